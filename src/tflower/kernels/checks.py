@@ -1,0 +1,64 @@
+"""Checks of operands that many kernels share. Each raises `KernelError`."""
+
+from __future__ import annotations
+
+from tflower.kernels.table import KernelError
+from tflower.kernels.tensors import Array
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise KernelError(message)
+
+
+def require_rank(x: Array, rank: int, what: str) -> None:
+    if x.ndim != rank:
+        raise KernelError(f"{what} must have rank {rank}, but has shape {list(x.shape)}")
+
+
+def require_min_rank(x: Array, rank: int, what: str) -> None:
+    if x.ndim < rank:
+        raise KernelError(f"{what} must have rank {rank} or more, but has shape {list(x.shape)}")
+
+
+def require_shape(x: Array, shape: tuple[int, ...], what: str) -> None:
+    if x.shape != shape:
+        raise KernelError(f"{what} must have shape {list(shape)}, not {list(x.shape)}")
+
+
+def require_same_shapes(*operands: Array) -> None:
+    for operand in operands[1:]:
+        require_shape(operand, operands[0].shape, "each operand")
+
+
+def require_in_range(indices: Array, limit: int, what: str = "index") -> None:
+    outside = (indices < 0) | (indices >= limit)
+    if outside.any():
+        raise KernelError(f"{what} {indices[outside].flat[0]} is not in [0, {limit})")
+
+
+def as_int(x: Array, what: str) -> int:
+    """The value of an operand that holds one integer."""
+    if x.size != 1:
+        raise KernelError(f"{what} must be a scalar, but has shape {list(x.shape)}")
+    return int(x.item())
+
+
+def as_ints(x: Array, what: str) -> tuple[int, ...]:
+    require_rank(x, 1, what)
+    return tuple(x.tolist())
+
+
+def as_shape(x: Array, what: str = "the shape") -> tuple[int, ...]:
+    shape = as_ints(x, what)
+    if any(size < 0 for size in shape):
+        raise KernelError(f"{what} {list(shape)} has a negative size")
+    return shape
+
+
+def as_axis(axis: int | Array, rank: int) -> int:
+    """An axis counted from the front."""
+    position = axis if isinstance(axis, int) else as_int(axis, "the axis")
+    if not -rank <= position < rank:
+        raise KernelError(f"axis {position} is not in [{-rank}, {rank})")
+    return position % rank

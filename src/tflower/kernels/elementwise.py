@@ -1,0 +1,320 @@
+"""Kernels that work on each element, with broadcasting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from tflower.kernels.checks import require, require_same_shapes, require_shape
+from tflower.kernels.precision import is_half, is_integer, widen, widened
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype, zeros
+
+_CLOSED_UFUNCS: dict[str, np.ufunc] = {
+    "Add": np.add,
+    "AddV2": np.add,
+    "Sub": np.subtract,
+    "Mul": np.multiply,
+    "Neg": np.negative,
+    "Abs": np.abs,
+    "Square": np.square,
+    "Maximum": np.maximum,
+    "Minimum": np.minimum,
+    "Conj": np.conjugate,
+    "LogicalAnd": np.logical_and,
+    "LogicalOr": np.logical_or,
+    "LogicalNot": np.logical_not,
+    "BitwiseAnd": np.bitwise_and,
+    "BitwiseOr": np.bitwise_or,
+    "BitwiseXor": np.bitwise_xor,
+    "Invert": np.invert,
+    "Less": np.less,
+    "LessEqual": np.less_equal,
+    "Greater": np.greater,
+    "GreaterEqual": np.greater_equal,
+    "IsNan": np.isnan,
+    "IsInf": np.isinf,
+    "IsFinite": np.isfinite,
+    "ComplexAbs": np.abs,
+    "NextAfter": np.nextafter,
+}
+_FLOAT_UFUNCS: dict[str, np.ufunc] = {
+    "Sqrt": np.sqrt,
+    "Exp": np.exp,
+    "Expm1": np.expm1,
+    "Log": np.log,
+    "Log1p": np.log1p,
+    "Sin": np.sin,
+    "Cos": np.cos,
+    "Tan": np.tan,
+    "Asin": np.arcsin,
+    "Acos": np.arccos,
+    "Atan": np.arctan,
+    "Atan2": np.arctan2,
+    "Sinh": np.sinh,
+    "Cosh": np.cosh,
+    "Tanh": np.tanh,
+    "Asinh": np.arcsinh,
+    "Acosh": np.arccosh,
+    "Atanh": np.arctanh,
+    "Floor": np.floor,
+    "Ceil": np.ceil,
+}
+for _name, _ufunc in _CLOSED_UFUNCS.items():
+    kernel(_name)(_ufunc)
+for _name, _ufunc in _FLOAT_UFUNCS.items():
+    kernel(_name)(widened(_ufunc))
+
+
+@kernel("AddN", "AccumulateNV2")
+def add_n(terms: list[Array]) -> Array:
+    require_same_shapes(*terms)
+    return reduce(np.add, terms)
+
+
+@kernel("SquaredDifference")
+def squared_difference(x: Array, y: Array) -> Any:
+    difference = x - y
+    return difference * np.conjugate(difference)
+
+
+@kernel("Round", "Rint")
+def round_half_to_even(x: Array) -> Array:
+    return x if is_integer(x) else np.rint(x)
+
+
+@kernel("Sign")
+@widened
+def sign(x: Array) -> Any:
+    return np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x)
+
+
+@kernel("Rsqrt")
+@widened
+def rsqrt(x: Array) -> Any:
+    return 1 / np.sqrt(x)
+
+
+@kernel("Sigmoid")
+@widened
+def sigmoid(x: Array) -> Any:
+    return np.where(x.real < 0, np.exp(x) / (1 + np.exp(x)), 1 / (1 + np.exp(-x)))
+
+
+@kernel("Pow")
+@widened
+def power(x: Array, y: Array) -> Any:
+    if is_integer(x):
+        x, y = np.broadcast_arrays(x, y)
+        require((y >= 0).all(), "an integer cannot be raised to a negative power")
+    return np.power(x, y)
+
+
+def _check_divisor(x: Array, y: Array) -> None:
+    if is_integer(y) and x.size:
+        require(y.all(), "integer division by zero")
+
+
+@kernel("Div", "RealDiv")
+@widened
+def divide(x: Array, y: Array) -> Any:
+    _check_divisor(x, y)
+    return (x - np.fmod(x, y)) // y if is_integer(x) else x / y
+
+
+@kernel("Reciprocal", "Inv")
+def reciprocal(x: Array) -> Any:
+    return divide(np.ones((), x.dtype), x)
+
+
+@kernel("TruncateDiv")
+def truncate_divide(x: Array, y: Array) -> Any:
+    return divide(x, y) if is_integer(x) else np.trunc(divide(x, y))
+
+
+@kernel("FloorDiv")
+def floor_divide(x: Array, y: Array) -> Any:
+    _check_divisor(x, y)
+    return x // y if is_integer(x) else np.floor(divide(x, y))
+
+
+@kernel("Mod", "TruncateMod")
+@widened
+def truncate_modulo(x: Array, y: Array) -> Any:
+    _check_divisor(x, y)
+    return np.fmod(x, y)
+
+
+@kernel("FloorMod")
+@widened
+def floor_modulo(x: Array, y: Array) -> Any:
+    rest = truncate_modulo(x, y)
+    return np.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
+
+
+@kernel("DivNoNan")
+@widened
+def divide_no_nan(x: Array, y: Array) -> Array:
+    return np.where(y == 0, 0, x / y)
+
+
+@kernel("MulNoNan")
+@widened
+def multiply_no_nan(x: Array, y: Array) -> Array:
+    return np.where(y == 0, 0, x * y)
+
+
+@kernel("Xdivy")
+@widened
+def x_div_y(x: Array, y: Array) -> Array:
+    return np.where(x == 0, 0, x / y)
+
+
+@kernel("Xlogy")
+@widened
+def x_log_y(x: Array, y: Array) -> Array:
+    return np.where(x == 0, 0, x * np.log(y))
+
+
+@kernel("Xlog1py")
+@widened
+def x_log1p_y(x: Array, y: Array) -> Array:
+    return np.where(x == 0, 0, x * np.log1p(y))
+
+
+def _gradient_from_result(*op_names: str, slope: Callable[[Array], Any]) -> None:
+    @kernel(*op_names)
+    @widened
+    def gradient(y: Array, dy: Array) -> Any:
+        require_same_shapes(y, dy)
+        return dy * slope(np.conjugate(y))
+
+
+_gradient_from_result("TanhGrad", slope=lambda y: 1 - y * y)
+_gradient_from_result("SigmoidGrad", slope=lambda y: y * (1 - y))
+_gradient_from_result("SqrtGrad", slope=lambda y: 0.5 / y)
+_gradient_from_result("RsqrtGrad", slope=lambda y: -0.5 * y * y * y)
+_gradient_from_result("ReciprocalGrad", "InvGrad", slope=lambda y: -y * y)
+
+
+def _shift_count(y: Array) -> Any:
+    return np.clip(y, 0, 8 * y.dtype.itemsize - 1)
+
+
+@kernel("LeftShift")
+def left_shift(x: Array, y: Array) -> Any:
+    return np.left_shift(x, _shift_count(y))
+
+
+@kernel("RightShift")
+def right_shift(x: Array, y: Array) -> Any:
+    return np.right_shift(x, _shift_count(y))
+
+
+@kernel("PopulationCount")
+def population_count(x: Array) -> Any:
+    return np.bitwise_count(x.astype(f"u{x.dtype.itemsize}"))
+
+
+@kernel("Equal")
+def equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
+    sizes = zip(reversed(x.shape), reversed(y.shape), strict=False)
+    if not incompatible_shape_error and any(a != b and 1 not in (a, b) for a, b in sizes):
+        return np.False_
+    return np.equal(x, y)
+
+
+@kernel("NotEqual")
+def not_equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
+    return np.logical_not(equal(x, y, incompatible_shape_error=incompatible_shape_error))
+
+
+@kernel("ApproximateEqual")
+def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
+    require_same_shapes(x, y)
+    return np.abs(x - y) <= tolerance
+
+
+@kernel("SelectV2")
+def select_broadcasting(condition: Array, then: Array, otherwise: Array) -> Array:
+    return np.where(condition, then, otherwise)
+
+
+@kernel("Select")
+def select(condition: Array, then: Array, otherwise: Array) -> Array:
+    require_same_shapes(then, otherwise)
+    if condition.ndim == 1 and then.ndim > 1:  # picks whole rows
+        require_shape(condition, then.shape[:1], "the condition")
+        condition = condition.reshape(condition.shape + (1,) * (then.ndim - 1))
+    elif condition.ndim:
+        require_shape(condition, then.shape, "the condition")
+    return np.where(condition, then, otherwise)
+
+
+@kernel("ClipByValue")
+def clip_by_value(x: Array, low: Array, high: Array) -> Any:
+    for bound in (low, high):
+        if bound.ndim:
+            require_shape(bound, x.shape, "a bound that is no scalar")
+    return np.maximum(np.minimum(x, high), low)
+
+
+@kernel("ZerosLike")
+def zeros_like(x: Array) -> Array:
+    return zeros(x.shape, x.dtype)
+
+
+@kernel("OnesLike")
+def ones_like(x: Array) -> Array:
+    return np.ones(x.shape, x.dtype)
+
+
+@kernel("Complex")
+def make_complex(real: Array, imag: Array) -> Array:
+    # Not `real + 1j * imag`, which turns an infinite imaginary part into a real NaN.
+    result = np.empty(np.broadcast_shapes(real.shape, imag.shape), np.result_type(real, 1j))
+    result.real, result.imag = real, imag
+    return result
+
+
+kernel("Real")(np.real)
+kernel("Imag")(np.imag)
+
+
+@kernel("Angle")
+def angle(x: Array) -> Any:
+    return np.angle(x)
+
+
+_MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
+_PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
+
+
+def _truncate_mantissa(x: Array, dtype: str) -> Array:
+    """`x` without the low bits that `dtype` has no room for."""
+    if x.dtype.kind == "c":
+        return make_complex(_truncate_mantissa(x.real, dtype), _truncate_mantissa(x.imag, dtype))
+    kept = _MANTISSA_BITS.get(_PARTS.get(dtype, dtype), 64)
+    dropped = _MANTISSA_BITS.get(dtype_name(x.dtype), 0) - kept
+    if dropped <= 0:
+        return x
+    bits = np.asarray(x.view(f"u{x.dtype.itemsize}") >> dropped << dropped)
+    return np.where(np.isnan(x), x, bits.view(x.dtype))
+
+
+@kernel("Cast")
+def cast(x: Array, *, DstT: str, Truncate: bool) -> Array:
+    if DstT == dtype_name(x.dtype):
+        return x
+    castable = has_numpy_dtype(DstT) and DstT != "string" and x.dtype != object
+    require(castable, f"cannot cast {dtype_name(x.dtype)} to {DstT}")
+    dtype = numpy_dtype(DstT)
+    if x.dtype.kind == "c" and dtype.kind != "c":
+        x = x.real
+    x = widen(_truncate_mantissa(x, DstT) if Truncate else x)
+    if is_half(np.empty(0, dtype)):  # TensorFlow rounds to f32 first
+        x = x.astype(np.float32)
+    return x.astype(dtype)
