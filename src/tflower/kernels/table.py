@@ -17,7 +17,9 @@ from tflower.dialect.opdefs import opdef
 
 # The commonest first: folding a constant should not load the whole table.
 _FAMILIES = [
-    "elementwise",
+    *("elementwise", "forwarding", "reshaping", "slicing", "reductions", "gathering", "nn"),
+    *("linalg", "padding", "searching", "segments", "special", "diagonals"),
+    *("convolution", "pooling", "normalization", "fractional", "fused"),
     *("variables", "optimizers", "arrays", "stacks", "lists", "optionals"),
 ]
 KERNELS = OpTable("kernel", "tflower.kernels", _FAMILIES)

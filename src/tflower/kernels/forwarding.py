@@ -1,0 +1,66 @@
+"""Constants, and ops that hand their operand on, some after checking it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.types import Shape, shapes_compatible
+from tflower.kernels.checks import require, require_rank
+from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, to_array, zeros
+
+
+@kernel("Const", "HostConst")
+def constant(*, value: Any) -> Array:
+    require(isinstance(value, DenseAttr), "the constant is not written as dense<...>")
+    require(has_numpy_dtype(value.spec.dtype), f"NumPy has no dtype for {value.spec.dtype}")
+    return to_array(value)
+
+
+@kernel("Identity", "IdentityN", "RefIdentity", "Snapshot", "DeepCopy", "PlaceholderWithDefault")
+@kernel("StopGradient", "PreventGradient", "GuaranteeConst", "XlaClusterOutput", "XlaSharding")
+def identity(x: Any) -> Any:
+    return x
+
+
+@kernel("NoOp")
+def no_op() -> None:
+    """It only carries control dependencies."""
+
+
+@kernel("EnsureShape")
+def ensure_shape(x: Array, *, shape: Shape) -> Array:
+    if not shapes_compatible(x.shape, shape):
+        expected = ", ".join("?" if size is None else str(size) for size in shape or ())
+        raise KernelError(f"shape {list(x.shape)} does not fit the ensured shape [{expected}]")
+    return x
+
+
+@kernel("CheckNumerics", "CheckNumericsV2")
+def check_numerics(x: Array, *, message: str) -> Array:
+    require(np.isfinite(x).all(), f"{message}: the tensor has NaN or infinite values")
+    return x
+
+
+@kernel("Assert")
+def assert_true(condition: Array, data: list[Array], *, summarize: int) -> None:
+    require_rank(condition, 0, "the condition")
+    if not condition:
+        shown = slice(None if summarize < 0 else summarize)
+        details = " ".join(str(item.ravel()[shown].tolist()) for item in data)
+        raise KernelError(f"assertion failed: {details}")
+
+
+@kernel("ToBool")
+def to_bool(x: Array) -> np.bool_:
+    return np.bool_(bool(x.item()) if x.ndim == 0 else x.size > 0)
+
+
+@kernel("FakeParam")
+def fake_param(*, dtype: str, shape: Shape) -> Array:
+    """Stands for a value that the branch not taken would have made; nothing reads it."""
+    sizes = tuple(size or 0 for size in shape or ())
+    return zeros(sizes, numpy_dtype(dtype if has_numpy_dtype(dtype) else "f32"))

@@ -1,0 +1,126 @@
+"""Fractional pooling, whose cells come from TensorFlow's seeded random generator."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from itertools import count, islice, pairwise, product
+from typing import Any
+
+import numpy as np
+
+from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array
+
+_WORD = 1 << 32
+
+
+def _philox_blocks(seed: int, seed2: int) -> Iterator[tuple[int, int, int, int]]:
+    """The blocks of Philox4x32-10, which NumPy has only in its 64-bit form."""
+    for block in count():
+        key_high, key_low = divmod(seed % _WORD**2, _WORD)
+        (d, c), b, a = divmod(seed2 % _WORD**2, _WORD), 0, block
+        for _ in range(10):
+            high0, low0 = divmod(0xD2511F53 * a, _WORD)
+            high1, low1 = divmod(0xCD9E8D57 * c, _WORD)
+            a, b, c, d = high1 ^ b ^ key_low, low1, high0 ^ d ^ key_high, low0
+            key_low, key_high = (key_low + 0x9E3779B9) % _WORD, (key_high + 0xBB67AE85) % _WORD
+        yield a, b, c, d
+
+
+def _shuffled_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]]) -> list[int]:
+    widths = [size // cells + (cell < size % cells) for cell in range(cells)]
+    words = [word for block in islice(blocks, math.ceil(cells / 4)) for word in block]
+    for cell in range(cells):
+        other = cell + words[cell] % (cells - cell)
+        widths[cell], widths[other] = widths[other], widths[cell]
+    return [0, *np.cumsum(widths).tolist()]
+
+
+def _spaced_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]]) -> list[int]:
+    words = next(blocks)
+    uniform = (words[0] % 2**20 * _WORD + words[1]) / 2**52
+    width, ratio = size // cells, size / cells
+    shift = uniform * min((width + 2) / ratio - 1, (size + 1 - width) / ratio - (cells - 1))
+    return [0, *(math.ceil(ratio * (cell + shift)) - 1 for cell in range(1, cells)), size]
+
+
+def _cells(rows: Array, columns: Array, overlapping: bool) -> Iterator[tuple[Any, Any]]:
+    """The index of each cell in the output, and in the input."""
+    spans = [
+        enumerate(slice(start, stop + overlapping) for start, stop in pairwise(boundaries))
+        for boundaries in (
+            as_ints(rows, "the row sequence"),
+            as_ints(columns, "the column sequence"),
+        )
+    ]
+    for (row, row_span), (column, column_span) in product(*spans):
+        yield np.s_[:, row, column], np.s_[:, row_span, column_span]
+
+
+def _fractional_pool(op_name: str, reduce: Callable[..., Any]) -> None:
+    @kernel(op_name)
+    def pool(
+        x: Array,
+        *,
+        pooling_ratio: tuple[float, ...],
+        pseudo_random: bool,
+        overlapping: bool,
+        deterministic: bool,
+        seed: int,
+        seed2: int,
+    ) -> tuple[Array, Array, Array]:
+        seeded = deterministic and (seed or seed2)
+        require(seeded, "the cells are random: set 'deterministic' and a seed that is not 0")
+        require_rank(x, 4, "the input")
+        spatial = len(pooling_ratio) == 4 and pooling_ratio[0] == pooling_ratio[3] == 1
+        require(spatial and min(pooling_ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
+        shape = (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int)
+        require(shape.all(), "pooling_ratio exceeds the size of the input")
+        draw = _spaced_boundaries if pseudo_random else _shuffled_boundaries
+        blocks = _philox_blocks(seed, seed2)
+        rows, columns = (
+            np.array(draw(x.shape[i], int(shape[i]), blocks), np.int64) for i in (1, 2)
+        )
+        y = np.empty(shape, x.dtype)
+        for place, cell in _cells(rows, columns, overlapping):
+            y[place] = reduce(x[cell], axis=(1, 2))
+        return y, rows, columns
+
+
+_fractional_pool("FractionalAvgPool", np.mean)
+_fractional_pool("FractionalMaxPool", np.max)
+
+
+def _blank_gradient(shape: tuple[int, ...], dy: Array, rows: Array, columns: Array) -> Array:
+    require(len(shape) == 4, "the input must have rank 4")
+    require_shape(dy, (shape[0], rows.size - 1, columns.size - 1, shape[3]), "out_backprop")
+    for boundaries, size in ((rows, shape[1]), (columns, shape[2])):
+        rising = (np.diff(boundaries) > 0).all() and boundaries[0] >= 0 and boundaries[-1] <= size
+        require(rising, f"a pooling sequence must rise within [0, {size}]")
+    return np.zeros(shape, np.float64)
+
+
+@kernel("FractionalAvgPoolGrad")
+def fractional_avg_pool_grad(
+    shape: Array, dy: Array, rows: Array, columns: Array, *, overlapping: bool
+) -> Array:
+    dx = _blank_gradient(as_shape(shape), dy, rows, columns)
+    for place, cell in _cells(rows, columns, overlapping):
+        dx[cell] += dy[place][:, None, None] / math.prod(dx[cell].shape[1:3])
+    return dx.astype(dy.dtype)
+
+
+@kernel("FractionalMaxPoolGrad")
+def fractional_max_pool_grad(
+    x: Array, y: Array, dy: Array, rows: Array, columns: Array, *, overlapping: bool
+) -> Array:
+    require_shape(y, dy.shape, "orig_output")
+    dx = _blank_gradient(x.shape, dy, rows, columns)
+    batch, channel = np.indices((x.shape[0], x.shape[3]), sparse=True)
+    for place, cell in _cells(rows, columns, overlapping):
+        size, height, width, depth = x[cell].shape
+        row, column = np.divmod(x[cell].reshape(size, height * width, depth).argmax(1), width)
+        dx[cell][batch, row, column, channel] += dy[place]
+    return dx.astype(dy.dtype)

@@ -1,0 +1,124 @@
+"""Products of matrices, and linear systems."""
+
+from __future__ import annotations
+
+import string
+from typing import Any
+
+import numpy as np
+
+from tflower.kernels.checks import require, require_min_rank, require_rank, require_same_shapes
+from tflower.kernels.precision import widen, widened
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array, numpy_dtype
+
+
+def _adjoint(x: Array, wanted: bool = True) -> Array:
+    return x.conj().mT if wanted else x
+
+
+def _product(a: Array, b: Array) -> Any:
+    fits = a.shape[-1] == b.shape[-2]
+    require(fits, f"cannot multiply matrices of shapes {list(a.shape)} and {list(b.shape)}")
+    return a @ b
+
+
+@kernel("MatMul")
+@widened
+def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
+    require_rank(a, 2, "a")
+    require_rank(b, 2, "b")
+    return _product(a.T if transpose_a else a, b.T if transpose_b else b)
+
+
+@kernel("BatchMatMulV2")
+@widened
+def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
+    require_min_rank(x, 2, "x")
+    require_min_rank(y, 2, "y")
+    return _product(_adjoint(x, adj_x), _adjoint(y, adj_y))
+
+
+@kernel("BatchMatMul")
+def batch_matmul_of_equal_batches(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
+    require(x.shape[:-2] == y.shape[:-2], "x and y differ in their batch sizes")
+    return batch_matmul(x, y, adj_x=adj_x, adj_y=adj_y)
+
+
+@kernel("BatchMatMulV3")
+def batch_matmul_to(x: Array, y: Array, *, adj_x: bool, adj_y: bool, Tout: str) -> Any:
+    dtype = numpy_dtype(Tout)
+    return batch_matmul(x.astype(dtype), y.astype(dtype), adj_x=adj_x, adj_y=adj_y)
+
+
+@kernel("Einsum")
+def einsum(operands: list[Array], *, equation: str) -> Array:
+    require(equation.count("->") == 1, f"the equation '{equation}' must have one '->'")
+    # TensorFlow takes any character as a label, NumPy only letters.
+    labels = dict.fromkeys(label for label in equation.replace("->", "") if label not in ".,")
+    letters = str.maketrans(dict(zip(labels, string.ascii_letters, strict=False)))
+    terms, output = (side.translate(letters) for side in equation.split("->"))
+    sizes: dict[str, int] = {}
+    for term, operand in zip(terms.split(","), operands, strict=True):
+        front, _, back = term.partition("...")
+        ends = zip(reversed(back), reversed(operand.shape), strict=False)
+        for label, size in (*zip(front, operand.shape, strict=False), *ends):
+            require(sizes.setdefault(label, size) == size, f"sizes do not agree in '{equation}'")
+    # Nor does NumPy repeat an output label, which writes a diagonal.
+    front, dots, back = output.partition("...")
+    distinct = "".join(dict.fromkeys(front)) + dots
+    distinct += "".join(label for label in dict.fromkeys(back) if label not in front)
+    product = np.einsum(f"{terms}->{distinct}", *map(widen, operands), optimize=True)
+    if distinct != output:
+        start = len(set(front))
+        batch = product.shape[start : start + product.ndim - len(set(front + back))]
+        spread = np.zeros(
+            (*map(sizes.__getitem__, front), *batch, *map(sizes.__getitem__, back)), product.dtype
+        )
+        np.einsum(f"{output}->{distinct}", spread)[...] = product
+        product = spread
+    return np.asarray(product).astype(operands[0].dtype)
+
+
+@kernel("Cross")
+@widened
+def cross(a: Array, b: Array) -> Array:
+    require_same_shapes(a, b)
+    require(a.shape[-1:] == (3,), "the last size must be 3")
+    return np.cross(a, b)
+
+
+def _require_square(x: Array) -> None:
+    square = x.ndim >= 2 and x.shape[-1] == x.shape[-2]
+    require(square, f"expected square matrices, not the shape {list(x.shape)}")
+
+
+@kernel("MatrixInverse")
+@widened
+def inverse(x: Array, *, adjoint: bool) -> Array:
+    _require_square(x)
+    return np.linalg.inv(_adjoint(x, adjoint))
+
+
+@kernel("MatrixDeterminant")
+@widened
+def determinant(x: Array) -> Any:
+    _require_square(x)
+    return np.linalg.det(x)
+
+
+@kernel("MatrixSolve")
+@widened
+def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
+    _require_square(matrix)
+    require(matrix.shape[:-1] == rhs.shape[:-1], "the matrix and the right side do not fit")
+    return np.linalg.solve(_adjoint(matrix, adjoint), rhs)
+
+
+@kernel("MatrixTriangularSolve")
+@widened
+def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
+    _require_square(matrix)
+    require_min_rank(rhs, 2, "the right side")
+    triangle = np.tril(matrix) if lower else np.triu(matrix)
+    return np.linalg.solve(_adjoint(triangle, adjoint), rhs)

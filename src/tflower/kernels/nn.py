@@ -1,0 +1,159 @@
+"""Activations, biases and losses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from tflower.kernels.checks import (
+    require,
+    require_in_range,
+    require_min_rank,
+    require_rank,
+    require_same_shapes,
+    require_shape,
+)
+from tflower.kernels.elementwise import sigmoid
+from tflower.kernels.precision import widened
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array
+
+_SELU_SCALE = 1.0507009873554805
+_SELU_SATURATION = 1.7580993408473768
+
+
+@kernel("Relu")
+@widened
+def relu(x: Array) -> Any:
+    return np.maximum(x, 0)
+
+
+@kernel("Relu6")
+@widened
+def relu6(x: Array) -> Any:
+    return np.clip(x, 0, 6)
+
+
+@kernel("LeakyRelu")
+@widened
+def leaky_relu(x: Array, *, alpha: float) -> Array:
+    return np.where(x > 0, x, x * np.float32(alpha))
+
+
+@kernel("Elu")
+@widened
+def elu(x: Array) -> Array:
+    return np.where(x < 0, np.expm1(x), x)
+
+
+@kernel("Selu")
+@widened
+def selu(x: Array) -> Array:
+    return np.where(x < 0, _SELU_SATURATION * np.expm1(x), _SELU_SCALE * x)
+
+
+@kernel("Softplus")
+@widened
+def softplus(x: Array) -> Any:
+    return np.logaddexp(x, 0)
+
+
+@kernel("Softsign")
+@widened
+def softsign(x: Array) -> Any:
+    return x / (1 + np.abs(x))
+
+
+def _activation_gradient(op_name: str, formula: Callable[[Array, Array], Any]) -> None:
+    @kernel(op_name)
+    @widened
+    def gradient(dy: Array, saved: Array) -> Any:
+        require_same_shapes(dy, saved)
+        return formula(dy, saved)
+
+
+_activation_gradient("ReluGrad", lambda dy, x: dy * (x > 0))
+_activation_gradient("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
+_activation_gradient("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
+_activation_gradient(
+    "SeluGrad", lambda dy, y: dy * np.where(y < 0, y + _SELU_SATURATION, _SELU_SCALE)
+)
+_activation_gradient("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
+_activation_gradient("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
+
+
+@kernel("LeakyReluGrad")
+@widened
+def leaky_relu_grad(dy: Array, x: Array, *, alpha: float) -> Array:
+    require_same_shapes(dy, x)
+    return np.where(x > 0, dy, dy * np.float32(alpha))
+
+
+def _channel_axis(x: Array, data_format: str) -> int:
+    require_min_rank(x, 2, "the input")
+    return 1 if data_format == "NCHW" else x.ndim - 1
+
+
+@kernel("BiasAdd")
+def bias_add(x: Array, bias: Array, *, data_format: str) -> Any:
+    axis = _channel_axis(x, data_format)
+    require_shape(bias, (x.shape[axis],), "the bias")
+    return x + bias.reshape(bias.shape + (1,) * (x.ndim - 1 - axis))
+
+
+@kernel("BiasAddV1")
+def bias_add_last(x: Array, bias: Array) -> Any:
+    return bias_add(x, bias, data_format="NHWC")
+
+
+@kernel("BiasAddGrad")
+@widened
+def bias_add_grad(dy: Array, *, data_format: str) -> Any:
+    channels = _channel_axis(dy, data_format)
+    return dy.sum(tuple(axis for axis in range(dy.ndim) if axis != channels))
+
+
+def _shifted(logits: Array) -> Any:
+    require_min_rank(logits, 1, "the logits")
+    return logits - logits.max(-1, keepdims=True, initial=-np.inf)
+
+
+@kernel("Softmax")
+@widened
+def softmax(logits: Array) -> Any:
+    weights = np.exp(_shifted(logits))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+@kernel("LogSoftmax")
+@widened
+def log_softmax(logits: Array) -> Any:
+    shifted = _shifted(logits)
+    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+
+
+@kernel("SoftmaxCrossEntropyWithLogits")
+@widened
+def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
+    logits, labels = np.broadcast_arrays(logits, labels)
+    require_rank(logits, 2, "the logits, broadcast against the labels,")
+    return -(labels * log_softmax(logits)).sum(1), softmax(logits) - labels
+
+
+@kernel("SparseSoftmaxCrossEntropyWithLogits")
+@widened
+def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
+    require_rank(logits, 2, "the logits")
+    require_shape(labels, logits.shape[:1], "the labels")
+    require(logits.shape[1], "there must be at least one class")
+    require_in_range(labels, logits.shape[1], "label")
+    chosen = labels[:, None] == np.arange(logits.shape[1])
+    return -log_softmax(logits)[chosen], softmax(logits) - chosen
+
+
+@kernel("L2Loss")
+@widened
+def l2_loss(x: Array) -> Any:
+    return np.sum(x * x) / 2

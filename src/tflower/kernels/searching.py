@@ -1,0 +1,103 @@
+"""Kernels that find, sort or tell apart elements."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from tflower.kernels.checks import (
+    as_axis,
+    as_ints,
+    require,
+    require_min_rank,
+    require_rank,
+    require_shape,
+)
+from tflower.kernels.precision import widen
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array, numpy_dtype
+
+
+@kernel("Where")
+def where(x: Array) -> Array:
+    return np.argwhere(x != 0).astype(np.int64)
+
+
+@kernel("UniqueWithCountsV2")
+def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
+    """The distinct slices in order of first appearance. No NaN equals another."""
+    listed = as_ints(axes, "axis")
+    require(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
+    axis = as_axis(listed[0] if listed else 0, x.ndim)
+    rows = np.moveaxis(widen(x), axis, 0)
+    numbers: dict[tuple[object, ...], int] = {}
+    keys = rows.reshape(len(rows), math.prod(rows.shape[1:])).tolist()
+    ids = np.array([numbers.setdefault(tuple(key), len(numbers)) for key in keys], np.int64)
+    _, firsts, counts = np.unique(ids, return_index=True, return_counts=True)
+    dtype = numpy_dtype(out_idx)
+    return x.take(firsts, axis), ids.astype(dtype), counts.astype(dtype)
+
+
+@kernel("UniqueV2")
+def unique_slices(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
+    return unique_slices_with_counts(x, axes, out_idx=out_idx)[:2]
+
+
+@kernel("UniqueWithCounts")
+def unique_with_counts(x: Array, *, out_idx: str) -> tuple[Array, ...]:
+    require_rank(x, 1, "the input")
+    return unique_slices_with_counts(x, np.array([0]), out_idx=out_idx)
+
+
+@kernel("Unique")
+def unique(x: Array, *, out_idx: str) -> tuple[Array, ...]:
+    return unique_with_counts(x, out_idx=out_idx)[:2]
+
+
+@kernel("ListDiff")
+def list_diff(x: Array, y: Array, *, out_idx: str) -> tuple[Array, Array]:
+    require_rank(x, 1, "x")
+    require_rank(y, 1, "y")
+    kept = np.flatnonzero(np.isin(widen(x), widen(y), invert=True))
+    return x[kept], kept.astype(numpy_dtype(out_idx))
+
+
+@kernel("TopKV2")
+def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
+    require_min_rank(x, 1, "the input")
+    require_rank(k, 0, "k")
+    size = x.shape[-1]
+    require(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
+    # Sorting the reversed row and reversing the answer puts the first of equals first.
+    order = size - 1 - np.argsort(widen(x)[..., ::-1], kind="stable")[..., ::-1][..., : int(k)]
+    return np.take_along_axis(x, order, -1), order.astype(numpy_dtype(index_type))
+
+
+@kernel("InTopKV2")
+def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
+    require_rank(predictions, 2, "predictions")
+    require_shape(targets, predictions.shape[:1], "targets")
+    require_rank(k, 0, "k")
+    valid = (targets >= 0) & (targets < predictions.shape[1]) & np.isfinite(predictions).all(1)
+    scores = np.take_along_axis(predictions, np.where(valid, targets, 0)[:, None], 1)
+    return np.asarray(valid & ((predictions > scores).sum(1) < k))
+
+
+def _bound(op_name: str, precedes: np.ufunc) -> None:
+    @kernel(op_name)
+    def bound(rows: Array, values: Array, *, out_type: str) -> Array:
+        require_rank(rows, 2, "sorted_inputs")
+        require_rank(values, 2, "values")
+        require(len(rows) == len(values), "sorted_inputs and values differ in their first size")
+        return np.asarray(precedes(rows[:, None], values[..., None]).sum(2), numpy_dtype(out_type))
+
+
+_bound("LowerBound", np.less)
+_bound("UpperBound", np.less_equal)
+
+
+@kernel("Bucketize")
+def bucketize(x: Array, *, boundaries: tuple[float, ...]) -> Array:
+    require(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
+    return np.asarray(np.searchsorted(np.array(boundaries, np.float32), x, "right"), np.int32)

@@ -1,0 +1,101 @@
+"""Kernels that combine the rows that have the same id."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tflower.kernels.checks import as_int, require, require_rank, require_shape
+from tflower.kernels.elementwise import divide
+from tflower.kernels.gathering import gather, rows_by_id, scatter_rows
+from tflower.kernels.precision import finite_range, widen
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array
+
+_Reducer: TypeAlias = Callable[[Array, Array, int], Array]
+"""From rows, the id of each and the number of segments, to one row for each segment."""
+
+
+def _combined(combine: np.ufunc, rows: Array, ids: Array, count: int) -> Array:
+    """The maximum of an empty segment is the lowest finite number."""
+    start = combine.identity
+    if start is None:
+        start = finite_range(rows.dtype)[combine is np.minimum]
+    target = np.full((count, *rows.shape[1:]), start, rows.dtype)
+    return scatter_rows(widen(target), ids, widen(rows), combine).astype(rows.dtype)
+
+
+def _sizes(rows: Array, ids: Array, count: int) -> Array:
+    """How many rows each segment has, shaped to broadcast against rows."""
+    return np.bincount(ids, minlength=count).reshape(count, *[1] * (rows.ndim - 1))
+
+
+def _extreme(combine: np.ufunc, rows: Array, ids: Array, count: int) -> Array:
+    """A maximum or minimum that is 0 for an empty segment."""
+    some_row = scatter_rows(np.zeros((count, *rows.shape[1:]), rows.dtype), ids, rows, None)
+    return scatter_rows(some_row, ids, rows, combine)
+
+
+def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:
+    totals = _combined(np.add, widen(rows), ids, count)
+    divisors = np.maximum(_sizes(rows, ids, count), 1) ** exponent
+    return np.asarray(divide(totals, divisors.astype(totals.dtype)), rows.dtype)
+
+
+def _count(num_segments: Array) -> int:
+    count = as_int(num_segments, "the number of segments")
+    require(count >= 0, f"the number of segments is {count}")
+    return count
+
+
+def _unsorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array) -> Array:
+    rows, kept = rows_by_id(data, ids), ids.ravel() >= 0
+    return reduce(rows[kept], ids.ravel()[kept], _count(num_segments))
+
+
+def _sorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array | None = None) -> Array:
+    require_rank(ids, 1, "segment_ids")
+    require((np.diff(ids, prepend=0) >= 0).all(), "segment ids must be sorted and not negative")
+    count = int(ids.max(initial=-1)) + 1 if num_segments is None else _count(num_segments)
+    return reduce(rows_by_id(data, ids), ids, count)
+
+
+def _sparse(reduce: _Reducer, data: Array, indices: Array, *segments: Any) -> Array:
+    require_rank(indices, 1, "indices")
+    return _sorted(reduce, gather(data, indices), *segments)
+
+
+def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: Array) -> Array:
+    require_rank(indices, 1, "indices")
+    require_shape(ids, indices.shape, "segment_ids")
+    shares = gather(widen(dy), ids) / _sizes(dy, ids, len(dy))[ids] ** exponent
+    return _combined(np.add, shares, indices, _count(count)).astype(dy.dtype)
+
+
+_COMBINERS = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
+for _name, _combine in _COMBINERS.items():
+    _reduce = partial(_combined, _combine)
+    kernel(f"UnsortedSegment{_name}")(partial(_unsorted, _reduce))
+    if _combine.identity is None:
+        _reduce = partial(_extreme, _combine)
+    kernel(f"Segment{_name}")(partial(_sorted, _reduce))
+kernel("SegmentMean")(partial(_sorted, partial(_averaged, 1)))
+
+for _name, _exponent in {"Sum": 0, "Mean": 1, "SqrtN": 0.5}.items():
+    _op = f"SparseSegment{_name}"
+    kernel(_op, f"{_op}WithNumSegments")(partial(_sparse, partial(_averaged, _exponent)))
+    kernel(f"{_op}Grad")(partial(_sparse_grad, _exponent))
+
+
+@kernel("Bincount")
+def bincount(values: Array, size: Array, weights: Array) -> Array:
+    require_rank(size, 0, "size")
+    if weights.size:
+        require_shape(weights, values.shape, "weights")
+    else:
+        weights = np.ones(values.shape, weights.dtype)
+    kept = values < size
+    return _combined(np.add, weights[kept], values[kept], _count(size))

@@ -1,0 +1,140 @@
+"""Kernels that read or write a regular part of a tensor."""
+
+from __future__ import annotations
+
+from types import EllipsisType
+from typing import TypeAlias
+
+import numpy as np
+
+from tflower.kernels.checks import as_ints, as_shape, require, require_shape
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array, zeros
+
+Index: TypeAlias = tuple[int | slice | EllipsisType | None, ...]
+
+
+def strided_index(
+    begin: Array,
+    end: Array,
+    strides: Array,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Index:
+    """The NumPy index that a strided slice spells. It always gives a view, never an element."""
+    bounds = as_ints(begin, "begin"), as_ints(end, "end"), as_ints(strides, "strides")
+    require(begin.size == end.size == strides.size, "begin, end and strides differ in length")
+    require(ellipsis_mask.bit_count() <= 1, "a slice can have only one ellipsis")
+    index: list[int | slice | EllipsisType | None] = []
+    for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
+        bit = 1 << position
+        if ellipsis_mask & bit:
+            index.append(...)
+        elif new_axis_mask & bit:
+            index.append(None)
+        elif shrink_axis_mask & bit:
+            require(step > 0, "the stride of a single index must be positive")
+            index.append(start)
+        else:
+            require(step != 0, "a stride must not be 0")
+            first, last = None if begin_mask & bit else start, None if end_mask & bit else stop
+            index.append(slice(first, last, step))
+    return tuple(index) if ... in index else (*index, ...)
+
+
+def with_slice(x: Array, index: Index, value: Array) -> Array:
+    """A copy of `x` with `value` broadcast into a slice."""
+    result = x.copy()
+    result[index] = value
+    return result
+
+
+@kernel("StridedSlice")
+def strided_slice(
+    x: Array,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Array:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    return x[strided_index(begin, end, strides, *masks)]
+
+
+@kernel("StridedSliceGrad")
+def strided_slice_grad(
+    shape: Array,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    dy: Array,
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Array:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    dx = zeros(as_shape(shape), dy.dtype)
+    part = dx[strided_index(begin, end, strides, *masks)]
+    require_shape(dy, part.shape, "dy")
+    part[...] = dy
+    return dx
+
+
+@kernel("TensorStridedSliceUpdate")
+def strided_slice_update(
+    x: Array,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    value: Array,
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Array:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    return with_slice(x, strided_index(begin, end, strides, *masks), value)
+
+
+@kernel("Slice")
+def block_slice(x: Array, begin: Array, size: Array) -> Array:
+    require_shape(begin, (x.ndim,), "begin")
+    require_shape(size, (x.ndim,), "size")
+    end = np.where(size == -1, x.shape, begin.astype(np.int64) + size).astype(np.int64)
+    require(
+        ((begin >= 0) & (begin <= end) & (end <= x.shape)).all(),
+        f"a slice of size {size.tolist()} at {begin.tolist()} is not within {list(x.shape)}",
+    )
+    return x[(*map(slice, begin.tolist(), end.tolist()), ...)]
+
+
+def _clamped_block(x: Array, starts: Array, sizes: tuple[int, ...]) -> Index:
+    """The block of the given sizes that is nearest to `starts` and lies within `x`."""
+    require_shape(starts, (x.ndim,), "the start indices")
+    fits = len(sizes) == x.ndim and all(a <= b for a, b in zip(sizes, x.shape, strict=True))
+    require(fits, f"a block of size {list(sizes)} does not fit in {list(x.shape)}")
+    begin = np.clip(starts, 0, np.subtract(x.shape, sizes)).astype(np.int64)
+    return (*map(slice, begin.tolist(), (begin + sizes).tolist()), ...)
+
+
+@kernel("XlaDynamicSlice")
+def dynamic_slice(x: Array, starts: Array, sizes: Array) -> Array:
+    return x[_clamped_block(x, starts, as_shape(sizes))]
+
+
+@kernel("XlaDynamicUpdateSlice")
+def dynamic_update_slice(x: Array, update: Array, starts: Array) -> Array:
+    return with_slice(x, _clamped_block(x, starts, update.shape), update)
