@@ -1,0 +1,46 @@
+"""The `tflower` command.
+
+Each subcommand is a module of this folder with `add_arguments(parser)` and
+`main(arguments) -> exit status or None`. Only the one that is asked for is imported.
+"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from tflower._version import __version__
+from tflower.cli.shell import exit_with
+
+# name: (module, summary)
+SUBCOMMANDS = {
+    "run": ("run", "run a program on inputs from an .npz file"),
+}
+
+
+def dispatch(argv: Sequence[str]) -> int | None:
+    parser = argparse.ArgumentParser(
+        prog="tflower",
+        description="Work with TensorFlow-dialect MLIR. To run passes, use tflower-opt.",
+    )
+    parser.add_argument("--version", action="version", version=f"tflower {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, (module_name, summary) in SUBCOMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary)
+        if name in argv[:1]:
+            module = import_module(f"tflower.cli.{module_name}")
+            module.add_arguments(subparser)
+            subparser.set_defaults(subcommand=module.main)
+    try:
+        arguments = parser.parse_args(argv)
+    except SystemExit as stop:  # after help or a usage error
+        return int(stop.code or 0)
+    status: int | None = arguments.subcommand(arguments)
+    return status
+
+
+def run() -> NoReturn:
+    exit_with(lambda: dispatch(sys.argv[1:]))

@@ -1,0 +1,84 @@
+"""`tflower run`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import TYPE_CHECKING
+
+from tflower.engines.table import DEFAULT_MAX_ITERATIONS, ENGINES
+
+if TYPE_CHECKING:
+    from xdsl.dialects.func import FuncOp
+
+    from tflower.kernels.tensors import Array
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not '{text}'")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="FILE", help="an .mlir file, or - for standard input")
+    add(
+        "--inputs",
+        metavar="IN.npz",
+        help="values named arg<i> and var.<shared_name> (default: seeded random ones)",
+    )
+    add("-o", "--output", metavar="OUT.npz", help="save the values instead of printing them")
+    add("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
+    add("--engine", choices=ENGINES, default="numpy", help="whose kernels to use (default: numpy)")
+    add("--seed", type=_count, default=0, metavar="N", help="of the random inputs (default: 0)")
+    add(
+        "--max-iterations",
+        type=_count,
+        default=DEFAULT_MAX_ITERATIONS,
+        metavar="N",
+        help="stop at a loop that goes round more often (default: %(default)s)",
+    )
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from tflower.engines.npz import load_npz, save_npz
+    from tflower.engines.random_inputs import random_inputs
+    from tflower.engines.running import run
+    from tflower.engines.signature import find_entry
+    from tflower.text.files import read_source
+    from tflower.text.parser import parse_source
+
+    module = parse_source(read_source(arguments.file))
+    if arguments.inputs is not None:
+        inputs = load_npz(arguments.inputs)
+    elif inputs := random_inputs(module, arguments.entry, arguments.seed):
+        print(f"note: no --inputs, so they are random (--seed={arguments.seed})", file=sys.stderr)
+    outputs = run(
+        module,
+        inputs,
+        entry=arguments.entry,
+        engine=arguments.engine,
+        max_iterations=arguments.max_iterations,
+    )
+    if arguments.output is not None:
+        save_npz(arguments.output, outputs)
+    else:
+        _print(outputs, find_entry(module, arguments.entry))
+
+
+def _print(outputs: dict[str, Array], function: FuncOp) -> None:
+    """The results and the variables, without the plain arguments, which cannot have changed."""
+    import numpy as np
+
+    from tflower.engines.signature import argument_keys, is_variable, result_keys
+    from tflower.kernels.tensors import spec_of_array
+
+    pairs = zip(argument_keys(function), function.args, strict=True)
+    plain = {key for key, arg in pairs if key.startswith("arg") and not is_variable(arg)}
+    hidden = plain - set(result_keys(function))
+    for key, value in outputs.items():
+        if key not in hidden:
+            name = key if key.isprintable() else ascii(key)
+            gap = "\n" if value.ndim > 1 else " "
+            print(f"{name}: {spec_of_array(value)} ={gap}{np.array2string(value, separator=', ')}")

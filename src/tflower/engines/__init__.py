@@ -1,0 +1,1 @@
+"""Run a module on NumPy, TensorFlow or XLA."""

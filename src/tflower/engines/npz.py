@@ -1,0 +1,122 @@
+"""Tensors to and from `.npz` files, without pickles, and the check of one against a type."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.types import Spec, shapes_compatible
+from tflower.engines.errors import CannotRunError
+from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype
+from tflower.text.files import replacing
+
+_SIZED_STRING_FIELDS = ("length", "bytes")
+_DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
+
+
+def load_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """The arrays of a file by key. Strings become `bytes` objects."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return {
+                name.removesuffix(".npy"): _read_member(archive, name)
+                for name in archive.namelist()
+            }
+    except OSError as error:
+        raise TflowerError(f"cannot read '{path}': {error.strerror or error}") from error
+    except (*_DAMAGE, RuntimeError) as error:
+        raise TflowerError(f"'{path}' is not an .npz file; write one with numpy.savez") from error
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
+    try:
+        with archive.open(name) as member:
+            return _decoded(np.lib.format.read_array(member, allow_pickle=False))
+    except (*_DAMAGE, MemoryError, OverflowError) as error:
+        cause = f"cannot be read as an array: {error}"
+        if "allow_pickle" in str(error):
+            cause = "is a pickled array, which is never loaded; save numbers, or strings as 'S'"
+        key = name.removesuffix(".npy")
+        raise TflowerError(f"'{key}' in '{archive.filename}' {cause}") from error
+
+
+def _decoded(array: Array) -> Array:
+    if array.dtype.names == _SIZED_STRING_FIELDS:
+        strings = [text.ljust(length, b"\0") for length, text in array.ravel().tolist()]
+        return np.array(strings, object).reshape(array.shape)
+    if array.dtype.kind == "U":
+        array = np.asarray(np.char.encode(array, "utf-8", "surrogatepass"))
+    if array.dtype.kind == "S":
+        return array.astype(object)
+    if array.dtype == np.dtype("V2"):  # how NumPy saves bfloat16
+        return array.view(numpy_dtype("bf16"))
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder())
+
+
+def _encoded(array: Array) -> Array:
+    if dtype_name(array.dtype).startswith("f8"):
+        return array.view("V1")
+    if array.dtype != object:
+        return array
+    padded = array.astype("S")
+    if not any(text.endswith(b"\0") for text in array.flat):
+        return padded
+    # NumPy's strings drop trailing zero bytes.
+    length, data = _SIZED_STRING_FIELDS
+    sized = np.empty(array.shape, [(length, np.int64), (data, padded.dtype)])
+    sized[length] = np.reshape([len(text) for text in array.flat], array.shape)
+    sized[data] = padded
+    return sized
+
+
+def save_npz(path: str | os.PathLike[str], values: Mapping[str, Array]) -> None:
+    """Write all of a file or none of it. The same values give the same bytes."""
+    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for key, value in values.items():
+            with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, _encoded(value), allow_pickle=False)
+
+
+def conform(key: str, value: Any, expected: Spec | None) -> Array:
+    """An input as an array of the expected type. Only Python's own numbers are converted."""
+    if expected is not None and not has_numpy_dtype(expected.dtype):
+        raise CannotRunError(f"the input '{key}' has type {expected}, which no array can hold")
+    try:
+        array = _as_array(value, None if expected is None else numpy_dtype(expected.dtype))
+    except (ValueError, TypeError, OverflowError) as error:
+        raise TflowerError(f"the input '{key}' is not a tensor: {error}") from error
+    found = Spec(dtype_name(array.dtype), array.shape)
+    if expected is None:
+        if not has_numpy_dtype(found.dtype):
+            raise TflowerError(f"the input '{key}' is {array.dtype}, which no tensor can hold")
+    elif found.dtype != expected.dtype or not shapes_compatible(found.shape, expected.shape):
+        raise TflowerError(
+            f"the input '{key}' is {array.dtype.name} with shape {array.shape}, "
+            f"but {expected} was expected"
+        )
+    return array
+
+
+def _as_array(value: Any, dtype: np.dtype[Any] | None) -> Array:
+    array = _decoded(np.asarray(value))
+    if array.dtype == object:
+        texts = [text.encode() if isinstance(text, str) else text for text in array.flat]
+        if not all(isinstance(text, bytes) for text in texts):
+            raise TypeError("it holds objects other than strings")
+        return np.array(texts, object).reshape(array.shape)
+    if dtype is None or dtype == array.dtype:
+        return array
+    if array.dtype == np.dtype("V1") and dtype_name(dtype).startswith("f8"):
+        return array.view(dtype)
+    is_python = isinstance(value, int | float | complex | list | tuple)
+    fitting = {"b": "b", "i": "i", "u": "i", "f": "if", "V": "if", "c": "ifc"}.get(dtype.kind, "")
+    if is_python and not isinstance(value, np.generic) and array.dtype.kind in fitting:
+        return np.array(value, dtype)
+    return array

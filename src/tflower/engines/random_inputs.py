@@ -1,0 +1,177 @@
+"""Seeded inputs on which a program is likely to run and to stay finite."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.functions import Symbols
+from tflower.dialect.ops import attr_value, definition_of, group_operands
+from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
+from tflower.engines.errors import CannotRunError
+from tflower.engines.signature import argument_keys, find_entry, is_variable
+from tflower.engines.store import content_spec, declared_specs, variable_keys
+from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
+
+_UNKNOWN_SIZE = 3
+_POSITIVE = (0.1, 0.9)
+# The operands whose range `_POSITIVE` would not satisfy. A centred RMSProp takes the root of
+# `ms - mg^2`.
+_RANGES = {"lr_power": (-0.9, -0.1), "mg": (0.05, 0.25)}
+_INTEGER_RANGES = {"global_step": (1, 4), "alg": (1, 2), "algorithm": (1, 2)}
+_NEED_POSITIVE = frozenset({"tf.Log", "tf.Log1p", "tf.Sqrt", "tf.Rsqrt", "tf.Pow", "tf.Lgamma"})
+_DIVISIONS = frozenset({"tf.Div", "tf.FloorDiv", "tf.FloorMod", "tf.Mod", "tf.TruncateDiv"})
+
+
+def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict[str, Array]:
+    """A value for each argument and named variable. Each depends only on its key, type and use.
+
+    Variables and scalars are positive, other floats of either sign, and integers small enough
+    to be indices. An unknown dimension is 3.
+    """
+    function, functions = find_entry(module, entry), Symbols(module)
+    named = variable_keys(module)
+    specs = declared_specs(named)
+    values: dict[str, list[SSAValue]] = {}
+    for op, key in named.items():
+        values.setdefault(key, []).append(op.results[0])
+    for key, arg in zip(argument_keys(function), function.args, strict=True):
+        values.setdefault(key, []).append(arg)
+        specs[key] = specs.get(key) or content_spec(arg)
+
+    inputs = {}
+    for key, roots in values.items():
+        uses = list(_uses(roots, functions))
+        spec = specs[key] or _spec_from_uses(uses)
+        is_state = not key.startswith("arg") or is_variable(roots[0])
+        if has_numpy_dtype(spec.dtype):
+            generator = np.random.default_rng([abs(seed), zlib.crc32(ascii(key).encode())])
+            inputs[key] = _draw(generator, spec, is_state, uses)
+        elif not is_state:
+            raise CannotRunError(f"the input '{key}' has type {spec}, which no array can hold")
+    return inputs
+
+
+def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Operation, str]]:
+    """The ops that take some values, with the operand's name, also behind calls and islands."""
+    pending, seen = list(roots), set(roots)
+    while pending:
+        for op, index in ir.uses(pending.pop()):
+            for alias in _aliases(op, index, functions):
+                if alias not in seen:
+                    seen.add(alias)
+                    pending.append(alias)
+            if (definition := definition_of(op)) is not None:
+                places = group_operands(op, range(len(ir.operands(op))))
+                for arg, place in zip(definition.inputs, places, strict=False):
+                    if place == index:
+                        yield op, arg.name
+
+
+def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue]:
+    if op.name in ("tf.Identity", "tf.ReadVariableOp", "tf.Cast"):
+        return op.results
+    if op.name == "tf_executor.yield" and (island := op.parent_op()) is not None:
+        return island.results[index : index + 1]
+    found: list[SSAValue] = []
+    for attr, offset in (
+        ("callee", 0),
+        ("f", 0),
+        ("body", 0),
+        ("then_branch", 1),
+        ("else_branch", 1),
+    ):
+        name = attr_value(op, attr)
+        callee = functions.find(name) if isinstance(name, str) else None
+        if callee is not None and callee.body.blocks and index >= offset:
+            found += callee.args[index - offset : index - offset + 1]
+    return found
+
+
+def _spec_from_uses(uses: Sequence[tuple[Operation, str]]) -> Spec:
+    """What a resource holds, where its type does not say."""
+    hints: list[Spec] = []
+    for op, _ in uses:
+        if op.name == "tf.ReadVariableOp":
+            hints.append(spec_of(op.results[0]))
+        elif op.name.startswith("tf.Assign"):
+            hints.append(spec_of(ir.operands(op)[1]))
+        elif op.name.startswith("tf.Resource"):
+            tensors = [
+                s for s in map(spec_of, (*ir.operands(op), *op.results)) if s.dtype not in HANDLES
+            ]
+            floats = [spec for spec in tensors if spec.dtype not in INTEGERS] or tensors[-1:]
+            largest = max(floats, key=lambda spec: spec.rank or 0)
+            hints.append(
+                largest if op.name.startswith("tf.ResourceApply") else largest.with_shape(None)
+            )
+    spec = hints[0] if hints else Spec("f32", None)
+    for hint in hints:
+        spec = refine(spec, hint)
+    return spec._replace(ref=False)
+
+
+def _index_limit(uses: Sequence[tuple[Operation, str]]) -> int:
+    """One past the largest integer that every use takes. Without a better idea, 0 and 1."""
+    limits = []
+    for op, name in uses:
+        if name == "indices":
+            table = content_spec(ir.operands(op)[0])
+            simple = op.name.startswith(("tf.Resource", "tf.Scatter", "tf.SparseApply"))
+            whole = "Nd" in op.name or attr_value(op, "batch_dims") or not simple
+            shape = (table and table.shape) or ()
+            limits += [size or _UNKNOWN_SIZE for size in (shape if whole else shape[:1])]
+    return min(limits, default=2)
+
+
+def _draw(
+    generator: np.random.Generator,
+    spec: Spec,
+    is_state: bool,
+    uses: Sequence[tuple[Operation, str]],
+) -> Array:
+    names = {name for _, name in uses}
+    dims = spec.shape
+    if dims is None:
+        dims = () if _wants_scalar(uses) else (None,)
+    shape = tuple(_UNKNOWN_SIZE if size is None else size for size in dims)
+    if spec.dtype == "string":
+        words = np.array([b"a", b"b", b"tensor", b""], object)
+        return np.asarray(words[generator.integers(len(words), size=shape)], object)
+    if spec.dtype in INTEGERS or spec.dtype == "i1":
+        low, high = (0, 2) if spec.dtype == "i1" else (0, _index_limit(uses))
+        if any(op.name in _DIVISIONS and name == "y" for op, name in uses):
+            low, high = 1, 4
+        low, high = next((r for n, r in _INTEGER_RANGES.items() if n in names), (low, high))
+        return np.asarray(generator.integers(low, high, shape)).astype(numpy_dtype(spec.dtype))
+    positive = is_state or not shape or any(op.name in _NEED_POSITIVE for op, _ in uses)
+    usual = _POSITIVE if positive else (-1.0, 1.0)
+    bounds = next((r for n, r in _RANGES.items() if n in names), usual)
+    drawn = generator.uniform(*bounds, shape)
+    if spec.dtype in COMPLEX:
+        drawn = drawn + 1j * generator.uniform(*bounds, shape)
+    return np.asarray(drawn).astype(numpy_dtype(spec.dtype))
+
+
+def _wants_scalar(uses: Sequence[tuple[Operation, str]]) -> bool:
+    """Whether a value of unknown rank is an optimizer's setting, a predicate or an index."""
+    return any(
+        name in ("cond", "branch_index", "index", "size")
+        or (
+            "Apply" in op.name
+            and name not in ("grad", "delta", "indices")
+            and not _is_slot(op, name)
+        )
+        for op, name in uses
+    )
+
+
+def _is_slot(op: Operation, name: str) -> bool:
+    definition = definition_of(op)
+    return definition is not None and any(
+        arg.name == name and (arg.ref or arg.dtype == "resource") for arg in definition.inputs
+    )

@@ -1,0 +1,100 @@
+"""Run a module's entry function, from values by key to values by key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
+from tflower.dialect.types import spec_of, spec_of_type
+from tflower.engines.errors import CannotRunError
+from tflower.engines.npz import conform
+from tflower.engines.random_inputs import random_inputs
+from tflower.engines.signature import argument_keys, find_entry, is_variable, result_keys
+from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
+from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Expander, Job, Observer, find_engine
+from tflower.kernels.handles import Ref, Variable
+from tflower.kernels.tensors import Array
+
+
+def run(
+    module: ModuleOp,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    entry: str = "main",
+    engine: str = "numpy",
+    seed: int = 0,
+    max_iterations: int = DEFAULT_MAX_ITERATIONS,
+    observer: Observer | None = None,
+    expand: Expander | None = None,
+) -> dict[str, Array]:
+    """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
+
+    `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
+    the inputs are random ones made from `seed`.
+    """
+    execute, function = find_engine(engine), find_entry(module, entry)
+    if inputs is None:
+        inputs = random_inputs(module, entry, seed)
+    store = VariableStore(module)
+    state = dict(store.by_key)
+    arguments = _bind(function, inputs, state)
+    results = execute(Job(module, function, arguments, store, max_iterations, observer, expand))
+
+    # A lowered function no longer shows which arguments were variables, so all come back.
+    outputs = {key: variable.value for key, variable in state.items()}
+    types = function.function_type.outputs
+    for key, result, type_ in zip(result_keys(function), results, types, strict=True):
+        if isinstance(result, Ref):
+            result = result.variable
+        if isinstance(result, Variable):
+            outputs[key] = result.value
+        elif spec_of_type(type_).dtype in ("resource", "variant"):
+            raise CannotRunError(diagnose(function, f"{key} is a {type_}, which no array can hold"))
+        else:
+            outputs[key] = result
+    ordered = sorted(outputs.items(), key=lambda item: _key_order(item[0]))
+    return {key: np.array(value, order="C") for key, value in ordered if _is_tensor(value)}
+
+
+def _is_tensor(value: Any) -> bool:
+    """Not so for a variable that was never set, or one that holds a variant."""
+    return value is not None and (
+        value.dtype != object or all(isinstance(item, bytes) for item in value.flat)
+    )
+
+
+def _key_order(key: str) -> tuple[bool, bool, int, str]:
+    named = key.startswith(VARIABLE_PREFIX)
+    return named, key.startswith("arg"), 0 if named else len(key), key
+
+
+def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable]) -> list[Any]:
+    """The function's arguments. `state` learns the value that each key starts with."""
+    keys, arguments = argument_keys(function), []
+    missing = [
+        f"the inputs have no '{key}', which must be {content_spec(arg) or 'a tensor'}"
+        for key, arg in zip(keys, function.args, strict=True)
+        if key not in inputs and not (key.startswith(VARIABLE_PREFIX) and is_variable(arg))
+    ]
+    if missing:
+        raise TflowerError(*missing)
+    for key, arg in zip(keys, function.args, strict=True):
+        state.setdefault(key, Variable(key=key, declared=content_spec(arg)))
+    for key, value in inputs.items():
+        if key in state or key.startswith(VARIABLE_PREFIX):
+            variable = state.setdefault(key, Variable(key=key))
+            variable.value = conform(key, value, variable.declared)
+        elif not re.fullmatch(r"result\d+", key):  # one step's output may be the next one's input
+            message = f"the input '{key}' is not used{suggestion(key, state.keys() - inputs)}"
+            warn(Diagnostic(message, severity="warning"))
+    for key, arg in zip(keys, function.args, strict=True):
+        variable = state[key]
+        handle = Ref(variable) if spec_of(arg).ref else variable
+        arguments.append(handle if is_variable(arg) else variable.value)
+    return arguments

@@ -1,0 +1,55 @@
+"""Which key each argument and result of an entry function has, before and after lowering."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tflower.dialect.attributes import to_python
+from tflower.dialect.errors import diagnose, op_error
+from tflower.dialect.functions import Symbols, arg_attrs, result_attrs
+from tflower.dialect.types import spec_of
+from tflower.engines.errors import CannotRunError
+from tflower.engines.store import VARIABLE_PREFIX
+
+_NAME = "tf.resource_name"
+_ALIAS = "tf.aliasing_output"
+
+
+def find_entry(module: Operation, name: str) -> FuncOp:
+    function = Symbols(module)[name.removeprefix("@")]
+    if function.body.first_block is None:
+        raise CannotRunError(diagnose(function, "has no body to run"))
+    return function
+
+
+def is_variable(value: SSAValue) -> bool:
+    return spec_of(value).ref or spec_of(value).dtype == "resource"
+
+
+def _marked(entries: Sequence[Mapping[str, Attribute]], name: str) -> Mapping[int, Any]:
+    return {index: to_python(entry[name]) for index, entry in enumerate(entries) if name in entry}
+
+
+def argument_keys(function: FuncOp) -> list[str]:
+    names = _marked(arg_attrs(function), _NAME)
+    return [
+        f"{VARIABLE_PREFIX}{names[index]}" if index in names else f"arg{index}"
+        for index in range(len(function.function_type.inputs))
+    ]
+
+
+def result_keys(function: FuncOp) -> list[str]:
+    """A result that carries a variable's final value has that variable's key."""
+    keys = [f"result{index}" for index in range(len(function.function_type.outputs))]
+    for index, name in _marked(result_attrs(function), _NAME).items():
+        keys[index] = f"{VARIABLE_PREFIX}{name}"
+    arguments = argument_keys(function)
+    for index, result in _marked(arg_attrs(function), _ALIAS).items():
+        if type(result) is not int or not 0 <= result < len(keys):
+            raise op_error(function, f"argument {index} has a {_ALIAS} that names no result")
+        keys[result] = arguments[index]
+    return keys

@@ -1,0 +1,74 @@
+"""The variables that a program names, and their keys among its inputs and outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.ops import attr_value
+from tflower.dialect.types import Spec, refine, spec_of
+from tflower.kernels.handles import Ref, Variable
+
+VARIABLE_OPS = frozenset({"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"})
+VARIABLE_PREFIX = "var."
+# What eager TensorFlow writes for a variable that shares with no other.
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+
+def content_spec(value: SSAValue) -> Spec | None:
+    """The type of a tensor, or of what a resource or ref holds; None where that is not said."""
+    spec = spec_of(value)
+    if spec.dtype == "resource":
+        return spec.subtypes[0] if spec.subtypes else None
+    return spec._replace(ref=False)
+
+
+def variable_keys(module: Operation) -> dict[Operation, str]:
+    """The key of each op that names a variable."""
+    named = {
+        op: (attr_value(op, "container"), name)
+        for op in ir.walk(module)
+        if op.name in VARIABLE_OPS
+        and (name := attr_value(op, "shared_name")) not in ("", _ANONYMOUS)
+    }
+    containers: dict[str, set[str]] = {}
+    for container, name in named.values():
+        containers.setdefault(name, set()).add(container)
+    return {
+        op: VARIABLE_PREFIX
+        + (f"{container}/" if container and len(containers[name]) > 1 else "")
+        + name
+        for op, (container, name) in named.items()
+    }
+
+
+def declared_specs(keys: Mapping[Operation, str]) -> dict[str, Spec | None]:
+    """All that the ops which name a variable say of its value."""
+    specs: dict[str, Spec | None] = {}
+    for op, key in keys.items():
+        known, spec = specs.get(key), content_spec(op.results[0])
+        specs[key] = refine(known, spec) if known and spec else known or spec
+    return specs
+
+
+class VariableStore:
+    """Gives each `VarHandleOp` and `VariableV2` its variable."""
+
+    def __init__(self, module: Operation) -> None:
+        self._keys = variable_keys(module)
+        self._unnamed: dict[Operation, Variable] = {}
+        self.by_key = {
+            key: Variable(key=key, declared=spec)
+            for key, spec in declared_specs(self._keys).items()
+        }
+
+    def handle_of(self, op: Operation) -> Variable | Ref:
+        if op in self._keys:
+            variable = self.by_key[self._keys[op]]
+        else:
+            variable = Variable(declared=content_spec(op.results[0]))
+            if attr_value(op, "shared_name") == "":  # named after its node, so made only once
+                variable = self._unnamed.setdefault(op, variable)
+        return variable if op.name == "tf.VarHandleOp" else Ref(variable)

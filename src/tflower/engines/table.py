@@ -1,0 +1,50 @@
+"""The engines by name, and what each is given."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+if TYPE_CHECKING:
+    from xdsl.dialects.builtin import ModuleOp
+    from xdsl.dialects.func import FuncOp
+    from xdsl.ir import Block, Operation
+
+    from tflower.engines.store import VariableStore
+
+# Each module has a function `execute(job) -> list of results`.
+ENGINES = {
+    "numpy": "tflower.engines.numpy_engine",
+    "tensorflow": "tflower.engines.tensorflow_engine",
+}
+DEFAULT_MAX_ITERATIONS = 100_000
+
+Observer: TypeAlias = "Callable[[Operation, Sequence[Any], Sequence[Any]], None]"
+"""Is told each op that has run, with the values of its operands and results."""
+
+Expander: TypeAlias = "Callable[[Operation], Block | None]"
+"""For an op with no kernel, a block that takes its operands and ends by yielding its results."""
+
+
+@dataclass(frozen=True)
+class Job:
+    """One call of a function. A resource argument is a `Variable`, a ref argument a `Ref`."""
+
+    module: ModuleOp
+    function: FuncOp
+    arguments: list[Any]
+    variables: VariableStore
+    max_iterations: int = DEFAULT_MAX_ITERATIONS
+    observer: Observer | None = None
+    expand: Expander | None = None
+
+
+def find_engine(name: str) -> Callable[[Job], list[Any]]:
+    from tflower.dialect.errors import TflowerError
+
+    if name not in ENGINES:
+        raise TflowerError(f"there is no engine named '{name}'; choose from {', '.join(ENGINES)}")
+    execute: Callable[[Job], list[Any]] = import_module(ENGINES[name]).execute
+    return execute

@@ -1,0 +1,172 @@
+"""Run-time values that are not plain arrays: resources, refs and variants."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from tflower.dialect.types import HANDLES, Shape, Spec, refine_shape, shapes_compatible
+from tflower.kernels.table import KernelError
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+
+
+class Handle:
+    """The value of a `resource` or `variant` tensor."""
+
+    dtype: ClassVar[str] = "resource"
+    shape: ClassVar[tuple[int, ...]] = ()
+    noun: ClassVar[str] = "handle"
+
+
+class Variant(Handle):
+    """A handle that is a value: an op that changes it gives a new one."""
+
+    dtype = "variant"
+
+    def plus(self, other: Any) -> Variant:
+        raise KernelError(f"cannot add a {self.noun}")
+
+    def zeros_like(self) -> Variant:
+        raise KernelError(f"cannot make zeros like a {self.noun}")
+
+
+@dataclass(eq=False)
+class Variable(Handle):
+    """A write replaces `value` and never changes the array, so earlier reads stay as they were."""
+
+    noun = "variable"
+
+    value: Array | None = None
+    key: str | None = None
+    """Its key among a program's inputs, if it has one."""
+    declared: Spec | None = None
+
+    def read(self) -> Array:
+        if self.value is not None:
+            return self.value
+        if self.key is None:
+            raise KernelError("the variable is not initialized")
+        expected = f" ({self.declared._replace(ref=False)})" if self.declared else ""
+        raise KernelError(
+            f"the variable is not initialized; give '{self.key}'{expected} in the inputs"
+        )
+
+
+@dataclass(frozen=True)
+class Ref:
+    """The value of a ref-typed tensor. An op that takes a plain tensor reads it when it runs."""
+
+    variable: Variable
+
+
+_H = TypeVar("_H", bound=Handle)
+
+
+def expect(value: object, kind: type[_H]) -> _H:
+    if not isinstance(value, kind):
+        raise KernelError(f"expected a {kind.noun}, got a {getattr(value, 'noun', 'tensor')}")
+    return value
+
+
+def variable_of(value: object) -> Variable:
+    return value.variable if isinstance(value, Ref) else expect(value, Variable)
+
+
+def boxed(value: Any) -> Any:
+    """A handle as an array of objects, for the ops that move elements of any dtype."""
+    if isinstance(value, Handle):
+        return np.full(value.shape, value, dtype=object)
+    return value
+
+
+def unboxed(value: Any) -> Any:
+    """The inverse of `boxed`. An array of several handles stays one."""
+    if isinstance(value, np.ndarray) and value.dtype == object and value.size:
+        first = value.flat[0]
+        if isinstance(first, Handle) and value.shape == first.shape:
+            return first
+    return value
+
+
+def storage_dtype(dtype: str) -> np.dtype[Any]:
+    return np.dtype(object) if dtype in HANDLES else numpy_dtype(dtype)
+
+
+def zeros(shape: tuple[int, ...], dtype: str) -> Array:
+    if dtype == "string" or dtype in HANDLES:
+        return np.full(shape, b"" if dtype == "string" else None, dtype=object)
+    return np.zeros(shape, numpy_dtype(dtype))
+
+
+def zeros_like(tensor: Array) -> Array:
+    """Zeros of a tensor of any dtype. Those of a variant keep its structure."""
+    if tensor.dtype != object:
+        return np.zeros_like(tensor)
+    made = np.empty(tensor.shape, object)
+    for index, item in np.ndenumerate(tensor):
+        if item is not None:
+            made[index] = b"" if isinstance(item, bytes) else expect(item, Variant).zeros_like()
+    return made
+
+
+def add(a: Array, b: Array) -> Array:
+    """The sum of two tensors of one shape and any dtype. A variant left unset adds nothing."""
+    if a.shape != b.shape:
+        raise KernelError(f"cannot add shapes {show(a.shape)} and {show(b.shape)}")
+    if a.dtype != object:
+        return np.asarray(a + b)
+    made = np.empty(a.shape, object)
+    for index, item in np.ndenumerate(a):
+        other = b[index]
+        if item is None or other is None:
+            made[index] = other if item is None else item
+        else:
+            made[index] = expect(item, Variant).plus(other)
+    return made
+
+
+def show(shape: Shape) -> str:
+    if shape is None:
+        return "<unknown>"
+    return "[" + ", ".join("?" if size is None else str(size) for size in shape) + "]"
+
+
+def merge_shapes(a: Shape, b: Shape) -> Shape:
+    if not shapes_compatible(a, b):
+        raise KernelError(f"the element shapes {show(a)} and {show(b)} do not agree")
+    return refine_shape(a, b)
+
+
+def require_dtype(tensor: Array, dtype: str, holder: str) -> None:
+    if tensor.dtype != storage_dtype(dtype):
+        raise KernelError(f"the {holder} holds {dtype}, not {dtype_name(tensor.dtype)}")
+
+
+def scalar_int(tensor: Array, name: str) -> int:
+    if tensor.ndim:
+        raise KernelError(f"{name} must be a scalar, but has shape {show(tensor.shape)}")
+    return int(tensor)
+
+
+def int_list(tensor: Array, name: str) -> list[int]:
+    if tensor.ndim != 1:
+        raise KernelError(f"{name} must be a vector, but has shape {show(tensor.shape)}")
+    return [int(item) for item in tensor]
+
+
+def rows_of(tensor: Array) -> list[Array]:
+    if tensor.ndim == 0:
+        raise KernelError("the value must be at least a vector, but is a scalar")
+    return [tensor[row, ...] for row in range(len(tensor))]
+
+
+def split_rows(tensor: Array, lengths: Array) -> list[Array]:
+    sizes = int_list(lengths, "lengths")
+    if tensor.ndim == 0 or min(sizes, default=0) < 0 or sum(sizes) != len(tensor):
+        raise KernelError(
+            f"the lengths {sizes} do not add up to the rows of a value of shape "
+            f"{show(tensor.shape)}"
+        )
+    return np.split(tensor, np.cumsum(sizes[:-1], dtype=int)) if sizes else []

@@ -1,0 +1,56 @@
+"""Stacks, which carry a TF1 loop's values to its gradient."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tflower.kernels.handles import Handle, expect, require_dtype, scalar_int
+from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.tensors import Array
+
+
+@dataclass(eq=False)
+class Stack(Handle):
+    shape = (2,)
+    noun = "stack"
+
+    element_dtype: str
+    max_size: int
+    """Negative for no limit."""
+    elements: list[Array] = field(default_factory=list)
+    closed: bool = False
+
+
+def _open(handle: object) -> Stack:
+    stack = expect(handle, Stack)
+    if stack.closed:
+        raise KernelError("the stack has been closed")
+    return stack
+
+
+@kernel("StackV2")
+def new_stack(max_size: Array, *, elem_type: str) -> Stack:
+    return Stack(elem_type, scalar_int(max_size, "max_size"))
+
+
+@kernel("StackPushV2")
+def push(handle: Stack, elem: Array) -> Array:
+    stack = _open(handle)
+    require_dtype(elem, stack.element_dtype, stack.noun)
+    if len(stack.elements) == stack.max_size:
+        raise KernelError(f"the stack is full: its max_size is {stack.max_size}")
+    stack.elements.append(elem)
+    return elem
+
+
+@kernel("StackPopV2")
+def pop(handle: Stack) -> Array:
+    stack = _open(handle)
+    if not stack.elements:
+        raise KernelError("the stack is empty")
+    return stack.elements.pop()
+
+
+@kernel("StackCloseV2")
+def close(handle: Stack) -> None:
+    expect(handle, Stack).closed = True

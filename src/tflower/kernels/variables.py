@@ -1,0 +1,223 @@
+"""Resource variables and refs. A ref op and its resource twin share one kernel."""
+
+from __future__ import annotations
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from tflower.dialect.types import Shape, Spec, shapes_compatible
+from tflower.kernels.checks import require
+from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
+from tflower.kernels.handles import (
+    Ref,
+    Variable,
+    expect,
+    require_dtype,
+    scalar_int,
+    show,
+    variable_of,
+)
+from tflower.kernels.slicing import strided_index, with_slice
+from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+
+Target: TypeAlias = Variable | Ref
+
+
+def written(target: Target, value: Any) -> Ref | None:
+    """Store a value, and give the op's result: a ref op gives its ref, a resource op nothing."""
+    variable_of(target).value = np.asarray(value)
+    return target if isinstance(target, Ref) else None
+
+
+def _read_like(target: Target, operand: Array) -> Array:
+    value = variable_of(target).read()
+    require_dtype(operand, dtype_name(value.dtype), "variable")
+    return value
+
+
+def _read_as(target: Target, dtype: str) -> Array:
+    value = variable_of(target).read()
+    if dtype not in ("variant", "resource") and dtype_name(value.dtype) != dtype:
+        raise KernelError(f"the variable holds {dtype_name(value.dtype)}, not {dtype}")
+    return value
+
+
+def _require_same_shape(old: Array, new: Array) -> None:
+    if old.shape != new.shape:
+        raise KernelError(
+            f"the variable has shape {show(old.shape)}, but the value {show(new.shape)}"
+        )
+
+
+# These make a new variable. Finding the one that a `shared_name` names is the engine's job.
+@kernel("VarHandleOp", "MlirLocalVarOp")
+def var_handle() -> Variable:
+    return Variable()
+
+
+@kernel("VariableV2", "Variable", "TemporaryVariable")
+def ref_variable(*, dtype: str, shape: Shape) -> Ref:
+    return Ref(Variable(declared=Spec(dtype, shape)))
+
+
+@kernel("ReadVariableOp")
+def read_variable(resource: Variable, *, dtype: str) -> Array:
+    return _read_as(resource, dtype)
+
+
+@kernel("DestroyTemporaryVariable")
+def destroy_temporary_variable(ref: Ref) -> Array:
+    return variable_of(ref).read()
+
+
+@kernel("VarIsInitializedOp", "IsVariableInitialized")
+def is_initialized(target: Target) -> Array:
+    return np.array(variable_of(target).value is not None)
+
+
+@kernel("VariableShape")
+def variable_shape(resource: Variable, *, out_type: str) -> Array:
+    return np.array(variable_of(resource).read().shape, numpy_dtype(out_type))
+
+
+@kernel("DestroyResourceOp")
+def destroy_resource(resource: Variable, *, ignore_lookup_error: bool) -> None:
+    if not ignore_lookup_error:
+        expect(resource, Variable).read()
+    expect(resource, Variable).value = None
+
+
+@kernel("AssignVariableOp", "Assign")
+def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
+    variable = variable_of(target)
+    if variable.value is not None:
+        old = _read_like(target, value)
+        if validate_shape:
+            _require_same_shape(old, value)
+    elif validate_shape and isinstance(target, Ref) and variable.declared is not None:
+        if not shapes_compatible(variable.declared.shape, value.shape):
+            raise KernelError(
+                f"the variable has shape {show(variable.declared.shape)}, "
+                f"but the value {show(value.shape)}"
+            )
+    return written(target, value)
+
+
+@kernel("AssignAddVariableOp", "AssignAdd")
+def assign_add(target: Target, value: Array) -> Ref | None:
+    old = _read_like(target, value)
+    _require_same_shape(old, value)
+    return written(target, old + value)
+
+
+@kernel("AssignSubVariableOp", "AssignSub")
+def assign_sub(target: Target, value: Array) -> Ref | None:
+    old = _read_like(target, value)
+    _require_same_shape(old, value)
+    return written(target, old - value)
+
+
+@kernel("CountUpTo", "ResourceCountUpTo")
+def count_up_to(target: Target, *, limit: int) -> Array:
+    count = variable_of(target).read()
+    if scalar_int(count, "the variable") >= limit:
+        raise KernelError(f"reached the limit of {limit}")
+    written(target, count + 1)
+    return count
+
+
+@kernel("ResourceGather")
+def resource_gather(resource: Variable, indices: Array, *, batch_dims: int, dtype: str) -> Array:
+    if batch_dims < 0:
+        raise KernelError(f"batch_dims is negative ({batch_dims})")
+    return gather(_read_as(resource, dtype), indices, batch_dims, batch_dims)
+
+
+@kernel("ResourceGatherNd")
+def resource_gather_nd(resource: Variable, indices: Array, *, dtype: str) -> Array:
+    return gather_nd(_read_as(resource, dtype), indices)
+
+
+def _divide_integers(target: Array, indices: Array, updates: Array) -> Array:
+    require(updates.all(), "integer division by zero")
+    # Division towards zero is that of the magnitudes, with the product of the signs.
+    signs = scatter_rows(np.sign(target), indices, np.sign(updates), np.multiply)
+    dividends, divisors = (np.abs(x).astype(f"u{x.itemsize}") for x in (target, updates))
+    quotients = scatter_rows(dividends, indices, divisors, np.floor_divide)
+    return np.asarray(signs * quotients.astype(target.dtype))
+
+
+def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = True) -> None:
+    def by_rows(target: Target, indices: Array, updates: Array) -> Ref | None:
+        old = _read_like(target, updates)
+        if combine is np.divide and old.dtype.kind in "iu":
+            return written(target, _divide_integers(old, indices, updates))
+        return written(target, scatter_rows(old, indices, updates, combine))
+
+    def by_tuples(
+        target: Target, indices: Array, updates: Array, *, bad_indices_policy: str
+    ) -> Ref | None:
+        old = _read_like(target, updates)
+        if indices.ndim == 1:  # TensorFlow reads a vector as that many indices of one number
+            indices = indices[:, None]
+        return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
+
+    kernel(f"Scatter{name}", f"ResourceScatter{name}")(by_rows)
+    if has_nd_form:
+        kernel(f"ScatterNd{name}", f"ResourceScatterNd{name}")(by_tuples)
+
+
+_register_scatters("Update", None)
+_register_scatters("Add", np.add)
+_register_scatters("Sub", np.subtract)
+_register_scatters("Min", np.minimum)
+_register_scatters("Max", np.maximum)
+_register_scatters("Mul", np.multiply, has_nd_form=False)
+_register_scatters("Div", np.divide, has_nd_form=False)
+
+
+@kernel("StridedSliceAssign", "ResourceStridedSliceAssign")
+def strided_slice_assign(
+    target: Target,
+    begin: Array,
+    end: Array,
+    strides: Array,
+    value: Array,
+    *,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Ref | None:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    index = strided_index(begin, end, strides, *masks)
+    return written(target, with_slice(_read_like(target, value), index, value))
+
+
+_PHILOX = 1
+_PHILOX_STATE_SIZE = 3
+_COUNTS_PER_SKIP = 256
+
+
+@kernel("RngReadAndSkip")
+def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
+    if scalar_int(alg, "alg") != _PHILOX:
+        raise KernelError(f"algorithm {alg} is not supported; Philox is {_PHILOX}")
+    state = _read_as(resource, "i64")
+    if state.ndim != 1 or len(state) < _PHILOX_STATE_SIZE:
+        raise KernelError(f"the state must be a vector of at least {_PHILOX_STATE_SIZE} numbers")
+    # The first two numbers are the halves of a 128-bit counter.
+    words = state.astype(np.uint64)
+    skipped = scalar_int(delta, "delta") * _COUNTS_PER_SKIP % 2**64
+    carry, words[0] = divmod(int(words[0]) + skipped, 2**64)
+    words[1] = (int(words[1]) + carry) % 2**64
+    written(resource, words.astype(np.int64))
+    return state[:_PHILOX_STATE_SIZE]
+
+
+@kernel("RngSkip")
+def rng_skip(resource: Variable, algorithm: Array, delta: Array) -> None:
+    rng_read_and_skip(resource, algorithm, delta)
