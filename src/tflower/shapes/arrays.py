@@ -8,13 +8,17 @@ from tflower.shapes.table import Operand, shape_rule
 from tflower.shapes.variables import content
 
 _HANDLE_SHAPE = (2,)
-"""As TensorFlow types an array's handle."""
+"""As TensorFlow types the handle of an array or stack."""
 
 
 @shape_rule("TensorArrayV3")
 def new_array(_size: Operand, *, dtype: str, element_shape: Shape) -> list[Spec | Shape]:
-    subtypes = () if element_shape is None else (Spec(dtype, element_shape),)
-    return [Spec("resource", _HANDLE_SHAPE, subtypes), ()]
+    return [Spec("resource", _HANDLE_SHAPE, (Spec(dtype, element_shape),)), ()]
+
+
+@shape_rule("StackV2")
+def new_stack(_max_size: Operand) -> Shape:
+    return _HANDLE_SHAPE
 
 
 @shape_rule("TensorArrayGradV3")
@@ -29,7 +33,7 @@ def wider_gradient_array(handle: Operand, _flow: Operand, leading: Operand) -> l
 
 
 @shape_rule("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
-@shape_rule("TensorArraySizeV3", "StackV2")
+@shape_rule("TensorArraySizeV3")
 def scalar_result(*_operands: Operand) -> Shape:
     return ()
 

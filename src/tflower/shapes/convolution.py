@@ -62,12 +62,12 @@ def _convolved(
     rank, channel_axis = len(window) + 2, data_format.index("C")
     if data_format == "NCHW_VECT_C":
         return unknown(5)
-    # Further batch axes may lead. Like TensorFlow, assume none where the rank is unknown.
+    # TensorFlow's types allow further batch axes in front, but its kernels do not.
     shape = x.shape or (None,) * rank
     whole_window = (1, 1, *window) if channel_axis == 1 else (1, *window, 1)
     dims = _slide(shape[-rank:], whole_window, strides, padding, explicit, dilations)
     dims[channel_axis] = channels
-    return None if x.shape is None else (*shape[:-rank], *dims)
+    return (*shape[:-rank], *dims)
 
 
 @shape_rule("Conv2D", "_FusedConv2D")
@@ -81,6 +81,8 @@ def conv_2d(
     data_format: str,
     dilations: _Sizes,
 ) -> Shape:
+    if filters.shape is None and x.rank == 4:
+        return (dim_at(x.shape, 0), None, None, None)
     *window, _, channels = with_rank(filters.shape, 4)
     geometry = (strides, padding, explicit_paddings, dilations)
     return _convolved(x, tuple(window), channels, data_format, *geometry)
@@ -134,11 +136,11 @@ def image_patches(
 
 @shape_rule("Conv2DBackpropInput")
 def conv_2d_input_grad(
-    input_sizes: Operand, _filters: Operand, out_backprop: Operand, *, data_format: str
+    input_sizes: Operand, filters: Operand, out_backprop: Operand, *, data_format: str
 ) -> Shape:
     batch, sizes = dim_at(out_backprop.shape, 0), ints_of(input_sizes)
     if sizes is not None and len(sizes) == 2:  # only the height and the width
-        channels = dim_at(_filters.shape, 2)
+        channels = dim_at(filters.shape, 2)
         return (batch, *sizes, channels) if data_format == "NHWC" else (batch, channels, *sizes)
     return merge(sizes, (batch, None, None, None))
 

@@ -14,7 +14,7 @@ from tflower.shapes.table import Operand, ShapeError, shape_rule
 @shape_rule("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Lgamma", "Digamma")
 @shape_rule("Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh", "Floor", "Ceil", "Round", "Rint")
 @shape_rule("IsFinite", "IsInf", "IsNan", "LogicalNot", "PopulationCount", "Bucketize")
-@shape_rule("Real", "Imag", "Conj", "Angle", "ComplexAbs", "OnesLike", "ZerosLike")
+@shape_rule("Real", "Imag", "Conj", "Angle", "ComplexAbs")
 @shape_rule("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
 @shape_rule("BesselI0", "BesselI1", "BesselI0e", "BesselI1e", "BesselJ0", "BesselJ1")
 @shape_rule("BesselK0", "BesselK1", "BesselK0e", "BesselK1e", "BesselY0", "BesselY1")
@@ -26,6 +26,7 @@ def like_first(x: Operand, *_others: Operand) -> Shape:
 
 @shape_rule("Identity", "RefIdentity", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient")
 @shape_rule("GuaranteeConst", "DebugGradientIdentity", "DebugGradientRefIdentity")
+@shape_rule("OnesLike", "ZerosLike")
 def identity(x: Operand) -> Spec:
     return x.spec
 
@@ -36,7 +37,7 @@ def identity_n(inputs: list[Operand]) -> list[Spec]:
 
 
 @shape_rule("Cast")
-def cast(x: Operand, *, DstT: str) -> Spec | Shape:  # noqa: N803
+def cast(x: Operand, *, DstT: str) -> Spec | Shape:
     return x.spec if x.dtype == DstT else x.shape
 
 

@@ -74,8 +74,8 @@ def _unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]
 def _apply(rule: Entry, inputs: Sequence[Any], attrs: Mapping[str, Any], count: int) -> list[Any]:
     try:
         found = rule(inputs, attrs)
-    except (IndexError, ValueError, ZeroDivisionError) as error:
-        # Rules unpack shapes and attributes freely, and come here if one has the wrong length.
+    except (IndexError, TypeError, ValueError, ZeroDivisionError) as error:
+        # Rules unpack shapes and attributes freely, and come here if one is malformed.
         raise ShapeError("the operands' ranks do not fit each other or the attributes") from error
     results = found if isinstance(found, list) else [found]
     if len(results) != count:

@@ -1,0 +1,65 @@
+"""The arguments of functions that a dataset or an XLA op calls back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.functions import Symbols, referenced_symbols
+from tflower.dialect.ops import attr_value, operand_named, source_of
+from tflower.dialect.types import Shape, spec_of
+from tflower.passes.shape_inference.solver import Fact, Solver
+
+_ON_SCALARS = frozenset(
+    {"tf.XlaReduce", "tf.XlaVariadicReduce", "tf.XlaVariadicReduceV2", "tf.XlaReduceWindow"}
+    | {"tf.XlaSelectAndScatter", "tf.XlaVariadicSort", "tf.XlaScatter"}
+)
+_ON_ELEMENTS = frozenset(
+    {"tf.MapDataset", "tf.ParallelMapDataset", "tf.ParallelMapDatasetV2", "tf.MapAndBatchDataset"}
+    | {"tf.FlatMapDataset", "tf.InterleaveDataset", "tf.FilterDataset", "tf.TakeWhileDataset"}
+    | {"tf.ReduceDataset"}
+)
+
+
+def link_callbacks(op: Operation, symbols: Symbols, solver: Solver) -> list[str]:
+    """Tell the solver of the arguments of an op's functions. Returns those that it could."""
+    linked: list[str] = []
+    if op.name not in _ON_SCALARS and op.name not in _ON_ELEMENTS:
+        return linked
+    for name in referenced_symbols(op):
+        callee = symbols.find(name)
+        entry = None if callee is None else callee.regions[0].first_block
+        if entry is None:
+            continue
+        if op.name in _ON_SCALARS:
+            _seed_shapes(entry.args, [()] * len(entry.args), solver)
+            linked.append(name)
+        elif _link_dataset_function(op, entry.args, solver):
+            linked.append(name)
+    return linked
+
+
+def _seed_shapes(args: Sequence[SSAValue], shapes: Sequence[Shape], solver: Solver) -> None:
+    for arg, shape in zip(args, shapes, strict=True):
+        solver.seed(arg, Fact(spec_of(arg).with_shape(shape)))
+
+
+def _link_dataset_function(op: Operation, args: Sequence[SSAValue], solver: Solver) -> bool:
+    """The function takes a reduction's state, the parts of one element, and what it captured."""
+    captured = operand_named(op, "other_arguments")
+    state = len(op.results) if op.name == "tf.ReduceDataset" else 0
+    first_captured = len(args) - len(captured)
+    if first_captured < state:
+        return False
+    for arg in args[:state]:
+        solver.seed(arg)
+    parts = args[state:first_captured]
+    dataset = ir.producer(source_of(ir.operands(op)[0]))
+    shapes = None if dataset is None else attr_value(dataset, "output_shapes")
+    fits = isinstance(shapes, tuple) and len(shapes) == len(parts)
+    _seed_shapes(parts, shapes if fits else [None] * len(parts), solver)
+    for value, arg in zip(captured, args[first_captured:], strict=True):
+        solver.link(value, arg)
+    return True

@@ -1,0 +1,50 @@
+"""Shape inference of a whole module, from its parts."""
+
+from __future__ import annotations
+
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, warn
+from tflower.dialect.functions import modules, symbol_name
+from tflower.dialect.types import spec_of
+from tflower.passes.shape_inference.contents import Contents
+from tflower.passes.shape_inference.retyping import retype
+from tflower.passes.shape_inference.routes import Routes
+from tflower.passes.shape_inference.solver import Solver
+from tflower.passes.shape_inference.steps import add_op
+
+
+def infer_shapes(module: Operation, *, thorough: bool = True, warnings: bool = False) -> bool:
+    """Refine the types in a verified module, and say whether any changed.
+
+    Unless `thorough`, it stops where `tf-opt` does: at the shapes that a `shape_invariant`
+    loop states, and at the arguments of a `func.call`.
+    """
+    changed = False
+    with ir.bulk_work():
+        for scope in modules(module):
+            solver = Solver()
+            routes = Routes(scope, solver, thorough)
+            contents = Contents(routes, solver)
+            for op in routes.computing:
+                if op not in contents.shape_queries:
+                    add_op(op, contents.cells.get(op), solver)
+            solver.solve()
+            changed |= retype(routes, solver.facts, contents.shape_queries)
+            if warnings:
+                _warn_of_shared_functions(routes)
+    return changed
+
+
+def _warn_of_shared_functions(routes: Routes) -> None:
+    for function, flows in routes.callers.items():
+        given = {tuple(map(spec_of, flow.inputs)) for flow in flows}
+        entry = function.regions[0].first_block
+        vague = entry is not None and any(spec_of(arg).static_shape is None for arg in entry.args)
+        if len(given) > 1 and vague:
+            message = (
+                f"the callers of @{symbol_name(function)} pass different types, so it keeps what "
+                "they have in common; run -tf-guarantee-all-funcs-one-use first to give each a copy"
+            )
+            warn(Diagnostic(message, function.location, "warning"))

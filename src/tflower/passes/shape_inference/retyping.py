@@ -1,0 +1,105 @@
+"""Writes inferred types into a module, with casts for the ops that need the old ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.functions import sync_signature
+from tflower.dialect.ops import attr_value, insert_op
+from tflower.dialect.types import spec_of
+from tflower.passes.shape_inference.routes import Routes, exits_of
+from tflower.passes.shape_inference.solver import Fact, Place
+from tflower.passes.shape_inference.steps import has_one_type
+
+
+def _cast(value: SSAValue, type_: Attribute, before: Operation) -> SSAValue:
+    if value.type == type_:
+        return value
+    return insert_op(before, "Cast", [value], [type_], Truncate=False).results[0]
+
+
+def _cast_operands(op: Operation, types: Sequence[Attribute]) -> None:
+    casts: dict[tuple[SSAValue, Attribute], SSAValue] = {}
+    for index, key in enumerate(zip(tuple(ir.operands(op)), types, strict=True)):
+        if key[0].type != key[1]:
+            if key not in casts:
+                casts[key] = _cast(*key, op)
+            ir.set_operand(op, index, casts[key])
+
+
+def retype(
+    routes: Routes, facts: Mapping[Place, Fact], answers: Mapping[Operation, SSAValue]
+) -> bool:
+    """Whether any type changed. `answers` stand in for the results of their ops."""
+    former: dict[SSAValue, Attribute] = {
+        place: place.type
+        for place, fact in facts.items()
+        if isinstance(place, SSAValue) and fact.spec != spec_of(place)
+    }
+    if not former:
+        return False
+    users = dict.fromkeys(user for value in former for user in ir.users(value))
+    uniform = {op for op in users if has_one_type(op)}
+    for value in former:
+        ir.set_type(value, facts[value].spec.type)
+    for op in users:
+        if op in uniform:
+            _cast_operands(op, [op.results[0].type] * len(ir.operands(op)))
+        elif not _takes_finer_types(op, routes):
+            _cast_operands(op, [former.get(value, value.type) for value in ir.operands(op)])
+    for op, answer in answers.items():
+        if op.results[0].first_use is not None:
+            ir.replace_uses(op.results[0], _cast(answer, op.results[0].type, op))
+    for function in routes.bodies:
+        _update_signature(function, former)
+    for function, flows in routes.callers.items():
+        for flow in flows:
+            if flow.op.name == "func.call":
+                _fit_call(flow.op, function)
+    return True
+
+
+def _takes_finer_types(op: Operation, routes: Routes) -> bool:
+    if op.name == "tf.Yield" and op not in routes.routing:
+        return False
+    return op in routes.routing or op.name.startswith("tf.")
+
+
+def _update_signature(function: FuncOp, former: Mapping[SSAValue, Attribute]) -> None:
+    returns = [end for end in exits_of(function.regions[0]) if isinstance(end, ReturnOp)]
+    for end in returns:
+        if len(returns) > 1:
+            _cast_operands(end, function.function_type.outputs.data)
+        else:
+            _skip_spent_casts(end, former)
+    sync_signature(function)
+
+
+def _skip_spent_casts(end: Operation, former: Mapping[SSAValue, Attribute]) -> None:
+    """Drop the casts that only served to fit the old signature."""
+    for index, value in enumerate(tuple(ir.operands(end))):
+        cast = ir.producer(value)
+        if cast is None or cast.name not in ("tf.Cast", "tensor.cast") or value not in former:
+            continue
+        (source,) = ir.operands(cast)
+        if source.type == value.type and not attr_value(cast, "Truncate"):
+            ir.set_operand(end, index, source)
+            if value.first_use is None:
+                ir.erase(cast)
+
+
+def _fit_call(call: Operation, callee: FuncOp) -> None:
+    """Unlike the `tf` calls, `func.call` must have exactly the types of its callee."""
+    _cast_operands(call, callee.function_type.inputs.data)
+    for result, type_ in zip(call.results, callee.function_type.outputs.data, strict=True):
+        if result.type != type_:
+            uses, wanted = ir.uses(result), result.type
+            ir.set_type(result, type_)
+            assert call.next_op is not None
+            cast = _cast(result, wanted, call.next_op)
+            for user, index in uses:
+                ir.set_operand(user, index, cast)

@@ -1,0 +1,99 @@
+"""The facts that each op's results have, given those of its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
+from tflower.dialect.types import HANDLES, Spec, refine, spec_of
+from tflower.passes.shape_inference.solver import Cell, Fact, Solver, Step
+from tflower.shapes.table import (
+    MOST_KNOWN_INTS,
+    SHAPES,
+    ShapeError,
+    holds_ints,
+    infer_ints,
+    infer_results,
+)
+
+
+def has_one_type(op: Operation) -> bool:
+    """Whether this is an `arith` op whose operands and result must keep one type."""
+    if not op.name.startswith("arith.") or len(op.results) != 1 or not ir.operands(op):
+        return False
+    return len({spec_of(value) for value in (*ir.operands(op), *op.results)}) == 1
+
+
+def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
+    """Tell the solver how an op's results arise. `cell` has the contents of a new handle."""
+    if not op.results:
+        return
+    definition, first = definition_of(op), op.results[0]
+    if (constant := constant_of(first)) is not None:
+        spec = constant.spec
+        tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MOST_KNOWN_INTS
+        solver.seed(first, Fact(spec, tuple(map(int, constant.elements())) if tracked else None))
+    elif op.name in ("tf.Restore", "tf.RestoreV2"):
+        for result in op.results:
+            solver.seed(result, Fact(_restored(result)))
+    elif definition and not all(map(_is_settled, op.results)) and SHAPES.find(definition.name):
+        compute = partial(_apply_rules, op, definition, attr_values(op))
+        if cell is None:
+            solver.add_step(Step(ir.operands(op), op.results, compute))
+        else:
+            inputs = [*ir.operands(op), cell]
+            solver.add_step(Step(inputs, op.results, lambda f: _holding(compute(f[:-1]), f[-1])))
+    elif has_one_type(op):
+        solver.add_step(Step(ir.operands(op), op.results, _common_type))
+    else:
+        for result in op.results:
+            solver.seed(result)
+
+
+def _is_settled(value: SSAValue) -> bool:
+    """Whether a value's type says all that could be found out."""
+    spec = spec_of(value)
+    size = spec.size
+    if size is None or spec.dtype in HANDLES:
+        return False
+    return size > MOST_KNOWN_INTS or not holds_ints(spec.dtype)
+
+
+def _apply_rules(
+    op: Operation, definition: OpDef, attrs: dict[str, Any], operands: list[Fact]
+) -> list[Fact]:
+    inputs = group_operands(op, operands)
+    try:
+        specs = infer_results(definition, inputs, attrs)
+        ints = infer_ints(definition, inputs, attrs)
+    except ShapeError:
+        # The op fails if it runs, but it may sit in a branch that these shapes never take.
+        specs = []
+    if len(specs) != len(op.results):
+        return [Fact(spec_of(result)) for result in op.results]
+    return list(map(Fact, specs, ints))
+
+
+def _common_type(operands: list[Fact]) -> list[Fact]:
+    return [Fact(reduce(refine, (fact.spec for fact in operands)))]
+
+
+def _holding(made: Sequence[Fact], contents: Fact) -> list[Fact]:
+    spec = made[0].spec
+    subtypes = tuple(refine(held, held.with_shape(contents.shape)) for held in spec.subtypes)
+    return [Fact(spec._replace(subtypes=subtypes))]
+
+
+def _restored(value: SSAValue) -> Spec:
+    """A value from a checkpoint has the type of a variable that it goes straight into."""
+    spec, source = spec_of(value), ir.producer(value)
+    for user, index in ir.uses(value):
+        if source and (user.name, index, user.parent) == ("tf.AssignVariableOp", 1, source.parent):
+            spec = reduce(refine, spec_of(ir.operands(user)[0]).subtypes, spec)
+    return spec
