@@ -281,7 +281,7 @@ def concat_offset(axis: Operand, shapes: list[Operand]) -> list[_Known]:
     if along is None or zeros is None:
         return [None] * len(shapes)
     sizes = [dims.dim_at(ints_of(shape), along) for shape in shapes[:-1]]
-    starts = itertools.accumulate(sizes, dims.total, initial=0)
+    starts = itertools.accumulate([0, *sizes], dims.total)
     return [dims.splice(zeros, along, start) for start in starts]
 
 

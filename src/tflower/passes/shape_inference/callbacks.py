@@ -58,8 +58,9 @@ def _link_dataset_function(op: Operation, args: Sequence[SSAValue], solver: Solv
     parts = args[state:first_captured]
     dataset = ir.producer(source_of(ir.operands(op)[0]))
     shapes = None if dataset is None else attr_value(dataset, "output_shapes")
-    fits = isinstance(shapes, tuple) and len(shapes) == len(parts)
-    _seed_shapes(parts, shapes if fits else [None] * len(parts), solver)
+    if not isinstance(shapes, tuple) or len(shapes) != len(parts):
+        shapes = (None,) * len(parts)
+    _seed_shapes(parts, shapes, solver)
     for value, arg in zip(captured, args[first_captured:], strict=True):
         solver.link(value, arg)
     return True

@@ -38,7 +38,9 @@ def retype(
     former: dict[SSAValue, Attribute] = {
         place: place.type
         for place, fact in facts.items()
-        if isinstance(place, SSAValue) and fact.spec != spec_of(place)
+        if isinstance(place, SSAValue)
+        and fact.spec != spec_of(place)
+        and not _is_cast_back(place, routes, facts)
     }
     if not former:
         return False
@@ -69,13 +71,26 @@ def _takes_finer_types(op: Operation, routes: Routes) -> bool:
     return op in routes.routing or op.name.startswith("tf.")
 
 
+def _is_cast_back(value: SSAValue, routes: Routes, facts: Mapping[Place, Fact]) -> bool:
+    """Whether refining a cast would only call for another one after it."""
+
+    def needs_old_type(user: Operation, index: int) -> bool:
+        if user.name != "func.call":
+            return not _takes_finer_types(user, routes) and not has_one_type(user)
+        entry = routes.symbols[attr_value(user, "callee")].regions[0].first_block
+        fact = None if entry is None else facts.get(entry.args[index])
+        return fact is None or fact.spec == spec_of(value)
+
+    cast = ir.producer(value)
+    if cast is None or cast.name != "tf.Cast" or value.first_use is None:
+        return False
+    return all(needs_old_type(*use) for use in ir.uses(value))
+
+
 def _update_signature(function: FuncOp, former: Mapping[SSAValue, Attribute]) -> None:
-    returns = [end for end in exits_of(function.regions[0]) if isinstance(end, ReturnOp)]
-    for end in returns:
-        if len(returns) > 1:
-            _cast_operands(end, function.function_type.outputs.data)
-        else:
-            _skip_spent_casts(end, former)
+    ends = exits_of(function.regions[0])
+    if len(ends) == 1 and isinstance(ends[0], ReturnOp):
+        _skip_spent_casts(ends[0], former)
     sync_signature(function)
 
 

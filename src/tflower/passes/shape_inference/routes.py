@@ -79,6 +79,8 @@ class Routes:
             if function in roots or is_entry or self._unfollowed[name]:
                 self._leave(entry.args)
             self._leave(arg for block in others for arg in block.args)
+            if len(ends := exits_of(function.regions[0])) > 1:
+                self.routing.difference_update(ends)  # they must agree on their types
 
     def _link_from(self, root: FuncOp) -> None:
         self._reached.add(root)

@@ -12,7 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
-from tflower.passes.shape_inference.solver import Cell, Fact, Solver, Step
+from tflower.passes.shape_inference.solver import Cell, Fact, Place, Solver, Step
 from tflower.shapes.table import (
     MOST_KNOWN_INTS,
     SHAPES,
@@ -47,7 +47,7 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
         if cell is None:
             solver.add_step(Step(ir.operands(op), op.results, compute))
         else:
-            inputs = [*ir.operands(op), cell]
+            inputs: list[Place] = [*ir.operands(op), cell]
             solver.add_step(Step(inputs, op.results, lambda f: _holding(compute(f[:-1]), f[-1])))
     elif has_one_type(op):
         solver.add_step(Step(ir.operands(op), op.results, _common_type))
