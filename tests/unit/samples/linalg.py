@@ -1,0 +1,58 @@
+from itertools import product
+
+import numpy as np
+
+from samples.making import COMPLEX, FLOATS, rand, rejected, sample
+
+EQUATIONS = {
+    "ij,jk->ik": [(2, 3), (3, 4)],
+    "bij,bkj->kbi": [(2, 3, 4), (2, 5, 4)],
+    "...ij,...j->...i": [(2, 1, 3, 4), (5, 4)],
+    "i,j->": [(2,), (3,)],
+    "iij->ji": [(3, 3, 2)],
+    "i...->i...i": [(2, 3)],
+    "ij,j->iij": [(2, 3), (3,)],
+    "01,1->0": [(2, 3), (3,)],
+    ",i->i": [(), (0,)],
+}
+FLAGS = list(product((False, True), repeat=2))
+
+
+def products():
+    for dtype in (*FLOATS, *COMPLEX, "i32"):
+        yield sample("MatMul", rand(2, 3, dtype=dtype), rand(3, 4, dtype=dtype))
+        yield sample("BatchMatMulV2", rand(2, 1, 2, 3, dtype=dtype), rand(3, 3, 4, dtype=dtype))
+        yield sample("Einsum", [rand(2, 3, dtype=dtype), rand(3, dtype=dtype)], equation="ij,j->i")
+    for first, second in FLAGS:
+        x, y = rand(2, 3, 3, dtype=COMPLEX[0]), rand(2, 3, 3, dtype=COMPLEX[0])
+        yield sample("MatMul", x[0], y[0], transpose_a=first, transpose_b=second)
+        yield sample("BatchMatMul", x, y, adj_x=first, adj_y=second)
+        yield sample("BatchMatMulV2", x, y[0], adj_x=first, adj_y=second)
+        yield sample("BatchMatMulV3", x, y, adj_x=first, adj_y=second, Tout=COMPLEX[0])
+    yield sample("BatchMatMulV3", rand(2, 9, dtype="i8"), rand(9, 2, dtype="i8"), Tout="i32")
+    yield sample("MatMul", rand(2, 0), rand(0, 3))
+    yield rejected("MatMul", rand(2, 3), rand(2, 3))
+    yield rejected("MatMul", rand(3), rand(3, 2))
+    yield rejected("BatchMatMul", rand(1, 2, 2), rand(3, 2, 2))
+    yield rejected("BatchMatMulV2", rand(2, 2, 2), rand(3, 2, 2))
+    for equation, shapes in EQUATIONS.items():
+        yield sample("Einsum", [rand(*shape) for shape in shapes], equation=equation)
+    yield rejected("Einsum", [rand(2, 1), rand(3)], equation="ij,j->i")
+    yield rejected("Einsum", [rand(2)], equation="ij->i")
+    yield sample("Cross", rand(2, 3), rand(2, 3))
+    yield rejected("Cross", rand(2), rand(2))
+
+
+def samples():
+    yield from products()
+    for dtype in ("f32", "f64", COMPLEX[0]):
+        matrix = rand(2, 3, 3, dtype=dtype)
+        matrix, rhs = matrix + 6 * np.eye(3, dtype=matrix.dtype), rand(2, 3, 2, dtype=dtype)
+        yield sample("MatrixDeterminant", matrix)
+        for adjoint in (False, True):
+            yield sample("MatrixInverse", matrix, adjoint=adjoint)
+            yield sample("MatrixSolve", matrix, rhs, adjoint=adjoint)
+        for lower, adjoint in FLAGS:
+            yield sample("MatrixTriangularSolve", matrix, rhs[0], lower=lower, adjoint=adjoint)
+    yield rejected("MatrixInverse", [[0.0]])
+    yield rejected("MatrixDeterminant", rand(2, 3))

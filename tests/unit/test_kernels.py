@@ -1,0 +1,132 @@
+"""Every stateless kernel gives what TensorFlow's gives, and rejects what it rejects."""
+
+import inspect
+import subprocess
+import sys
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from samples import FAMILIES, all_samples
+from samples.making import rand, sample
+
+from tflower.dialect.opdefs import opdef
+from tflower.kernels.precision import is_half, widen
+from tflower.kernels.table import KERNELS, KernelError
+from tflower.kernels.tensors import dtype_name, numpy_dtype, to_array
+
+BY_OP = defaultdict(list)
+for _sample in all_samples():
+    BY_OP[_sample.op].append(_sample)
+
+TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
+UNDEFINED_VALUES = {("FusedBatchNormV3", 5), ("FakeParam", 0)}
+"""Results that TensorFlow leaves uninitialised."""
+EXACT = {"Cast", "Bitcast", "NextAfter"}
+GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
+STAND_INS = {"RefIdentity": "Identity", "XlaClusterOutput": "Identity"}
+"""Ops that TensorFlow does not run on a plain tensor."""
+
+
+@pytest.fixture(scope="module")
+def tf():
+    return pytest.importorskip("tensorflow")
+
+
+def tensorflow_attrs(tf, case):
+    def convert(kind, value):
+        if kind == "type":
+            return tf.as_dtype(numpy_dtype(value))
+        if kind == "shape":
+            return tf.TensorShape(value)
+        if kind == "tensor":
+            return tf.make_tensor_proto(np.array(to_array(value)))
+        return list(value) if isinstance(value, tuple) else value
+
+    declared = opdef(case.op).attrs
+    return {name: convert(declared[name].kind, value) for name, value in case.attrs.items()}
+
+
+def run_tensorflow(tf, case):
+    from tensorflow.python.framework.op_def_library import apply_op
+
+    name, attrs = STAND_INS.get(case.op, case.op), tensorflow_attrs(tf, case)
+    inputs = {arg.name: x for arg, x in zip(opdef(case.op).inputs, case.inputs, strict=True)}
+
+    def in_graph():
+        made = apply_op(name, **tf.nest.map_structure(tf.constant, inputs), **attrs)
+        return [] if isinstance(made, tf.Operation) else made
+
+    if case.needs_xla:
+        results = tf.function(in_graph, jit_compile=True, autograph=False)()
+    elif name in GRAPH_ONLY or not hasattr(tf.raw_ops, name):
+        results = tf.function(in_graph, autograph=False)()
+    else:
+        operands = tf.nest.map_structure(tf.constant, list(inputs.values()))
+        raw_op = getattr(tf.raw_ops, name)
+        results = raw_op(
+            **dict(zip(inspect.signature(raw_op).parameters, operands, strict=False)), **attrs
+        )
+    tensors = [result for result in tf.nest.flatten(results) if result is not None]
+    return [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
+
+
+def assert_same(actual, expected, case, position):
+    assert isinstance(actual, np.ndarray), case
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), str(case)
+    if (case.op, position) in UNDEFINED_VALUES:
+        return
+    if case.op in EXACT or not (expected.dtype.kind in "fc" or is_half(expected)):
+        np.testing.assert_array_equal(widen(actual), widen(expected), str(case))
+        return
+    tolerance = TOLERANCES.get(dtype_name(expected.dtype), 2e-5)
+    np.testing.assert_allclose(
+        widen(actual), widen(expected), tolerance, tolerance, err_msg=str(case)
+    )
+
+
+def compare(tf, case):
+    """Whether TensorFlow had a kernel for the sample's dtypes."""
+    if case.rejected:
+        with pytest.raises(KernelError):
+            pytest.fail(f"the kernel took {case} and gave {case.run()}")
+        with pytest.raises((tf.errors.OpError, ValueError)):
+            pytest.fail(f"TensorFlow took {case} and gave {run_tensorflow(tf, case)}")
+        return False
+    actual = case.run()
+    try:
+        expected = run_tensorflow(tf, case)
+    except tf.errors.NotFoundError:
+        return False
+    for position, pair in enumerate(zip(actual, expected, strict=True)):
+        assert_same(*pair, case, position)
+    return True
+
+
+@pytest.mark.parametrize("op", sorted(BY_OP))
+def test_kernel_matches_tensorflow(tf, op):
+    assert sum(compare(tf, case) for case in BY_OP[op]) > 0, "no sample was compared"
+
+
+def test_every_stateless_kernel_has_a_sample():
+    modules = {f"tflower.kernels.{family}" for family in FAMILIES}
+    script = (
+        f"import {', '.join(modules)}, sys\n"
+        "from tflower.kernels.table import KERNELS\n"
+        "print(*KERNELS._entries)\n"
+        "assert 'scipy' not in sys.modules"
+    )
+    listed = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    )
+    assert set(listed.stdout.split()) == set(BY_OP)
+
+
+def test_kernels_name_only_attributes_that_exist():
+    assert KERNELS.misnamed_attrs() == []
+
+
+def test_unseeded_fractional_pooling_is_refused():
+    case = sample("FractionalAvgPool", rand(1, 5, 5, 1), pooling_ratio=(1.0, 1.5, 1.5, 1.0))
+    with pytest.raises(KernelError, match="random"):
+        case.run()
