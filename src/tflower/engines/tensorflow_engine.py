@@ -9,18 +9,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
 
-from tflower.dialect.opdefs import OpDef, opdef
+from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import HANDLES, QUANTIZED
 from tflower.engines.errors import CannotRunError, NoKernel
 from tflower.engines.interpreter import Interpreter
 from tflower.engines.table import Job
-from tflower.kernels.handles import Handle, Ref, Variable, unboxed
+from tflower.kernels.handles import Handle, Ref, Variable, boxed, unboxed, variable_of
 from tflower.kernels.table import KernelError, run_kernel
 from tflower.kernels.tensors import has_numpy_dtype, numpy_dtype
 
@@ -40,6 +40,10 @@ except ImportError as missing:
 _BOOKKEEPING = frozenset(
     {"VarHandleOp", "MlirLocalVarOp", "VariableV2", "Variable", "RefIdentity"}
     | {"TemporaryVariable", "DestroyTemporaryVariable"}
+)
+_TAKE_UNSET_VARIABLES = frozenset(
+    {"AssignVariableOp", "Assign", "VarIsInitializedOp", "IsVariableInitialized"}
+    | {"DestroyResourceOp"}
 )
 _NO_KERNEL = re.compile(
     "Could not find device|No (registered .*)?OpKernel|not in the list of allowed"
@@ -72,6 +76,10 @@ def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
         for attr in registered.attr
         if attr.name in attrs and (attrs[attr.name] is not None or attr.type == "shape")
     }
+    if name not in _TAKE_UNSET_VARIABLES:
+        for value in _flat(inputs):
+            if isinstance(value, Variable | Ref):
+                variable_of(value).read()  # unlike TensorFlow's, this error names the missing key
     on_refs = any(arg.ref for arg in definition.inputs)
     try:
         with context.eager_mode():
@@ -129,88 +137,73 @@ def _array(value: Any) -> Any:
 
 
 def _run_eagerly(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
-    lent: dict[Variable, tuple[Any, Any]] = {}
-    tensors = []
-    for value in map(unboxed, _flat(inputs)):
-        if isinstance(value, Variable) and value not in lent:
-            lent[value] = _lend(value, attrs.get("dtype", attrs.get("T", tf.float32)), definition)
-        tensors.append(lent[value][0] if isinstance(value, Variable) else _tensor(value))
-    count = sum(
-        attrs[arg.count_attr]
-        if arg.count_attr
-        else len(attrs[arg.list_attr])
-        if arg.list_attr
-        else 1
-        for arg in definition.outputs
-    )
+    values = list(map(unboxed, _flat(inputs)))
+    variables = dict.fromkeys(value for value in values if isinstance(value, Variable))
+    count = sum(_length(arg, attrs) for arg in definition.outputs)
     flat_attrs = tuple(part for pair in attrs.items() for part in pair)
-    results = eager.execute(definition.name.encode(), count, tensors, flat_attrs, context.context())
-    for variable, (handle, dtype) in lent.items():
-        variable.value = None
-        with suppress(tf.errors.FailedPreconditionError, tf.errors.NotFoundError):
-            value = _value(tf.raw_ops.ReadVariableOp(resource=handle, dtype=dtype))
-            variable.value = np.full((), value, object) if isinstance(value, Handle) else value
+    with ExitStack() as loans:
+        handles = {v: loans.enter_context(_lent(v, attrs.get("dtype"))) for v in variables}
+        tensors = [handles[v] if isinstance(v, Variable) else _tensor(v) for v in values]
+        results = eager.execute(
+            definition.name.encode(), count, tensors, flat_attrs, context.context()
+        )
     return [_value(result) for result in results or ()]
 
 
-def _lend(variable: Variable, usual_dtype: Any, user: OpDef) -> tuple[Any, Any]:
-    """The handle and dtype of a new real variable with the same value."""
-    if variable.value is None and user.name not in (
-        "AssignVariableOp",
-        "VarIsInitializedOp",
-        "DestroyResourceOp",
-    ):
-        variable.read()  # raises, and names the key that is missing
+def _length(arg: ArgDef, attrs: Mapping[str, Any]) -> int:
+    if arg.list_attr:
+        return len(attrs[arg.list_attr])
+    return int(attrs[arg.count_attr]) if arg.count_attr else 1
+
+
+@contextmanager
+def _lent(variable: Variable, dtype_if_unset: Any) -> Iterator[Any]:
+    """The handle of a real variable with the same value. The value is taken back afterwards."""
+    ops = tf.raw_ops
     value = None if variable.value is None else _tensor(variable.value)
-    dtype = usual_dtype if value is None else value.dtype
-    handle = tf.raw_ops.VarHandleOp(dtype=dtype, shape=None, shared_name=context.anonymous_name())
-    if value is not None:
-        tf.raw_ops.AssignVariableOp(resource=handle, value=value)
-    return handle, dtype
+    dtype = (dtype_if_unset or tf.float32) if value is None else value.dtype
+    handle = ops.VarHandleOp(dtype=dtype, shape=None, shared_name=f"tflower_{id(variable)}")
+    try:
+        if value is not None:
+            ops.AssignVariableOp(resource=handle, value=value)
+        yield handle
+        variable.value = None
+        if ops.VarIsInitializedOp(resource=handle):
+            variable.value = boxed(_value(ops.ReadVariableOp(resource=handle, dtype=dtype)))
+    finally:
+        ops.DestroyResourceOp(resource=handle, ignore_lookup_error=True)
 
 
 def _run_in_graph(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     if not hasattr(tf.raw_ops, definition.name) or definition.has_variadic_input:
         raise NoKernel("cannot run on the tensorflow engine")
+    ops = tf.raw_ops
+    options = {name: value for name, value in attrs.items() if name not in definition.derived}
     refs: dict[Variable, Any] = {}
     operands, feeds, setup = {}, {}, []
 
     def fed(value: Any) -> Any:
         # With no static shape it is the kernel that judges the operands, not the graph builder.
-        dtype = tf.string if value.dtype == object else value.dtype
-        placeholder = tf.raw_ops.Placeholder(dtype=dtype)
+        placeholder = ops.Placeholder(dtype=tf.string if value.dtype == object else value.dtype)
         feeds[placeholder] = value
         return placeholder
 
+    def new_ref(variable: Variable, dtype: Any) -> Any:
+        if variable.value is None:
+            shape = variable.declared.static_shape if variable.declared else None
+            if shape is None and "validate_shape" in options:
+                options["validate_shape"] = False
+            return ops.VariableV2(shape=shape, dtype=dtype)
+        ref = ops.VariableV2(shape=None, dtype=dtype)
+        setup.append(ops.Assign(ref=ref, value=fed(variable.value), validate_shape=False))
+        return ref
+
     with tf.Graph().as_default() as graph:
         for arg, value in zip(definition.inputs, inputs, strict=True):
-            if not isinstance(value, Ref):
-                operands[arg.name] = fed(value)
-                continue
-            variable = value.variable
-            if variable.value is None and definition.name not in (
-                "Assign",
-                "IsVariableInitialized",
-            ):
-                variable.read()
-            if variable not in refs:
-                unset = variable.value is None and variable.declared is not None
-                shape = variable.declared.static_shape if unset and variable.declared else None
-                ref = tf.raw_ops.VariableV2(shape=shape, dtype=attrs[arg.type_attr or "T"])
-                if variable.value is not None:
-                    setup.append(
-                        tf.raw_ops.Assign(ref=ref, value=fed(variable.value), validate_shape=False)
-                    )
-                refs[variable] = ref
-            operands[arg.name] = refs[variable]
-        options = {name: value for name, value in attrs.items() if name not in definition.derived}
-        if definition.name == "Assign" and any(
-            variable.value is None
-            and not (variable.declared and variable.declared.static_shape is not None)
-            for variable in refs
-        ):
-            options["validate_shape"] = False
-        output = getattr(tf.raw_ops, definition.name)(**operands, **options)
+            if arg.ref and (variable := variable_of(value)) not in refs:
+                refs[variable] = new_ref(variable, attrs[arg.type_attr or "T"])
+            operands[arg.name] = refs[variable_of(value)] if arg.ref else fed(value)
+        output = getattr(ops, definition.name)(**operands, **options)
 
     config = tf.compat.v1.ConfigProto()
     config.graph_options.rewrite_options.disable_meta_optimizer = True

@@ -135,7 +135,7 @@ def show(shape: Shape) -> str:
 
 def merge_shapes(a: Shape, b: Shape) -> Shape:
     if not shapes_compatible(a, b):
-        raise KernelError(f"the element shapes {show(a)} and {show(b)} do not agree")
+        raise KernelError(f"the shapes {show(a)} and {show(b)} do not agree")
     return refine_shape(a, b)
 
 

@@ -292,23 +292,21 @@ def _concatenated(
     source: TensorList, shape: Shape, leading_dims: Sequence[int]
 ) -> tuple[Array, Array]:
     shape = merge_shapes(shape, source.element_shape)
-    if shape == ():
+    present = [item for item in source.elements if item is not None]
+    if shape == () or any(item.ndim == 0 for item in present):
         raise KernelError("cannot concatenate scalars")
     rows, row_shape = (None, None) if shape is None else (shape[0], shape[1:])
-    present = [item for item in source.elements if item is not None]
-    if static(row_shape) is None:
-        for item in present:
-            row_shape = merge_shapes(row_shape, item.shape[1:])
-        lengths = {len(item) for item in present}
-        if rows is None and len(lengths) == 1:
-            [rows] = lengths
+    for item in present:
+        row_shape = merge_shapes(row_shape, item.shape[1:])
+    if rows is None and len(lengths := set(map(len, present))) == 1:
+        [rows] = lengths
     row = _filler(row_shape, source.element_dtype)
     parts = []
     for index, found in enumerate(source.elements):
         if found is None:
-            if rows is None and index >= len(leading_dims):
+            length = leading_dims[index] if index < len(leading_dims) else rows
+            if length is None:
                 raise KernelError(f"element {index} is not set, and its length is not known")
-            length = leading_dims[index] if rows is None else rows
             found = zeros((length, *row.shape), source.element_dtype)
         parts.append(found)
     return np.concatenate([row[None][:0], *parts]), np.array(list(map(len, parts)), np.int64)

@@ -1,7 +1,7 @@
 """The optimizer ops, in their dense and sparse, resource and ref forms.
 
 A step names its parameters as the op names its operands. It changes its slots one after the
-other, as TensorFlow does, which shows when one variable is passed for two of them.
+other. A sparse op takes one whole step for each index, in order.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tflower.dialect.opdefs import opdef
-from tflower.kernels.checks import require_in_range
+from tflower.kernels.checks import require, require_in_range
 from tflower.kernels.handles import (
     Ref,
     Variable,
@@ -68,15 +68,20 @@ def _kernel_of(op_name: str, step: _Step) -> Callable[..., Ref | None]:
                 tensors[_SYNONYMS.get(arg.name, arg.name)] = value
         grad, indices = tensors.pop("grad"), tensors.pop("indices", None)
         _check_operands(variables, tensors, grad, indices)
-        storage = {variable: variable.read().copy() for variable in variables.values()}
+        storage = {name: variable.read().copy() for name, variable in variables.items()}
+        # Where one variable is passed for two slots, a dense resource op works on two copies
+        # and keeps the later one. The other forms work on one.
+        if not op_name.startswith("ResourceApply"):
+            shared = {variable: storage[name] for name, variable in variables.items()}
+            storage = {name: shared[variable] for name, variable in variables.items()}
         parts = (
             [(..., grad)] if indices is None else [(indices[p], grad[p]) for p in _rounds(indices)]
         )
         for rows, part in parts:
-            slots = {name: Slot(storage[variable], rows) for name, variable in variables.items()}
+            slots = {name: Slot(value, rows) for name, value in storage.items()}
             step(**slots, **tensors, grad=part, **attrs)
-        for variable, value in storage.items():
-            variable.value = value
+        for name, variable in variables.items():
+            variable.value = storage[name]
         return inputs[0] if isinstance(inputs[0], Ref) else None
 
     return apply
@@ -115,9 +120,9 @@ def _check_operands(
         raise KernelError(f"the gradient must have shape {show(shape)}, not {show(grad.shape)}")
 
 
-def _require_not_negative(**scalars: Array) -> None:
+def _require_not_negative(**scalars: Array | None) -> None:
     for name, scalar in scalars.items():
-        if not scalar >= 0:
+        if scalar is not None and not scalar >= 0:
             raise KernelError(f"{name} must not be negative, but is {scalar}")
 
 
@@ -218,15 +223,12 @@ def _ftrl(sparse: bool) -> _Step:
         *,
         multiply_linear_by_lr: bool,
     ) -> None:
-        if not (multiply_linear_by_lr and lr == 0):
-            _require_positive_rate(lr)
-        _require_not_negative(l1=l1, l2=l2)
-        if not lr_power <= 0:
-            raise KernelError(f"lr_power must not be positive, but is {lr_power}")
-        pull = grad
-        if l2_shrinkage is not None:
-            _require_not_negative(l2_shrinkage=l2_shrinkage)
-            pull = grad + 2 * l2_shrinkage * var.value
+        if sparse:  # the dense kernel takes any settings
+            if not (multiply_linear_by_lr and lr == 0):
+                _require_positive_rate(lr)
+            _require_not_negative(l1=l1, l2=l2, l2_shrinkage=l2_shrinkage)
+            require(lr_power <= 0, f"lr_power must not be positive, but is {lr_power}")
+        pull = grad if l2_shrinkage is None else grad + 2 * l2_shrinkage * var.value
         old, new = accum.value**-lr_power, (accum.value + grad * grad) ** -lr_power
         if multiply_linear_by_lr:
             linear.value += pull * lr - (new - old) * var.value
@@ -235,9 +237,12 @@ def _ftrl(sparse: bool) -> _Step:
             linear.value += pull - (new - old) / lr * var.value
             bound, quadratic = l1, new / lr + 2 * l2
         z = linear.value
-        shrunk = (np.minimum(np.maximum(z, -bound), bound) - z) / quadratic
-        # At 0/0 the dense kernel gives 0, and the sparse one NaN.
-        var.value = shrunk if sparse else np.where(np.abs(z) > bound, shrunk, np.zeros_like(shrunk))
+        # At 0/0 the sparse kernel gives NaN, and the dense one 0.
+        if sparse:
+            var.value = (np.minimum(np.maximum(z, -bound), bound) - z) / quadratic
+        else:
+            shrunk = (bound * np.sign(z) - z) / quadratic
+            var.value = np.where(np.abs(z) > bound, shrunk, np.zeros_like(shrunk))
         accum.value += grad * grad
 
     return step

@@ -6,13 +6,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.dialect.types import Shape, Spec, shapes_compatible
+from tflower.dialect.types import Shape, Spec
 from tflower.kernels.checks import require
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
 from tflower.kernels.handles import (
     Ref,
     Variable,
     expect,
+    merge_shapes,
     require_dtype,
     scalar_int,
     show,
@@ -97,11 +98,7 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
         if validate_shape:
             _require_same_shape(old, value)
     elif validate_shape and isinstance(target, Ref) and variable.declared is not None:
-        if not shapes_compatible(variable.declared.shape, value.shape):
-            raise KernelError(
-                f"the variable has shape {show(variable.declared.shape)}, "
-                f"but the value {show(value.shape)}"
-            )
+        merge_shapes(variable.declared.shape, value.shape)
     return written(target, value)
 
 
@@ -160,7 +157,8 @@ def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = 
         target: Target, indices: Array, updates: Array, *, bad_indices_policy: str
     ) -> Ref | None:
         old = _read_like(target, updates)
-        if indices.ndim == 1:  # TensorFlow reads a vector as that many indices of one number
+        if indices.ndim == 1:  # of a longer vector, TensorFlow would drop all but the first
+            require(len(indices) <= 1, "several indices must be given as a matrix")
             indices = indices[:, None]
         return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
 
