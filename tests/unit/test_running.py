@@ -206,6 +206,11 @@ def test_dead_values():
         assert outputs["result0"] == outputs["arg2"] == total
 
 
+def test_a_graph_passes_on_values_that_are_not_tensors():
+    body = "%r = tf_executor.graph { tf_executor.fetch %x : i32 }"
+    assert run(main_of(body, "%x: i32", "i32"), {"arg0": 4})["result0"] == 4
+
+
 def test_a_dead_result_is_an_error():
     body = """%r = tf_executor.graph {
       %s:3 = tf_executor.Switch %x, %p : $I

@@ -18,8 +18,8 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import diagnose
+from tflower.dialect.executor import ControlType, TokenType
 from tflower.dialect.ops import attr_value
-from tflower.dialect.types import is_tensor
 from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.values import Environment, read
 
@@ -88,6 +88,10 @@ def _has_effect(node: Operation) -> bool:
     )
 
 
+def _is_data(value: SSAValue) -> bool:
+    return not isinstance(value.type, ControlType | TokenType)
+
+
 def _is_from_source(value: SSAValue) -> bool:
     producer = ir.producer(value)
     return producer is not None and producer.name == _SOURCE
@@ -120,7 +124,7 @@ class GraphRun:
                 raise RejectedError(diagnose(node, cause))
         results = []
         for index, value in enumerate(ir.operands(graph.fetch)):
-            if is_tensor(value.type):
+            if _is_data(value):
                 inside = value in graph.inputs[graph.fetch]
                 results.append(
                     root.values.get(value, _DEAD) if inside else self._environment[value]
@@ -147,9 +151,9 @@ class GraphRun:
     def _can_merge(self, node: Operation, values: Environment) -> bool:
         """Whether the control inputs are there, and one live input or all that can be dead."""
         inputs = self._graph.inputs[node]
-        if any(value not in values for value in inputs if not is_tensor(value.type)):
+        if any(value not in values for value in inputs if not _is_data(value)):
             return False
-        data = [value for value in ir.operands(node) if is_tensor(value.type)]
+        data = [value for value in ir.operands(node) if _is_data(value)]
         if any(value not in inputs or values.get(value, _DEAD) is not _DEAD for value in data):
             return True
         return all(value in values or _is_from_source(value) for value in data)
@@ -204,14 +208,14 @@ class GraphRun:
             self._host.run_op(node, environment)
             return {result: environment[result] for result in node.results}
 
-        data = [environment[value] for value in ir.operands(node) if is_tensor(value.type)]
+        data = [environment[value] for value in ir.operands(node) if _is_data(value)]
         owner = ir.producer(ir.operands(node)[0]) if node.name == _SINK else node
         assert owner is not None
         routed = _route(node, data)
         if not routed:
             return dict.fromkeys(node.results, _DEAD)
         outputs: Environment = {
-            result: _DEAD if is_tensor(result.type) else _LIVE for result in owner.results
+            result: _DEAD if _is_data(result) else _LIVE for result in owner.results
         }
         live = [owner.results[index] for index in routed]
         fitting = self._host.fit(live, list(routed.values()), node)
