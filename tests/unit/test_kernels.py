@@ -7,10 +7,12 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from samples import FAMILIES, all_samples
+from samples import all_samples
+from samples.convolution import with_gradients
 from samples.making import rand, sample
 
 from tflower.dialect.opdefs import opdef
+from tflower.dialect.types import HANDLES
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import dtype_name, numpy_dtype, to_array
@@ -20,8 +22,6 @@ for _sample in all_samples():
     BY_OP[_sample.op].append(_sample)
 
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
-UNDEFINED_VALUES = {("FusedBatchNormV3", 5), ("FakeParam", 0)}
-"""Results that TensorFlow leaves uninitialised."""
 EXACT = {"Cast", "Bitcast", "NextAfter"}
 GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
 STAND_INS = {"RefIdentity": "Identity", "XlaClusterOutput": "Identity"}
@@ -43,8 +43,11 @@ def tensorflow_attrs(tf, case):
             return tf.make_tensor_proto(np.array(to_array(value)))
         return list(value) if isinstance(value, tuple) else value
 
-    declared = opdef(case.op).attrs
-    return {name: convert(declared[name].kind, value) for name, value in case.attrs.items()}
+    declared, implied = opdef(case.op).attrs, opdef(case.op).derived
+    given = {name: value for name, value in case.all_attrs.items() if name not in implied}
+    return {
+        name: convert(declared[name].kind, value) for name, value in (given | case.attrs).items()
+    }
 
 
 def run_tensorflow(tf, case):
@@ -54,7 +57,7 @@ def run_tensorflow(tf, case):
     inputs = {arg.name: x for arg, x in zip(opdef(case.op).inputs, case.inputs, strict=True)}
 
     def in_graph():
-        made = apply_op(name, **tf.nest.map_structure(tf.constant, inputs), **attrs)
+        made = apply_op(name, "op", **tf.nest.map_structure(tf.constant, inputs), **attrs)
         return [] if isinstance(made, tf.Operation) else made
 
     if case.needs_xla:
@@ -63,6 +66,8 @@ def run_tensorflow(tf, case):
         results = tf.function(in_graph, autograph=False)()
     else:
         operands = tf.nest.map_structure(tf.constant, list(inputs.values()))
+        if name == "Squeeze":  # the one attribute that Python renames
+            attrs = {"axis": attrs["squeeze_dims"]}
         raw_op = getattr(tf.raw_ops, name)
         results = raw_op(
             **dict(zip(inspect.signature(raw_op).parameters, operands, strict=False)), **attrs
@@ -71,10 +76,17 @@ def run_tensorflow(tf, case):
     return [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
 
 
+def is_uninitialised(case, position):
+    """Whether TensorFlow gives this result a shape but no values."""
+    if case.op in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"):
+        return position >= (5 if case.all_attrs["is_training"] else 3)
+    return case.op == "FakeParam"
+
+
 def assert_same(actual, expected, case, position):
     assert isinstance(actual, np.ndarray), case
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), str(case)
-    if (case.op, position) in UNDEFINED_VALUES:
+    if is_uninitialised(case, position):
         return
     if case.op in EXACT or not (expected.dtype.kind in "fc" or is_half(expected)):
         np.testing.assert_array_equal(widen(actual), widen(expected), str(case))
@@ -83,6 +95,15 @@ def assert_same(actual, expected, case, position):
     np.testing.assert_allclose(
         widen(actual), widen(expected), tolerance, tolerance, err_msg=str(case)
     )
+
+
+def runnable_form(case):
+    """TensorFlow no longer runs the first version of QuantizeAndDequantize."""
+    if case.op != "QuantizeAndDequantize":
+        return case
+    attrs = dict(case.attrs)
+    ends = attrs.pop("input_min"), attrs.pop("input_max")
+    return sample("QuantizeAndDequantizeV2", *case.inputs, *ends, **attrs)
 
 
 def compare(tf, case):
@@ -95,7 +116,7 @@ def compare(tf, case):
         return False
     actual = case.run()
     try:
-        expected = run_tensorflow(tf, case)
+        expected = run_tensorflow(tf, runnable_form(case))
     except tf.errors.NotFoundError:
         return False
     for position, pair in enumerate(zip(actual, expected, strict=True)):
@@ -108,22 +129,33 @@ def test_kernel_matches_tensorflow(tf, op):
     assert sum(compare(tf, case) for case in BY_OP[op]) > 0, "no sample was compared"
 
 
+def has_state(op):
+    args = opdef(op).inputs + opdef(op).outputs
+    return any(arg.ref or arg.dtype in HANDLES for arg in args)
+
+
 def test_every_stateless_kernel_has_a_sample():
-    modules = {f"tflower.kernels.{family}" for family in FAMILIES}
-    script = (
-        f"import {', '.join(modules)}, sys\n"
-        "from tflower.kernels.table import KERNELS\n"
-        "print(*KERNELS._entries)\n"
-        "assert 'scipy' not in sys.modules"
-    )
-    listed = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, check=True
-    )
-    assert set(listed.stdout.split()) == set(BY_OP)
+    assert [op for op in KERNELS.names() if op not in BY_OP and not has_state(op)] == []
+
+
+def test_loading_all_kernels_does_not_import_scipy():
+    script = "from tflower.kernels.table import *; import sys; KERNELS.names(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "tflower.kernels.special" in modules
+    assert "scipy" not in modules
 
 
 def test_kernels_name_only_attributes_that_exist():
     assert KERNELS.misnamed_attrs() == []
+
+
+def test_dilated_depthwise_gradients_are_the_transposes_of_the_convolution():
+    x, filters = rand(2, 6, 5, 3, dtype="f64"), rand(3, 2, 3, 2, dtype="f64")
+    attrs = {"strides": (1, 1, 1, 1), "padding": "SAME", "dilations": (1, 2, 3, 1)}
+    cases = list(with_gradients("DepthwiseConv2dNative", x, filters, attrs))
+    y, dx, d_filters = (case.run()[0] for case in cases)
+    product = np.vdot(y, cases[1].inputs[-1])
+    np.testing.assert_allclose([np.vdot(dx, x), np.vdot(d_filters, filters)], product)
 
 
 def test_unseeded_fractional_pooling_is_refused():

@@ -132,11 +132,13 @@ def reciprocal(x: Array) -> Any:
 
 @kernel("TruncateDiv")
 def truncate_divide(x: Array, y: Array) -> Any:
+    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     return divide(x, y) if is_integer(x) else np.trunc(divide(x, y))
 
 
 @kernel("FloorDiv")
 def floor_divide(x: Array, y: Array) -> Any:
+    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     _check_divisor(x, y)
     return x // y if is_integer(x) else np.floor(divide(x, y))
 
@@ -185,19 +187,24 @@ def x_log1p_y(x: Array, y: Array) -> Array:
     return np.where(x == 0, 0, x * np.log1p(y))
 
 
-def _gradient_from_result(*op_names: str, slope: Callable[[Array], Any]) -> None:
+def _gradient_from_result(*op_names: str, formula: Callable[[Array, Array], Any]) -> None:
     @kernel(*op_names)
     @widened
     def gradient(y: Array, dy: Array) -> Any:
         require_same_shapes(y, dy)
-        return dy * slope(np.conjugate(y))
+        return formula(y, dy)
 
 
-_gradient_from_result("TanhGrad", slope=lambda y: 1 - y * y)
-_gradient_from_result("SigmoidGrad", slope=lambda y: y * (1 - y))
-_gradient_from_result("SqrtGrad", slope=lambda y: 0.5 / y)
-_gradient_from_result("RsqrtGrad", slope=lambda y: -0.5 * y * y * y)
-_gradient_from_result("ReciprocalGrad", "InvGrad", slope=lambda y: -y * y)
+def _scaled(slope: Array, dy: Array) -> Any:
+    return multiply_no_nan(np.asarray(np.conjugate(slope)), dy)
+
+
+# The first two neither conjugate `y` nor keep a gradient of 0 from becoming NaN; the others do.
+_gradient_from_result("TanhGrad", formula=lambda y, dy: dy * (1 - y * y))
+_gradient_from_result("SigmoidGrad", formula=lambda y, dy: dy * y * (1 - y))
+_gradient_from_result("SqrtGrad", formula=lambda y, dy: _scaled(0.5 / y, dy))
+_gradient_from_result("RsqrtGrad", formula=lambda y, dy: _scaled(-0.5 * y * y * y, dy))
+_gradient_from_result("ReciprocalGrad", "InvGrad", formula=lambda y, dy: _scaled(-y * y, dy))
 
 
 def _shift_count(y: Array) -> Any:

@@ -78,7 +78,7 @@ _activation_gradient("ReluGrad", lambda dy, x: dy * (x > 0))
 _activation_gradient("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
 _activation_gradient("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
 _activation_gradient(
-    "SeluGrad", lambda dy, y: dy * np.where(y < 0, y + _SELU_SATURATION, _SELU_SCALE)
+    "SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION)
 )
 _activation_gradient("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
 _activation_gradient("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))

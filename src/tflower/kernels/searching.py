@@ -21,6 +21,7 @@ from tflower.kernels.tensors import Array, numpy_dtype
 
 @kernel("Where")
 def where(x: Array) -> Array:
+    require_min_rank(x, 1, "the condition")
     return np.argwhere(x != 0).astype(np.int64)
 
 

@@ -17,6 +17,7 @@ _SCIPY_NAMES = {
     "Erfinv": "erfinv",
     "Ndtri": "ndtri",
     "Lgamma": "gammaln",
+    "Digamma": "digamma",
     "Igamma": "gammainc",
     "Igammac": "gammaincc",
     "Zeta": "zeta",
@@ -44,12 +45,6 @@ def _from_scipy(op_name: str, scipy_name: str) -> None:
 
 for _op_name, _scipy_name in _SCIPY_NAMES.items():
     _from_scipy(_op_name, _scipy_name)
-
-
-@kernel("Digamma")
-@widened
-def digamma(x: Array) -> Array:
-    return np.where(x == 0, np.nan, _scipy().digamma(x))
 
 
 @kernel("Polygamma")

@@ -20,6 +20,7 @@ _FAMILIES = [
     *("elementwise", "forwarding", "reshaping", "slicing", "reductions", "gathering", "nn"),
     *("linalg", "padding", "searching", "segments", "special", "diagonals"),
     *("convolution", "pooling", "normalization", "fractional", "fused"),
+    *("resizing", "boxes", "quantization"),
     *("variables", "optimizers", "arrays", "stacks", "lists", "optionals"),
 ]
 KERNELS = OpTable("kernel", "tflower.kernels", _FAMILIES)
@@ -37,7 +38,7 @@ def run_kernel(op_name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) ->
     try:
         with np.errstate(all="ignore"):
             returned = entry(inputs, attrs)
-    except (ValueError, IndexError) as error:  # NumPy's words for shapes that do not fit
+    except (ValueError, IndexError, OverflowError) as error:  # NumPy refuses a shape or a size
         raise KernelError(str(error)) from error
     outputs = opdef(op_name).outputs
     results = []

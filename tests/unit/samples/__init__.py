@@ -8,7 +8,7 @@ from samples.making import Sample, reseed
 FAMILIES = [
     *("elementwise", "special", "forwarding", "reshaping", "slicing", "padding", "gathering"),
     *("reductions", "segments", "searching", "linalg", "diagonals", "nn", "convolution"),
-    *("pooling", "fractional", "normalization", "fused"),
+    *("pooling", "fractional", "normalization", "fused", "resizing", "boxes", "quantization"),
 ]
 
 

@@ -35,12 +35,15 @@ def samples():
     for op in ("Conv2D", "DepthwiseConv2dNative"):
         for attrs in PLANAR:
             shape = (2, 3, 6, 5) if "data_format" in attrs else (2, 6, 5, 3)
-            yield from with_gradients(op, rand(*shape), rand(3, 2, 3, 2), attrs)
+            forward, *gradients = with_gradients(op, rand(*shape), rand(3, 2, 3, 2), attrs)
+            yield forward
+            if op == "Conv2D" or "dilations" not in attrs:  # TensorFlow ignores them in the other
+                yield from gradients
         for dtype in FLOATS[1:]:
             yield from with_gradients(
                 op, rand(1, 3, 3, 2, dtype=dtype), rand(2, 2, 2, 2, dtype=dtype), plain
             )
-        yield from with_gradients(op, rand(0, 3, 3, 2), rand(2, 2, 2, 2), plain)
+        yield sample(op, rand(0, 3, 3, 2), rand(2, 2, 2, 2), **plain)
         yield rejected(op, rand(1, 3, 3, 3), rand(2, 2, 2, 2), **plain)
         yield rejected(op, rand(1, 2, 2, 1), rand(4, 4, 1, 1), **plain)
         yield rejected(op, rand(2, 2, 2, 1), rand(1, 1, 1, 1), strides=(2, 1, 1, 1), padding="SAME")

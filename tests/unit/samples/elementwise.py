@@ -5,8 +5,6 @@ import numpy as np
 from samples.making import (
     COMPLEX,
     CORNERS,
-    FLOATS,
-    INTEGERS,
     NUMBERS,
     allowed,
     array,
@@ -40,7 +38,8 @@ def unary(op):
 def binary(op):
     dtypes = allowed(op, EVERY_DTYPE)
     for dtype in dtypes:
-        yield sample(op, rand(2, 1, 3, dtype=dtype), rand(4, 1, dtype=dtype))
+        make = rejected if op in ("FloorDiv", "TruncateDiv") and dtype in COMPLEX else sample
+        yield make(op, rand(2, 1, 3, dtype=dtype), rand(4, 1, dtype=dtype))
     for left, right in (((), ()), ((3,), ()), ((0, 3), (3,))):
         yield sample(op, rand(*left, dtype=dtypes[0]), rand(*right, dtype=dtypes[0]))
     yield rejected(op, rand(2, dtype=dtypes[0]), rand(3, dtype=dtypes[0]))
@@ -86,7 +85,7 @@ def samples():
             yield sample(op, rand(2, 3, dtype=dtype), rand(2, 3, dtype=dtype))
         yield sample(op, array([0, 0, np.inf, 1]), array([0, 1, 0, np.inf]))
         yield rejected(op, rand(2), rand(3))
-    for dtype in FLOATS + COMPLEX + INTEGERS:
+    for dtype in allowed("Pow"):
         yield sample("Pow", rand(2, 3, dtype=dtype), positive(3, dtype=dtype))
         yield sample("AddN", [rand(2, 3, dtype=dtype) for _ in range(3)])
     yield sample("Pow", array(CORNERS)[:, None], array(CORNERS))

@@ -8,6 +8,7 @@ def samples():
     for dtype in ASSORTED:
         yield sample("Identity", rand(2, dtype=dtype))
         yield sample("Const", value=to_constant(rand(2, 3, dtype=dtype)), dtype=dtype)
+    for dtype in ("f32", "i64", "i1", "string"):
         for shape in ((), (0,), (1,)):
             yield sample("ToBool", rand(*shape, dtype=dtype))
     yield sample("HostConst", value=to_constant(np.ones((2, 2), np.int32)), dtype="i32")

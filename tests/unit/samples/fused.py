@@ -3,7 +3,7 @@ from samples.making import positive, rand, rejected, sample
 
 def convolution(args, **attrs):
     made = sample("_FusedConv2D", rand(1, 4, 4, 2), rand(2, 2, 2, 3), args, **attrs)
-    geometry = {"strides": (1, 1, 2, 1), "padding": "SAME", "num_host_args": 0}
+    geometry = {"strides": (1, 1, 2, 1), "padding": "SAME"}
     return made._replace(
         inputs=(*made.inputs, []), attrs=attrs | geometry | {"num_args": len(args)}
     )

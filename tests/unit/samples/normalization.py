@@ -12,6 +12,8 @@ def batch_norm(version, x, **attrs):
         saved = sample(f"FusedBatchNorm{version}", x, scale, offset, mean, variance, **attrs).run()[
             3:
         ]
+    else:
+        attrs["needs_xla"] = attrs.get("data_format") == "NCHW"
     dy = rand(*x.shape).astype(x.dtype)
     yield sample(f"FusedBatchNormGrad{version}", dy, x, scale, *saved, **attrs)
 

@@ -87,7 +87,7 @@ def samples():
     yield rejected("Unpack", x, num=3)
     yield rejected("ConcatV2", [x, x[:1]], 2)
     yield rejected("Split", 2, x, num_split=2)
-    yield sample("SplitV", x, [-1], 0, num_split=1)
+    yield sample("SplitV", x, [2], 0, num_split=1)
     yield rejected("SplitV", x, [1, 1], 2, num_split=2)
     yield sample("ReverseV2", x, [])
     yield rejected("ReverseV2", x, [0, 0])

@@ -6,8 +6,7 @@ from samples.making import array, rand, rejected, sample
 def samples():
     for dtype in ("i1", "f32", "i32"):
         yield sample("Where", array([[0, 1], [2, 0]], dtype))
-    yield sample("Where", True)
-    yield sample("Where", False)
+    yield rejected("Where", True)
     for op in ("Unique", "UniqueWithCounts"):
         for dtype in ("i32", "f32", "bf16", "i1"):
             yield sample(op, array([3, 0, 3, 2, 0], dtype))

@@ -1,0 +1,138 @@
+"""Kernels on boxes in images: cropping, its gradients, and non-maximum suppression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tflower.kernels.checks import as_shape, require, require_in_range, require_rank, require_shape
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array, numpy_dtype
+
+
+class _Tap(NamedTuple):
+    """One neighbour along one axis of each point of each box."""
+
+    source: Array
+    weight: Array
+    slope: int
+    """The derivative of the weight by the point's position."""
+
+
+class _Crops:
+    """The points that are sampled from each box, as arrays that broadcast to [box, y, x]."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        boxes: Array,
+        images: Array,
+        size: tuple[int, ...],
+        method: str,
+    ) -> None:
+        require(len(shape) == 4 and all(shape[1:3]), "the image must have rank 4 and some pixels")
+        require(len(size) == 2 and all(size), "the crop must have a positive height and width")
+        require_rank(images, 1, "box_ind")
+        require_shape(boxes, (len(images), 4), "boxes")
+        require_in_range(images, shape[0], "box_ind")
+        self.shape = (len(boxes), *size, shape[3])
+        self.images = images[:, None, None]
+        self.inside: Any = True
+        self.taps: list[list[_Tap]] = []
+        for axis, count in enumerate(size):
+            last = shape[axis + 1] - 1
+            start, stop = boxes[:, axis, None], boxes[:, axis + 2, None]
+            points = (start + stop) / 2 * last
+            if count > 1:
+                step = (stop - start) * last / (count - 1)
+                points = start * last + np.arange(count, dtype=np.float32) * step
+            points = np.expand_dims(points, 2 - axis)
+            inside = (points >= 0) & (points <= last)
+            self.inside = self.inside & inside
+            self.taps.append(_neighbours(np.where(inside, points, 0), method))
+
+    def corners(self) -> Iterator[tuple[tuple[Array, ...], _Tap, _Tap]]:
+        for row, column in product(*self.taps):
+            yield (self.images, row.source, column.source), row, column
+
+
+def _neighbours(points: Array, method: str) -> list[_Tap]:
+    if method == "nearest":
+        return [_Tap((points + 0.5).astype(int), np.ones_like(points), 0)]
+    fraction = points % 1
+    return [
+        _Tap(points.astype(int), 1 - fraction, -1),
+        _Tap(np.ceil(points).astype(int), fraction, 1),
+    ]
+
+
+@kernel("CropAndResize")
+def crop_and_resize(
+    x: Array, boxes: Array, images: Array, size: Array, *, method: str, extrapolation_value: float
+) -> Array:
+    crops = _Crops(x.shape, boxes, images, as_shape(size, "crop_size"), method)
+    y = np.zeros(crops.shape, np.float32)
+    for pixel, row, column in crops.corners():
+        y += x[pixel].astype(np.float32) * (row.weight * column.weight)[..., None]
+    return np.where(crops.inside[..., None], y, np.float32(extrapolation_value))
+
+
+@kernel("CropAndResizeGradImage")
+def image_gradient(
+    dy: Array, boxes: Array, images: Array, image_size: Array, *, T: str, method: str
+) -> Array:
+    dx = np.zeros(as_shape(image_size, "image_size"), np.float32)
+    crops = _Crops(dx.shape, boxes, images, dy.shape[1:3], method)
+    require_shape(dy, crops.shape, "grads")
+    dy = np.where(crops.inside[..., None], dy, 0)
+    for pixel, row, column in crops.corners():
+        np.add.at(dx, pixel, dy * (row.weight * column.weight)[..., None])
+    return dx.astype(numpy_dtype(T))
+
+
+@kernel("CropAndResizeGradBoxes")
+def box_gradient(dy: Array, x: Array, boxes: Array, images: Array, *, method: str) -> Array:
+    crops = _Crops(x.shape, boxes, images, dy.shape[1:3], method)
+    require_shape(dy, crops.shape, "grads")
+    by_position = np.zeros((2, *crops.shape[:3]))
+    for pixel, row, column in crops.corners():
+        pull = np.where(crops.inside, (dy * x[pixel].astype(np.float32)).sum(3), 0)
+        by_position += [pull * row.slope * column.weight, pull * row.weight * column.slope]
+    by_box = np.empty(boxes.shape, np.float32)
+    for axis, count in enumerate(dy.shape[1:3]):
+        along = np.linspace(0, 1, count) if count > 1 else np.array([0.5])
+        totals = by_position[axis].sum(2 - axis) * (x.shape[axis + 1] - 1)
+        by_box[:, axis], by_box[:, axis + 2] = totals @ (1 - along), totals @ along
+    return by_box
+
+
+@kernel("NonMaxSuppressionV3")
+def suppress(boxes: Array, scores: Array, most: Array, max_overlap: Array, floor: Array) -> Array:
+    require_rank(scores, 1, "scores")
+    require_shape(boxes, (len(scores), 4), "boxes")
+    require(most.ndim == max_overlap.ndim == floor.ndim == 0, "the limits must be scalars")
+    require(0 <= max_overlap.item() <= 1, "iou_threshold must be in [0, 1]")
+    low, high = np.sort(boxes.astype(np.float32).reshape(-1, 2, 2), 1).swapaxes(0, 1)
+    areas = (high - low).prod(1)
+    waiting = np.argsort(-scores, kind="stable")
+    waiting = waiting[scores[waiting] > floor]
+    chosen: list[int] = []
+    while waiting.size and len(chosen) < most:
+        best, waiting = waiting[0], waiting[1:]
+        chosen.append(best)
+        sides = np.minimum(high[best], high[waiting]) - np.maximum(low[best], low[waiting])
+        shared = np.maximum(sides, 0).prod(1)
+        waiting = waiting[~(shared / (areas[best] + areas[waiting] - shared) > max_overlap)]
+    return np.array(chosen, np.int32)
+
+
+@kernel("NonMaxSuppressionV4")
+def suppress_and_count(
+    boxes: Array, scores: Array, most: Array, *limits: Array, pad_to_max_output_size: bool
+) -> tuple[Array, Array]:
+    chosen = suppress(boxes, scores, most, *limits)
+    spare = int(most) - chosen.size if pad_to_max_output_size else 0
+    return np.pad(chosen, (0, spare)), np.array(chosen.size, np.int32)

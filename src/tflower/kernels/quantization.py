@@ -1,0 +1,184 @@
+"""Kernels that round floats to the levels of a quantized type, and stay floats."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tflower.kernels.checks import (
+    as_int,
+    require,
+    require_min_rank,
+    require_same_shapes,
+    require_shape,
+)
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array
+
+
+def _other_axes(x: Array, axis: int) -> tuple[int, ...]:
+    """All axes but the one that has a range for each index; -1 stands for none."""
+    require(-1 <= axis < x.ndim, f"axis {axis} is not in [-1, {x.ndim})")
+    return tuple(other for other in range(x.ndim) if other != axis)
+
+
+def _spread(bound: Array, x: Array, axis: int) -> Array:
+    require_shape(bound, () if axis == -1 else x.shape[axis : axis + 1], "each end of the range")
+    return np.expand_dims(bound, _other_axes(x, axis))
+
+
+@kernel("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
+def quantize_and_dequantize(
+    x: Array,
+    low: Array,
+    high: Array,
+    *,
+    signed_input: bool,
+    num_bits: int,
+    range_given: bool,
+    round_mode: str = "HALF_TO_EVEN",
+    narrow_range: bool = False,
+    axis: int = -1,
+) -> Array:
+    require(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
+    others = _other_axes(x, axis)
+    if range_given:
+        low, high = _spread(low, x, axis), _spread(high, x, axis)
+        require((low <= high).all(), "input_min exceeds input_max")
+    elif x.size:
+        low, high = x.min(others, keepdims=True), x.max(others, keepdims=True)
+    top = 2 ** (num_bits - signed_input) - 1
+    least, most = np.array([-top - 1 + narrow_range if signed_input else 0, top]).astype(x.dtype)
+    # The end of the range that allows the smaller scale sets it; the other end moves to fit.
+    by_low = np.where(least * low > 0, least / low, np.inf).astype(x.dtype)
+    by_high = np.where(most * high > 0, most / high, np.inf).astype(x.dtype)
+    low_decides = by_low < by_high
+    step = np.where(low_decides, low / least, high / most)
+    if range_given:
+        x = np.minimum(x, np.where(low_decides, most * step, high))
+        x = np.maximum(x, np.where(low_decides, low, least * step))
+    scaled = np.where(x == 0, x, x * np.minimum(by_low, by_high))
+    levels = np.floor(scaled + 0.5) if round_mode == "HALF_UP" else np.rint(scaled)
+    return np.asarray(levels * step, x.dtype)
+
+
+@kernel("QuantizeAndDequantize")
+def quantize_with_range_attrs(
+    x: Array,
+    *,
+    signed_input: bool,
+    num_bits: int,
+    range_given: bool,
+    input_min: float,
+    input_max: float,
+) -> Array:
+    low, high = np.array(input_min, x.dtype), np.array(input_max, x.dtype)
+    return quantize_and_dequantize(
+        x, low, high, signed_input=signed_input, num_bits=num_bits, range_given=range_given
+    )
+
+
+@kernel("QuantizeAndDequantizeV3")
+def quantize_with_bits_operand(
+    x: Array,
+    low: Array,
+    high: Array,
+    num_bits: Array,
+    *,
+    signed_input: bool,
+    range_given: bool,
+    narrow_range: bool,
+    axis: int,
+) -> Array:
+    return quantize_and_dequantize(
+        x,
+        low,
+        high,
+        signed_input=signed_input,
+        num_bits=as_int(num_bits, "num_bits"),
+        range_given=range_given,
+        narrow_range=narrow_range,
+        axis=axis,
+    )
+
+
+@kernel("QuantizeAndDequantizeV4Grad")
+def quantize_gradient(
+    dy: Array, x: Array, low: Array, high: Array, *, axis: int
+) -> tuple[Array, ...]:
+    require_same_shapes(dy, x)
+    inside = (x >= _spread(low, x, axis)) & (x <= _spread(high, x, axis))
+    return dy * inside, np.zeros_like(low), np.zeros_like(high)
+
+
+class _Levels(NamedTuple):
+    low: Array
+    high: Array
+    step: Array
+    per_unit: Array
+
+
+def _nudged(low: Any, high: Any, num_bits: int, narrow_range: bool) -> _Levels:
+    """The range, moved so that zero is one of its levels."""
+    require(2 <= num_bits <= 16, "num_bits must be in [2, 16]")
+    least, most = int(narrow_range), 2**num_bits - 1
+    step = (high - low) / (most - least)
+    zero = np.floor(np.clip(least - low / step, least, most) + 0.5)
+    return _Levels((least - zero) * step, (most - zero) * step, step, (most - least) / (high - low))
+
+
+def _fake_quant(x: Array, levels: _Levels) -> Any:
+    shifted = np.clip(x, levels.low, levels.high) - levels.low
+    return np.floor(shifted * levels.per_unit + 0.5) * levels.step + levels.low
+
+
+def _levels_from_attrs(low: float, high: float, num_bits: int, narrow_range: bool) -> _Levels:
+    require(low < high, "min must be less than max")
+    return _nudged(np.float32(low), np.float32(high), num_bits, narrow_range)
+
+
+@kernel("FakeQuantWithMinMaxArgs")
+def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Any:
+    return _fake_quant(x, _levels_from_attrs(min, max, num_bits, narrow_range))
+
+
+@kernel("FakeQuantWithMinMaxArgsGradient")
+def fake_quant_args_gradient(
+    dy: Array, x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
+) -> Any:
+    require_same_shapes(dy, x)
+    levels = _levels_from_attrs(min, max, num_bits, narrow_range)
+    return dy * ((x >= levels.low) & (x <= levels.high))
+
+
+def _fake_quant_vars(op_name: str, range_rank: int) -> None:
+    def unset(x: Array, low: Array, high: Array) -> Any:
+        """Where the range is [0, 0], which gives zeros and lets the whole gradient through."""
+        require_min_rank(x, range_rank, "the input")
+        for bound in (low, high):
+            require_shape(bound, x.shape[x.ndim - range_rank :], "each of min and max")
+        return (low == 0) & (high == 0)
+
+    @kernel(op_name)
+    def forward(x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool) -> Array:
+        blank = unset(x, low, high)
+        return np.where(blank, 0, _fake_quant(x, _nudged(low, high, num_bits, narrow_range)))
+
+    @kernel(f"{op_name}Gradient")
+    def gradient(
+        dy: Array, x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool
+    ) -> tuple[Any, ...]:
+        require_same_shapes(dy, x)
+        blank, levels = unset(x, low, high), _nudged(low, high, num_bits, narrow_range)
+        inside = blank | ((x >= levels.low) & (x <= levels.high))
+        axes = tuple(range(x.ndim - range_rank))
+        return (
+            dy * inside,
+            np.sum(dy * (x < levels.low), axes),
+            np.sum(dy * (x > levels.high), axes),
+        )
+
+
+_fake_quant_vars("FakeQuantWithMinMaxVars", range_rank=0)
+_fake_quant_vars("FakeQuantWithMinMaxVarsPerChannel", range_rank=1)

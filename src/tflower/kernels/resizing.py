@@ -1,0 +1,179 @@
+"""Resizing of images. Each method is a weighted choice of pixels along one axis at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from tflower.kernels.checks import as_shape, require, require_rank, require_shape
+from tflower.kernels.table import kernel
+from tflower.kernels.tensors import Array
+
+
+class _Taps(NamedTuple):
+    """For each output position, the input positions that it reads and the weight of each."""
+
+    sources: Array
+    weights: Array
+
+
+_Method: TypeAlias = Callable[[int, int, int], _Taps]
+"""The taps for a spatial axis (0 or 1), its input size and its output size."""
+
+
+def _image_size(image: Array) -> tuple[int, ...]:
+    require_rank(image, 4, "the image")
+    require(all(image.shape[1:3]), "the image must have a height and a width")
+    return image.shape[1:3]
+
+
+def _wanted_size(size: Array) -> tuple[int, ...]:
+    require(size.shape == (2,) and size.all(), "size must be a positive height and width")
+    return as_shape(size, "size")
+
+
+def _resample(image: Array, size: Array, method: _Method) -> Array:
+    for axis, sizes in enumerate(zip(_image_size(image), _wanted_size(size), strict=True)):
+        sources, weights = method(axis, *sizes)
+        picked = np.moveaxis(image, axis + 1, -1)[..., sources]
+        image = np.moveaxis(np.where(weights == 0, 0, picked * weights).sum(-1), -1, axis + 1)
+    return image
+
+
+def _resample_transposed(dy: Array, size: tuple[int, ...], method: _Method) -> Array:
+    for axis, sizes in enumerate(zip(size, _image_size(dy), strict=True)):
+        sources, weights = method(axis, *sizes)
+        shares = np.moveaxis(dy, axis + 1, -1)[..., None] * weights
+        dx = np.zeros((*shares.shape[:3], sizes[0]), shares.dtype)
+        np.add.at(dx, (..., sources), shares)
+        dy = np.moveaxis(dx, -1, axis + 1)
+    return dy
+
+
+class _Grid(NamedTuple):
+    """How output pixels line up with input pixels. In f32, since rounding picks the pixels."""
+
+    align_corners: bool
+    half_pixel_centers: bool
+
+    def _positions(self, old: int, new: int) -> Array:
+        require(not all(self), "align_corners and half_pixel_centers exclude each other")
+        ends = int(self.align_corners and new > 1)
+        scale = np.float32(old - ends) / np.float32(new - ends)
+        return (np.arange(new, dtype=np.float32)[:, None] + self.half_pixel_centers / 2) * scale
+
+    def _split_positions(self, old: int, new: int) -> tuple[Array, Array]:
+        whole, fraction = np.divmod(self._positions(old, new) - self.half_pixel_centers / 2, 1)
+        return whole.astype(int), fraction
+
+    def nearest(self, _axis: int, old: int, new: int) -> _Taps:
+        sources = (self._positions(old, new) + self.align_corners / 2).astype(int)
+        return _Taps(np.minimum(sources, old - 1), np.ones((new, 1), np.int8))
+
+    def bilinear(self, _axis: int, old: int, new: int) -> _Taps:
+        whole, fraction = self._split_positions(old, new)
+        return _Taps(np.clip(whole + np.arange(2), 0, old - 1), np.hstack([1 - fraction, fraction]))
+
+    def bicubic(self, _axis: int, old: int, new: int) -> _Taps:
+        whole, fraction = self._split_positions(old, new)
+        offsets = np.arange(-1, 3)
+        # TensorFlow looks the weights up in a table of 1024 steps.
+        distances = np.abs(offsets - np.rint(fraction * 1024) / 1024)
+        weights = _cubic(distances, -0.5 if self.half_pixel_centers else -0.75)
+        sources = np.clip(whole + offsets, 0, old - 1)
+        if self.half_pixel_centers:
+            weights = weights * (sources == whole + offsets)
+        return _Taps(sources, weights / weights.sum(1, keepdims=True))
+
+
+def _cubic(x: Array, a: float) -> Array:
+    near, far = np.polyval([a + 2, -a - 3, 0, 1], x), a * np.polyval([1, -5, 8, -4], x)
+    return np.select([x < 1, x < 2], [near, far])
+
+
+def _interpolation(op_name: str, method: Callable[[_Grid], _Method]) -> None:
+    @kernel(op_name)
+    def resize(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+        grid = _Grid(align_corners, half_pixel_centers)
+        return _resample(x.astype(np.float32), size, method(grid)).astype(np.float32)
+
+    @kernel(f"{op_name}Grad")
+    def gradient(dy: Array, x: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+        grid = _Grid(align_corners, half_pixel_centers)
+        return _resample_transposed(dy, _image_size(x), method(grid)).astype(x.dtype)
+
+
+_interpolation("ResizeBilinear", lambda grid: grid.bilinear)
+_interpolation("ResizeBicubic", lambda grid: grid.bicubic)
+
+
+@kernel("ResizeNearestNeighbor")
+def nearest(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    return _resample(x, size, _Grid(align_corners, half_pixel_centers).nearest).astype(x.dtype)
+
+
+@kernel("ResizeNearestNeighborGrad")
+def nearest_grad(dy: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    method = _Grid(align_corners, half_pixel_centers).nearest
+    return _resample_transposed(dy, _wanted_size(size), method).astype(dy.dtype)
+
+
+def _lanczos(radius: int) -> tuple[float, Callable[[Array], Any]]:
+    return radius, lambda x: (x < radius) * np.sinc(x) * np.sinc(x / radius)
+
+
+def _mitchell(x: Array) -> Array:
+    near, far = np.polyval([21, -36, 0, 16], x), np.polyval([-7, 36, -60, 32], x)
+    return np.select([x < 1, x < 2], [near / 18, far / 18])
+
+
+_FILTERS: dict[str, tuple[float, Callable[[Array], Any]]] = {
+    **{f"lanczos{radius}": _lanczos(radius) for radius in (1, 3, 5)},
+    "gaussian": (1.5, lambda x: (x < 1.5) * np.exp(-2 * x * x)),
+    "box": (1, lambda x: np.heaviside(0.5 - x, 0.5)),
+    "triangle": (1, lambda x: np.maximum(1 - x, 0)),
+    "keyscubic": (2, lambda x: _cubic(x, -0.5)),
+    "mitchellcubic": (2, _mitchell),
+}
+"""The radius of each, and its weight at a distance."""
+
+
+def _filtered(scale: Array, translation: Array, kernel_type: str, antialias: bool) -> _Method:
+    require(kernel_type.lower() in _FILTERS, f"kernel_type must be one of {list(_FILTERS)}")
+    require_shape(scale, (2,), "scale")
+    require_shape(translation, (2,), "translation")
+    require((scale > 0).all(), "scale must be positive")
+    radius, weight = _FILTERS[kernel_type.lower()]
+
+    def taps(axis: int, old: int, new: int) -> _Taps:
+        step = 1 / scale[axis]
+        stretch = max(step, 1) if antialias else 1
+        centres = (np.arange(new, dtype=np.float32)[:, None] + 0.5) * step - step * translation[
+            axis
+        ]
+        first = np.clip(np.ceil(centres - radius * stretch - 0.5), 0, old - 1).astype(int)
+        sources = first + np.arange(min(int(2 * radius * stretch) + 2, old))
+        weights = weight(np.abs(sources.astype(np.float32) + 0.5 - centres) / stretch)
+        weights = weights * ((sources < old) & (centres >= 0) & (centres <= old))
+        totals = weights.sum(1, keepdims=True)
+        return _Taps(np.minimum(sources, old - 1), np.where(totals == 0, 0, weights / totals))
+
+    return taps
+
+
+@kernel("ScaleAndTranslate")
+def scale_and_translate(
+    x: Array, size: Array, scale: Array, translation: Array, *, kernel_type: str, antialias: bool
+) -> Array:
+    method = _filtered(scale, translation, kernel_type, antialias)
+    return _resample(x.astype(np.float32), size, method).astype(np.float32)
+
+
+@kernel("ScaleAndTranslateGrad")
+def scale_and_translate_grad(
+    dy: Array, x: Array, scale: Array, translation: Array, *, kernel_type: str, antialias: bool
+) -> Array:
+    method = _filtered(scale, translation, kernel_type, antialias)
+    return _resample_transposed(dy, _image_size(x), method).astype(np.float32)

@@ -1,0 +1,25 @@
+from itertools import product
+
+from samples.making import rand, rejected, sample
+
+GRIDS = ({}, {"align_corners": True}, {"half_pixel_centers": True})
+FILTERS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic"
+
+
+def samples():
+    x = rand(2, 4, 7, 2)
+    for op in ("ResizeBilinear", "ResizeBicubic", "ResizeNearestNeighbor"):
+        for grid, size in product(GRIDS, ((7, 3), (1, 14), (4, 7))):
+            yield sample(op, x, size, **grid)
+            original = (4, 7) if op == "ResizeNearestNeighbor" else x
+            yield sample(f"{op}Grad", rand(2, *size, 2), original, **grid)
+        for dtype in ("f16", "f64", "i32"):
+            yield sample(op, rand(1, 2, 2, 1, dtype=dtype), [3, 3])
+        yield rejected(op, x, [0, 2])
+        yield rejected(op, x, [2, 2], align_corners=True, half_pixel_centers=True)
+    for kernel_type, antialias in product(FILTERS.split(), (False, True)):
+        attrs = {"kernel_type": kernel_type, "antialias": antialias}
+        for motion in (([1.5, 0.4], [0.7, -0.3]), ([2.0, 0.5], [0.0, 0.0])):
+            yield sample("ScaleAndTranslate", x, [8, 3], *motion, **attrs)
+            yield sample("ScaleAndTranslateGrad", rand(2, 8, 3, 2), x, *motion, **attrs)
+    yield rejected("ScaleAndTranslate", x, [2, 2], [0.0, 1.0], [0.0, 0.0])
