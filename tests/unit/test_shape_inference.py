@@ -104,7 +104,8 @@ def call(result, callee, value, type_="<*xf32>"):
 
 
 def function(name, body, result="%x"):
-    return f"func.func private @{name}(%x: <*xf32>) -> <*xf32> {{ {body} return {result} : <*xf32> }}\n"
+    head = f"func.func private @{name}(%x: <*xf32>) -> <*xf32>"
+    return f"{head} {{ {body} return {result} : <*xf32> }}\n"
 
 
 def main_calling(callee, attrs=""):
@@ -163,3 +164,26 @@ def test_each_op_of_a_long_chain_of_calls_is_inferred_once(monkeypatch):
     text = function(f"f{count}", "") + "".join(reversed(chain)) + main_calling("f0")
     assert results(text) == "<2xf32>"
     assert len(seen) == count
+
+
+def test_a_wide_op_is_not_inferred_once_for_each_operand(monkeypatch):
+    """Each turn of this loop makes one more carried value vague."""
+    count, real, seen = 100, steps.infer_results, []
+    monkeypatch.setattr(steps, "infer_results", lambda *a: seen.append(a[0].name) or real(*a))
+
+    def listed(pattern):
+        return ", ".join(pattern.format(i) for i in range(count))
+
+    entry, types = f"^bb0({listed('%a{}: <*xf32>')}):", listed("<*xf32>")
+    shifts = [f'%n{i - 1} = "tf.Neg"(%a{i}) : (<*xf32>) -> <*xf32>' for i in range(1, count)]
+    text = f"""func.func @main(%x: <2xf32>, %go: <i1>) -> <*xf32> {{
+      %r:{count} = "tf.WhileRegion"({listed("%x")}) ({{
+        {entry} "tf.Yield"(%go) : (<i1>) -> () }}, {{
+        {entry} {" ".join(shifts)}
+        %n{count - 1} = "tf.Unknown"() : () -> <*xf32>
+        %sum = "tf.AddN"({listed("%a{}")}) : ({types}) -> <*xf32>
+        "tf.Yield"({listed("%n{}")}) : ({types}) -> ()
+      }}) {{is_stateless = false}} : ({listed("<2xf32>")}) -> ({types})
+      return %r#0 : <*xf32> }}"""
+    assert results(text) == "<*xf32>"
+    assert 0 < seen.count("AddN") <= 4

@@ -15,7 +15,7 @@ def const(*, value: Any) -> Shape:
     return getattr(getattr(value, "spec", value), "shape", None)
 
 
-@shape_rule("Placeholder", "PlaceholderV2", "PlaceholderWithDefault")
+@shape_rule("Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "FakeParam")
 def placeholder(*_default: Operand, shape: Shape) -> Shape:
     return shape
 

@@ -26,7 +26,7 @@ def like_first(x: Operand, *_others: Operand) -> Shape:
 
 @shape_rule("Identity", "RefIdentity", "Snapshot", "DeepCopy", "StopGradient", "PreventGradient")
 @shape_rule("GuaranteeConst", "DebugGradientIdentity", "DebugGradientRefIdentity")
-@shape_rule("OnesLike", "ZerosLike")
+@shape_rule("OnesLike", "ZerosLike", "XlaClusterOutput")
 def identity(x: Operand) -> Spec:
     return x.spec
 

@@ -53,6 +53,10 @@ def reshape(x: Operand, shape: Operand) -> Shape:
             raise ShapeError(f"{size} elements do not fill the shape {list(dims)}")
     elif dims.count(None) == 1 and rest:
         return splice(dims, dims.index(None), divide(size, rest))
+    elif None not in asked and dims.count(None) == 1 and x.shape is not None:
+        # An empty tensor fits any size, so the kernel goes by the dimensions that are not 0.
+        size = product(dim for dim in x.shape if dim != 0)
+        return splice(dims, dims.index(None), divide(size, product(filter(None, dims))))
     return dims
 
 

@@ -15,7 +15,7 @@ from tflower.shapes.creation import known_range
 from tflower.shapes.dims import Dim, axis_in, exact_ints, ints_of, scalar
 from tflower.shapes.reshaping import broadcast_axes
 from tflower.shapes.slicing import slice_, split, split_v, strided_box
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, Operand, value_rule
+from tflower.shapes.table import MOST_KNOWN_INTS, Ints, Operand, ShapeError, value_rule
 from tflower.shapes.variables import content
 
 _Known: TypeAlias = Ints | None
@@ -289,7 +289,10 @@ def _columns(operands: Sequence[Operand]) -> list[Ints] | None:
     """For each element of a broadcast result, the elements that it is made from."""
     if all(x.ints is None for x in operands):
         return None
-    shape = static(reduce(dims.broadcast, (x.shape for x in operands)))
+    try:
+        shape = static(reduce(dims.broadcast, (x.shape for x in operands)))
+    except ShapeError:  # `Equal` may be told to accept such shapes
+        return None
     stretched = [] if shape is None else [_stretched(x, shape) for x in operands]
     rows = [row for row in stretched if row is not None]
     return list(zip(*rows, strict=True)) if len(rows) == len(operands) else None

@@ -45,6 +45,11 @@ def scalar_result(*_operands: Operand) -> Shape:
     return ()
 
 
+@shape_rule("RngReadAndSkip")
+def rng_state(*_operands: Operand) -> Shape:
+    return (3,)
+
+
 @shape_rule("Assign")
 def assign(_ref: Operand, value: Operand) -> Shape:
     return value.shape

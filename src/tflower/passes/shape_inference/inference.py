@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Operation
+from collections.abc import Mapping
+
+from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
@@ -11,20 +13,27 @@ from tflower.dialect.types import spec_of
 from tflower.passes.shape_inference.contents import Contents
 from tflower.passes.shape_inference.retyping import retype
 from tflower.passes.shape_inference.routes import Routes
-from tflower.passes.shape_inference.solver import Solver
+from tflower.passes.shape_inference.solver import Fact, Solver
 from tflower.passes.shape_inference.steps import add_op
 
 
-def infer_shapes(module: Operation, *, thorough: bool = True, warnings: bool = False) -> bool:
+def infer_shapes(
+    module: Operation,
+    *,
+    thorough: bool = True,
+    warnings: bool = False,
+    given: Mapping[SSAValue, Fact] | None = None,
+) -> bool:
     """Refine the types in a verified module, and say whether any changed.
 
     Unless `thorough`, it stops where `tf-opt` does: at the shapes that a `shape_invariant`
-    loop states, and at the arguments of a `func.call`.
+    loop states, and at the arguments of a `func.call`. `given` has facts about the entry's
+    arguments.
     """
     changed = False
     with ir.bulk_work():
         for scope in modules(module):
-            solver = Solver()
+            solver = Solver(given or {})
             routes = Routes(scope, solver, thorough)
             contents = Contents(routes, solver)
             for op in routes.computing:

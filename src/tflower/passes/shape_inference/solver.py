@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -16,6 +16,8 @@ from xdsl.ir import SSAValue
 
 from tflower.dialect.types import Shape, Spec, compatible, join, refine, spec_of
 from tflower.shapes.table import Ints
+
+_WIDE = 16
 
 
 class Fact(NamedTuple):
@@ -83,7 +85,8 @@ def _either(a: Fact, b: Fact) -> Fact:
 class Solver:
     """Describe the program with `seed`, `link` and `add_step`, and then call `solve`."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Mapping[SSAValue, Fact]) -> None:
+        self._given = given
         self.facts: dict[Place, Fact] = {}
         self._seeds: list[tuple[Place, Fact]] = []
         self._links: dict[Place, list[tuple[Place, Transform | None]]] = defaultdict(list)
@@ -92,10 +95,13 @@ class Solver:
         self._pending: set[int] = set()
         self._this_sweep: list[int] = []
         self._next_sweep: list[int] = []
+        self._postponed: list[int] = []
         self._position = -1
 
     def seed(self, place: Place, fact: Fact | None = None) -> None:
-        """A value may be as `fact` says; by default, anything that its type allows."""
+        """A value may be as `fact` says; by default as given, or anything that its type allows."""
+        if fact is None and isinstance(place, SSAValue):
+            fact = self._given.get(place)
         self._seeds.append((place, fact or Fact(declared(place))))
 
     def link(self, source: Place, target: Place, transform: Transform | None = None) -> None:
@@ -106,8 +112,8 @@ class Solver:
         """Steps should come in the order in which they run."""
         for place in step.inputs:
             self._readers[place].append(len(self._steps))
-        self._schedule(len(self._steps))
         self._steps.append(step)
+        self._schedule(len(self._steps) - 1)
 
     def solve(self) -> None:
         for place, fact in self._seeds:
@@ -121,17 +127,22 @@ class Solver:
                     self._sweep()
 
     def _schedule(self, index: int) -> None:
-        if index not in self._pending:
-            self._pending.add(index)
-            heapq.heappush(self._this_sweep if index > self._position else self._next_sweep, index)
+        if index in self._pending:
+            return
+        self._pending.add(index)
+        # A wide op waits for the rest to settle, or it could run once for each operand.
+        if len(self._steps[index].inputs) > _WIDE:
+            queue = self._postponed
+        else:
+            queue = self._this_sweep if index > self._position else self._next_sweep
+        heapq.heappush(queue, index)
 
     def _sweep(self) -> None:
-        # Earlier steps wait for the next sweep, or a wide op would run once for each operand.
         facts = self.facts
         while self._pending:
             if not self._this_sweep:
                 self._this_sweep, self._next_sweep = self._next_sweep, []
-            self._position = heapq.heappop(self._this_sweep)
+            self._position = heapq.heappop(self._this_sweep or self._postponed)
             self._pending.remove(self._position)
             step = self._steps[self._position]
             if all(map(facts.__contains__, step.inputs)):

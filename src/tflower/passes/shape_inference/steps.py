@@ -36,7 +36,7 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
         return
     definition, first = definition_of(op), op.results[0]
     if (constant := constant_of(first)) is not None:
-        spec = constant.spec
+        spec = spec_of(first) if spec_of(first).size == constant.spec.size else constant.spec
         tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MOST_KNOWN_INTS
         solver.seed(first, Fact(spec, tuple(map(int, constant.elements())) if tracked else None))
     elif op.name in ("tf.Restore", "tf.RestoreV2"):
