@@ -1,0 +1,1 @@
+"""Rewrite and lower TensorFlow-dialect MLIR."""

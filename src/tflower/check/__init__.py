@@ -1,0 +1,1 @@
+"""Check rewrites with numbers."""

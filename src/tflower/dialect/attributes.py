@@ -1,0 +1,171 @@
+"""The attributes of `tf_type`, and attributes as plain Python values."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DenseArrayBase,
+    DictionaryAttr,
+    FloatAttr,
+    IntegerAttr,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+    f32,
+    i1,
+    i64,
+)
+from xdsl.ir import Attribute, BuiltinAttribute, Data, TypeAttribute
+
+from tflower.dialect.dense import DenseAttr, as_dense
+from tflower.dialect.types import Shape, dtype_of, element_type
+
+if TYPE_CHECKING:
+    from xdsl.parser import AttrParser
+    from xdsl.printer import Printer
+
+
+class ShapeAttr(Data[Shape]):
+    name = "tf_type.shape"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Shape:
+        with parser.in_angle_brackets():
+            if parser.parse_optional_punctuation("*"):
+                return None
+            return tuple(None if d < 0 else d for d in parser.parse_dimension_list())
+
+    def print_parameter(self, printer: Printer) -> None:
+        dims = ["*"] if self.data is None else ["?" if d is None else str(d) for d in self.data]
+        printer.print_string(f"<{'x'.join(dims)}>")
+
+
+class FuncAttr(Data[tuple[Attribute, Attribute]]):
+    """A function's name, with the attributes to instantiate it with."""
+
+    name = "tf_type.func"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[Attribute, Attribute]:
+        with parser.in_angle_brackets():
+            symbol = parser.parse_attribute()
+            parser.parse_punctuation(",")
+            return symbol, parser.parse_attribute()
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_list(self.data, printer.print_attribute)
+
+
+class PlaceholderAttr(Data[str]):
+    """Inside a function, stands for an attribute of its caller."""
+
+    name = "tf_type.placeholder"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> str:
+        with parser.in_angle_brackets():
+            return parser.parse_str_literal()
+
+    def print_parameter(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_attribute(StringAttr(self.data))
+
+
+class VerbatimAttr(Data[tuple[str, Attribute | None]], BuiltinAttribute):
+    """An attribute that no pass looks into, kept as its text and its type, if it has one.
+
+    `sparse<...>` and `#tf_type<tensor_proto ...>` are of this kind.
+    """
+
+    name = "tflower.verbatim"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[str, Attribute | None]:
+        parser.raise_error("expected an attribute")
+
+    def print_parameter(self, printer: Printer) -> None:
+        self.print_builtin(printer)
+
+    def print_builtin(self, printer: Printer) -> None:
+        text, type_ = self.data
+        printer.print_string(text)
+        if type_ is not None:
+            printer.print_string(" : ")
+            printer.print_attribute(type_)
+
+
+ATTRIBUTE_CLASSES: tuple[type[Attribute], ...] = (ShapeAttr, FuncAttr, PlaceholderAttr)
+
+_BOOLS = {False: IntegerAttr(0, i1), True: IntegerAttr(1, i1)}
+
+
+def to_python(attr: Attribute) -> Any:
+    """A bool, number or str; a tuple for a list; a dtype's or function's name; a `Shape`."""
+    if isinstance(attr, StringAttr | ShapeAttr):
+        return attr.data
+    if isinstance(attr, IntegerAttr):
+        return bool(attr.value.data) if attr.type == i1 else attr.value.data
+    if isinstance(attr, FloatAttr):
+        return attr.value.data
+    if isinstance(attr, ArrayAttr):
+        return tuple(map(to_python, attr.data))
+    if isinstance(attr, DenseArrayBase):
+        return tuple(attr.get_values())
+    if isinstance(attr, SymbolRefAttr):
+        return attr.root_reference.data
+    if isinstance(attr, FuncAttr):
+        return to_python(attr.data[0])
+    if isinstance(attr, TypeAttribute):
+        return dtype_of(attr)
+    if isinstance(attr, UnitAttr):
+        return True
+    return as_dense(attr) or attr
+
+
+def from_python(value: Any, kind: str | None = None) -> Attribute:
+    """The inverse of `to_python`. `kind` is the OpDef's; without it, the value's type decides."""
+    if isinstance(value, Attribute):
+        return value
+    if kind == "shape":
+        return ShapeAttr(None if value is None else tuple(value))
+    if isinstance(value, list | tuple):
+        item = kind[len("list(") : -1] if kind else None
+        return ArrayAttr([from_python(element, item) for element in value])
+    if isinstance(value, dict):
+        return DictionaryAttr({key: from_python(item) for key, item in value.items()})
+    if isinstance(value, str):
+        if kind == "type":
+            return element_type(value)
+        return SymbolRefAttr(value) if kind == "func" else StringAttr(value)
+    if kind == "bool" or isinstance(value, bool):
+        return _BOOLS[bool(value)]
+    if kind == "float" or isinstance(value, float):
+        return FloatAttr(float(value), f32)
+    return IntegerAttr(int(value), i64)
+
+
+def has_kind(attr: Attribute, kind: str) -> bool:
+    """Whether an attribute is of an OpDef kind such as "int" or "list(shape)"."""
+    if isinstance(attr, PlaceholderAttr):
+        return True
+    if kind.startswith("list("):
+        item = kind[len("list(") : -1]
+        return isinstance(attr, ArrayAttr) and all(has_kind(a, item) for a in attr.data)
+    if kind in ("bool", "int"):
+        return isinstance(attr, IntegerAttr) and (attr.type == i1) == (kind == "bool")
+    if kind == "tensor":
+        return isinstance(attr, DenseAttr | VerbatimAttr) or as_dense(attr) is not None
+    return isinstance(attr, _KIND_CLASSES[kind])
+
+
+_KIND_CLASSES: dict[str, type | tuple[type, ...]] = {
+    "float": FloatAttr,
+    "string": StringAttr,
+    "type": TypeAttribute,
+    "shape": ShapeAttr,
+    "func": (SymbolRefAttr, FuncAttr),
+    "unit": UnitAttr,
+}

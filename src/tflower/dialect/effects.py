@@ -1,0 +1,84 @@
+"""What running an op does besides giving its results."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from xdsl.ir import Operation
+from xdsl.traits import IsTerminator, NoMemoryEffect
+
+from tflower.dialect import ir
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.types import spec_of
+
+
+class Effect(Enum):
+    NONE = "none"
+    READS = "reads"
+    """Reads state or names it. It may be deleted when unused, but not moved or merged."""
+    NESTED = "nested"
+    """Whatever its regions or callees do."""
+    ANY = "any"
+
+
+_READERS = frozenset(
+    {"ReadVariableOp", "VarHandleOp", "MlirLocalVarOp", "VariableV2", "Variable"}
+    | {"VarIsInitializedOp", "IsVariableInitialized", "VariableShape"}
+    | {"ResourceGather", "ResourceGatherNd"}
+)
+_NESTING = frozenset(
+    {"If", "Case", "While", "IfRegion", "CaseRegion", "WhileRegion"}
+    | {"StatelessIf", "StatelessCase", "StatelessWhile", "PartitionedCall"}
+)
+# The registry calls these stateless, yet each is there for what it does or stands for.
+_KEPT = frozenset({"Yield", "Placeholder", "PlaceholderV2", "CheckNumerics", "Abort"})
+
+
+def declared_effect(definition: OpDef | None) -> Effect:
+    if definition is None or definition.name in _KEPT:
+        return Effect.ANY
+    if definition.name in _READERS:
+        return Effect.READS
+    if definition.name in _NESTING:
+        return Effect.NESTED
+    # The registry also calls `Assign` and `Apply*` stateless, though they write their refs.
+    if definition.stateful or any(arg.ref for arg in definition.inputs):
+        return Effect.ANY
+    takes_function = any("func" in attr.kind for attr in definition.attrs.values())
+    return Effect.ANY if takes_function else Effect.NONE
+
+
+_PURE_OUTSIDE_TF = frozenset({"tensor.cast", "builtin.unrealized_conversion_cast"})
+
+
+def _own_effect(op: Operation) -> Effect:
+    effect: Effect | None = getattr(op, "effect", None)
+    if effect is not None:
+        return effect
+    pure = op.name in _PURE_OUTSIDE_TF or op.has_trait(NoMemoryEffect, value_if_unregistered=False)
+    return Effect.NONE if pure and not op.has_trait(IsTerminator) else Effect.ANY
+
+
+def is_pure(op: Operation) -> bool:
+    """Whether an op's results depend on its operands' values alone, and it does nothing else."""
+    # A ref operand is read when the op runs.
+    return _own_effect(op) is Effect.NONE and not any(spec_of(v).ref for v in ir.operands(op))
+
+
+def is_removable(op: Operation) -> bool:
+    """Whether an op may be deleted once nothing uses its results."""
+    effect = _own_effect(op)
+    if effect is not Effect.NESTED:
+        return effect is not Effect.ANY
+    if op.regions:
+        return all(
+            inner.next_op is None or is_removable(inner)
+            for region in op.regions
+            for block in region.blocks
+            for inner in ir.ops_in(block)
+        )
+    # Without a look at the callees, only a promise that no handle contradicts will do.
+    promised = op.name.startswith("tf.Stateless") or bool(op.properties.get("is_stateless"))
+    return promised and not any(
+        spec.ref or spec.dtype == "resource" for spec in map(spec_of, ir.operands(op))
+    )

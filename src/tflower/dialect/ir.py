@@ -1,0 +1,316 @@
+"""Fast edits of xDSL's IR. This is the only module that touches xDSL's private API.
+
+The public API costs several times as much for each op, and some of it is quadratic in the
+width of an op or a block. `tests/unit/test_ir.py` holds the two against each other.
+"""
+
+from __future__ import annotations
+
+import gc
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from operator import attrgetter
+from typing import Any, TypeVar, cast
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, Region, SSAValue, Use
+from xdsl.ir.core import SSAValues
+from xdsl.parser import Parser
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+_Op = TypeVar("_Op", bound=Operation)
+
+operands: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
+type_of: Callable[[SSAValue], Attribute] = attrgetter("_type")
+successors: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
+
+_new = object.__new__
+_NO_RESULTS: SSAValues[OpResult] = SSAValues()
+_WIDE = 32
+_RECURSION_LIMIT = 50_000
+
+
+class _WideOperands(list[SSAValue]):
+    """Operands that change in place, where copying a tuple for each change is quadratic."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self))
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return SSAValues(found) if isinstance(index, slice) else found
+
+    @property
+    def types(self) -> tuple[Attribute, ...]:
+        return tuple(map(type_of, self))
+
+
+@contextmanager
+def bulk_work() -> Iterator[None]:
+    """Pause the cyclic collector, which would rescan the IR as it grows, and allow deep calls."""
+    collecting, limit = gc.isenabled(), sys.getrecursionlimit()
+    gc.disable()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collecting:
+            gc.enable()
+
+
+def create(
+    cls: type[_Op],
+    inputs: Sequence[SSAValue],
+    result_types: Sequence[Attribute],
+    properties: dict[str, Attribute],
+    attributes: dict[str, Attribute],
+    location: LocationAttr,
+    block: Block | None = None,
+    before: Operation | None = None,
+) -> _Op:
+    """A new op, which owns the two dicts. It goes into `block`: before an op, or at the end."""
+    op = _new(cls)
+    uses = []
+    index = 0
+    for value in inputs:
+        use = _new(Use)
+        use._operation = op
+        use._index = index
+        use._prev_use = None
+        use._next_use = following = value.first_use
+        if following is not None:
+            following._prev_use = use
+        value.first_use = use
+        uses.append(use)
+        index += 1  # noqa: SIM113  (enumerate costs a tenth of this function)
+    op._operands = SSAValues(inputs)
+    op._operand_uses = tuple(uses)
+    results = []
+    index = 0
+    for type_ in result_types:
+        result = _new(OpResult)
+        result.first_use = None
+        result._type = type_
+        result.op = op
+        result.index = index
+        results.append(result)
+        index += 1
+    op.results = SSAValues(results) if results else _NO_RESULTS
+    op.properties = properties
+    op.attributes = attributes
+    op.location = location
+    op.parent = block
+    op._next_op = before
+    if block is None:
+        op._prev_op = None
+        return op
+    if before is None:
+        op._prev_op = previous = block._last_op
+        block._last_op = op
+    else:
+        op._prev_op = previous = before._prev_op
+        before._prev_op = op
+    if previous is None:
+        block._first_op = op
+    else:
+        previous._next_op = op
+    return op
+
+
+def detach(op: Operation) -> None:
+    block, previous, following = op.parent, op._prev_op, op._next_op
+    if block is None:
+        return
+    if previous is None:
+        block._first_op = following
+    else:
+        previous._next_op = following
+    if following is None:
+        block._last_op = previous
+    else:
+        following._prev_op = previous
+    op.parent = op._prev_op = op._next_op = None
+
+
+def move(op: Operation, block: Block, before: Operation | None = None) -> None:
+    """Put an op into `block`: before another op, or at the end."""
+    if op is before:
+        return
+    detach(op)
+    previous = block._last_op if before is None else before._prev_op
+    op.parent, op._prev_op, op._next_op = block, previous, before
+    if previous is None:
+        block._first_op = op
+    else:
+        previous._next_op = op
+    if before is None:
+        block._last_op = op
+    else:
+        before._prev_op = op
+
+
+def erase(op: Operation) -> None:
+    """Remove an op and all that it holds. Afterwards its `parent` is None."""
+    detach(op)
+    if op.regions or op._successors:
+        op.drop_all_references()
+    else:
+        for value, use in zip(op._operands, op._operand_uses, strict=False):
+            value.remove_use(use)
+        op._operand_uses = ()
+    # With its cycles cut, the op is freed at once, although the collector is paused.
+    op.results = _NO_RESULTS
+
+
+def ops_in(block: Block) -> list[Operation]:
+    found = []
+    op = block._first_op
+    while op is not None:
+        found.append(op)
+        op = op._next_op
+    return found
+
+
+def blocks_in(region: Region) -> list[Block]:
+    found = []
+    block = region._first_block
+    while block is not None:
+        found.append(block)
+        block = block._next_block
+    return found
+
+
+def walk(root: Operation | Block) -> list[Operation]:
+    """The ops inside `root` at any depth, each before those that it holds."""
+    found: list[Operation] = []
+
+    def visit(block: Block) -> None:
+        op = block._first_op
+        while op is not None:
+            found.append(op)
+            for region in op.regions:
+                for inner in blocks_in(region):
+                    visit(inner)
+            op = op._next_op
+
+    for block in [root] if isinstance(root, Block) else (b for r in root.regions for b in r.blocks):
+        visit(block)
+    return found
+
+
+def uses(value: SSAValue) -> list[tuple[Operation, int]]:
+    """Each user of a value, with the position of the operand."""
+    found = []
+    use = value.first_use
+    while use is not None:
+        found.append((use._operation, use._index))
+        use = use._next_use
+    return found
+
+
+def users(value: SSAValue) -> list[Operation]:
+    return [op for op, _ in uses(value)]
+
+
+def producer(value: SSAValue) -> Operation | None:
+    return value.op if type(value) is OpResult else None
+
+
+def set_operand(op: Operation, index: int, value: SSAValue) -> None:
+    held, use = op._operands, op._operand_uses[index]
+    held[index].remove_use(use)
+    value.add_use(use)
+    if isinstance(held, _WideOperands):
+        held[index] = value
+        return
+    changed = list(held)
+    changed[index] = value
+    op._operands = cast("Any", _WideOperands if len(changed) > _WIDE else SSAValues)(changed)
+
+
+def replace_uses(old: SSAValue, new: SSAValue) -> None:
+    if old is not new:
+        while (use := old.first_use) is not None:
+            set_operand(use._operation, use._index, new)
+
+
+def replace(op: Operation, values: Sequence[SSAValue]) -> None:
+    """Erase an op, with `values` standing in for its results."""
+    for old, new in zip(op.results, values, strict=True):
+        replace_uses(old, new)
+    erase(op)
+
+
+def set_type(value: SSAValue, type_: Attribute) -> None:
+    value._type = type_
+
+
+def set_results(op: Operation, results: Iterable[OpResult | Attribute]) -> Sequence[OpResult]:
+    """Keep the listed results, and make a new one for each listed type."""
+    op.results = SSAValues(r if isinstance(r, OpResult) else OpResult(r, op, 0) for r in results)
+    for index, result in enumerate(op.results):
+        result.index = index
+    return op.results
+
+
+def set_args(block: Block, args: Iterable[BlockArgument | Attribute]) -> Sequence[BlockArgument]:
+    """Keep the listed arguments, and make a new one for each listed type."""
+    block._args = tuple(
+        a if isinstance(a, BlockArgument) else BlockArgument(a, block, 0) for a in args
+    )
+    for index, arg in enumerate(block._args):
+        arg.index = index
+    return block._args
+
+
+def clone(
+    op: _Op,
+    mapping: dict[SSAValue, SSAValue],
+    block: Block | None = None,
+    before: Operation | None = None,
+) -> _Op:
+    """A deep copy whose operands go through `mapping`, which learns the new results."""
+    if any(region._first_block is not region._last_block for region in op.regions):
+        copy = op.clone(mapping)
+        if block is not None:
+            move(copy, block, before)
+        return copy
+    inputs = [mapping.get(value, value) for value in op._operands]
+    types = [result._type for result in op.results]
+    properties, attributes = op.properties.copy(), op.attributes.copy()
+    copy = create(type(op), inputs, types, properties, attributes, op.location, block, before)
+    mapping.update(zip(op.results, copy.results, strict=True))
+    if op._successors:
+        copy.successors = op._successors
+    for region in op.regions:
+        copy.add_region(Region([clone_block(inner, mapping) for inner in blocks_in(region)]))
+    return copy
+
+
+def clone_block(block: Block, mapping: dict[SSAValue, SSAValue]) -> Block:
+    copy = Block(arg_types=block.arg_types)
+    for old, new in zip(block._args, copy._args, strict=True):
+        mapping[old], new.location = new, old.location
+    for op in ops_in(block):
+        clone(op, mapping, copy)
+    return copy
+
+
+class SeekingParser(Parser):
+    """xDSL's parser, able to go on from any offset after text was read by other means."""
+
+    @property
+    def token_kind(self) -> MLIRTokenKind:
+        return self._parser_state.current_token.kind
+
+    @property
+    def token_text(self) -> str:
+        return self._parser_state.current_token.text
+
+    def seek(self, offset: int) -> None:
+        self._resume_from(offset)
+
+    def parse_file_metadata(self) -> None:
+        self._parse_file_metadata_dictionary()

@@ -1,0 +1,229 @@
+"""`tf` ops as xDSL operations, and their operands and attributes by name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, LocationAttr
+from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
+from xdsl.traits import Commutative, IsTerminator, MemoryReadEffect, OpTrait, Pure
+
+from tflower.dialect import ir, overlay
+from tflower.dialect.attributes import from_python, to_python
+from tflower.dialect.dense import DenseAttr, as_dense
+from tflower.dialect.effects import Effect, declared_effect
+from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
+from tflower.dialect.types import Spec, spec_of
+
+
+class OpenOp(Operation):
+    """An op without a definition, from a dialect that lets those pass."""
+
+    traits = OpTraits(tuple)
+
+
+class TFOp(Operation):
+    """An op of the `tf` dialect. Each has a class of its own, made by `op_class`."""
+
+    definition: ClassVar[OpDef | None]
+    """None for an unknown op."""
+    effect: ClassVar[Effect]
+
+    def verify_(self) -> None:
+        from xdsl.utils.exceptions import VerifyException
+
+        from tflower.dialect.signatures import signature_fault
+
+        if fault := signature_fault(self):
+            raise VerifyException(fault)
+
+
+_classes: dict[str, type[TFOp]] = {}
+
+
+def op_class(name: str) -> type[TFOp]:
+    """The class of `tf.<name>`, built on first use."""
+    cls = _classes.get(name)
+    if cls is None or (cls.definition is None and find_opdef(name) is not None):
+        definition = find_opdef(name)
+        effect = declared_effect(definition)
+        traits: list[OpTrait] = [Commutative()] * (name in overlay.COMMUTATIVE)
+        traits += [IsTerminator()] * (name == "Yield")
+        traits += [Pure()] * (effect is Effect.NONE)
+        traits += [MemoryReadEffect()] * (effect is Effect.READS)
+        fields = {"name": f"tf.{name}", "definition": definition, "effect": effect}
+        cls = type(f"{name}Op", (TFOp,), fields | {"traits": OpTraits(lambda: tuple(traits))})
+        _classes[name] = cls
+    return cls
+
+
+def definition_of(op: Operation) -> OpDef | None:
+    return op.definition if isinstance(op, TFOp) else None
+
+
+def written_sizes(op: Operation) -> dict[str, int]:
+    """The lengths of variadic args, as far as the op's attributes state them."""
+    sizes = {}
+    for name, attr in (op.attributes | op.properties).items():
+        if isinstance(attr, IntegerAttr):
+            sizes[name] = attr.value.data
+        elif isinstance(attr, ArrayAttr):
+            sizes[name] = len(attr.data)
+    definition = definition_of(op)
+    segments = op.get_attr_or_prop("operandSegmentSizes")
+    if definition is not None and segments is not None:
+        for arg, size in zip(definition.inputs, to_python(segments), strict=False):
+            sizes[arg.count_attr or arg.list_attr or ""] = size
+    return sizes
+
+
+def _grouped(op: Operation, args: Sequence[ArgDef], values: Sequence[Any]) -> list[Any]:
+    variadic = sum(arg.variadic for arg in args)
+    if not variadic:
+        return list(values)
+    grouped = group(args, values, written_sizes(op) if variadic > 1 else {})
+    assert grouped is not None, f"{op.name} was not verified"
+    return grouped
+
+
+def group_operands(op: Operation, values: Sequence[Any]) -> list[Any]:
+    """One value for each operand, arranged as the OpDef's inputs: a list for a variadic one."""
+    definition = definition_of(op)
+    if definition is None or not definition.has_variadic_input:
+        return list(values)
+    return _grouped(op, definition.inputs, values)
+
+
+def operand_named(op: Operation, name: str) -> Any:
+    definition = definition_of(op)
+    assert definition is not None
+    position = [arg.name for arg in definition.inputs].index(name)
+    return group_operands(op, ir.operands(op))[position]
+
+
+def attr_value(op: Operation, name: str, default: Any = None) -> Any:
+    """An attribute as a Python value: as written, or else the OpDef's default, or `default`."""
+    written = op.properties.get(name)
+    if written is None:
+        written = op.attributes.get(name)
+    if written is not None:
+        return to_python(written)
+    definition = definition_of(op)
+    attr = definition.attrs.get(name) if definition else None
+    return default if attr is None or attr.default is NO_DEFAULT else attr.default
+
+
+def derive_attrs(args: Sequence[ArgDef], specs: Sequence[Any]) -> dict[str, Any]:
+    """The type, list and count attributes that grouped operand or result types imply."""
+    derived: dict[str, Any] = {}
+    for arg, spec in zip(args, specs, strict=True):
+        members: list[Spec] = spec if arg.variadic else [spec]
+        if arg.list_attr:
+            derived.setdefault(arg.list_attr, tuple(member.dtype for member in members))
+        if arg.count_attr:
+            derived.setdefault(arg.count_attr, len(members))
+        if arg.type_attr and members:
+            derived.setdefault(arg.type_attr, members[0].dtype)
+    return derived
+
+
+def attr_values(op: Operation) -> dict[str, Any]:
+    """Every attribute of the op's definition as a Python value, derived ones too."""
+    definition = definition_of(op)
+    if definition is None:
+        return {name: to_python(a) for name, a in (op.attributes | op.properties).items()}
+    inputs, outputs = list(map(spec_of, ir.operands(op))), list(map(spec_of, op.results))
+    values = derive_attrs(definition.outputs, _grouped(op, definition.outputs, outputs))
+    values |= derive_attrs(definition.inputs, _grouped(op, definition.inputs, inputs))
+    # TensorFlow prints what a handle holds in its type, in place of `dtype` and `shape`.
+    held = next((s.subtypes[0] for s in (*outputs, *inputs) if s.subtypes), None)
+    for name, attr in definition.attrs.items():
+        if name in values:
+            continue
+        implied = definition.native and not attr.inherent
+        if implied and held is not None and attr.kind in ("type", "shape"):
+            values[name] = held.dtype if attr.kind == "type" else held.shape
+        elif implied and name == "output_shapes":
+            values[name] = tuple(spec.shape for spec in outputs)
+        else:
+            values[name] = attr_value(op, name)
+    return values
+
+
+def place_attrs(
+    definition: OpDef | None, attrs: dict[str, Attribute]
+) -> tuple[dict[str, Attribute], dict[str, Attribute]]:
+    """Part attributes as `tf-opt` does: those of `<{...}>`, and those of `{...}`."""
+    if definition is None or not definition.native:
+        return {}, attrs
+    properties, others = {}, {}
+    for name, attr in attrs.items():
+        declared = definition.attrs.get(name)
+        if (declared and declared.inherent) or name in (
+            "operandSegmentSizes",
+            "resultSegmentSizes",
+        ):
+            properties[name] = attr
+        else:
+            others[name] = attr
+    for name, declared in definition.attrs.items():
+        if declared.filled and name not in properties:
+            default = "" if declared.default is NO_DEFAULT else declared.default
+            properties[name] = from_python(default, declared.kind)
+    return properties, others
+
+
+def make_op(
+    name: str,
+    inputs: Sequence[SSAValue],
+    result_types: Sequence[Attribute],
+    location: LocationAttr,
+    attrs: dict[str, Any] | None = None,
+    block: Block | None = None,
+    before: Operation | None = None,
+) -> TFOp:
+    """`tf.<name>` with the given result types and exactly the given attributes."""
+    cls = op_class(name)
+    declared = cls.definition.attrs if cls.definition else {}
+    converted = {
+        key: from_python(value, declared[key].kind if key in declared else None)
+        for key, value in (attrs or {}).items()
+    }
+    placed = place_attrs(cls.definition, converted)
+    return ir.create(cls, inputs, result_types, *placed, location, block, before)
+
+
+def insert_op(
+    before: Operation,
+    name: str,
+    inputs: Sequence[SSAValue],
+    result_types: Sequence[Attribute] = (),
+    **attrs: Any,
+) -> TFOp:
+    """`make_op`, in front of an op and with its location."""
+    return make_op(name, inputs, result_types, before.location, attrs, before.parent, before)
+
+
+CONSTANT_OPS = frozenset({"tf.Const", "arith.constant"})
+
+
+def constant_of(value: SSAValue) -> DenseAttr | None:
+    """The constant that a value is, if a constant op makes it."""
+    op = ir.producer(value)
+    if op is None or op.name not in CONSTANT_OPS:
+        return None
+    return as_dense(op.properties.get("value"))
+
+
+def source_of(value: SSAValue) -> SSAValue:
+    """The value behind any `Identity` ops and casts that only change the static shape."""
+    while (op := ir.producer(value)) is not None and op.name in _FORWARDING:
+        inner = ir.operands(op)[value.index]  # type: ignore[attr-defined]
+        if spec_of(inner).dtype != spec_of(value).dtype or spec_of(inner).ref != spec_of(value).ref:
+            break
+        value = inner
+    return value
+
+
+_FORWARDING = frozenset({"tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast"})

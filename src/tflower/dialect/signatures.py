@@ -1,0 +1,94 @@
+"""Holds one `tf` op against its definition."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import has_kind, to_python
+from tflower.dialect.dense import as_dense
+from tflower.dialect.opdefs import ArgDef, OpDef, group
+from tflower.dialect.ops import definition_of, written_sizes
+from tflower.dialect.types import is_tensor, spec_of
+
+
+def signature_fault(op: Operation) -> str | None:
+    """What is wrong with the op's operands, results or attributes, if anything is."""
+    definition = definition_of(op)
+    return None if definition is None else next(_faults(op, definition), None)
+
+
+def _faults(op: Operation, definition: OpDef) -> Iterator[str]:
+    if definition.regions is not None and len(op.regions) != definition.regions:
+        yield f"requires {definition.regions} regions, but has {len(op.regions)}"
+    yield from _attribute_faults(op, definition)
+    sizes = written_sizes(op)
+    bound: dict[str, tuple[str, str]] = {}
+    yield from _value_faults(
+        "operand", definition.inputs, ir.operands(op), definition, sizes, bound
+    )
+    yield from _value_faults("result", definition.outputs, op.results, definition, sizes, bound)
+    if definition.name == "VarHandleOp" and len(spec_of(op.results[0]).subtypes) != 1:
+        yield "must have exactly one subtype in the result resource type"
+    value = as_dense(op.properties.get("value")) if definition.name == "Const" else None
+    if value is not None and value.spec.dtype != spec_of(op.results[0]).dtype:
+        yield f"has a value of type {value.spec}, but a result of type {op.results[0].type}"
+
+
+def _attribute_faults(op: Operation, definition: OpDef) -> Iterator[str]:
+    for name, declared in definition.attrs.items():
+        attr = op.get_attr_or_prop(name)
+        if attr is None:
+            if declared.required:
+                yield f"requires attribute '{name}'"
+        elif declared.inherent or not (definition.native or name in definition.derived):
+            wanted = f"attribute '{name}' failed to satisfy constraint"
+            if not has_kind(attr, declared.kind):
+                yield f"{wanted}: {declared.kind} attribute, but got {str(attr)[:80]}"
+            if declared.choices and to_python(attr) not in declared.choices:
+                yield f"{wanted}: one of {', '.join(declared.choices)}, but got {attr}"
+
+
+def _value_faults(
+    role: str,
+    args: Sequence[ArgDef],
+    values: Sequence[SSAValue],
+    definition: OpDef,
+    sizes: dict[str, int],
+    bound: dict[str, tuple[str, str]],
+) -> Iterator[str]:
+    """`bound` learns the dtype of each type attribute, and the operand that gave it."""
+    grouped = group(args, values, sizes)
+    if grouped is None:
+        names = ", ".join(arg.name + "..." * arg.variadic for arg in args)
+        count = "" if any(arg.variadic for arg in args) else f"{len(args)} "
+        yield f"expected {count}{role}s ({names}), but found {len(values)}"
+        return
+    index = 0
+    for arg, members in zip(args, grouped, strict=True):
+        members = members if isinstance(members, list) else [members]
+        if arg.count_attr and not definition.native:
+            # TensorFlow's MLIR derives the count, and ignores the attribute, of the ops it defines.
+            if sizes.get(arg.count_attr, len(members)) != len(members):
+                stated = f"{arg.count_attr} = {sizes[arg.count_attr]}"
+                yield f"has {stated}, but {len(members)} {role}s for '{arg.name}'"
+        elif arg.count_attr and not members and definition.attrs[arg.count_attr].minimum:
+            yield f"requires at least one {role} for '{arg.name}'"
+        for value in members:
+            label, dtype = f"{role} #{index} ('{arg.name}')", spec_of(value).dtype
+            allowed = arg.dtypes or (arg.dtype and not definition.native and {arg.dtype})
+            if not is_tensor(value.type) and (allowed or not arg.variadic):
+                yield f"{label} must be a tensor, but got '{value.type}'"
+            if allowed and dtype not in allowed:
+                options = " or ".join(sorted(allowed))
+                yield f"{label} must be tensor of {options} values, but got '{value.type}'"
+            if arg.type_attr and not arg.untied:
+                first_dtype, first_label = bound.setdefault(arg.type_attr, (dtype, label))
+                if first_dtype != dtype:
+                    yield (
+                        f"requires compatible types: {first_label} has element type "
+                        f"{first_dtype}, but {label} has {dtype}"
+                    )
+            index += 1

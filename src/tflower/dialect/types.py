@@ -1,0 +1,239 @@
+"""The types of `tf_type`, and `Spec`, the plain value that stands for a tensor type."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from xdsl.dialects import builtin
+from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, UnrankedTensorType
+from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
+
+if TYPE_CHECKING:
+    from xdsl.parser import AttrParser
+    from xdsl.printer import Printer
+
+Shape: TypeAlias = tuple[int | None, ...] | None
+"""Dimensions, with None for an unknown one; or None where even the rank is unknown."""
+
+FLOATS = frozenset({"f16", "bf16", "f32", "f64"})
+COMPLEX = frozenset({"complex<f32>", "complex<f64>"})
+SIGNED = frozenset({"i8", "i16", "i32", "i64"})
+UNSIGNED = frozenset({"ui8", "ui16", "ui32", "ui64"})
+INTEGERS = SIGNED | UNSIGNED
+NUMBERS = FLOATS | COMPLEX | INTEGERS
+QUANTIZED = frozenset({"qint8", "quint8", "qint16", "quint16", "qint32"})
+HANDLES = frozenset({"resource", "variant"})
+
+_DIALECT_DTYPES = ("string", *sorted(QUANTIZED), *sorted(HANDLES))
+_REF_STEMS = {
+    "f16": "half",
+    "bf16": "bfloat16",
+    "f32": "f32",
+    "f64": "f64",
+    "i1": "bool",
+    "complex<f32>": "complex64",
+    "complex<f64>": "complex128",
+    "f8E4M3FN": "float8e4m3fn",
+    "f8E5M2": "float8e5m2",
+    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{f"ui{bits}": f"uint{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{dtype: dtype for dtype in _DIALECT_DTYPES},
+}
+
+
+class Spec(NamedTuple):
+    """A tensor type. `dtype` is spelt as in MLIR, less `!tf_type.`: "f32", "i1", "resource"."""
+
+    dtype: str
+    shape: Shape = ()
+    subtypes: tuple[Spec, ...] = ()
+    """What a resource or variant holds, where the type says so."""
+    ref: bool = False
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+    @property
+    def static_shape(self) -> tuple[int, ...] | None:
+        """The shape if all of it is known."""
+        return static(self.shape)
+
+    @property
+    def size(self) -> int | None:
+        shape = static(self.shape)
+        return None if shape is None else math.prod(shape)
+
+    @property
+    def type(self) -> TypeAttribute:
+        return _tensor_type(self)
+
+    def with_shape(self, shape: Sequence[int | None] | None) -> Spec:
+        return Spec(self.dtype, None if shape is None else tuple(shape), self.subtypes, self.ref)
+
+    def __str__(self) -> str:
+        return str(self.type)
+
+
+def static(shape: Shape) -> tuple[int, ...] | None:
+    return None if shape is None or None in shape else shape  # type: ignore[return-value]
+
+
+def resource_of(content: Spec) -> Spec:
+    return Spec("resource", (), (content,))
+
+
+class DialectType(Data[tuple[Attribute, ...]], TypeAttribute):
+    """An element type of `tf_type`. Its data are its subtypes."""
+
+    dtype: str
+    ref: bool
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[Attribute, ...]:
+        if cls.dtype not in HANDLES or cls.ref:
+            return ()
+        start = parser.pos
+        subtypes = parser.parse_optional_comma_separated_list(
+            parser.Delimiter.ANGLE, parser.parse_type
+        )
+        if not all(map(is_tensor, subtypes or ())):
+            parser.raise_error(f"the subtypes of a {cls.dtype} must be tensor types", start)
+        return tuple(subtypes or ())
+
+    def print_parameter(self, printer: Printer) -> None:
+        if self.data:
+            with printer.in_angle_brackets():
+                printer.print_list(self.data, printer.print_attribute)
+
+
+def _type_name(dtype: str, ref: bool) -> str:
+    return f"tf_type.{_REF_STEMS[dtype]}ref" if ref else f"tf_type.{dtype}"
+
+
+TYPE_NAMES = {
+    _type_name(dtype, ref): (dtype, ref)
+    for ref, dtypes in ((False, _DIALECT_DTYPES), (True, _REF_STEMS))
+    for dtype in dtypes
+}
+
+
+@cache
+def type_class(name: str) -> type[DialectType]:
+    dtype, ref = TYPE_NAMES[name]
+    fields = {"name": name, "dtype": dtype, "ref": ref}
+    return type(f"{name.partition('.')[2].title()}Type", (DialectType,), fields)
+
+
+_BUILTIN_ELEMENTS: dict[str, Attribute] = {
+    "f16": builtin.f16,
+    "bf16": builtin.bf16,
+    "f32": builtin.f32,
+    "f64": builtin.f64,
+}
+
+
+def element_type(dtype: str, subtypes: tuple[Spec, ...] = (), ref: bool = False) -> Attribute:
+    if ref or dtype in _DIALECT_DTYPES:
+        return type_class(_type_name(dtype, ref))(tuple(spec.type for spec in subtypes))
+    if dtype not in _BUILTIN_ELEMENTS:
+        from xdsl.context import Context
+        from xdsl.parser import Parser
+
+        _BUILTIN_ELEMENTS[dtype] = Parser(Context(allow_unregistered=True), dtype).parse_type()
+    return _BUILTIN_ELEMENTS[dtype]
+
+
+def dtype_of(element: Attribute) -> str:
+    return element.dtype if isinstance(element, DialectType) else str(element)
+
+
+# Sharing one object for each type lets the printer and verifier memoise by identity.
+@lru_cache(maxsize=1 << 14)
+def _tensor_type(spec: Spec) -> TypeAttribute:
+    element = element_type(spec.dtype, spec.subtypes, spec.ref)
+    made: TypeAttribute
+    if spec.shape is None:
+        made = UnrankedTensorType(element)
+    else:
+        made = TensorType(element, [DYNAMIC_INDEX if d is None else d for d in spec.shape])
+    vars(made)["spec"] = spec
+    return made
+
+
+def is_tensor(type_: Attribute) -> bool:
+    return type(type_) is TensorType or type(type_) is UnrankedTensorType
+
+
+def spec_of_type(type_: Attribute) -> Spec:
+    """The `Spec` of a tensor type. Any other type gives a scalar with that type as its dtype."""
+    spec: Spec | None = type_.__dict__.get("spec")
+    if spec is None:
+        element: Attribute = type_
+        shape: Shape = ()
+        if isinstance(type_, TensorType):
+            element = type_.element_type
+            shape = tuple(None if d == DYNAMIC_INDEX else d for d in type_.get_shape())
+        elif isinstance(type_, UnrankedTensorType):
+            element, shape = type_.element_type, None
+        if isinstance(element, DialectType):
+            spec = Spec(element.dtype, shape, tuple(map(spec_of_type, element.data)), element.ref)
+        else:
+            spec = Spec(str(element), shape)
+        type_.__dict__["spec"] = spec
+    return spec
+
+
+def spec_of(value: SSAValue) -> Spec:
+    return spec_of_type(value.type)
+
+
+def shapes_compatible(a: Shape, b: Shape) -> bool:
+    if a is None or b is None or a == b:
+        return True
+    return len(a) == len(b) and all(
+        x is None or y is None or x == y for x, y in zip(a, b, strict=True)
+    )
+
+
+def compatible(a: Spec, b: Spec) -> bool:
+    """Whether one run-time value could have both types. A ref stands for its value."""
+    if a.dtype != b.dtype or not shapes_compatible(a.shape, b.shape):
+        return False
+    if a.dtype != "resource" or not a.subtypes or not b.subtypes:
+        return True
+    return len(a.subtypes) == len(b.subtypes) and all(map(compatible, a.subtypes, b.subtypes))
+
+
+def refine_shape(a: Shape, b: Shape) -> Shape:
+    """All that two compatible shapes of one value say."""
+    if a is None or b is None:
+        return b if a is None else a
+    return tuple(y if x is None else x for x, y in zip(a, b, strict=True))
+
+
+def join_shape(a: Shape, b: Shape) -> Shape:
+    """What holds for a value that has either shape."""
+    if a is None or b is None or len(a) != len(b):
+        return None
+    return tuple(x if x == y else None for x, y in zip(a, b, strict=True))
+
+
+def refine(a: Spec, b: Spec) -> Spec:
+    """`a`, with what `b` adds to it; just `a` where they contradict each other."""
+    if a == b or not compatible(a, b):
+        return a
+    subtypes = a.subtypes or b.subtypes
+    if len(a.subtypes) == len(b.subtypes):
+        subtypes = tuple(map(refine, a.subtypes, b.subtypes))
+    return Spec(a.dtype, refine_shape(a.shape, b.shape), subtypes, a.ref)
+
+
+def join(a: Spec, b: Spec) -> Spec:
+    """The type of a value that has either of two types with one dtype."""
+    alike = [s.dtype for s in a.subtypes] == [s.dtype for s in b.subtypes]
+    subtypes = tuple(map(join, a.subtypes, b.subtypes)) if alike else ()
+    return Spec(a.dtype, join_shape(a.shape, b.shape), subtypes, a.ref and b.ref)

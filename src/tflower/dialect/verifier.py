@@ -1,0 +1,207 @@
+"""Verifies a module in time linear in its size, and reports each fault at its op."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.traits import IsTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS, Kind, callee_names
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
+from tflower.dialect.functions import Symbols, symbol_name
+from tflower.dialect.ops import OpenOp, TFOp
+from tflower.dialect.signatures import signature_fault
+from tflower.dialect.types import spec_of_type
+
+_MOST_FAULTS = 20
+
+
+def verify(module: Operation) -> None:
+    """Raise a `TflowerError` that lists what is wrong with a module, if anything is."""
+    verifier = _Verifier()
+    with ir.bulk_work():
+        verifier.module(module)
+    raise_if_any(verifier.faults[:_MOST_FAULTS])
+
+
+class _Verifier:
+    def __init__(self) -> None:
+        self.faults: list[Diagnostic] = []
+        self._symbols: Symbols
+        self._visible: set[int] = set()
+        # Types and attributes are shared, so most ops repeat an earlier one's identities.
+        self._sound_signatures: set[tuple[object, ...]] = set()
+
+    def _fault(self, op: Operation, message: str) -> None:
+        self.faults.append(diagnose(op, message))
+
+    def module(self, module: Operation) -> None:
+        if len(module.regions) != 1 or len(module.regions[0].blocks) != 1:
+            return self._fault(module, "requires one region with one block")
+        block, symbols, names = module.regions[0].block, Symbols(module), set()
+        ops = ir.ops_in(block)
+        # A module's ops are in no order.
+        values = {id(result) for op in ops for result in op.results}
+        for op in ops:
+            if (name := symbol_name(op)) and name in names:
+                self._fault(op, f"redefinition of symbol named '{name}'")
+            names.add(name)
+            self._symbols, self._visible = symbols, values
+            self._ops([op])
+
+    def _region(self, region: Region) -> None:
+        blocks = ir.blocks_in(region)
+        for block in blocks:
+            outer = [b for b in _dominators(region, block) if b is not block] if blocks[1:] else []
+            added = [id(arg) for b in (*outer, block) for arg in b.args]
+            added += [id(result) for b in outer for op in b.ops for result in op.results]
+            self._visible.update(added)
+            ops = ir.ops_in(block)
+            self._ops(ops)
+            self._visible.difference_update(added, [id(r) for op in ops for r in op.results])
+
+    def _ops(self, ops: list[Operation]) -> None:
+        visible, sound = self._visible, self._sound_signatures
+        operands_of, type_of = ir.operands, ir.type_of
+        for op in ops:
+            operands, results = operands_of(op), op.results
+            if not visible.issuperset(map(id, operands)):
+                index = next(i for i, value in enumerate(operands) if id(value) not in visible)
+                self._fault(op, f"operand #{index} does not dominate this use")
+            key: tuple[object, ...] = (
+                type(op),
+                len(operands),
+                *map(id, map(type_of, (*operands, *results))),
+            )
+            if op.properties or op.attributes:
+                key += (*op.properties, *map(id, op.properties.values()))
+                key += (*op.attributes, *map(id, op.attributes.values()))
+            if key not in sound or op.regions:
+                self._check(op, key)
+            visible.update(map(id, results))
+
+    def _check(self, op: Operation, key: tuple[object, ...]) -> None:
+        if isinstance(op, ModuleOp | FuncOp):
+            outer = self._symbols, self._visible
+            self._visible = set()
+            self.module(op) if isinstance(op, ModuleOp) else self._function(op)
+            self._symbols, self._visible = outer
+            return
+        fault = signature_fault(op) if isinstance(op, TFOp) else _foreign_fault(op)
+        if fault is None and op.name in FORMS:
+            fault = self._control_flow_fault(op)
+        elif fault is None and op.name == "tf.Yield":
+            fault = "must be the last operation in the parent block" if op.next_op else None
+        elif fault is None and isinstance(op, TFOp):
+            self._sound_signatures.add(key)
+        if fault is not None:
+            self._fault(op, fault)
+        for region in op.regions:
+            self._region(region)
+
+    def _function(self, function: FuncOp) -> None:
+        try:
+            signature, (body,) = function.function_type, function.regions
+            inputs, name = signature.inputs.data, function.sym_name.data
+        except (KeyError, AttributeError, ValueError):
+            return self._fault(function, "requires a 'sym_name', a 'function_type' and one region")
+        blocks = ir.blocks_in(body)
+        if blocks and tuple(blocks[0].arg_types) != inputs:
+            self._fault(function, "entry block arguments do not match the function's type")
+        for block in blocks:
+            last = block.last_op
+            if last is None or not _may_terminate(last):
+                self._fault(last or function, f"ends a block of @{name}, which needs a 'return'")
+            elif isinstance(last, ReturnOp):
+                fault = _type_mismatch("returned", last.operand_types, signature.outputs.data, True)
+                if fault:
+                    self._fault(last, f"{fault} in the signature of @{name}")
+        self._region(body)
+
+    def _control_flow_fault(self, op: Operation) -> str | None:
+        kind = FORMS[op.name].kind
+        signatures: list[tuple[str, Sequence[Attribute], Sequence[Attribute]]] = []
+        for name in callee_names(op):
+            callee = self._symbols.find(name) if isinstance(name, str) else None
+            if callee is None or "function_type" not in callee.properties:
+                return f"refers to an undefined function @{name}"
+            signature = callee.function_type
+            signatures.append((f"@{name}", signature.inputs.data, signature.outputs.data))
+        for index, region in enumerate(op.regions if isinstance(op, TFOp) else ()):
+            last = region.block.last_op if len(region.blocks) == 1 else None
+            if last is None or last.name != "tf.Yield":
+                return f"expects region #{index} to be one block that ends in 'tf.Yield'"
+            signatures.append((f"region #{index}", region.block.arg_types, last.operand_types))
+        if kind is Kind.BRANCH and not signatures:
+            return "expects at least one branch"
+        passed, exact = op.operand_types[kind is Kind.BRANCH :], isinstance(op, CallOp)
+        for index, (name, inputs, outputs) in enumerate(signatures):
+            fault = _type_mismatch("passed", passed, inputs, exact)
+            if kind is Kind.LOOP and index == 0:
+                if len(outputs) not in (1, 1 + len(inputs) * bool(op.regions)):
+                    return f"requires its condition {name} to have exactly one result"
+            else:
+                fault = fault or _type_mismatch("result", op.result_types, outputs, exact)
+            if fault:
+                return f"{fault} in {name}"
+        if kind is Kind.LOOP and (
+            fault := _type_mismatch("result", op.result_types, passed, False)
+        ):
+            return f"{fault} among its operands"
+        return None
+
+
+def _may_terminate(op: Operation) -> bool:
+    unknown = isinstance(op, OpenOp) or (isinstance(op, TFOp) and op.definition is None)
+    return isinstance(op, ReturnOp) or unknown or op.has_trait(IsTerminator)
+
+
+def _type_mismatch(
+    role: str, given: Sequence[Attribute], wanted: Sequence[Attribute], exact: bool
+) -> str | None:
+    if len(given) != len(wanted):
+        return f"has {len(given)} {role} values, but there are {len(wanted)}"
+    for index, (a, b) in enumerate(zip(given, wanted, strict=True)):
+        if a is not b:
+            x, y = spec_of_type(a), spec_of_type(b)
+            if x != y if exact else x.dtype != y.dtype:
+                return f"{role} value #{index} has type '{a}', but it is '{b}'"
+    return None
+
+
+def _foreign_fault(op: Operation) -> str | None:
+    if op.next_op is not None and op.has_trait(IsTerminator):
+        return "must be the last operation in the parent block"
+    if isinstance(op, ReturnOp):
+        return None if isinstance(op.parent_op(), FuncOp) else "expects parent op 'func.func'"
+    if isinstance(op, CallOp):  # xDSL looks up each callee by a scan of the module
+        return None
+    if op.name == "arith.constant" and isinstance(value := op.properties.get("value"), DenseAttr):
+        matches = [spec_of_type(type_) for type_ in op.result_types] == [value.spec]
+        return None if matches else "requires its value and its result to have one type"
+    try:
+        op.verify_()
+    except VerifyException as error:
+        return str(error).strip().splitlines()[0]
+    return None
+
+
+def _dominators(region: Region, target: Block) -> list[Block]:
+    """The blocks on every path from the entry to `target`."""
+
+    def reaches_without(avoided: Block) -> bool:
+        seen, pending = {avoided}, [region.blocks[0]]
+        while pending:
+            block = pending.pop()
+            if block not in seen:
+                seen.add(block)
+                pending += ir.successors(block.last_op) if block.last_op else ()
+        return target in seen
+
+    return [block for block in region.blocks if block is target or not reaches_without(block)]

@@ -1,0 +1,1 @@
+"""Read GraphDefs, SavedModels and `tf.function`s."""

@@ -1,0 +1,1 @@
+"""The rule language, its matcher and its driver."""

@@ -1,0 +1,1 @@
+"""Rule tables, one file for each family of ops."""
