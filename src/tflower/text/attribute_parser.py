@@ -1,0 +1,215 @@
+"""Types, attributes and locations, where xDSL's parser is wrong or slow for `tf-opt`'s text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import (
+    FloatAttr,
+    IntegerAttr,
+    LocationAttr,
+    NoneAttr,
+    StringAttr,
+    SymbolRefAttr,
+    f64,
+    i64,
+)
+from xdsl.ir import Attribute, TypeAttribute
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Token
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import VerbatimAttr
+from tflower.dialect.literals import quote, unquote_text
+from tflower.dialect.locations import Source, WrittenLoc
+from tflower.dialect.scalars import optional_codec
+from tflower.dialect.types import DialectType, is_tensor, spec_of_type
+from tflower.text.constants import (
+    NUMBER,
+    SPACE,
+    STRING,
+    LiteralError,
+    build_dense,
+    pack_literal,
+    scan_dense,
+)
+
+MOST_NESTING = 1000
+MOST_RANK = 254
+
+TENSOR_TYPE = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>[^<>\n]*+)*+>[^<>\n]*+)*+>"
+_TENSOR_TYPE = re.compile(TENSOR_TYPE)
+_NUMBER = re.compile(NUMBER, re.ASCII)
+_OPENING = re.compile(rf"\w+{SPACE}<")
+_VERBATIM = re.compile(rf'(?:sparse|#tf_type)<(?:{STRING}|[^<>"]++)*+>')
+_LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.M)
+_LINE_AND_COLUMN = re.compile(r":\s*\d+(?:\s*:\s*\d+(?:\s+to\s+\d*\s*:\s*\d+)?)?")
+
+
+class AttributeParser(ir.SeekingParser):
+    def __init__(self, context: Context, source: Source) -> None:
+        self.source = source
+        self.text = source.text
+        self.tensor_types: dict[str, TypeAttribute] = {}
+        self._depth = 0
+        super().__init__(context, source.text, source.name)
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        if self._depth >= MOST_NESTING:
+            self.raise_error(f"nested more than {MOST_NESTING} deep, which is the limit")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def parse_optional_type(self) -> TypeAttribute | None:
+        start = self.pos
+        written = _TENSOR_TYPE.match(self.text, start)
+        if written and (known := self.tensor_types.get(written[0])) is not None:
+            self.seek(written.end())
+            return known
+        with self.nested():
+            parsed = super().parse_optional_type()
+        if parsed is None or not is_tensor(parsed):
+            return parsed
+        spec = spec_of_type(parsed)
+        if (spec.rank or 0) > MOST_RANK or any((d or 0) >= 1 << 63 for d in spec.shape or ()):
+            self.raise_error(f"a tensor has at most {MOST_RANK} dimensions, each below 2^63", start)
+        element = parsed.element_type  # type: ignore[attr-defined]
+        plain = isinstance(getattr(parsed, "encoding", NoneAttr()), NoneAttr)
+        if plain and (isinstance(element, DialectType) or optional_codec(spec.dtype)):
+            parsed = spec.type
+        if written and not self.text[written.end() : self.pos].strip():
+            self.tensor_types[written[0]] = parsed
+        return parsed
+
+    def parse_optional_str_literal(self) -> str | None:
+        if self.token_kind not in (Token.STRING_LIT, Token.BYTES_LIT):
+            return None
+        start, literal = self.pos, self.token_text
+        self.seek(start + len(literal))
+        try:
+            return unquote_text(literal)
+        except ValueError:
+            self.raise_error("unknown escape in string literal", start)
+
+    def parse_optional_symbol_name(self) -> StringAttr | None:
+        if self.token_kind is Token.AT_IDENT and self.token_text.startswith('@"'):
+            self.seek(self.pos + 1)
+            return StringAttr(self.parse_str_literal())
+        return super().parse_optional_symbol_name()
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        start = self.pos
+        try:
+            with self.nested():
+                special = self._parse_special_attribute()
+                return super().parse_optional_attribute() if special is None else special
+        except LiteralError as error:
+            self.raise_error(str(error), start if error.offset is None else error.offset)
+
+    def _parse_special_attribute(self) -> Attribute | None:
+        text, start = self.text, self.pos
+        if (string := self.parse_optional_str_literal()) is not None:
+            type_ = self._parse_optional_colon_type()
+            return StringAttr(string) if type_ is None else VerbatimAttr((quote(string), type_))
+        if (symbol := self.parse_optional_symbol_name()) is not None:
+            nested = []
+            while text.startswith("::@", self.pos):
+                self.seek(self.pos + 2)
+                nested.append(self.parse_symbol_name())
+            return SymbolRefAttr(symbol, nested)
+        if number := _NUMBER.match(text, start):
+            self.seek(number.end())
+            return self._parse_number(number[0])
+        if self.token_text == "dense" and (opening := _OPENING.match(text, start)):
+            return self._parse_dense(start, opening.end())
+        if verbatim := _VERBATIM.match(text, start):
+            self.seek(verbatim.end())
+            return VerbatimAttr((verbatim[0], self._parse_optional_colon_type()))
+        return None
+
+    def _parse_optional_colon_type(self) -> Attribute | None:
+        return self.parse_type() if self.parse_optional_punctuation(":") else None
+
+    def _parse_number(self, literal: str) -> Attribute:
+        type_ = self._parse_optional_colon_type() or (f64 if "." in literal else i64)
+        scalar = None if is_tensor(type_) else optional_codec(spec_of_type(type_).dtype)
+        if scalar is None:
+            raise LiteralError(f"a number cannot have type {type_}")
+        value = scalar.unpack(pack_literal(literal, scalar))
+        if scalar.kind == "float":
+            return FloatAttr(value, type_)  # type: ignore[call-overload, no-any-return]
+        return IntegerAttr(int(value), type_, truncate_bits=True)  # type: ignore[call-overload, no-any-return]
+
+    def _parse_dense(self, start: int, body: int) -> Attribute:
+        literal = scan_dense(self.text, body)
+        self.seek(literal.end)
+        self.parse_punctuation(":", " and the type of the constant")
+        type_ = self.parse_type()
+        if not is_tensor(type_):
+            return VerbatimAttr((self.text[start : literal.end], type_))
+        return build_dense(literal, spec_of_type(type_))
+
+    def parse_optional_location(self) -> LocationAttr | None:
+        if self.token_kind is not Token.BARE_IDENT or not self.parse_optional_keyword("loc"):
+            return None
+        with self.in_parens():
+            return cast("LocationAttr", self._parse_inner_location())
+
+    def _parse_inner_location(self) -> WrittenLoc:
+        with self.nested():
+            if self.token_kind is Token.HASH_IDENT:
+                return self._parse_location_alias()
+            if (name := self.parse_optional_str_literal()) is not None:
+                return self._parse_named_location(name)
+            if self.parse_optional_keyword("unknown"):
+                return WrittenLoc.of("unknown")
+            if self.parse_optional_keyword("callsite"):
+                with self.in_parens():
+                    callee = self._parse_inner_location()
+                    self.parse_keyword("at")
+                    return WrittenLoc.call_site(callee, self._parse_inner_location())
+            self.parse_keyword("fused", " or another kind of location")
+            metadata = None
+            if self.parse_optional_punctuation("<"):
+                metadata = self.parse_attribute()
+                self.parse_punctuation(">")
+            parts = self.parse_comma_separated_list(
+                self.Delimiter.SQUARE, self._parse_inner_location
+            )
+            return WrittenLoc.fused(parts, metadata)
+
+    def _parse_named_location(self, name: str) -> WrittenLoc:
+        if position := _LINE_AND_COLUMN.match(self.text, self.pos):
+            self.seek(position.end())
+            return WrittenLoc.of(
+                quote(name) + " to ".join("".join(position[0].split()).split("to"))
+            )
+        child = None
+        if self.parse_optional_punctuation("("):
+            child = self._parse_inner_location()
+            self.parse_punctuation(")")
+        return WrittenLoc.named(name, child)
+
+    @cached_property
+    def _location_alias_offsets(self) -> dict[str, int]:
+        return {match[1]: match.end() for match in _LOCATION_ALIAS.finditer(self.text)}
+
+    def _parse_location_alias(self) -> WrittenLoc:
+        start, name = self.pos, self.token_text
+        if name not in self.attribute_aliases and name in self._location_alias_offsets:
+            # MLIR prints these at the end of the file, after their uses.
+            self.seek(self._location_alias_offsets.pop(name))
+            self.attribute_aliases[name] = self.parse_attribute()
+        location = self.attribute_aliases.get(name)
+        if not isinstance(location, WrittenLoc):
+            self.raise_error(f"'{name}' is not defined as a location", start)
+        self.seek(start + len(name))
+        return location

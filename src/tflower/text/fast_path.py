@@ -1,0 +1,252 @@
+"""Reads the one-line ops that make up nearly all of a file, by regular expression.
+
+All that follows an op's operands is remembered by its text, so the general parser sees each
+attribute and signature once. Anything unusual, and every error, is left to the general parser.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from operator import is_
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.builtin import FunctionType, StringAttr, UnitAttr
+from xdsl.dialects.func import ReturnOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.locations import SourceLoc
+from tflower.dialect.ops import op_class, place_attrs
+from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
+from tflower.text.constants import SPACE, STRING
+
+if TYPE_CHECKING:
+    from tflower.text.scopes import Scopes
+
+_LONGEST_LINE = 4000
+NAME = r"%(?:\d++|[A-Za-z_$.-][\w$.-]*+)"
+_USE = rf"{NAME}(?:#\d++)?"
+_USES = rf"{_USE}(?:, {_USE})*+"
+_BINDING = rf"{NAME}(?::[1-9]\d{{0,5}})?"
+_LINE_END = rf"(?=\n)(?!{SPACE}(?:loc\b|[{{,<]))"
+_OP = re.compile(
+    rf"{SPACE}(?:(?:({NAME})|({_BINDING}(?:, {_BINDING})*+)) = )?"
+    rf"(tf_executor\.island(?:\(({_USES})\))? wraps )?"
+    rf'"tf\.(\w++)"\(({_USES})?\) ([^\n]{{1,{_LONGEST_LINE}}}+){_LINE_END}',
+    re.ASCII,
+)
+_TYPES = rf"{TENSOR_TYPE}(?:, {TENSOR_TYPE})*+"
+_RETURN = re.compile(rf"{SPACE}((?:func\.)?return) ({_USES}) : ({_TYPES}){_LINE_END}", re.ASCII)
+_SIGNATURE = re.compile(
+    rf": \(({_TYPES})?\) -> (?:({TENSOR_TYPE})|\(({_TYPES})?\))(?: (?=loc\()|$)", re.M
+)
+_TENSOR_TYPE = re.compile(TENSOR_TYPE)
+
+
+def _bracketed(depth: int) -> str:
+    inner = f"|{_bracketed(depth - 1)}" if depth else ""
+    return rf'[<(\[{{](?:[^<>()\[\]{{}}"\n/]++|{STRING}{inner})*+[>)\]}}]'
+
+
+_ENTRY = re.compile(
+    rf'([A-Za-z_][\w$.]*+)(?: = ((?:[^<>()\[\]{{}}"\n/,]++|{STRING}|{_bracketed(3)})++))?(, |\}})',
+    re.ASCII,
+)
+_PLAIN_STRING = re.compile(r'"[ !#-\[\]-~]*"')
+
+
+class _Tail(NamedTuple):
+    """An op less its operands and the names of its results."""
+
+    cls: type[Operation]
+    properties: dict[str, Attribute]
+    attributes: dict[str, Attribute]
+    operand_types: Sequence[Attribute]
+    result_types: Sequence[Attribute]
+
+
+class FastPath:
+    def __init__(self, parser: AttributeParser, scopes: Scopes) -> None:
+        self._parser = parser
+        self._scopes = scopes
+        self._tails: dict[tuple[str, str], _Tail] = {}
+        self._attributes: dict[str, Attribute] = {}
+        self._type_lists: dict[str, list[Attribute] | None] = {}
+
+    def read_ops(self, block: Block, offset: int) -> int:
+        """Append ops to `block` while they are of the plain kind. Returns where they end."""
+        text, source = self._parser.text, self._parser.source
+        values, tails = self._scopes.values, self._tails
+        lookup: Callable[[str], SSAValue] = values.__getitem__
+        create, type_of, locate = ir.create, ir.type_of, SourceLoc.at
+        if self._scopes.pending:
+            return offset
+        while match := _OP.match(text, offset):
+            name, bindings, island, controls, op_name, uses, rest = match.groups()
+            tail, written = tails.get((op_name, rest)), None
+            if tail is None:
+                found = self._read_tail(op_name, rest, match.start(7))
+                if found is None:
+                    return offset
+                tail, written = found
+            cls, properties, attributes, operand_types, result_types = tail
+            try:
+                operands = list(map(lookup, uses.split(", "))) if uses else []
+                waits = list(map(lookup, controls.split(", "))) if controls else ()
+            except KeyError:
+                return offset
+            if len(operands) != len(operand_types):
+                return offset
+            if not all(map(is_, map(type_of, operands), operand_types)):
+                return offset
+            location = locate(source, match.start(5) - 4, written)
+            if name and not island and len(result_types) == 1 and name not in values:
+                op = create(
+                    cls,
+                    operands,
+                    result_types,
+                    properties.copy(),
+                    attributes.copy(),
+                    location,
+                    block,
+                )
+                (values[name],) = op.results
+            else:
+                groups = _groups(name or bindings)
+                if groups and sum(size for _, size in groups) != len(result_types) + bool(island):
+                    return offset
+                if any(type_of(wait).name != "tf_executor.control" for wait in waits):
+                    return offset
+                op = create(
+                    cls,
+                    operands,
+                    result_types,
+                    properties.copy(),
+                    attributes.copy(),
+                    location,
+                    block,
+                )
+                self._bind(groups, _wrap(op, waits, block) if island else op, match)
+            offset = match.end()
+        return self._read_return(block, offset)
+
+    def _bind(self, groups: list[tuple[str, int]], op: Operation, match: re.Match[str]) -> None:
+        results, first, offset = tuple(op.results), 0, max(match.start(1), match.start(2))
+        for name, size in groups:
+            self._scopes.define(name, results[first : first + size], offset)
+            first += size
+
+    def _read_return(self, block: Block, offset: int) -> int:
+        match = _RETURN.match(self._parser.text, offset)
+        types = match and self.known_types(match[3])
+        if match is None or not types:
+            return offset
+        operands = [v for name in match[2].split(", ") if (v := self._scopes.values.get(name))]
+        if not len(operands) == len(types) == match[2].count("%"):
+            return offset
+        if not all(map(is_, map(ir.type_of, operands), types)):
+            return offset
+        location = SourceLoc.at(self._parser.source, match.start(1))
+        ir.create(ReturnOp, operands, (), {}, {}, location, block)
+        return match.end()
+
+    def known_types(self, text: str | None) -> list[Attribute] | None:
+        """A list of tensor types, if the general parser has seen each of them."""
+        if not text:
+            return []
+        types = self._type_lists.get(text)
+        if types is None:
+            found = list(map(self._parser.tensor_types.get, _TENSOR_TYPE.findall(text)))
+            if all(type_ is not None for type_ in found):
+                types = self._type_lists[text] = found  # type: ignore[assignment]
+        return types
+
+    def _read_tail(self, name: str, rest: str, start: int) -> tuple[_Tail, Attribute | None] | None:
+        head, separator, _ = rest.rpartition(" loc(")
+        tail = self._tails.get((name, head)) if separator else None
+        end = start + len(head)
+        if tail is None:
+            parsed = self._parse_tail(name, start)
+            if parsed is None:
+                return None
+            tail, end = parsed
+            self._tails[name, rest[: end - start].rstrip()] = tail
+        if end == start + len(rest):
+            return tail, None
+        self._parser.seek(end)
+        written = self._parser.parse_optional_location()
+        return (tail, written) if self._is_at(start + len(rest)) else None
+
+    def _is_at(self, offset: int) -> bool:
+        """Whether the general parser has read up to `offset`, and no further."""
+        position = self._parser.pos
+        return position >= offset and not self._parser.text[offset:position].strip()
+
+    def _parse_tail(self, name: str, offset: int) -> tuple[_Tail, int] | None:
+        text = self._parser.text
+        written: list[dict[str, Attribute]] = []
+        for opening, closing in (("<{", "> "), ("{", " ")):
+            written.append({})
+            if text.startswith(opening, offset):
+                end = self._parse_entries(offset + len(opening), written[-1])
+                if end is None or not text.startswith(closing, end):
+                    return None
+                offset = end + len(closing)
+        signature = _SIGNATURE.match(text, offset)
+        if signature is None or written[0].keys() & written[1].keys():
+            return None
+        inputs = self.known_types(signature[1])
+        outputs = self.known_types(signature[2] or signature[3])
+        if inputs is None or outputs is None:
+            self._parser.seek(offset + 1)
+            function = self._parser.parse_type()
+            if not isinstance(function, FunctionType) or not self._is_at(signature.end()):
+                return None
+            inputs, outputs = list(function.inputs), list(function.outputs)
+        cls = op_class(name)
+        return _Tail(cls, *place_written(cls, *written), inputs, outputs), signature.end()
+
+    def _parse_entries(self, offset: int, entries: dict[str, Attribute]) -> int | None:
+        while match := _ENTRY.match(self._parser.text, offset):
+            key, literal, separator = match.groups()
+            value = UnitAttr() if literal is None else self._attributes.get(literal)
+            if value is None:
+                if _PLAIN_STRING.fullmatch(literal):
+                    value = StringAttr(literal[1:-1])
+                else:
+                    self._parser.seek(match.start(2))
+                    value = self._parser.parse_attribute()
+                    if not self._is_at(match.end(2)):
+                        return None
+                self._attributes[literal] = value
+            if key in entries:
+                return None
+            entries[key], offset = value, match.end()
+            if separator == "}":
+                return offset
+        return None
+
+
+def place_written(
+    cls: type[Operation], properties: dict[str, Attribute], attributes: dict[str, Attribute]
+) -> tuple[dict[str, Attribute], dict[str, Attribute]]:
+    """Move the attributes that an op declares into its properties, as MLIR's parser does."""
+    definition = getattr(cls, "definition", None)
+    if definition is not None and definition.native:
+        return place_attrs(definition, properties | attributes)
+    irdl = getattr(cls, "get_irdl_definition", None)
+    inherent = irdl().properties if irdl else getattr(cls, "inherent", ())
+    moved = {key: value for key, value in attributes.items() if key in inherent}
+    return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
+
+
+def _groups(bindings: str | None) -> list[tuple[str, int]]:
+    parts = [binding.partition(":") for binding in bindings.split(", ")] if bindings else []
+    return [(name, int(size or 1)) for name, _, size in parts]
+
+
+def _wrap(op: Operation, controls: Sequence[SSAValue], block: Block) -> Operation:
+    from tflower.dialect.executor import IslandOp
+
+    return IslandOp.around(op, controls, block)

@@ -1,0 +1,323 @@
+"""Reads a module: ops, regions and functions, with a source position for each op."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TypeVar, cast
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FunctionType, LocationAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.parser import Parser, UnresolvedOperand
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.mlir_lexer import MLIRTokenKind as Token
+
+from tflower.dialect import ir
+from tflower.dialect.context import TFContext
+from tflower.dialect.errors import Diagnostic, TflowerError
+from tflower.dialect.functions import function_type, set_arg_attrs, set_result_attrs
+from tflower.dialect.locations import Source, SourceLoc, WrittenLoc
+from tflower.dialect.ops import OpenOp, TFOp
+from tflower.dialect.verifier import verify
+from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
+from tflower.text.constants import LiteralError
+from tflower.text.fast_path import NAME, FastPath, place_written
+from tflower.text.scopes import Scopes
+
+_A = TypeVar("_A", bound=Attribute)
+_PLAIN_ARGUMENT = re.compile(rf"({NAME}): ({TENSOR_TYPE})(?:, |(?=\)))", re.ASCII)
+_OP_STARTS = (Token.PERCENT_IDENT, Token.BARE_IDENT, Token.STRING_LIT, Token.BYTES_LIT)
+# What xDSL's own ops and attributes raise when their text makes no sense.
+_MALFORMED = (DiagnosticException, ValueError, TypeError, OverflowError, NotImplementedError)
+
+_Argument = tuple[str, Attribute, int, Attribute | None]
+"""A block argument's name, type, offset and written location."""
+
+
+def parse(
+    text: str, name: str = "<string>", *, allow_unregistered_dialect: bool = False
+) -> ModuleOp:
+    """Read and verify MLIR text. `name` stands for the file in messages."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    return parse_source(Source(name, text), TFContext(allow_unregistered_dialect))
+
+
+def parse_source(source: Source, context: Context | None = None, fast: bool = True) -> ModuleOp:
+    parser = None
+    with ir.bulk_work():
+        try:
+            parser = _ModuleParser(context or TFContext(), source, fast)
+            module = parser.parse_file()
+        except ParseError as error:
+            raise _located(source, error.span.start, error.msg) from None
+        except LiteralError as error:
+            raise _located(source, error.offset or 0, str(error)) from None
+        except _MALFORMED as error:
+            raise _located(source, parser.pos if parser else 0, str(error)) from None
+        verify(module)
+    return module
+
+
+def _located(source: Source, offset: int, message: str) -> TflowerError:
+    message = message.strip().partition("\n")[0].rstrip("!")
+    location = SourceLoc.at(source, min(offset, len(source.text.rstrip())))
+    return TflowerError(Diagnostic(message[:1].lower() + message[1:], location))
+
+
+class _ModuleParser(AttributeParser):
+    def __init__(self, context: Context, source: Source, fast: bool) -> None:
+        super().__init__(context, source)
+        self._scopes = Scopes()
+        self._fast_path = FastPath(self, self._scopes) if fast else None
+
+    def parse_file(self) -> ModuleOp:
+        block = Block()
+        while self.token_kind is not Token.EOF:
+            if self.token_kind in (Token.HASH_IDENT, Token.EXCLAMATION_IDENT):
+                self._parse_alias()
+            elif self.token_kind is Token.FILE_METADATA_BEGIN:
+                self.parse_file_metadata()
+            else:
+                ir.move(self.parse_operation(), block)
+        self._scopes.check_all_defined()
+        first = block.first_op
+        if isinstance(first, ModuleOp) and first is block.last_op:
+            ir.detach(first)
+            return first
+        module = ModuleOp(Region(block))
+        module.location = SourceLoc.at(self.source, 0)
+        return module
+
+    def _parse_alias(self) -> None:
+        start, name = self.pos, self.token_text
+        self.seek(start + len(name))
+        self.parse_punctuation("=", " after the name of an alias")
+        value = self.parse_attribute()
+        # A location is already there if a use made the parser look ahead.
+        if self.attribute_aliases.setdefault(name, value) is not value and not isinstance(
+            value, WrittenLoc
+        ):
+            self.raise_error(f"redefinition of alias '{name}'", start)
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: _A) -> SSAValue[_A]:
+        value = self._scopes.use(operand.span.text, operand.index, type, operand.span.start)
+        return cast("SSAValue[_A]", value)
+
+    def parse_operation(self) -> Operation:
+        bindings = self._parse_bindings()
+        start = self.pos
+        if (name := self.parse_optional_str_literal()) is not None:
+            op = self._parse_generic_op(self._op_class(name, start))
+        elif (name := self.parse_optional_identifier()) is not None:
+            op = self._parse_custom_op(self._op_class(name, start), start)
+        else:
+            self.raise_error("expected an operation")
+        written = self.parse_optional_location()
+        if isinstance(op.location, UnknownLoc) or written is not None:
+            op.location = SourceLoc.at(self.source, start, written)
+        if bindings and (count := sum(size for _, size, _ in bindings)) != len(op.results):
+            self.raise_error(
+                f"operation defines {len(op.results)} results but was provided {count} to bind",
+                bindings[0][2],
+            )
+        results, first = tuple(op.results), 0
+        for name, size, offset in bindings:
+            self._scopes.define(name, results[first : first + size], offset)
+            first += size
+        return op
+
+    def _parse_value_name(self) -> tuple[str, int]:
+        start, name = self.pos, self.token_text
+        if self.token_kind is not Token.PERCENT_IDENT:
+            self.raise_error("expected the name of a value, such as %0")
+        self.seek(start + len(name))
+        return name, start
+
+    def _parse_bindings(self) -> list[tuple[str, int, int]]:
+        def parse_binding() -> tuple[str, int, int]:
+            name, start = self._parse_value_name()
+            size = self.parse_integer(False, False) if self.parse_optional_punctuation(":") else 1
+            if size == 0:
+                self.raise_error("expected named operation to have at least 1 result", start)
+            return name, size, start
+
+        if self.token_kind is not Token.PERCENT_IDENT:
+            return []
+        bindings = self.parse_comma_separated_list(self.Delimiter.NONE, parse_binding)
+        self.parse_punctuation("=", " after the names of the results")
+        return bindings
+
+    def _op_class(self, name: str, offset: int) -> type[Operation]:
+        is_bare = self.text[offset] != '"'
+        cls = self.ctx.get_optional_op(name) if "." in name or not is_bare else None
+        for dialect in ("func", "builtin") if is_bare and cls is None else ():
+            cls = cls or self.ctx.get_optional_op(f"{dialect}.{name}")
+        if cls is None:
+            known = is_bare or name.partition(".")[0] in self.ctx.registered_dialect_names
+            remedy = "" if known else "; to let it pass, use --allow-unregistered-dialect"
+            self.raise_error(f"unregistered operation '{name}'{remedy}", offset)
+        return cls
+
+    def _parse_custom_op(self, cls: type[Operation], start: int) -> Operation:
+        if cls is FuncOp:
+            return self._parse_function()
+        if issubclass(cls, TFOp | OpenOp):
+            self.raise_error(f'write this op in the generic form, "{cls.name}"(...)', start)
+        if cls.name == "arith.constant":
+            attributes, value = self.parse_optional_attr_dict(), self.parse_attribute()
+            type_ = value.spec.type if hasattr(value, "spec") else getattr(value, "type", None)
+            if type_ is None:
+                self.raise_error("expected a constant with a type", start)
+            return cls.create(
+                result_types=[type_], properties={"value": value}, attributes=attributes
+            )
+        if cls.name == "func.call":  # xDSL would lose the identity of the types
+            callee, operands = self.parse_attribute(), self.parse_op_args_list()
+            return self._finish_op(
+                cls, operands, {"callee": callee}, self.parse_optional_attr_dict()
+            )
+        return cls.parse(self)
+
+    def _parse_generic_op(self, cls: type[Operation]) -> Operation:
+        operands = self.parse_op_args_list()
+        successors = self.parse_optional_successors() or []
+        properties = self.parse_optional_properties_dict()
+        regions = []
+        if self.token_kind is Token.L_PAREN:
+            regions = self.parse_comma_separated_list(
+                self.Delimiter.PAREN, lambda: self._parse_body(None, cls in (FuncOp, ModuleOp))
+            )
+        op = self._finish_op(cls, operands, properties, self.parse_optional_attr_dict())
+        op.successors = successors
+        for region in regions:
+            op.add_region(region)
+        return op
+
+    def _finish_op(
+        self,
+        cls: type[Operation],
+        names: list[UnresolvedOperand],
+        properties: dict[str, Attribute],
+        attributes: dict[str, Attribute],
+    ) -> Operation:
+        self.parse_punctuation(":", " and the type of the operation")
+        start, signature = self.pos, self.parse_type()
+        if not isinstance(signature, FunctionType):
+            self.raise_error("expected a function type, (operands) -> results", start)
+        inputs = signature.inputs.data
+        if len(names) != len(inputs):
+            self.raise_error(f"expected {len(names)} operand types but had {len(inputs)}", start)
+        operands = list(map(self.resolve_operand, names, inputs))
+        placed = place_written(cls, properties, attributes)
+        return ir.create(cls, operands, signature.outputs.data, *placed, _UNKNOWN)
+
+    def _parse_function(self) -> FuncOp:
+        visibility = self.parse_optional_visibility_keyword()
+        properties: dict[str, Attribute] = {"sym_name": self.parse_symbol_name()}
+        if visibility is not None:
+            properties["sym_visibility"] = StringAttr(visibility.data)
+        arguments, argument_attrs = self._parse_arguments()
+        results: list[tuple[Attribute, dict[str, Attribute]]] = []
+        if self.parse_optional_punctuation("->"):
+            listed = self.parse_optional_comma_separated_list(
+                self.Delimiter.PAREN, lambda: (self.parse_type(), self.parse_optional_attr_dict())
+            )
+            results += [(self.parse_type(), {})] if listed is None else listed
+        attributes = (
+            self.parse_optional_attr_dict() if self.parse_optional_keyword("attributes") else {}
+        )
+        properties["function_type"] = function_type(
+            [a[1] for a in arguments], [r[0] for r in results]
+        )
+        function = ir.create(
+            FuncOp, (), (), *place_written(FuncOp, properties, attributes), _UNKNOWN
+        )
+        set_arg_attrs(function, argument_attrs)
+        set_result_attrs(function, [attrs for _, attrs in results])
+        named = arguments if arguments and all(name for name, *_ in arguments) else None
+        has_body = self.token_kind is Token.L_BRACE
+        function.add_region(self._parse_body(named, isolated=True) if has_body else Region())
+        if has_body and not function.regions[0].blocks:
+            self.raise_error("expected non-empty function body")
+        return function
+
+    def _parse_arguments(self) -> tuple[list[_Argument], list[dict[str, Attribute]]]:
+        arguments: list[_Argument] = []
+        attrs: list[dict[str, Attribute]] = []
+        self.parse_punctuation("(", " before the arguments")
+        while True:
+            offset = self.pos
+            while self._fast_path and (plain := _PLAIN_ARGUMENT.match(self.text, offset)):
+                if (type_ := self.tensor_types.get(plain[2])) is None:
+                    break
+                arguments.append((plain[1], type_, offset, None))
+                attrs.append({})
+                offset = plain.end()
+            self.seek(offset)
+            if not self.text.endswith(", ", 0, offset) and self.parse_optional_punctuation(")"):
+                return arguments, attrs
+            name, start = "", self.pos
+            if self.token_kind is Token.PERCENT_IDENT:
+                name, start = self._parse_value_name()
+                self.parse_punctuation(":", " and the type of the argument")
+            type_ = self.parse_type()
+            attrs.append(self.parse_optional_attr_dict())
+            arguments.append((name, type_, start, self.parse_optional_location()))
+            if not self.parse_optional_punctuation(","):
+                self.parse_punctuation(")", " or ',' after an argument")
+                return arguments, attrs
+
+    def parse_optional_region(
+        self, arguments: Sequence[Parser.Argument] | None = None
+    ) -> Region | None:
+        if self.token_kind is not Token.L_BRACE:
+            return None
+        if arguments is None:
+            return self._parse_body(None, isolated=False)
+        named: list[_Argument] = [
+            (a.name.text, a.type, a.name.start, a.location) for a in arguments
+        ]
+        return self._parse_body(named, isolated=False)
+
+    def _parse_body(self, arguments: list[_Argument] | None, isolated: bool) -> Region:
+        self.parse_punctuation("{", " to begin a region")
+        outer = self.blocks, self.forward_block_references
+        self.blocks, self.forward_block_references = {}, defaultdict(list)
+        region = Region()
+        with self.nested(), self._scopes.region(isolated):
+            if arguments is not None or self.token_kind not in (Token.CARET_IDENT, Token.R_BRACE):
+                region.add_block(self._parse_block_content(Block(), arguments or []))
+            while self.token_kind is Token.CARET_IDENT:
+                region.add_block(self._parse_labelled_block())
+            self.parse_punctuation("}", " or an operation")
+        for name, spans in self.forward_block_references.items():
+            self.raise_error(f"reference to an undefined block ^{name}", spans[0])
+        self.blocks, self.forward_block_references = outer
+        return region
+
+    def _parse_labelled_block(self) -> Block:
+        start, name = self.pos, self.token_text[1:]
+        block = self.parse_successor()
+        if self.forward_block_references.pop(name, None) is None:
+            self.raise_error(f"redefinition of block '^{name}'", start)
+        arguments = self._parse_arguments()[0] if self.token_kind is Token.L_PAREN else []
+        self.parse_punctuation(":", " after the label of a block")
+        return self._parse_block_content(block, arguments)
+
+    def _parse_block_content(self, block: Block, arguments: list[_Argument]) -> Block:
+        args = ir.set_args(block, [type_ for _, type_, _, _ in arguments])
+        for arg, (name, _, offset, written) in zip(args, arguments, strict=True):
+            arg.location = SourceLoc.at(self.source, offset, written)
+            self._scopes.define(name, [arg], offset)
+        while True:
+            if self._fast_path is not None:
+                self.seek(self._fast_path.read_ops(block, self.pos))
+            if self.token_kind not in _OP_STARTS:
+                return block
+            ir.move(self.parse_operation(), block)
+
+
+_UNKNOWN: LocationAttr = UnknownLoc()

@@ -1,0 +1,237 @@
+"""Prints a module byte for byte as `tf-opt` does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from io import StringIO
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
+from xdsl.printer import Printer
+
+from tflower.dialect import ir
+from tflower.dialect.functions import arg_attrs, result_attrs, symbol_name
+from tflower.dialect.literals import name_or_string, quote
+from tflower.dialect.ops import TFOp
+from tflower.text.attribute_printer import AttributeTexts, LocationAliases
+from tflower.text.value_names import ValueNames
+
+_OPS_IN_A_BATCH = 2000
+
+
+def to_text(op: Operation, *, generic: bool = False, debug_info: bool = False) -> str:
+    """The text of a module or function. The options are `tf-opt`'s `--mlir-print-*` flags."""
+    pieces: list[str] = []
+    write_text(op, pieces.append, generic=generic, debug_info=debug_info)
+    return "".join(pieces)
+
+
+def write_text(
+    op: Operation,
+    write: Callable[[str], object],
+    *,
+    generic: bool = False,
+    debug_info: bool = False,
+) -> None:
+    """As `to_text`, in pieces, so that the whole is never in memory."""
+    with ir.bulk_work():
+        _Printer(write, generic, debug_info).print_root(op)
+
+
+class _Printer(Printer):
+    """Ops of other dialects print themselves through the methods that this overrides."""
+
+    def __init__(self, write: Callable[[str], object], generic: bool, debug_info: bool) -> None:
+        super().__init__(StringIO(), print_generic_format=generic)
+        self._emit = write
+        self._texts = AttributeTexts()
+        self._names = ValueNames(self._texts, numbers_only=generic)
+        self._labels: dict[Block, str] = {}
+        self._aliases = LocationAliases() if debug_info else None
+        self._margin = ""
+        self._plain_heads: dict[type[Operation], str] = {}
+
+    def print_root(self, root: Operation) -> None:
+        if self._aliases:
+            self._note_locations(root, self._aliases)
+            self._emit(self._aliases.definitions(leading=True))
+        self._names.name_results([root])
+        self._print_ops([root])
+        if self._aliases:
+            self._emit(self._aliases.definitions(leading=False))
+
+    def _note_locations(self, op: Operation, aliases: LocationAliases) -> None:
+        aliases.note(op.location)
+        for block in (block for region in op.regions for block in region.blocks):
+            for arg in block.args:
+                aliases.note(arg.location, leading=True)
+            for inner in block.ops:
+                self._note_locations(inner, aliases)
+
+    def _print_ops(self, ops: list[Operation]) -> None:
+        margin, heads, dictionary = self._margin, self._plain_heads, self._texts.dictionary
+        name_of, text_of = self._names.by_id.__getitem__, self._texts.by_id.__getitem__
+        operands_of, type_of = ir.operands, ir.type_of
+        lines: list[str] = []
+        for op in ops:
+            head, results = heads.get(type(op)), op.results
+            if head is None or len(results) > 1 or op.regions:
+                self._emit("".join(lines))
+                lines.clear()
+                self._print_any_op(op)
+                continue
+            operands = operands_of(op)
+            names = ", ".join(map(name_of, map(id, operands)))
+            types = ", ".join(map(text_of, map(id, map(type_of, operands))))
+            attrs = f" <{dictionary(op.properties)}>" if op.properties else ""
+            if op.attributes:
+                attrs += f" {dictionary(op.attributes)}"
+            if results:
+                (result,) = results
+                name, type_ = name_of(id(result)), text_of(id(type_of(result)))
+                lines.append(f"{margin}{name} = {head}{names}){attrs} : ({types}) -> {type_}\n")
+            else:
+                lines.append(f"{margin}{head}{names}){attrs} : ({types}) -> ()\n")
+            if len(lines) > _OPS_IN_A_BATCH or len(attrs) > 1 << 16:
+                self._emit("".join(lines))
+                lines.clear()
+        self._emit("".join(lines))
+
+    def _print_any_op(self, op: Operation) -> None:
+        self._emit(f"{self._margin}{self._names.bindings(op)} = " if op.results else self._margin)
+        if isinstance(op, TFOp) and self._aliases is None:
+            self._plain_heads[type(op)] = f"{quote(op.name)}("
+        if self.print_generic_format or type(op).print is Operation.print:
+            self._emit(quote(op.name))
+            self.print_op_with_default_format(op)
+        else:
+            self._print_custom_op(op)
+        self._emit(f"{self._aliases.reference(op.location)}\n" if self._aliases else "\n")
+
+    def _print_custom_op(self, op: Operation) -> None:
+        texts, in_function = self._texts, isinstance(op.parent_op(), FuncOp)
+        attrs = f" {texts.dictionary(op.attributes)}" if op.attributes else ""
+        if isinstance(op, ModuleOp):
+            name = f" @{name_or_string(symbol_name(op))}" if symbol_name(op) else ""
+            prefix = "" if op.parent is None or isinstance(op.parent_op(), ModuleOp) else "builtin."
+            self._emit(f"{prefix}module{name}{attrs and ' attributes'}{attrs} ")
+            self.print_region(op.regions[0], print_empty_block=False)
+        elif isinstance(op, FuncOp):
+            self._print_function(op, attrs)
+        elif isinstance(op, ReturnOp):
+            values = f" {self._operands(op)} : {texts.list(op.operand_types)}" * bool(op.operands)
+            self._emit(f"{'func.' * (not in_function)}return{attrs}{values}")
+        elif isinstance(op, CallOp):
+            callee = texts.of(op.properties["callee"])
+            call = f"call {callee}({self._operands(op)}){attrs} : {self._signature(op)}"
+            self._emit(f"{'func.' * (not in_function)}{call}")
+        elif op.name == "arith.constant":
+            self._emit(f"{op.name}{attrs} {texts.of(op.properties['value'])}")
+        else:
+            self._emit(op.name)
+            op.print(self)
+
+    def _print_function(self, function: FuncOp, attrs: str) -> None:
+        texts, signature = self._texts, function.function_type
+        blocks = ir.blocks_in(function.regions[0])
+
+        def typed(type_: Attribute, entries: dict[str, Attribute]) -> str:
+            return f"{texts.of(type_)} {texts.dictionary(entries)}" if entries else texts.of(type_)
+
+        with self._names.region(blocks):
+            inputs = list(map(typed, signature.inputs, arg_attrs(function)))
+            if blocks:
+                inputs = list(map(self._argument, blocks[0].args, inputs))
+            results, entries = signature.outputs.data, result_attrs(function)
+            outputs = f"({', '.join(map(typed, results, entries))})"
+            outputs = outputs if any(entries) else texts.results(results)
+            visibility = function.sym_visibility
+            self._emit(
+                f"func.func {f'{visibility.data} ' if visibility else ''}"
+                f"@{name_or_string(symbol_name(function))}({', '.join(inputs)})"
+                f"{f' -> {outputs}' if results else ''}{attrs and ' attributes'}{attrs}"
+            )
+            if blocks:
+                self._emit(" ")
+                self._print_blocks(blocks, label_entry=False)
+
+    def _argument(self, arg: BlockArgument, type_text: str) -> str:
+        location = self._aliases.spelt_out(arg.location) if self._aliases else ""
+        return f"{self._names.by_id[id(arg)]}: {type_text}{location}"
+
+    def _operands(self, op: Operation) -> str:
+        return ", ".join([self._names.by_id[id(value)] for value in ir.operands(op)])
+
+    def _signature(self, op: Operation) -> str:
+        inputs = self._texts.list(map(ir.type_of, ir.operands(op)))
+        return f"({inputs}) -> {self._texts.results(tuple(map(ir.type_of, op.results)))}"
+
+    def _print_blocks(
+        self, blocks: list[Block], label_entry: bool, terminators: bool = True
+    ) -> None:
+        margin = self._margin
+        if len(blocks) > 1 or label_entry:
+            self._labels |= {block: f"^bb{index}" for index, block in enumerate(blocks)}
+        self._emit("{\n")
+        self._margin += "  "
+        for block in blocks:
+            if label_entry or block is not blocks[0]:
+                args = ", ".join(self._argument(a, self._texts.of(a.type)) for a in block.args)
+                note = "" if block is blocks[0] else f"  // {self._predecessors(block)}"
+                self._emit(f"{margin}{self._labels[block]}{args and f'({args})'}:{note}\n")
+            self._print_ops(ir.ops_in(block)[: None if terminators else -1])
+        self._margin = margin
+        self._emit(f"{margin}}}")
+
+    def _predecessors(self, block: Block) -> str:
+        labels = sorted((self._labels[b] for b in block.predecessors()), key=lambda s: int(s[3:]))
+        if len(set(labels)) < 2:
+            return f"pred: {labels[0]}" if labels else "no predecessors"
+        return f"{len(labels)} preds: {', '.join(labels)}"
+
+    def print_region(
+        self,
+        region: Region,
+        print_entry_block_args: bool = True,
+        print_empty_block: bool = True,
+        print_block_terminators: bool = True,
+    ) -> None:
+        blocks = ir.blocks_in(region)
+        label_entry = bool(blocks) and (
+            (print_entry_block_args and bool(blocks[0].args))
+            or (print_empty_block and blocks[0].is_empty)
+        )
+        with self._names.region(blocks):
+            self._print_blocks(blocks, label_entry, print_block_terminators)
+
+    def print_op_with_default_format(self, op: Operation) -> None:
+        self._emit(f"({self._operands(op)})")
+        if successors := ir.successors(op):
+            self._emit(f"[{', '.join(self._labels[block] for block in successors)}]")
+        if op.properties:
+            self._emit(f" <{self._texts.dictionary(op.properties)}>")
+        self.print_regions(op.regions)
+        self.print_op_attributes(op.attributes)
+        self._emit(f" : {self._signature(op)}")
+
+    def print_string(self, text: str, *, indent: int | None = None) -> None:
+        self._emit(text.replace("\n", f"\n{self._margin}"))
+
+    def print_attribute(self, attribute: Attribute) -> None:
+        self._emit(self._texts.of(attribute))
+
+    def print_attr_dict(self, attr_dict: Mapping[str, Attribute]) -> None:
+        self._emit(self._texts.dictionary(attr_dict))
+
+    def print_ssa_value(self, value: SSAValue) -> str:
+        if id(value) not in self._names.by_id and isinstance(value, BlockArgument):
+            # An op such as scf.for prints the arguments of its region ahead of the region.
+            with self._names.region([value.block]):
+                return self.print_ssa_value(value)
+        self._emit(name := self._names.by_id[id(value)])
+        return name[1:]
+
+    def print_block_name(self, block: Block) -> str:
+        self._emit(self._labels[block])
+        return self._labels[block][1:]

@@ -1,0 +1,113 @@
+"""Names SSA values as `tf-opt` does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.opdefs import group
+from tflower.dialect.ops import CONSTANT_OPS, definition_of, written_sizes
+from tflower.text.attribute_printer import AttributeTexts
+
+_Groups = list[tuple[str, Sequence[SSAValue]]]
+
+
+class ValueNames:
+    """A region is numbered as a whole before those nested in it, and siblings reuse names."""
+
+    def __init__(self, texts: AttributeTexts, numbers_only: bool) -> None:
+        self.by_id: dict[int, str] = {}
+        self._texts = texts
+        self._numbers_only = numbers_only
+        self._taken: dict[str, None] = {}
+        self._numbered_classes: set[type[Operation]] = set()
+        self._next_number = self._next_argument = self._next_suffix = 0
+
+    @contextmanager
+    def region(self, blocks: Sequence[Block]) -> Iterator[None]:
+        counters = self._next_number, self._next_argument, self._next_suffix
+        taken, named = len(self._taken), len(self.by_id)
+        for block in blocks:
+            for arg in block.args:
+                if block is blocks[0]:
+                    self._name_group(f"arg{self._next_argument}", [arg])
+                    self._next_argument += 1
+                else:
+                    self._name_group("", [arg])
+            self.name_results(ir.ops_in(block))
+        yield
+        self._next_number, self._next_argument, self._next_suffix = counters
+        for table, size in ((self._taken, taken), (self.by_id, named)):
+            while len(table) > size:
+                table.popitem()
+
+    def name_results(self, ops: Sequence[Operation]) -> None:
+        names, numbered, type_texts = self.by_id, self._numbered_classes, self._texts.by_id
+        for op in ops:
+            results = op.results
+            if len(results) == 1 and type(op) in numbered:
+                (result,) = results
+                names[id(result)] = f"%{self._next_number}"
+                self._next_number += 1
+                if id(ir.type_of(result)) not in type_texts:
+                    self._texts.of(result.type)
+            elif results:
+                groups = [] if self._numbers_only else _named_groups(op)
+                if not groups:
+                    numbered.add(type(op))
+                for stem, values in groups or [("", results)]:
+                    self._name_group(stem, values)
+
+    def _name_group(self, stem: str, values: Sequence[SSAValue]) -> None:
+        name = stem
+        if not stem:
+            name = str(self._next_number)
+            self._next_number += 1
+        while name in self._taken:
+            name = f"{stem}_{self._next_suffix}"
+            self._next_suffix += 1
+        if stem:
+            self._taken[name] = None
+        for index, value in enumerate(values):
+            self.by_id[id(value)] = f"%{name}#{index}" if len(values) > 1 else f"%{name}"
+            self._texts.of(value.type)
+
+    def bindings(self, op: Operation) -> str:
+        """What stands before an op's `=`."""
+        sizes: dict[str, int] = {}
+        for result in op.results:
+            name = self.by_id[id(result)].partition("#")[0]
+            sizes[name] = sizes.get(name, 0) + 1
+        return ", ".join(name if size == 1 else f"{name}:{size}" for name, size in sizes.items())
+
+
+def _named_groups(op: Operation) -> _Groups:
+    results = tuple(op.results)
+    if op.name in CONSTANT_OPS:
+        value = op.properties.get("value")
+        if not isinstance(value, IntegerAttr):
+            return [("cst", results)]
+        dtype, number = str(value.type), value.value.data
+        if dtype == "i1":
+            return [(str(bool(number)).lower(), results)]
+        return [(f"c{number}" + f"_{dtype}" * (dtype != "index"), results)]
+    if op.name == "tensor.cast":
+        return [("cast", results)]
+    names: tuple[str, ...] = getattr(op, "result_names", ())
+    if names[:1] == ("outputs",):
+        return [("outputs", results[:-1])] * (len(results) > 1) + [("control", results[-1:])]
+    if len(names) > 1:
+        return [(name, [result]) for name, result in zip(names, results, strict=False)]
+    definition = definition_of(op)
+    if definition is None or not definition.native or len(definition.outputs) < 2:
+        return []
+    grouped = group(definition.outputs, results, written_sizes(op)) or []
+    return [
+        (arg.name, values if isinstance(values, list) else [values])
+        for arg, values in zip(definition.outputs, grouped, strict=False)
+        if values != []
+    ]
