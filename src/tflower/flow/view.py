@@ -1,0 +1,103 @@
+"""One view of While, If, Case, calls and clusters, whether their bodies are functions or regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import from_python
+from tflower.dialect.calls import FORMS, Kind, callee_names
+from tflower.dialect.functions import Symbols, body_of, symbol_name, terminator_of
+
+__all__ = ["Body", "Flow", "Kind", "flow_of"]
+
+
+@dataclass(frozen=True)
+class Body:
+    """Code that a control-flow op runs: a function, or one of the op's regions."""
+
+    region: Region
+    function: FuncOp | None
+
+    @property
+    def is_one_block(self) -> bool:
+        """False for a declaration, and for a function with branches."""
+        first = self.region.first_block
+        return first is not None and first is self.region.last_block
+
+    @property
+    def block(self) -> Block:
+        """A located error unless `is_one_block`."""
+        return self.region.block if self.function is None else body_of(self.function)
+
+    @property
+    def args(self) -> Sequence[BlockArgument]:
+        return self.block.args
+
+    @property
+    def terminator(self) -> Operation:
+        return terminator_of(self.block)
+
+    @property
+    def yielded(self) -> Sequence[SSAValue]:
+        return ir.operands(self.terminator)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """`inputs` become the arguments of every body; `producers` yield the op's results."""
+
+    op: Operation
+    kind: Kind
+    bodies: tuple[Body, ...]
+
+    @property
+    def first_input(self) -> int:
+        return 1 if self.kind is Kind.BRANCH else 0
+
+    @property
+    def inputs(self) -> Sequence[SSAValue]:
+        return tuple(ir.operands(self.op))[self.first_input :]
+
+    @property
+    def selector(self) -> SSAValue:
+        """The condition of an If, or the index of a Case."""
+        return ir.operands(self.op)[0]
+
+    @property
+    def is_case(self) -> bool:
+        return "Case" in self.op.name
+
+    @property
+    def producers(self) -> tuple[Body, ...]:
+        """All bodies but a loop's condition."""
+        return self.bodies[1:] if self.kind is Kind.LOOP else self.bodies
+
+    @property
+    def has_regions(self) -> bool:
+        """Regions see the values around them; functions see only their arguments."""
+        return bool(self.op.regions)
+
+    def with_callees(self, callees: Sequence[FuncOp]) -> Flow:
+        """Make the op run other functions."""
+        op, names = self.op, [symbol_name(callee) for callee in callees]
+        values = [names] if self.is_case else names
+        for key, value in zip(FORMS[op.name].callee_attrs, values, strict=True):
+            attrs = op.attributes if key in op.attributes else op.properties
+            attrs[key] = from_python(value, "list(func)" if self.is_case else "func")
+        return Flow(op, self.kind, tuple(Body(callee.regions[0], callee) for callee in callees))
+
+
+def flow_of(op: Operation, symbols: Symbols) -> Flow | None:
+    """The view of a verified op; None if it runs no other code."""
+    form = FORMS.get(op.name)
+    if form is None:
+        return None
+    if not form.callee_attrs:
+        return Flow(op, form.kind, tuple(Body(region, None) for region in op.regions))
+    callees = [symbols[name] for name in callee_names(op)]
+    return Flow(op, form.kind, tuple(Body(callee.regions[0], callee) for callee in callees))

@@ -1,0 +1,243 @@
+"""Applies rules until none applies, with folding and dead code removal on the way."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from tflower.dialect import ir, overlay
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.effects import is_removable
+from tflower.dialect.errors import TflowerError, diagnose, op_error
+from tflower.dialect.ops import CONSTANT_OPS, TFOp, insert_op
+from tflower.dialect.types import refine, spec_of
+from tflower.rewrite.constant_pool import ConstantPool
+from tflower.rewrite.emitter import inherited_attrs
+from tflower.rewrite.folding import fold
+from tflower.rewrite.guards import NOTHING_TO_DO, Declined
+from tflower.rewrite.listeners import LISTENERS
+from tflower.rewrite.mistakes import blame
+from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
+from tflower.rewrite.templates import Expander, Step, Template
+
+REWRITES_FOR_EACH_OP = 100
+LEAST_BUDGET = 10_000
+_CONSTANT_GOES_RIGHT = frozenset(f"tf.{name}" for name in overlay.CONSTANT_GOES_RIGHT)
+
+Edit = Callable[[Operation], bool]
+"""The way out for what a rule cannot say: changes the IR at an op, and says whether it did."""
+
+
+@dataclass
+class Outcome:
+    changed: bool = False
+    declined: dict[Operation, str] = field(default_factory=dict)
+    """Ops that a decomposition is meant for but left alone, and why."""
+
+
+class Driver:
+    """With `simplify` off, it only applies the rules: nothing is folded, hoisted or deleted.
+
+    `settings` are what `setting()` gives a rule. `edits` are by full op name.
+    """
+
+    def __init__(
+        self,
+        rules: RuleSet,
+        *,
+        simplify: bool = True,
+        settings: Mapping[str, Any] | None = None,
+        edits: Mapping[str, Sequence[Edit]] | None = None,
+    ) -> None:
+        self._rules = rules.by_root
+        self._edits = edits or {}
+        self._simplify = simplify
+        self._expander = Expander(settings)
+        self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
+        self._listeners = LISTENERS.get()
+        # A change can complete a pattern whose root is several ops away, and was seen before.
+        self._sweeps_again = bool(edits) or any(
+            isinstance(rule, PatternRule) and len(rule.pattern.nodes) > 1 for rule in rules
+        )
+        self._recent: deque[str] = deque(maxlen=60)
+        self._budget = 0
+        self._pool = ConstantPool()
+        self._stack: list[Operation] = []
+        self._queued: set[int] = set()
+        self._outcome = Outcome()
+
+    def run(self, roots: Iterable[Operation]) -> Outcome:
+        """Rewrite all that is inside each of `roots`, such as the functions of a module."""
+        self._outcome = outcome = Outcome()
+        with ir.bulk_work():
+            for root in roots:
+                ops = ir.walk(root)
+                self._budget = max(LEAST_BUDGET, REWRITES_FOR_EACH_OP * len(ops))
+                while self._sweep(ops) and self._sweeps_again:
+                    ops = ir.walk(root)
+        outcome.declined = {op: why for op, why in outcome.declined.items() if op.parent}
+        return outcome
+
+    def _sweep(self, ops: list[Operation]) -> bool:
+        budget, simplify, self._pool = self._budget, self._simplify, ConstantPool()
+        if simplify:
+            for op in ops:
+                if op.name in CONSTANT_OPS:
+                    self._pool.adopt(op)
+        ops.reverse()
+        self._stack, self._queued = stack, queued = ops, set(map(id, ops))
+        rules, edits, constants, operands_of = (
+            self._rules,
+            self._edits,
+            self._pool.values,
+            ir.operands,
+        )
+        while stack:
+            op = stack.pop()
+            queued.discard(id(op))
+            if op.parent is None:
+                continue
+            if simplify:
+                for result in op.results:
+                    if result.first_use is not None:
+                        break
+                else:
+                    if self._erase_if_dead(op):
+                        continue
+                operands = operands_of(op)
+                for first in operands:
+                    if id(first) in constants:
+                        self._fold(op, operands)
+                    break
+                else:
+                    if op.name in CONSTANT_OPS:
+                        self._push(self._pool.adopt(op))
+            if op.name in rules and op.parent is not None:
+                self._try_rules(op)
+            if op.name in edits and op.parent is not None:
+                self._try_edits(op)
+        self._pool.erase_unused()
+        return self._budget != budget
+
+    def _push(self, ops: Sequence[Operation]) -> None:
+        fresh = [op for op in reversed(ops) if id(op) not in self._queued]
+        self._stack += fresh
+        self._queued.update(map(id, fresh))
+
+    def _erase(self, op: Operation) -> None:
+        inner = ir.walk(op) if op.regions else ()
+        released = [value for user in (op, *inner) for value in ir.operands(user)]
+        ir.erase(op)
+        self._outcome.changed = True
+        self._push([p for v in released if v.first_use is None and (p := ir.producer(v))])
+
+    def _erase_if_dead(self, op: Operation) -> bool:
+        dead = op.next_op is not None and op.name not in CONSTANT_OPS and is_removable(op)
+        if dead:
+            self._erase(op)
+        return dead
+
+    def _fold(self, op: Operation, operands: Sequence[SSAValue]) -> None:
+        known = self._pool.values
+        constants = [known[id(value)] for value in operands if id(value) in known]
+        if len(constants) < len(operands):
+            if op.name in _CONSTANT_GOES_RIGHT:
+                for index, value in enumerate(sorted(operands, key=lambda v: id(v) in known)):
+                    ir.set_operand(op, index, value)
+            return
+        types, attrs = tuple(map(ir.type_of, op.results)), op.properties | op.attributes
+        depends_on = (*constants, *types, *attrs.values())
+        key = (op.name, *attrs, *map(id, depends_on))
+        if key not in self._folded:
+            self._folded[key] = fold(op, constants), depends_on
+        if (folded := self._folded[key][0]) is not None:
+            inherited = inherited_attrs(op)
+            pairs = zip(folded, types, strict=True)
+            self._replace(op, [self._pool.get(c, type_, dict(inherited), op) for c, type_ in pairs])
+
+    def _replace(self, op: Operation, values: Sequence[SSAValue]) -> None:
+        for old, new in zip(op.results, values, strict=True):
+            self._push(ir.users(old))
+            replace_value(old, new, op)
+        self._erase(op)
+
+    def _constant(self, step: Step, attrs: dict[str, Attribute], root: Operation) -> SSAValue:
+        value = step.properties["value"]
+        assert isinstance(value, DenseAttr)
+        return self._pool.get(value, step.types[0], attrs, root)
+
+    def _try_rules(self, op: Operation) -> None:
+        listeners = self._listeners
+        for rule in self._rules[op.name]:
+            misses: list[str] = []
+            for match in rule.matches(op, misses if listeners else None):
+                template = self._template(rule, match, op)
+                if isinstance(template, Declined):
+                    misses.append(str(template))
+                elif all(listener.allows(rule, op) for listener in listeners):
+                    return self._apply(rule, template, match, op)
+                else:
+                    misses.append(f"the rule {rule.name} is turned off")
+            if misses and misses[0] != NOTHING_TO_DO and not isinstance(rule, PatternRule):
+                self._outcome.declined[op] = misses[0]
+            for listener in listeners:
+                listener.missed(rule, op, misses[0])
+
+    def _template(self, rule: Rule, match: Match, op: Operation) -> Template | Declined:
+        types = list(map(ir.type_of, op.results))
+        try:
+            return self._expander.template(
+                (rule, match.plain_values), match.build, match.inputs, types
+            )
+        except (TflowerError, MemoryError):
+            raise
+        except Exception as error:
+            raise blame(
+                rule.function, error, diagnose(op, "was being rewritten", "note")
+            ) from error
+
+    def _apply(self, rule: Rule, template: Template, match: Match, op: Operation) -> None:
+        self._spend(rule.name, op)
+        for listener in self._listeners:
+            listener.applying(rule, op)
+        values, ops = template.instantiate(
+            match.inputs, op, self._constant if self._simplify else None
+        )
+        self._replace(op, values)
+        self._push(ops)
+
+    def _try_edits(self, op: Operation) -> None:
+        for edit in self._edits[op.name]:
+            if edit(op):
+                self._outcome.changed = True
+                return self._spend(edit.__name__, op)
+
+    def _spend(self, name: str, op: Operation) -> None:
+        self._recent.append(name)
+        self._budget -= 1
+        if self._budget < 0:
+            cycling = ", ".join(sorted(Counter(self._recent)))
+            raise op_error(
+                op,
+                f"is still being rewritten after {REWRITES_FOR_EACH_OP} rewrites for each op; "
+                f"these rules keep undoing or feeding each other: {cycling}. Guard one of them",
+            )
+
+
+def replace_value(old: SSAValue, new: SSAValue, at: Operation) -> None:
+    """Redirect uses, through a cast in front of `at` for those that need the old type."""
+    if old.type is not new.type and (was := spec_of(old)) != (now := spec_of(new)):
+        # A ref is read when its user runs, so one that replaces a value has to be read here.
+        direct = refine(now, was) == now and now.ref == was.ref
+        cast = None
+        for user, index in ir.uses(old):
+            if not (direct and isinstance(user, TFOp)):
+                name = "Identity" if now.ref else "Cast"
+                attrs = {} if now.ref else {"Truncate": False}
+                cast = cast or insert_op(at, name, [new], [old.type], **attrs)
+                ir.set_operand(user, index, cast.results[0])
+    ir.replace_uses(old, new)

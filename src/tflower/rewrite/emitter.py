@@ -1,0 +1,208 @@
+"""Turns calls of `tf.X(...)` into ops, with inferred result types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import from_python
+from tflower.dialect.context import open_op_class
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef
+from tflower.dialect.ops import derive_attrs, make_op
+from tflower.dialect.types import COMPLEX, FLOATS, Spec
+from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
+from tflower.shapes.table import infer_results
+
+_Answer = TypeVar("_Answer", bound=Hashable)
+_PYTHON_DTYPES = {bool: "i1", int: "i32", float: "f32", complex: "complex<f32>", bytes: "string"}
+_INHERITED_PREFIXES = ("_xla_", "_tpu_", "_replication_info")
+
+
+def inherited_attrs(op: Operation) -> dict[str, Attribute]:
+    """The attributes that say where an op runs, which the ops that replace it take over."""
+    return {
+        name: attr
+        for name, attr in op.attributes.items()
+        if name.startswith(_INHERITED_PREFIXES) or (name == "device" and getattr(attr, "data", ""))
+    }
+
+
+class Emitter:
+    """Inside `with Emitter(...)`, each `tf.X(...)` adds an op to `block`, in front of `before`.
+
+    Python literals become constants ahead of all that is emitted, one for each value.
+    Attributes left at their default are written out if `defaults` is set.
+    """
+
+    def __init__(
+        self,
+        block: Block,
+        location: LocationAttr,
+        before: Operation | None = None,
+        inherited: Mapping[str, Attribute] | None = None,
+        defaults: bool = True,
+    ) -> None:
+        self.block, self.before = block, before
+        self.location = location
+        self.inherited = inherited or {}
+        self.defaults = defaults
+        self._outer_block, self._outer_before = block, before
+        self._first: Operation | None = None
+        self._literals: dict[DenseAttr, Val] = {}
+
+    @classmethod
+    def at(cls, op: Operation, defaults: bool = True) -> Emitter:
+        """Emits in front of an op, with its location and device."""
+        assert op.parent is not None
+        return Emitter(op.parent, op.location, op, inherited_attrs(op), defaults)
+
+    def __enter__(self) -> Self:
+        self._token = TRACER.set(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        TRACER.reset(self._token)
+
+    @contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        """Emit at the end of the block of a region for a while."""
+        outer = self.block, self.before
+        self.block, self.before = block, None
+        yield
+        self.block, self.before = outer
+
+    def ask(self, value: SSAValue, question: Callable[[SSAValue], _Answer]) -> _Answer:
+        return question(value)
+
+    def add(
+        self,
+        name: str,
+        operands: Sequence[Val],
+        specs: Sequence[Spec],
+        attrs: Mapping[str, Any] | None = None,
+        regions: Sequence[Block] = (),
+    ) -> list[Val]:
+        """Emit an op of any dialect, by its full name, exactly as given."""
+        inputs, types = [val.value for val in operands], [spec.type for spec in specs]
+        op: Operation
+        if name.startswith("tf."):
+            op = make_op(name[3:], inputs, types, self.location, dict(attrs or {}))
+            if name != "tf.Yield":
+                op.attributes = {**self.inherited, **op.attributes}
+        else:
+            properties = {key: from_python(value) for key, value in (attrs or {}).items()}
+            op = ir.create(open_op_class(name), inputs, types, properties, {}, self.location)
+        ir.move(op, self.block, self.before)
+        for block in regions:
+            op.add_region(Region(block))
+        if self._first is None and self.block is self._outer_block:
+            self._first = op
+        return [Val(result) for result in op.results]
+
+    def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
+        given: Spec | Sequence[Spec] | None = attrs.pop("result_spec", None)
+        inputs = self._as_vals(definition, inputs, attrs)
+        specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
+        declared = definition.attrs
+        values = {n: a.default for n, a in declared.items() if a.default is not NO_DEFAULT}
+        values |= {n: tuple(v) if isinstance(v, list) else v for n, v in attrs.items()}
+        values |= derive_attrs(definition.inputs, specs)
+        if given is not None:
+            results = [given] if isinstance(given, Spec) else list(given)
+        else:
+            try:
+                results = infer_results(definition, inputs, values)
+            except KeyError as missing:
+                raise RuleError(f"tf.{definition.name} needs the attribute {missing}") from None
+        written = {
+            name: value
+            for name, value in values.items()
+            if name not in declared
+            or not definition.native
+            or (declared[name].inherent and (name in attrs or self.defaults))
+        }
+        flat = [val for x in inputs for val in (x if isinstance(x, list) else [x])]
+        return self.add(f"tf.{definition.name}", flat, results, written)
+
+    def _as_vals(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Any]:
+        dtypes = {name: value for name, value in attrs.items() if isinstance(value, str)}
+        for arg, operand in zip(definition.inputs, inputs, strict=True):
+            if arg.type_attr and (val := _first_val(operand)) is not None:
+                dtypes.setdefault(arg.type_attr, val.dtype)
+
+        def convert(arg: ArgDef, operand: Any) -> Val:
+            dtype = arg.dtype or dtypes.get(arg.type_attr or "")
+            return self.as_val(operand, dtype)
+
+        return [
+            [convert(arg, member) for member in operand] if arg.variadic else convert(arg, operand)
+            for arg, operand in zip(definition.inputs, inputs, strict=True)
+        ]
+
+    def as_val(self, operand: Any, dtype: str | None = None) -> Val:
+        """A Val as it is; a literal as a constant; a list that holds Vals, packed."""
+        if isinstance(operand, Val):
+            return operand
+        if _first_val(operand) is not None:
+            from tflower.rewrite import tf
+
+            return tf.Pack(operand)
+        value = to_dense(operand, dtype)
+        if value not in self._literals:
+            block, before = self._outer_block, self._first or self._outer_before
+            attrs = {"value": value, **self.inherited}
+            op = make_op("Const", (), [value.spec.type], self.location, attrs, block, before)
+            self._literals[value] = Val(op.results[0])
+        return self._literals[value]
+
+
+def _first_val(operand: Any) -> Val | None:
+    if isinstance(operand, list | tuple):
+        return next((v for item in operand if (v := _first_val(item)) is not None), None)
+    return operand if isinstance(operand, Val) else None
+
+
+def to_dense(literal: Any, dtype: str | None) -> DenseAttr:
+    if isinstance(literal, DenseAttr):
+        return literal
+    if hasattr(literal, "tobytes"):
+        import numpy as np
+
+        from tflower.kernels.tensors import numpy_dtype, to_constant
+
+        return to_constant(np.asarray(literal, numpy_dtype(dtype) if dtype else None))
+    shape, flat = [], [literal]
+    while flat and isinstance(flat[0], list | tuple | range):
+        shape.append(len(flat[0]))
+        if any(len(row) != shape[-1] for row in flat):
+            raise RuleError(f"the rows of {literal} differ in length")
+        flat = [item for row in flat for item in row]
+    if not all(isinstance(item, tuple(_PYTHON_DTYPES)) or hasattr(item, "dtype") for item in flat):
+        raise RuleError(f"{literal!r} is neither a Val nor a number, nor a list of them")
+    dtype = dtype or (_PYTHON_DTYPES.get(type(flat[0]), "i32") if flat else "i32")
+    if dtype not in FLOATS | COMPLEX and any(isinstance(x, float) and x % 1 for x in flat):
+        raise RuleError(f"{literal} is not a value of {dtype}; guard the rule with is_float")
+    return DenseAttr.of(Spec(dtype, tuple(shape)), flat)
+
+
+def current_emitter() -> Emitter:
+    tracer = current_tracer()
+    if not isinstance(tracer, Emitter):
+        raise RuleError("a pattern may hold only tf ops and literals; move this into `to=`")
+    return tracer
+
+
+def constant(
+    value: Operand | DenseAttr, dtype: str | None = None, shape: Sequence[int] | None = None
+) -> Val:
+    """A constant at this point of the rule. With `shape`, one number fills it."""
+    dense = to_dense(value, dtype)
+    if shape is not None:
+        dense = DenseAttr.from_storage(dense.spec.with_shape(shape), dense.storage)
+    return current_emitter().add("tf.Const", (), [dense.spec], {"value": dense})[0]

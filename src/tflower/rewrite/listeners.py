@@ -1,0 +1,35 @@
+"""Lets a tool watch, or veto, each application of a rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from xdsl.ir import Operation
+
+from tflower.rewrite.rules import Rule
+
+
+class Listener:
+    def allows(self, rule: Rule, op: Operation) -> bool:
+        """Asked when a rule is about to replace an op."""
+        return True
+
+    def applying(self, rule: Rule, op: Operation) -> None:
+        """Told just before it does."""
+
+    def missed(self, rule: Rule, op: Operation, reason: str) -> None:
+        """Told when a rule for this kind of op does not apply."""
+
+
+LISTENERS: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    token = LISTENERS.set((*LISTENERS.get(), listener))
+    try:
+        yield
+    finally:
+        LISTENERS.reset(token)

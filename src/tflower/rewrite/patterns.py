@@ -1,0 +1,196 @@
+"""The left side of a rule: traced once into a tree of ops, then matched against the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NoReturn, TypeVar
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir, overlay
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.ops import attr_value, attr_values, constant_of, group_operands
+from tflower.rewrite.values import RuleError, Val
+
+_Answer = TypeVar("_Answer", bound=Hashable)
+
+
+class Placeholder(Val):
+    """A value of a pattern, which has neither a type nor a value yet."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        pass
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise RuleError("a pattern cannot look at types or constants; use a guard, or `to=`")
+
+
+class Variable(Placeholder):
+    """A parameter of the rule. It matches any value, or with `many` all of a variadic operand."""
+
+    __slots__ = ("constant_only", "many", "name")
+
+    def __init__(self, name: str, constant_only: bool, many: bool) -> None:
+        self.name, self.constant_only, self.many = name, constant_only, many
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Result(Placeholder):
+    """A result of an op of the pattern."""
+
+    __slots__ = ("index", "node")
+
+    def __init__(self, node: Node, index: int) -> None:
+        self.node, self.index = node, index
+
+    def __repr__(self) -> str:
+        return repr(self.node) + f"[{self.index}]" * (self.node.result_count > 1)
+
+
+@dataclass(frozen=True)
+class AttrVariable:
+    """A keyword-only parameter of the rule. It matches any value of an attribute."""
+
+    name: str
+
+    def __bool__(self) -> NoReturn:
+        raise RuleError(f"a pattern cannot branch on '{self.name}'; use a guard, or `to=`")
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """An op of a pattern. An input is a `Placeholder`, a literal, or a list of those."""
+
+    definition: OpDef
+    inputs: tuple[Any, ...]
+    attrs: dict[str, Any]
+    result_count: int
+
+    def __repr__(self) -> str:
+        listed = [*map(repr, self.inputs), *(f"{k}={v!r}" for k, v in self.attrs.items())]
+        return f"tf.{self.definition.name}({', '.join(listed)})"
+
+
+class Recorder:
+    """The tracer under which a rule's function states its pattern."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+
+    def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
+        counts = [attrs.get(arg.count_attr or "", 1) for arg in definition.outputs]
+        count = sum(n if isinstance(n, int) else 1 for n in counts)
+        self.nodes.append(node := Node(definition, tuple(inputs), attrs, count))
+        return [Result(node, index) for index in range(count)]
+
+    def ask(self, value: SSAValue, question: Callable[[SSAValue], _Answer]) -> _Answer:
+        return question(value)
+
+
+@dataclass
+class Bindings:
+    """What a pattern matched, or in `failure` the deepest reason why it did not."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    attrs: dict[str, Any] = field(default_factory=dict)
+    ops: dict[Node, Operation] = field(default_factory=dict)
+    failure: tuple[int, str] = (-1, "")
+
+    def fail(self, reason: str) -> Iterator[None]:
+        if len(self.ops) > self.failure[0]:
+            self.failure = len(self.ops), reason
+        return iter(())
+
+
+def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
+    """Yield once for each way in which `op` matches, with `found` filled in meanwhile."""
+    if node in found.ops:
+        yield from [None] if found.ops[node] is op else found.fail(f"{node} is two different ops")
+        return
+    found.ops[node] = op
+    values = attr_values(op) if node.attrs else {}
+    pairs = [
+        (want, values[k] if k in values else attr_value(op, k)) for k, want in node.attrs.items()
+    ]
+    for _ in _match_all(pairs, _match_attr, found):
+        operands = group_operands(op, ir.operands(op))
+        orders = [operands]
+        if node.definition.name in overlay.COMMUTATIVE and len(operands) == 2:
+            orders.append(operands[::-1])
+        for order in orders:
+            inputs = list(zip(node.inputs, order, strict=True))
+            yield from _match_all(inputs, _match_operand, found)
+    del found.ops[node]
+
+
+def _match_all(
+    pairs: Sequence[tuple[Any, Any]],
+    match: Callable[[Any, Any, Bindings], Iterator[None]],
+    found: Bindings,
+) -> Iterator[None]:
+    if not pairs:
+        yield
+        return
+    for _ in match(*pairs[0], found):
+        yield from _match_all(pairs[1:], match, found)
+
+
+def _bind(table: dict[str, Any], name: str, value: Any, found: Bindings) -> Iterator[None]:
+    if name not in table:
+        table[name] = value
+        yield
+        del table[name]
+    elif table[name] == value:
+        yield
+    else:
+        found.fail(f"'{name}' would stand for two different things")
+
+
+def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
+    if isinstance(wanted, AttrVariable):
+        return _bind(found.attrs, wanted.name, actual, found)
+    if (tuple(wanted) if isinstance(wanted, list) else wanted) == actual:
+        return iter([None])
+    return found.fail(f"an attribute is {actual!r}, not {wanted!r}")
+
+
+def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
+    if isinstance(wanted, Variable):
+        members = actual if isinstance(actual, list) else [actual]
+        if wanted.constant_only and any(constant_of(member) is None for member in members):
+            return found.fail(f"'{wanted.name}' is not a constant")
+        return _bind(found.values, wanted.name, actual, found)
+    if isinstance(actual, list):
+        if len(wanted) != len(actual):
+            return found.fail(f"there are {len(actual)} operands in place of {wanted}")
+        return _match_all(list(zip(wanted, actual, strict=True)), _match_operand, found)
+    if isinstance(wanted, Result):
+        op, name = ir.producer(actual), f"tf.{wanted.node.definition.name}"
+        if op is None or op.name != name or actual.index != wanted.index:
+            return found.fail(
+                f"an operand comes from {op.name if op else 'an argument'}, not {wanted}"
+            )
+        return match_node(wanted.node, op, found)
+    if _is_literal(actual, wanted):
+        return iter([None])
+    return found.fail(f"an operand is not the constant {wanted}")
+
+
+def _is_literal(value: SSAValue, literal: Any) -> bool:
+    """A number matches a constant of any shape that it fills; a list matches a vector."""
+    constant = constant_of(value)
+    if constant is None:
+        return False
+    if isinstance(literal, list | tuple):
+        return constant.spec.shape == (len(literal),) and constant.elements() == list(literal)
+    return constant.is_splat and constant.stored_elements() == [literal]

@@ -1,0 +1,196 @@
+"""The right side of a rule: traced once for each set of types, then replayed as a list of steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+from xdsl.dialects.builtin import UnknownLoc
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
+from tflower.rewrite.emitter import Emitter, current_emitter, inherited_attrs
+from tflower.rewrite.guards import Declined
+from tflower.rewrite.values import RuleError, Val
+from tflower.shapes.table import ShapeError
+
+_Answer = TypeVar("_Answer", bound=Hashable)
+_Question = tuple[int, Callable[[SSAValue], Hashable]]
+
+Build = Callable[[list[Val]], Any]
+"""Emits ops from the matched values; returns nothing, one result or a sequence of them."""
+
+
+class Step(NamedTuple):
+    cls: type[Operation]
+    picks: tuple[int, ...]
+    """Its operands, as positions among the inputs and the results of earlier steps."""
+    types: tuple[Attribute, ...]
+    properties: dict[str, Attribute]
+    attributes: dict[str, Attribute]
+
+
+ConstantSource = Callable[[Step, dict[str, Attribute], Operation], SSAValue]
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    """Ops in a block of their own, whose arguments stand for the matched values."""
+
+    block: Block
+    results: tuple[SSAValue, ...]
+    steps: tuple[Step, ...] | None
+    """None where an op has regions."""
+    result_picks: tuple[int, ...]
+
+    @staticmethod
+    def of(block: Block, results: Sequence[SSAValue]) -> Template:
+        ops = ir.ops_in(block)
+        values = [*block.args, *(result for op in ops for result in op.results)]
+        pick = {value: position for position, value in enumerate(values)}.__getitem__
+        steps = tuple(
+            Step(
+                type(o),
+                tuple(map(pick, o.operands)),
+                tuple(o.result_types),
+                o.properties,
+                o.attributes,
+            )
+            for o in ops
+        )
+        flat = not any(op.regions for op in ops)
+        return Template(block, tuple(results), steps if flat else None, tuple(map(pick, results)))
+
+    def instantiate(
+        self, inputs: Sequence[SSAValue], root: Operation, constants: ConstantSource | None = None
+    ) -> tuple[list[SSAValue], list[Operation]]:
+        """Put the ops in front of `root`. Returns the results, and the new ops."""
+        inherited = inherited_attrs(root) if root.attributes else {}
+        if self.steps is None:
+            return self._clone(inputs, root, inherited)
+        values, ops = list(inputs), []
+        create, get, location, block = ir.create, values.__getitem__, root.location, root.parent
+        for step in self.steps:
+            cls, picks, types, properties, attributes = step
+            attributes = inherited | attributes if cls.name[:3] == "tf." else attributes.copy()
+            if constants and not picks and cls.name == "tf.Const":
+                values.append(constants(step, attributes, root))
+                continue
+            operands = list(map(get, picks))
+            op = create(cls, operands, types, properties.copy(), attributes, location, block, root)
+            values += op.results
+            ops.append(op)
+        return list(map(get, self.result_picks)), ops
+
+    def _clone(
+        self, inputs: Sequence[SSAValue], root: Operation, inherited: dict[str, Attribute]
+    ) -> tuple[list[SSAValue], list[Operation]]:
+        mapping: dict[SSAValue, SSAValue] = dict(zip(self.block.args, inputs, strict=True))
+        copies = [ir.clone(op, mapping, root.parent, root) for op in ir.ops_in(self.block)]
+        ops = [op for copy in copies for op in (copy, *ir.walk(copy))]
+        for op in ops:
+            op.location = root.location
+            if op.name.startswith("tf.") and op.name != "tf.Yield":
+                op.attributes = inherited | op.attributes
+        return [mapping[result] for result in self.results], ops
+
+
+class _TemplateEmitter(Emitter):
+    """Notes each look at the IR behind the matched values, as the template depends on it."""
+
+    def __init__(self, inputs: Sequence[SSAValue], owner: Expander) -> None:
+        block = Block(arg_types=map(ir.type_of, inputs))
+        super().__init__(block, UnknownLoc(), defaults=owner.defaults)
+        self.settings = owner.settings
+        self.questions: dict[_Question, None] = {}
+        self._inputs = inputs
+
+    def ask(self, value: SSAValue, question: Callable[[SSAValue], _Answer]) -> _Answer:
+        if value.owner is not self._outer_block:
+            return question(value)
+        index: int = value.index  # type: ignore[attr-defined]
+        self.questions[index, question] = None
+        return question(self._inputs[index])
+
+
+def setting(name: str) -> Any:
+    """In a rule's body: an option of the pass that runs the rule, or None."""
+    return getattr(current_emitter(), "settings", {}).get(name)
+
+
+class Expander:
+    """Remembers templates by all that their tracing depended on. One lasts for one pass."""
+
+    def __init__(self, settings: Mapping[str, Any] | None = None, defaults: bool = True) -> None:
+        self.settings = settings or {}
+        self.defaults = defaults
+        self._questions: dict[Hashable, tuple[tuple[_Question, ...], list[Attribute]]] = {}
+        self._templates: dict[Hashable, Template | Declined] = {}
+
+    def template(
+        self,
+        identity: Hashable,
+        build: Build,
+        inputs: Sequence[SSAValue],
+        result_types: Sequence[Attribute] | None = None,
+    ) -> Template | Declined:
+        """`identity` stands for `build` and all the plain values that it uses.
+
+        With `result_types`, the results are checked against those types and take them.
+        """
+        types = [*map(ir.type_of, inputs), *(result_types or ())]
+        key = (identity, *map(id, types))
+        questions, _ = self._questions.get(key, ((), None))
+        answers = [question(inputs[index]) for index, question in questions]
+        found = self._templates.get((key, *answers))
+        if found is None:
+            emitter = _TemplateEmitter(inputs, self)
+            found = _trace(emitter, build, result_types)
+            questions = tuple(dict.fromkeys(questions) | emitter.questions)
+            self._questions[key] = questions, types  # holds the types, so that their ids last
+            answers = [question(inputs[index]) for index, question in questions]
+            self._templates[key, *answers] = found
+        return found
+
+
+def _trace(
+    emitter: _TemplateEmitter, build: Build, result_types: Sequence[Attribute] | None
+) -> Template | Declined:
+    block = emitter.block
+    try:
+        with emitter:
+            returned = _flatten(build([Val(arg) for arg in block.args]))
+            specs: Sequence[Spec | None] = [None] * len(returned)
+            if result_types is not None:
+                specs = list(map(spec_of_type, result_types))
+            if len(returned) != len(specs):
+                raise RuleError(
+                    f"the rule gives {len(returned)} results for an op with {len(specs)}"
+                )
+            results = [
+                emitter.as_val(value, spec.dtype if spec else None).value
+                for value, spec in zip(returned, specs, strict=True)
+            ]
+    except Declined as declined:
+        return declined.with_traceback(None)
+    except ShapeError as error:
+        return Declined(f"its operands do not fit together: {error}")
+    for result, type_ in zip(results, result_types or (), strict=False):
+        given, wanted = spec_of(result), spec_of_type(type_)
+        if not compatible(given, wanted):
+            return Declined(f"its result is typed {wanted}, but the rule gives {given}")
+        if (
+            ir.producer(result) is not None
+            and results.count(result) == 1
+            and given.ref == wanted.ref
+        ):
+            ir.set_type(result, type_)
+    return Template.of(block, results)
+
+
+def _flatten(returned: Any) -> list[Any]:
+    if isinstance(returned, list | tuple):
+        return [value for item in returned for value in _flatten(item)]
+    return [] if returned is None else [returned]
