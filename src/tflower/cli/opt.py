@@ -1,0 +1,64 @@
+"""`tflower-opt`: read MLIR, run passes, print the result."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.cli.opt_flags import Invocation, parse_flags
+from tflower.cli.shell import exit_with, report
+from tflower.dialect.context import TFContext
+from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
+from tflower.dialect.locations import Source
+from tflower.passes.manager import run_pipeline
+from tflower.text.expectations import SPLIT_MARKER, split_source, unmet_expectations
+from tflower.text.files import read_source, replacing
+from tflower.text.parser import parse_source
+from tflower.text.printer import write_text
+
+
+def run() -> NoReturn:
+    exit_with(lambda: main(sys.argv[1:]))
+
+
+def main(arguments: Sequence[str]) -> int:
+    invocation = parse_flags(arguments)
+    if invocation is None:
+        return 0
+    flags = invocation.flags
+    source = read_source(flags.file)
+    parts = split_source(source) if flags.split_input_file else [source]
+    modules, failed = [], False
+    for part in parts:
+        module, diagnostics = _process(part, invocation)
+        if flags.verify_diagnostics:
+            diagnostics = unmet_expectations(part, diagnostics)
+        report(diagnostics)
+        failed |= any(diagnostic.severity == "error" for diagnostic in diagnostics)
+        modules.append(module)
+    if failed and (flags.o != "-" or len(parts) == 1):
+        return 1
+    with replacing(flags.o) as stream:
+        for index, module in enumerate(modules):
+            stream.write(f"{SPLIT_MARKER}\n".encode() * (index > 0))
+            if module is not None:
+                write_text(
+                    module,
+                    lambda text: stream.write(text.encode("utf-8", "surrogateescape")),
+                    generic=flags.mlir_print_op_generic,
+                    debug_info=flags.mlir_print_debuginfo,
+                )
+    return int(failed)
+
+
+def _process(source: Source, invocation: Invocation) -> tuple[ModuleOp | None, list[Diagnostic]]:
+    with collecting_warnings() as warnings:
+        try:
+            module = parse_source(source, TFContext(invocation.flags.allow_unregistered_dialect))
+            run_pipeline(module, invocation.passes)
+        except TflowerError as error:
+            return None, [*warnings, *error.diagnostics]
+    return module, warnings

@@ -1,0 +1,118 @@
+"""The command line of `tflower-opt`, which is that of `tf-opt`: any flag takes one dash or two."""
+
+from __future__ import annotations
+
+import argparse
+import inspect
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+from xdsl.passes import ModulePass
+
+from tflower._version import __version__
+from tflower.dialect.errors import TflowerError, suggestion
+from tflower.passes.options import make_pass, option_fields, parse_pipeline
+from tflower.passes.registry import find_pass, pass_names
+
+
+class Invocation(NamedTuple):
+    flags: argparse.Namespace
+    passes: list[ModulePass]
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise TflowerError(f"{message}; see --help")
+
+
+_SWITCHES = {
+    "split-input-file": "treat each part between `// -----` lines as a file of its own",
+    "verify-diagnostics": "succeed only if the messages are those of the `expected-*` comments",
+    "allow-unregistered-dialect": "let ops, types and attributes of unknown dialects pass",
+    "mlir-print-op-generic": "print every op in the generic form",
+    "mlir-print-debuginfo": "print locations",
+    "version": "print the version",
+    "help": "print this text",
+}
+_VALUES = {
+    "o": ("FILE", "write here, and only on success (default: standard output)"),
+    "pass-pipeline": ("TEXT", "passes as text, such as 'builtin.module(func.func(a{x=1},b))'"),
+}
+_WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each")
+"""Flags of `tf-opt` that ask for what `tflower-opt` always does."""
+
+
+def _parser() -> _Parser:
+    parser = _Parser(
+        prog="tflower-opt",
+        usage="%(prog)s [FILE] [--PASS[=OPTIONS]]... [flags]",
+        description="Rewrite TensorFlow-dialect MLIR. Passes run in the order given.",
+        add_help=False,
+        allow_abbrev=False,
+    )
+    parser.add_argument("file", nargs="?", default="-", help="MLIR text (default: standard input)")
+    for name, (metavar, text) in _VALUES.items():
+        parser.add_argument(_spelt(name), metavar=metavar, help=text)
+    for name, text in _SWITCHES.items():
+        parser.add_argument(_spelt(name), action="store_true", help=text)
+    parser.set_defaults(o="-")
+    return parser
+
+
+def _spelt(name: str) -> str:
+    return f"-{name}" if len(name) == 1 else f"--{name}"
+
+
+def parse_flags(arguments: Sequence[str]) -> Invocation | None:
+    """None if the flags asked for help or the version, which has then been printed."""
+    plain: list[str] = []
+    requested: list[tuple[str, str]] = []
+    rest = iter(arguments)
+    for argument in rest:
+        name, equals, value = argument.lstrip("-").partition("=")
+        name = "help" if name == "h" else name
+        if argument == "-" or not argument.startswith("-"):
+            plain.append(argument)
+        elif name in _VALUES:
+            given = value if equals else next(rest, None)
+            if given is None:
+                raise TflowerError(f"{_spelt(name)} needs a value")
+            if name == "pass-pipeline":
+                requested.append((name, given))
+            else:
+                plain.append(f"{_spelt(name)}={given}")
+        elif name in _SWITCHES:
+            plain += [_spelt(name)] * (value.lower() not in ("false", "0"))
+        elif name not in _WITHOUT_EFFECT:
+            requested.append((name, value))
+    parser = _parser()
+    flags = parser.parse_args(plain)
+    if flags.help or flags.version:
+        print(
+            f"{parser.format_help()}\n{_describe_passes()}"
+            if flags.help
+            else f"tflower {__version__}"
+        )
+        return None
+    return Invocation(flags, [p for name, text in requested for p in _passes(name, text)])
+
+
+def _passes(name: str, text: str) -> list[ModulePass]:
+    if name == "pass-pipeline":
+        return parse_pipeline(text)
+    if name not in pass_names():
+        hint = suggestion(name, [*pass_names(), *_SWITCHES, *_VALUES]) or "; --help lists them"
+        raise TflowerError(f"there is no pass or flag named '{name}'{hint}")
+    return [make_pass(name, text)]
+
+
+def _describe_passes() -> str:
+    lines = ["passes:"]
+    for name in pass_names():
+        cls = find_pass(name)
+        options = " ".join(f"{key}=..." for key in option_fields(cls))
+        lines.append(f"  --{name}" + f'="{options}"' * bool(options))
+        lines += [
+            f"      {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines() if line
+        ]
+    return "\n".join(lines)

@@ -1,0 +1,64 @@
+"""What a pass is, and how one is run."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, ClassVar
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from tflower.dialect import ir
+from tflower.dialect.context import TFContext
+
+if TYPE_CHECKING:
+    from xdsl.context import Context
+
+
+@dataclass(frozen=True)
+class Pass(ModulePass):
+    """A frozen dataclass: its fields are its options, and its docstring is its help."""
+
+    is_pipeline: ClassVar[bool] = False
+    """Whether it does all of its work through `run_pass`."""
+
+    @abstractmethod
+    def run(self, module: ModuleOp) -> None:
+        """Change the module in place, or raise a `TflowerError`."""
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        with ir.bulk_work():
+            self.run(op)
+
+
+Instrument = Callable[[ModulePass, ModuleOp, Callable[[], None]], None]
+"""Stands around each pass, those in pipelines too. Its last argument runs the pass."""
+
+_instruments: ContextVar[tuple[Instrument, ...]] = ContextVar("instruments", default=())
+
+
+@contextmanager
+def instrumented(instrument: Instrument) -> Iterator[None]:
+    token = _instruments.set((*_instruments.get(), instrument))
+    try:
+        yield
+    finally:
+        _instruments.reset(token)
+
+
+def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
+    """Run one of our passes, or any of xDSL's, inside the active instruments."""
+
+    def run() -> None:
+        pass_.run(module) if isinstance(pass_, Pass) else pass_.apply(TFContext(), module)
+
+    step: Callable[[], None] = run
+    for instrument in _instruments.get():
+        step = partial(instrument, pass_, module, step)
+    with ir.bulk_work():
+        step()

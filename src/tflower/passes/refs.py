@@ -1,0 +1,161 @@
+"""Turns TF1 ref variables into resource variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import executor, ir
+from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
+from tflower.dialect.functions import (
+    Symbols,
+    functions,
+    modules,
+    referenced_symbols,
+    symbol_name,
+    sync_signature,
+)
+from tflower.dialect.locations import node_name
+from tflower.dialect.ops import attr_value, definition_of, group_operands, insert_op, make_op
+from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
+from tflower.flow.view import flow_of
+from tflower.passes.base import Pass
+from tflower.rewrite.driver import replace_value
+from tflower.rewrite.emitter import inherited_attrs
+
+_FORWARDERS = ("tf.Identity", "tf.RefIdentity", "tf.IdentityN", "tf.Cast", "tensor.cast")
+_TWINS = {"tf.Assign": "AssignVariableOp", "tf.IsVariableInitialized": "VarIsInitializedOp"}
+
+
+@dataclass(frozen=True)
+class RefsToResources(Pass):
+    """Turn VariableV2, Assign and ref arguments into handles, assigns and reads."""
+
+    name = "tf-refs-to-resources"
+
+    def run(self, module: ModuleOp) -> None:
+        refs_to_resources(module)
+
+
+def refs_to_resources(module: ModuleOp) -> None:
+    for scope in modules(module):
+        _Converter(scope).run()
+
+
+def _is_ref(value: SSAValue) -> bool:
+    return spec_of(value).ref
+
+
+def _content(ref: SSAValue) -> Spec:
+    return spec_of(ref)._replace(ref=False)
+
+
+class _Converter:
+    def __init__(self, module: Operation) -> None:
+        self._symbols = Symbols(module)
+        self._functions = [f for f in functions(module) if f.parent_op() is module]
+        self._ops = [op for function in self._functions for op in ir.walk(function)]
+        self._called = {name for op in self._ops for name in referenced_symbols(op)}
+        self._faults: list[Diagnostic] = []
+
+    def run(self) -> None:
+        holders = [*self._functions, *self._ops]
+        blocks = [block for op in holders for region in op.regions for block in region.blocks]
+        refs: list[SSAValue] = [arg for block in blocks for arg in block.args if _is_ref(arg)]
+        refs += [result for op in self._ops for result in op.results if _is_ref(result)]
+        if not refs:
+            return
+        plain_uses = [use for ref in refs for use in ir.uses(ref) if not self._takes_ref(*use)]
+        self._faults += [
+            diagnose(op, "makes or updates a ref variable, and has no form for resource variables")
+            for op in self._ops
+            if not _is_convertible(op)
+        ]
+        raise_if_any(self._faults)
+        for user, index in plain_uses:
+            _read_before(user, index)
+        for ref in refs:
+            ir.set_type(ref, resource_of(_content(ref)).type)
+        for op in self._ops:
+            _convert(op)
+        for function in self._functions:
+            sync_signature(function)
+
+    def _takes_ref(self, user: Operation, index: int) -> bool:
+        """Whether a use passes on or updates the variable, rather than reading its value."""
+        parent = user.parent_op()
+        if user.name in _FORWARDERS:
+            return _is_ref(user.results[index])
+        if isinstance(user, executor.SinkOp):
+            return _is_ref(user.operands[0].owner.results[0])  # type: ignore[union-attr]
+        if isinstance(user, executor.NodeOp):
+            return (index == 0 or isinstance(user, executor.MergeOp)) and _is_ref(user.results[0])
+        if isinstance(user, ReturnOp):
+            assert isinstance(parent, FuncOp)
+            returns_ref = spec_of_type(parent.function_type.outputs.data[index]).ref
+            return returns_ref and symbol_name(parent) in self._called
+        if user.next_op is None and parent is not None:
+            return index < len(parent.results) and _is_ref(parent.results[index])
+        if (flow := flow_of(user, self._symbols)) is not None:
+            position = index - flow.first_input
+            return position >= 0 and any(_is_ref(body.args[position]) for body in flow.bodies)
+        return user.name in _TWINS and index == 0
+
+
+def _is_convertible(op: Operation) -> bool:
+    definition = definition_of(op)
+    if op.name in (*_TWINS, *_FORWARDERS, "tf.VariableV2", "tf.Variable"):
+        return True
+    if definition is None:
+        return not (op.name.startswith("tf.") and any(map(_is_ref, op.results)))
+    operands = group_operands(op, ir.operands(op))
+    pairs = zip(definition.inputs, operands, strict=True)
+    takes = any(arg.ref and (arg.variadic or _is_ref(value)) for arg, value in pairs)
+    return not takes and not any(arg.ref for arg in definition.outputs)
+
+
+def _read_before(user: Operation, index: int) -> None:
+    """A ref is read when its user runs."""
+    ref = ir.operands(user)[index]
+    read = make_op("ReadVariableOp", [ref], [_content(ref).type], user.location)
+    read.attributes |= inherited_attrs(user)
+    placed: Operation = read
+    if isinstance(user.parent_op(), executor.GraphOp):
+        placed = executor.IslandOp.around(read, executor.control_operands(user), None)
+    assert user.parent is not None
+    ir.move(placed, user.parent, user)
+    if (
+        user.name in ("tf.Identity", "tf.RefIdentity")
+        and user.results[0].type == read.results[0].type
+    ):
+        ir.replace(user, read.results)
+    else:
+        ir.set_operand(user, index, placed.results[0])
+
+
+def _convert(op: Operation) -> None:
+    operands = list(ir.operands(op))
+    if op.parent is None:
+        return
+    if op.name in ("tf.VariableV2", "tf.Variable"):
+        name = attr_value(op, "shared_name") or node_name(op.location) or ""
+        attrs = {"container": attr_value(op, "container"), "shared_name": name}
+        new = insert_op(op, "VarHandleOp", (), op.result_types, **attrs)
+        results = list(new.results)
+    elif op.name == "tf.Assign":
+        new = insert_op(op, _TWINS[op.name], operands, validate_shape=False)
+        results = operands[:1]  # type: ignore[assignment]
+    elif op.name in (*_TWINS, "tf.RefIdentity"):
+        new = insert_op(op, _TWINS.get(op.name, "Identity"), operands, op.result_types)
+        results = list(new.results)
+    else:
+        if "T" in op.attributes and any(spec_of(r).dtype == "resource" for r in op.results):
+            del op.attributes["T"]
+        return
+    new.attributes |= inherited_attrs(op)
+    for old, result in zip(op.results, results, strict=True):
+        replace_value(old, result, op)
+    ir.erase(op)

@@ -1,0 +1,38 @@
+"""Every pass by name. A pass's module is imported only when it is asked for."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from xdsl.passes import ModulePass
+
+from tflower.dialect.errors import TflowerError, suggestion
+
+_BUILT_IN = {
+    "tf-device-decompose-resource-ops": "resource_ops:DecomposeResourceOps",
+    "tf-device-decompose-resource-ops-in-cluster": "resource_ops:DecomposeResourceOpsInCluster",
+    "tf-refs-to-resources": "refs:RefsToResources",
+    "tf-shape-inference": "shape_inference:ShapeInference",
+}
+
+_added: dict[str, type[ModulePass]] = {}
+
+
+def pass_names() -> list[str]:
+    return sorted([*_BUILT_IN, *_added])
+
+
+def add_pass(cls: type[ModulePass]) -> None:
+    if cls.name in _BUILT_IN or _added.setdefault(cls.name, cls) is not cls:
+        raise TflowerError(f"there is already a pass named '{cls.name}'")
+
+
+def find_pass(name: str) -> type[ModulePass]:
+    if name in _added:
+        return _added[name]
+    if name not in _BUILT_IN:
+        hint = suggestion(name, pass_names()) or "; --help lists the passes"
+        raise TflowerError(f"there is no pass named '{name}'{hint}")
+    module, _, attribute = _BUILT_IN[name].partition(":")
+    cls: type[ModulePass] = getattr(import_module(f"tflower.passes.{module}"), attribute)
+    return cls

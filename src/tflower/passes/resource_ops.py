@@ -1,0 +1,82 @@
+"""Decomposes optimizers and the other ops that update variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, diagnose, warn
+from tflower.dialect.functions import Symbols, functions, modules, referenced_symbols
+from tflower.passes.base import Pass
+from tflower.rewrite.driver import Driver
+from tflower.rewrite.rules import RuleSet
+from tflower.rules import folds, optimizers, variables
+
+RULES = RuleSet(optimizers, variables)
+
+
+def decompose_resource_ops(
+    module: ModuleOp, roots: list[Operation], simplify: bool, unique_indices: bool
+) -> list[Diagnostic]:
+    """Returns an error for each op that had to stay."""
+    rules = RuleSet(RULES, folds) if simplify else RULES
+    driver = Driver(rules, simplify=simplify, settings={"unique_indices": unique_indices})
+    outcome = driver.run(roots)
+    if any(op.name in _REF_OPS for root in roots for op in ir.walk(root)):
+        from tflower.passes.refs import refs_to_resources
+
+        refs_to_resources(module)
+    return [diagnose(op, f"cannot be decomposed: {why}") for op, why in outcome.declined.items()]
+
+
+_REF_OPS = frozenset({"tf.Assign", "tf.VariableV2", "tf.Variable"})
+
+
+def _warn_of(left: list[Diagnostic]) -> None:
+    for diagnostic in left:
+        warn(Diagnostic(diagnostic.message, diagnostic.location, "warning"))
+
+
+@dataclass(frozen=True)
+class DecomposeResourceOps(Pass):
+    """Turn optimizers, scatters and ref ops into reads, arithmetic and assigns.
+
+    unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
+    """
+
+    name = "tf-device-decompose-resource-ops"
+    unique_indices: bool = False
+
+    def run(self, module: ModuleOp) -> None:
+        _warn_of(decompose_resource_ops(module, [*functions(module)], True, self.unique_indices))
+
+
+@dataclass(frozen=True)
+class DecomposeResourceOpsInCluster(Pass):
+    """The same, but only in device clusters and the functions that they reach.
+
+    unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
+    """
+
+    name = "tf-device-decompose-resource-ops-in-cluster"
+    unique_indices: bool = False
+
+    def run(self, module: ModuleOp) -> None:
+        roots = [root for scope in modules(module) for root in _clusters_and_callees(scope)]
+        _warn_of(decompose_resource_ops(module, roots, False, self.unique_indices))
+
+
+def _clusters_and_callees(module: Operation) -> list[Operation]:
+    symbols = Symbols(module)
+    own = [f for f in functions(module) if f.parent_op() is module]
+    roots = [op for f in own for op in ir.walk(f) if op.name == "tf_device.cluster"]
+    seen: set[str] = set()
+    for root in roots:  # grows as callees are found
+        for name in (name for op in ir.walk(root) for name in referenced_symbols(op)):
+            if name not in seen and (callee := symbols.find(name)) is not None:
+                seen.add(name)
+                roots.append(callee)
+    return roots

@@ -1,0 +1,55 @@
+"""`@optimizer`: from one formula, the rules for an op's resource, ref, sparse and sparse-ref forms."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from tflower.dialect.opdefs import OpDef, find_opdef
+from tflower.rewrite.rules import Decomposition, RuleSet, bind_parameters, definition_behind
+from tflower.rules.slots import Slot, for_each_index
+
+_Formula = Callable[..., None]
+_FORMS = ("ResourceApply", "Apply", "ResourceSparseApply", "SparseApply")
+
+
+def optimizer(*ops: Callable[..., Any]) -> Callable[[_Formula], RuleSet]:
+    """Each of `ops` is a `ResourceApply*`. A parameter `sparse` tells the formula its form."""
+
+    def make(formula: _Formula) -> RuleSet:
+        rules = []
+        for dense in map(definition_behind, ops):
+            bind_parameters(formula, dense, extra=["sparse"])
+            names = [form + dense.name.removeprefix(_FORMS[0]) for form in _FORMS]
+            rules += [_rule(formula, dense, form) for form in map(find_opdef, names) if form]
+        return RuleSet(rules)
+
+    return make
+
+
+def _rule(formula: _Formula, dense: OpDef, form: OpDef) -> Decomposition:
+    slot_names = [arg.name for arg in dense.inputs if arg.dtype == "resource"]
+    operand_names = [arg.name for arg in form.inputs]
+    dense_gradient, gradient = (
+        "grad" if any(arg.name == "grad" for arg in op.inputs) else "delta" for op in (dense, form)
+    )
+
+    def body(**given: Any) -> Any:
+        wanted = inspect.signature(formula).parameters
+        slots = [Slot(given[name], given[gradient].dtype) for name in slot_names]
+
+        def step(state: list[Slot], grad: Any) -> None:
+            known = given | dict(zip(slot_names, state, strict=True))
+            known |= {dense_gradient: grad, "sparse": "indices" in given}
+            formula(**{name: known[name] for name in wanted if name in known})
+
+        if "indices" in given:
+            for_each_index(slots, given["indices"], given[gradient], step)
+        else:
+            step(slots, given[gradient])
+        return slots[0].op_result
+
+    flags = [name for name in form.attrs if name not in form.derived and name != "use_locking"]
+    name = f"{formula.__name__}.{form.name}"
+    return Decomposition(name, formula, False, form, body, (*operand_names, *flags))

@@ -1,0 +1,176 @@
+"""Every other op on a variable, as a read, some arithmetic and a write."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import NOTHING_TO_DO, require
+from tflower.rewrite.rules import decomposition
+from tflower.rewrite.values import Val
+from tflower.rules.slots import Slot, for_each_index
+
+_COUNTER_WORDS = {1: 2, 2: 1, 3: 2}  # Philox, ThreeFry, and the device's choice
+_RNG_STATE_WORDS = 3
+_COUNTS_FOR_EACH_NUMBER = 256
+
+
+def _slot(dtype: str, *handles: Val | None) -> Slot:
+    """Ops name their variable `resource` or `ref`; this takes whichever is there."""
+    return Slot(next(handle for handle in handles if handle is not None), dtype)
+
+
+@decomposition(tf.AssignAddVariableOp, tf.AssignAdd)
+def assign_add(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
+    slot = _slot(value.dtype, resource, ref)
+    slot.add(value)
+    return slot.op_result
+
+
+@decomposition(tf.AssignSubVariableOp, tf.AssignSub)
+def assign_sub(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
+    slot = _slot(value.dtype, resource, ref)
+    slot.sub(value)
+    return slot.op_result
+
+
+@decomposition(tf.VariableShape)
+def variable_shape(input: Val, out_type: str) -> Val:
+    require(input.spec.subtypes, "the type of its handle does not say what the variable holds")
+    return tf.Shape(Slot(input, input.spec.subtypes[0].dtype).read(), out_type=out_type)
+
+
+@decomposition(tf.ResourceGather)
+def resource_gather(resource: Val, indices: Val, dtype: str, batch_dims: int) -> Val:
+    if batch_dims < 0:
+        require(indices.rank is not None, "a negative batch_dims needs indices of known rank")
+        batch_dims += indices.rank or 0
+    params = Slot(resource, dtype).read()
+    return tf.GatherV2(params, indices, constant(batch_dims, "i64"), batch_dims=batch_dims)
+
+
+@decomposition(tf.ResourceGatherNd)
+def resource_gather_nd(resource: Val, indices: Val, dtype: str, attrs: dict[str, Any]) -> Val:
+    return tf.GatherNd(Slot(resource, dtype).read(), indices, **attrs)
+
+
+def _one_row_each(table: Val, indices: Val, updates: Val) -> Val:
+    """`updates` in the shape of the rows that `indices` pick, which a scalar has to fill."""
+    if updates.rank:
+        return updates
+    rows = tf.GatherV2(table, indices, 0)
+    if updates.rank is None:
+        return tf.SelectV2(True, updates, rows)
+    shape = rows.spec.static_shape
+    return tf.Fill(tf.Shape(rows) if shape is None else shape, updates)
+
+
+def _as_vector(table: Val, indices: Val, updates: Val) -> tuple[Val, Val]:
+    """Indices of any rank as a vector, and one row of updates for each."""
+    updates = _one_row_each(table, indices, updates)
+    if indices.rank == 1:
+        return indices, updates
+    flat = tf.Reshape(indices, [-1])
+    rows = tf.GatherV2(table, flat, 0)
+    shape = rows.spec.static_shape
+    return flat, tf.Reshape(updates, tf.Shape(rows) if shape is None else shape)
+
+
+def _tensor_scatter(op_name: str) -> Callable[..., Val]:
+    scatter: Callable[..., Val] = getattr(
+        tf, "TensorScatter" + op_name.split("Scatter")[1].removeprefix("Nd")
+    )
+    return scatter
+
+
+@decomposition(
+    *(tf.ResourceScatterUpdate, tf.ResourceScatterAdd, tf.ResourceScatterSub),
+    *(tf.ResourceScatterMin, tf.ResourceScatterMax),
+    *(tf.ScatterUpdate, tf.ScatterAdd, tf.ScatterSub, tf.ScatterMin, tf.ScatterMax),
+)
+def scatter(
+    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
+) -> Val | None:
+    slot = _slot(updates.dtype, resource, ref)
+    table = slot.read()
+    if indices.rank:
+        updates = _one_row_each(table, indices, updates)
+    else:  # TensorScatter* rejects a lone index
+        indices, updates = _as_vector(table, indices, updates)
+    slot.write(_tensor_scatter(op_name)(table, tf.ExpandDims(indices, -1), updates))
+    return slot.op_result
+
+
+@decomposition(tf.ResourceScatterMul, tf.ResourceScatterDiv, tf.ScatterMul, tf.ScatterDiv)
+def scatter_scale(
+    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
+) -> Val | None:
+    def scale(rows: list[Slot], factors: Val) -> None:
+        old = rows[0].read()
+        rows[0].write(old * factors if op_name.endswith("Mul") else old / factors)
+
+    slot = _slot(updates.dtype, resource, ref)
+    for_each_index([slot], *_as_vector(slot.read(), indices, updates), scale)
+    return slot.op_result
+
+
+@decomposition(
+    *(tf.ResourceScatterNdUpdate, tf.ResourceScatterNdAdd, tf.ResourceScatterNdSub),
+    *(tf.ResourceScatterNdMin, tf.ResourceScatterNdMax),
+    *(tf.ScatterNdUpdate, tf.ScatterNdAdd, tf.ScatterNdSub, tf.ScatterNdMin, tf.ScatterNdMax),
+)
+def scatter_nd(
+    op_name: str, ref: Val, indices: Val, updates: Val, bad_indices_policy: str = ""
+) -> Val | None:
+    slot, update = Slot(ref, updates.dtype), _tensor_scatter(op_name)
+    if indices.rank == 1:  # the kernels take this as a vector of row numbers
+        indices = tf.ExpandDims(indices, -1)
+    slot.write(update(slot.read(), indices, updates, bad_indices_policy=bad_indices_policy))
+    return slot.op_result
+
+
+@decomposition(tf.ResourceStridedSliceAssign, tf.StridedSliceAssign)
+def strided_slice_assign(
+    ref: Val, begin: Val, end: Val, strides: Val, value: Val, attrs: dict[str, Any]
+) -> Val | None:
+    slot = Slot(ref, value.dtype)
+    slot.write(tf.TensorStridedSliceUpdate(slot.read(), begin, end, strides, value, **attrs))
+    return slot.op_result
+
+
+@decomposition(tf.RngReadAndSkip)
+def rng_read_and_skip(resource: Val, alg: Val, delta: Val) -> Val:
+    words = _COUNTER_WORDS.get((alg.ints or (0,))[0] or 0)
+    require(words, "its algorithm is not a constant 1 (Philox), 2 (ThreeFry) or 3 (automatic)")
+    slot = Slot(resource, "i64")
+    size = slot.spec.size or 0
+    require(size > (words or 0), "its state is not a vector that holds a counter and a key")
+    state = slot.read()
+    low, *rest = tf.Unpack(tf.Bitcast(state, type="ui64"), num=size)
+    advanced = low + delta * _COUNTS_FOR_EACH_NUMBER
+    if words == 2:
+        rest[0] += tf.Cast(advanced < low, DstT="ui64")
+    slot.write(tf.Bitcast(tf.Pack([advanced, *rest]), type="i64"))
+    if size < _RNG_STATE_WORDS:
+        return tf.Pad(state, [[0, _RNG_STATE_WORDS - size]])
+    return state if size == _RNG_STATE_WORDS else tf.Slice(state, [0], [_RNG_STATE_WORDS])
+
+
+@decomposition(tf.CollectiveReduceV2)
+def drop_ordering_token(
+    input: Val,
+    group_size: Val,
+    group_key: Val,
+    instance_key: Val,
+    ordering_token: list[Val],
+    attrs: dict[str, Any],
+    result_spec: Spec,
+) -> Val:
+    """In a function, the order of the ops says what the token said in a graph."""
+    require(ordering_token, NOTHING_TO_DO)
+    return tf.CollectiveReduceV2(
+        input, group_size, group_key, instance_key, [], result_spec=result_spec, **attrs
+    )
