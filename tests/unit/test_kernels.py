@@ -158,6 +158,15 @@ def test_dilated_depthwise_gradients_are_the_transposes_of_the_convolution():
     np.testing.assert_allclose([np.vdot(dx, x), np.vdot(d_filters, filters)], product)
 
 
+def test_max_pooling_does_not_hide_a_nan():
+    x = np.array([1, np.nan, 3, 2], np.float32).reshape(1, 2, 2, 1)
+    attrs = {"ksize": (1, 2, 2, 1), "strides": (1, 2, 2, 1), "padding": "VALID"}
+    (y,) = sample("MaxPool", x, **attrs).run()
+    (dx,) = sample("MaxPoolGrad", x, y, np.ones_like(y), **attrs).run()
+    assert np.isnan(y).all()
+    assert dx.ravel().tolist() == [0, 1, 0, 0]
+
+
 def test_unseeded_fractional_pooling_is_refused():
     case = sample("FractionalAvgPool", rand(1, 5, 5, 1), pooling_ratio=(1.0, 1.5, 1.5, 1.0))
     with pytest.raises(KernelError, match="random"):

@@ -51,7 +51,7 @@ def _addressed_rows(x: Array, indices: Array, policy: str) -> tuple[Array, Array
     require(depth <= x.ndim, f"an index of length {depth} does not fit the shape {list(x.shape)}")
     sizes = x.shape[:depth]
     tuples = indices.reshape(math.prod(indices.shape[:-1]), depth).astype(np.int64)
-    valid = ((tuples >= 0) & (tuples < sizes)).all(axis=1)
+    valid = np.asarray(((tuples >= 0) & (tuples < sizes)).all(axis=1))
     if policy != "IGNORE" and not valid.all():
         raise KernelError(
             f"index {tuples[~valid][0].tolist()} is outside the shape {list(x.shape)}"
@@ -108,10 +108,17 @@ def gather_rows(params: Array, indices: Array) -> Array:
     return gather(params, indices)
 
 
+def _require_index_matrix(indices: Array) -> None:
+    """Unlike GatherNd, the scatters take neither a lone index tuple nor empty ones."""
+    require_min_rank(indices, 2, "indices")
+    require(indices.shape[-1], "an index must have at least one element")
+
+
 @kernel("ScatterNd")
 def scatter_into_zeros(
     indices: Array, updates: Array, shape: Array, *, bad_indices_policy: str
 ) -> Array:
+    _require_index_matrix(indices)
     target = zeros(as_shape(shape), updates.dtype)
     return scatter_nd(target, indices, updates, np.add, bad_indices_policy)
 
@@ -119,6 +126,7 @@ def scatter_into_zeros(
 def _tensor_scatter(*op_names: str, combine: np.ufunc | None) -> None:
     @kernel(*op_names)
     def scatter(x: Array, indices: Array, updates: Array, *, bad_indices_policy: str) -> Array:
+        _require_index_matrix(indices)
         return scatter_nd(x, indices, updates, combine, bad_indices_policy)
 
 

@@ -22,8 +22,10 @@ def _pairs(paddings: Array, rank: int) -> list[list[int]]:
 def pad_with(x: Array, paddings: Array, value: Array) -> Array:
     require_rank(value, 0, "constant_values")
     sides = list(zip(x.shape, _pairs(paddings, x.ndim), strict=True))
+    if not sides:
+        return x
     result = np.full([size + sum(pair) for size, pair in sides], value, x.dtype)
-    result[(*(slice(before, before + size) for size, (before, _) in sides), ...)] = x
+    result[tuple(slice(before, before + size) for size, (before, _) in sides)] = x
     return result
 
 

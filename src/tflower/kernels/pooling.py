@@ -39,7 +39,8 @@ def _first_match(windows: Windows, x: Array, maxima: Array) -> Array:
     values, positions = windows.pad(x), windows.pad(np.arange(x.size).reshape(x.shape), -1)
     found = np.full(windows.shape, -1)
     for tap in windows.taps():
-        found = np.where((found < 0) & (values[tap] == maxima), positions[tap], found)
+        wins = (values[tap] == maxima) | np.isnan(values[tap])
+        found = np.where((found < 0) & wins, positions[tap], found)
     return found
 
 

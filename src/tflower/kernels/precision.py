@@ -43,7 +43,7 @@ def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     import ml_dtypes
 
-    limits = ml_dtypes.finfo(dtype)
+    limits = ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call]
     return limits.min, limits.max
 
 

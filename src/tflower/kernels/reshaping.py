@@ -193,7 +193,9 @@ def split_by_sizes(x: Array, size_splits: Array, axis: Array, *, num_split: int)
 
 @kernel("ReverseV2")
 def reverse(x: Array, axes: Array) -> Any:
-    return np.flip(x, [as_axis(axis, x.ndim) for axis in as_ints(axes, "axis")]) if x.ndim else x
+    if not x.ndim:
+        return x
+    return np.flip(x, tuple(as_axis(axis, x.ndim) for axis in as_ints(axes, "axis")))
 
 
 @kernel("Reverse")

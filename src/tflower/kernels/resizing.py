@@ -47,7 +47,7 @@ def _resample_transposed(dy: Array, size: tuple[int, ...], method: _Method) -> A
         sources, weights = method(axis, *sizes)
         shares = np.moveaxis(dy, axis + 1, -1)[..., None] * weights
         dx = np.zeros((*shares.shape[:3], sizes[0]), shares.dtype)
-        np.add.at(dx, (..., sources), shares)
+        np.add.at(dx.T, sources.T, shares.T)
         dy = np.moveaxis(dx, -1, axis + 1)
     return dy
 

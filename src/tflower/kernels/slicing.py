@@ -109,6 +109,10 @@ def strided_slice_update(
     return with_slice(x, strided_index(begin, end, strides, *masks), value)
 
 
+def _block(begin: Array, end: Array) -> Index:
+    return (*map(slice, begin.tolist(), end.tolist()), ...)
+
+
 @kernel("Slice")
 def block_slice(x: Array, begin: Array, size: Array) -> Array:
     require_shape(begin, (x.ndim,), "begin")
@@ -118,7 +122,7 @@ def block_slice(x: Array, begin: Array, size: Array) -> Array:
         ((begin >= 0) & (begin <= end) & (end <= x.shape)).all(),
         f"a slice of size {size.tolist()} at {begin.tolist()} is not within {list(x.shape)}",
     )
-    return x[(*map(slice, begin.tolist(), end.tolist()), ...)]
+    return x[_block(begin, end)]
 
 
 def _clamped_block(x: Array, starts: Array, sizes: tuple[int, ...]) -> Index:
@@ -127,7 +131,7 @@ def _clamped_block(x: Array, starts: Array, sizes: tuple[int, ...]) -> Index:
     fits = len(sizes) == x.ndim and all(a <= b for a, b in zip(sizes, x.shape, strict=True))
     require(fits, f"a block of size {list(sizes)} does not fit in {list(x.shape)}")
     begin = np.clip(starts, 0, np.subtract(x.shape, sizes)).astype(np.int64)
-    return (*map(slice, begin.tolist(), (begin + sizes).tolist()), ...)
+    return _block(begin, begin + sizes)
 
 
 @kernel("XlaDynamicSlice")

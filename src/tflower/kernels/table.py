@@ -41,7 +41,7 @@ def run_kernel(op_name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) ->
     except (ValueError, IndexError, OverflowError) as error:  # NumPy refuses a shape or a size
         raise KernelError(str(error)) from error
     outputs = opdef(op_name).outputs
-    results = []
+    results: list[Any] = []
     for arg, value in zip(
         outputs, [returned] if len(outputs) == 1 else returned or (), strict=True
     ):

@@ -34,6 +34,8 @@ def scatters():
         yield sample(op, rand(3, 2), rand(0, 1, dtype="i32"), rand(0, 2))
         yield sample(op, rand(3), [[1], [3]], rand(2), bad_indices_policy="IGNORE")
         yield rejected(op, rand(3), [[3]], rand(1))
+        yield rejected(op, rand(3, 2), [1], rand(2))
+        yield rejected(op, rand(3), rand(2, 0, dtype="i32"), rand(2, 3))
         yield rejected(op, rand(3, 2), repeats, rand(3))
     for dtype in ("f32", "f16", "i32", "complex<f32>", "i1"):
         yield sample("ScatterNd", repeats, rand(3, 2, dtype=dtype), [4, 2])
