@@ -99,6 +99,21 @@ def test_a_list_holds_whatever_could_be_read_from_it(middle, asked, expected):
     assert results(text) == expected
 
 
+@pytest.mark.parametrize(("second", "expected"), [("2, 3", "<2x3xf32>"), ("4, 3", "<?x3xf32>")])
+def test_a_pop_gives_what_all_pushes_have_in_common(second, expected):
+    stack = "<2x!resource>"
+    text = f"""func.func @main(%x: <f32>, %n: <i32>) -> <*xf32> {{
+      %a = "tf.Const"() {{value = dense<[2, 3]> : <2xi32>}} : () -> <2xi32>
+      %b = "tf.Const"() {{value = dense<[{second}]> : <2xi32>}} : () -> <2xi32>
+      %s = "tf.StackV2"(%n) {{elem_type = i32}} : (<i32>) -> {stack}
+      %0 = "tf.StackPushV2"(%s, %a) : ({stack}, <2xi32>) -> <2xi32>
+      %1 = "tf.StackPushV2"(%s, %b) : ({stack}, <2xi32>) -> <2xi32>
+      %shape = "tf.StackPopV2"(%s) : ({stack}) -> <*xi32>
+      %y = "tf.Fill"(%shape, %x) : (<*xi32>, <f32>) -> <*xf32>
+      return %y : <*xf32> }}"""
+    assert results(text) == expected
+
+
 def call(result, callee, value, type_="<*xf32>"):
     return f'{result} = "tf.PartitionedCall"({value}) {{f = @{callee}}} : ({type_}) -> <*xf32>\n'
 

@@ -226,11 +226,11 @@ def tile(x: Operand, multiples: Operand) -> _Known:
 def dynamic_stitch(indices: list[Operand], data: list[Operand]) -> _Known:
     places = static(dims.chain(*map(exact_ints, indices)))
     elements = dims.chain(*map(ints_of, data))
-    if places is None or elements is None or len(places) != len(elements):
+    if not places or elements is None or max(places) >= MOST_KNOWN_INTS:
         return None
-    placed = dict(zip(places, elements, strict=True))
-    count = max(places, default=-1) + 1
-    return tuple(map(placed.get, range(count))) if count <= MOST_KNOWN_INTS else None
+    width = len(elements) // len(places)
+    rows = {place: elements[i * width : (i + 1) * width] for i, place in enumerate(places)}
+    return dims.chain(*(rows.get(place, (None,) * width) for place in range(max(places) + 1)))
 
 
 def _filled(count: Dim, element: Dim) -> _Known:

@@ -1,8 +1,9 @@
-"""What lists and variables hold, where every write to them is in sight."""
+"""What lists, stacks and variables hold, where every write to them is in sight."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from xdsl.ir import Operation, SSAValue
@@ -37,6 +38,13 @@ _LIST_WRITES = {
     "tf.TensorListScatter": (0, 1),
     "tf.TensorListScatterV2": (0, 1),
 }
+_MAKERS = _LIST_MAKERS | {"tf.StackV2"}
+_STACK_USERS = frozenset({"tf.StackPushV2", "tf.StackPopV2", "tf.StackCloseV2"})
+_PUSHES = frozenset({"tf.StackPushV2", "tf.TensorListPushBack"})
+POPS = frozenset({"tf.StackPopV2", "tf.TensorListPopBack"})
+_PUSHES_AND_POPS = (
+    _STACK_USERS | _PUSHES | POPS | _LIST_QUERIES | {"tf.StackV2", "tf.EmptyTensorList"}
+)
 _VARIABLE_USERS = frozenset(
     {"tf.ReadVariableOp", "tf.AssignVariableOp", "tf.VarIsInitializedOp"}
     | {"tf.AssignAddVariableOp", "tf.AssignSubVariableOp"}
@@ -74,7 +82,7 @@ def _encloses(maker: Operation, user: Operation) -> bool:
 
 
 class Contents:
-    """Gives a cell to each op that makes a handle whose contents can be worked out."""
+    """Gives a cell to each op that makes or pops a handle whose contents can be worked out."""
 
     def __init__(self, routes: Routes, solver: Solver) -> None:
         self.cells: dict[Operation, Cell] = {}
@@ -82,14 +90,25 @@ class Contents:
         """Each `TensorListElementShape` with its answer, which a finer subtype must not change."""
         self._routes, self._solver = routes, solver
         self._order = {op: index for index, op in enumerate(routes.computing)}
-        self._link_lists()
+        self._link_collections()
         self._link_variables()
 
-    def _link_lists(self) -> None:
-        makers = [op for op in self._order if op.name in _LIST_MAKERS]
-        vague = [op.results[0] for op in makers if _is_vague(op.results[0])]
-        if not vague:
-            return
+    def _link_collections(self) -> None:
+        starts = [op.results[0] for op in self._order if op.name in _MAKERS]
+        for family in self._families(starts) if starts else ():
+            sources = [op for op in map(ir.producer, family) if op is not None]
+            users = [op for member in family for op in ir.users(member)]
+            ops = [op for op in dict.fromkeys(sources + users) if op not in self._routes.routing]
+            if not self._is_closed(family):
+                continue
+            if all(op.name in _PUSHES_AND_POPS for op in ops):
+                self._link_pops(ops)
+            makers = [op for op in ops if op.name in _LIST_MAKERS]
+            if any(_is_vague(op.results[0]) for op in makers):
+                self._link_list(makers, [op for op in ops if op.name in _LIST_USERS])
+
+    def _families(self, starts: Sequence[SSAValue]) -> Iterator[list[SSAValue]]:
+        """The groups of values that may be one collection, or come from one."""
         pairs = list(self._routes.pairs)
         for op in self._order:
             if op.name in _LIST_CHANGERS:
@@ -101,37 +120,43 @@ class Contents:
             neighbours[source].append(target)
             neighbours[target].append(source)
         seen: set[SSAValue] = set()
-        for start in vague:
+        for start in starts:
             if start not in seen:
                 seen.add(start)
-                family: list[SSAValue] = [start]
+                family = [start]
                 for member in family:
                     fresh = dict.fromkeys(v for v in neighbours[member] if v not in seen)
                     seen.update(fresh)
                     family += fresh
-                if self._is_closed(family):
-                    self._link_list(family)
+                yield family
 
     def _is_closed(self, family: list[SSAValue]) -> bool:
-        """Whether only known list ops make and use these values."""
+        """Whether only known ops make and use these values, and only as collections."""
         routing = self._routes.routing
         for member in family:
             source = ir.producer(member)
             if member in self._routes.unknown:
                 return False
             if source is not None and source not in routing:
-                known = source.name in _LIST_MAKERS | _LIST_CHANGERS | _LIST_ARITHMETIC
+                known = source.name in _MAKERS | _LIST_CHANGERS | _LIST_ARITHMETIC
                 if not known or member is not source.results[0]:
                     return False
             for user, index in ir.uses(member):
-                as_list = index == 0 and user.name in _LIST_USERS
-                if not (as_list or user in routing or user.name in _LIST_ARITHMETIC):
+                as_collection = index == 0 and user.name in _LIST_USERS | _STACK_USERS
+                if not (as_collection or user in routing or user.name in _LIST_ARITHMETIC):
                     return False
         return True
 
-    def _link_list(self, family: list[SSAValue]) -> None:
-        makers = [op for op in map(ir.producer, family) if op and op.name in _LIST_MAKERS]
-        users = [op for member in family for op in ir.users(member)]
+    def _link_pops(self, ops: list[Operation]) -> None:
+        """A pop gives something that was pushed. Gradients of loops save shapes in this way."""
+        cell = Cell(Spec("element", None))
+        for op in ops:
+            if op.name in POPS:
+                self.cells[op] = cell
+            elif op.name in _PUSHES:
+                self._solver.link(ir.operands(op)[1], cell, partial(_as_dtype, "element"))
+
+    def _link_list(self, makers: list[Operation], users: list[Operation]) -> None:
         writers = [op for op in (*makers, *users) if op.name in _LIST_WRITES]
         queries = [op for op in users if op.name == "tf.TensorListElementShape"]
         stated = operand_named(makers[0], "element_shape")

@@ -12,6 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
+from tflower.passes.shape_inference.contents import POPS
 from tflower.passes.shape_inference.solver import Cell, Fact, Place, Solver, Step
 from tflower.shapes.table import (
     MOST_KNOWN_INTS,
@@ -31,7 +32,7 @@ def has_one_type(op: Operation) -> bool:
 
 
 def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
-    """Tell the solver how an op's results arise. `cell` has the contents of a new handle."""
+    """Tell the solver how an op's results arise. `cell` has what its handle holds."""
     if not op.results:
         return
     definition, first = definition_of(op), op.results[0]
@@ -47,8 +48,9 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
         if cell is None:
             solver.add_step(Step(ir.operands(op), op.results, compute))
         else:
+            finish = _popping if op.name in POPS else _holding
             inputs: list[Place] = [*ir.operands(op), cell]
-            solver.add_step(Step(inputs, op.results, lambda f: _holding(compute(f[:-1]), f[-1])))
+            solver.add_step(Step(inputs, op.results, lambda f: finish(compute(f[:-1]), f[-1])))
     elif has_one_type(op):
         solver.add_step(Step(ir.operands(op), op.results, _common_type))
     else:
@@ -88,6 +90,11 @@ def _holding(made: Sequence[Fact], contents: Fact) -> list[Fact]:
     spec = made[0].spec
     subtypes = tuple(refine(held, held.with_shape(contents.shape)) for held in spec.subtypes)
     return [Fact(spec._replace(subtypes=subtypes))]
+
+
+def _popping(results: Sequence[Fact], pushed: Fact) -> list[Fact]:
+    *others, popped = results
+    return [*others, Fact(refine(popped.spec, popped.spec.with_shape(pushed.shape)), pushed.ints)]
 
 
 def _restored(value: SSAValue) -> Spec:
