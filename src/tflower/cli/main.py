@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from tflower._version import __version__
+from tflower.cli.loading import LOAD_HELP, load_requested
 from tflower.cli.shell import exit_with
 
 # name: (module, summary)
@@ -22,6 +23,7 @@ SUBCOMMANDS = {
 
 
 def dispatch(argv: Sequence[str]) -> int | None:
+    argv = load_requested(argv)
     parser = argparse.ArgumentParser(
         prog="tflower",
         description="Work with TensorFlow-dialect MLIR. To run passes, use tflower-opt.",
@@ -33,6 +35,7 @@ def dispatch(argv: Sequence[str]) -> int | None:
         if name in argv[:1]:
             module = import_module(f"tflower.cli.{module_name}")
             module.add_arguments(subparser)
+            subparser.add_argument("--load", metavar="FILE.py", help=LOAD_HELP)
             subparser.set_defaults(subcommand=module.main)
     try:
         arguments = parser.parse_args(argv)

@@ -10,6 +10,7 @@ from typing import NamedTuple, NoReturn
 from xdsl.passes import ModulePass
 
 from tflower._version import __version__
+from tflower.cli.loading import LOAD_HELP, load_requested
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.passes.options import make_pass, option_fields, parse_pipeline
 from tflower.passes.registry import find_pass, pass_names
@@ -36,6 +37,7 @@ _SWITCHES = {
 }
 _VALUES = {
     "o": ("FILE", "write here, and only on success (default: standard output)"),
+    "load": ("FILE.py", LOAD_HELP),
     "pass-pipeline": ("TEXT", "passes as text, such as 'builtin.module(func.func(a{x=1},b))'"),
 }
 _WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each")
@@ -67,7 +69,7 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
     """None if the flags asked for help or the version, which has then been printed."""
     plain: list[str] = []
     requested: list[tuple[str, str]] = []
-    rest = iter(arguments)
+    rest = iter(load_requested(arguments))
     for argument in rest:
         name, equals, value = argument.lstrip("-").partition("=")
         name = "help" if name == "h" else name
