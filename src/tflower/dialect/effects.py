@@ -70,6 +70,8 @@ def is_removable(op: Operation) -> bool:
     effect = _own_effect(op)
     if effect is not Effect.NESTED:
         return effect is not Effect.ANY
+    if op.name == "tf.WhileRegion" and not op.properties.get("is_stateless"):
+        return False
     if op.regions:
         return all(
             inner.next_op is None or is_removable(inner)

@@ -13,7 +13,7 @@ from tflower.dialect.attributes import from_python
 from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.functions import Symbols, body_of, symbol_name, terminator_of
 
-__all__ = ["Body", "Flow", "Kind", "flow_of"]
+__all__ = ["Body", "Flow", "Kind", "flow_of", "region_flow"]
 
 
 @dataclass(frozen=True)
@@ -92,12 +92,17 @@ class Flow:
         return Flow(op, self.kind, tuple(Body(callee.regions[0], callee) for callee in callees))
 
 
+def region_flow(op: Operation) -> Flow:
+    """The view of an op whose bodies are regions."""
+    return Flow(op, FORMS[op.name].kind, tuple(Body(region, None) for region in op.regions))
+
+
 def flow_of(op: Operation, symbols: Symbols) -> Flow | None:
     """The view of a verified op; None if it runs no other code."""
     form = FORMS.get(op.name)
     if form is None:
         return None
     if not form.callee_attrs:
-        return Flow(op, form.kind, tuple(Body(region, None) for region in op.regions))
+        return region_flow(op)
     callees = [symbols[name] for name in callee_names(op)]
     return Flow(op, form.kind, tuple(Body(callee.regions[0], callee) for callee in callees))

@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 from tflower.dialect.errors import TflowerError, suggestion
 
 _BUILT_IN = {
+    "canonicalize": "canonicalize:Canonicalize",
     "tf-device-decompose-resource-ops": "resource_ops:DecomposeResourceOps",
     "tf-device-decompose-resource-ops-in-cluster": "resource_ops:DecomposeResourceOpsInCluster",
     "tf-refs-to-resources": "refs:RefsToResources",

@@ -19,10 +19,11 @@ from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
+from tflower.rewrite.known_integers import KnownIntegers
 from tflower.rewrite.listeners import LISTENERS
 from tflower.rewrite.mistakes import blame
 from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
-from tflower.rewrite.templates import Expander, Step, Template
+from tflower.rewrite.templates import Expander, Inherit, Step, Template
 
 REWRITES_FOR_EACH_OP = 100
 LEAST_BUDGET = 10_000
@@ -43,6 +44,8 @@ class Driver:
     """With `simplify` off, it only applies the rules: nothing is folded, hoisted or deleted.
 
     `settings` are what `setting()` gives a rule. `edits` are by full op name.
+    `follow_integers` also folds what static shapes settle. With an `inherit` of its own,
+    constants inherit nothing.
     """
 
     def __init__(
@@ -52,10 +55,15 @@ class Driver:
         simplify: bool = True,
         settings: Mapping[str, Any] | None = None,
         edits: Mapping[str, Sequence[Edit]] | None = None,
+        follow_integers: bool = False,
+        inherit: Inherit = inherited_attrs,
     ) -> None:
         self._rules = rules.by_root
         self._edits = edits or {}
         self._simplify = simplify
+        self._integers = KnownIntegers() if follow_integers else None
+        self._inherit = inherit
+        self._places_constants = inherit is inherited_attrs
         self._expander = Expander(settings)
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
         self._listeners = LISTENERS.get()
@@ -116,6 +124,8 @@ class Driver:
                 else:
                     if op.name in CONSTANT_OPS:
                         self._push(self._pool.adopt(op))
+            if self._integers and op.parent is not None:
+                self._settle(op, self._integers.settled_results(op))
             if op.name in rules and op.parent is not None:
                 self._try_rules(op)
             if op.name in edits and op.parent is not None:
@@ -155,9 +165,15 @@ class Driver:
         if key not in self._folded:
             self._folded[key] = fold(op, constants), depends_on
         if (folded := self._folded[key][0]) is not None:
-            inherited = inherited_attrs(op)
+            inherited = inherited_attrs(op) if self._places_constants else {}
             pairs = zip(folded, types, strict=True)
             self._replace(op, [self._pool.get(c, type_, dict(inherited), op) for c, type_ in pairs])
+
+    def _settle(self, op: Operation, results: Sequence[tuple[SSAValue, DenseAttr]]) -> None:
+        for result, value in results:
+            self._push([op, *ir.users(result)])
+            ir.replace_uses(result, self._pool.get(value, result.type, {}, op))
+            self._outcome.changed = True
 
     def _replace(self, op: Operation, values: Sequence[SSAValue]) -> None:
         for old, new in zip(op.results, values, strict=True):
@@ -168,7 +184,7 @@ class Driver:
     def _constant(self, step: Step, attrs: dict[str, Attribute], root: Operation) -> SSAValue:
         value = step.properties["value"]
         assert isinstance(value, DenseAttr)
-        return self._pool.get(value, step.types[0], attrs, root)
+        return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)
 
     def _try_rules(self, op: Operation) -> None:
         listeners = self._listeners
@@ -205,14 +221,16 @@ class Driver:
         for listener in self._listeners:
             listener.applying(rule, op)
         values, ops = template.instantiate(
-            match.inputs, op, self._constant if self._simplify else None
+            match.inputs, op, self._constant if self._simplify else None, self._inherit
         )
         self._replace(op, values)
         self._push(ops)
 
     def _try_edits(self, op: Operation) -> None:
+        users = [user for result in op.results for user in ir.users(result)]
         for edit in self._edits[op.name]:
             if edit(op):
+                self._push([op, *users])
                 self._outcome.changed = True
                 return self._spend(edit.__name__, op)
 

@@ -19,7 +19,7 @@ MOST_GROWTH_BYTES = 8 << 10
 """A result above this size is folded only if it is at most twice the size of the operands."""
 
 # These mean something beyond their value: to a gradient, or to a control edge.
-_NEVER_FOLDED = frozenset(
+NEVER_FOLDED = frozenset(
     {"Identity", "IdentityN", "StopGradient", "PreventGradient", "XlaClusterOutput"}
     | {"PlaceholderWithDefault"}
 )
@@ -47,7 +47,7 @@ def _bytes_of(specs: Sequence[Spec]) -> int:
 def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | None:
     """The results of an op on constant operands; None if it is better left to run time."""
     definition, results = definition_of(op), [spec_of(result) for result in op.results]
-    if definition is None or definition.name in _NEVER_FOLDED or not results or not is_pure(op):
+    if definition is None or definition.name in NEVER_FOLDED or not results or not is_pure(op):
         return None
     given = _bytes_of([constant.spec for constant in constants])
     if given > MOST_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):

@@ -32,6 +32,9 @@ class Step(NamedTuple):
     attributes: dict[str, Attribute]
 
 
+Inherit = Callable[[Operation], dict[str, Attribute]]
+"""Picks the attributes that new ops take over from the op that they replace."""
+
 ConstantSource = Callable[[Step, dict[str, Attribute], Operation], SSAValue]
 
 
@@ -64,10 +67,14 @@ class Template:
         return Template(block, tuple(results), steps if flat else None, tuple(map(pick, results)))
 
     def instantiate(
-        self, inputs: Sequence[SSAValue], root: Operation, constants: ConstantSource | None = None
+        self,
+        inputs: Sequence[SSAValue],
+        root: Operation,
+        constants: ConstantSource | None = None,
+        inherit: Inherit = inherited_attrs,
     ) -> tuple[list[SSAValue], list[Operation]]:
         """Put the ops in front of `root`. Returns the results, and the new ops."""
-        inherited = inherited_attrs(root) if root.attributes else {}
+        inherited = inherit(root) if root.attributes else {}
         if self.steps is None:
             return self._clone(inputs, root, inherited)
         values, ops = list(inputs), []

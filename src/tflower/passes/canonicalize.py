@@ -1,0 +1,64 @@
+"""Folds constants, and brings ops into their simplest form."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute, Operation
+
+from tflower.dialect import ir
+from tflower.dialect.functions import functions
+from tflower.passes.base import Pass
+from tflower.passes.flow_edits import EDITS
+from tflower.rewrite.driver import Driver
+from tflower.rewrite.rules import RuleSet
+from tflower.rules import folds
+from tflower.rules.canonical import control_flow, conversions
+
+RULES = RuleSet(folds, control_flow, conversions)
+
+_TF1_BRANCHES = frozenset(
+    {"tf_executor.Switch", "tf_executor._SwitchN", "tf_executor.Enter", "tf_executor.Merge"}
+)
+
+
+def _device_and_marks(op: Operation) -> dict[str, Attribute]:
+    return {
+        name: attr
+        for name, attr in op.attributes.items()
+        if name == "device" or (name.startswith("_") and name != "_output_shapes")
+    }
+
+
+def _has_tf1_control_flow(function: Operation) -> bool:
+    """There an operand also says whether, and in which frame, an op runs, so none may be lost."""
+    return any(op.name in _TF1_BRANCHES for op in ir.walk(function))
+
+
+def canonicalize(module: ModuleOp, exact: bool = False) -> bool:
+    """Returns whether anything changed."""
+    rules = RuleSet(rule for rule in RULES if rule.exact or not exact)
+    driver = Driver(rules, edits=EDITS, follow_integers=True, inherit=_device_and_marks)
+    return driver.run(f for f in functions(module) if not _has_tf1_control_flow(f)).changed
+
+
+@dataclass(frozen=True)
+class Canonicalize(Pass):
+    """Fold constants and known shapes, apply TensorFlow's identities, and delete dead code.
+
+    exact: leave out the rules that change rounding, or results at NaN, infinity or signed zero.
+    The other options are tf-opt's, and change nothing: the pass always runs to a fixed point.
+    """
+
+    name = "canonicalize"
+    exact: bool = False
+    test_convergence: bool = False
+    top_down: bool = True
+    max_iterations: int = 10
+    max_num_rewrites: int = -1
+    region_simplify: Literal["disabled", "normal", "aggressive", "true", "false"] = "normal"
+
+    def run(self, module: ModuleOp) -> None:
+        canonicalize(module, self.exact)

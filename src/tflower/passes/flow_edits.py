@@ -1,0 +1,139 @@
+"""The simplifications of control flow that a rule cannot say, as they change regions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.effects import is_removable
+from tflower.dialect.ops import insert_op, source_of
+from tflower.dialect.types import refine, spec_of
+from tflower.flow.view import Body, Flow, region_flow
+from tflower.rewrite.driver import Edit, replace_value
+from tflower.rules.canonical.control_flow import chosen_case, known_selector
+
+
+def inline_known_branch(op: Operation) -> bool:
+    flow = region_flow(op)
+    selector = known_selector(flow.selector)
+    if selector is None:
+        return False
+    index = chosen_case(selector, len(flow.bodies)) if flow.is_case else int(not selector)
+    body = flow.bodies[index]
+    assert op.parent is not None
+    for inner in ir.ops_in(body.block)[:-1]:
+        ir.move(inner, op.parent, op)
+    for result, value in zip(op.results, body.yielded, strict=True):
+        replace_value(result, value, op)
+    ir.erase(op)
+    return True
+
+
+def drop_branch_results(op: Operation) -> bool:
+    """Drop each result that nothing uses, or for which every branch gives one outer value."""
+    bodies = region_flow(op).bodies
+    for result, *yielded in zip(op.results, *(body.yielded for body in bodies), strict=True):
+        first, *others = map(source_of, yielded)
+        if others and all(other is first for other in others) and not spec_of(first).ref:
+            replace_value(result, first, op)
+    kept = [result.index for result in op.results if result.first_use is not None]
+    if len(kept) == len(op.results):
+        return False
+    for body in bodies:
+        _keep_operands(body.terminator, kept)
+    ir.set_results(op, [op.results[index] for index in kept])
+    return True
+
+
+def cast_loop_inputs(op: Operation) -> bool:
+    """Where the body knows more of a shape than the initial value's type, say so with a cast."""
+    flow, changed = region_flow(op), False
+    for index, (initial, arg) in enumerate(zip(flow.inputs, flow.bodies[1].args, strict=True)):
+        given = spec_of(initial)
+        if not given.ref and refine(given, spec_of(arg)).shape != given.shape:
+            cast = insert_op(op, "Cast", [initial], [arg.type], Truncate=False)
+            ir.set_operand(op, index, cast.results[0])
+            changed = True
+    return changed
+
+
+def drop_carried_values(op: Operation) -> bool:
+    """Stop carrying each value that the loop never changes, or on which nothing depends."""
+    flow = region_flow(op)
+    condition, step = flow.bodies
+    carried = zip(flow.inputs, step.yielded, condition.args, step.args, op.results, strict=True)
+    for initial, following, *stand_ins in list(carried):
+        unchanged = source_of(following) in (stand_ins[1], source_of(initial))
+        if unchanged and not any(spec_of(value).ref for value in (initial, *stand_ins)):
+            for value in stand_ins:
+                replace_value(value, initial, op)
+    kept, live_ops = _liveness(flow)
+    if len(kept) == len(op.results):
+        return False
+    forwards = len(condition.yielded) > 1
+    _keep_operands(condition.terminator, [0, *(index + 1 for index in kept if forwards)])
+    _keep_operands(step.terminator, kept)
+    for body in flow.bodies:
+        for inner in reversed(ir.ops_in(body.block)[:-1]):
+            if inner not in live_ops:
+                ir.erase(inner)
+        ir.set_args(body.block, [body.args[index] for index in kept])
+    _keep_operands(op, kept)
+    ir.set_results(op, [op.results[index] for index in kept])
+    return True
+
+
+def _liveness(loop: Flow) -> tuple[list[int], set[Operation]]:
+    """The carried values, and the ops of both bodies, that have a bearing on anything."""
+    condition, step = loop.bodies
+    blocks = (condition.block, step.block)
+    pending: list[SSAValue] = [condition.yielded[0]]
+    pending += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
+    live_ops = {op for body in loop.bodies for op in _effects_of(body)}
+    pending += [value for op in live_ops for value in _values_used_by(op)]
+    kept: set[int] = set()
+    while pending:
+        value = pending.pop()
+        owner = value.owner
+        if isinstance(owner, Block):
+            index: int = value.index  # type: ignore[attr-defined]
+            if owner in blocks and index not in kept:
+                kept.add(index)
+                pending.append(step.yielded[index])
+        elif owner.parent in blocks and owner not in live_ops:
+            live_ops.add(owner)
+            pending += _values_used_by(owner)
+    return sorted(kept), live_ops
+
+
+def _effects_of(body: Body) -> list[Operation]:
+    return [op for op in ir.ops_in(body.block)[:-1] if not is_removable(op)]
+
+
+def _values_used_by(op: Operation) -> list[SSAValue]:
+    return [value for user in (op, *ir.walk(op)) for value in ir.operands(user)]
+
+
+def _keep_operands(op: Operation, indices: Sequence[int]) -> None:
+    operands = ir.operands(op)
+    op.operands = [operands[index] for index in indices]
+    # These describe operands or results by position.
+    for name in ("T", "Tout", "output_shapes", "_output_shapes", "_read_only_resource_inputs"):
+        op.attributes.pop(name, None)
+
+
+def drop_output_shapes(op: Operation) -> bool:
+    """The result types say the same, and are kept up to date."""
+    return op.attributes.pop("output_shapes", None) is not None
+
+
+EDITS: dict[str, list[Edit]] = {
+    "tf.IfRegion": [inline_known_branch, drop_branch_results],
+    "tf.CaseRegion": [inline_known_branch, drop_branch_results],
+    "tf.WhileRegion": [cast_loop_inputs, drop_carried_values],
+    "tf.If": [drop_output_shapes],
+    "tf.Case": [drop_output_shapes],
+    "tf.While": [drop_output_shapes],
+}

@@ -1,0 +1,66 @@
+"""Follows partly known integer tensors, such as shapes, to the ops whose results they settle."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
+from tflower.dialect.types import Shape, Spec, compatible, refine, spec_of, static
+from tflower.rewrite.folding import NEVER_FOLDED
+from tflower.rewrite.values import known_ints
+from tflower.shapes.table import Ints, ShapeError, holds_ints, infer_ints, infer_results
+
+# It would no longer fail on shapes that do not fit together.
+_CHECKS_ITS_OPERANDS = frozenset({"ConcatOffset", "EnsureShape"})
+
+
+class _Operand(NamedTuple):
+    spec: Spec
+    dtype: str
+    shape: Shape
+    rank: int | None
+    ints: Ints | None
+
+
+class KnownIntegers:
+    """Give it the ops in order, and each costs one look at its own operands."""
+
+    def __init__(self) -> None:
+        self._ints: dict[SSAValue, Ints] = {}
+
+    def _operand(self, value: SSAValue) -> _Operand:
+        spec, ints = spec_of(value), self._ints.get(value)
+        if holds_ints(spec.dtype) and (constant := constant_of(value)) is not None:
+            spec, ints = constant.spec, known_ints(value)
+        return _Operand(spec, spec.dtype, spec.shape, spec.rank, ints)
+
+    def settled_results(self, op: Operation) -> list[tuple[SSAValue, DenseAttr]]:
+        """The results in use whose every element is known, each with its value."""
+        if not op.results or not holds_ints(spec_of(op.results[0]).dtype):
+            return []
+        definition = definition_of(op)
+        if definition is None or op.regions or not ir.operands(op):
+            return []
+        inputs = group_operands(op, list(map(self._operand, ir.operands(op))))
+        attrs = attr_values(op)
+        try:
+            found = zip(op.results, infer_ints(definition, inputs, attrs), strict=False)
+            known = {result: ints for result, ints in found if ints is not None}
+            inferred = infer_results(definition, inputs, attrs) if known else []
+        except ShapeError:
+            return []
+        foldable = definition.name not in NEVER_FOLDED | _CHECKS_ITS_OPERANDS
+        settled: list[tuple[SSAValue, DenseAttr]] = []
+        for result, ints in known.items():
+            given, declared = inferred[result.index], spec_of(result)
+            spec, elements = refine(declared, given), static(ints)
+            if not compatible(given, declared) or spec.ref:
+                continue
+            self._ints[result] = ints
+            if foldable and result.first_use and elements is not None and spec.size == len(ints):
+                settled.append((result, DenseAttr.of(spec, elements)))
+        return settled
