@@ -19,6 +19,7 @@ from tflower.cli.shell import exit_with
 # name: (module, summary)
 SUBCOMMANDS = {
     "run": ("run", "run a program on inputs from an .npz file"),
+    "check": ("check", "test rules with numbers, on instances of their own patterns"),
 }
 
 

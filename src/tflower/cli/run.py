@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
 
 
-def _count(text: str) -> int:
+def whole_number(text: str) -> int:
     if not text.isdecimal():
         raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not '{text}'")
     return int(text)
@@ -31,10 +31,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT.npz", help="save the values instead of printing them")
     add("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
     add("--engine", choices=ENGINES, default="numpy", help="whose kernels to use (default: numpy)")
-    add("--seed", type=_count, default=0, metavar="N", help="of the random inputs (default: 0)")
+    add("--seed", type=whole_number, default=0, metavar="N", help="of the random inputs (default: 0)")
     add(
         "--max-iterations",
-        type=_count,
+        type=whole_number,
         default=DEFAULT_MAX_ITERATIONS,
         metavar="N",
         help="stop at a loop that goes round more often (default: %(default)s)",

@@ -1,0 +1,376 @@
+"""From a pattern of ops to an instance of it: operands and attributes that the kernels accept.
+
+An op's entry in `operands/` asks a `Draw` for one operand after the other. Where the pattern
+fixes an operand, or has another op make it, the entry is given that value and goes on from it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tflower.check import numbers
+from tflower.check.choices import Choices
+from tflower.check.numbers import Bounds, Flavour
+from tflower.check.operands.table import OPERANDS, alike_operands
+from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, opdef
+from tflower.dialect.types import INTEGERS
+from tflower.engines.interpreter import OpRunner
+from tflower.kernels.handles import Ref, Variable
+from tflower.kernels.table import KernelError
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+from tflower.rewrite import patterns
+from tflower.rewrite.patterns import AttrVariable, Node, Result
+
+_T = TypeVar("_T")
+Dims = tuple[int, ...]
+
+_SIZES = (2, 3, 1, 2, 3, 1, 4)
+_RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
+_LARGEST_SETTING = 1 << 10
+"""A computed shape or count above this could exhaust the memory."""
+
+
+class Unfit(Exception):
+    """These choices give no instance that runs; the message says why."""
+
+
+@dataclass(eq=False)
+class Tensor:
+    """An input of an instance, or a result of one of its ops."""
+
+    value: Any
+    """For a variable, what it holds at the start."""
+    constant: bool = False
+    handle: Variable | Ref | None = None
+
+    @property
+    def operand(self) -> Any:
+        return self.value if self.handle is None else self.handle
+
+
+class Step(NamedTuple):
+    definition: OpDef
+    inputs: list[Any]
+    """A `Tensor` for each input of the definition; a list for a variadic one."""
+    attrs: dict[str, Any]
+    results: list[Tensor]
+
+
+class Goal(NamedTuple):
+    """What an op would like an operand to be."""
+
+    dtype: str | None = None
+    shape: Dims | None = None
+    bounds: Bounds | None = None
+    value: Array | None = None
+    constant: float = 0.1
+    """How likely it is to be a constant."""
+
+
+@dataclass
+class Instance:
+    choices: Choices
+    run_op: OpRunner
+    flavour: Flavour
+    dtype: str
+    """What tensors are made of where their ops allow it."""
+    leaves: list[Tensor] = field(default_factory=list)
+    steps: dict[Node, Step] = field(default_factory=dict)
+    """In the order in which they run. The last is the root."""
+    bound: dict[Any, Any] = field(default_factory=dict)
+    shapes: list[Dims] = field(default_factory=list)
+    started: int = 0
+
+
+def lone_op(definition: OpDef) -> Node:
+    """The pattern that any op of one kind matches."""
+    inputs = tuple(patterns.Variable(arg.name, False, arg.variadic) for arg in definition.inputs)
+    return Node(definition, inputs, {}, len(definition.outputs))
+
+
+def draw_instance(
+    root: Node,
+    choices: Choices,
+    run_op: OpRunner,
+    flavours: Sequence[Flavour],
+    dtypes: Sequence[str] = numbers.DTYPES,
+) -> Instance:
+    """Raises `Unfit`, or `NoKernel`."""
+    flavour, dtype = choices.pick("flavour", flavours), choices.pick("dtype", dtypes)
+    instance = Instance(choices, run_op, flavour, dtype)
+    with np.errstate(all="ignore"):
+        Draw(instance, root, Goal()).finish()
+    return instance
+
+
+class Draw:
+    """One op of an instance in the making. `goal` is what its user would like of its result."""
+
+    def __init__(self, instance: Instance, node: Node, goal: Goal) -> None:
+        self.definition, self.name, self.goal = node.definition, node.definition.name, goal
+        self._instance, self._node, self._choices = instance, node, instance.choices
+        self._topic = instance.started = instance.started + 1
+        self._args = {arg.name: arg for arg in node.definition.inputs}
+        self._parts = dict(zip(self._args, node.inputs, strict=True))
+        self._operands: dict[str, list[Tensor]] = {name: [] for name in self._args}
+        self._counts: dict[str, int] = {}
+        self._allowed: Collection[str] | None = None
+        self._content = instance.dtype
+        self.attrs: dict[str, Any] = {}
+        for name, wanted in node.attrs.items():
+            value = instance.bound.get(wanted) if isinstance(wanted, AttrVariable) else wanted
+            if value is not None:
+                self.attrs[name] = tuple(value) if isinstance(value, list) else value
+        for name, part in self._parts.items():
+            known = instance.bound.get((part, 0)) if isinstance(part, patterns.Variable) else None
+            if known is not None:
+                self._note_dtype(self._args[name], known)
+
+    def pick(self, *options: _T) -> _T:
+        return self._choices.pick(self._topic, options)
+
+    def chance(self, probability: float) -> bool:
+        return self._choices.chance(self._topic, probability)
+
+    def between(self, low: int, high: int) -> int:
+        return self.pick(*range(low, high + 1))
+
+    def shuffled(self, items: Collection[_T]) -> list[_T]:
+        rest = list(items)
+        return [rest.pop(self.between(0, len(rest) - 1)) for _ in items]
+
+    def size(self) -> int:
+        return self.pick(*_SIZES)
+
+    def axis(self, rank: int) -> int:
+        return self.between(0, rank - 1) - rank * self.chance(0.3)
+
+    def shape(self, least: int = 0, most: int = 5) -> Dims:
+        """A shape with a rank in a range; often the goal's, or one that is in use already."""
+        known = [s for s in self._instance.shapes if least <= len(s) <= most]
+        wanted = self.goal.shape
+        if wanted is not None and least <= len(wanted) <= most and not self.chance(0.15):
+            return wanted
+        if known and self.chance(0.5):
+            return self.pick(*known)
+        rank = self.pick(*([r for r in _RANKS if least <= r <= most] or [least]))
+        shape = [self.size() for _ in range(rank)]
+        if shape and self.chance(0.04):
+            shape[self.axis(rank)] = 0
+        return tuple(shape)
+
+    def broadcastable(self, shape: Dims, grow: bool = True) -> Dims:
+        """A shape that broadcasts against `shape`; without `grow`, to `shape`."""
+        way = self.pick("same", "same", "scalar", "scalar", "last", "ones", "ones", "larger")
+        if way in ("same", "scalar", "last"):
+            return {"same": shape, "scalar": (), "last": shape[-1:]}[way]
+        if way == "larger" and grow:
+            leading = [self.size() for _ in range(self.between(0, 1))]
+            return (*leading, *(self.size() if size == 1 else size for size in shape))
+        return tuple(self.pick(size, 1) for size in shape[self.between(0, len(shape) // 2) :])
+
+    def only(self, dtypes: Collection[str]) -> None:
+        """Keep to the dtypes that TensorFlow has a kernel for, where the OpDef allows more."""
+        self._allowed = dtypes
+
+    def holds(self, dtype: str) -> None:
+        """State what the op's variable holds, where no attribute does."""
+        self._content = dtype
+
+    def is_free(self, name: str) -> bool:
+        """Whether the pattern leaves an operand's shape open."""
+        part = self._parts[name]
+        is_bound = isinstance(part, patterns.Variable) and (part, 0) in self._instance.bound
+        return not is_bound and not isinstance(part, Result)
+
+    def count(self, name: str, usual: int | None = None) -> int:
+        """How many members a variadic operand has."""
+        part, arg = self._parts[name], self._args[name]
+        if name not in self._counts:
+            count = self.attrs.get(arg.count_attr or "", usual)
+            if isinstance(part, patterns.Variable):
+                count = self.pick(2, 1, 2, 3, 3, 4, 5) if count is None else count
+                count = self._instance.bound.setdefault(part, count)
+            self._counts[name] = count if isinstance(part, patterns.Variable) else len(part)
+        return self._counts[name]
+
+    def tensor(
+        self, name: str, shape: Sequence[int] | None = None, bounds: Bounds | None = None
+    ) -> Array:
+        """An operand that holds data, or the next member of a variadic one."""
+        dims = self.shape() if shape is None else tuple(map(int, shape))
+        return self._operand(name, Goal(self.dtype_of(name), dims, bounds or self.goal.bounds))
+
+    def put(self, name: str, value: Any, constant: float = 0.85) -> Array:
+        """An operand with given elements, such as an axis. It is likely to be a constant."""
+        dtype = self.dtype_of(name)
+        array = np.asarray(value).astype(numpy_dtype(dtype))
+        found = self._operand(name, Goal(dtype, array.shape, None, array, constant))
+        if found is not array and dtype in INTEGERS and (abs(found * 1.0) > _LARGEST_SETTING).any():
+            raise Unfit(f"the {name} of tf.{self.name} is too large")
+        return found
+
+    def indices(self, name: str, shape: Sequence[int], limit: int | Sequence[int]) -> Array:
+        """Indices below a limit, which may be one for each position of the last dimension."""
+        generator = np.random.default_rng(int(self._choices.fraction(self._topic) * 2**32))
+        drawn = generator.integers(0, limit, tuple(shape))
+        if isinstance(limit, int) and np.size(drawn) <= limit and self.chance(0.4):
+            drawn = generator.permutation(limit)[: np.size(drawn)].reshape(shape)
+        return self.put(name, drawn, constant=0.5)
+
+    def attr(self, name: str, value: Any = None) -> Any:
+        """Set an attribute, unless the pattern does. Without a value, any that is allowed."""
+        if name not in self.attrs:
+            value = self._any_attr(name) if value is None else value
+            self.attrs[name] = tuple(value) if isinstance(value, list) else value
+        return self.attrs[name]
+
+    def dtype_of(self, name: str) -> str:
+        arg = self._args[name]
+        holds = next((a for a in ("T", "dtype") if a in self.definition.attrs), None)
+        attr, fixed = (holds, None) if arg.dtype == "resource" else (arg.type_attr, arg.dtype)
+        return self.attr(attr) if attr else fixed or self._content
+
+    def result_of(self, op_name: str, *inputs: Any, **attrs: Any) -> list[Any]:
+        """What another op gives, with this op's attributes. A gradient needs its forward op's."""
+        declared = opdef(op_name).attrs
+        values = {name: attr.default for name, attr in declared.items()}
+        values |= {name: value for name, value in self.attrs.items() if name in declared}
+        return self._instance.run_op(op_name, inputs, values | attrs)
+
+    def finish(self) -> Step:
+        try:
+            entry = OPERANDS.find(self.name)
+            (entry.function if entry else alike_operands)(self)
+            inputs = [
+                self._operands[name] if arg.variadic else self._operands[name][0]
+                for name, arg in self._args.items()
+            ]
+            for name, arg in self._args.items():
+                members = self._operands[name]
+                if arg.count_attr:
+                    self.attrs[arg.count_attr] = len(members)
+                if arg.list_attr:
+                    self.attrs[arg.list_attr] = tuple(dtype_name(t.value.dtype) for t in members)
+            for name in self.definition.attrs:
+                self.attr(name)
+            operands = [[t.operand for t in x] if type(x) is list else x.operand for x in inputs]  # type: ignore[union-attr]
+            results = self._instance.run_op(self.name, operands, self.attrs)
+        except KernelError as error:
+            raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
+        except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
+            raise Unfit(f"the operands of tf.{self.name} do not fit together: {error}") from None
+        for name, wanted in self._node.attrs.items():
+            if isinstance(wanted, AttrVariable):
+                self._instance.bound[wanted] = self.attrs[name]
+        step = Step(self.definition, inputs, self.attrs, list(map(_result, results)))
+        self._instance.steps[self._node] = step
+        return step
+
+    def _operand(self, name: str, goal: Goal) -> Array:
+        arg, part, members = self._args[name], self._parts[name], self._operands[name]
+        if arg.variadic and not isinstance(part, patterns.Variable):
+            part = part[len(members)]
+        topic = self._topic, name, len(members)
+        if isinstance(part, patterns.Variable):
+            key = part, len(members) * part.many
+            if key not in self._instance.bound:
+                self._instance.bound[key] = self._leaf(arg, goal, topic, part.constant_only)
+            tensor: Tensor = self._instance.bound[key]
+        elif isinstance(part, Result):
+            step = self._instance.steps.get(part.node)
+            tensor = (step or Draw(self._instance, part.node, goal).finish()).results[part.index]
+        else:
+            literal = np.asarray(part).astype(numpy_dtype(goal.dtype or ""))
+            shape = literal.shape or goal.shape or ()
+            tensor = Tensor(np.broadcast_to(literal, shape).copy(), constant=True)
+            self._instance.leaves.append(tensor)
+        self._note_dtype(arg, tensor)
+        members.append(tensor)
+        if goal.value is None and isinstance(tensor.value, np.ndarray):
+            self._instance.shapes.append(tensor.value.shape)
+        value: Array = tensor.value
+        return value
+
+    def _leaf(self, arg: ArgDef, goal: Goal, topic: Any, constant_only: bool) -> Tensor:
+        instance, choices = self._instance, self._choices
+        is_variable = arg.ref or arg.dtype == "resource"
+        dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
+        if dtype in ("resource", "variant"):
+            raise Unfit(f"no {dtype} can be made for the {arg.name} of tf.{self.name}")
+        if value is None and choices.chance(topic, 0.4 if is_variable else 0.06):
+            for other in instance.leaves:  # one value twice, or two handles of one variable
+                alike = other.value.shape == shape and other.value.dtype == numpy_dtype(dtype)
+                is_own = any(other in members for members in self._operands.values())
+                if alike and is_variable == bool(other.handle) and not (is_variable and is_own):
+                    if not goal.bounds and (other.constant or not constant_only):
+                        return other
+        constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
+        if value is None and constant and not goal.bounds and choices.chance(topic, 0.7):
+            value = numbers.filled(shape, dtype, choices.pick(topic, numbers.FILLINGS))
+        if value is None:
+            seed = choices.fraction(topic) + len(instance.leaves)
+            value = numbers.elements(seed, shape, dtype, instance.flavour, goal.bounds)
+        leaf = Tensor(value, constant)
+        if is_variable:
+            variable = Variable()
+            variable.value = value
+            leaf.handle = Ref(variable) if arg.ref else variable
+        instance.leaves.append(leaf)
+        return leaf
+
+    def _note_dtype(self, arg: ArgDef, tensor: Tensor) -> None:
+        if arg.type_attr and isinstance(tensor.value, np.ndarray):
+            dtype = dtype_name(tensor.value.dtype)
+            peers = [name for name, a in self._args.items() if a.type_attr == arg.type_attr]
+            if not any(self._operands[name] for name in peers):
+                self.attrs[arg.type_attr] = dtype
+            if self.attrs[arg.type_attr] != dtype or (arg.dtypes and dtype not in arg.dtypes):
+                raise Unfit(f"the {arg.name} of tf.{self.name} cannot be {dtype}")
+
+    def _any_attr(self, name: str) -> Any:
+        attr, topic = self.definition.attrs[name], (self._topic, name)
+        default = [] if attr.default is NO_DEFAULT else [attr.default]
+        if attr.kind == "type":
+            return self._any_dtype(name)
+        if attr.kind == "bool" or attr.choices:
+            options = [*default, *(attr.choices or (False, True))]
+            return self._choices.cycle(topic, list(dict.fromkeys(options)))
+        if attr.kind == "float":
+            return float(np.float32(self._choices.pick(topic, [*default * 2, 0.25, 1.0, 1.5, 0.0])))
+        if default:
+            return default[0]
+        if attr.kind == "int":
+            return (attr.minimum or 0) + self._choices.pick(topic, (0, 1, 2))
+        if attr.kind == "string":
+            return ""
+        raise Unfit(f"no value is known for the attribute '{name}' of tf.{self.name}")
+
+    def _any_dtype(self, name: str) -> str:
+        definition, topic = self.definition, (self._topic, name)
+        inputs = [arg for arg in definition.inputs if arg.type_attr == name]
+        outputs = [arg for arg in definition.outputs if arg.type_attr == name]
+        limits: list[Collection[str]] = [arg.dtypes for arg in (*inputs, *outputs) if arg.dtypes]
+        is_index = any(set(limit) <= INTEGERS for limit in limits) and name != "T"
+        if is_index:
+            limits.append(("i32", "i64"))
+        elif self._allowed is not None:
+            limits.append(self._allowed)
+        allowed = [d for d in numbers.DTYPES if all(d in limit for limit in limits)]
+        if outputs and self.goal.dtype in allowed:
+            return self.goal.dtype
+        converts = definition.name in ("Cast", "Bitcast")
+        if self._instance.dtype in allowed and not (converts and self._choices.chance(topic, 0.7)):
+            return self._instance.dtype
+        rare = [d for d in numbers.RARE_DTYPES if all(d in limit for limit in limits)]
+        return self._choices.pick(topic, allowed or rare)
+
+
+def _result(value: Any) -> Tensor:
+    if isinstance(value, Ref | Variable):
+        return Tensor((value.variable if isinstance(value, Ref) else value).value, handle=value)
+    return Tensor(value)

@@ -1,0 +1,1 @@
+"""Which operands each op accepts, one file for each family of ops."""

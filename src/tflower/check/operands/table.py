@@ -1,0 +1,32 @@
+"""The table of valid operands.
+
+An entry takes a `Draw`, and asks it for every operand of the op and for the attributes that
+depend on them. It may be wrong now and then, since an instance that a kernel rejects is dropped.
+It should often give the cases that rules look for, such as a slice that takes everything.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from tflower.dialect.families import OpTable
+
+if TYPE_CHECKING:
+    from tflower.check.instances import Draw
+
+_FAMILIES = ["state", "elementwise", "reshaping", "indexing", "linalg", "nn"]
+OPERANDS = OpTable("table of operands", "tflower.check.operands", _FAMILIES)
+operands = OPERANDS.register
+
+
+def alike_operands(d: Draw, broadcast: bool = True) -> None:
+    """For an op with no entry: tensors of one shape, or of shapes that broadcast."""
+    shape = None
+    for arg in sorted(d.definition.inputs, key=lambda arg: d.is_free(arg.name)):
+        for _ in range(d.count(arg.name) if arg.variadic else 1):
+            if shape is None and d.goal.value is not None:
+                shape = d.put(arg.name, d.goal.value, constant=0.3).shape
+            elif shape is None:
+                shape = d.tensor(arg.name).shape
+            else:
+                d.tensor(arg.name, d.broadcastable(shape) if broadcast else shape)

@@ -1,0 +1,52 @@
+"""Everything that `tflower check` tests, and the same test from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from types import ModuleType
+
+from tflower.check.rules import subjects_of
+from tflower.check.verdicts import Effort, Subject
+from tflower.dialect.errors import TflowerError, suggestion
+from tflower.rewrite.rules import Rule, RuleSet
+
+# Each is a module of this folder with a function `subjects() -> list[Subject]`.
+KINDS = [
+    "rules",
+]
+
+
+def all_subjects() -> list[Subject]:
+    modules = [import_module(f"tflower.check.{kind}") for kind in KINDS]
+    return [subject for module in modules for subject in module.subjects()]
+
+
+def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:
+    """Those whose names start with one of the prefixes; all if there is none."""
+    names = [subject.name for subject in subjects]
+    for prefix in prefixes:
+        if not any(name.startswith(prefix) for name in names):
+            known = [*names, *(name.partition(".")[0] for name in names)]
+            hint = suggestion(prefix, known) or "; --list shows the names"
+            raise TflowerError(f"there is no rule named '{prefix}'{hint}")
+    return [s for s in subjects if not prefixes or s.name.startswith(tuple(prefixes))]
+
+
+def check_rules(
+    *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
+    instances: int = Effort().instances,
+    seed: int = 0,
+) -> None:
+    """Test rules with numbers. Raises `AssertionError` unless each of them passes.
+
+    Takes rules, rule sets and modules that hold them. The message has a counterexample for each
+    wrong rule, and the reason for each that could not be checked.
+    """
+    __tracebackhide__ = True  # pytest shows the message, and not this function
+    subjects = subjects_of(RuleSet(*rules))
+    if not subjects:
+        raise AssertionError("there are no rules to check")
+    verdicts = [subject.check(Effort(instances, seed)) for subject in subjects]
+    if faults := [str(verdict) for verdict in verdicts if verdict.status != "passed"]:
+        raise AssertionError("\n\n".join(faults))

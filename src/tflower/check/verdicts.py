@@ -1,0 +1,33 @@
+"""What can be checked, and what checking it can show."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+
+class Effort(NamedTuple):
+    instances: int = 32
+    """How many instances have to agree. A subject with many cases is given up to twice as many."""
+    seed: int = 0
+    engine: str = "numpy"
+
+
+class Verdict(NamedTuple):
+    name: str
+    status: Literal["passed", "failed", "unchecked"]
+    detail: str = ""
+    """Why it failed or could not be checked."""
+    counterexample: str = ""
+    """MLIR text, with the inputs in comments."""
+
+    def __str__(self) -> str:
+        headline = f"{self.status.upper()} {self.name}" + f": {self.detail}" * bool(self.detail)
+        return "\n".join([headline, *filter(None, [self.counterexample])])
+
+
+class Subject(NamedTuple):
+    """A rule, or anything else that `tflower check` tests under a name."""
+
+    name: str
+    check: Callable[[Effort], Verdict]

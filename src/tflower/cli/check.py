@@ -1,0 +1,45 @@
+"""`tflower check`."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+from collections import Counter
+
+from tflower.check.verdicts import Effort
+from tflower.cli.run import whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("rules", nargs="*", metavar="RULE", help="a name or the start of one (default: all)")
+    add("--list", action="store_true", help="print the names, and check nothing")
+    add("-v", "--verbose", action="store_true", help="name the rules that pass too")
+    add(
+        "--instances",
+        type=whole_number,
+        default=Effort().instances,
+        metavar="N",
+        help="how many instances of each rule to compare (default: %(default)s)",
+    )
+    add("--seed", type=whole_number, default=0, metavar="N", help="of the instances (default: 0)")
+
+
+def main(arguments: argparse.Namespace) -> int:
+    from tflower.check.subjects import all_subjects, select
+
+    subjects = select(all_subjects(), arguments.rules)
+    if arguments.list:
+        print(*(subject.name for subject in subjects), sep="\n")
+        return 0
+    counts: Counter[str] = Counter()
+    for subject in subjects:
+        verdict = subject.check(Effort(arguments.instances, arguments.seed))
+        counts[verdict.status] += 1
+        if verdict.status != "passed" or arguments.verbose:
+            print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)
+        gc.collect(0)  # the commands run with the collector off
+    if counts["unchecked"]:
+        print(f"{counts['unchecked']} could not be checked")
+    print(f"{counts['passed']} passed, {counts['failed']} failed")
+    return int(bool(counts["failed"]) or not counts["passed"])
