@@ -9,9 +9,24 @@ from xdsl.passes import ModulePass
 from tflower.dialect.errors import TflowerError, suggestion
 
 _BUILT_IN = {
+    "cse": "cse:Cse",
+    "inline": "inline:Inline",
+    "symbol-dce": "symbols:SymbolDce",
+    "tf-guarantee-all-funcs-one-use": "symbols:GuaranteeAllFuncsOneUse",
+    "tf-functional-control-flow-to-regions": "regions:FunctionalControlFlowToRegions",
+    "tf-region-control-flow-to-functional": "regions:RegionControlFlowToFunctional",
+    "tf-executor-to-functional-conversion": "executor:ExecutorToFunctional",
+    "tf-executor-graph-pruning": "executor:GraphPruning",
+    "tf-raise-v1-control-flow": "executor:RaiseV1ControlFlow",
+    "tf-leave-executor": "executor:LeaveExecutor",
     "canonicalize": "canonicalize:Canonicalize",
     "tf-device-decompose-resource-ops": "resource_ops:DecomposeResourceOps",
     "tf-device-decompose-resource-ops-in-cluster": "resource_ops:DecomposeResourceOpsInCluster",
+    "tf-decompose-collections": "collections:DecomposeCollections",
+    "tf-decompose-optionals": "collections:DecomposeOptionals",
+    "tf-stack-ops-decomposition": "collections:DecomposeStacks",
+    "tf-tensor-array-ops-decomposition": "collections:DecomposeTensorArrays",
+    "tf-tensor-list-ops-decomposition": "collections:DecomposeTensorLists",
     "tf-refs-to-resources": "refs:RefsToResources",
     "tf-shape-inference": "shape_inference:ShapeInference",
 }

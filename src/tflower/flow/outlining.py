@@ -1,0 +1,67 @@
+"""Turns regions into functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.functions import make_function, make_return, terminator_of
+from tflower.dialect.ops import CONSTANT_OPS
+
+
+def outer_values(block: Block) -> list[SSAValue]:
+    """What a block takes from the code around it, in order of first use."""
+    ops = ir.walk(block)
+    blocks = [block, *(inner for op in ops for region in op.regions for inner in region.blocks)]
+    own: set[SSAValue] = {arg for inner in blocks for arg in inner.args}
+    own.update(result for op in ops for result in op.results)
+    return list(dict.fromkeys(v for op in ops for v in ir.operands(op) if v not in own))
+
+
+def _substitute(block: Block, mapping: dict[SSAValue, SSAValue]) -> None:
+    for op in ir.walk(block):
+        for index, value in enumerate(ir.operands(op)):
+            if value in mapping:
+                ir.set_operand(op, index, mapping[value])
+
+
+def capture(blocks: Sequence[Block]) -> list[SSAValue]:
+    """Copy outer constants into the blocks. Returns the other outer values that any one uses."""
+    captured: dict[SSAValue, None] = {}
+    for block in blocks:
+        copies: dict[SSAValue, SSAValue] = {}
+        first = block.first_op
+        for value in outer_values(block):
+            op = ir.producer(value)
+            if op is not None and op.name in CONSTANT_OPS:
+                ir.clone(op, copies, block, first)
+            else:
+                captured[value] = None
+        _substitute(block, copies)
+    return list(captured)
+
+
+def outline(
+    block: Block,
+    name: str,
+    captured: Sequence[SSAValue],
+    location: LocationAttr,
+    *,
+    result_count: int | None = None,
+    returns_captured: bool = False,
+) -> FuncOp:
+    """Make a region's block a function, in no module yet, with `captured` as more arguments."""
+    assert block.parent is not None
+    block.parent.detach_block(block)
+    count = len(block.args)
+    added = ir.set_args(block, [*block.args, *(value.type for value in captured)])[count:]
+    _substitute(block, dict(zip(captured, added, strict=True)))
+    terminator = terminator_of(block)
+    returned = [*ir.operands(terminator)[:result_count], *(added if returns_captured else ())]
+    make_return(block, returned, terminator.location)
+    ir.erase(terminator)
+    return make_function(name, block, location)
