@@ -1,1 +1,147 @@
-"""Rewrite and lower TensorFlow-dialect MLIR."""
+"""Rewrite and lower TensorFlow-dialect MLIR.
+
+`__all__` is the whole public API. A name is imported when it is first used, so that a command
+pays only for what it runs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from tflower._version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from tflower.check.subjects import check_rules
+    from tflower.cli.lit_suites import configure_lit
+    from tflower.dialect.errors import TflowerError, op_error
+    from tflower.dialect.types import FLOATS, INTEGERS, Spec
+    from tflower.dialect.verifier import verify
+    from tflower.engines.running import run
+    from tflower.importing import import_function, import_graph_def, import_saved_model
+    from tflower.passes.base import Pass
+    from tflower.passes.making import pipeline_pass, register_pass, rule_pass
+    from tflower.passes.manager import run_pipeline
+    from tflower.rewrite import tf
+    from tflower.rewrite.building import build_module
+    from tflower.rewrite.control import for_loop, if_else, while_loop
+    from tflower.rewrite.emitter import constant
+    from tflower.rewrite.guards import (
+        guard,
+        has_rank,
+        is_constant,
+        is_filled_with,
+        is_float,
+        is_integer,
+        is_static,
+        keeps_shape,
+        one_use,
+        require,
+        same_type,
+    )
+    from tflower.rewrite.rules import Rewrite, RuleSet, decomposition, rule
+    from tflower.rewrite.user_kernels import kernel
+    from tflower.rewrite.values import Const, Val
+    from tflower.rules.optimizer_forms import optimizer
+    from tflower.rules.slots import Slot
+    from tflower.text.parser import parse
+    from tflower.text.printer import to_text
+
+__all__ = [
+    "FLOATS",
+    "INTEGERS",
+    "Const",
+    "Pass",
+    "Rewrite",
+    "RuleSet",
+    "Slot",
+    "Spec",
+    "TflowerError",
+    "Val",
+    "build_module",
+    "check_rules",
+    "configure_lit",
+    "constant",
+    "decomposition",
+    "for_loop",
+    "guard",
+    "has_rank",
+    "if_else",
+    "import_function",
+    "import_graph_def",
+    "import_saved_model",
+    "is_constant",
+    "is_filled_with",
+    "is_float",
+    "is_integer",
+    "is_static",
+    "keeps_shape",
+    "kernel",
+    "one_use",
+    "op_error",
+    "optimizer",
+    "parse",
+    "pipeline_pass",
+    "register_pass",
+    "require",
+    "rule",
+    "rule_pass",
+    "run",
+    "run_pipeline",
+    "same_type",
+    "tf",
+    "to_text",
+    "verify",
+    "while_loop",
+]
+
+_HOMES = {
+    "check.subjects": ("check_rules",),
+    "cli.lit_suites": ("configure_lit",),
+    "dialect.errors": ("TflowerError", "op_error"),
+    "dialect.types": ("FLOATS", "INTEGERS", "Spec"),
+    "dialect.verifier": ("verify",),
+    "engines.running": ("run",),
+    "importing": ("import_function", "import_graph_def", "import_saved_model"),
+    "passes.base": ("Pass",),
+    "passes.making": ("pipeline_pass", "register_pass", "rule_pass"),
+    "passes.manager": ("run_pipeline",),
+    "rewrite.building": ("build_module",),
+    "rewrite.control": ("for_loop", "if_else", "while_loop"),
+    "rewrite.emitter": ("constant",),
+    "rewrite.guards": (
+        "guard",
+        "has_rank",
+        "is_constant",
+        "is_filled_with",
+        "is_float",
+        "is_integer",
+        "is_static",
+        "keeps_shape",
+        "one_use",
+        "require",
+        "same_type",
+    ),
+    "rewrite.rules": ("Rewrite", "RuleSet", "decomposition", "rule"),
+    "rewrite.user_kernels": ("kernel",),
+    "rewrite.values": ("Const", "Val"),
+    "rules.optimizer_forms": ("optimizer",),
+    "rules.slots": ("Slot",),
+    "text.parser": ("parse",),
+    "text.printer": ("to_text",),
+}
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+# Hidden from type checkers, which would otherwise accept any name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "tf":
+            return import_module("tflower.rewrite.tf")
+        for home, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"tflower.{home}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'tflower' has no attribute '{name}'")
