@@ -24,7 +24,7 @@ class Effect(Enum):
 _READERS = frozenset(
     {"ReadVariableOp", "VarHandleOp", "MlirLocalVarOp", "VariableV2", "Variable"}
     | {"VarIsInitializedOp", "IsVariableInitialized", "VariableShape"}
-    | {"ResourceGather", "ResourceGatherNd"}
+    | {"ResourceGather", "ResourceGatherNd", "HashTable"}
 )
 _NESTING = frozenset(
     {"If", "Case", "While", "IfRegion", "CaseRegion", "WhileRegion"}

@@ -15,9 +15,22 @@ from tflower.passes.flow_edits import EDITS
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import folds
-from tflower.rules.canonical import control_flow, conversions
+from tflower.rules.canonical import (
+    arithmetic,
+    broadcasts,
+    comparisons,
+    control_flow,
+    hoisting,
+    identities,
+    reshaping,
+    state,
+    upgrades,
+)
 
-RULES = RuleSet(folds, control_flow, conversions)
+RULES = RuleSet(
+    *(folds, identities, upgrades, arithmetic, comparisons, reshaping),
+    *(broadcasts, hoisting, state, control_flow),
+)
 
 _TF1_BRANCHES = frozenset(
     {"tf_executor.Switch", "tf_executor._SwitchN", "tf_executor.Enter", "tf_executor.Merge"}

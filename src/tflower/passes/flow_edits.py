@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
 from tflower.dialect.ops import insert_op, source_of
-from tflower.dialect.types import refine, spec_of
+from tflower.dialect.types import HANDLES, refine, spec_of
 from tflower.flow.view import Body, Flow, region_flow
 from tflower.rewrite.driver import Edit, replace_value
 from tflower.rules.canonical.control_flow import chosen_case, known_selector
@@ -52,7 +52,8 @@ def cast_loop_inputs(op: Operation) -> bool:
     flow, changed = region_flow(op), False
     for index, (initial, arg) in enumerate(zip(flow.inputs, flow.bodies[1].args, strict=True)):
         given = spec_of(initial)
-        if not given.ref and refine(given, spec_of(arg)).shape != given.shape:
+        plain = not given.ref and given.dtype not in HANDLES
+        if plain and refine(given, spec_of(arg)).shape != given.shape:
             cast = insert_op(op, "Cast", [initial], [arg.type], Truncate=False)
             ir.set_operand(op, index, cast.results[0])
             changed = True

@@ -8,14 +8,15 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
-from tflower.dialect.types import Shape, Spec, compatible, refine, spec_of, static
+from tflower.dialect.types import NUMBERS, Shape, Spec, compatible, refine, spec_of, static
 from tflower.rewrite.folding import NEVER_FOLDED
 from tflower.rewrite.values import known_ints
 from tflower.shapes.table import Ints, ShapeError, holds_ints, infer_ints, infer_results
 
-# It would no longer fail on shapes that do not fit together.
-_CHECKS_ITS_OPERANDS = frozenset({"ConcatOffset", "EnsureShape"})
+# The last two would no longer fail on shapes that do not fit.
+_NOT_SETTLED = NEVER_FOLDED | {"ConcatOffset", "EnsureShape"}
 
 
 class _Operand(NamedTuple):
@@ -40,10 +41,13 @@ class KnownIntegers:
 
     def settled_results(self, op: Operation) -> list[tuple[SSAValue, DenseAttr]]:
         """The results in use whose every element is known, each with its value."""
-        if not op.results or not holds_ints(spec_of(op.results[0]).dtype):
-            return []
         definition = definition_of(op)
-        if definition is None or op.regions or not ir.operands(op):
+        if definition is None or op.regions or not op.results or not ir.operands(op):
+            return []
+        foldable, first = definition.name not in _NOT_SETTLED, spec_of(op.results[0])
+        if first.shape and first.size == 0 and len(op.results) == 1 and foldable and is_pure(op):
+            return [(op.results[0], DenseAttr.of(first, []))] if first.dtype in NUMBERS else []
+        if not holds_ints(first.dtype):
             return []
         inputs = group_operands(op, list(map(self._operand, ir.operands(op))))
         attrs = attr_values(op)
@@ -53,7 +57,6 @@ class KnownIntegers:
             inferred = infer_results(definition, inputs, attrs) if known else []
         except ShapeError:
             return []
-        foldable = definition.name not in NEVER_FOLDED | _CHECKS_ITS_OPERANDS
         settled: list[tuple[SSAValue, DenseAttr]] = []
         for result, ints in known.items():
             given, declared = inferred[result.index], spec_of(result)

@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir, overlay
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, group_operands
+from tflower.dialect.types import spec_of
 from tflower.rewrite.values import RuleError, Val
 
 _Answer = TypeVar("_Answer", bound=Hashable)
@@ -38,8 +39,28 @@ class Variable(Placeholder):
     def __init__(self, name: str, constant_only: bool, many: bool) -> None:
         self.name, self.constant_only, self.many = name, constant_only, many
 
+    def __iter__(self) -> Iterator[Member]:
+        if not self.many:
+            raise RuleError(f"'{self.name}' is one value; annotate it as list[Val] to loop over it")
+        yield Member(self)
+
     def __repr__(self) -> str:
         return self.name
+
+
+class Member(Placeholder):
+    """Each member of a list, as in `[first, *rest]` or `[tf.Neg(x) for x in xs]`.
+
+    It, or the op that takes it, matches the longest run of operands that it can, even none.
+    """
+
+    __slots__ = ("variable",)
+
+    def __init__(self, variable: Variable) -> None:
+        self.variable = variable
+
+    def __repr__(self) -> str:
+        return f"*{self.variable}"
 
 
 class Result(Placeholder):
@@ -76,6 +97,10 @@ class Node:
     attrs: dict[str, Any]
     result_count: int
 
+    @property
+    def repeats(self) -> bool:
+        return any(isinstance(part, Member) for part in self.inputs)
+
     def __repr__(self) -> str:
         listed = [*map(repr, self.inputs), *(f"{k}={v!r}" for k, v in self.attrs.items())]
         return f"tf.{self.definition.name}({', '.join(listed)})"
@@ -91,6 +116,8 @@ class Recorder:
         counts = [attrs.get(arg.count_attr or "", 1) for arg in definition.outputs]
         count = sum(n if isinstance(n, int) else 1 for n in counts)
         self.nodes.append(node := Node(definition, tuple(inputs), attrs, count))
+        if node.repeats and (attrs or count != 1 or any(type(x) is not Member for x in inputs)):
+            raise RuleError(f"the repeated {node} must have one result, and take only members")
         return [Result(node, index) for index in range(count)]
 
     def ask(self, value: SSAValue, question: Callable[[SSAValue], _Answer]) -> _Answer:
@@ -104,7 +131,10 @@ class Bindings:
     values: dict[str, Any] = field(default_factory=dict)
     attrs: dict[str, Any] = field(default_factory=dict)
     ops: dict[Node, Operation] = field(default_factory=dict)
+    runs: dict[Node, list[Operation]] = field(default_factory=dict)
+    """The ops that each repeating node matched."""
     failure: tuple[int, str] = (-1, "")
+    commute: bool = True
 
     def fail(self, reason: str) -> Iterator[None]:
         if len(self.ops) > self.failure[0]:
@@ -125,7 +155,7 @@ def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
     for _ in _match_all(pairs, _match_attr, found):
         operands = group_operands(op, ir.operands(op))
         orders = [operands]
-        if node.definition.name in overlay.COMMUTATIVE and len(operands) == 2:
+        if found.commute and node.definition.name in overlay.COMMUTATIVE and len(operands) == 2:
             orders.append(operands[::-1])
         for order in orders:
             inputs = list(zip(node.inputs, order, strict=True))
@@ -171,19 +201,53 @@ def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
             return found.fail(f"'{wanted.name}' is not a constant")
         return _bind(found.values, wanted.name, actual, found)
     if isinstance(actual, list):
-        if len(wanted) != len(actual):
-            return found.fail(f"there are {len(actual)} operands in place of {wanted}")
-        return _match_all(list(zip(wanted, actual, strict=True)), _match_operand, found)
+        return _match_list(wanted, actual, found)
     if isinstance(wanted, Result):
         op, name = ir.producer(actual), f"tf.{wanted.node.definition.name}"
         if op is None or op.name != name or actual.index != wanted.index:
             return found.fail(
                 f"an operand comes from {op.name if op else 'an argument'}, not {wanted}"
             )
+        if _reads_a_ref(op):
+            return found.fail(f"{op.name} reads a ref, which may hold another value later")
         return match_node(wanted.node, op, found)
     if _is_literal(actual, wanted):
         return iter([None])
     return found.fail(f"an operand is not the constant {wanted}")
+
+
+def _reads_a_ref(op: Operation) -> bool:
+    return any(spec_of(value).ref for value in ir.operands(op))
+
+
+def _match_list(wanted: Sequence[Any], actual: list[SSAValue], found: Bindings) -> Iterator[None]:
+    if not wanted:
+        yield from found.fail("there are too many operands") if actual else [None]
+        return
+    first, rest, count = wanted[0], wanted[1:], 1
+    if isinstance(first, Member):
+        count = max(0, len(actual) - len(rest))
+        ways = _match_operand(first.variable, actual[:count], found)
+    elif isinstance(first, Result) and first.node.repeats:
+        found.runs[first.node] = run = _run_of(first.node, actual)
+        count, inputs = len(run), first.node.inputs
+        columns = [(m.variable, [ir.operands(op)[i] for op in run]) for i, m in enumerate(inputs)]
+        ways = _match_all(columns, _match_operand, found)
+    elif actual:
+        ways = _match_operand(first, actual[0], found)
+    else:
+        ways = found.fail(f"there is no operand for {first}")
+    for _ in ways:
+        yield from _match_list(rest, actual[count:], found)
+
+
+def _run_of(node: Node, values: Sequence[SSAValue]) -> list[Operation]:
+    run = []
+    for op in map(ir.producer, values):
+        if op is None or op.name != f"tf.{node.definition.name}" or _reads_a_ref(op):
+            break
+        run.append(op)
+    return run
 
 
 def _is_literal(value: SSAValue, literal: Any) -> bool:

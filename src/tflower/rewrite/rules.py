@@ -23,6 +23,7 @@ from tflower.rewrite.mistakes import blaming, mistake_in
 from tflower.rewrite.patterns import (
     AttrVariable,
     Bindings,
+    Member,
     Node,
     Recorder,
     Result,
@@ -101,7 +102,8 @@ class Decomposition(Rule):
 class Rewrite:
     """What a `@rule` function returns: match `pattern`, and where the guards hold, emit `to()`."""
 
-    pattern: Val | Sequence[Val]
+    pattern: Val | Sequence[Val] | None
+    """None is what the last op of the pattern gives if it has no results."""
     to: Callable[[], Any]
     where: Sequence[Guard] = ()
 
@@ -144,24 +146,26 @@ class PatternRule(Rule):
 
     pattern: Pattern
     fixed: Mapping[str, Any] = field(default_factory=dict)
+    commute: bool = True
 
     @property
     def root(self) -> OpDef:
         return self.pattern.root.definition
 
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterator[Match]:
-        found, matched = Bindings(), False
+        found, matched = Bindings(commute=self.commute), False
         for _ in match_node(self.pattern.root, op, found):
             matched = True
-            yield self._match(dict(found.values), dict(found.attrs), dict(found.ops))
+            ops = {node: [op] for node, op in found.ops.items()} | found.runs
+            yield self._match(dict(found.values), dict(found.attrs), ops)
         if misses is not None and not matched:
             misses.append(found.failure[1])
 
     def _match(
-        self, values: dict[str, Any], attrs: dict[str, Any], ops: dict[Node, Operation]
+        self, values: dict[str, Any], attrs: dict[str, Any], ops: dict[Node, list[Operation]]
     ) -> Match:
         groups = [values[name] for name in self.pattern.parameters if name in values]
-        groups += [list(ops[node].results) for node in self.pattern.nodes]
+        groups += [list(op.results) for node in self.pattern.nodes for op in ops[node]]
         inputs = [value for g in groups for value in (g if isinstance(g, list) else [g])]
         sizes = tuple(len(g) if isinstance(g, list) else None for g in groups)
 
@@ -192,7 +196,11 @@ def _record(function: _Function, fixed: Mapping[str, Any]) -> Pattern:
             parameters[name] = Variable(name, "Const" in annotation, annotation.startswith("list["))
     recorder = Recorder()
     rewrite = _run_under(recorder, function, {**fixed, **parameters})
-    root = rewrite.pattern if isinstance(rewrite.pattern, Val) else rewrite.pattern[0]
+    root: Any = rewrite.pattern
+    if root is None and recorder.nodes:
+        root = Result(recorder.nodes[-1], 0)
+    elif isinstance(root, Sequence):
+        root = root[0]
     if not isinstance(root, Result):
         raise RuleError("the pattern of a Rewrite must be the result of an op")
     reached = set(map(id, _parts_of(root.node)))
@@ -206,6 +214,8 @@ def _parts_of(part: Any) -> Iterator[Any]:
     yield part
     if isinstance(part, Result):
         yield from _parts_of(part.node)
+    elif isinstance(part, Member):
+        yield part.variable
     elif isinstance(part, Node):
         yield from _parts_of([*part.inputs, *part.attrs.values()])
     elif isinstance(part, list | tuple):
@@ -299,7 +309,7 @@ def bind_parameters(
 def rule(function: Callable[..., Rewrite], /) -> RuleSet: ...
 @overload
 def rule(
-    *, exact: bool = True, each: Mapping[str, Sequence[Any]] | None = None
+    *, exact: bool = True, each: Mapping[str, Sequence[Any]] | None = None, commute: bool = True
 ) -> Callable[[Callable[..., Rewrite]], RuleSet]: ...
 def rule(
     function: _Function | None = None,
@@ -307,12 +317,13 @@ def rule(
     *,
     exact: bool = True,
     each: Mapping[str, Sequence[Any]] | None = None,
+    commute: bool = True,
 ) -> Any:
     """Make a rule of a function that returns a `Rewrite`.
 
     Its parameters match values (`Val`, `Const`, `list[Val]`) and, if keyword-only, attributes.
     `each={"op": [tf.Sin, tf.Cos]}` makes one rule for each value of the parameter `op`;
-    several lists go in step.
+    several lists go in step. Without `commute`, operands match only in the order given.
     """
 
     def make(function: _Function) -> RuleSet:
@@ -322,7 +333,8 @@ def rule(
             labels = [getattr(value, "__name__", str(value)) for value in values[:1]]
             name = ".".join([function.__name__, *labels])
             with blaming(function):
-                rules.append(PatternRule(name, function, exact, _record(function, fixed), fixed))
+                pattern = _record(function, fixed)
+            rules.append(PatternRule(name, function, exact, pattern, fixed, commute))
         return RuleSet(rules)
 
     return make if function is None else make(function)

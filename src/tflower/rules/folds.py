@@ -5,22 +5,36 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tflower.rewrite import tf
-from tflower.rewrite.guards import is_filled_with, keeps_shape, same_type
+from tflower.rewrite.guards import (
+    Guard,
+    is_filled_with,
+    is_float,
+    is_integer,
+    keeps_shape,
+    same_type,
+)
 from tflower.rewrite.rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
-_Binary = Callable[..., Val]
+_Op = Callable[..., Val]
 
 
-@rule(
-    exact=False,
-    each={"op": [tf.AddV2, tf.Sub, tf.Mul, tf.Div, tf.RealDiv], "unit": [0, 0, 1, 1, 1]},
-)
-def neutral_operand(op: _Binary, unit: int, x: Val, c: Const) -> Rewrite:
+def _without_operand(result: Val, x: Val, c: Const, unit: int, kind: Guard) -> Rewrite:
+    where = [is_filled_with(c, unit), kind, keeps_shape(x, c), same_type(x, result)]
+    return Rewrite(result, to=lambda: x, where=where)
+
+
+@rule(each={"op": [tf.Mul, tf.Div, tf.RealDiv, tf.Pow]})
+def neutral_one(op: _Op, x: Val, c: Const) -> Rewrite:
+    return _without_operand(op(x, c), x, c, 1, is_float(x) | is_integer(x))
+
+
+@rule(each={"op": [tf.AddV2, tf.Sub]})
+def neutral_integer_zero(op: _Op, x: Val, c: Const) -> Rewrite:
+    return _without_operand(op(x, c), x, c, 0, is_integer(x))
+
+
+@rule(exact=False, each={"op": [tf.AddV2, tf.Sub]})
+def neutral_zero(op: _Op, x: Val, c: Const) -> Rewrite:
     """Inexact only in that `-0.0 + 0.0` is `0.0`."""
-    result = op(x, c)
-    return Rewrite(
-        result,
-        to=lambda: x,
-        where=[is_filled_with(c, unit), keeps_shape(x, c), same_type(x, result)],
-    )
+    return _without_operand(op(x, c), x, c, 0, ~is_integer(x))

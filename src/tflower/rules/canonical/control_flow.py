@@ -1,4 +1,4 @@
-"""A branch whose choice is known is a call."""
+"""A branch whose choice is known is a call, and an assertion known to hold is nothing."""
 
 from __future__ import annotations
 
@@ -57,3 +57,8 @@ def known_case(
     index = branch_index.ask(known_selector)
     require(index is not None, "the index is not a constant")
     return _call(branches[chosen_case(index, len(branches))], input, is_stateless, result_spec)
+
+
+@decomposition(tf.Assert)
+def true_assertion(condition: Val) -> None:
+    require(condition.ask(known_selector), "the condition is not known to hold")

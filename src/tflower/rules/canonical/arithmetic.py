@@ -1,0 +1,184 @@
+"""Algebra: signs, divisions, logarithms, clamps and sums."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from xdsl.ir import SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.ops import attr_value, constant_of
+from tflower.dialect.types import FLOATS, NUMBERS, Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import (
+    guard,
+    is_complex,
+    is_filled_with,
+    is_float,
+    is_static,
+    keeps_shape,
+    require,
+)
+from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.values import Const, Val
+
+_Op = Callable[..., Val]
+
+# The powers of two between which a number and its reciprocal both keep all of their digits.
+_SAFE_EXPONENT = {"f16": 14, "bf16": 126, "f32": 126, "f64": 1022}
+_MOST_DIVISORS = 1 << 20
+
+
+def filled_like(x: Val, number: float) -> Val:
+    return constant(number, x.dtype, x.spec.static_shape)
+
+
+@guard
+def is_one_number(c: Const) -> bool:
+    return c.constant is not None and c.constant.spec.shape == ()
+
+
+@guard
+def has_dtype(x: Val, *dtypes: str) -> bool:
+    return x.dtype in dtypes
+
+
+def _magnitudes(value: SSAValue) -> tuple[float, float] | None:
+    """The least and the greatest of a constant that is a splat, or not too large to look at."""
+    from tflower.kernels.tensors import to_array
+
+    dense = constant_of(value)
+    if dense is not None and dense.is_splat:
+        magnitude = abs(dense.stored_elements()[0])
+        return magnitude, magnitude
+    if dense is None or not 0 < (dense.spec.size or 0) <= _MOST_DIVISORS:
+        return None
+    magnitudes = abs(to_array(dense))
+    return float(magnitudes.min()), float(magnitudes.max())
+
+
+@guard
+def has_no_zero(c: Const) -> bool:
+    bounds = c.ask(_magnitudes)
+    return bounds is not None and bounds[0] > 0
+
+
+@guard
+def has_safe_reciprocal(c: Const) -> bool:
+    bounds, limit = c.ask(_magnitudes), 2.0 ** _SAFE_EXPONENT[c.dtype]
+    return bounds is not None and 1 / limit <= bounds[0] and bounds[1] <= limit
+
+
+def _is_on_gpu(value: SSAValue) -> bool:
+    op = ir.producer(value)
+    return op is not None and "GPU:" in attr_value(op, "device", "").upper()
+
+
+@guard
+def has_relu_kernel(result: Val) -> bool:
+    return result.dtype != "i32" or not result.ask(_is_on_gpu)
+
+
+@rule
+def add_of_negation(x: Val, y: Val) -> Rewrite:
+    return Rewrite(-x + y, to=lambda: y - x)
+
+
+@rule
+def subtract_negation(x: Val, y: Val) -> Rewrite:
+    return Rewrite(x - -y, to=lambda: x + y)
+
+
+@rule
+def square_of_difference(x: Val, y: Val) -> Rewrite:
+    """Of complex numbers, SquaredDifference gives the squared magnitude."""
+    return Rewrite(
+        tf.Square(x - y),
+        to=lambda: tf.SquaredDifference(x, y),
+        where=[has_dtype(x, *sorted(FLOATS), "i32", "i64")],
+    )
+
+
+@rule(exact=False, each={"op": [tf.Div, tf.RealDiv]})
+def divide_by_root(op: _Op, x: Val, y: Val) -> Rewrite:
+    return Rewrite(op(x, tf.Sqrt(y)), to=lambda: x * tf.Rsqrt(y))
+
+
+@rule(exact=False)
+def xdivy_by_root(x: Val, y: Val) -> Rewrite:
+    return Rewrite(tf.Xdivy(x, tf.Sqrt(y)), to=lambda: tf.MulNoNan(tf.Rsqrt(y), x))
+
+
+@rule(exact=False)
+def divide_by_constant(x: Val, c: Const) -> Rewrite:
+    return Rewrite(
+        tf.RealDiv(x, c),
+        to=lambda: x * tf.Reciprocal(c),
+        where=[is_float(c), has_safe_reciprocal(c)],
+    )
+
+
+@rule(each={"op": [tf.MulNoNan, tf.DivNoNan], "plain": [tf.Mul, tf.Div]})
+def no_nan_without_zero(op: _Op, plain: _Op, x: Val, c: Const) -> Rewrite:
+    return Rewrite(op(x, c), to=lambda: plain(x, c), where=[is_float(c), has_no_zero(c)])
+
+
+@rule(exact=False, each={"op": [tf.MulNoNan, tf.DivNoNan], "plain": [tf.Mul, tf.Div]})
+def complex_no_nan_without_zero(op: _Op, plain: _Op, x: Val, c: Const) -> Rewrite:
+    return Rewrite(op(x, c), to=lambda: plain(x, c), where=[is_complex(c), has_no_zero(c)])
+
+
+@rule(each={"op": [tf.MulNoNan, tf.DivNoNan, tf.Pow], "number": [0, 0, 1]})
+def zero_settles_result(op: _Op, number: int, x: Val) -> Rewrite:
+    result = op(x, 0)
+    return Rewrite(result, to=lambda: filled_like(result, number), where=[is_static(result)])
+
+
+@rule(exact=False)
+def log_of_softmax(x: Val) -> Rewrite:
+    return Rewrite(tf.Log(tf.Softmax(x)), to=lambda: tf.LogSoftmax(x))
+
+
+@rule(exact=False)
+def log_of_one_plus(x: Val, one: Const) -> Rewrite:
+    return Rewrite(
+        tf.Log(x + one),
+        to=lambda: tf.Log1p(x),
+        where=[is_float(x), is_filled_with(one, 1), is_one_number(one), keeps_shape(x, one)],
+    )
+
+
+@rule(exact=False)
+def maximum_with_zero(x: Val, zero: Const) -> Rewrite:
+    """Inexact in the sign of zero, and in the gradient there."""
+    result = tf.Maximum(x, zero)
+    return Rewrite(
+        result,
+        to=lambda: tf.Relu(x),
+        where=[is_filled_with(zero, 0), keeps_shape(x, zero), has_relu_kernel(result)],
+    )
+
+
+@rule(exact=False)
+def relu_of_minimum_with_six(x: Val, six: Const) -> Rewrite:
+    """Inexact in the gradient at 6."""
+    return Rewrite(
+        tf.Relu(tf.Minimum(x, six)),
+        to=lambda: tf.Relu6(x),
+        where=[is_filled_with(six, 6), keeps_shape(x, six)],
+    )
+
+
+@rule
+def sum_of_one_term(x: Val) -> Rewrite:
+    return Rewrite(tf.AddN([x]), to=lambda: x)
+
+
+@decomposition(tf.AddN, exact=False)
+def sum_of_one_term_and_zeros(inputs: list[Val], result_spec: Spec) -> Val:
+    require(result_spec.dtype in NUMBERS, "the terms are not numbers")
+    terms = [x for x in inputs if not is_filled_with(x, 0)] or inputs[:1]
+    require(len(terms) == 1, "several terms may be other than zero")
+    require(is_static(terms[0]))
+    return terms[0]

@@ -1,0 +1,68 @@
+"""Comparisons and truth values."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tflower.dialect.types import NUMBERS
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import guard, has_rank, is_filled_with, is_static, require, same_type
+from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.values import Const, Val
+
+_Op = Callable[..., Val]
+
+_ORDERINGS = [tf.Less, tf.LessEqual, tf.Greater, tf.GreaterEqual]
+
+
+@rule(each={"op": [tf.Equal, tf.NotEqual], "opposite": [tf.NotEqual, tf.Equal]})
+def negated_equality(op: _Op, opposite: _Op, x: Val, y: Val, *, strict: bool) -> Rewrite:
+    return Rewrite(
+        ~op(x, y, incompatible_shape_error=strict),
+        to=lambda: opposite(x, y, incompatible_shape_error=strict),
+    )
+
+
+@rule(exact=False, each={"op": _ORDERINGS, "opposite": _ORDERINGS[::-1]})
+def negated_ordering(op: _Op, opposite: _Op, x: Val, y: Val) -> Rewrite:
+    """Both orderings are false at NaN."""
+    return Rewrite(~op(x, y), to=lambda: opposite(x, y))
+
+
+@guard
+def shapes_are_known_to_fit(x: Val, y: Val, result: Val) -> bool:
+    """Shapes that do not fit give a scalar."""
+    return bool(result.rank) or x.rank == y.rank == result.rank == 0
+
+
+@rule(each={"op": [tf.Equal, tf.NotEqual]})
+def equality_of_fitting_shapes(op: _Op, x: Val, y: Val) -> Rewrite:
+    result = op(x, y, incompatible_shape_error=False)
+    return Rewrite(result, to=lambda: op(x, y), where=[shapes_are_known_to_fit(x, y, result)])
+
+
+@rule
+def and_false(x: Val, false: Const) -> Rewrite:
+    result = x & false
+    return Rewrite(
+        result,
+        to=lambda: constant(False, "i1", result.spec.static_shape),
+        where=[is_filled_with(false, False), same_type(false, result), is_static(result)],
+    )
+
+
+@decomposition(tf.ToBool)
+def truth_of_scalar(input: Val) -> Val:
+    require(has_rank(input, 0))
+    if input.dtype == "i1":
+        return input
+    require(input.dtype in NUMBERS or input.dtype == "string", "it has no zero")
+    return tf.NotEqual(input, b"" if input.dtype == "string" else 0)
+
+
+@decomposition(tf.ToBool)
+def truth_of_tensor(input: Val) -> Val:
+    shape = input.shape or ()
+    require(shape and (0 in shape or None not in shape), "it may or may not be empty")
+    return constant(0 not in shape)
