@@ -1,0 +1,94 @@
+"""`tflower import`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from pathlib import Path
+
+from tflower.dialect.errors import TflowerError
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
+    name, _, shape = text.rpartition("=")
+    dims = re.split("[,x]", shape) if shape else []
+    if not name or not all(re.fullmatch(r"\?|-1|[0-9]{1,18}", dim) for dim in dims):
+        raise argparse.ArgumentTypeError(f"expected a name and a shape, as x=8,28,28, not '{text}'")
+    return name, tuple(None if dim in ("?", "-1") else int(dim) for dim in dims)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    def add_list(flag: str, metavar: str, summary: str) -> None:
+        add(flag, type=_names, action="extend", default=[], metavar=metavar, help=summary)
+
+    add = parser.add_argument
+    add("path", metavar="PATH", help="a GraphDef, a text FunctionDef, or a SavedModel's folder")
+    add("-o", "--output", default="-", metavar="OUT.mlir", help="(default: standard output)")
+    add_list("--inputs", "A:0,...", "GraphDef: the arguments (default: the placeholders)")
+    add_list("--outputs", "B:0,...", "GraphDef: the results")
+    add_list("--targets", "NODE,...", "the nodes to run for their effects, as a training step")
+    add("--signature", metavar="NAME", help="SavedModel: the signature to import")
+    add_list("--tags", "TAG,...", "SavedModel: which graph, if it has several (default: serve)")
+    add("--state", metavar="OUT.npz", help="SavedModel: save the variables' values here")
+    add(
+        "--input-shape",
+        type=_named_shape,
+        action="append",
+        default=[],
+        metavar="NAME=8,28,28",
+        help="fix the unknown dimensions of an input; may be repeated",
+    )
+    add("--example-inputs", metavar="IN.npz", help="take the inputs' shapes from these values")
+    add("--no-locations", action="store_true", help="leave out the nodes' names")
+
+
+def _is_saved_model(arguments: argparse.Namespace) -> bool:
+    """Also rejects the flags of the other kind of model, before TensorFlow's slow start."""
+    path = Path(arguments.path)
+    if not path.exists():
+        raise TflowerError(f"cannot read '{path}': No such file or directory")
+    is_saved_model = path.is_dir() or path.stem == "saved_model"
+    for flag in ("inputs", "outputs") if is_saved_model else ("signature", "tags", "state"):
+        if getattr(arguments, flag):
+            kinds = "a GraphDef", "a SavedModel"
+            raise TflowerError(
+                f"--{flag} is for {kinds[not is_saved_model]}, "
+                f"but '{path}' is read as {kinds[is_saved_model]}"
+            )
+    return is_saved_model
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from tflower.engines.npz import load_npz, save_npz
+    from tflower.importing import import_graph_def, import_saved_model
+    from tflower.text.files import replacing
+    from tflower.text.printer import write_text
+
+    is_saved_model = _is_saved_model(arguments)
+    if arguments.state and Path(arguments.state).resolve() == Path(arguments.output).resolve():
+        raise TflowerError("--state and -o name the same file")
+    options = {
+        "targets": arguments.targets,
+        "input_shapes": dict(arguments.input_shape),
+        "example_inputs": arguments.example_inputs and load_npz(arguments.example_inputs),
+    }
+    if is_saved_model:
+        module, state = import_saved_model(
+            arguments.path, arguments.signature, tags=arguments.tags, **options
+        )
+    else:
+        module = import_graph_def(
+            arguments.path, inputs=arguments.inputs, outputs=arguments.outputs, **options
+        )
+    with replacing(arguments.output) as stream:
+        write_text(
+            module,
+            lambda text: stream.write(text.encode("utf-8", "surrogateescape")),
+            debug_info=not arguments.no_locations,
+        )
+        if arguments.state:
+            save_npz(arguments.state, state)

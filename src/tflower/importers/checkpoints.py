@@ -1,0 +1,130 @@
+"""Finds where a checkpoint keeps each variable of a graph, and reads it. Nothing is run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
+from tflower.importers.function_defs import function_body
+from tflower.importers.library import Library
+from tflower.importers.nodes import VARIABLES, Body, Node, Tensor
+from tflower.importers.ordering import needed_nodes
+from tflower.importers.protos import tf
+from tflower.kernels.tensors import Array, spec_of_array
+
+_ASSIGNS = ("Assign", "AssignVariableOp")
+_FORWARDERS = ("Identity", "Reshape")
+_CALLS = ("StatefulPartitionedCall", "PartitionedCall")
+
+
+class Entry(NamedTuple):
+    key: str
+    part: str
+    """For a partition of a variable, the whole's shape and the slice, as in `10 4 0,5:-`."""
+
+
+def checkpoint_entries(nodes: dict[str, Node], library: Library, restore: str) -> dict[str, Entry]:
+    """The entry that the node `restore` would assign to each variable's node."""
+    if restore not in nodes:
+        return {}
+    restored = _restored(Body(nodes, [], [], [restore]), library, ())
+    return {
+        tensor.node: entry
+        for tensor, entry in restored.items()
+        if tensor.node in nodes and nodes[tensor.node].op in VARIABLES
+    }
+
+
+def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Tensor, Entry]:
+    found: dict[Tensor, Entry] = {}
+    strings: dict[Tensor, list[str]] = {}
+
+    def listed(tensor: Tensor) -> list[str]:
+        if tensor not in strings:
+            node = body.nodes.get(tensor.node)
+            proto = node.attrs["value"].tensor if node and "value" in node.attrs else None
+            strings[tensor] = (
+                [s.decode(errors="replace") for s in proto.string_val] if proto else []
+            )
+        return strings[tensor]
+
+    for node in needed_nodes(body, library):
+        if node.op in _ASSIGNS and len(node.inputs) == 2:
+            name, port = _origin(node.inputs[1], body.nodes)
+            source = body.nodes.get(name)
+            if source is not None and source.op == "RestoreV2" and len(source.inputs) == 3:
+                keys, parts = map(listed, source.inputs[1:])
+                if keys:  # the last string of a constant fills the rest
+                    entry = Entry(
+                        keys[min(port, len(keys) - 1)], (parts[port:] or parts[-1:] or [""])[0]
+                    )
+                    found.setdefault(_origin(node.inputs[0], body.nodes), entry)
+        elif node.op in _CALLS and "f" in node.attrs:
+            name = node.attrs["f"].func.name
+            if name in library.functions and name not in callers:
+                callee = function_body(library, name, {})
+                inner = _restored(callee, library, (*callers, name))
+                for argument, passed in zip(callee.arguments, node.inputs, strict=False):
+                    if argument.tensor in inner:
+                        found.setdefault(_origin(passed, body.nodes), inner[argument.tensor])
+    return found
+
+
+def _origin(tensor: Tensor, nodes: Mapping[str, Node]) -> Tensor:
+    seen = set()
+    while (node := nodes.get(tensor.node)) and node.op in _FORWARDERS and node.inputs:
+        if node in seen:
+            break
+        seen.add(node)
+        tensor = node.inputs[0]
+    return tensor
+
+
+class Checkpoint:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "variables"
+        # The reader would take a relative path such as `gs://x` for an address.
+        prefix = self._folder.resolve() / "variables"
+        if not prefix.with_suffix(".index").is_file():
+            raise TflowerError(
+                f"the model has variables, but no checkpoint: '{self._folder}/variables.index' "
+                "is missing; copy the whole folder of the SavedModel"
+            )
+        try:
+            self._reader = tf.train.load_checkpoint(str(prefix))
+        except (tf.errors.OpError, ValueError, RuntimeError) as error:
+            raise self._damaged("its index", error) from None
+
+    def _damaged(self, what: str, error: Exception) -> TflowerError:
+        cause = str(getattr(error, "message", error)).partition("\n")[0]
+        return TflowerError(
+            f"the checkpoint in '{self._folder}' is incomplete or damaged: "
+            f"cannot read {what} ({cause})"
+        )
+
+    def read(self, entry: Entry, spec: Spec) -> Array | None:
+        """The value of a variable of type `spec`; None if no array can hold that type."""
+        if spec.dtype in HANDLES | QUANTIZED:
+            return None
+        try:
+            stored = self._reader.get_tensor(entry.key)
+        except (tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
+            raise self._damaged(f"'{entry.key}'", error) from None
+        value = np.asarray(stored, object if isinstance(stored, bytes) else None)
+        ranges = re.findall(r"(\d+),(\d+)|-", entry.part.rpartition(" ")[2])
+        if ranges and len(ranges) == value.ndim:
+            value = value[
+                tuple(slice(int(a), int(a) + int(n)) if a else slice(None) for a, n in ranges)
+            ]
+        if not compatible(spec_of_array(value), spec):
+            raise TflowerError(
+                f"the checkpoint in '{self._folder}' is not this model's: "
+                f"'{entry.key}' is {spec_of_array(value)}, but its variable is {spec}"
+            )
+        return value

@@ -1,0 +1,99 @@
+"""The one form that a GraphDef and a FunctionDef both take on their way to the IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import LocationAttr
+
+from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
+from tflower.dialect.locations import WrittenLoc
+from tflower.dialect.types import Spec
+from tflower.importers.attr_values import BadValue
+from tflower.importers.protos import Proto
+
+PLACEHOLDERS = ("Placeholder", "PlaceholderV2", "_Arg")
+VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
+
+
+class Tensor(NamedTuple):
+    node: str
+    port: int = 0
+
+    @staticmethod
+    def parse(text: str) -> Tensor:
+        node, _, port = text.rpartition(":")
+        is_port = node and port.isdecimal() and len(port) < 10
+        return Tensor(node, int(port)) if is_port else Tensor(text)
+
+    def __str__(self) -> str:
+        return f"{self.node}:{self.port}"
+
+
+@dataclass(eq=False)
+class Node:
+    name: str
+    op: str
+    attrs: dict[str, Proto]
+    inputs: list[Tensor] = field(default_factory=list)
+    controls: list[str] = field(default_factory=list)
+    device: str = ""
+    function: str = ""
+    """The function that the node is in; empty in a GraphDef's own graph."""
+
+    @property
+    def location(self) -> LocationAttr:
+        return named_location(f"{self.name}@{self.function}" if self.function else self.name)
+
+    def error(self, message: str) -> TflowerError:
+        return TflowerError(Diagnostic(message, self.location))
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except BadValue as fault:
+            raise self.error(str(fault)) from None
+
+
+class Argument(NamedTuple):
+    name: str
+    tensor: Tensor
+    """What the argument stands in for."""
+    spec: Spec
+    attrs: Mapping[str, Proto] = {}
+
+
+@dataclass
+class Body:
+    """Nodes, and the tensors at which a function enters and leaves them."""
+
+    nodes: dict[str, Node]
+    arguments: list[Argument]
+    outputs: list[tuple[str, Tensor]]
+    targets: list[str]
+    """The nodes that must run, though no output may need them."""
+    attrs: Mapping[str, Proto] = field(default_factory=dict)
+    keeps_effects: bool = False
+    """A function runs all of its stateful nodes; a session runs only those that are needed."""
+
+
+def named_location(name: str) -> LocationAttr:
+    return cast("LocationAttr", WrittenLoc.named(name))
+
+
+def by_name(nodes: Iterable[Node]) -> dict[str, Node]:
+    named: dict[str, Node] = {}
+    for node in nodes:
+        if named.setdefault(node.name, node) is not node:
+            raise node.error("two nodes have the same name")
+    return named
+
+
+def find_node(nodes: Mapping[str, Node], name: str, role: str) -> Node:
+    if name not in nodes:
+        raise TflowerError(f"the {role} '{name}' is not in the graph{suggestion(name, nodes)}")
+    return nodes[name]

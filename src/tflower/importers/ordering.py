@@ -1,0 +1,103 @@
+"""Which nodes of a body run, and in which order they are written."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator
+
+from tflower.dialect.effects import Effect, declared_effect
+from tflower.dialect.errors import TflowerError, suggestion
+from tflower.importers.library import Library
+from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Body, Node, Tensor
+
+NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
+
+
+class Edges:
+    """The edges of a body, less those that its arguments cut."""
+
+    def __init__(self, body: Body) -> None:
+        self._nodes = body.nodes
+        self._fed = {argument.tensor for argument in body.arguments}
+        self._replaced = {
+            name
+            for name, _ in self._fed
+            if name not in body.nodes or body.nodes[name].op in PLACEHOLDERS
+        }
+
+    def controls(self, names: list[str]) -> list[str]:
+        """An argument is there from the start, so nothing has to wait for it."""
+        return [name for name in dict.fromkeys(names) if name not in self._replaced]
+
+    def sources(self, tensors: list[Tensor], controls: list[str]) -> list[str]:
+        producers = [tensor.node for tensor in tensors if tensor not in self._fed]
+        return list(dict.fromkeys([*producers, *self.controls(controls)]))
+
+    def before(self, node: Node) -> Iterator[Node]:
+        for name in self.sources(node.inputs, node.controls):
+            if name not in self._nodes:
+                hint = suggestion(name, self._nodes) or "; the file may be cut short"
+                raise node.error(f"the input '{name}' is not in the graph{hint}")
+            yield self._nodes[name]
+
+
+def needed_nodes(body: Body, library: Library) -> list[Node]:
+    """The nodes that run, in the order of the file."""
+    edges = Edges(body)
+    roots = edges.sources([tensor for _, tensor in body.outputs], body.targets)
+    if absent := [name for name in roots if name not in body.nodes]:
+        raise TflowerError(f"the node '{absent[0]}' has to run, but is not in the graph")
+    pending = [body.nodes[name] for name in roots]
+    if body.keeps_effects:
+        pending += [node for node in body.nodes.values() if _has_effect(node, library)]
+    needed = set(pending)
+    while pending:
+        fresh = [node for node in edges.before(pending.pop()) if node not in needed]
+        needed.update(fresh)
+        pending += fresh
+    return [node for node in body.nodes.values() if node in needed]
+
+
+def _has_effect(node: Node, library: Library) -> bool:
+    definition = library.definition(node)
+    effect = declared_effect(definition)
+    if effect is Effect.NESTED:
+        return definition.stateful
+    return effect is Effect.ANY and node.op not in PLACEHOLDERS
+
+
+def is_snapshot(node: Node, body: Body) -> bool:
+    """Whether a node is the `Identity` through which a TF1 graph reads a ref variable."""
+    if node.op != "Identity" or node.controls or len(node.inputs) != 1:
+        return False
+    source = body.nodes.get(node.inputs[0].node)
+    return source is not None and source.op in ("VariableV2", "Variable")
+
+
+def ordered_nodes(body: Body, library: Library) -> list[Node]:
+    """The nodes that run, each after its inputs, but for the back edges of loops.
+
+    Where the edges leave it free, variables and their snapshots come first, as they are ready
+    first when TensorFlow runs the graph. The rest keep the order of the file.
+    """
+    edges, nodes = Edges(body), needed_nodes(body, library)
+    nodes.sort(key=lambda node: node.op not in VARIABLES and not is_snapshot(node, body))
+    followers: dict[Node, list[int]] = {node: [] for node in nodes}
+    waiting = [0] * len(nodes)
+    for position, node in enumerate(nodes):
+        for source in edges.before(node):
+            if source.op not in NEXT_ITERATIONS:
+                followers[source].append(position)
+                waiting[position] += 1
+    ready = [position for position, count in enumerate(waiting) if not count]
+    ordered: list[Node] = []
+    while ready:
+        ordered.append(nodes[heapq.heappop(ready)])
+        for position in followers[ordered[-1]]:
+            waiting[position] -= 1
+            if not waiting[position]:
+                heapq.heappush(ready, position)
+    if len(ordered) < len(nodes):
+        stuck = next(node for node, count in zip(nodes, waiting, strict=True) if count)
+        raise stuck.error("the node depends on a cycle that has no NextIteration in it")
+    return ordered

@@ -1,0 +1,152 @@
+"""Imports one signature of a SavedModel.
+
+TF1 and TF2 both save a graph with a placeholder for each input, a node for each variable and a
+node that restores them, so one route serves both. No object of the model is rebuilt.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.dialect.errors import Diagnostic, TflowerError, warn
+from tflower.dialect.types import Spec, refine
+from tflower.importers.attr_values import shape_from
+from tflower.importers.checkpoints import Checkpoint, Entry, checkpoint_entries
+from tflower.importers.graph_defs import graph_body, graph_nodes, listing
+from tflower.importers.library import Library
+from tflower.importers.modules import build_module
+from tflower.importers.nodes import VARIABLES, Body, Node
+from tflower.importers.ordering import needed_nodes
+from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
+from tflower.kernels.tensors import Array
+
+FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+_VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
+
+
+def convert_saved_model(
+    path: Path, signature: str | None, tags: Sequence[str], targets: Sequence[str]
+) -> tuple[ModuleOp, dict[str, Array]]:
+    """The module, and the value of every variable by its key among a program's inputs."""
+    file = _model_file(path)
+    meta_graph = _meta_graph(file, tags)
+    ends = _signature(meta_graph, signature)
+    graph = meta_graph.graph_def
+    library, nodes = Library(graph.library.function), graph_nodes(graph)
+    inputs, outputs = _tensor_names(ends.inputs), _tensor_names(ends.outputs)
+    # A TF1 signature may list an op without results, such as a training step, as an output.
+    steps = [name for key, name in outputs if not ends.outputs[key].dtype and ":" not in name]
+    outputs = [(key, name) for key, name in outputs if name not in steps]
+    body = graph_body(nodes, library, inputs, outputs, [*steps, *targets])
+    for index, argument in enumerate(body.arguments):
+        info = ends.inputs[argument.name]
+        if info.HasField("tensor_shape"):
+            stated = argument.spec.with_shape(shape_from(info.tensor_shape))
+            body.arguments[index] = argument._replace(spec=refine(argument.spec, stated))
+
+    entries = checkpoint_entries(nodes, library, meta_graph.saver_def.restore_op_name)
+    names = _name_variables(nodes, entries)
+    module = build_module(body, library, graph.versions)
+    state: dict[str, Array] = {}
+    if entries:
+        checkpoint = Checkpoint(file.parent)
+        for name, entry in entries.items():
+            value = checkpoint.read(entry, _content(nodes[name], library))
+            if value is not None:
+                state[f"var.{names[name]}"] = value
+    _warn_of_unset_state(body, library, state)
+    return module, dict(sorted(state.items()))
+
+
+def _model_file(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    for name in FILE_NAMES:
+        if (path / name).exists():
+            return path / name
+    raise TflowerError(f"'{path}' is not a SavedModel: it has no {' or '.join(FILE_NAMES)}")
+
+
+def _meta_graph(file: Path, tags: Sequence[str]) -> Proto:
+    graphs = read_proto(file, SavedModel).meta_graphs
+    if not any(graph.graph_def.node for graph in graphs):
+        raise TflowerError(f"'{file}' has no graph: it is empty, cut short, or not a SavedModel")
+    if len(graphs) == 1 and not tags:
+        return graphs[0]
+    for graph in graphs:
+        if set(graph.meta_info_def.tags) == set(tags or ["serve"]):
+            return graph
+    known = listing(",".join(graph.meta_info_def.tags) for graph in graphs)
+    cause = f"no graph has the tags '{','.join(tags)}'" if tags else "choose a graph with --tags"
+    raise TflowerError(f"{cause}; the model has {known}")
+
+
+def _signature(meta_graph: Proto, name: str | None) -> Proto:
+    known = sorted(key for key in meta_graph.signature_def if not key.startswith("__saved_model_"))
+    if name in known:
+        return meta_graph.signature_def[name]
+    if not known:
+        raise TflowerError("the model has no signatures; save it again with `signatures=`")
+    cause = (
+        "choose a signature with --signature" if name is None else f"there is no signature '{name}'"
+    )
+    raise TflowerError(f"{cause}; the model has " + ", ".join(f"'{key}'" for key in known))
+
+
+def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
+    for key in sorted(infos):
+        if infos[key].WhichOneof("encoding") != "name":
+            raise TflowerError(
+                f"'{key}' in the signature is a sparse or composite tensor; "
+                "export a signature that has its parts as plain tensors"
+            )
+    return [(key, infos[key].name) for key in sorted(infos)]
+
+
+def _shared_name(node: Node) -> str:
+    written = node.attrs["shared_name"].s if "shared_name" in node.attrs else b""
+    return str(written.decode("utf-8", "surrogateescape")) or node.name
+
+
+def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> dict[str, str]:
+    """Give each variable the name of its entry. Nodes that shared a variable still do."""
+
+    def identity(node: Node) -> tuple[bytes, str]:
+        return node.attrs.get("container", AttrValue()).s, _shared_name(node)
+
+    chosen: dict[tuple[bytes, str], str] = {}
+    taken: set[str] = set()
+    names = {}
+    variables = [node for node in nodes.values() if node.op in VARIABLES]
+    for node in sorted(variables, key=lambda node: node.name not in entries):
+        if (variable := identity(node)) not in chosen:
+            entry = entries.get(node.name)
+            name = (
+                entry.key.removesuffix(_VALUE_SUFFIX) if entry and not entry.part else variable[1]
+            )
+            while name in taken:
+                name += "_"
+            taken.add(name)
+            chosen[variable] = name
+        name = names[node.name] = chosen[variable]
+        node.attrs["shared_name"] = AttrValue(s=name.encode("utf-8", "surrogateescape"))
+    return names
+
+
+def _content(variable: Node, library: Library) -> Spec:
+    (spec,) = library.result_specs(variable)
+    return spec.subtypes[0] if spec.subtypes else spec._replace(ref=False)
+
+
+def _warn_of_unset_state(body: Body, library: Library, state: Mapping[str, Array]) -> None:
+    for node in needed_nodes(body, library):
+        if node.op in VARIABLES and (key := f"var.{_shared_name(node)}") not in state:
+            message = f"the checkpoint has no value for '{key}'; add one to the inputs"
+        elif "HashTable" in node.op and library.knows(node) and node.op not in library.functions:
+            message = "this table starts empty: the model fills it when it is loaded"
+        else:
+            continue
+        warn(Diagnostic(message, node.location, "warning"))

@@ -1,0 +1,121 @@
+"""From a TensorFlow model to a module with inferred shapes. TensorFlow is loaded on first use."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import Symbols, body_of
+from tflower.dialect.locations import node_name
+from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
+from tflower.passes.shape_inference import infer_shapes
+from tflower.passes.shape_inference.solver import Fact
+
+if TYPE_CHECKING:
+    from tflower.kernels.tensors import Array
+
+Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
+"""Shapes of arguments, each by its name or as `arg<i>`."""
+
+
+class ImportedModel(NamedTuple):
+    """A module whose entry is `@main`, and its variables' values under the keys `var.<name>`."""
+
+    module: ModuleOp
+    state: dict[str, Array]
+
+
+def import_graph_def(
+    graph: str | os.PathLike[str] | Any,
+    *,
+    inputs: Sequence[str] = (),
+    outputs: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    input_shapes: Shapes | None = None,
+    example_inputs: Mapping[str, Any] | None = None,
+) -> ModuleOp:
+    """Import a GraphDef or a FunctionDef: the message, or a binary or text file.
+
+    `inputs` and `outputs` name tensors, and `targets` the nodes that run for their effects.
+    """
+    from tflower.importers.graph_defs import convert_graph
+
+    module = convert_graph(graph, _names(inputs), _names(outputs), _names(targets))
+    return _shaped(module, input_shapes or {}, example_inputs or {})
+
+
+def import_saved_model(
+    path: str | os.PathLike[str],
+    signature: str | None = None,
+    *,
+    tags: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    input_shapes: Shapes | None = None,
+    example_inputs: Mapping[str, Any] | None = None,
+) -> ImportedModel:
+    """Import one signature of a SavedModel, with its checkpoint. None of its code is run."""
+    from tflower.importers.saved_models import convert_saved_model
+
+    module, state = convert_saved_model(Path(path), signature, _names(tags), _names(targets))
+    return ImportedModel(_shaped(module, input_shapes or {}, example_inputs or {}), state)
+
+
+def import_function(function: Any, /, *args: Any, **kwargs: Any) -> ImportedModel:
+    """Trace a `tf.function` or another callable on example arguments or `tf.TensorSpec`s.
+
+    The variables that it captures become named handles, and the tensors constants.
+    """
+    from tflower.importers.tf_functions import convert_function
+
+    module, state = convert_function(function, args, kwargs)
+    return ImportedModel(_shaped(module, {}, {}), state)
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> ModuleOp:
+    args = body_of(Symbols(module)["main"]).args
+    names = [node_name(arg.location) or "" for arg in args]
+    by_key: dict[str, SSAValue] = {}
+    for name, arg in zip(names, args, strict=True):
+        stem = name.removesuffix(":0")
+        by_key |= {stem: arg, f"{stem}:0": arg}
+    by_key |= {f"arg{index}": arg for index, arg in enumerate(args)}
+    known = ", ".join(f"'{name}' (arg{index})" for index, name in enumerate(names)) or "none"
+    if unknown := [key for key in shapes if key not in by_key]:
+        raise TflowerError(f"there is no input '{unknown[0]}'; the inputs are {known}")
+    if args and examples and by_key.keys().isdisjoint(examples):
+        raise TflowerError(f"no example is named after an input; the inputs are {known}")
+
+    stated = [(key, _content(by_key[key]).with_shape(shape)) for key, shape in shapes.items()]
+    stated += [(key, _spec_of_example(key, examples[key])) for key in examples if key in by_key]
+    given: dict[SSAValue, Fact] = {}
+    for key, spec in stated:
+        arg = by_key[key]
+        current = given[arg].spec if arg in given else spec_of(arg)
+        wanted = resource_of(spec) if current.dtype == "resource" != spec.dtype else spec
+        if not compatible(current, wanted):
+            raise TflowerError(f"the input '{key}' is {current}, so it cannot be {wanted}")
+        given[arg] = Fact(refine(current, wanted))
+    infer_shapes(module, given=given)
+    return module
+
+
+def _content(arg: SSAValue) -> Spec:
+    spec = spec_of(arg)
+    return spec.subtypes[0] if spec.dtype == "resource" and spec.subtypes else spec
+
+
+def _spec_of_example(key: str, value: Any) -> Spec:
+    from tflower.engines.npz import conform
+    from tflower.kernels.tensors import spec_of_array
+
+    return spec_of_array(conform(key, value, None))
