@@ -18,8 +18,10 @@ from tflower.cli.shell import exit_with
 
 # name: (module, summary)
 SUBCOMMANDS = {
+    "import": ("import_", "turn a GraphDef or a SavedModel into MLIR"),
     "run": ("run", "run a program on inputs from an .npz file"),
     "check": ("check", "test rules with numbers, on instances of their own patterns"),
+    "reduce": ("reduce", "shrink a program that fails to a few ops"),
 }
 
 
