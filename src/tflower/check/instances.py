@@ -83,6 +83,8 @@ class Instance:
     """In the order in which they run. The last is the root."""
     bound: dict[Any, Any] = field(default_factory=dict)
     shapes: list[Dims] = field(default_factory=list)
+    functions: dict[str, tuple[str, list[Tensor]]] = field(default_factory=dict)
+    """By name: the op that a function applies to each argument, and what it is called with."""
     started: int = 0
 
 
@@ -120,6 +122,7 @@ class Draw:
         self._counts: dict[str, int] = {}
         self._allowed: Collection[str] | None = None
         self._content = instance.dtype
+        self._passed: list[Tensor] | None = None
         self.attrs: dict[str, Any] = {}
         for name, wanted in node.attrs.items():
             value = instance.bound.get(wanted) if isinstance(wanted, AttrVariable) else wanted
@@ -242,6 +245,16 @@ class Draw:
         values |= {name: value for name, value in self.attrs.items() if name in declared}
         return self._instance.run_op(op_name, inputs, values | attrs)
 
+    def function(self, op_name: str, operand: str) -> str:
+        """The name of a new function that applies an elementwise op to each member of `operand`.
+
+        This op is then taken to call it, and to have results with the types of that operand.
+        """
+        name = f"{op_name.lower()}_{len(self._instance.functions)}"
+        self._passed = self._operands[operand]
+        self._instance.functions[name] = op_name, self._passed
+        return name
+
     def finish(self) -> Step:
         try:
             entry = OPERANDS.find(self.name)
@@ -259,7 +272,10 @@ class Draw:
             for name in self.definition.attrs:
                 self.attr(name)
             operands = [[t.operand for t in x] if type(x) is list else x.operand for x in inputs]  # type: ignore[union-attr]
-            results = self._instance.run_op(self.name, operands, self.attrs)
+            if self._passed is None:
+                results = self._instance.run_op(self.name, operands, self.attrs)
+            else:
+                results = [tensor.value for tensor in self._passed]
         except KernelError as error:
             raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
         except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:

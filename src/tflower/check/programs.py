@@ -74,7 +74,15 @@ class _Builder:
             results += [_read(handle) for handle, _ in self._second_handles]
         make_return(self._block, [result.value for result in results], UnknownLoc())
         main = make_function("main", self._block, UnknownLoc(), private=False)
-        return Program(ModuleOp([main]), self._inputs, root)
+        callees = [self._function(name, *body) for name, body in self._instance.functions.items()]
+        return Program(ModuleOp([main, *callees]), self._inputs, root)
+
+    def _function(self, name: str, op_name: str, passed: list[Tensor]) -> Operation:
+        block = Block(arg_types=[self._vals[tensor].value.type for tensor in passed])
+        with Emitter(block, UnknownLoc()):
+            results = [getattr(tf, op_name)(Val(arg)).value for arg in block.args]
+        make_return(block, results, UnknownLoc())
+        return make_function(name, block, UnknownLoc())
 
     def _static_type(self, value: Array) -> Spec:
         spec, vagueness = spec_of_array(value), self._vagueness

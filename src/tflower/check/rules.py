@@ -14,6 +14,7 @@ from tflower.check.instances import Unfit, draw_instance, lone_op
 from tflower.check.numbers import Flavour
 from tflower.check.programs import Program, program_of
 from tflower.check.search import Kind, Trial, describe, search
+from tflower.check.unrolling import unrolled
 from tflower.check.verdicts import Effort, Subject, Verdict
 from tflower.check.widening import run_in_float64
 from tflower.dialect import ir
@@ -26,7 +27,7 @@ from tflower.engines.running import run
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import PatternRule, Rule, RuleSet
-from tflower.rules.catalog import builtin_rules
+from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.text.printer import to_text
 
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
@@ -35,11 +36,11 @@ _MOST_ITERATIONS = 1000
 
 
 def subjects() -> list[Subject]:
-    return subjects_of(builtin_rules())
+    return [*subjects_of(builtin_rules()), *subjects_of(added_rules(), loaded=True)]
 
 
-def subjects_of(rules: Iterable[Rule]) -> list[Subject]:
-    return [Subject(rule.name, partial(check_rule, rule)) for rule in rules]
+def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:
+    return [Subject(rule.name, partial(check_rule, rule), loaded) for rule in rules]
 
 
 def check_rule(rule: Rule, effort: Effort) -> Verdict:
@@ -47,7 +48,8 @@ def check_rule(rule: Rule, effort: Effort) -> Verdict:
     rules, flavours = RuleSet(rule), _HOSTILE if rule.exact else _ORDINARY
 
     def try_instance(choices: Choices) -> Trial:
-        program = program_of(draw_instance(pattern, choices, run_op, flavours))
+        root = unrolled(pattern, choices)
+        program = program_of(draw_instance(root, choices, run_op, flavours))
         return _judge(rules, rule.exact, program, effort.engine)
 
     return search(rule.name, try_instance, effort)

@@ -23,14 +23,19 @@ def all_subjects() -> list[Subject]:
 
 
 def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:
-    """Those whose names start with one of the prefixes; all if there is none."""
+    """Those whose names start with one of the prefixes.
+
+    With no prefix: the user's own, if any are loaded, or else all.
+    """
+    if not prefixes:
+        return [subject for subject in subjects if subject.loaded] or list(subjects)
     names = [subject.name for subject in subjects]
     for prefix in prefixes:
         if not any(name.startswith(prefix) for name in names):
             known = [*names, *(name.partition(".")[0] for name in names)]
             hint = suggestion(prefix, known) or "; --list shows the names"
             raise TflowerError(f"there is no rule named '{prefix}'{hint}")
-    return [s for s in subjects if not prefixes or s.name.startswith(tuple(prefixes))]
+    return [subject for subject in subjects if subject.name.startswith(tuple(prefixes))]
 
 
 def check_rules(

@@ -31,3 +31,5 @@ class Subject(NamedTuple):
 
     name: str
     check: Callable[[Effort], Verdict]
+    loaded: bool = False
+    """Whether it is a user's own, brought in by `--load`."""

@@ -12,7 +12,12 @@ from tflower.cli.run import whole_number
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("rules", nargs="*", metavar="RULE", help="a name or the start of one (default: all)")
+    add(
+        "rules",
+        nargs="*",
+        metavar="RULE",
+        help="a name or the start of one (default: those of --load, or else all)",
+    )
     add("--list", action="store_true", help="print the names, and check nothing")
     add("-v", "--verbose", action="store_true", help="name the rules that pass too")
     add(

@@ -24,7 +24,7 @@ def load_requested(arguments: Sequence[str]) -> list[str]:
     rest = iter(arguments)
     for argument in rest:
         flag, equals, value = argument.partition("=")
-        if argument == "--":
+        if argument in ("--", "--command"):  # what follows is not ours
             others += [argument, *rest]
         elif flag not in ("--load", "-load"):
             others.append(argument)

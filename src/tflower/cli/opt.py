@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
@@ -58,7 +59,18 @@ def _process(source: Source, invocation: Invocation) -> tuple[ModuleOp | None, l
     with collecting_warnings() as warnings:
         try:
             module = parse_source(source, TFContext(invocation.flags.allow_unregistered_dialect))
-            run_pipeline(module, invocation.passes)
+            with _numeric_check(invocation):
+                run_pipeline(module, invocation.passes)
         except TflowerError as error:
             return None, [*warnings, *error.diagnostics]
     return module, warnings
+
+
+def _numeric_check(invocation: Invocation) -> AbstractContextManager[None]:
+    if not invocation.flags.check_numerics:
+        return nullcontext()
+    from tflower.check.numerics import checking_numerics
+    from tflower.engines.npz import load_npz
+
+    file = invocation.flags.example_inputs
+    return checking_numerics(None if file is None else load_npz(file))

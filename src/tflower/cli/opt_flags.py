@@ -30,6 +30,7 @@ _SWITCHES = {
     "split-input-file": "treat each part between `// -----` lines as a file of its own",
     "verify-diagnostics": "succeed only if the messages are those of the `expected-*` comments",
     "allow-unregistered-dialect": "let ops, types and attributes of unknown dialects pass",
+    "check-numerics": "run the program before and after each pass, and fail if its values change",
     "mlir-print-op-generic": "print every op in the generic form",
     "mlir-print-debuginfo": "print locations",
     "version": "print the version",
@@ -37,6 +38,7 @@ _SWITCHES = {
 }
 _VALUES = {
     "o": ("FILE", "write here, and only on success (default: standard output)"),
+    "example-inputs": ("IN.npz", "values for the program's inputs, as for `tflower run`"),
     "load": ("FILE.py", LOAD_HELP),
     "pass-pipeline": ("TEXT", "passes as text, such as 'builtin.module(func.func(a{x=1},b))'"),
 }

@@ -31,7 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="OUT.npz", help="save the values instead of printing them")
     add("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
     add("--engine", choices=ENGINES, default="numpy", help="whose kernels to use (default: numpy)")
-    add("--seed", type=whole_number, default=0, metavar="N", help="of the random inputs (default: 0)")
+    add(
+        "--seed",
+        type=whole_number,
+        default=0,
+        metavar="N",
+        help="of the random inputs (default: 0)",
+    )
     add(
         "--max-iterations",
         type=whole_number,

@@ -11,7 +11,16 @@ _EQUATIONS = (
     *("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik", "abc,cd->abd", "abc,cde->abde"),
     *("abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd", "i,i->", "i,j->ij", "ij,ij->ij"),
     *("ij,j->i", "ij,jk->k", ",ij->ij", "ij,jk", "...ij,...jk->...ik", "...i,ij->...j"),
-    *("i...,...i->...", "iij,jk->ik", "ij->ji", "ij->i", "ijk->kij", "ii->i", "ii->", "...ij->...ji"),
+    *(
+        "i...,...i->...",
+        "iij,jk->ik",
+        "ij->ji",
+        "ij->i",
+        "ijk->kij",
+        "ii->i",
+        "ii->",
+        "...ij->...ji",
+    ),
 )
 
 

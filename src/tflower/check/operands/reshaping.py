@@ -131,9 +131,11 @@ def unpack(d: Draw) -> None:
 
 @operands("ConcatV2", "Concat")
 def concat(d: Draw) -> None:
-    shape = d.tensor("values", d.shape(1, 4)).shape
-    axis = int(d.put("axis" if d.name == "ConcatV2" else "concat_dim", d.axis(len(shape))))
-    ragged = d.chance(0.6)
+    wanted, columns = d.shape(1, 4), d.chance(0.4)
+    shape = d.tensor("values", (*wanted[:-1], 1) if columns else wanted).shape
+    along = len(shape) - 1 if columns else d.axis(len(shape))
+    axis = int(d.put("axis" if d.name == "ConcatV2" else "concat_dim", along))
+    ragged = d.chance(0.6) and not columns
     for _ in range(d.count("values") - 1):
         d.tensor("values", _replaced(shape, axis, d.between(0, 3)) if ragged else shape)
 

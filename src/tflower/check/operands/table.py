@@ -14,7 +14,7 @@ from tflower.dialect.families import OpTable
 if TYPE_CHECKING:
     from tflower.check.instances import Draw
 
-_FAMILIES = ["state", "elementwise", "reshaping", "indexing", "linalg", "nn"]
+_FAMILIES = ["state", "elementwise", "reshaping", "indexing", "linalg", "nn", "control_flow"]
 OPERANDS = OpTable("table of operands", "tflower.check.operands", _FAMILIES)
 operands = OPERANDS.register
 
