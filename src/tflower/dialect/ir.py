@@ -218,6 +218,11 @@ def producer(value: SSAValue) -> Operation | None:
     return value.op if type(value) is OpResult else None
 
 
+def block_of(value: SSAValue) -> Block | None:
+    owner = value.owner
+    return owner if isinstance(owner, Block) else owner.parent
+
+
 def set_operand(op: Operation, index: int, value: SSAValue) -> None:
     held, use = op._operands, op._operand_uses[index]
     held[index].remove_use(use)

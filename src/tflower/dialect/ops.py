@@ -14,7 +14,7 @@ from tflower.dialect.attributes import from_python, to_python
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
-from tflower.dialect.types import Spec, spec_of
+from tflower.dialect.types import Spec, refine, spec_of
 
 
 class OpenOp(Operation):
@@ -203,6 +203,33 @@ def insert_op(
 ) -> TFOp:
     """`make_op`, in front of an op and with its location."""
     return make_op(name, inputs, result_types, before.location, attrs, before.parent, before)
+
+
+def replace_value(old: SSAValue, new: SSAValue, at: Operation) -> None:
+    """Redirect uses, through a cast in front of `at` for those that need the old type."""
+    if old.type is not new.type and (was := spec_of(old)) != (now := spec_of(new)):
+        # A ref is read when its user runs, so one that replaces a value has to be read here.
+        direct = refine(now, was) == now and now.ref == was.ref
+        cast = None
+        for user, index in ir.uses(old):
+            if not (direct and isinstance(user, TFOp)):
+                name = "Identity" if now.ref else "Cast"
+                attrs = {} if now.ref else {"Truncate": False}
+                cast = cast or insert_op(at, name, [new], [old.type], **attrs)
+                ir.set_operand(user, index, cast.results[0])
+    ir.replace_uses(old, new)
+
+
+def retype(value: SSAValue, spec: Spec) -> None:
+    """Give a value a more exact type, with a cast back for the users that need the old one."""
+    owner, old = value.owner, value.type
+    following = owner.first_op if isinstance(owner, Block) else owner.next_op
+    if spec_of(value) != spec and following is not None:
+        stand_in = insert_op(following, "Identity", (), [old])
+        ir.replace_uses(value, stand_in.results[0])
+        ir.set_type(value, spec.type)
+        replace_value(stand_in.results[0], value, stand_in)
+        ir.erase(stand_in)
 
 
 CONSTANT_OPS = frozenset({"tf.Const", "arith.constant"})

@@ -19,11 +19,17 @@ from tflower.dialect.functions import (
     sync_signature,
 )
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value, definition_of, group_operands, insert_op, make_op
+from tflower.dialect.ops import (
+    attr_value,
+    definition_of,
+    group_operands,
+    insert_op,
+    make_op,
+    replace_value,
+)
 from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
-from tflower.rewrite.driver import replace_value
 from tflower.rewrite.emitter import inherited_attrs
 
 _FORWARDERS = ("tf.Identity", "tf.RefIdentity", "tf.IdentityN", "tf.Cast", "tensor.cast")

@@ -13,8 +13,7 @@ from tflower.dialect import ir, overlay
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError, diagnose, op_error
-from tflower.dialect.ops import CONSTANT_OPS, TFOp, insert_op
-from tflower.dialect.types import refine, spec_of
+from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold
@@ -244,18 +243,3 @@ class Driver:
                 f"is still being rewritten after {REWRITES_FOR_EACH_OP} rewrites for each op; "
                 f"these rules keep undoing or feeding each other: {cycling}. Guard one of them",
             )
-
-
-def replace_value(old: SSAValue, new: SSAValue, at: Operation) -> None:
-    """Redirect uses, through a cast in front of `at` for those that need the old type."""
-    if old.type is not new.type and (was := spec_of(old)) != (now := spec_of(new)):
-        # A ref is read when its user runs, so one that replaces a value has to be read here.
-        direct = refine(now, was) == now and now.ref == was.ref
-        cast = None
-        for user, index in ir.uses(old):
-            if not (direct and isinstance(user, TFOp)):
-                name = "Identity" if now.ref else "Cast"
-                attrs = {} if now.ref else {"Truncate": False}
-                cast = cast or insert_op(at, name, [new], [old.type], **attrs)
-                ir.set_operand(user, index, cast.results[0])
-    ir.replace_uses(old, new)

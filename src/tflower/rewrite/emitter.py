@@ -113,6 +113,10 @@ class Emitter:
         values = {n: a.default for n, a in declared.items() if a.default is not NO_DEFAULT}
         values |= {n: tuple(v) if isinstance(v, list) else v for n, v in attrs.items()}
         values |= derive_attrs(definition.inputs, specs)
+        held = next((x.spec.subtypes for x in inputs if isinstance(x, Val) and x.spec.subtypes), ())
+        for name in ("dtype", "element_dtype") if held else ():
+            if name in declared:
+                values.setdefault(name, held[0].dtype)
         if given is not None:
             results = [given] if isinstance(given, Spec) else list(given)
         else:

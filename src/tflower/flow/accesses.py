@@ -1,0 +1,126 @@
+"""The reads and writes of variables in one block, and the forwarding of what is written."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.errors import op_error
+from tflower.dialect.ops import attr_value, insert_op, replace_value
+from tflower.dialect.types import Spec, refine, spec_of
+
+READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"
+_IS_SET, _DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
+# What eager TensorFlow writes for a variable that shares with no other.
+ANONYMOUS = ("", "cd2c89b7-88b7-44c8-ad83-06c2a9158347")
+
+
+def is_handle(value: SSAValue) -> bool:
+    return spec_of(value).dtype == "resource"
+
+
+def variable_name(op: Operation) -> tuple[str, str] | None:
+    """The container and name of a `VarHandleOp` that others can name too."""
+    if op.name != "tf.VarHandleOp" or attr_value(op, "shared_name") in ANONYMOUS:
+        return None
+    return attr_value(op, "container"), attr_value(op, "shared_name")
+
+
+def is_local(handle: SSAValue) -> bool:
+    op = ir.producer(handle)
+    makes = op is not None and op.name in ("tf.MlirLocalVarOp", "tf.VarHandleOp")
+    return makes and op is not None and variable_name(op) is None
+
+
+def merge_named_handles(function: FuncOp, hoist_all: bool) -> None:
+    """Leave one `VarHandleOp` for each variable, where all of its users can see it."""
+    entry, kept = function.regions[0].blocks[0], {}
+    for op in ir.walk(function):
+        if (name := variable_name(op)) is None:
+            continue
+        first = kept.setdefault(name, op)
+        if first.parent is not entry and (hoist_all or first is not op):
+            ir.move(first, entry, entry.find_ancestor_op_in_block(first) or entry.first_op)
+        if first is not op:
+            ours, theirs = spec_of(first.results[0]), spec_of(op.results[0])
+            if ours.subtypes[0].dtype != theirs.subtypes[0].dtype:
+                raise op_error(
+                    op, f"names the variable '{name[1]}', which elsewhere is {ours.subtypes[0]}"
+                )
+            ir.set_type(first.results[0], refine(ours, theirs).type)
+            replace_value(op.results[0], first.results[0], op)
+            ir.erase(op)
+
+
+@dataclass
+class Accesses:
+    """What the ops of a block, not those nested in them, do with one handle."""
+
+    ops: list[Operation] = field(default_factory=list)
+    others: list[Operation] = field(default_factory=list)
+    """Users, at any depth, that do something other than read or assign."""
+
+    @property
+    def writes(self) -> bool:
+        return any(op.name == ASSIGN for op in self.ops)
+
+    @property
+    def reads_first(self) -> bool:
+        """Whether the value from before the block is read."""
+        return next((op.name for op in self.ops if op.name in (READ, ASSIGN)), None) == READ
+
+    @property
+    def dtype(self) -> str | None:
+        for op in self.ops:
+            if op.name in (READ, ASSIGN):
+                return spec_of(op.results[0] if op.name == READ else op.operands[1]).dtype
+        return None
+
+    def forward(self, initial: SSAValue | None, initialized: bool = True) -> SSAValue | None:
+        """Replace each read by what was last assigned, erase the ops, and give the final value."""
+        value = initial
+        for op in self.ops:
+            if op.name == ASSIGN:
+                value = ir.operands(op)[1]
+            elif op.name == _DESTROY:
+                value, initialized = None, False
+            elif op.name == _IS_SET:
+                answer = DenseAttr.of(Spec("i1"), [initialized or value is not None])
+                ir.replace_uses(
+                    op.results[0],
+                    insert_op(op, "Const", (), op.result_types, value=answer).results[0],
+                )
+            elif value is None:
+                raise op_error(op, "reads a variable of its own before anything is assigned to it")
+            else:
+                replace_value(op.results[0], value, op)
+            ir.erase(op)
+        return value
+
+
+def scan(block: Block) -> dict[SSAValue, Accesses]:
+    """By handle, in order of first use. Being yielded by the block does not count as a use."""
+    found: dict[SSAValue, Accesses] = {}
+    for op in ir.ops_in(block)[:-1]:
+        for user in (op, *ir.walk(op)) if op.regions else (op,):
+            for index, value in enumerate(ir.operands(user)):
+                if is_handle(value):
+                    accesses = found.get(value) or found.setdefault(value, Accesses())
+                    plain = user.name in (READ, ASSIGN, _IS_SET)
+                    plain = plain or (user.name == _DESTROY and is_local(value))
+                    (
+                        accesses.ops if plain and user is op and not index else accesses.others
+                    ).append(user)
+    return found
+
+
+def content_spec(handles: Sequence[SSAValue], accesses: Sequence[Accesses]) -> Spec | None:
+    """What a variable holds, as far as its handles' types or else its users say."""
+    held = next((spec_of(h).subtypes[0] for h in handles if spec_of(h).subtypes), None)
+    dtype = next(filter(None, (a.dtype for a in accesses)), None)
+    return held or (Spec(dtype, None) if dtype else None)

@@ -1,0 +1,186 @@
+"""The one way in which state is passed through While, If, Case, calls and clusters.
+
+Each edit replaces some positions of a list (inputs, arguments, yielded values or results) by
+any number of entries: the first takes the old position, and the others go to the end. A tensor
+list becomes a buffer in place and a size at the end; a variable's handle becomes its value, or
+nothing. As the same plan gives the same order in each list, the four stay in step.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.functions import (
+    Symbols,
+    arg_attrs,
+    is_public,
+    referenced_symbols,
+    result_attrs,
+    set_arg_attrs,
+    set_result_attrs,
+    sync_signature,
+)
+from tflower.flow.view import Body, Flow, Kind
+
+_T = TypeVar("_T")
+Plan = Mapping[int, Sequence[_T]]
+"""What replaces each position. A position past the end only appends."""
+
+# These repeat the signature, and would now be wrong.
+_STALE_ON_OPS = ("Tin", "Tout", "T", "output_shapes", "_read_only_resource_inputs")
+_STALE_ON_FUNCTIONS = ("tf._input_shapes",)
+
+
+def spliced(items: Sequence[_T], plan: Plan[_T]) -> list[_T]:
+    kept = [entry for i, item in enumerate(items) for entry in plan.get(i, (item,))[:1]]
+    return kept + [entry for i in sorted(plan) for entry in plan[i][i < len(items) :]]
+
+
+def _retyped(
+    values: Sequence[SSAValue], plan: Plan[Attribute]
+) -> tuple[list[SSAValue | Attribute], dict[int, list[int]]]:
+    """The new list, in which a value that keeps its place has its new type; and where each went."""
+    labels = spliced([(i, 0) for i in range(len(values))], {
+        i: [(i, part) for part in range(len(types))] for i, types in plan.items()
+    })  # fmt: skip
+    entries: list[SSAValue | Attribute] = []
+    positions: dict[int, list[int]] = {i: [] for i in plan}
+    for position, (i, part) in enumerate(labels):
+        stays = part == 0 and i < len(values)
+        entries.append(values[i] if stays else plan[i][part])
+        if i in plan:
+            positions[i].append(position)
+            if stays:
+                ir.set_type(values[i], plan[i][0])
+    return entries, positions
+
+
+def _spliced_attrs(
+    entries: list[dict[str, Attribute]], plan: Plan[object]
+) -> list[dict[str, Attribute]]:
+    def attrs(i: int, part: int) -> dict[str, Attribute]:
+        return entries[i] if part == 0 and i < len(entries) else {}
+
+    return spliced(entries, {i: [attrs(i, p) for p in range(len(new))] for i, new in plan.items()})
+
+
+def thread_inputs(flow: Flow, plan: Plan[SSAValue]) -> None:
+    if plan:
+        op = flow.op
+        op.operands = [*op.operands[: flow.first_input], *spliced(flow.inputs, plan)]
+        for name in _STALE_ON_OPS:
+            op.attributes.pop(name, None)
+
+
+def thread_results(flow: Flow, plan: Plan[Attribute]) -> dict[int, list[OpResult]]:
+    """A result that is replaced by nothing must have no uses."""
+    if not plan:
+        return {}
+    entries, positions = _retyped(tuple(flow.op.results), plan)
+    results = tuple(ir.set_results(flow.op, entries))  # type: ignore[arg-type]
+    for name in _STALE_ON_OPS:
+        flow.op.attributes.pop(name, None)
+    return {i: [results[p] for p in places] for i, places in positions.items()}
+
+
+def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgument]]:
+    """An argument that is replaced by nothing must have no uses."""
+    if not plan:
+        return {}
+    block, function = body.block, body.function
+    # A loop's condition region may yield its arguments after its verdict, which adds nothing.
+    if function is None and tuple(body.yielded)[1:] == tuple(block.args) and _is_condition(body):
+        body.terminator.operands = body.yielded[:1]
+    entries, positions = _retyped(block.args, plan)
+    args = ir.set_args(block, entries)  # type: ignore[arg-type]
+    if function is not None:
+        attrs = _spliced_attrs(arg_attrs(function), plan) if function.arg_attrs else []
+        function.properties.pop("arg_attrs", None)
+        sync_signature(function)
+        set_arg_attrs(function, attrs)
+        for name in _STALE_ON_FUNCTIONS:
+            function.attributes.pop(name, None)
+    return {i: [args[p] for p in places] for i, places in positions.items()}
+
+
+def _is_condition(body: Body) -> bool:
+    owner = body.region.parent
+    return owner is not None and owner.name == "tf.WhileRegion" and owner.regions[0] is body.region
+
+
+def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:
+    function = body.function
+    if plan:
+        body.terminator.operands = spliced(tuple(body.yielded), plan)
+    if function is not None:
+        attrs = _spliced_attrs(result_attrs(function), plan) if function.res_attrs else []
+        function.properties.pop("res_attrs", None)
+        sync_signature(function)
+        set_result_attrs(function, attrs)
+
+
+class Specializer:
+    """Gives a callee a copy for each way in which state is to be threaded through it.
+
+    The first user takes the function itself, unless that would change the signature of a public
+    function that it merely calls. `suffix` goes on the names of copies.
+    """
+
+    def __init__(self, symbols: Symbols, suffix: str) -> None:
+        self._symbols, self._suffix = symbols, suffix
+        self._versions: dict[tuple[int, Hashable], FuncOp] = {}
+        self._taken: set[int] = set()
+        self._originals: dict[int, FuncOp] = {}
+
+    def original(self, function: FuncOp) -> FuncOp:
+        return self._originals.get(id(function), function)
+
+    def take(self, function: FuncOp) -> None:
+        """Keep a function as it is for its present callers."""
+        self._taken.add(id(function))
+
+    def _copied(self, copy: FuncOp) -> None:
+        """What a copy calls now has another caller."""
+
+    def specialize(self, flow: Flow, way: Hashable, changes_signature: bool) -> Flow:
+        if flow.has_regions:
+            return flow
+        callees = []
+        for body in flow.bodies:
+            assert body.function is not None
+            function = self.original(body.function)
+            version = self._versions.get((id(function), way))
+            if version is None:
+                exposed = changes_signature and flow.kind is Kind.CALL and is_public(function)
+                version = function
+                if exposed or id(function) in self._taken:
+                    version = self._symbols.add_copy(function, self._suffix)
+                    self._originals[id(version)] = function
+                    self._copied(version)
+                self._taken.add(id(version))
+                self._versions[id(function), way] = version
+            callees.append(version)
+        unchanged = all(a is b.function for a, b in zip(callees, flow.bodies, strict=True))
+        return flow if unchanged else flow.with_callees(callees)
+
+
+class CopyingSpecializer(Specializer):
+    """For a user that edits each version at once: only a function with one user is taken as is."""
+
+    def __init__(self, symbols: Symbols, suffix: str, module: Operation) -> None:
+        super().__init__(symbols, suffix)
+        mentions = Counter(name for op in ir.walk(module) for name in referenced_symbols(op))
+        self._take_all(name for name, count in mentions.items() if count > 1)
+
+    def _copied(self, copy: FuncOp) -> None:
+        self._take_all(name for op in ir.walk(copy) for name in referenced_symbols(op))
+
+    def _take_all(self, names: Iterable[str]) -> None:
+        for function in filter(None, map(self._symbols.find, names)):
+            self.take(function)

@@ -1,0 +1,68 @@
+"""Finds all that still keeps a module from being decomposed or pure, with a remedy for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS
+from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.functions import functions, symbol_name
+from tflower.dialect.ops import definition_of
+from tflower.dialect.types import HANDLES, spec_of
+from tflower.flow.accesses import ASSIGN, READ, is_handle
+from tflower.flow.webs import FORWARDERS, family_of
+
+_PLAIN = frozenset(
+    {READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS, *FORWARDERS}
+    | {"func.return", "tf.Yield", "tf_device.return"}
+)
+LIFTED_AWAY = frozenset({"tf.VarIsInitializedOp", "tf.DestroyResourceOp"})
+
+
+def _state_of(op: Operation, dtypes: frozenset[str]) -> SSAValue | None:
+    values = (*ir.operands(op), *op.results)
+    return next((v for v in values if spec_of(v).ref or spec_of(v).dtype in dtypes), None)
+
+
+def stateful_ops(
+    module: Operation, dtypes: frozenset[str], allowed: frozenset[str] = frozenset()
+) -> Iterator[Diagnostic]:
+    """Ops that touch a ref, or a handle of one of `dtypes`, other than to read, assign or pass it."""
+    for op in (op for function in functions(module) for op in ir.walk(function)):
+        if op.name in _PLAIN or op.name in allowed or family_of(op.name):
+            continue
+        if (value := _state_of(op, dtypes)) is not None:
+            cause = "has no decomposition" if definition_of(op) else "is unknown"
+            remedy = "take it out of the program, or give it a rule with @decomposition"
+            yield diagnose(op, f"works on state ({value.type}) and {cause}; {remedy}")
+
+
+def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
+    args = entry.regions[0].blocks[0].args
+    untyped = [f"%arg{arg.index}" for arg in args if is_handle(arg) and not spec_of(arg).subtypes]
+    if untyped:
+        yield diagnose(
+            entry,
+            f"@{symbol_name(entry)} does not say the shape or dtype of the variables "
+            f"{', '.join(untyped)}; give their values with --example-inputs=FILE.npz",
+        )
+
+
+def impure_values(module: Operation) -> Iterator[Diagnostic]:
+    """The origin of each resource, variant or ref that is left."""
+    for function in functions(module):
+        for arg in function.regions[0].blocks[0].args:
+            if spec_of(arg).ref or spec_of(arg).dtype in HANDLES:
+                problem = f"takes {arg.type} as argument {arg.index} of @{symbol_name(function)}"
+                yield diagnose(function, f"{problem}; pass the tensors that it holds instead")
+        for op in ir.walk(function):
+            value = _state_of(op, HANDLES)
+            if value is not None and not any(operand is value for operand in ir.operands(op)):
+                remedy = "a variable needs a shared_name, or an assignment before its first read"
+                yield diagnose(
+                    op, f"makes state ({value.type}) that cannot become a tensor; {remedy}"
+                )

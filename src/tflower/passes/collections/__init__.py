@@ -1,0 +1,135 @@
+"""Turns tensor arrays, stacks, lists and optionals into plain tensors and local variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS
+from tflower.dialect.errors import raise_if_any
+from tflower.dialect.functions import Symbols, functions, make_private, modules
+from tflower.flow.entries import entry_functions
+from tflower.flow.webs import Family, Webs
+from tflower.passes.base import Pass
+from tflower.passes.collections.planning import Planner
+from tflower.passes.collections.refining import refine_reads
+from tflower.passes.collections.rewriting import Rewriter
+
+_ALL: tuple[Family, ...] = ("array", "stack", "list", "optional")
+_BLANKS = ("tf.EmptyTensorList", "tf.TensorListReserve", "tf.OptionalNone")
+
+
+def _analyses(
+    module: Operation, families: Sequence[Family], suffix: str
+) -> Iterator[tuple[Webs, list[FuncOp]]]:
+    if "list" in families or "optional" in families:
+        _unshare_blanks(module)
+    for scope in modules(module):
+        webs, entries = Webs(Symbols(scope), families, suffix), entry_functions(scope)
+        webs.add_entries(entries)
+        yield webs, entries
+
+
+def _unshare_blanks(module: Operation) -> None:
+    """One empty list often starts many, which need not have one shape or capacity."""
+    for op in (op for function in functions(module) for op in ir.walk(function)):
+        if op.name in _BLANKS:
+            for user, index in ir.uses(op.results[0])[:-1]:
+                if user.name in FORMS or user.next_op is None or user.name.endswith("PushBack"):
+                    ir.set_operand(user, index, ir.clone(op, {}, op.parent, op).results[0])
+
+
+@dataclass(frozen=True)
+class _Decompose(Pass):
+    families: ClassVar[tuple[Family, ...]]
+    suffix: ClassVar[str]
+    max_elements: int | None = None
+
+    def run(self, module: ModuleOp) -> None:
+        for webs, entries in _analyses(module, self.families, self.suffix):
+            planner = Planner(webs, entries, self.max_elements, tight=self.families == _ALL)
+            for web in webs.all():
+                planner.layout(web)
+            raise_if_any([*webs.faults, *planner.faults])
+            rewriter = Rewriter(webs, planner)
+            rewriter.run(entries)
+            raise_if_any(rewriter.faults)
+            self.finish(webs, entries)
+
+    def finish(self, webs: Webs, entries: Sequence[FuncOp]) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class DecomposeTensorArrays(_Decompose):
+    """Turn each TensorArray, and each of its gradient arrays, into a local variable.
+
+    max-elements: the capacity of an array whose size depends on data.
+    """
+
+    name = "tf-tensor-array-ops-decomposition"
+    families = ("array",)
+    suffix = "_tensorarray_decomposed"
+
+    def finish(self, webs: Webs, entries: Sequence[FuncOp]) -> None:
+        """As in `tf-opt`, a function that the program calls is part of it, and ends up private."""
+        for name in webs.called:
+            if webs.symbols[name] not in entries:
+                make_private(webs.symbols[name])
+
+
+@dataclass(frozen=True)
+class DecomposeStacks(_Decompose):
+    """Turn each stack into two local variables, a buffer and a size.
+
+    max-elements: the capacity of a stack whose depth depends on data.
+    """
+
+    name = "tf-stack-ops-decomposition"
+    families = ("stack",)
+    suffix = "_stack_decomposed"
+
+
+@dataclass(frozen=True)
+class DecomposeTensorLists(_Decompose):
+    """Turn each tensor list into two tensors, a buffer and a size.
+
+    max-elements: the capacity of a list whose length depends on data.
+    """
+
+    name = "tf-tensor-list-ops-decomposition"
+    families = ("list",)
+    suffix = "_tensorlist_decomposed"
+
+
+@dataclass(frozen=True)
+class DecomposeOptionals(_Decompose):
+    """Turn each optional into the tensors that it holds."""
+
+    name = "tf-decompose-optionals"
+    families = ("optional",)
+    suffix = "_optional_decomposed"
+
+
+@dataclass(frozen=True)
+class DecomposeCollections(_Decompose):
+    """Decompose arrays, stacks, lists and optionals together, nested ones too, in tight buffers.
+
+    max-elements: the capacity of a collection whose size depends on data.
+    """
+
+    name = "tf-decompose-collections"
+    families = _ALL
+    suffix = "_decomposed"
+
+
+def refine_collections(module: Operation) -> bool:
+    """Give reads the shapes, and sizes the values, that writes imply. Whether anything changed."""
+    found = _analyses(module, _ALL, "")
+    return any([refine_reads(w, Planner(w, entries, None, tight=True)) for w, entries in found])  # noqa: C419

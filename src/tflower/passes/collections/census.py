@@ -1,0 +1,217 @@
+"""Counts the elements of collections by running a program on its integers alone.
+
+Loop counters are followed step by step. Where a branch or a loop's end depends on data, both
+ways are taken, and a length becomes a range. A length that can grow for ever has no upper end.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import reduce
+from itertools import zip_longest
+from typing import Any, NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS
+from tflower.dialect.ops import constant_of
+from tflower.dialect.types import INTEGERS, spec_of
+from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.webs import FORWARDERS, Web, Webs, family_of
+from tflower.passes.collections.counts import Contents, Tally, joined
+from tflower.rewrite.values import known_ints
+
+MOST_STEPS = 2_000_000
+"""After this many ops, loops are taken to run for an unknown number of steps."""
+
+_PROBABLY = "true so far as counters say"
+_ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("tf.Add", "tf.AddV2"), operator.add),
+    **{"tf.Sub": operator.sub, "tf.Mul": operator.mul, "tf.Neg": operator.neg},
+    **{"tf.Maximum": max, "tf.Minimum": min, "tf.Abs": abs, "tf.AddN": lambda *terms: sum(terms)},
+    **{"tf.Less": operator.lt, "tf.LessEqual": operator.le, "tf.Equal": operator.eq},
+    **{"tf.Greater": operator.gt, "tf.GreaterEqual": operator.ge, "tf.NotEqual": operator.ne},
+    **dict.fromkeys(("tf.Select", "tf.SelectV2"), lambda test, a, b: a if test else b),
+    "tf.FloorDiv": lambda a, b: a // b if b else None,
+    "tf.FloorMod": lambda a, b: a % b if b else None,
+    "tf.LogicalNot": operator.not_,
+    "tf.ToBool": bool,
+    "tf.Range": lambda start, limit, delta: range(start, limit, delta) if delta else None,
+    "tf.Pack": lambda *items: items,
+}
+
+_Heap = dict[Web, Contents]
+
+
+class _Program(NamedTuple):
+    ops: list[Operation]
+    has_collections: bool
+
+
+class Census:
+    """`tally` has what was seen. Values are ints, sequences of them, `Contents`, or None."""
+
+    def __init__(self, webs: Webs, entries: Sequence[FuncOp], ragged: set[Web]) -> None:
+        self.tally = Tally(webs, ragged)
+        self._webs = webs
+        self._values: dict[int, Any] = {}
+        self._programs: dict[int, _Program] = {}
+        self._running: set[int] = set()
+        self._steps = 0
+        for function in entries:
+            self._run_body(Body(function.regions[0], function), None, {})
+
+    def _value(self, value: SSAValue) -> Any:
+        if id(value) not in self._values:
+            self._values[id(value)] = _static_value(value)
+        return self._values[id(value)]
+
+    def _program(self, block: Block) -> _Program:
+        """The ops of a block that bear on a count."""
+        if id(block) not in self._programs:
+            self._programs[id(block)] = _Program([], False)  # what a recursive call sees
+            ops, has_collections = [], False
+            for op in ir.ops_in(block)[:-1]:
+                flow = flow_of(op, self._webs.symbols) if op.name in FORMS else None
+                bodies = [body.block for body in flow.bodies if body.is_one_block] if flow else []
+                touches = any(map(self._webs.of, (*ir.operands(op), *op.results))) or any(
+                    [self._program(inner).has_collections for inner in bodies]  # noqa: C419
+                )
+                has_collections |= touches
+                counts = op.name in (*_ARITHMETIC, *FORWARDERS, "tf.LogicalAnd", "tf.LogicalOr")
+                if flow is not None:
+                    counts = flow.kind is not Kind.LOOP
+                if touches or (counts and any(map(_is_countable, op.results))):
+                    ops.append(op)
+            self._programs[id(block)] = _Program(ops, has_collections)
+        return self._programs[id(block)]
+
+    def _run_body(self, body: Body, args: Sequence[Any] | None, heap: _Heap) -> list[Any] | None:
+        if not body.is_one_block or id(body.region) in self._running:
+            return None
+        self._running.add(id(body.region))
+        values, block = self._values, body.block
+        values.update(zip(map(id, block.args), args or (), strict=False))
+        ops = self._program(block).ops
+        self._steps += 1 + len(ops)
+        for op in ops:
+            operands = list(map(self._value, ir.operands(op)))
+            results = self._run_op(op, operands, heap) or ()
+            for result, value in zip_longest(op.results, results):
+                if result is not None:
+                    values[id(result)] = value
+        self._running.discard(id(body.region))
+        return list(map(self._value, body.yielded))
+
+    def _run_op(self, op: Operation, operands: list[Any], heap: _Heap) -> Sequence[Any] | None:
+        name = op.name
+        if name in FORWARDERS:
+            kept = name != "tf.Cast" or _is_faithful_cast(op, operands[0])
+            return operands if kept else None
+        if name in FORMS:
+            flow = flow_of(op, self._webs.symbols)
+            assert flow is not None
+            run = self._run_loop if flow.kind is Kind.LOOP else self._run_branches
+            return run(flow, operands, heap)
+        if family_of(name) or any(map(self._webs.of, op.results)):
+            return self.tally.step(op, operands, heap)
+        if name in ("tf.LogicalAnd", "tf.LogicalOr"):
+            return [_conjunction(*operands) if name == "tf.LogicalAnd" else _disjunction(*operands)]
+        if name in _ARITHMETIC and all(isinstance(operand, int) for operand in operands):
+            value = _ARITHMETIC[name](*operands)
+            return [None if isinstance(value, int) and abs(value) >= 1 << 31 else value]
+        return [_static_value(result) for result in op.results]
+
+    def _run_branches(self, flow: Flow, operands: list[Any], heap: _Heap) -> list[Any] | None:
+        bodies = list(flow.bodies)
+        if flow.kind is Kind.BRANCH and isinstance(choice := operands[0], int):
+            index = (choice if 0 <= choice < len(bodies) else -1) if flow.is_case else not choice
+            bodies = [bodies[index]]
+        if len(bodies) == 1:
+            return self._run_body(bodies[0], operands[flow.first_input :], heap)
+        heaps = [dict(heap) for _ in bodies]
+        outcomes = [self._run_body(b, operands[1:], h) for b, h in zip(bodies, heaps, strict=True)]
+        heap |= reduce(_joined_heap, heaps)
+        return (
+            None if None in outcomes else [reduce(joined, c) for c in zip(*outcomes, strict=True)]
+        )
+
+    def _run_loop(self, flow: Flow, state: list[Any], heap: _Heap) -> list[Any] | None:
+        condition, step = flow.bodies
+        if not (condition.is_one_block and step.is_one_block):
+            return None
+        exit_: tuple[list[Any], _Heap] | None = None
+        widening = False
+        while True:
+            verdict = (self._run_body(condition, state, heap) or [None])[0]
+            widening |= verdict is None or self._steps > MOST_STEPS
+            if widening or not isinstance(verdict, int) or not verdict:
+                exit_ = (state, dict(heap)) if exit_ is None else _merged(exit_, (state, heap))
+            if isinstance(verdict, int) and not verdict:
+                break
+            before = state, dict(heap)
+            state = self._run_body(step, state, heap) or [None] * len(state)
+            if widening:
+                state, wider = _merged(before, (state, heap), widen=True)
+                heap |= wider
+            if (state, heap) == before:
+                exit_ = exit_ or before
+                break
+        assert exit_ is not None
+        heap |= exit_[1]
+        return exit_[0]
+
+
+def _merged(
+    old: tuple[list[Any], _Heap], new: tuple[list[Any], _Heap], widen: bool = False
+) -> tuple[list[Any], _Heap]:
+    values = [joined(a, b, widen) for a, b in zip(old[0], new[0], strict=True)]
+    return values, _joined_heap(old[1], new[1], widen)
+
+
+def _joined_heap(old: _Heap, new: _Heap, widen: bool = False) -> _Heap:
+    return old | {web: joined(old.get(web, now), now, widen) for web, now in new.items()}
+
+
+def _conjunction(a: Any, b: Any) -> Any:
+    if a is False or b is False:
+        return False
+    if a is True and b is True:
+        return True
+    return None if a is None and b is None else _PROBABLY
+
+
+def _disjunction(a: Any, b: Any) -> Any:
+    if a is True or b is True:
+        return True
+    return b if a is False else a if b is False else None
+
+
+def _is_countable(value: SSAValue) -> bool:
+    spec = spec_of(value)
+    return (spec.dtype in INTEGERS or spec.dtype == "i1") and (spec.rank or 0) <= 1
+
+
+def _is_faithful_cast(op: Operation, value: Any) -> bool:
+    source, target = spec_of(ir.operands(op)[0]).dtype, spec_of(op.results[0]).dtype
+    return source == target or (target in ("i32", "i64") and isinstance(value, int))
+
+
+def _static_value(value: SSAValue) -> Any:
+    spec = spec_of(value)
+    if not _is_countable(value):
+        return None
+    constant = constant_of(value)
+    if constant is not None and (spec.size or math.inf) <= MOST_STEPS:
+        spec, ints = constant.spec, tuple(constant.elements())
+    else:
+        ints = known_ints(value) or (None,)
+    if None in ints:
+        return None
+    if spec.shape == ():
+        return bool(ints[0]) if spec.dtype == "i1" else ints[0]
+    return ints if spec.rank == 1 else None

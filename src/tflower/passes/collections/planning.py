@@ -1,0 +1,224 @@
+"""Decides how each collection is stored, or says why it cannot be."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, reduce
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.ops import attr_value
+from tflower.dialect.types import HANDLES, Spec, join, spec_of
+from tflower.flow.webs import MAKERS, NOUNS, Family, Web, Webs
+from tflower.passes.collections.census import Census
+from tflower.passes.collections.counts import Tally, may_grow
+from tflower.passes.collections.elements import Elements, declared_shape, elements_of
+from tflower.rewrite.values import known_ints
+from tflower.rules.arrays import ArrayLayout
+from tflower.rules.buffers import Layout, Site, Store
+from tflower.rules.lists import ListLayout
+from tflower.rules.optionals import OptionalLayout
+from tflower.rules.stacks import StackLayout
+
+_NO_SHAPE: dict[Family, str] = {
+    "array": "has an unknown element shape",
+    "stack": "cannot infer element shape of stack",
+    "list": "has an unknown tensor list element shape",
+}
+_RESIZING = ("PushBack", "PopBack", "Resize", "ConcatLists", "PushV2", "PopV2")
+_LIMIT_OPERAND = {"tf.EmptyTensorList": 1, "tf.StackV2": 0}
+_NEEDS_LENGTH = ("Length", "SizeV3", "Stack", "Concat", "ConcatV2", "ConcatV3")
+
+
+class _Unplannable(Exception):
+    pass
+
+
+def _known_int(op: Operation, index: int) -> int | None:
+    return (known_ints(ir.operands(op)[index]) or (None,))[0]
+
+
+class Planner:
+    """`bound` is the capacity of what cannot be counted.
+
+    With `tight`, a collection gets the room that it needs, not the limit that it was made with.
+    """
+
+    def __init__(
+        self, webs: Webs, entries: Sequence[FuncOp], bound: int | None, tight: bool
+    ) -> None:
+        self.faults: list[Diagnostic] = []
+        self._webs, self._entries, self._bound, self._tight = webs, entries, bound, tight
+        self._layouts: dict[Web, Layout | None] = {}
+        self.elements: dict[Web, Elements] = {
+            web: elements_of(web)
+            for web in webs.all()
+            if web.family != "optional" and not web.forward
+        }
+
+    @cached_property
+    def _tally(self) -> Tally:
+        ragged = {web for web, elements in self.elements.items() if len(elements.shapes) > 1}
+        return Census(self._webs, self._entries, ragged).tally
+
+    def layout(self, web: Web) -> Layout | None:
+        """None, with an entry in `faults`, if there is none."""
+        if web not in self._layouts:
+            self._layouts[web] = None
+            try:
+                self._layouts[web] = self._plan(web)
+            except _Unplannable as error:
+                if error.args:
+                    self.faults.append(diagnose(_maker(web), str(error)))
+        return self._layouts[web]
+
+    def _needed_layout(self, web: Web) -> Layout:
+        layout = self.layout(web.find())
+        if layout is None:
+            raise _Unplannable
+        return layout
+
+    def _plan(self, web: Web) -> Layout:
+        if web.family == "optional":
+            return self._plan_optional(web)
+        if web.forward is not None:
+            forward = self._needed_layout(web.forward)
+            assert isinstance(forward, ArrayLayout)
+            source = next(name for name, other in web.forward.gradients.items() if other is web)
+            return dict(forward.gradients)[source]
+        length = self.fixed_length(web)
+        capacity, assumed = (length, False) if length is not None else self._capacity(web)
+        capacity = max(capacity, 1)  # code that never runs may still slice a row
+        if 0 in web.nested:
+            inner = self._needed_layout(web.nested[0])
+            if any(spec.static_shape is None for spec in inner.parts):
+                raise _Unplannable(_no_shape(web))
+            stores = [
+                Store(s.dtype, s.static_shape or (), capacity, False, assumed) for s in inner.parts
+            ]
+            return ListLayout(tuple(stores), length, inner)
+        store = self._store(web, capacity, assumed)
+        if web.family == "array":
+            return _array_layout(web, store, length)
+        return StackLayout(store) if web.family == "stack" else ListLayout((store,), length)
+
+    def _store(self, web: Web, capacity: int, assumed: bool) -> Store:
+        dtype, shapes = self.elements[web]
+        if dtype is None or not shapes:
+            raise _Unplannable(_no_shape(web))
+        if dtype in HANDLES:
+            raise _Unplannable(f"holds {dtype} values that no buffer can hold; use --tf-decompose")
+        if len(shapes) == 1:
+            return Store(dtype, shapes[0], capacity, False, assumed)
+        return Store(dtype, (max(map(math.prod, shapes)),), capacity, True, assumed)
+
+    def fixed_length(self, web: Web) -> int | None:
+        """The number of elements, where it is plain without counting that it never changes."""
+        if web.family == "array":
+            while web.forward is not None:
+                web = web.forward
+            maker = web.ops[0]
+            return None if attr_value(maker, "dynamic_size") else _known_int(maker, 0)
+        lengths: set[int | None] = set()
+        for op in web.ops:
+            if op.name.endswith(_RESIZING) or may_grow(op, web):
+                return None
+            if op.name == "tf.TensorListReserve":
+                lengths.add(_known_int(op, 1))
+            elif op.name == "tf.TensorListFromTensor":
+                lengths.add((spec_of(op.operands[0]).shape or (None,))[0])
+            elif op.name in MAKERS:
+                return None
+        length = lengths.pop() if len(lengths) == 1 else None
+        scatters = [op for op in web.ops if op.name == "tf.TensorListScatterIntoExistingList"]
+        places = [i or 0 for op in scatters for i in known_ints(op.operands[2]) or ()]
+        return length if length is not None and max(places, default=-1) < length else None
+
+    def _capacity(self, web: Web) -> tuple[int, bool]:
+        makers = [op for op in web.ops if op.name in MAKERS]
+        limits = [
+            _known_int(op, _LIMIT_OPERAND[op.name]) if op.name in _LIMIT_OPERAND else -1
+            for op in makers
+        ]
+        limit = None
+        if all(value is not None and value >= 0 for value in limits):
+            limit = max(value or 0 for value in limits)
+        if limit is not None and not self._tight:
+            return limit, False
+        peak = min(self._tally.peaks.get(web, 0), math.inf if limit is None else limit)
+        # As in tf-opt, the lone pass does not count where a limit is given but is not constant.
+        if peak < math.inf and (self._tight or None not in limits):
+            return int(peak), False
+        if self._bound is not None:
+            return self._bound, True
+        raise _Unplannable(
+            f"has an unknown max element count: how long this {NOUNS[web.family]} gets depends on "
+            "data; give a bound with the pass option max-elements=N"
+        )
+
+    def _plan_optional(self, web: Web) -> OptionalLayout:
+        def specs(name: str) -> list[list[Spec]]:
+            ops = [op for op in web.ops if op.name == name]
+            return [list(map(spec_of, op.operands if name in MAKERS else op.results)) for op in ops]
+
+        given = (
+            [list(spec_of(web.given).subtypes)] if web.given and spec_of(web.given).subtypes else []
+        )
+        declared = [list(spec_of(op.results[0]).subtypes) for op in web.ops if op.name in MAKERS]
+        forms = (
+            specs("tf.OptionalFromValue") + given or specs("tf.OptionalGetValue") or declared[:1]
+        )
+        if len({tuple(spec.dtype for spec in form) for form in forms}) > 1:
+            raise _Unplannable("holds other types on one path than on another; make them agree")
+        members: list[Spec | Layout] = [
+            self._needed_layout(web.nested[index]) if index in web.nested else reduce(join, column)
+            for index, column in enumerate(zip(*forms, strict=True))
+        ]
+        asked = any(op.name == "tf.OptionalHasValue" for op in web.ops)
+        return OptionalLayout(tuple(members), asked or not members)
+
+    def site(self, op: Operation, web: Web) -> Site:
+        specs = tuple(map(spec_of, op.results))
+        if op.name == "tf.TensorListElementShape":
+            forms = {declared_shape(maker) for maker in web.ops if maker.name in MAKERS}
+            shape, known = forms.pop()
+            dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
+            return Site(specs, shapes=(dims,) if known and not forms else ())
+        root = web
+        while root.forward is not None:
+            root = root.forward
+        ragged = root in self.elements and len(self.elements[root].shapes) > 1
+        length = None
+        if op.name.endswith(_NEEDS_LENGTH) and (length := self.fixed_length(web)) is None:
+            found = self._tally.at.get(op)
+            length = found.length if found else None
+        return Site(specs, length, self._tally.read_shapes.get(op, (None,)) if ragged else ())
+
+
+def _maker(web: Web) -> Operation:
+    return next((op for op in web.ops if op.name in MAKERS), web.ops[0])
+
+
+def _no_shape(web: Web) -> str:
+    return (
+        f"{_NO_SHAPE[web.family]}: neither its declaration nor any write gives a static one; "
+        "declare it, or give the arguments static shapes with --example-inputs"
+    )
+
+
+def _array_layout(web: Web, store: Store, length: int | None) -> ArrayLayout:
+    gradients = []
+    for source, gradient in web.gradients.items():
+        own = store
+        for op in web.ops:
+            if op.name == "tf.TensorArrayGradWithShape" and attr_value(op, "source") == source:
+                leading = known_ints(op.operands[2]) or (None,)
+                if None in leading or store.ragged:
+                    raise _Unplannable("has a gradient array whose element shape is not constant")
+                own = store._replace(element=(*(d or 0 for d in leading), *store.element))
+        gradients.append((source, _array_layout(gradient, own, length)))
+    return ArrayLayout(store, length, web.forward is not None, tuple(gradients))

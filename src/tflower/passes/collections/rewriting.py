@@ -1,0 +1,213 @@
+"""Replaces each collection by its parts: in its ops by their rules, and through control flow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS
+from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.ops import TFOp, attr_value, group_operands
+from tflower.dialect.types import compatible, spec_of
+from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
+from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Web, Webs
+from tflower.passes.collections.planning import Planner
+from tflower.rewrite.guards import Declined
+from tflower.rewrite.templates import Expander
+from tflower.rewrite.values import Val
+from tflower.rules.buffers import COLLECTION_RULES, Held, Layout, Site
+
+
+class Rewriter:
+    """Every web must have a layout. Ops whose rule declines are left, with an entry in `faults`."""
+
+    def __init__(self, webs: Webs, planner: Planner) -> None:
+        self.faults: list[Diagnostic] = []
+        self._webs, self._planner = webs, planner
+        self._expander = Expander(defaults=False)
+        self._parts: dict[int, Sequence[SSAValue]] = {}
+        self._part_types: dict[Layout, list[Attribute]] = {}
+        self._done: set[int] = set()
+        self._replaced: list[Operation] = []
+        self._sites = {op: planner.site(op, web) for web in webs.all() for op in web.ops}
+        self._unplaced: dict[int, list[Operation]] = {}
+
+    def run(self, entries: Sequence[FuncOp]) -> None:
+        for function in entries:
+            self._rewrite_body(Body(function.regions[0], function))
+        if not self.faults:
+            for op in reversed(self._replaced):
+                ir.erase(op)
+
+    def _layout(self, web: Web) -> Layout:
+        layout = self._planner.layout(web)
+        assert layout is not None
+        return layout
+
+    def _plan_of(self, values: Sequence[SSAValue]) -> dict[int, list[Attribute]]:
+        plan = {}
+        for index, value in enumerate(values):
+            if (web := self._webs.of(value)) is not None:
+                layout = self._layout(web)
+                if layout not in self._part_types:
+                    self._part_types[layout] = [spec.type for spec in layout.parts]
+                plan[index] = self._part_types[layout]
+        return plan
+
+    def _bind(self, made: dict[int, list[Any]], old: Sequence[SSAValue]) -> None:
+        self._parts |= {id(old[index]): parts for index, parts in made.items()}
+
+    def _rewrite_body(self, body: Body, skipped: Sequence[int] = ()) -> None:
+        """The yielded values at `skipped` are handles that the op's user has at hand anyway."""
+        if id(body.region) in self._done or self.faults:
+            return
+        self._done.add(id(body.region))
+        if not body.is_one_block:
+            for block in ir.blocks_in(body.region):
+                self._rewrite_block(block)
+            return
+        args = tuple(body.args)
+        self._bind(thread_args(body, self._plan_of(args)), args)
+        yielded = tuple(body.yielded)
+        tracked = self._plan_of(yielded)
+        self._rewrite_block(body.block)
+        if tracked and not self.faults:
+            last = body.terminator
+            plan = {
+                i: self._passed(yielded[i], last)[: 1 if i in skipped else None] for i in tracked
+            }
+            thread_yields(body, plan)
+
+    def _rewrite_block(self, block: Block) -> None:
+        sites, parts = self._sites, self._parts
+        for op in ir.ops_in(block):
+            if self.faults:
+                return
+            if op in sites:
+                self._expand(op, sites[op])
+            elif op.name in FORMS:
+                flow = flow_of(op, self._webs.symbols)
+                assert flow is not None
+                self._rewrite_flow(flow)
+            elif op.regions:
+                for inner in (b for region in op.regions for b in ir.blocks_in(region)):
+                    self._rewrite_block(inner)
+            elif op.name in FORWARDERS and not parts.keys().isdisjoint(map(id, ir.operands(op))):
+                for operand, result in zip(ir.operands(op), op.results, strict=True):
+                    if id(operand) in parts:
+                        parts[id(result)] = parts[id(operand)]
+                    else:
+                        _redirect(result, operand, op)
+                self._replaced.append(op)
+
+    def _rewrite_flow(self, flow: Flow) -> None:
+        op, inputs, results = flow.op, flow.inputs, tuple(flow.op.results)
+        passed = {i: self._passed(inputs[i], op) for i in self._plan_of(inputs)}
+        plan = self._plan_of(results)
+        # A handle that comes out is one that went in, unless it was made inside.
+        known = {self._webs.of(inputs[i]): parts for i, parts in passed.items()}
+        aliases = {}
+        for index in plan:
+            web = self._webs.of(results[index])
+            seen = known.get(web)
+            if flow.has_regions and seen is None:
+                seen = self._parts.get(id(flow.producers[0].yielded[index]))
+            if web is not None and web.is_handle and seen is not None:
+                aliases[index] = seen
+        skipped = [] if flow.kind is Kind.LOOP else list(aliases)
+        thread_inputs(flow, passed)
+        for body in flow.bodies:
+            self._rewrite_body(body, skipped)
+        plan = {index: types[: 1 if index in skipped else None] for index, types in plan.items()}
+        self._bind(thread_results(flow, plan), results)
+        self._bind(aliases, results)  # type: ignore[arg-type]
+
+    def _passed(self, value: SSAValue, user: Operation) -> Sequence[SSAValue]:
+        parts = self._parts[id(value)]
+        for part in parts if self._unplaced else ():
+            self._place(part, user)
+        return parts
+
+    def _place(self, part: SSAValue, user: Operation) -> None:
+        """Gradient buffers are made with their array, and move down to where first needed."""
+        ops = self._unplaced.pop(id(part), None)
+        if ops and (block := ops[0].parent) and (anchor := block.find_ancestor_op_in_block(user)):
+            for op in ops:
+                ir.move(op, block, anchor)
+
+    def _expand(self, op: Operation, site: Site) -> None:
+        rule = COLLECTION_RULES.find(op.name.removeprefix("tf."))
+        if rule is None:
+            return self._fault(op, "there is no rule for it; use other ops on this collection")
+        operands = ir.operands(op)
+        layouts = tuple([(web := self._webs.of(v)) and self._layout(web) for v in operands])
+        inputs = [part for v in operands for part in self._parts.get(id(v)) or (v,)]
+        made = self._webs.of(op.results[0]) if op.name in MAKERS else None
+        special = {"layout": made and self._layout(made), "site": site}
+        named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
+
+        def build(vals: list[Val]) -> list[Val]:
+            rest = iter(vals)
+            held = [
+                Held(it, [next(rest) for _ in it.parts]) if it else next(rest) for it in layouts
+            ]
+            return list(_flat(rule(group_operands(op, held), named)))
+
+        template = self._expander.template((op.name, layouts, *named.values()), build, inputs)
+        if isinstance(template, Declined):
+            return self._fault(op, str(template))
+        values, ops = template.instantiate(inputs, op)
+        self._take_results(op, values)
+        if op.name == "tf.TensorArrayV3":
+            self._hold_back_gradients(values[1:-1], ops)
+        elif op.name in GRADIENT_OPS:
+            self._place(values[0], op)
+
+    def _take_results(self, op: Operation, values: Sequence[SSAValue]) -> None:
+        start, counts = 0, self._plan_of(op.results)
+        for index, result in enumerate(op.results):
+            if index in counts:
+                self._parts[id(result)] = values[start : start + len(counts[index])]
+            elif compatible(spec_of(result), spec_of(values[start])):
+                _redirect(result, values[start], op)
+            else:
+                wanted, given = spec_of(result), spec_of(values[start])
+                self._fault(op, f"its result has to be {wanted}, but the elements give {given}")
+            start += len(counts[index]) if index in counts else 1
+        self._replaced.append(op)
+
+    def _hold_back_gradients(self, variables: Sequence[SSAValue], ops: list[Operation]) -> None:
+        for variable in variables:
+            start = ops.index(variable.owner)  # type: ignore[arg-type]
+            self._unplaced[id(variable)] = ops[start : ops.index(ir.users(variable)[0]) + 1]
+
+    def _fault(self, op: Operation, why: str) -> None:
+        self.faults.append(diagnose(op, f"cannot be decomposed: {why}"))
+
+
+def _flat(returned: Any) -> Iterator[Val]:
+    if isinstance(returned, Val):
+        yield returned
+    elif returned is not None:
+        for item in returned.parts if isinstance(returned, Held) else returned:
+            yield from _flat(item)
+
+
+def _redirect(old: SSAValue, new: SSAValue, at: Operation) -> None:
+    """Ops of the `tf` dialect take any compatible type; for the others, `tf-opt` casts."""
+    if old.type is not new.type and spec_of(old) != spec_of(new):
+        cast = None
+        for user, index in ir.uses(old):
+            if not isinstance(user, TFOp):
+                from xdsl.dialects.tensor import CastOp
+
+                cast = cast or ir.create(
+                    CastOp, [new], [old.type], {}, {}, at.location, at.parent, at
+                )
+                ir.set_operand(user, index, cast.results[0])
+    ir.replace_uses(old, new)

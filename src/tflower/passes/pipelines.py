@@ -1,0 +1,174 @@
+"""The pipelines that run whatever a program needs, in an order that works."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
+from tflower.dialect.functions import functions, make_private, modules, symbol_name
+from tflower.dialect.types import HANDLES
+from tflower.flow.entries import entry_functions, own_functions
+from tflower.flow.webs import family_of
+from tflower.passes import blockers
+from tflower.passes.base import Pass, run_pass
+from tflower.passes.options import make_pass
+from tflower.passes.resource_ops import decompose_resource_ops
+from tflower.rewrite.driver import Driver
+from tflower.rewrite.rules import RuleSet
+from tflower.rules import forwarding
+
+_RESOURCES = frozenset({"resource"})
+
+
+def _run(module: ModuleOp, *passes: str) -> None:
+    """By name, so that a pass is imported only if a program needs it."""
+    for text in passes:
+        name, _, options = text.partition(" ")
+        run_pass(make_pass(name, options), module)
+
+
+def _has_collections(module: ModuleOp) -> bool:
+    return any(map(family_of, {op.name for op in ir.walk(module)}))
+
+
+@dataclass(frozen=True)
+class BypassIdentities(Pass):
+    """Remove Identity, IdentityN and Snapshot ops."""
+
+    name = "tf-bypass-identities"
+
+    def run(self, module: ModuleOp) -> None:
+        Driver(RuleSet(forwarding), simplify=False).run(functions(module))
+
+
+@dataclass(frozen=True)
+class MakeShapesStatic(Pass):
+    """Infer shapes, fold constants and size collections in turns, until nothing more is learnt."""
+
+    name = "tf-make-shapes-static"
+    is_pipeline = True
+
+    def run(self, module: ModuleOp) -> None:
+        from tflower.passes.collections import refine_collections
+        from tflower.passes.shape_inference import infer_shapes
+
+        _run(module, "tf-shape-inference thorough")
+        while True:
+            _run(module, "canonicalize exact")
+            refined = _has_collections(module) and refine_collections(module)
+            if not infer_shapes(module) and not refined:
+                return
+
+
+@dataclass(frozen=True)
+class _DecomposeVariableOps(Pass):
+    """As tf-device-decompose-resource-ops, but it keeps what it could not do for the pipeline."""
+
+    name = "tf-device-decompose-resource-ops"
+    unique_indices: bool
+    left: list[Diagnostic]
+
+    def run(self, module: ModuleOp) -> None:
+        self.left.extend(
+            decompose_resource_ops(module, [*functions(module)], True, self.unique_indices)
+        )
+
+
+@dataclass(frozen=True)
+class _StatePipeline(Pass):
+    is_pipeline = True
+    max_elements: int | None = None
+    unique_indices: bool = False
+
+    def decompose_variable_ops(self, module: ModuleOp) -> list[Diagnostic]:
+        left: list[Diagnostic] = []
+        try:
+            run_pass(_DecomposeVariableOps(self.unique_indices, left), module)
+        except TflowerError as error:
+            left += error.diagnostics
+        return left
+
+    def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
+        bound = "" if self.max_elements is None else f" max-elements={self.max_elements}"
+        try:
+            _run(module, f"tf-decompose-collections{bound}")
+        except TflowerError as error:
+            return list(error.diagnostics)
+        return []
+
+
+def _keep_only_entries_public(module: ModuleOp) -> None:
+    for scope in modules(module):
+        entries = entry_functions(scope)
+        for function in own_functions(scope):
+            if entries and function not in entries:
+                make_private(function)
+            elif function in entries:
+                function.properties.pop("sym_visibility", None)
+
+
+def _unreported(found: list[Diagnostic], more: list[Diagnostic]) -> list[Diagnostic]:
+    reported = {id(diagnostic.location) for diagnostic in found}
+    return [diagnostic for diagnostic in more if id(diagnostic.location) not in reported]
+
+
+def _in_source_order(found: list[Diagnostic]) -> list[Diagnostic]:
+    return sorted(dict.fromkeys(found), key=lambda d: d.position[1:3] if d.position else (0, 0))
+
+
+@dataclass(frozen=True)
+class Decompose(_StatePipeline):
+    """Leave only handles, ReadVariableOp and AssignVariableOp touching state, or list what is left.
+
+    max-elements: the capacity of an array, stack or list whose size depends on data.
+    unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
+    """
+
+    name = "tf-decompose"
+
+    def run(self, module: ModuleOp) -> None:
+        _run(module, "tf-leave-executor")
+        found = self.decompose_variable_ops(module)
+        if _has_collections(module):
+            _keep_only_entries_public(module)
+            _run(module, "symbol-dce", "tf-guarantee-all-funcs-one-use", "tf-bypass-identities")
+            _run(module, "tf-make-shapes-static", "symbol-dce")
+            found += self.decompose_collections(module)
+        left = list(blockers.stateful_ops(module, _RESOURCES))
+        raise_if_any(_in_source_order(found + _unreported(found, left)))
+
+
+@dataclass(frozen=True)
+class LowerToPure(_StatePipeline):
+    """Make each entry a pure function: state comes in as arguments and goes out as results.
+
+    max-elements: the capacity of an array, stack or list whose size depends on data.
+    unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
+    """
+
+    name = "tf-lower-to-pure"
+
+    def run(self, module: ModuleOp) -> None:
+        _keep_only_entries_public(module)
+        _run(module, "symbol-dce", "tf-leave-executor", "tf-functional-control-flow-to-regions")
+        _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
+        entries = entry_functions(module)
+        found = [d for entry in entries for d in blockers.untyped_variables(entry)]
+        found += self.decompose_variable_ops(module)
+        _run(module, "tf-bypass-identities")
+        if _has_collections(module):
+            _run(module, "tf-make-shapes-static")
+            found += self.decompose_collections(module)
+        # Where a collection is left, the ops that take it have been reported.
+        dtypes = _RESOURCES if _has_collections(module) else HANDLES
+        left = list(blockers.stateful_ops(module, dtypes, blockers.LIFTED_AWAY))
+        raise_if_any(_in_source_order(found + _unreported(found, left)))
+
+        from tflower.passes.state import PromoteResourcesToArgs
+
+        run_pass(PromoteResourcesToArgs(tuple(map(symbol_name, entries))), module)
+        _run(module, "tf-make-shapes-static", "cse")
+        raise_if_any(blockers.impure_values(module))

@@ -1,0 +1,161 @@
+"""A TensorArray becomes a local variable that holds a buffer, and so does each of its gradients."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tflower.dialect.types import Spec, resource_of
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules import buffers
+from tflower.rules.buffers import Held, Site, Store, collection_rule, reshape, vector
+
+MOST_UNROLLED_WRITES = 8
+"""`tf-opt` writes scattered rows one by one; above this many, one scatter does it."""
+
+
+class ArrayLayout(NamedTuple):
+    """Its parts are its buffer, those of its gradients, and its size if that is not fixed."""
+
+    store: Store
+    size: int | None
+    is_gradient: bool
+    gradients: tuple[tuple[str, ArrayLayout], ...]
+
+    @property
+    def stores(self) -> tuple[Store, ...]:
+        return (self.store, *(s for _, gradient in self.gradients for s in gradient.stores))
+
+    @property
+    def parts(self) -> tuple[Spec, ...]:
+        contents = [store.spec for store in self.stores] + [Spec("i32", (1,))] * (self.size is None)
+        return tuple(map(resource_of, contents))
+
+
+def _read(array: Held) -> Val:
+    return tf.ReadVariableOp(array.parts[0])
+
+
+def _length(array: Held, site: Site) -> int | Val:
+    known: int | None = site.length if array.layout.size is None else array.layout.size
+    return tf.ReadVariableOp(array.parts[-1]) if known is None else known
+
+
+def _grow(array: Held, needed: Val) -> None:
+    array.layout.store.check_room(needed)
+    size = array.parts[-1]
+    tf.AssignVariableOp(size, tf.Maximum(tf.ReadVariableOp(size), needed))
+
+
+def _grows(array: Held) -> bool:
+    return array.layout.size is None and not array.layout.is_gradient
+
+
+@collection_rule("TensorArrayV3")
+def new_array(size: Val, *, layout: ArrayLayout) -> tuple[Held, Val]:
+    empty = buffers.zeros(layout.store.spec)
+    parts = [buffers.local_variable(layout.store.spec)]
+    tf.AssignVariableOp(parts[0], empty)
+    for store in layout.stores[1:]:
+        parts.append(buffers.local_variable(store.spec))
+        tf.AssignVariableOp(parts[-1], buffers.zeros(store.spec))
+    if layout.size is None:
+        layout.store.check_room(size)
+        parts.append(buffers.local_variable(Spec("i32", (1,))))
+        tf.AssignVariableOp(parts[-1], reshape(size, [1]))
+    return Held(layout, parts), constant(0.0)
+
+
+@collection_rule("TensorArrayGradV3", "TensorArrayGradWithShape")
+def gradient_array(array: Held, flow: Val, *_shape: Val, source: str) -> tuple[Held, Val]:
+    start = 1
+    for name, layout in array.layout.gradients:
+        if name == source:
+            break
+        start += len(layout.stores)
+    own = array.parts[start : start + len(layout.stores)]
+    return Held(layout, own + array.parts[-1:] * (layout.size is None)), flow
+
+
+@collection_rule("TensorArrayReadV3")
+def read(array: Held, index: Val, _flow: Val, *, site: Site) -> Val:
+    stored = buffers.get_element(_read(array), reshape(index, [1]))
+    return array.layout.store.unpacked(stored, site)  # type: ignore[no-any-return]
+
+
+@collection_rule("TensorArrayWriteV3")
+def write(array: Held, index: Val, value: Val, flow: Val) -> Val:
+    store: Store = array.layout.store
+    buffer, at = _read(array), reshape(index, [1])
+    if array.layout.is_gradient:
+        old = buffers.get_row(buffer, at)
+        buffer = buffers.set_row(buffer, at, reshape(store.packed(value), buffers.dims(old)) + old)
+    else:
+        buffer = buffers.set_element(buffer, at, store.packed(value))
+    tf.AssignVariableOp(array.parts[0], buffer)
+    if _grows(array):
+        _grow(array, at + 1)
+    return flow
+
+
+@collection_rule("TensorArrayGatherV3")
+def gather(array: Held, indices: Val, _flow: Val, *, site: Site) -> Val:
+    return buffers.gather_rows(array.layout.store, _read(array), indices, site)
+
+
+# Adding is right for a plain array too: a second write to it is an error, so the row is zero.
+@collection_rule("TensorArrayScatterV3")
+def scatter(array: Held, indices: Val, value: Val, flow: Val) -> Val:
+    store: Store = array.layout.store
+    buffer, count = _read(array), indices.spec.size
+    rows = value if count is None else store.packed(value, (count,))
+    if count is not None and buffers.leading_run(indices) == count <= store.capacity:
+        buffer = buffers.add(buffer, buffers.pad_rows(rows, store.capacity))
+    elif count is not None and count <= MOST_UNROLLED_WRITES:
+        row_shape = vector((1, *store.element))
+        for position in range(count):
+            at = tf.Slice(indices, vector([position]), vector([1]))
+            old = buffers.get_row(buffer, at)
+            row = tf.Slice(rows, vector([position] + [0] * len(store.element)), row_shape)
+            buffer = buffers.set_row(buffer, at, buffers.add(old, row))
+    else:
+        update = tf.TensorScatterAdd if array.layout.is_gradient else tf.TensorScatterUpdate
+        buffer = update(buffer, tf.ExpandDims(indices, -1), rows)
+    tf.AssignVariableOp(array.parts[0], buffer)
+    if _grows(array) and count != 0:
+        _grow(array, tf.Max(indices, [0], keep_dims=True) + 1)
+    return flow
+
+
+@collection_rule("TensorArrayConcatV3")
+def concat(array: Held, _flow: Val, *, site: Site) -> tuple[Val, Val]:
+    return buffers.concat_rows(array.layout.store, _read(array), _length(array, site), site)
+
+
+@collection_rule("TensorArraySplitV3")
+def split(array: Held, value: Val, lengths: Val, flow: Val) -> Val:
+    store: Store = array.layout.store
+    rows = buffers.split_rows(store, value, lengths)
+    count = buffers.dims(rows)[0]
+    require(
+        count == array.layout.size or (array.layout.size is None and count <= store.capacity),
+        f"it has {count} lengths, but the array has room for {store.capacity} elements",
+    )
+    whole = buffers.pad_rows(rows, store.capacity)
+    tf.AssignVariableOp(array.parts[0], buffers.add(_read(array), whole))
+    if _grows(array):
+        _grow(array, vector([count]))
+    return flow
+
+
+@collection_rule("TensorArraySizeV3")
+def size(array: Held, _flow: Val, *, site: Site) -> Val:
+    length = _length(array, site)
+    return constant(length) if isinstance(length, int) else reshape(length, [])
+
+
+@collection_rule("TensorArrayCloseV3")
+def close(_array: Held) -> None:
+    pass

@@ -1,0 +1,56 @@
+"""A stack becomes two local variables: a buffer and a size."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from tflower.dialect.types import Spec, resource_of
+from tflower.rewrite import tf
+from tflower.rewrite.values import Val
+from tflower.rules import buffers
+from tflower.rules.buffers import Held, Site, Store, collection_rule, vector
+
+_SIZE = Spec("i32", (1,))
+
+
+class StackLayout(NamedTuple):
+    store: Store
+
+    @property
+    def parts(self) -> tuple[Spec, ...]:
+        return resource_of(self.store.spec), resource_of(_SIZE)
+
+
+@collection_rule("StackV2")
+def new_stack(_max_size: Val, *, layout: StackLayout) -> Held:
+    empty = buffers.zeros(layout.store.spec)
+    buffer, size = buffers.local_variable(empty.spec), buffers.local_variable(_SIZE)
+    tf.AssignVariableOp(size, vector([0]))
+    tf.AssignVariableOp(buffer, empty)
+    return Held(layout, [buffer, size])
+
+
+@collection_rule("StackPushV2")
+def push(stack: Held, element: Val) -> Val:
+    store: Store = stack.layout.store
+    buffer, size = map(tf.ReadVariableOp, stack.parts)
+    tf.AssignVariableOp(stack.parts[0], buffers.set_element(buffer, size, store.packed(element)))
+    grown = size + vector([1])
+    tf.AssignVariableOp(stack.parts[1], grown)
+    store.check_room(grown)
+    return element
+
+
+@collection_rule("StackPopV2")
+def pop(stack: Held, *, site: Site) -> Val:
+    store: Store = stack.layout.store
+    buffer, size = map(tf.ReadVariableOp, stack.parts)
+    top = size - vector([1])
+    element = store.unpacked(buffers.get_element(buffer, top), site)
+    tf.AssignVariableOp(stack.parts[1], top)
+    return element
+
+
+@collection_rule("StackCloseV2")
+def close(_stack: Held) -> None:
+    pass
