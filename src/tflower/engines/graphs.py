@@ -16,12 +16,12 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import diagnose
 from tflower.dialect.executor import ControlType, TokenType
 from tflower.dialect.ops import attr_value
 from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.values import Environment, read
+from tflower.flow.graphs import has_effect, needed_nodes, used_values
 
 _DEAD: Any = object()
 """What the side of a `Switch` that was not taken carries."""
@@ -30,7 +30,6 @@ _LIVE = None
 
 _ENTER, _EXIT, _MERGE = "tf_executor.Enter", "tf_executor.Exit", "tf_executor.Merge"
 _SOURCE, _SINK = "tf_executor.NextIteration.Source", "tf_executor.NextIteration.Sink"
-_FEEDS = ("tf.Placeholder", "tf.PlaceholderV2")
 
 
 class Host(Protocol):
@@ -52,40 +51,20 @@ class Graph:
         block = op.regions[0].block
         *nodes, self.fetch = ir.ops_in(block)
         self.inputs: dict[Operation, list[SSAValue]] = {}
-        sinks: dict[Operation | None, Operation] = {}
         for node in (*nodes, self.fetch):
-            used = [value for user in (node, *ir.walk(node)) for value in ir.operands(user)]
-            if node.name == _SINK:
-                sinks[ir.producer(used.pop(0))] = node
             self.inputs[node] = [
                 value
-                for value in dict.fromkeys(used)
+                for value in used_values(node)[node.name == _SINK :]  # a sink's token is no edge
                 if (producer := ir.producer(value)) is not None and producer.parent is block
             ]
-
         # As in a TensorFlow function, a node runs if it is fetched or has an effect.
-        pending = [self.fetch, *filter(_has_effect, nodes)]
-        needed = set(pending)
-        while pending:
-            node = pending.pop()
-            for other in (*map(ir.producer, self.inputs[node]), sinks.get(node)):
-                if other is not None and other not in needed:
-                    needed.add(other)
-                    pending.append(other)
-        self.nodes = [node for node in nodes if node in needed]
+        self.nodes = needed_nodes(op, has_effect)
         self.consumers: dict[SSAValue, list[int]] = {}
         for position, node in enumerate(self.nodes):
             for value in self.inputs[node]:
                 self.consumers.setdefault(value, []).append(position)
         self.frame_names = {n: attr_value(n, "frame_name") for n in self.nodes if n.name == _ENTER}
         self.enter_counts = Counter(self.frame_names.values())
-
-
-def _has_effect(node: Operation) -> bool:
-    return any(
-        op.next_op is not None and op.name not in _FEEDS and not is_removable(op)
-        for op in ir.walk(node)
-    )
 
 
 def _is_data(value: SSAValue) -> bool:

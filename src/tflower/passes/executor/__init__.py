@@ -73,6 +73,19 @@ class GraphPruning(Pass):
 
 
 @dataclass(frozen=True)
+class IslandCoarsening(Pass):
+    """Merge the islands of a graph that are live at the same times."""
+
+    name = "tf-executor-island-coarsening"
+
+    def run(self, module: ModuleOp) -> None:
+        from tflower.passes.executor.coarsening import coarsen
+
+        for graph in graphs_in(module):
+            coarsen(graph)
+
+
+@dataclass(frozen=True)
 class RaiseV1ControlFlow(Pass):
     """Replace each graph that has Switch, Merge or frames with IfRegion and WhileRegion ops."""
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from xdsl.ir import Operation
 
 from tflower.dialect import executor, ir
+from tflower.dialect.errors import op_error
 from tflower.dialect.executor import data_operands
 from tflower.dialect.types import spec_of
 from tflower.flow.graphs import has_effect
@@ -58,7 +59,11 @@ def _marked_steps(liveness: Liveness, frame: Frame) -> list[tuple[Step, bool]]:
                 heapq.heappush(ready, position)
     for unit, count in zip(units, missing, strict=True):
         if count and isinstance(unit, Frame):
-            raise refusal(unit.enters[-1], "its frame waits for one of its own Exits")
+            raise op_error(
+                unit.enters[-1],
+                "is part of a loop that waits for one of its own results; if that is because its "
+                "gradient was built under a control dependency on the loop, build it outside",
+            )
     return steps
 
 

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.effects import is_pure
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.executor import data_operands
-from tflower.dialect.ops import attr_value
+from tflower.dialect.functions import terminator_of
+from tflower.dialect.ops import attr_value, constant_of, source_of
 from tflower.dialect.types import spec_of
-from tflower.flow.graphs import has_effect, needed_nodes, used_values
+from tflower.flow.graphs import used_values
 from tflower.passes.executor.steps import Choice, Guard, Join, Predicate, Step, conjunction
 
 
@@ -47,6 +49,13 @@ def _is_first_only(value: SSAValue) -> bool:
     return type(node) is executor.EnterOp and not attr_value(node, "is_constant")
 
 
+def _inside(value: SSAValue) -> SSAValue:
+    """What an island yields as this value."""
+    if isinstance(value, OpResult) and isinstance(value.op, executor.IslandOp):
+        return source_of(ir.operands(terminator_of(value.op.regions[0].block))[value.index])
+    return value
+
+
 def _is_read(given: SSAValue, made: SSAValue) -> bool:
     return spec_of(given).ref and not spec_of(made).ref
 
@@ -54,7 +63,7 @@ def _is_read(given: SSAValue, made: SSAValue) -> bool:
 class Liveness:
     """One sweep in text order, in which every edge but a loop's back edge points forward."""
 
-    def __init__(self, graph: Operation) -> None:
+    def __init__(self, nodes: Sequence[Operation]) -> None:
         self.root = Frame(None)
         self.inputs: dict[Operation, list[SSAValue]] = {}
         self.guards: dict[Operation, Guard | None] = {}
@@ -62,11 +71,13 @@ class Liveness:
         self.sinks: dict[Operation | None, Operation] = {}
         self.frames: dict[SSAValue, Frame] = {}
         self.aliases: dict[SSAValue, SSAValue] = {}
+        self.straddlers: list[Operation] = []
+        """Nodes whose inputs lie in different frames, and which so never run."""
         self._value_guards: dict[SSAValue, Guard | None] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
-        for node in needed_nodes(graph, has_effect):
+        for node in nodes:
             if type(node) is not executor.SourceOp:
-                self._visit(node)
+                self.visit(node)
 
     def guard_of(self, value: SSAValue) -> Guard | None:
         return self._value_guards.get(value, {})
@@ -82,7 +93,7 @@ class Liveness:
         value = self.resolve(value)
         return self._copies.get(value, value)
 
-    def _visit(self, node: Operation) -> None:
+    def visit(self, node: Operation) -> None:
         inputs = used_values(node)
         is_loop_merge = type(node) is executor.MergeOp and any(map(is_source, data_operands(node)))
         if type(node) is executor.SinkOp:
@@ -115,10 +126,10 @@ class Liveness:
 
     def _place(self, node: Operation, inputs: list[SSAValue]) -> Frame:
         """Returns the frame of the node's inputs."""
-        frames = {self.frames[value] for value in inputs if value in self.frames} or {self.root}
-        if len(frames) > 1:
-            raise refusal(node, "its inputs lie in different frames")
-        frame = home = target = frames.pop()
+        frames = [self.frames[value] for value in inputs if value in self.frames] or [self.root]
+        if len(set(frames)) > 1:
+            self.straddlers.append(node)
+        frame = home = target = frames[0]
         if type(node) is executor.EnterOp:
             target = frame.children.setdefault(attr_value(node, "frame_name"), Frame(frame))
             target.enters.append(node)
@@ -141,12 +152,13 @@ class Liveness:
         if guard is None:
             return
         data = [value for value in self.inputs[node] if not executor.is_control(value)]
-        *ops, _ = ir.ops_in(node.regions[0].block)
+        *ops, end = ir.ops_in(node.regions[0].block)
         is_ordered = not all(is_pure(op) and not op.regions for op in ops)
         self.steps[node] = Step(node, guard, data, list(node.results[:-1]), is_ordered)
-        inner = node.wrapped
-        if inner and inner.name == "tf.Identity" and not _is_read(data[0], node.results[0]):
-            self._copies[node.results[0]] = self.origin(data[0])
+        firsts = {value: self.origin(value) for value in data}
+        for result, value in zip(node.results, ir.operands(end), strict=False):
+            if spec_of(result).ref == spec_of(value).ref:
+                self._copies[result] = firsts.setdefault(source_of(value), result)
 
     def _pass_on(self, node: Operation, guard: Guard | None) -> None:
         """Enter, LoopCond and the switches give their first operand."""
@@ -164,8 +176,36 @@ class Liveness:
         predicate = Predicate(self.origin(chooser), len(outputs), type(node) is executor.SwitchNOp)
         if frame.condition is not None and chooser is frame.condition.results[0]:
             predicate = Predicate(chooser, 2, False)
-        for way, output in enumerate(outputs):
-            self._value_guards[output] = conjunction([guard, {predicate: way}])
+        sides: list[Guard | None] = [{predicate: way} for way in range(len(outputs))]
+        if (asked := self._asks_merge(predicate.value)) is not None:
+            choice, position = asked
+            if isinstance(choice, int):
+                sides = [None, {}] if choice == position else [{}, None]
+            elif position in choice.ways:
+                way = choice.ways.index(position)
+                if len(choice.ways) == 2:
+                    sides = [{choice.predicate: 1 - way}, {choice.predicate: way}]
+                elif outputs[0].first_use is None:
+                    sides[1] = {choice.predicate: way}
+        for output, side in zip(outputs, sides, strict=True):
+            self._value_guards[output] = conjunction([guard, side])
+
+    def _asks_merge(self, predicate: SSAValue) -> tuple[Choice | int, int] | None:
+        """The choice of a Merge and a position, if a predicate is `value_index == position`.
+
+        The gradient of a conditional's gradient tells in this way which branch was taken.
+        """
+        test = ir.producer(_inside(predicate))
+        if test is None or test.name != "tf.Equal":
+            return None
+        index, wanted = map(self.origin, ir.operands(test))
+        merge, position = ir.producer(index), constant_of(_inside(wanted))
+        join = self.steps.get(merge) if merge else None
+        if not isinstance(join, Join) or index is not join.node.results[1]:
+            return None
+        if position is None or position.spec.shape != ():
+            return None
+        return join.choice, position.elements()[0]
 
     def _exit(self, node: Operation, frame: Frame, guard: Guard | None) -> Guard | None:
         if guard is None:
@@ -187,7 +227,9 @@ class Liveness:
         shared = {p: way for p, way in first.items() if all(g.get(p) == way for g in live.values())}
         is_ordered = any(_is_read(value, node.results[0]) for value in data)
         choice = _choice(node, live, shared)
-        inputs, outputs = [data[position] for position in sorted(live)], list(node.results[:2])
+        inputs, outputs = [data[position] for position in sorted(live)], [node.results[0]]
+        if node.results[1].first_use is not None:
+            outputs.append(node.results[1])
         origins = {self.origin(value) for value in inputs}
         spec = spec_of(outputs[0])
         # A handle that every branch passes on is best not made a result of the conditional.

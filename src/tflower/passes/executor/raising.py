@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
@@ -13,7 +14,7 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import TFOp, attr_value, make_op
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.flow.casts import cast_in
-from tflower.flow.graphs import has_effect
+from tflower.flow.graphs import has_effect, needed_nodes
 from tflower.flow.inlining import replace_with_block
 from tflower.passes.executor.conditionals import Conditional, Conditionals, make_constant
 from tflower.passes.executor.frames import steps_of
@@ -26,7 +27,10 @@ _BOOL, _INDEX = Spec("i1"), Spec("i32")
 
 def raise_graph(graph: Operation) -> None:
     """Replace a graph with what it does. Nodes that are neither fetched nor have an effect go."""
-    liveness, fetch = Liveness(graph), terminator_of(graph.regions[0].block)
+    liveness = Liveness(needed_nodes(graph, has_effect))
+    fetch = terminator_of(graph.regions[0].block)
+    if liveness.straddlers:
+        raise refusal(liveness.straddlers[0], "its inputs lie in different frames")
     fetched = data_operands(fetch)
     for index, value in enumerate(fetched):
         if liveness.frames.get(value, liveness.root) is not liveness.root:
@@ -190,6 +194,9 @@ class _Writer:
         assert enter is not None
         parallel = attr_value(enter, "parallel_iterations", 10)
         attrs = {"is_stateless": False, "parallel_iterations": parallel}
+        # Without this, TensorFlow assumes that each value keeps the shape that it starts with.
+        if any(spec_of(value).static_shape is None for value in carried):
+            attrs["shape_invariant"] = UnitAttr()
         op = make_op("WhileRegion", initial, types, node.location, attrs, block)
         op.add_region(Region(test))
         op.add_region(Region(body))
