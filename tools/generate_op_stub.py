@@ -51,7 +51,8 @@ def signature(definition):
 
 
 def stub_text():
-    return HEADER + "".join(signature(opdef(name)) for name in op_names())
+    names = [name for name in op_names() if name.isidentifier() and not keyword.iskeyword(name)]
+    return HEADER + "".join(signature(opdef(name)) for name in names)
 
 
 if __name__ == "__main__":

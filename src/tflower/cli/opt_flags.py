@@ -11,9 +11,10 @@ from xdsl.passes import ModulePass
 
 from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
+from tflower.cli.watch_flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.passes.options import make_pass, option_fields, parse_pipeline
-from tflower.passes.registry import find_pass, pass_names
+from tflower.passes.registry import find_pass, has_pass, pass_names
 
 
 class Invocation(NamedTuple):
@@ -38,11 +39,11 @@ _SWITCHES = {
 }
 _VALUES = {
     "o": ("FILE", "write here, and only on success (default: standard output)"),
-    "example-inputs": ("IN.npz", "values for the program's inputs, as for `tflower run`"),
+    "example-inputs": ("IN.npz", "inputs as for `tflower run`; they also fix unknown types"),
     "load": ("FILE.py", LOAD_HELP),
     "pass-pipeline": ("TEXT", "passes as text, such as 'builtin.module(func.func(a{x=1},b))'"),
 }
-_WITHOUT_EFFECT = ("mlir-disable-threading", "verify-each")
+_WITHOUT_EFFECT = ("mlir-disable-threading", "mlir-print-ir-module-scope", "verify-each")
 """Flags of `tf-opt` that ask for what `tflower-opt` always does."""
 
 
@@ -59,6 +60,7 @@ def _parser() -> _Parser:
         parser.add_argument(_spelt(name), metavar=metavar, help=text)
     for name, text in _SWITCHES.items():
         parser.add_argument(_spelt(name), action="store_true", help=text)
+    add_watch_flags(parser)
     parser.set_defaults(o="-")
     return parser
 
@@ -77,7 +79,9 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
         name = "help" if name == "h" else name
         if argument == "-" or not argument.startswith("-"):
             plain.append(argument)
-        elif name in _VALUES:
+        elif name == "explain":  # its value is optional, so the next argument is not one
+            plain.append(f"--explain={value}")
+        elif name in _VALUES or name in WATCH_LISTS:
             given = value if equals else next(rest, None)
             if given is None:
                 raise TflowerError(f"{_spelt(name)} needs a value")
@@ -85,7 +89,7 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
                 requested.append((name, given))
             else:
                 plain.append(f"{_spelt(name)}={given}")
-        elif name in _SWITCHES:
+        elif name in _SWITCHES or name in WATCH_SWITCHES:
             plain += [_spelt(name)] * (value.lower() not in ("false", "0"))
         elif name not in _WITHOUT_EFFECT:
             requested.append((name, value))
@@ -98,14 +102,20 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
             else f"tflower {__version__}"
         )
         return None
-    return Invocation(flags, [p for name, text in requested for p in _passes(name, text)])
+    passes = [p for name, text in requested for p in _passes(name, text)]
+    if flags.example_inputs is not None:
+        from tflower.passes.example_types import SetInputTypes
+
+        passes.insert(0, SetInputTypes(flags.example_inputs))
+    return Invocation(flags, passes)
 
 
 def _passes(name: str, text: str) -> list[ModulePass]:
     if name == "pass-pipeline":
         return parse_pipeline(text)
-    if name not in pass_names():
-        hint = suggestion(name, [*pass_names(), *_SWITCHES, *_VALUES]) or "; --help lists them"
+    if not has_pass(name):
+        known = [*pass_names(), *_SWITCHES, *_VALUES, *WATCH_LISTS, *WATCH_SWITCHES]
+        hint = suggestion(name, known) or "; --help lists them"
         raise TflowerError(f"there is no pass or flag named '{name}'{hint}")
     return [make_pass(name, text)]
 

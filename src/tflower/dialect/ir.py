@@ -96,7 +96,7 @@ def create(
         result.op = op
         result.index = index
         results.append(result)
-        index += 1
+        index += 1  # noqa: SIM113
     op.results = SSAValues(results) if results else _NO_RESULTS
     op.properties = properties
     op.attributes = attributes

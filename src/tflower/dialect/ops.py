@@ -14,6 +14,7 @@ from tflower.dialect.attributes import from_python, to_python
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
+from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import Spec, refine, spec_of
 
 
@@ -46,6 +47,8 @@ def op_class(name: str) -> type[TFOp]:
     """The class of `tf.<name>`, built on first use."""
     cls = _classes.get(name)
     if cls is None or (cls.definition is None and find_opdef(name) is not None):
+        if find_opdef(name) is None:
+            load_plugins()
         definition = find_opdef(name)
         effect = declared_effect(definition)
         traits: list[OpTrait] = [Commutative()] * (name in overlay.COMMUTATIVE)

@@ -39,7 +39,8 @@ def is_local(handle: SSAValue) -> bool:
 
 def merge_named_handles(function: FuncOp, hoist_all: bool) -> None:
     """Leave one `VarHandleOp` for each variable, where all of its users can see it."""
-    entry, kept = function.regions[0].blocks[0], {}
+    entry = function.regions[0].blocks[0]
+    kept: dict[tuple[str, str], Operation] = {}
     for op in ir.walk(function):
         if (name := variable_name(op)) is None:
             continue

@@ -1,4 +1,4 @@
-"""Lifts variables out of control flow: reads go before each op, values through it, assigns after."""
+"""Lifts variables out of control flow: reads go before an op, values through, assigns after."""
 
 from __future__ import annotations
 
@@ -179,7 +179,7 @@ def _handle_results(flow: Flow, canonical: dict[int, int]) -> dict[int, int | SS
     def source(body: Body, value: SSAValue) -> int | SSAValue | None:
         if flow.has_regions:
             return value if _is_outside(value, flow.op, set()) else None
-        return value.index if value.owner is body.block else None  # type: ignore[attr-defined, no-any-return]
+        return value.index if value.owner is body.block else None  # type: ignore[attr-defined]
 
     found = {}
     for index in (i for i, result in enumerate(flow.op.results) if is_handle(result)):

@@ -42,23 +42,16 @@ def spliced(items: Sequence[_T], plan: Plan[_T]) -> list[_T]:
     return kept + [entry for i in sorted(plan) for entry in plan[i][i < len(items) :]]
 
 
-def _retyped(
-    values: Sequence[SSAValue], plan: Plan[Attribute]
-) -> tuple[list[SSAValue | Attribute], dict[int, list[int]]]:
-    """The new list, in which a value that keeps its place has its new type; and where each went."""
-    labels = spliced([(i, 0) for i in range(len(values))], {
-        i: [(i, part) for part in range(len(types))] for i, types in plan.items()
-    })  # fmt: skip
-    entries: list[SSAValue | Attribute] = []
+def _replaced(
+    values: Sequence[_T], plan: Plan[Attribute]
+) -> tuple[list[_T | Attribute], dict[int, list[int]]]:
+    """The new list, with a type for each value that is to be made; and where those stand."""
+    labels = {i: [(i, part) for part in range(len(types))] for i, types in plan.items()}
+    order = spliced([(i, 0) for i in range(len(values))], labels)
     positions: dict[int, list[int]] = {i: [] for i in plan}
-    for position, (i, part) in enumerate(labels):
-        stays = part == 0 and i < len(values)
-        entries.append(values[i] if stays else plan[i][part])
-        if i in plan:
-            positions[i].append(position)
-            if stays:
-                ir.set_type(values[i], plan[i][0])
-    return entries, positions
+    for position, (i, _) in enumerate(order):
+        positions.get(i, []).append(position)
+    return [plan[i][part] if i in plan else values[i] for i, part in order], positions
 
 
 def _spliced_attrs(
@@ -79,26 +72,29 @@ def thread_inputs(flow: Flow, plan: Plan[SSAValue]) -> None:
 
 
 def thread_results(flow: Flow, plan: Plan[Attribute]) -> dict[int, list[OpResult]]:
-    """A result that is replaced by nothing must have no uses."""
+    """Returns the new results. Uses of those that they replace are left to the caller."""
     if not plan:
         return {}
-    entries, positions = _retyped(tuple(flow.op.results), plan)
-    results = tuple(ir.set_results(flow.op, entries))  # type: ignore[arg-type]
+    entries, positions = _replaced(tuple(flow.op.results), plan)
+    results = tuple(ir.set_results(flow.op, entries))
     for name in _STALE_ON_OPS:
         flow.op.attributes.pop(name, None)
     return {i: [results[p] for p in places] for i, places in positions.items()}
 
 
 def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgument]]:
-    """An argument that is replaced by nothing must have no uses."""
+    """Returns the new arguments. Uses of those that they replace are left to the caller."""
     if not plan:
         return {}
     block, function = body.block, body.function
     # A loop's condition region may yield its arguments after its verdict, which adds nothing.
     if function is None and tuple(body.yielded)[1:] == tuple(block.args) and _is_condition(body):
         body.terminator.operands = body.yielded[:1]
-    entries, positions = _retyped(block.args, plan)
-    args = ir.set_args(block, entries)  # type: ignore[arg-type]
+    entries, positions = _replaced(block.args, plan)
+    old, args = block.args, ir.set_args(block, entries)
+    for i, places in positions.items():
+        for place in places if i < len(old) else ():
+            args[place].location = old[i].location
     if function is not None:
         attrs = _spliced_attrs(arg_attrs(function), plan) if function.arg_attrs else []
         function.properties.pop("arg_attrs", None)

@@ -1,4 +1,4 @@
-"""One view of While, If, Case, calls and clusters, whether their bodies are functions or regions."""
+"""One view of While, If, Case, calls and clusters, with functions or regions as bodies."""
 
 from __future__ import annotations
 

@@ -31,7 +31,7 @@ def _state_of(op: Operation, dtypes: frozenset[str]) -> SSAValue | None:
 def stateful_ops(
     module: Operation, dtypes: frozenset[str], allowed: frozenset[str] = frozenset()
 ) -> Iterator[Diagnostic]:
-    """Ops that touch a ref, or a handle of one of `dtypes`, other than to read, assign or pass it."""
+    """Ops that touch a ref, or a handle of one of `dtypes`, but do not read, assign or pass it."""
     for op in (op for function in functions(module) for op in ir.walk(function)):
         if op.name in _PLAIN or op.name in allowed or family_of(op.name):
             continue

@@ -7,6 +7,7 @@ from importlib import import_module
 from xdsl.passes import ModulePass
 
 from tflower.dialect.errors import TflowerError, suggestion
+from tflower.dialect.plugins import load_plugins
 
 _BUILT_IN = {
     "cse": "cse:Cse",
@@ -44,7 +45,18 @@ _BUILT_IN = {
 _added: dict[str, type[ModulePass]] = {}
 
 
+def built_in_pass_names() -> list[str]:
+    return sorted(_BUILT_IN)
+
+
+def has_pass(name: str) -> bool:
+    if name not in _BUILT_IN and name not in _added:
+        load_plugins()
+    return name in _BUILT_IN or name in _added
+
+
 def pass_names() -> list[str]:
+    load_plugins()
     return sorted([*_BUILT_IN, *_added])
 
 
@@ -54,11 +66,11 @@ def add_pass(cls: type[ModulePass]) -> None:
 
 
 def find_pass(name: str) -> type[ModulePass]:
-    if name in _added:
-        return _added[name]
-    if name not in _BUILT_IN:
+    if not has_pass(name):
         hint = suggestion(name, pass_names()) or "; --help lists the passes"
         raise TflowerError(f"there is no pass named '{name}'{hint}")
+    if name in _added:
+        return _added[name]
     module, _, attribute = _BUILT_IN[name].partition(":")
     cls: type[ModulePass] = getattr(import_module(f"tflower.passes.{module}"), attribute)
     return cls

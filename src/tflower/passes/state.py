@@ -145,10 +145,10 @@ def _promote(function: FuncOp, lifter: Lifter) -> None:
     raise_if_any(d for handle in handles if (d := _blocker(function, handle, accesses[handle])))
 
     body, count = Body(function.regions[0], function), len(block.args)
-    thread_args(body, {arg.index: [spec_of(arg).subtypes[0].type] for arg in given})
+    values = thread_args(body, {arg.index: [spec_of(arg).subtypes[0].type] for arg in given})
     read = [h for h in handles[len(given) :] if accesses[h].reads_first]
     _append_args(function, {h: spec_of(h).subtypes[0].type for h in read}, names)
-    initial: dict[SSAValue, SSAValue] = {arg: arg for arg in given}
+    initial: dict[SSAValue, SSAValue] = {arg: values[arg.index][0] for arg in given}
     initial |= zip(read, block.args[count:], strict=True)
     written = [handle for handle in handles if accesses[handle].writes]
     # A later forwarding may still replace a final value, so an op holds each meanwhile.
@@ -181,7 +181,8 @@ def _blocker(function: FuncOp, handle: SSAValue, accesses: Accesses) -> Diagnost
     which = "" if maker else f" of resource argument {handle.index}"  # type: ignore[attr-defined]
     if len(spec.subtypes) != 1:
         element = handle.type.element_type  # type: ignore[attr-defined]
-        problem = f"expects resource type{which.replace('resource ', '')} to have one subtype, got '{element}'"
+        where = which.replace("resource ", "")
+        problem = f"expects resource type{where} to have one subtype, got '{element}'"
         return diagnose(function, f"{problem}; give the variables' types with --example-inputs")
     users = [*accesses.others, *(u for u in ir.users(handle) if isinstance(u, ReturnOp))]
     if not users:

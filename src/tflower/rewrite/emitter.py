@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Self, TypeVar
 
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
@@ -21,6 +21,7 @@ from tflower.shapes.table import infer_results
 
 _Answer = TypeVar("_Answer", bound=Hashable)
 _PYTHON_DTYPES = {bool: "i1", int: "i32", float: "f32", complex: "complex<f32>", bytes: "string"}
+_NO_DEVICE = StringAttr("")
 _INHERITED_PREFIXES = ("_xla_", "_tpu_", "_replication_info")
 
 
@@ -29,7 +30,7 @@ def inherited_attrs(op: Operation) -> dict[str, Attribute]:
     return {
         name: attr
         for name, attr in op.attributes.items()
-        if name.startswith(_INHERITED_PREFIXES) or (name == "device" and getattr(attr, "data", ""))
+        if name.startswith(_INHERITED_PREFIXES) or (name == "device" and attr != _NO_DEVICE)
     }
 
 

@@ -51,7 +51,7 @@ def guard(test: Callable[_P, object]) -> Callable[_P, Guard]:
 
     @wraps(test)
     def bind(*args: _P.args, **named: _P.kwargs) -> Guard:
-        return Guard(test.__name__, lambda *given: test(*given, **named), args)  # type: ignore[call-arg]
+        return Guard(test.__name__, lambda *given: test(*given, **named), args)
 
     return bind
 

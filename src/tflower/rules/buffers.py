@@ -77,9 +77,7 @@ class Store(NamedTuple):
         if not self.ragged:
             return stored
         shape = site.shapes[0] if len(set(site.shapes)) == 1 else None
-        require(
-            shape is not None, "elements differ in shape, and which one this reads depends on data"
-        )
+        require(shape is not None, "elements differ in shape, and data decide which one this reads")
         assert shape is not None
         return reshape(slice_from_origin(stored, (*lead, math.prod(shape))), (*lead, *shape))
 
@@ -201,7 +199,7 @@ def split_rows(store: Store, value: Val, lengths: Val) -> Val:
         heights, total = known.elements(), (value.shape or (None,))[0]
         require(
             total in (None, sum(heights)),
-            f"its lengths add up to {sum(heights)}, but the value has {total} rows; correct the lengths",
+            f"its lengths add up to {sum(heights)}, but the value has {total} rows; correct them",
         )
         if store.ragged:
             pieces = tf.SplitV(value, lengths, constant(0), num_split=count)

@@ -1,4 +1,4 @@
-"""`--split-input-file` and `--verify-diagnostics`: the parts of a test, and its `expected-*` lines."""
+"""The parts of a split test file, and the messages that its `expected-*` comments ask for."""
 
 from __future__ import annotations
 

@@ -99,7 +99,8 @@ def _named_groups(op: Operation) -> _Groups:
         return [("cast", results)]
     names: tuple[str, ...] = getattr(op, "result_names", ())
     if names[:1] == ("outputs",):
-        return [("outputs", results[:-1])] * (len(results) > 1) + [("control", results[-1:])]
+        groups: _Groups = [("outputs", results[:-1]), ("control", results[-1:])]
+        return [(stem, values) for stem, values in groups if values]
     if len(names) > 1:
         return [(name, [result]) for name, result in zip(names, results, strict=False)]
     definition = definition_of(op)

@@ -18,6 +18,7 @@ from tflower.passes.collections.elements import written_shapes
 
 _UNSET = "unset"
 _MOST_TRACKED_SHAPES = 4096
+_KEEP_ELEMENTS = ("EmptyTensorList", "StackV2", "PushBack", "PopBack", "PushV2", "PopV2")
 
 
 class Contents(NamedTuple):
@@ -57,7 +58,7 @@ def _joined_shape(a: Any, b: Any) -> Any:
     return b if a == _UNSET else a if b in (a, _UNSET) else None
 
 
-_UNKNOWN = Contents(0, math.inf)
+_UNKNOWN = Contents(0, math.inf, None, (None,))
 
 
 def _sized(count: Any, shapes: tuple[Any, ...] | None) -> Contents:
@@ -97,6 +98,8 @@ class Tally:
         before = before if isinstance(before, Contents) else _UNKNOWN
         self.at[op] = joined(self.at.get(op, before), before)
         after, given = self._change(op, name, web, before, operands)
+        if after is not None and not web.nested and not name.endswith(_KEEP_ELEMENTS):
+            after = after._replace(nested=(None,))  # zeros, or integers that were not followed
         if after is not None and not is_gradient:
             self.peaks[web] = max(self.peaks.get(web, 0), after.most)
             if web.is_handle:
@@ -126,7 +129,7 @@ class Tally:
             everything = None if now.length is None else range(now.length)
             picks = everything if verb.startswith(("Stack", "Concat")) else _positions(operands[1])
             self._note_read(op, now, picks)
-            return None, list(now.nested)
+            return None, list(now.nested) if verb == "GetItem" else []
         if verb == "Resize":
             kept = (
                 now.shapes[: operands[1]] if now.shapes and isinstance(operands[1], int) else None
@@ -152,7 +155,7 @@ class Tally:
         if verb in ("FromTensor", "Split"):
             counted = ir.operands(op)[0 if verb == "FromTensor" else 2]
             count = (spec_of(counted).shape or (None,))[0]
-            positions = None if count is None else range(count)
+            positions = _positions(None if count is None else range(count))
         else:
             positions = _positions(operands[2 if verb == "ScatterIntoExistingList" else 1])
         now = self._placed(op, now, positions, operands[2] if verb == "SetItem" else None)
@@ -168,8 +171,7 @@ class Tally:
     def _placed(
         self, op: Operation, now: Contents, positions: Sequence[int] | None, item: Any
     ) -> Contents:
-        if isinstance(item, Contents):
-            now = now._replace(nested=(reduce(joined, [*now.nested, item]),))
+        now = now._replace(nested=(reduce(joined, [*now.nested, item]),))
         if (
             now.shapes is None
             or positions is None

@@ -34,6 +34,7 @@ class Rewriter:
         self._part_types: dict[Layout, list[Attribute]] = {}
         self._done: set[int] = set()
         self._replaced: list[Operation] = []
+        self._retired: list[SSAValue] = []  # held, so that no new value gets the id of one
         self._sites = {op: planner.site(op, web) for web in webs.all() for op in web.ops}
         self._unplaced: dict[int, list[Operation]] = {}
 
@@ -61,6 +62,7 @@ class Rewriter:
 
     def _bind(self, made: dict[int, list[Any]], old: Sequence[SSAValue]) -> None:
         self._parts |= {id(old[index]): parts for index, parts in made.items()}
+        self._retired += old
 
     def _rewrite_body(self, body: Body, skipped: Sequence[int] = ()) -> None:
         """The yielded values at `skipped` are handles that the op's user has at hand anyway."""
@@ -145,10 +147,12 @@ class Rewriter:
         if rule is None:
             return self._fault(op, "there is no rule for it; use other ops on this collection")
         operands = ir.operands(op)
-        layouts = tuple([(web := self._webs.of(v)) and self._layout(web) for v in operands])
+        layouts = tuple(
+            [None if w is None else self._layout(w) for w in map(self._webs.of, operands)]
+        )
         inputs = [part for v in operands for part in self._parts.get(id(v)) or (v,)]
         made = self._webs.of(op.results[0]) if op.name in MAKERS else None
-        special = {"layout": made and self._layout(made), "site": site}
+        special: dict[str, Any] = {"layout": made and self._layout(made), "site": site}
         named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
 
         def build(vals: list[Val]) -> list[Val]:
