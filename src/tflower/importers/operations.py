@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import DenseArrayBase, UnitAttr, i32
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.attributes import from_python
+from tflower.dialect.attributes import from_python, has_kind
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, opdef
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import spec_of
@@ -101,6 +101,9 @@ class OpBuilder:
             ):
                 attrs[key] = from_python(attr.default, attr.kind)
         attrs |= self.attributes({k: v for k, v in node.attrs.items() if _is_set(v, k, definition)})
+        for key, attr in definition.attrs.items():
+            if key in attrs and not has_kind(attrs[key], attr.kind):
+                raise BadValue(f"the attribute '{key}' of '{node.op}' must be of kind {attr.kind}")
         self._check_callees(node, definition)
         if name in VARIABLES and attrs["shared_name"] == from_python(""):
             attrs["shared_name"] = from_python(node.name)

@@ -9,10 +9,12 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import TflowerError
+from tflower.dialect.types import Spec, resource_of
+from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
-from tflower.importers.nodes import Node
+from tflower.importers.nodes import Argument, Node
 from tflower.importers.protos import AttrValue, Proto, tf
 from tflower.kernels.tensors import Array
 
@@ -47,7 +49,8 @@ def convert_function(
             type=(captured if variable is None else variable).dtype.as_datatype_enum
         )
         captures[argument.name] = Node(argument.name, op, attrs)
-    body.nodes, body.arguments = captures | body.nodes, body.arguments[:own]
+    body.nodes = captures | body.nodes
+    body.arguments = _with_contents(body.arguments[:own], concrete)
     return build_module(body, library, graph.versions), state
 
 
@@ -61,6 +64,22 @@ def _traced(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
     if not hasattr(function, "get_concrete_function"):
         function = tf.function(function)
     return function.get_concrete_function(*args, **kwargs)
+
+
+def _with_contents(arguments: list[Argument], concrete: Any) -> list[Argument]:
+    """The FunctionDef does not say what a variable that is passed as an argument holds."""
+    leaves = tf.nest.flatten(concrete.structured_input_signature)
+    variables = {
+        leaf.alias_id: leaf  # one that is passed twice is one argument
+        for leaf in leaves
+        if isinstance(leaf, tf.TypeSpec) and issubclass(leaf.value_type, tf.Variable)
+    }
+    handles = [index for index, arg in enumerate(arguments) if arg.spec.dtype == "resource"]
+    if len(handles) == len(variables):
+        for index, leaf in zip(handles, variables.values(), strict=True):
+            held = Spec(dtype_from(leaf.dtype.as_datatype_enum), shape_from(leaf.shape.as_proto()))
+            arguments[index] = arguments[index]._replace(spec=resource_of(held))
+    return arguments
 
 
 def _free_name(stem: str, state: Mapping[str, Array]) -> str:

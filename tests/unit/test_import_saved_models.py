@@ -1,0 +1,194 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from import_checks import accepted_text, assert_results, floats, run_imported
+
+from tflower.cli.main import dispatch
+from tflower.cli.shell import run_command
+from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.engines.npz import load_npz
+from tflower.importing import import_saved_model
+from tflower.text.printer import to_text
+
+v1 = tf.compat.v1
+ROWS = tf.TensorSpec([None, 2])
+
+
+class Line(tf.Module):
+    def __init__(self):
+        # Two variables with one name must stay two.
+        self.w, self.b = tf.Variable(floats(2, 2), name="v"), tf.Variable(floats(2), name="v")
+        self.notes = [tf.Variable("fitted")]
+        self.offset = tf.constant(floats(1))
+
+    @tf.function(input_signature=[ROWS])
+    def predict(self, x):
+        return x @ self.w + self.b + self.offset
+
+    @tf.function(input_signature=[ROWS, ROWS])
+    def train(self, x, labels):
+        with tf.GradientTape() as tape:
+            guess = self.predict(x)
+            loss = tf.reduce_mean((guess - labels) ** 2)
+        self.w.assign_sub(0.1 * tape.gradient(loss, self.w))
+        return {"loss": loss, "guess": guess}
+
+
+@pytest.fixture(scope="module")
+def line(tmp_path_factory):
+    model, path = Line(), tmp_path_factory.mktemp("line")
+    tf.saved_model.save(model, path, signatures={"predict": model.predict, "train": model.train})
+    return path
+
+
+def tflower(*arguments):
+    return run_command(lambda: dispatch(list(map(str, arguments))))
+
+
+def test_arguments_and_results_are_sorted_and_variables_named_by_their_keys(line):
+    module, state = import_saved_model(line, "train")
+    assert list(state) == ["var.b", "var.notes/0", "var.w"]
+    assert 'inputs = "labels,x", outputs = "guess,loss"' in to_text(module)
+    model, x, labels = Line(), floats(3, 2), floats(3, 2) ** 2
+    got, expected = run_imported(module, labels, x, state=state), model.train(x, labels)
+    assert_results(got, [expected["guess"], expected["loss"]])
+    np.testing.assert_allclose(got["var.w"], model.w.numpy(), rtol=1e-5)
+
+
+def test_the_command_writes_a_program_that_runs_on_its_state(line, tmp_path):
+    program, state, inputs = (tmp_path / name for name in ("p.mlir", "state.npz", "in.npz"))
+    flags = ["--signature=predict", f"--state={state}", "--input-shape=x=5,?"]
+    assert tflower("import", line, *flags, "-o", program) == 0
+    assert "-> tensor<5x2xf32>" in program.read_text()
+    np.savez(inputs, arg0=floats(5, 2), **np.load(state))
+    assert tflower("run", program, f"--inputs={inputs}", "-o", tmp_path / "out.npz") == 0
+    model = Line()
+    assert_results(load_npz(tmp_path / "out.npz"), [model.predict(floats(5, 2))])
+
+
+def test_example_inputs_fix_the_batch_size(line, tmp_path, capfd):
+    np.savez(tmp_path / "in.npz", labels=floats(7, 2), arg1=floats(7, 2))
+    flags = ["--signature=train", f"--example-inputs={tmp_path / 'in.npz'}", "--no-locations"]
+    assert tflower("import", line / "saved_model.pb", *flags) == 0
+    text = capfd.readouterr().out
+    assert "(%arg0: tensor<7x2xf32>, %arg1: tensor<7x2xf32>)" in text
+    assert "?x2" not in text
+    assert "loc(" not in text
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[:20])
+
+
+DATA = "variables/variables.data-00000-of-00001"
+TRAIN = ["--signature=train"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "damage", "message"),
+    [
+        ([], None, "with --signature; the model has 'predict', 'train'"),
+        (["--signature=fit"], None, "no signature 'fit'; the model has 'predict', 'train'"),
+        ([*TRAIN, "--tags=gpu"], None, "no graph has the tags 'gpu'; the model has 'serve'"),
+        ([*TRAIN, "--inputs=x"], None, "--inputs is for a GraphDef"),
+        ([*TRAIN, "--input-shape=x=5,3"], None, "tensor<?x2xf32>, so it cannot be tensor<5x3xf32>"),
+        (TRAIN, lambda model: shutil.rmtree(model / "variables"), "no checkpoint"),
+        (TRAIN, lambda model: (model / DATA).unlink(), "incomplete or damaged"),
+        (TRAIN, lambda model: cut(model / DATA), "incomplete or damaged"),
+        (TRAIN, lambda model: cut(model / "variables/variables.index"), "incomplete or damaged"),
+        (TRAIN, lambda model: cut(model / "saved_model.pb"), "cut short"),
+        (TRAIN, lambda model: (model / "saved_model.pb").unlink(), "is not a SavedModel"),
+        (TRAIN, shutil.rmtree, "No such file"),
+    ],
+)
+def test_bad_input_gives_one_error_and_spares_the_output(
+    line, tmp_path, capsys, flags, damage, message
+):
+    model, program = shutil.copytree(line, tmp_path / "model"), tmp_path / "old.mlir"
+    program.write_text("old")
+    if damage:
+        damage(model)
+    assert tflower("import", model, *flags, f"--state={tmp_path / 's.npz'}", "-o", program) == 1
+    (error,) = capsys.readouterr().err.splitlines()
+    assert message in error
+    assert program.read_text() == "old"
+    assert not (tmp_path / "s.npz").exists()
+
+
+def test_without_tensorflow_the_error_says_how_to_install_it(line):
+    script = "import sys; sys.modules['tensorflow'] = None; from tflower.cli.main import run; run()"
+    command = [sys.executable, "-c", script, "import", line]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert done.stderr.endswith("pip install 'tflower[tensorflow]'\n")
+
+
+def test_nothing_of_the_model_runs(tmp_path):
+    witness = tmp_path / "written"
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32)
+        write = tf.io.write_file(str(witness), "ran")
+        with tf.control_dependencies([write]):
+            y = -x
+        v1.saved_model.simple_save(session, str(tmp_path / "m"), {"x": x}, {"y": y}, write)
+    assert "tf.WriteFile" in to_text(import_saved_model(tmp_path / "m", "serving_default").module)
+    assert not witness.exists()
+
+
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_tf1_variables_with_partitions_other_keys_and_a_training_target(tmp_path, use_resource):
+    with tf.Graph().as_default(), v1.Session() as session:
+        with v1.variable_scope("", use_resource=use_resource):
+            table = v1.get_variable("table", [5, 2], partitioner=v1.fixed_size_partitioner(2))
+            bias = v1.get_variable("bias", initializer=floats(2))
+            local = v1.get_variable("local", initializer=2.0, collections=["local_variables"])
+        x = v1.placeholder(tf.float32, [None, 5])
+        loss = tf.reduce_sum(tf.square(x @ table + bias)) * local
+        v1.train.GradientDescentOptimizer(0.1).minimize(loss, var_list=[bias], name="step")
+        session.run([v1.global_variables_initializer(), v1.local_variables_initializer()])
+        signatures = {"loss": v1.saved_model.predict_signature_def({"x": x}, {"loss": loss})}
+        builder = v1.saved_model.Builder(str(tmp_path / "m"))
+        saver = v1.train.Saver({"table": table, "renamed": bias})
+        builder.add_meta_graph_and_variables(session, ["train"], signatures, saver=saver)
+        builder.add_meta_graph(["eval"], saver=saver)
+        builder.save(as_text=use_resource)
+        expected = session.run([loss, "step"], {x: floats(3, 5)})[0]
+        trained = session.run(bias)
+
+    with pytest.raises(TflowerError, match="with --tags; the model has 'train', 'eval'"):
+        import_saved_model(tmp_path / "m", "loss")
+    with collecting_warnings() as warnings:
+        module, state = import_saved_model(tmp_path / "m", "loss", tags=["train"], targets=["step"])
+    assert [w.message for w in warnings] == [
+        "the checkpoint has no value for 'var.local'; add one to the inputs"
+    ]
+    assert list(state) == ["var.renamed", "var.table/part_0", "var.table/part_1"]
+    got = run_imported(module, floats(3, 5), state=state | {"var.local": np.float32(2)})
+    assert_results(got, [expected])
+    np.testing.assert_allclose(got["var.renamed"], trained, rtol=1e-4)
+
+
+def test_a_table_that_loading_would_fill_gets_a_warning(tmp_path):
+    model = tf.Module()
+    model.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), 0)
+    lookup = tf.function(lambda x: model.table.lookup(x), [tf.TensorSpec([1], tf.int32)])
+    tf.saved_model.save(model, tmp_path, signatures={"lookup": lookup})
+    with collecting_warnings() as warnings:
+        accepted_text(import_saved_model(tmp_path, "lookup").module)
+    assert "this table starts empty" in warnings[0].message
+
+
+def test_an_exported_keras_model(tmp_path):
+    layers = tf.keras.layers
+    model = tf.keras.Sequential(
+        [layers.Input([4, 3]), layers.GRU(3), layers.BatchNormalization(), layers.Dense(2)]
+    )
+    model.export(tmp_path, verbose=False)
+    x = floats(5, 4, 3)
+    module, state = import_saved_model(tmp_path, "serving_default", example_inputs={"arg0": x})
+    assert "@main(%arg0: tensor<5x4x3xf32>)" in to_text(module)
+    assert_results(run_imported(module, x, state=state), [model(x)])
