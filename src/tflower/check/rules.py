@@ -62,7 +62,7 @@ def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
         raise NoKernel(f"tf.{name} has no kernel") from None
 
 
-class _OnlyAt(Listener):
+class OnlyAt(Listener):
     """Lets a rule apply to one op, and not again to what it makes."""
 
     def __init__(self, root: Operation) -> None:
@@ -87,7 +87,7 @@ def _judge(rules: RuleSet, exact: bool, program: Program, engine: str) -> Trial:
         rewritten = "".join(f"\n// {line}" for line in to_text(functions(after)[0]).splitlines())
         return f"{describe(program._replace(module=before))}\n// It became:{rewritten}"
 
-    fault, listener = None, _OnlyAt(program.root)
+    fault, listener = None, OnlyAt(program.root)
     try:
         with listening(listener):
             Driver(rules, simplify=False).run(functions(after))

@@ -7,6 +7,7 @@ import gc
 from collections import Counter
 
 from tflower.check.verdicts import Effort
+from tflower.cli.progress import step
 from tflower.cli.run import whole_number
 
 
@@ -38,8 +39,9 @@ def main(arguments: argparse.Namespace) -> int:
         print(*(subject.name for subject in subjects), sep="\n")
         return 0
     counts: Counter[str] = Counter()
-    for subject in subjects:
-        verdict = subject.check(Effort(arguments.instances, arguments.seed))
+    for number, subject in enumerate(subjects, 1):
+        with step(f"{number}/{len(subjects)} {subject.name}"):
+            verdict = subject.check(Effort(arguments.instances, arguments.seed))
         counts[verdict.status] += 1
         if verdict.status != "passed" or arguments.verbose:
             print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)

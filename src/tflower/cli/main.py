@@ -15,6 +15,7 @@ from typing import NoReturn
 from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
 from tflower.cli.shell import exit_with
+from tflower.dialect.plugins import load_plugins
 
 # name: (module, summary)
 SUBCOMMANDS = {
@@ -22,6 +23,9 @@ SUBCOMMANDS = {
     "run": ("run", "run a program on inputs from an .npz file"),
     "check": ("check", "test rules with numbers, on instances of their own patterns"),
     "reduce": ("reduce", "shrink a program that fails to a few ops"),
+    "describe": ("describe", "show what tflower knows of an op, a rule or a pass"),
+    "draw": ("draw", "draw a program, or what passes do to it, as a graph"),
+    "gen-checks": ("gen_checks", "write the CHECK lines of lit tests from their RUN lines"),
 }
 
 
@@ -44,6 +48,7 @@ def dispatch(argv: Sequence[str]) -> int | None:
         arguments = parser.parse_args(argv)
     except SystemExit as stop:  # after help or a usage error
         return int(stop.code or 0)
+    load_plugins()
     status: int | None = arguments.subcommand(arguments)
     return status
 

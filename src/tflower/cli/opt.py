@@ -10,7 +10,9 @@ from typing import NoReturn
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.cli.opt_flags import Invocation, parse_flags
+from tflower.cli.progress import step
 from tflower.cli.shell import exit_with, report
+from tflower.cli.watch_flags import watching
 from tflower.dialect.context import TFContext
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.dialect.locations import Source
@@ -29,6 +31,11 @@ def main(arguments: Sequence[str]) -> int:
     invocation = parse_flags(arguments)
     if invocation is None:
         return 0
+    with watching(invocation.flags):
+        return _rewrite(invocation)
+
+
+def _rewrite(invocation: Invocation) -> int:
     flags = invocation.flags
     source = read_source(flags.file)
     parts = split_source(source) if flags.split_input_file else [source]
@@ -58,7 +65,9 @@ def main(arguments: Sequence[str]) -> int:
 def _process(source: Source, invocation: Invocation) -> tuple[ModuleOp | None, list[Diagnostic]]:
     with collecting_warnings() as warnings:
         try:
-            module = parse_source(source, TFContext(invocation.flags.allow_unregistered_dialect))
+            context = TFContext(invocation.flags.allow_unregistered_dialect)
+            with step("(parse)"):
+                module = parse_source(source, context)
             with _numeric_check(invocation):
                 run_pipeline(module, invocation.passes)
         except TflowerError as error:

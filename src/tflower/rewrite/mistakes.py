@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import linecache
-from collections.abc import Callable, Iterator
+import traceback
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,6 +21,18 @@ def mistake_at(file: str, line: int, message: str, *notes: Diagnostic) -> Tflowe
 
 def mistake_in(function: Callable[..., Any], message: str) -> TflowerError:
     return mistake_at(function.__code__.co_filename, function.__code__.co_firstlineno, message)
+
+
+def refuse_redefinition(
+    function: Callable[..., Any], earlier: Sequence[Callable[..., Any]]
+) -> None:
+    """Python lets a `def` hide one above it. Running a file or a notebook's cell again is fine."""
+    for frame, _ in traceback.walk_stack(None):
+        defined = set(map(id, frame.f_code.co_consts))
+        if id(function.__code__) in defined and any(
+            other is not function and id(other.__code__) in defined for other in earlier
+        ):
+            raise mistake_in(function, f"there is already a rule named '{function.__name__}'")
 
 
 @contextmanager

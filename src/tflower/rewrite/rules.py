@@ -15,11 +15,12 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import suggestion
-from tflower.dialect.opdefs import OpDef, opdef
+from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, group_operands
 from tflower.dialect.types import spec_of
-from tflower.rewrite.guards import Guard, require
-from tflower.rewrite.mistakes import blaming, mistake_in
+from tflower.rewrite.builders import OpBuilder
+from tflower.rewrite.guards import Declined, Guard
+from tflower.rewrite.mistakes import blaming, mistake_in, refuse_redefinition
 from tflower.rewrite.patterns import (
     AttrVariable,
     Bindings,
@@ -55,6 +56,11 @@ class Rule(ABC):
     """What its author wrote."""
     exact: bool
     """False if it changes rounding, or results at NaN, infinity or signed zero."""
+
+    def __post_init__(self) -> None:
+        earlier = self.function.__globals__.get(self.function.__name__)
+        if isinstance(earlier, RuleSet):
+            refuse_redefinition(self.function, [rule.function for rule in earlier])
 
     @property
     @abstractmethod
@@ -152,7 +158,16 @@ class PatternRule(Rule):
     def root(self) -> OpDef:
         return self.pattern.root.definition
 
+    @cached_property
+    def _producers(self) -> frozenset[str]:
+        """The ops that have to make operands of the root. Most attempts fail on this."""
+        inputs = self.pattern.root.inputs
+        return frozenset(f"tf.{x.node.definition.name}" for x in inputs if isinstance(x, Result))
+
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterator[Match]:
+        if misses is None and self._producers:
+            if not self._producers <= {p.name for p in map(ir.producer, ir.operands(op)) if p}:
+                return
         found, matched = Bindings(commute=self.commute), False
         for _ in match_node(self.pattern.root, op, found):
             matched = True
@@ -177,11 +192,20 @@ class PatternRule(Rule):
             names = [name for name in self.pattern.parameters if name in values]
             arguments = {**self.fixed, **attrs, **dict(zip(names, bound, strict=False))}
             rewrite = _run_under(_Replayer(bound[len(names) :]), self.function, arguments)
-            for condition in rewrite.where:
-                require(condition)
+            stated = self.pattern.guards  # with lists in the pattern, their number may differ
+            for index, condition in enumerate(rewrite.where):
+                if not condition:
+                    about = _subject_of(stated[index]) if len(stated) == len(rewrite.where) else ""
+                    raise Declined(f"the guard {condition} does not hold{about}")
             return rewrite.to()
 
         return Match(inputs, (sizes, *sorted(attrs.items())), build)
+
+
+def _subject_of(stated: Guard) -> str:
+    """Which part of the pattern a guard is about."""
+    parts = [repr(arg) for arg in getattr(stated, "args", ()) if isinstance(arg, Val)]
+    return f" for {' and '.join(parts)}" if parts else ""
 
 
 def _record(function: _Function, fixed: Mapping[str, Any]) -> Pattern:
@@ -257,13 +281,18 @@ def _rules_in(source: Any) -> Iterator[Rule]:
         return
     if isinstance(source, ModuleType):
         source = [value for value in vars(source).values() if isinstance(value, RuleSet)]
+    elif isinstance(source, str) or not isinstance(source, Iterable):
+        name = getattr(source, "__name__", source)
+        raise TypeError(f"{name!r} is not a rule; a function needs @rule or @decomposition")
     for item in source:
         yield from _rules_in(item)
 
 
 def definition_behind(op: _Function) -> OpDef:
     """The definition of `tf.X`."""
-    return opdef(op.__name__)
+    if not isinstance(op, OpBuilder):
+        raise RuleError(f"expected an op, such as tf.Rsqrt, but got {getattr(op, '__name__', op)!r}")
+    return op.definition
 
 
 def decomposition(*ops: _Function, exact: bool = True) -> Callable[[_Function], RuleSet]:
@@ -272,6 +301,8 @@ def decomposition(*ops: _Function, exact: bool = True) -> Callable[[_Function], 
     Parameters name operands and attributes of the op. Three more are on offer: `op_name`,
     `result_spec` (a list for several results), and `attrs` (all but the derived ones).
     """
+    for op in ops:
+        definition_behind(op)  # fails at once where `@decomposition` was given no op
 
     def make(function: _Function) -> RuleSet:
         return RuleSet(

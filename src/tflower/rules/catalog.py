@@ -17,7 +17,8 @@ def builtin_rules() -> RuleSet:
 
 
 def add_rules(added: RuleSet) -> None:
-    _added.extend(rule for rule in added if not rule.function.__module__.startswith("tflower."))
+    theirs = [rule for rule in added if not rule.function.__module__.startswith("tflower.")]
+    _added[:] = RuleSet(_added, theirs)
 
 
 def added_rules() -> RuleSet:

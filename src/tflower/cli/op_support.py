@@ -1,0 +1,50 @@
+"""What tflower can do with each op, as the registries have it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from tflower.cli.explaining import all_rules
+from tflower.dialect.calls import FORMS
+from tflower.engines.store import VARIABLE_OPS
+from tflower.kernels.table import KERNELS
+from tflower.rewrite.rules import PatternRule, Rule
+from tflower.rules.buffers import COLLECTION_RULES
+from tflower.rules.stablehlo.building import LOWERING_PREFIX
+from tflower.shapes.table import SHAPES
+
+_PRIMITIVE_PREFIX = "primitive_"
+
+
+class Support(NamedTuple):
+    """Each field names what does the job, and is empty if nothing does."""
+
+    kernel: list[str]
+    shape_rule: list[str]
+    decomposition: list[str]
+    gradient: list[str]
+    lowering: list[str]
+    other_rules: list[str]
+
+
+def _field_for(rule: Rule) -> str:
+    if rule.name.startswith((LOWERING_PREFIX, _PRIMITIVE_PREFIX)):
+        return "lowering"
+    simplifies = rule.function.__module__.startswith("tflower.rules.canonical")
+    return "other_rules" if simplifies or isinstance(rule, PatternRule) else "decomposition"
+
+
+def support_table() -> dict[str, Support]:
+    """By op name without `tf.`. Any name may be looked up."""
+    table: dict[str, Support] = defaultdict(lambda: Support(*([] for _ in Support._fields)))
+    for rule in all_rules():
+        getattr(table[rule.root.name], _field_for(rule)).append(rule.name)
+    for name in COLLECTION_RULES.names():
+        table[name].decomposition.append("--tf-decompose-collections")
+    structural = [name[3:] for name in (*FORMS, "tf.Const") if name.startswith("tf.")]
+    for name in {*KERNELS.names(), *structural, *(name[3:] for name in VARIABLE_OPS)}:
+        table[name].kernel.append("yes")
+    for name in {*SHAPES.names(), *structural}:
+        table[name].shape_rule.append("yes")
+    return table
