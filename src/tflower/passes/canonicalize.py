@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,11 +10,12 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
 from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
 from tflower.passes.flow_edits import EDITS
 from tflower.rewrite.driver import Driver
-from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rules import folds
 from tflower.rules.canonical import (
     arithmetic,
@@ -50,9 +52,18 @@ def _has_tf1_control_flow(function: Operation) -> bool:
     return any(op.name in _TF1_BRANCHES for op in ir.walk(function))
 
 
-def canonicalize(module: ModuleOp, exact: bool = False) -> bool:
+def _rules_named(name: str) -> list[Rule]:
+    found = [rule for rule in RULES if name in (rule.name, rule.function.__name__)]
+    if not found:
+        hint = suggestion(name, [rule.name for rule in RULES]) or "; `tflower check --list` has all"
+        raise TflowerError(f"canonicalize has no rule named '{name}'{hint}")
+    return found
+
+
+def canonicalize(module: ModuleOp, exact: bool = False, disabled: Collection[str] = ()) -> bool:
     """Returns whether anything changed."""
-    rules = RuleSet(rule for rule in RULES if rule.exact or not exact)
+    off = {found for name in disabled for found in _rules_named(name)}
+    rules = RuleSet(rule for rule in RULES if (rule.exact or not exact) and rule not in off)
     driver = Driver(rules, edits=EDITS, follow_integers=True, inherit=_device_and_marks)
     return driver.run(f for f in functions(module) if not _has_tf1_control_flow(f)).changed
 
@@ -62,6 +73,7 @@ class Canonicalize(Pass):
     """Fold constants and known shapes, apply TensorFlow's identities, and delete dead code.
 
     exact: leave out the rules that change rounding, or results at NaN, infinity or signed zero.
+    disable-patterns: names of rules to leave out.
     The other options are tf-opt's, and change nothing: the pass always runs to a fixed point.
     """
 
@@ -72,6 +84,7 @@ class Canonicalize(Pass):
     max_iterations: int = 10
     max_num_rewrites: int = -1
     region_simplify: Literal["disabled", "normal", "aggressive", "true", "false"] = "normal"
+    disable_patterns: tuple[str, ...] = ()
 
     def run(self, module: ModuleOp) -> None:
-        canonicalize(module, self.exact)
+        canonicalize(module, self.exact, self.disable_patterns)

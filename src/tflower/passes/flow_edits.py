@@ -8,10 +8,11 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
-from tflower.dialect.ops import insert_op, source_of
+from tflower.dialect.ops import insert_op, replace_value, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
+from tflower.flow.inlining import replace_with_block, splice
 from tflower.flow.view import Body, Flow, region_flow
-from tflower.rewrite.driver import Edit, replace_value
+from tflower.rewrite.driver import Edit
 from tflower.rules.canonical.control_flow import chosen_case, known_selector
 
 
@@ -21,11 +22,7 @@ def inline_known_branch(op: Operation) -> bool:
     if selector is None:
         return False
     index = chosen_case(selector, len(flow.bodies)) if flow.is_case else int(not selector)
-    body = flow.bodies[index]
-    assert op.parent is not None
-    for inner in ir.ops_in(body.block)[:-1]:
-        ir.move(inner, op.parent, op)
-    for result, value in zip(op.results, body.yielded, strict=True):
+    for result, value in zip(op.results, splice(flow.bodies[index].block, op), strict=True):
         replace_value(result, value, op)
     ir.erase(op)
     return True
@@ -125,6 +122,43 @@ def _keep_operands(op: Operation, indices: Sequence[int]) -> None:
         op.attributes.pop(name, None)
 
 
+def drop_cluster_results(op: Operation) -> bool:
+    """Drop each result of a cluster that is a value from outside it."""
+    (body,) = region_flow(op).bodies
+    kept = []
+    for result, value in zip(op.results, body.yielded, strict=True):
+        if ir.block_of(value) is body.block or spec_of(value).ref:
+            kept.append(result.index)
+        else:
+            replace_value(result, value, op)
+    if len(kept) == len(op.results):
+        return False
+    _keep_operands(body.terminator, kept)
+    ir.set_results(op, [op.results[index] for index in kept])
+    return True
+
+
+def drop_empty_launch(op: Operation) -> bool:
+    (body,) = region_flow(op).bodies
+    if body.terminator.prev_op is not None:
+        return False
+    replace_with_block(op, body.block)
+    return True
+
+
+def drop_trivial_graph(op: Operation) -> bool:
+    """A graph of no node, or of one island that it fetches, runs in order like any other code."""
+    block = op.regions[0].block
+    *nodes, _ = ir.ops_in(block)
+    fetched = all(any(result.first_use for result in node.results) for node in nodes)
+    if [node.name for node in nodes] not in ([], ["tf_executor.island"]) or not fetched:
+        return False
+    for island in nodes:
+        replace_with_block(island, island.regions[0].block)
+    replace_with_block(op, block)
+    return True
+
+
 def drop_output_shapes(op: Operation) -> bool:
     """The result types say the same, and are kept up to date."""
     return op.attributes.pop("output_shapes", None) is not None
@@ -134,6 +168,9 @@ EDITS: dict[str, list[Edit]] = {
     "tf.IfRegion": [inline_known_branch, drop_branch_results],
     "tf.CaseRegion": [inline_known_branch, drop_branch_results],
     "tf.WhileRegion": [cast_loop_inputs, drop_carried_values],
+    "tf_device.cluster": [drop_cluster_results],
+    "tf_device.launch": [drop_empty_launch],
+    "tf_executor.graph": [drop_trivial_graph],
     "tf.If": [drop_output_shapes],
     "tf.Case": [drop_output_shapes],
     "tf.While": [drop_output_shapes],

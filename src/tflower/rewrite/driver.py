@@ -142,7 +142,10 @@ class Driver:
         released = [value for user in (op, *inner) for value in ir.operands(user)]
         ir.erase(op)
         self._outcome.changed = True
-        self._push([p for v in released if v.first_use is None and (p := ir.producer(v))])
+        self._push_unused(released)
+
+    def _push_unused(self, values: Sequence[SSAValue]) -> None:
+        self._push([p for v in values if v.first_use is None and (p := ir.producer(v))])
 
     def _erase_if_dead(self, op: Operation) -> bool:
         dead = op.next_op is not None and op.name not in CONSTANT_OPS and is_removable(op)
@@ -227,9 +230,11 @@ class Driver:
 
     def _try_edits(self, op: Operation) -> None:
         users = [user for result in op.results for user in ir.users(result)]
+        used = [value for user in (op, *ir.walk(op)) for value in ir.operands(user)]
         for edit in self._edits[op.name]:
             if edit(op):
                 self._push([op, *users])
+                self._push_unused(used)
                 self._outcome.changed = True
                 return self._spend(edit.__name__, op)
 

@@ -23,7 +23,7 @@ _BROADCASTING = [
     *(tf.MulNoNan, tf.DivNoNan, tf.Xdivy, tf.Xlogy, tf.Atan2, tf.NextAfter, tf.Complex),
     *(tf.Less, tf.LessEqual, tf.Greater, tf.GreaterEqual, tf.LogicalAnd, tf.LogicalOr),
     *(tf.BitwiseAnd, tf.BitwiseOr, tf.BitwiseXor, tf.LeftShift, tf.RightShift),
-    *(tf.Igamma, tf.Igammac, tf.IgammaGradA, tf.Polygamma, tf.Zeta, tf.RandomGammaGrad),
+    *(tf.Igamma, tf.Igammac, tf.Polygamma, tf.Zeta),
 ]
 
 

@@ -94,7 +94,7 @@ def _is_only_negated(value: SSAValue) -> bool:
 @guard
 def are_only_negated(parts: Sequence[Val]) -> bool:
     """And not negated back."""
-    return all(part.ask(_is_only_negated) for part in parts)
+    return bool(parts) and all(part.ask(_is_only_negated) for part in parts)
 
 
 @rule

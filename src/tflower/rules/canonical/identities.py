@@ -34,8 +34,8 @@ def one_bitcast_will_do(first: Val, second: Val, third: Val) -> bool:
 
 @rule
 def bitcast_of_bitcast(x: Val) -> Rewrite:
-    inner = tf.Bitcast(x)  # type: ignore[call-arg]
-    outer = tf.Bitcast(inner)  # type: ignore[call-arg]
+    inner = tf.Bitcast(x)
+    outer = tf.Bitcast(inner)
     return Rewrite(
         outer,
         to=lambda: tf.Bitcast(x, type=outer.dtype),

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.ir import Block, SSAValue
-
+from tflower.dialect import ir
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import guard, is_static, require
@@ -28,14 +27,10 @@ def keeps_order(*permutations: Const) -> bool:
     return axes == start
 
 
-def _block_of(value: SSAValue) -> Block | None:
-    return value.owner if isinstance(value.owner, Block) else value.owner.parent
-
-
 @guard
 def in_one_block(x: Val, y: Val) -> bool:
     """A layout may have been changed for the sake of the device that a region runs on."""
-    return x.ask(_block_of) is y.ask(_block_of)
+    return x.ask(ir.block_of) is y.ask(ir.block_of)
 
 
 @guard

@@ -27,8 +27,8 @@ def is_only_read(handle: Val) -> bool:
 
 @rule
 def read_through_cast(handle: Val) -> Rewrite:
-    cast = tf.Cast(handle)  # type: ignore[call-arg]
-    read = tf.ReadVariableOp(cast)  # type: ignore[call-arg]
+    cast = tf.Cast(handle)
+    read = tf.ReadVariableOp(cast)
     return Rewrite(
         read, to=lambda: tf.ReadVariableOp(handle, dtype=read.dtype), where=[is_only_read(cast)]
     )
@@ -42,7 +42,7 @@ def variable_to_v2(attrs: dict[str, Any], result_spec: Spec) -> Val:
 @rule
 def item_of_list_from_tensor(tensor: Val, shape: Val, index: Val, item_shape: Val) -> Rewrite:
     items = tf.TensorListFromTensor(tensor, shape)
-    item = tf.TensorListGetItem(items, index, item_shape)  # type: ignore[call-arg]
+    item = tf.TensorListGetItem(items, index, item_shape)
     return Rewrite(item, to=lambda: tf.GatherV2(tensor, index, 0))
 
 
@@ -64,7 +64,7 @@ def can_be_named_again(table: Val) -> bool:
 
 
 def _with_table_v2(use: Callable[[Val], Any], new_use: Callable[[Val], Any]) -> Rewrite:
-    table = tf.HashTable()  # type: ignore[call-arg]
+    table = tf.HashTable()
     return Rewrite(
         use(table),
         to=lambda: new_use(tf.HashTableV2(**_attrs_behind(table))),
