@@ -13,6 +13,10 @@ Decisions: TypeAlias = Mapping[tuple[Hashable, int], float]
 """A fraction for the n-th decision on each topic. 0 stands for the simplest option."""
 
 
+class Unfit(Exception):
+    """These choices give no instance that runs; the message says why."""
+
+
 class Choices:
     """Repeats the decisions in `kept`. Others come from `random`, or without it are 0.
 

@@ -60,10 +60,11 @@ class Cutter:
         self._return_unused(released)
 
     def bypass(self, op: Operation) -> None:
-        """Let an operand of the same type stand for each result."""
+        """Let an operand or an argument of the same type stand for each result."""
         op = self._copy_of[op]
+        function = enclosing_function(op)
         for result in op.results:
-            self._cut_off(result, op, ir.operands(op))
+            self._cut_off(result, op, [*ir.operands(op), *(function.args if function else ())])
         ir.erase(op)
 
     def unwrap(self, op: Operation) -> None:

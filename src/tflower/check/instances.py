@@ -13,14 +13,16 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from tflower.check import numbers
-from tflower.check.choices import Choices
+from tflower.check.attributes import any_value, dtypes_for
+from tflower.check.choices import Choices, Unfit
 from tflower.check.numbers import Bounds, Flavour
 from tflower.check.operands.table import OPERANDS, alike_operands
-from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, opdef
+from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import INTEGERS
+from tflower.engines.errors import NoKernel
 from tflower.engines.interpreter import OpRunner
 from tflower.kernels.handles import Ref, Variable
-from tflower.kernels.table import KernelError
+from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 from tflower.rewrite import patterns
 from tflower.rewrite.patterns import AttrVariable, Node, Result
@@ -32,10 +34,6 @@ _SIZES = (2, 3, 1, 2, 3, 1, 4)
 _RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
 _LARGEST_SETTING = 1 << 10
 """A computed shape or count above this could exhaust the memory."""
-
-
-class Unfit(Exception):
-    """These choices give no instance that runs; the message says why."""
 
 
 @dataclass(eq=False)
@@ -69,6 +67,8 @@ class Goal(NamedTuple):
     value: Array | None = None
     constant: float = 0.1
     """How likely it is to be a constant."""
+    handle: bool = False
+    """Whether it is a resource variable, which the other fields then describe."""
 
 
 @dataclass
@@ -85,6 +85,8 @@ class Instance:
     shapes: list[Dims] = field(default_factory=list)
     functions: dict[str, tuple[str, list[Tensor]]] = field(default_factory=dict)
     """By name: the op that a function applies to each argument, and what it is called with."""
+    state: dict[str, Array] = field(default_factory=dict)
+    """What the variables hold that the instance's own ops name."""
     started: int = 0
 
 
@@ -168,7 +170,7 @@ class Draw:
 
     def broadcastable(self, shape: Dims, grow: bool = True) -> Dims:
         """A shape that broadcasts against `shape`; without `grow`, to `shape`."""
-        way = self.pick("same", "same", "scalar", "scalar", "last", "ones", "ones", "larger")
+        way = self.pick("same", "same", "scalar", "scalar", "last", "ones", "larger", "larger")
         if way in ("same", "scalar", "last"):
             return {"same": shape, "scalar": (), "last": shape[-1:]}[way]
         if way == "larger" and grow:
@@ -255,6 +257,23 @@ class Draw:
         self._instance.functions[name] = op_name, self._passed
         return name
 
+    def named_variable(self) -> None:
+        """This op names a variable."""
+        dtype, shape = self.attr("dtype", self.goal.dtype), self.attr("shape", self.shape())
+        goal = Goal(dtype, shape, bounds=(0.5, 2))
+        variable = self._leaf(self.definition.outputs[0], goal, self._topic, False)
+        self._instance.leaves.remove(variable)
+        self._instance.state[self.attr("shared_name", f"named{self._topic}")] = variable.value
+        self._passed = [variable]
+
+    def passed_handle(self) -> None:
+        """This op passes on the handle of a variable."""
+        (arg,) = self.definition.inputs
+        self._args[arg.name] = ArgDef(arg.name, "resource")
+        self._operand(arg.name, self.goal)
+        self.attrs |= dict.fromkeys(self.definition.derived, "resource")
+        self._passed = self._operands[arg.name]
+
     def finish(self) -> Step:
         try:
             entry = OPERANDS.find(self.name)
@@ -271,13 +290,17 @@ class Draw:
                     self.attrs[arg.list_attr] = tuple(dtype_name(t.value.dtype) for t in members)
             for name in self.definition.attrs:
                 self.attr(name)
-            operands = [[t.operand for t in x] if type(x) is list else x.operand for x in inputs]  # type: ignore[union-attr]
+            operands = list(map(_operand_values, inputs))
             if self._passed is None:
                 results = self._instance.run_op(self.name, operands, self.attrs)
             else:
-                results = [tensor.value for tensor in self._passed]
+                results = [tensor.operand for tensor in self._passed]
         except KernelError as error:
             raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
+        except Unfit:
+            if self._passed is None and KERNELS.find(self.name) is None:
+                raise NoKernel(f"tf.{self.name} has no kernel") from None
+            raise
         except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
             raise Unfit(f"the operands of tf.{self.name} do not fit together: {error}") from None
         for name, wanted in self._node.attrs.items():
@@ -299,6 +322,7 @@ class Draw:
             tensor: Tensor = self._instance.bound[key]
         elif isinstance(part, Result):
             step = self._instance.steps.get(part.node)
+            goal = goal._replace(handle=arg.dtype == "resource")
             tensor = (step or Draw(self._instance, part.node, goal).finish()).results[part.index]
         else:
             literal = np.asarray(part).astype(numpy_dtype(goal.dtype or ""))
@@ -318,13 +342,13 @@ class Draw:
         dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
         if dtype in ("resource", "variant"):
             raise Unfit(f"no {dtype} can be made for the {arg.name} of tf.{self.name}")
-        if value is None and choices.chance(topic, 0.4 if is_variable else 0.06):
-            for other in instance.leaves:  # one value twice, or two handles of one variable
+        if value is None and not goal.bounds and choices.chance(topic, 0.3 * is_variable + 0.06):
+            slots = [t for members in self._operands.values() for t in members if t.handle]
+            for other in instance.leaves:  # one value twice, or one variable for two ops
                 alike = other.value.shape == shape and other.value.dtype == numpy_dtype(dtype)
-                is_own = any(other in members for members in self._operands.values())
-                if alike and is_variable == bool(other.handle) and not (is_variable and is_own):
-                    if not goal.bounds and (other.constant or not constant_only):
-                        return other
+                fits = is_variable == bool(other.handle) and (other.constant or not constant_only)
+                if alike and fits and other not in slots:
+                    return other
         constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
         if value is None and constant and not goal.bounds and choices.chance(topic, 0.7):
             value = numbers.filled(shape, dtype, choices.pick(topic, numbers.FILLINGS))
@@ -349,41 +373,20 @@ class Draw:
                 raise Unfit(f"the {arg.name} of tf.{self.name} cannot be {dtype}")
 
     def _any_attr(self, name: str) -> Any:
-        attr, topic = self.definition.attrs[name], (self._topic, name)
-        default = [] if attr.default is NO_DEFAULT else [attr.default]
-        if attr.kind == "type":
-            return self._any_dtype(name)
-        if attr.kind == "bool" or attr.choices:
-            options = [*default, *(attr.choices or (False, True))]
-            return self._choices.cycle(topic, list(dict.fromkeys(options)))
-        if attr.kind == "float":
-            return float(np.float32(self._choices.pick(topic, [*default * 2, 0.25, 1.0, 1.5, 0.0])))
-        if default:
-            return default[0]
-        if attr.kind == "int":
-            return (attr.minimum or 0) + self._choices.pick(topic, (0, 1, 2))
-        if attr.kind == "string":
-            return ""
-        raise Unfit(f"no value is known for the attribute '{name}' of tf.{self.name}")
-
-    def _any_dtype(self, name: str) -> str:
         definition, topic = self.definition, (self._topic, name)
-        inputs = [arg for arg in definition.inputs if arg.type_attr == name]
-        outputs = [arg for arg in definition.outputs if arg.type_attr == name]
-        limits: list[Collection[str]] = [arg.dtypes for arg in (*inputs, *outputs) if arg.dtypes]
-        is_index = any(set(limit) <= INTEGERS for limit in limits) and name != "T"
-        if is_index:
-            limits.append(("i32", "i64"))
-        elif self._allowed is not None:
-            limits.append(self._allowed)
-        allowed = [d for d in numbers.DTYPES if all(d in limit for limit in limits)]
-        if outputs and self.goal.dtype in allowed:
+        if definition.attrs[name].kind != "type":
+            return any_value(definition, name, self._choices, topic)
+        allowed = dtypes_for(definition, name, self._allowed)
+        if self.goal.dtype in allowed and any(arg.type_attr == name for arg in definition.outputs):
             return self.goal.dtype
         converts = definition.name in ("Cast", "Bitcast")
         if self._instance.dtype in allowed and not (converts and self._choices.chance(topic, 0.7)):
             return self._instance.dtype
-        rare = [d for d in numbers.RARE_DTYPES if all(d in limit for limit in limits)]
-        return self._choices.pick(topic, allowed or rare)
+        return self._choices.pick(topic, allowed)
+
+
+def _operand_values(given: Tensor | list[Tensor]) -> Any:
+    return [member.operand for member in given] if isinstance(given, list) else given.operand
 
 
 def _result(value: Any) -> Tensor:

@@ -8,7 +8,8 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, Operation
 
-from tflower.check.instances import Instance, Step, Tensor, Unfit
+from tflower.check.choices import Unfit
+from tflower.check.instances import Instance, Step, Tensor
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return
@@ -23,7 +24,9 @@ from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.table import ShapeError
 
 _VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
-"""How likely a dimension of an input is to be unknown."""
+"""How likely a dimension of an input is to be unknown. Its rank is so a third as often."""
+DYNAMIC, UNRANKED = 1.0, 3.0
+_TYPINGS = ("inferred", "inferred", "exact", "vague")
 
 
 class Program(NamedTuple):
@@ -33,25 +36,38 @@ class Program(NamedTuple):
     """The op that the root of the pattern became."""
 
 
-def program_of(instance: Instance) -> Program:
+def program_of(instance: Instance, vagueness: float | None = None) -> Program:
     """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
-    try:
-        program = _Builder(instance).build()
-        verify(program.module)
-    except (ShapeError, RuleError, TflowerError) as error:
-        raise Unfit(f"its types do not verify: {error}") from None
+    program = unverified_program(instance, vagueness)
+    require_valid(program.module)
     return program
 
 
+def unverified_program(instance: Instance, vagueness: float | None = None) -> Program:
+    """With `vagueness`, no type says more than follows from inputs that are so vague."""
+    try:
+        return _Builder(instance, vagueness).build()
+    except (ShapeError, RuleError) as error:
+        raise Unfit(f"its types cannot be inferred: {error}") from None
+
+
+def require_valid(module: ModuleOp) -> None:
+    try:
+        verify(module)
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
+
+
 class _Builder:
-    def __init__(self, instance: Instance) -> None:
+    def __init__(self, instance: Instance, vagueness: float | None) -> None:
         self._instance, self._choices = instance, instance.choices
-        self._vagueness = self._choices.pick("types", _VAGUENESS)
+        self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
+        self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
         self._block = Block()
         self._emitter = Emitter(
             self._block, UnknownLoc(), defaults=self._choices.chance("defaults", 0.5)
         )
-        self._inputs: dict[str, Array] = {}
+        self._inputs = {f"var.{name}": value for name, value in instance.state.items()}
         self._vals: dict[Tensor, Val] = {}
         self._second_handles: list[tuple[Val, Array]] = []
 
@@ -68,6 +84,8 @@ class _Builder:
             assert root is not None
             if len(results) > 1 and self._choices.chance("unused results", 0.4):
                 results = results[: self._choices.pick("used results", range(1, len(results)))]
+            if root.name == "tf.Unpack" and self._choices.chance("users", 0.3):
+                results = [-result for result in results]  # a guard may look at an op's users
             if any(result.dtype in HANDLES for result in results):
                 raise Unfit(f"the result of {root.name} is a handle, which cannot be compared")
             results = [_read(result) if result.spec.ref else result for result in results]
@@ -107,7 +125,7 @@ class _Builder:
             return self._argument(spec._replace(ref=True), leaf.value)
         if leaf.handle is None:
             return self._argument(spec, leaf.value)
-        if self._choices.chance(topic, self._vagueness / 4):
+        if self._choices.chance(topic, min(self._vagueness, 1) / 4):
             return self._argument(Spec("resource"), leaf.value)
         if not self._choices.chance(topic, 0.2):
             return self._argument(resource_of(spec), leaf.value)
@@ -140,7 +158,7 @@ class _Builder:
             and (name not in definition.attrs or value != definition.attrs[name].default)
         }
         results = self._emitter.call(definition, inputs, attrs)
-        typing = self._choices.pick("result types", ("inferred", "inferred", "exact", "vague"))
+        typing = self._choices.pick("result types", self._typings)
         for tensor, result in zip(step.results, results, strict=True):
             vals[tensor] = result
             if tensor.handle is None and isinstance(tensor.value, np.ndarray):

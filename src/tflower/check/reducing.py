@@ -22,6 +22,7 @@ from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
 _T = TypeVar("_T")
+_GRAPH = "tf_executor.graph"
 
 
 class Reducer:
@@ -41,6 +42,7 @@ class Reducer:
     def reduce(self) -> ModuleOp:
         """Cut until no one cut is left that keeps the failure."""
         size = None
+        self._each(lambda: [op for op in self._holders() if op.name == _GRAPH], Cutter.unwrap)
         while size != self._size:
             size = self._size
             if self._inputs is None and len(functions(self.module)) > 1:
@@ -52,7 +54,8 @@ class Reducer:
         return self.module
 
     def _holders(self) -> list[Operation]:
-        return [op for op in inner_ops(self.module) if op.regions or referenced_symbols(op)]
+        ops = [op for op in inner_ops(self.module) if op.name != "tf_executor.island"]
+        return [op for op in ops if op.regions or referenced_symbols(op)]
 
     def _drop_results(self) -> None:
         for index in range(len(functions(self.module))):

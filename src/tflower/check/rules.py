@@ -8,11 +8,11 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from tflower.check.choices import Choices
+from tflower.check.choices import Choices, Unfit
 from tflower.check.comparing import first_difference, is_telling
-from tflower.check.instances import Unfit, draw_instance, lone_op
+from tflower.check.instances import draw_instance, lone_op
 from tflower.check.numbers import Flavour
-from tflower.check.programs import Program, program_of
+from tflower.check.programs import DYNAMIC, UNRANKED, Program, require_valid, unverified_program
 from tflower.check.search import Kind, Trial, describe, search
 from tflower.check.unrolling import unrolled
 from tflower.check.verdicts import Effort, Subject, Verdict
@@ -33,6 +33,7 @@ from tflower.text.printer import to_text
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
 _HOSTILE = (*_ORDINARY, Flavour.SPECIAL, Flavour.SPECIAL)
 _MOST_ITERATIONS = 1000
+_MISTYPED = "its result is typed"
 
 
 def subjects() -> list[Subject]:
@@ -49,17 +50,31 @@ def check_rule(rule: Rule, effort: Effort) -> Verdict:
 
     def try_instance(choices: Choices) -> Trial:
         root = unrolled(pattern, choices)
-        program = program_of(draw_instance(root, choices, run_op, flavours))
-        return _judge(rules, rule.exact, program, effort.engine)
+        instance = draw_instance(root, choices, partial(run_op, engine=effort.engine), flavours)
+        # Where a rule's result has the wrong shape, static types stop it and dynamic ones do not.
+        for vagueness in (None, DYNAMIC, UNRANKED):
+            trial = _judge(
+                rules, rule.exact, unverified_program(instance, vagueness), effort.engine
+            )
+            if trial.kind is not Kind.DECLINED or not trial.detail.startswith(_MISTYPED):
+                break
+        return trial
 
     return search(rule.name, try_instance, effort)
 
 
-def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any]:
+def run_op(
+    name: str, inputs: Sequence[Any], attrs: Mapping[str, Any], engine: str = "numpy"
+) -> list[Any]:
+    """Our own kernel where there is one, since some of TensorFlow's abort on bad operands."""
     try:
         return numpy_engine.run_op(name, inputs, attrs)
     except NoKernel:
-        raise NoKernel(f"tf.{name} has no kernel") from None
+        if engine != "tensorflow":
+            raise NoKernel(f"tf.{name} has no kernel") from None
+    from tflower.engines import tensorflow_engine
+
+    return tensorflow_engine.run_op(name, inputs, attrs)
 
 
 class OnlyAt(Listener):
@@ -80,14 +95,20 @@ class OnlyAt(Listener):
             self.obstacle = reason
 
 
+class _Keeping(OnlyAt):
+    """Copies the module only once the rule applies, which to most instances it may not."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program.root)
+        self.before = program.module
+
+    def applying(self, rule: Rule, op: Operation) -> None:
+        super().applying(rule, op)
+        self.before = ir.clone(self.before, {})
+
+
 def _judge(rules: RuleSet, exact: bool, program: Program, engine: str) -> Trial:
-    before, after, inputs = ir.clone(program.module, {}), program.module, program.inputs
-
-    def counterexample() -> str:
-        rewritten = "".join(f"\n// {line}" for line in to_text(functions(after)[0]).splitlines())
-        return f"{describe(program._replace(module=before))}\n// It became:{rewritten}"
-
-    fault, listener = None, OnlyAt(program.root)
+    after, inputs, fault, listener = program.module, program.inputs, None, _Keeping(program)
     try:
         with listening(listener):
             Driver(rules, simplify=False).run(functions(after))
@@ -96,6 +117,13 @@ def _judge(rules: RuleSet, exact: bool, program: Program, engine: str) -> Trial:
         verify(after)
     except TflowerError as error:
         fault = str(error)
+    require_valid(before := listener.before)
+
+    def counterexample() -> str:
+        rewritten = "".join(f"\n// {line}" for line in to_text(functions(after)[0]).splitlines())
+        outcome = f"\n// It became:{rewritten}" * listener.applied
+        return describe(program._replace(module=before)) + outcome
+
     try:
         expected = run(before, inputs, engine=engine)
     except TflowerError as error:

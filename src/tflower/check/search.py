@@ -9,9 +9,8 @@ from enum import Enum, auto
 from random import Random
 from typing import NamedTuple
 
-from tflower.check.choices import Choices, Decisions
+from tflower.check.choices import Choices, Decisions, Unfit
 from tflower.check.comparing import show
-from tflower.check.instances import Unfit
 from tflower.check.programs import Program
 from tflower.check.verdicts import Effort, Verdict
 from tflower.engines.errors import NoKernel
@@ -21,6 +20,7 @@ from tflower.text.printer import to_text
 _TRIES_FOR_EACH_INSTANCE = 12
 _TRIES_UNTIL_FIRST = 4000
 _TRIES_WITHOUT_KERNEL = 40
+_TRIES_WITHOUT_INSTANCE = 500
 _MOST_SHRINKING_STEPS = 400
 
 
@@ -47,7 +47,7 @@ class Trial(NamedTuple):
 def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) -> Verdict:
     """`try_instance` draws an instance and judges it. It may raise `Unfit` or `NoKernel`.
 
-    While few instances apply, half of the tries vary one that got far, or met a rare obstacle.
+    While few instances apply, most tries vary one that got far, or met a rare obstacle.
     """
     random = Random(f"{effort.seed} {name}")
     counts: Counter[Kind] = Counter()
@@ -56,7 +56,8 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
     turn = 0
     while not _is_done(counts, sum(kind is Kind.AGREED for kind, _ in cases), effort):
         tries = counts.total()
-        if tries > 8 and counts[Kind.AGREED] < tries / 3 and tries % 2:
+        fresh_every = 4 if counts[Kind.AGREED] else 2
+        if tries > 8 and counts[Kind.AGREED] < tries / 3 and tries % fresh_every:
             choices = Choices(_varied(cases, random), random)
         else:
             choices, turn = Choices({}, random, turn), turn + 1
@@ -90,6 +91,7 @@ def _try(try_instance: Callable[[Choices], Trial], choices: Choices) -> Trial:
 def _is_done(counts: Counter[Kind], case_count: int, effort: Effort) -> bool:
     if not counts[Kind.AGREED]:
         hopeless = counts[Kind.UNRUNNABLE] >= _TRIES_WITHOUT_KERNEL
+        hopeless |= counts.total() == counts[Kind.UNFIT] >= _TRIES_WITHOUT_INSTANCE
         return hopeless or counts.total() >= max(_TRIES_UNTIL_FIRST, effort.instances)
     wanted = min(effort.instances + 2 * (case_count - 1), 2 * effort.instances)
     patience = _TRIES_FOR_EACH_INSTANCE * wanted * (1 if counts[Kind.AGREED] > wanted / 2 else 4)
@@ -100,8 +102,9 @@ def _varied(cases: dict[tuple[Kind, Hashable], list[Decisions]], random: Random)
     furthest = max(kind.value for kind, _ in cases)
     pools = [pool for (kind, _), pool in cases.items() if kind.value == furthest]
     (pool,) = random.choices(pools, [1 / len(pool) for pool in pools])
-    redrawn = random.choice((0.1, 0.2, 0.4))
-    return {key: value for key, value in random.choice(pool).items() if random.random() > redrawn}
+    decisions = random.choice(pool)
+    redrawn = random.choice((0.2, 0.4, 2 / len(decisions), 4 / len(decisions)))
+    return {key: value for key, value in decisions.items() if random.random() > redrawn}
 
 
 def _shrink(try_instance: Callable[[Choices], Trial], decisions: Decisions, found: Trial) -> Trial:

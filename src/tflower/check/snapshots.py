@@ -48,7 +48,7 @@ class Snapshot(NamedTuple):
 
     @staticmethod
     def take(module: ModuleOp, entry: str, inputs: Values | None) -> Snapshot:
-        """Without inputs, seeded random ones. Raises `TflowerError` if the function does not run."""
+        """Without inputs, seeded random ones. Raises `TflowerError` if it does not run."""
         inputs = random_inputs(module, entry) if inputs is None else inputs
         return Snapshot(module, entry, inputs, run_anywhere(module, inputs, entry))
 

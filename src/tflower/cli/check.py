@@ -28,6 +28,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="how many instances of each rule to compare (default: %(default)s)",
     )
+    add(
+        "--engine",
+        choices=("numpy", "tensorflow"),
+        default="numpy",
+        help="whose kernels judge the rules (default: numpy)",
+    )
     add("--seed", type=whole_number, default=0, metavar="N", help="of the instances (default: 0)")
 
 
@@ -41,7 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
     for number, subject in enumerate(subjects, 1):
         with step(f"{number}/{len(subjects)} {subject.name}"):
-            verdict = subject.check(Effort(arguments.instances, arguments.seed))
+            verdict = subject.check(Effort(arguments.instances, arguments.seed, arguments.engine))
         counts[verdict.status] += 1
         if verdict.status != "passed" or arguments.verbose:
             print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)

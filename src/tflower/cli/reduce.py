@@ -58,7 +58,7 @@ def main(arguments: argparse.Namespace) -> None:
     with replacing(arguments.output) as stream:
         stream.write(to_text(reduced).encode("utf-8", "surrogateescape"))
     counts = f"from {len(inner_ops(module))} ops to {len(inner_ops(reduced))}"
-    print(f"note: reduced {counts}, on which still {failure}", file=sys.stderr)
+    print(f"note: reduced {counts}; the failure stays: {failure}", file=sys.stderr)
 
 
 def _judge(arguments: argparse.Namespace, inputs: Values | None) -> Callable[[str], str | None]:

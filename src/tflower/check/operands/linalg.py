@@ -6,6 +6,7 @@ import numpy as np
 
 from tflower.check.instances import Dims, Draw
 from tflower.check.operands.table import operands
+from tflower.dialect.types import FLOATS
 
 _EQUATIONS = (
     *("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik", "abc,cd->abd", "abc,cde->abde"),
@@ -38,6 +39,8 @@ def _matrices(d: Draw, names: tuple[str, str], flags: tuple[str, str], batched: 
 
 @operands("MatMul", "SparseMatMul", "_FusedMatMul")
 def mat_mul(d: Draw) -> None:
+    if d.name == "_FusedMatMul":
+        d.only(FLOATS)
     columns = _matrices(d, ("a", "b"), ("transpose_a", "transpose_b"), batched=False)
     if d.name == "_FusedMatMul":
         fused_bias(d, columns)

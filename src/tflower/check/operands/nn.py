@@ -181,3 +181,13 @@ def fake_quant(d: Draw) -> None:
             d.put(name, np.full(shape[-1:] if "Channel" in d.name else (), d.pick(*ends)), 0.5)
     if d.name.endswith("Gradient"):
         d.tensor("gradients", shape)
+
+
+@operands("NonMaxSuppressionV3")
+def suppression(d: Draw) -> None:
+    count = d.between(1, 6)
+    d.tensor("boxes", (count, 4), (0.0, 1.0))
+    d.tensor("scores", (count,), (0.0, 1.0))
+    d.put("max_output_size", d.between(1, 4))
+    d.put("iou_threshold", d.pick(0.5, 0.1))
+    d.put("score_threshold", d.pick(0.0, 0.3))

@@ -6,7 +6,7 @@ from tflower.check.instances import Draw
 from tflower.check.operands.indexing import index_shape
 from tflower.check.operands.table import alike_operands, operands
 from tflower.dialect.opdefs import op_names
-from tflower.dialect.types import FLOATS, NUMBERS
+from tflower.dialect.types import COMPLEX, FLOATS, NUMBERS
 
 _RATE = (0.1, 0.9)
 _SUM_OF_SQUARES = (0.0, 2.0)
@@ -21,12 +21,13 @@ _BOUNDS = {
     "lr_power": (-0.9, 0.0),
     "global_step": (1, 4),
 }
+_REAL_ONLY = ("Ftrl", "Proximal", "DA", "Amsgrad", "AdaMax", "Sign")
 _FORMS = ("Apply", "ResourceApply", "SparseApply", "ResourceSparseApply")
 
 
 @operands(*(name for name in op_names() if name.startswith(_FORMS)))
 def optimizer(d: Draw) -> None:
-    d.only(FLOATS)
+    d.only(FLOATS if any(word in d.name for word in _REAL_ONLY) else FLOATS | COMPLEX)
     sparse = "Sparse" in d.name
     shape = rows = d.shape(int(sparse), 3)
     if sparse:
@@ -57,6 +58,19 @@ def scatter(d: Draw) -> None:
     shape = d.tensor(d.definition.inputs[0].name, d.shape(1, 3)).shape
     indices = d.indices("indices", index_shape(d), shape[0])
     d.tensor("updates", () if d.chance(0.25) else (*indices.shape, *shape[1:]))
+
+
+@operands("VarHandleOp", "VariableV2", "Variable")
+def named_variable(d: Draw) -> None:
+    d.named_variable()
+
+
+@operands("Cast", "Identity")
+def forwarder(d: Draw) -> None:
+    if d.goal.handle:
+        d.passed_handle()
+    else:
+        alike_operands(d)
 
 
 @operands("CountUpTo", "ResourceCountUpTo")

@@ -1,0 +1,268 @@
+"""`tflower check` has to catch wrong rules, pass right ones, and say what it could not check."""
+
+from random import Random
+
+import numpy as np
+import pytest
+
+from tflower import (
+    Const,
+    Rewrite,
+    Slot,
+    Val,
+    check_rules,
+    decomposition,
+    guard,
+    is_filled_with,
+    is_float,
+    keeps_shape,
+    optimizer,
+    parse,
+    require,
+    rule,
+    tf,
+)
+from tflower.check.choices import Choices, Unfit
+from tflower.check.comparing import first_difference
+from tflower.check.instances import draw_instance, lone_op
+from tflower.check.numbers import Flavour
+from tflower.check.operands.table import OPERANDS
+from tflower.check.rules import check_rule, run_op
+from tflower.check.verdicts import Effort
+from tflower.cli.main import dispatch
+from tflower.cli.shell import run_command
+from tflower.dialect.opdefs import opdef
+from tflower.kernels.table import KERNELS
+
+
+@rule(exact=False)
+def swapped_operand(x: Val, y: Val):
+    return Rewrite(x + -y, to=lambda: y - x)
+
+
+@optimizer(tf.ResourceApplyMomentum)
+def stale_read(var: Slot, accum: Slot, lr: Val, grad: Val, momentum: Val, use_nesterov: bool):
+    old = accum.read()
+    velocity = old * momentum + grad
+    accum.write(velocity)
+    var.sub(grad * lr + velocity * momentum * lr if use_nesterov else old * lr)
+
+
+@optimizer(tf.ResourceApplyAdagradV2)
+def dropped_epsilon(var: Slot, accum: Slot, lr: Val, grad: Val, update_slots: bool):
+    power = accum.read() + grad * grad if update_slots else accum.read()
+    accum.write(power)
+    var.sub(lr * grad / tf.Sqrt(power))
+
+
+@optimizer(tf.ResourceApplyKerasMomentum)
+def ignored_flag(var: Slot, accum: Slot, lr: Val, grad: Val, momentum: Val):
+    velocity = accum.read() * momentum - grad * lr
+    accum.write(velocity)
+    var.add(velocity)
+
+
+@decomposition(tf.ResourceScatterAdd, exact=False)
+def last_write_wins(resource: Val, indices: Val, updates: Val):
+    require(indices.rank == 1 and updates.rank, "it is not a plain case")
+    slot = Slot(resource, updates.dtype)
+    table = slot.read()
+    rows = tf.GatherV2(table, indices, 0) + updates
+    slot.write(tf.TensorScatterUpdate(table, tf.ExpandDims(indices, -1), rows))
+
+
+@rule
+def read_moved_past_a_write(handle: Val):
+    read = tf.ReadVariableOp(handle)
+    return Rewrite(-read, to=lambda: -tf.ReadVariableOp(handle, result_spec=read.spec))
+
+
+@rule(exact=False)
+def forgets_broadcasting(x: Val, one: Const):
+    return Rewrite(x * one, to=lambda: x, where=[is_filled_with(one, 1)])
+
+
+@rule
+def forgets_negative_zero(x: Val, zero: Const):
+    return Rewrite(x + zero, to=lambda: x, where=[is_filled_with(zero, 0), keeps_shape(x, zero)])
+
+
+@rule
+def forgets_nan(x: Val):
+    return Rewrite(x - x, to=lambda: tf.ZerosLike(x), where=[is_float(x)])
+
+
+@decomposition(tf.RealDiv)
+def rounds_twice(x: Val, y: Val):
+    require(is_float(x))
+    return x * tf.Reciprocal(y)
+
+
+@rule
+def forgets_the_permutations(x: Val, p: Const, q: Const):
+    return Rewrite(
+        tf.Transpose(tf.Transpose(x, p), q), to=lambda: tf.Transpose(x, p.array[q.array][::-1])
+    )
+
+
+@decomposition(tf.Size)
+def takes_unknown_sizes_for_one(input: Val, out_type: str):
+    require(input.rank is not None, "its rank is unknown")
+    return np.prod([1 if size is None else size for size in input.shape], dtype=int)
+
+
+@decomposition(tf.Square)
+def ill_typed(x: Val):
+    return tf.Rsqrt(x * x) if x.dtype == "i32" else x * x
+
+
+@decomposition(tf.Neg)
+def crashes(x: Val):
+    return -1 * x if x.shape[0] else x
+
+
+WRONG = [
+    *swapped_operand,
+    *stale_read,
+    *dropped_epsilon,
+    *ignored_flag,
+    *last_write_wins,
+    *read_moved_past_a_write,
+    *forgets_broadcasting,
+    *forgets_negative_zero,
+    *forgets_nan,
+    *rounds_twice,
+    *forgets_the_permutations,
+    *takes_unknown_sizes_for_one,
+    *ill_typed,
+    *crashes,
+]
+
+
+@pytest.mark.parametrize("wrong", WRONG, ids=lambda wrong: wrong.name)
+def test_a_wrong_rule_is_caught(wrong):
+    verdict = check_rule(wrong, Effort())
+    assert verdict.status == "failed"
+    assert f'"tf.{wrong.root.name}"' in verdict.counterexample
+    parse(verdict.counterexample)
+
+
+def test_a_counterexample_is_small_and_has_its_inputs():
+    (wrong,) = swapped_operand
+    verdict = check_rule(wrong, Effort())
+    assert verdict == check_rule(wrong, Effort())
+    assert verdict.detail.startswith("result0 was [")
+    assert verdict.counterexample.startswith("// arg0: tensor<2xf32> = [")
+    assert "// It became:\n// func.func @main" in verdict.counterexample
+
+
+def test_a_rule_that_only_rounds_differently_is_told_so():
+    with pytest.raises(AssertionError, match=r"FAILED rounds_twice: .*mark it exact=False"):
+        check_rules(rounds_twice)
+
+
+@guard
+def is_reversal(perm: Val):
+    return perm.array.tolist() == [2, 1, 0]
+
+
+def test_right_rules_pass_also_behind_narrow_guards():
+    @decomposition(tf.RealDiv, exact=False)
+    def by_reciprocal(x: Val, y: Val):
+        require(is_float(x))
+        return x * tf.Reciprocal(y)
+
+    @rule
+    def reversed_twice(x: Val, p: Const, q: Const):
+        twice = tf.Transpose(tf.Transpose(x, p), q)
+        return Rewrite(twice, to=lambda: x, where=[is_reversal(p), is_reversal(q)])
+
+    @rule(exact=False)
+    def relu6(x: Val, low: Const, high: Const):
+        where = [is_float(x), is_filled_with(low, 0), is_filled_with(high, 6)]
+        where += [keeps_shape(x, low), keeps_shape(x, high)]
+        return Rewrite(tf.Minimum(tf.Maximum(x, low), high), to=lambda: tf.Relu6(x), where=where)
+
+    check_rules(by_reciprocal, reversed_twice, relu6)
+
+
+def test_a_rule_that_never_applies_fails():
+    @rule
+    def never(x: Val, c: Const):
+        return Rewrite(x * c, to=lambda: x, where=[is_filled_with(c, 1234)])
+
+    with pytest.raises(AssertionError, match=r"FAILED never: it applied to none .*is_filled_with"):
+        check_rules(never)
+
+
+def test_a_rule_that_cannot_run_is_not_passed():
+    @decomposition(tf.StringLower)
+    def from_no_kernel(input: Val):
+        return input
+
+    @decomposition(tf.Abs)
+    def to_no_kernel(x: Val):
+        return tf.CollectiveReduceV2(x, 1, 1, 1, [], merge_op="Add", final_op="Id")
+
+    with pytest.raises(AssertionError, match=r"UNCHECKED .*: tf.StringLower has no kernel"):
+        check_rules(from_no_kernel)
+    assert check_rule(*to_no_kernel, Effort()).status != "passed"
+    with pytest.raises(AssertionError, match="no rules"):
+        check_rules([])
+
+
+def test_the_table_gives_each_op_operands_that_its_kernel_takes():
+    def has_instance(name):
+        random = Random(name)
+        for turn in range(60):
+            try:
+                choices = Choices({}, random, turn)
+                return draw_instance(lone_op(opdef(name)), choices, run_op, [Flavour.SIGNED])
+            except Unfit:
+                pass
+
+    assert [n for n in OPERANDS.names() if KERNELS.find(n) and not has_instance(n)] == []
+
+
+def differs(old, new, exact, wide=None):
+    old, new = ({"result0": np.array(values, np.float32)} for values in (old, new))
+    wide = {} if wide is None else {"result0": np.array(wide)}
+    return first_difference(old, new, exact, lambda: (wide, {})) is not None
+
+
+def test_what_counts_as_a_difference():
+    assert differs([0.0], [-0.0], exact=True)
+    assert not differs([np.nan], [-np.nan], exact=True)
+    assert differs([1.0], [1.0000001], exact=True)
+    assert not differs([1.0], [1.0000001], exact=False)
+    assert differs([1.0], [1.001], exact=False)
+    assert differs([1.0], [np.nan], exact=False)
+    assert differs([1.0], [[1.0]], exact=False)
+    assert not differs([1.001], [0.999], exact=False, wide=[1.0])
+    assert differs([1.001], [0.9], exact=False, wide=[1.0])
+
+
+def check(capsys, *arguments):
+    status = run_command(lambda: dispatch(["check", *arguments]))
+    return status, *capsys.readouterr()
+
+
+def test_the_command_takes_prefixes(capsys):
+    assert check(capsys, "gradient_descent.")[:2] == (0, "2 passed, 0 failed\n")
+    assert check(capsys, "--list", "adamax.Apply")[1] == "adamax.ApplyAdaMax\n"
+
+
+def test_the_command_suggests_a_name(capsys):
+    status, _, errors = check(capsys, "adadleta")
+    assert status == 1
+    assert "did you mean 'adadelta'?" in errors
+
+
+def test_the_command_does_not_count_what_it_could_not_check(capsys):
+    status, output, _ = check(capsys, "drop_ordering_token")
+    assert status == 1
+    assert output.splitlines() == [
+        "UNCHECKED drop_ordering_token: tf.CollectiveReduceV2 has no kernel",
+        "1 could not be checked",
+        "0 passed, 0 failed",
+    ]
