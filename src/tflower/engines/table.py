@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 ENGINES = {
     "numpy": "tflower.engines.numpy_engine",
     "tensorflow": "tflower.engines.tensorflow_engine",
+    "xla": "tflower.engines.xla_engine",
 }
 DEFAULT_MAX_ITERATIONS = 100_000
 

@@ -45,6 +45,8 @@ _BUILT_IN = {
     "tf-make-shapes-static": "pipelines:MakeShapesStatic",
     "tf-lower-tf": "lower_tf:LowerTF",
     "test-tf-lower-tf": "lower_tf:LowerTFByTestName",
+    "tf-expand-composites": "composites:ExpandComposites",
+    "tf-gradients": "gradients:Gradients",
     "tf-refs-to-resources": "refs:RefsToResources",
     "tf-shape-inference": "shape_inference:ShapeInference",
 }

@@ -1,0 +1,80 @@
+"""The engine that compiles a module of StableHLO with XLA, which comes with jax."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import diagnose
+from tflower.dialect.functions import functions, referenced_symbols, symbol_name
+from tflower.engines.errors import CannotRunError, TypeMismatchError
+from tflower.engines.table import Job
+from tflower.text.printer import to_text
+
+_DIALECTS = ("stablehlo.", "chlo.", "func.")
+_PROGRAMS_KEPT = 8
+_MOST_MESSAGE_CHARACTERS = 600
+
+
+def first_unlowered_op(module: Operation) -> Operation | None:
+    return next((op for op in ir.walk(module) if not op.name.startswith(_DIALECTS)), None)
+
+
+def is_stablehlo(module: Operation) -> bool:
+    """Whether the module has been lowered, so that only this engine can run it."""
+    return first_unlowered_op(module) is None and any(
+        not op.name.startswith("func.") for op in ir.walk(module)
+    )
+
+
+def execute(job: Job) -> list[Any]:
+    if (op := first_unlowered_op(job.module)) is not None:
+        raise CannotRunError(diagnose(op, "is not StableHLO; run --tf-lower-to-stablehlo first"))
+    try:
+        import jax
+    except ImportError:
+        raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
+    try:
+        program = compile_text(to_text(_with_entry(job.module, job.function)))
+    except jax.errors.JaxRuntimeError as error:
+        cause = str(error).strip()[:_MOST_MESSAGE_CHARACTERS]
+        raise TypeMismatchError(diagnose(job.function, f"is refused by XLA: {cause}")) from None
+    return [np.asarray(result) for result in program.execute(on_device(job.arguments))]
+
+
+def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
+    """XLA runs @main, so another entry takes that name."""
+    if symbol_name(entry) == "main":
+        return module
+    main = ir.clone(entry, {})
+    main.properties["sym_name"] = StringAttr("main")
+    others = [f for f in functions(module) if symbol_name(f) != "main"]
+    if any("main" in referenced_symbols(op) for op in ir.walk(module)):
+        raise CannotRunError(diagnose(entry, "cannot be XLA's entry while @main is called"))
+    return ModuleOp([main, *(ir.clone(function, {}) for function in others)])
+
+
+@lru_cache(maxsize=_PROGRAMS_KEPT)
+def compile_text(text: str) -> Any:
+    """The latest programs are kept, so that a training loop compiles its step once."""
+    import jax.extend
+    from jaxlib import xla_client
+
+    backend = jax.extend.backend.get_backend("cpu")
+    devices = xla_client.DeviceList((backend.devices()[0],))
+    return backend.compile_and_load(text, devices, xla_client.CompileOptions())
+
+
+def on_device(arrays: Sequence[Any]) -> list[Any]:
+    """Copies, since XLA may overwrite an argument that a result aliases."""
+    import jax
+
+    with jax.enable_x64():
+        return [jax.device_put(np.array(array), jax.devices("cpu")[0]) for array in arrays]

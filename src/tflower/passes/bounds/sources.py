@@ -1,0 +1,152 @@
+"""Ops whose result has a size that depends on data, and a static bound."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.passes.bounds.rows import (
+    Rows,
+    Tensor,
+    as_rows,
+    compacted,
+    data_of,
+    filled,
+    like,
+    paired,
+)
+from tflower.passes.bounds.sizes import Count
+from tflower.passes.bounds.table import Site, padded_form
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    axis_in,
+    broadcast,
+    cast,
+    count_to,
+    dims,
+    known,
+    part,
+    reshape,
+)
+
+
+@padded_form("Where")
+def where(_site: Site, x: Tensor) -> Rows:
+    flags = filled(like(x, cast(data_of(x), "i1")), False)
+    shape, size = dims(flags), math.prod(dims(flags))
+    found = compacted(count_to(size, "i64"), reshape(flags, [size]))
+    places = tf.ExpandDims(found.data, 1)
+    if len(shape) == 1:
+        return Rows(places, found.count)
+    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    return Rows(places // steps % list(shape), found.count)
+
+
+def _first_places(x: Val) -> Val:
+    """For each row, the position of the first row that equals it. No NaN equals anything."""
+    size, places = dims(x)[0], count_to(dims(x)[0])
+    if x.rank != 1 or x.dtype.startswith("complex"):  # these cannot be sorted
+        flat = reshape(x, [size, math.prod(dims(x)[1:])])
+        same = tf.All(tf.Equal(tf.ExpandDims(flat, 0), tf.ExpandDims(flat, 1)), 2)
+        return tf.Min(tf.SelectV2(same, places, tf.ExpandDims(places, 1)), 1)
+    values, order = tf.TopKV2(cast(x, "i32") if x.dtype == "i1" else x, size)
+    differs = tf.NotEqual(part(values, 0, 1, size - 1), part(values, 0, 0, size - 1))
+    groups = tf.Cumsum(cast(tf.PadV2(differs, [[1, 0]], False), "i32"), 0)
+    firsts = tf.GatherV2(tf.UnsortedSegmentMin(order, groups, size), groups, 0)
+    return tf.UnsortedSegmentSum(firsts, order, size)
+
+
+@padded_form("Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2")
+def unique(site: Site, x: Tensor, axes: Val | None = None) -> list[Tensor]:
+    data, dtype = data_of(x), site.attrs["out_idx"]
+    listed = () if axes is None else known(axes, "axis")
+    require(all(axis_in(axis, len(dims(data))) == 0 for axis in listed))
+    require(data.dtype != "string" and dims(data)[0])
+    size = dims(data)[0]
+    firsts = _first_places(data)
+    is_first = filled(like(x, tf.Equal(firsts, count_to(size))), False)
+    distinct = compacted(data, is_first)
+    ids = like(x, tf.GatherV2(tf.Cumsum(cast(is_first, "i32"), 0) - 1, firsts, 0))
+    results: list[Tensor] = [distinct, like(x, cast(data_of(ids), dtype))]
+    if "Counts" in site.name:
+        counts = tf.UnsortedSegmentSum(constant(1, dtype, [size]), filled(ids, -1), size)
+        results.append(Rows(counts, distinct.count))
+    return results
+
+
+@padded_form("ListDiff")
+def list_diff(site: Site, x: Tensor, y: Tensor) -> list[Rows]:
+    data = data_of(x)
+    matches = filled(like(y, tf.Equal(tf.ExpandDims(data_of(y), 1), data)), False)
+    kept = filled(like(x, ~tf.Any(matches, 0)), False)
+    places = compacted(count_to(dims(data)[0], site.attrs["out_idx"]), kept)
+    return [Rows(tf.GatherV2(data, places.data, 0), places.count), places]
+
+
+@padded_form("DynamicPartition")
+def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows]:
+    data, partitions = paired([data, partitions])
+    shape = dims(data_of(partitions))
+    rows = reshape(data_of(data), [math.prod(shape), *dims(data_of(data))[len(shape) :]])
+    ids = reshape(filled(partitions, -1), [math.prod(shape)])
+    return [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
+
+
+def _shape(site: Site, x: Tensor) -> Val:
+    dtype, shape = site.attrs["out_type"], dims(data_of(x))
+    if not isinstance(x, Rows):
+        return constant(list(shape), dtype)
+    result = tf.Pack([cast(x.count, dtype), *shape[1:]])
+    site.sizes.note(result, (Count(x.count, x.bound), *shape[1:]))
+    return result
+
+
+@padded_form("Shape ShapeN")
+def shapes(site: Site, x: Tensor | list[Tensor]) -> list[Val]:
+    return [_shape(site, member) for member in (x if isinstance(x, list) else [x])]
+
+
+@padded_form("Size")
+def size(site: Site, x: Tensor) -> Val:
+    rows = as_rows(x)
+    width = math.prod(dims(rows.data)[1:])
+    result = cast(rows.count, site.attrs["out_type"]) * width
+    site.sizes.note(result, (Count(result, rows.bound * width),))
+    return result
+
+
+@padded_form("Fill")
+def fill(site: Site, shape: Val, value: Val) -> Rows:
+    largest, count = site.sizes.shape(shape)
+    return Rows(tf.Fill(list(largest), value), count)
+
+
+@padded_form("BroadcastTo")
+def broadcast_to(site: Site, x: Tensor, shape: Val) -> Rows:
+    largest, count = site.sizes.shape(shape)
+    data = data_of(x)
+    if data.rank == len(largest) and dims(data)[0] != 1:
+        rows = as_rows(x).resized(largest[0])
+        data = tf.SelectV2(tf.Equal(rows.count, 1), part(rows.data, 0, 0, 1), rows.data)
+    else:
+        require(data.rank == len(largest) or isinstance(x, Val))
+    return Rows(broadcast(data, largest), count)
+
+
+@padded_form("Tile")
+def tile(site: Site, x: Tensor, multiples: Val) -> Rows:
+    if isinstance(x, Rows):
+        require(known(multiples, "multiples")[0] == 1)
+        return Rows(site.again(x.data, multiples), x.count)
+    largest, count = site.sizes.shape(multiples)
+    return Rows(site.again(x, list(largest)), count * dims(x)[0])
+
+
+@padded_form("Range")
+def count_up(site: Site, start: Val, limit: Val, delta: Val) -> Rows:
+    (most,), end = site.sizes.shape(limit)
+    (first,), step = known(start, "start"), known(delta, "delta")
+    require(step == (1,))
+    return Rows(site.again(start, max(most, first), delta), end - first if first else end)

@@ -1,0 +1,253 @@
+"""Ops that take padded tensors: they work row by row, or the spare rows are masked for them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tflower.dialect.types import INTEGERS
+from tflower.passes.bounds.rows import (
+    Rows,
+    Tensor,
+    as_rows,
+    broadcast_together,
+    data_of,
+    filled,
+    like,
+    paired,
+)
+from tflower.passes.bounds.table import Site, padded_form
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    axes_in,
+    axis_in,
+    cast,
+    dims,
+    known,
+    reshape,
+    value_range,
+    widen,
+)
+
+_DIVISIONS = "Div RealDiv FloorDiv TruncateDiv Mod FloorMod TruncateMod Pow"
+_ELEMENTWISE = f"""{_DIVISIONS}
+    Abs Acos Acosh Add AddV2 Angle ApproximateEqual Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr
+    BitwiseXor Cast Ceil ClipByValue Complex ComplexAbs Conj Cos Cosh Digamma DivNoNan Elu EluGrad
+    Equal Erf Erfc Erfinv Exp Expm1 Floor Greater GreaterEqual Identity Imag Inv InvGrad Invert
+    IsFinite IsInf IsNan LeakyRelu LeakyReluGrad LeftShift Less LessEqual Lgamma Log Log1p
+    LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul MulNoNan Neg NotEqual OnesLike
+    PreventGradient Real Reciprocal ReciprocalGrad Relu Relu6 Relu6Grad ReluGrad RightShift Rint
+    Round Rsqrt RsqrtGrad SelectV2 Selu SeluGrad Sigmoid SigmoidGrad Sign Sin Sinh Snapshot Softplus
+    SoftplusGrad Softsign SoftsignGrad Sqrt SqrtGrad Square SquaredDifference StopGradient Sub Tan
+    Tanh TanhGrad Xdivy Xlog1py Xlogy ZerosLike BiasAdd SoftmaxCrossEntropyWithLogits"""
+
+
+def _rank(x: Tensor) -> int:
+    return len(dims(data_of(x)))
+
+
+def _padded(x: Tensor) -> Rows:
+    require(isinstance(x, Rows))
+    return as_rows(x)
+
+
+def _static(*operands: Any) -> None:
+    require(not any(isinstance(operand, Rows) for operand in operands))
+
+
+@padded_form(_ELEMENTWISE)
+def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
+    rank = max(map(_rank, operands))
+    _static(*(x for x in operands if _rank(x) < rank))
+    varying = [
+        position
+        for position, x in enumerate(operands)
+        if isinstance(x, Rows) or (rank and _rank(x) == rank and dims(x)[0] != 1)
+    ]
+    require(any(isinstance(x, Rows) for x in operands))
+    inputs, aligned = (
+        list(map(data_of, operands)),
+        broadcast_together([operands[i] for i in varying]),
+    )
+    for position, rows in zip(varying, aligned, strict=True):
+        # An integer division by a spare 0 would fail.
+        may_fail = rows.data.dtype in INTEGERS and site.name in _DIVISIONS.split()
+        inputs[position] = rows.filled(1) if may_fail else rows.data
+    return [Rows(result, aligned[0].count) for result in site.results(*inputs)]
+
+
+@padded_form("Select")
+def select(site: Site, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    *flags, then, otherwise = paired([condition] * bool(_rank(condition)) + [then, otherwise])
+    return like(then, site.again(*map(data_of, (*(flags or [condition]), then, otherwise))))
+
+
+@padded_form("AddN Pack")
+def combine(site: Site, values: list[Tensor]) -> Tensor:
+    require(axis_in(site.attrs.get("axis", 1), _rank(values[0]) + 1))
+    values = paired(values)
+    return like(values[0], site.again(list(map(data_of, values))))
+
+
+@padded_form("SparseSoftmaxCrossEntropyWithLogits")
+def sparse_cross_entropy(site: Site, logits: Tensor, labels: Tensor) -> list[Tensor]:
+    logits, labels = paired([logits, labels])
+    return [like(logits, result) for result in site.results(data_of(logits), filled(labels, 0))]
+
+
+def _keeps_rows_apart(site: Site, rank: int, operands: tuple[Val, ...]) -> bool:
+    attrs = site.attrs
+    match site.name:
+        case "ExpandDims":
+            return axis_in(operands[0], rank + 1) > 0
+        case "Squeeze":
+            return min((axis_in(axis, rank) for axis in attrs["squeeze_dims"]), default=0) > 0
+        case "Transpose":
+            return axis_in(operands[0], rank) == 0
+        case "ArgMax" | "ArgMin":
+            return axis_in(operands[0], rank) > 0
+        case "Unpack":
+            return axis_in(attrs["axis"], rank) > 0
+        case "OneHot":
+            return bool(attrs["axis"])
+        case "Slice":
+            return known(operands[0], "begin")[0] == 0 and known(operands[1], "size")[0] == -1
+        case "StridedSlice":
+            whole = attrs["begin_mask"] & attrs["end_mask"] & ~attrs["shrink_axis_mask"] & 1
+            plain = (
+                whole and known(operands[2], "stride")[0] == 1 and not attrs["new_axis_mask"] & 1
+            )
+            named = dims(operands[0])[0] - 1 - attrs["new_axis_mask"].bit_count()
+            return bool(named < rank if attrs["ellipsis_mask"] & 1 else plain)
+    return rank > 1
+
+
+@padded_form("ExpandDims Squeeze Transpose ArgMax ArgMin Unpack OneHot Slice StridedSlice")
+@padded_form("Softmax LogSoftmax TopKV2")
+def row_by_row(site: Site, x: Tensor, *operands: Val) -> list[Rows]:
+    rows = _padded(x)
+    _static(*operands)
+    require(_keeps_rows_apart(site, _rank(x), operands))
+    return [Rows(result, rows.count) for result in site.results(rows.data, *operands)]
+
+
+@padded_form("Reshape")
+def reshape_rows(site: Site, x: Tensor, shape: Val) -> Tensor:
+    """In row-major order the elements in use come first, whatever the shape."""
+    rows, sizes = _padded(x), site.sizes.of(shape.value)
+    require(sizes and all(isinstance(size, int) and size > 0 for size in sizes[1:]))
+    rest = [size for size in (sizes or ())[1:] if isinstance(size, int)]
+    old, new = math.prod(dims(rows.data)[1:]), math.prod(rest)
+    whole = math.lcm(max(old, 1), new) // max(old, 1)
+    data = rows.resized(-(-rows.bound // whole) * whole).data
+    count = rows.count if old == new else rows.count * old // new
+    result = Rows(reshape(data, [math.prod(dims(data)) // new, *rest]), count)
+    first = (sizes or ())[0]
+    return result.resized(first).data if isinstance(first, int) and first >= 0 else result
+
+
+@padded_form("ConcatV2")
+def concatenate(site: Site, values: list[Tensor], axis: Val) -> Tensor:
+    if axis_in(axis, _rank(values[0])):
+        values = paired(values)
+        return like(values[0], site.again(list(map(data_of, values)), axis))
+    first, *others = map(as_rows, values)
+    whole = first.resized(first.bound + sum(rows.bound for rows in others))
+    for rows in others:  # each one overwrites the spare rows of those before it
+        start = [whole.count, *[0] * (_rank(rows) - 1)]
+        whole = Rows(
+            tf.XlaDynamicUpdateSlice(whole.data, rows.data, start), whole.count + rows.count
+        )
+    return whole
+
+
+@padded_form("Sum Prod Max Min All Any Mean EuclideanNorm")
+def reduce(site: Site, x: Tensor, axes: Val) -> Tensor:
+    rows, reduced = _padded(x), axes_in(axes, _rank(x))
+    dtype = rows.data.dtype
+    if 0 not in reduced:
+        return Rows(site.again(rows.data, axes), rows.count)
+    if site.name in ("Max", "Min"):
+        return site.again(rows.filled(value_range(dtype)[site.name == "Min"]), axes)
+    if site.name != "Mean":
+        return site.again(rows.filled(int(site.name in ("Prod", "All"))), axes)
+    count = rows.count * math.prod(dims(rows.data)[axis] for axis in reduced[1:])
+    wide = widen(rows.filled(0))
+    if dtype in INTEGERS:
+        wide, count = cast(wide, "ui64" if dtype[0] == "u" else "i64"), tf.Maximum(count, 1)
+    total = tf.Sum(wide, axes, keep_dims=site.attrs["keep_dims"])
+    return cast(total / cast(count, total.dtype), dtype)
+
+
+@padded_form("L2Loss BiasAddGrad")
+def sum_over_rows(site: Site, x: Tensor) -> Val:
+    return site.again(_padded(x).filled(0))
+
+
+@padded_form("Cumsum Cumprod")
+def scan(site: Site, x: Tensor, axis: Val) -> Tensor:
+    return like(x, site.again(_padded(x).filled(int(site.name == "Cumprod")), axis))
+
+
+@padded_form("MatMul")
+def matmul(site: Site, a: Tensor, b: Tensor) -> Tensor:
+    if not site.attrs["transpose_a"]:
+        _static(b)
+        return like(a, site.again(data_of(a), b))
+    require(not site.attrs["transpose_b"])
+    return site.again(*(filled(x, 0) for x in paired([a, b])))
+
+
+@padded_form("Gather GatherV2 GatherNd")
+def gather(site: Site, params: Tensor, indices: Tensor, *axis: Val) -> Tensor:
+    _static(*axis)
+    require(site.name != "GatherNd" or _rank(indices) > 1 or isinstance(indices, Val))
+    batch = site.attrs.get("batch_dims", 0)
+    if batch + _rank(indices) * (batch < 0):
+        params, indices = paired([params, indices])
+    elif axis and axis_in(axis[0], _rank(params)):
+        _static(indices)
+        return like(params, site.again(data_of(params), indices, *axis))
+    require(dims(data_of(params))[0] and site.attrs.get("bad_indices_policy") != "IGNORE")
+    require(site.name != "GatherNd" or dims(data_of(indices))[-1])
+    return like(indices, site.again(data_of(params), filled(indices, 0), *axis))
+
+
+def _skipping_spare_rows(indices: Tensor, updates: Tensor) -> tuple[Val, Val]:
+    if not _rank(indices):
+        _static(updates)
+        return data_of(indices), data_of(updates)
+    indices, updates = paired([indices, updates])
+    signed = like(indices, cast(data_of(indices), data_of(indices).dtype.replace("u", "")))
+    return filled(signed, -1), data_of(updates)
+
+
+@padded_form(
+    "TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax"
+)
+def scatter(site: Site, target: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    require(_rank(indices) > 1)
+    operands = _skipping_spare_rows(indices, updates)
+    return like(target, site.again(data_of(target), *operands, bad_indices_policy="IGNORE"))
+
+
+@padded_form("ScatterNd")
+def scatter_into_zeros(site: Site, indices: Tensor, updates: Tensor, shape: Val) -> Tensor:
+    require(_rank(indices) > 1)
+    operands = _skipping_spare_rows(indices, updates)
+    if shape.value not in site.sizes:
+        return site.again(*operands, shape, bad_indices_policy="IGNORE")
+    largest, count = site.sizes.shape(shape)
+    return Rows(site.again(*operands, list(largest), bad_indices_policy="IGNORE"), count)
+
+
+@padded_form("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
+def segments(site: Site, data: Tensor, ids: Tensor, number: Val) -> Tensor:
+    kept, rows = _skipping_spare_rows(ids, data)
+    if number.value not in site.sizes:
+        return site.again(rows, kept, number)
+    (most,), count = site.sizes.shape(number)
+    return Rows(site.again(rows, kept, constant(most, number.dtype)), count)

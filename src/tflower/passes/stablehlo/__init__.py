@@ -1,0 +1,84 @@
+"""`--tf-lower-to-stablehlo`, and the passes that it runs after `--tf-lower-to-pure`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError, diagnose, warn
+from tflower.dialect.functions import functions
+from tflower.passes.base import Pass, run_pass
+from tflower.passes.bounds import PadToBounds
+from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
+from tflower.passes.stablehlo.conversion import convert_module
+from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
+from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
+from tflower.rewrite.driver import Driver
+
+_CHECKS = frozenset({"tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"})
+
+
+@dataclass(frozen=True)
+class DropAssertions(Pass):
+    """Remove Assert and CheckNumerics ops, with a warning for each."""
+
+    name = "tf-drop-assertions"
+
+    def run(self, module: ModuleOp) -> None:
+        for op in ir.walk(module):
+            if op.name in _CHECKS:
+                warn(diagnose(op, "is dropped, since StableHLO cannot stop a program", "warning"))
+                ir.replace(op, ir.operands(op)[: len(op.results)])
+
+
+@dataclass(frozen=True)
+class RewriteToPrimitives(Pass):
+    """State ops of static shape in the few that have a StableHLO lowering."""
+
+    name = "tf-rewrite-to-primitives"
+
+    def run(self, module: ModuleOp) -> None:
+        Driver(PRIMITIVE_RULES, follow_integers=True).run(functions(module))
+
+
+@dataclass(frozen=True)
+class ConvertToStablehlo(Pass):
+    """Lower pure functions of static shapes, or list all that cannot be lowered."""
+
+    name = "tf-convert-to-stablehlo"
+
+    def run(self, module: ModuleOp) -> None:
+        convert_module(module)
+
+
+@dataclass(frozen=True)
+class LowerToStablehlo(Pass):
+    """Leave only stablehlo, chlo and func ops of static shapes, or list what stands in the way.
+
+    max-elements: the capacity of an array, stack or list whose size depends on data.
+    unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
+    """
+
+    name = "tf-lower-to-stablehlo"
+    is_pipeline = True
+    max_elements: int | None = None
+    unique_indices: bool = False
+
+    def run(self, module: ModuleOp) -> None:
+        try:
+            run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
+        except TflowerError as error:
+            more = ops_without_lowering(module, besides=error.diagnostics)
+            raise type(error)(*error.diagnostics, *more) from None
+        if any(op.name in _CHECKS for op in ir.walk(module)):
+            run_pass(DropAssertions(), module)
+            run_pass(MakeShapesStatic(), module)
+        if not is_static(module):
+            run_pass(PadToBounds(), module)
+            run_pass(MakeShapesStatic(), module)
+        run_pass(RewriteToPrimitives(), module)
+        if not is_static(module):
+            run_pass(MakeShapesStatic(), module)
+        run_pass(ConvertToStablehlo(), module)

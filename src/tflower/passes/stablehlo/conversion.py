@@ -1,0 +1,124 @@
+"""The last step: apply the lowerings, then convert constants, control flow and signatures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from tflower.dialect import ir
+from tflower.dialect.context import open_op_class
+from tflower.dialect.dense import as_dense
+from tflower.dialect.errors import Diagnostic, raise_if_any
+from tflower.dialect.functions import (
+    arg_attrs,
+    functions,
+    modules,
+    result_attrs,
+    set_arg_attrs,
+    set_result_attrs,
+    sync_signature,
+    terminator_of,
+)
+from tflower.dialect.ops import CONSTANT_OPS
+from tflower.dialect.types import spec_of
+from tflower.passes.stablehlo.obstacles import ALIAS, contradictions, obstacles
+from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
+from tflower.rewrite import tf
+from tflower.rewrite.driver import Driver
+from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import reshape
+
+_KEPT_ATTRS = ("tf.resource_name", ALIAS)
+_RENAMED = {
+    "tf.WhileRegion": "stablehlo.while",
+    "tf.IfRegion": "stablehlo.if",
+    "tf.CaseRegion": "stablehlo.case",
+    "tf.Yield": "stablehlo.return",
+}
+
+
+def convert_module(module: ModuleOp) -> None:
+    bodies = functions(module)
+    found: list[Diagnostic] = [d for function in bodies for d in contradictions(function)]
+    for op in ir.walk(module):
+        _prepare(op)
+    declined = Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS)).run(bodies).declined
+    reported = {id(diagnostic.location) for diagnostic in found}
+    for function in bodies:
+        _erase_unused(function)
+        found += (d for d in obstacles(function, declined) if id(d.location) not in reported)
+    raise_if_any(dict.fromkeys(found))
+    for function in bodies:
+        for op in ir.walk(function):
+            _convert(op)
+        _clear_signature(function)
+    for scope in modules(module):
+        scope.attributes.clear()
+
+
+def _prepare(op: Operation) -> None:
+    """TensorFlow's control flow is laxer: any tensor is a condition, and any shape may stand in."""
+    if op.name == "tensor.cast" and spec_of(op.results[0]) == spec_of(ir.operands(op)[0]):
+        ir.replace(op, ir.operands(op))
+    elif op.name in ("tf.IfRegion", "tf.CaseRegion"):
+        _make_scalar(op)
+    elif op.name == "tf.WhileRegion":
+        end = terminator_of(op.regions[0].block)
+        if len(ir.operands(end)) > 1:  # it may hand its arguments on as well
+            ir.create(type(end), ir.operands(end)[:1], (), {}, {}, end.location, end.parent)
+            ir.erase(end)
+        _make_scalar(terminator_of(op.regions[0].block))
+
+
+def _make_scalar(user: Operation) -> None:
+    selector = Val(ir.operands(user)[0])
+    if selector.shape != () and selector.spec.size is not None:
+        with Emitter.at(user):
+            scalar = reshape(selector, ()) if selector.dtype == "i32" else tf.ToBool(selector)
+        ir.set_operand(user, 0, scalar.value)
+
+
+def _erase_unused(function: FuncOp) -> None:
+    """The driver does not know that the new ops are pure."""
+    for op in reversed(ir.walk(function)):
+        is_pure = op.name.startswith(("stablehlo.", "chlo.")) or op.name in CONSTANT_OPS
+        if is_pure and op.results and all(result.first_use is None for result in op.results):
+            ir.erase(op)
+
+
+def _convert(op: Operation) -> None:
+    if op.name in CONSTANT_OPS:
+        value = as_dense(op.properties["value"])
+        assert value is not None
+        _replace(op, "stablehlo.constant", [value.spec.type], {"value": value})
+    elif op.name == "tensor.cast":
+        ir.replace(op, ir.operands(op))
+    elif op.name in _RENAMED:
+        _replace(op, _RENAMED[op.name], op.result_types, {})
+
+
+def _replace(
+    op: Operation, name: str, types: Sequence[Attribute], properties: dict[str, Attribute]
+) -> None:
+    cls = open_op_class(name)
+    new = ir.create(cls, ir.operands(op), types, properties, {}, op.location, op.parent, op)
+    for region in tuple(op.regions):
+        new.add_region(op.detach_region(region))
+    ir.replace(op, new.results)
+
+
+def _clear_signature(function: FuncOp) -> None:
+    """A StableHLO tool cannot read attributes of TensorFlow's dialects."""
+
+    def kept(entries: list[dict[str, Attribute]]) -> list[dict[str, Attribute]]:
+        return [{name: entry[name] for name in _KEPT_ATTRS if name in entry} for entry in entries]
+
+    sync_signature(function)
+    set_arg_attrs(function, kept(arg_attrs(function)))
+    set_result_attrs(function, kept(result_attrs(function)))
+    function.attributes.clear()

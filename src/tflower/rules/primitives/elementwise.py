@@ -1,0 +1,126 @@
+"""Ops on each element that StableHLO lacks, or defines differently."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import NOTHING_TO_DO, require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import along, cast, conjugate, dims, in_primitives, widened
+
+_MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
+PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
+
+
+@in_primitives(tf.AccumulateNV2)
+def accumulate(inputs: list[Val]) -> Val:
+    return tf.AddN(inputs)
+
+
+@in_primitives(tf.Square)
+def square(x: Val) -> Val:
+    return x * x
+
+
+@in_primitives(tf.Inv)
+def inverse(x: Val) -> Val:
+    return tf.Reciprocal(x)
+
+
+@in_primitives(tf.TruncateDiv)
+def truncate_div(x: Val, y: Val) -> Val:
+    quotient = x / y
+    if x.dtype in INTEGERS:
+        return quotient
+    return tf.SelectV2(quotient < 0, tf.Ceil(quotient), tf.Floor(quotient))
+
+
+def _rounded_up(rest: Val, y: Val) -> Val:
+    """Where rounding a quotient towards zero was not rounding it down."""
+    return tf.NotEqual(rest, 0) & tf.NotEqual(rest < 0, y < 0)
+
+
+@in_primitives(tf.FloorDiv)
+def floor_div(x: Val, y: Val) -> Val:
+    if x.dtype not in INTEGERS:
+        return tf.Floor(x / y)
+    if x.dtype in UNSIGNED:
+        return x / y
+    quotient = x / y
+    return quotient - cast(_rounded_up(x - quotient * y, y), x.dtype)
+
+
+@in_primitives(tf.FloorMod)
+@widened
+def floor_mod(x: Val, y: Val, /) -> Val:
+    rest = x - x / y * y if x.dtype in INTEGERS else tf.Mod(x, y)
+    return rest if x.dtype in UNSIGNED else tf.SelectV2(_rounded_up(rest, y), rest + y, rest)
+
+
+@in_primitives(tf.SigmoidGrad)
+@widened
+def sigmoid_grad(y: Val, dy: Val, /) -> Val:
+    return dy * y * (1 - y)
+
+
+@in_primitives(tf.ReciprocalGrad, tf.InvGrad)
+@widened
+def reciprocal_grad(y: Val, dy: Val, /) -> Val:
+    return tf.MulNoNan(conjugate(-y * y), dy)
+
+
+@in_primitives(tf.ApproximateEqual)
+def approximate_equal(x: Val, y: Val, tolerance: float) -> Val:
+    if x.dtype in COMPLEX:
+        return tf.ComplexAbs(x - y, Tout=PARTS[x.dtype]) <= tolerance
+    return tf.Abs(cast(x - y, "f64" if x.dtype in INTEGERS else x.dtype)) <= tolerance
+
+
+@in_primitives(tf.Equal, tf.NotEqual)
+def compare_unlike_shapes(x: Val, y: Val, op_name: str, incompatible_shape_error: bool) -> Val:
+    sizes = zip(reversed(dims(x)), reversed(dims(y)), strict=False)
+    unlike = any(a != b and 1 not in (a, b) for a, b in sizes)
+    require(unlike and not incompatible_shape_error, NOTHING_TO_DO)
+    return constant(op_name == "NotEqual")
+
+
+@in_primitives(tf.Select)
+def select(condition: Val, t: Val, e: Val) -> Val:
+    rows = along(condition, 0, len(dims(t))) if condition.rank == 1 else condition
+    return tf.SelectV2(rows, t, e)
+
+
+def _parts(z: Val) -> tuple[Val, Val]:
+    return tf.Real(z, Tout=PARTS[z.dtype]), tf.Imag(z, Tout=PARTS[z.dtype])
+
+
+@in_primitives(tf.Conj)
+def conj(input: Val) -> Val:
+    require(input.dtype in COMPLEX, "it is not given complex numbers")
+    real, imag = _parts(input)
+    return tf.Complex(real, -imag, Tout=input.dtype)
+
+
+@in_primitives(tf.Angle)
+def angle(input: Val) -> Val:
+    real, imag = _parts(input)
+    return tf.Atan2(imag, real)
+
+
+def _truncated(x: Val, dtype: str) -> Val:
+    """`x` without the low bits that `dtype` has no room for."""
+    if x.dtype in COMPLEX:
+        real, imag = _parts(x)
+        return tf.Complex(_truncated(real, dtype), _truncated(imag, dtype), Tout=x.dtype)
+    dropped = _MANTISSA_BITS.get(x.dtype, 0) - _MANTISSA_BITS.get(PARTS.get(dtype, dtype), 64)
+    if x.dtype not in FLOATS or dropped <= 0:
+        return x
+    bits = tf.Bitcast(x, type="i" + x.dtype[-2:])
+    return tf.SelectV2(tf.IsNan(x), x, tf.Bitcast(tf.BitwiseAnd(bits, -1 << dropped), type=x.dtype))
+
+
+@in_primitives(tf.Cast)
+def truncating_cast(x: Val, Truncate: bool, result_spec: Spec) -> Val:
+    require(Truncate, NOTHING_TO_DO)
+    return cast(_truncated(x, result_spec.dtype), result_spec.dtype)

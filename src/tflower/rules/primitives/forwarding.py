@@ -1,0 +1,49 @@
+"""Ops that hand their operand on."""
+
+from __future__ import annotations
+
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.types import Shape, Spec, shapes_compatible
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import cast, dims, in_primitives
+
+
+@in_primitives(
+    *(tf.Identity, tf.IdentityN, tf.Snapshot, tf.DeepCopy, tf.PlaceholderWithDefault),
+    *(tf.StopGradient, tf.PreventGradient, tf.GuaranteeConst, tf.XlaClusterOutput, tf.XlaSharding),
+)
+def identity(x: Val, /) -> Val:
+    return x
+
+
+@in_primitives(tf.NoOp)
+def no_op() -> None:
+    """In a function, the order of the ops says all that it said in a graph."""
+
+
+@in_primitives(tf.EnsureShape)
+def ensure_shape(input: Val, shape: Shape) -> Val:
+    require(shapes_compatible(input.shape, shape), f"it always fails: it is given {input.spec}")
+    return input
+
+
+@in_primitives(tf.HostConst)
+def host_constant(value: DenseAttr) -> Val:
+    require(isinstance(value, DenseAttr), "its value is not written as dense<...>")
+    return constant(value)
+
+
+@in_primitives(tf.ToBool)
+def to_bool(input: Val) -> Val:
+    if input.rank:
+        return constant(0 not in dims(input))
+    require(input.dtype != "string", "StableHLO has no strings")
+    return cast(input, "i1") if input.dtype == "i1" else tf.NotEqual(input, 0)
+
+
+@in_primitives(tf.FakeParam)
+def fake_param(result_spec: Spec) -> Val:
+    return constant(0, result_spec.dtype, [size or 0 for size in result_spec.shape or ()])

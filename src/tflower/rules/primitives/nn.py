@@ -1,0 +1,68 @@
+"""Activations, biases and their gradients."""
+
+from __future__ import annotations
+
+from tflower.rewrite import tf
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import along, dims, in_primitives, widened
+
+
+@in_primitives(tf.LeakyRelu)
+@widened
+def leaky_relu(x: Val, /, alpha: float) -> Val:
+    return tf.SelectV2(x > 0, x, x * alpha)
+
+
+@in_primitives(tf.LeakyReluGrad)
+@widened
+def leaky_relu_grad(dy: Val, x: Val, /, alpha: float) -> Val:
+    return tf.SelectV2(x > 0, dy, dy * alpha)
+
+
+@in_primitives(tf.Elu)
+@widened
+def elu(x: Val, /) -> Val:
+    return tf.SelectV2(x < 0, tf.Expm1(x), x)
+
+
+@in_primitives(tf.EluGrad)
+@widened
+def elu_grad(dy: Val, y: Val, /) -> Val:
+    return tf.SelectV2(y < 0, dy * (y + 1), dy)
+
+
+@in_primitives(tf.Softplus)
+@widened
+def softplus(x: Val, /) -> Val:
+    return tf.Maximum(x, 0) + tf.Log1p(tf.Exp(-tf.Abs(x)))
+
+
+@in_primitives(tf.SoftplusGrad)
+@widened
+def softplus_grad(dy: Val, x: Val, /) -> Val:
+    return dy * tf.Sigmoid(x)
+
+
+@in_primitives(tf.Softsign)
+@widened
+def softsign(x: Val, /) -> Val:
+    return x / (1 + tf.Abs(x))
+
+
+@in_primitives(tf.SoftsignGrad)
+@widened
+def softsign_grad(dy: Val, x: Val, /) -> Val:
+    return dy / tf.Square(1 + tf.Abs(x))
+
+
+def channel_axis(x: Val, data_format: str) -> int:
+    return 1 if data_format.startswith("NC") else len(dims(x)) - 1
+
+
+def per_channel(vector: Val, image: Val, data_format: str) -> Val:
+    return along(vector, channel_axis(image, data_format), len(dims(image)))
+
+
+@in_primitives(tf.BiasAdd, tf.BiasAddV1)
+def bias_add(value: Val, bias: Val, data_format: str = "NHWC") -> Val:
+    return value + per_channel(bias, value, data_format)

@@ -1,0 +1,106 @@
+"""Batch normalization and local response normalization, with their gradients."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.nn import channel_axis, per_channel
+from tflower.rules.primitives.static import (
+    cast,
+    dims,
+    in_primitives,
+    pad_axis,
+    part,
+    widen,
+    widened,
+)
+
+
+def _batch_axes(x: Val, data_format: str) -> tuple[list[int], int]:
+    """All axes but that of the channels, and their number of elements."""
+    axes = [axis for axis in range(len(dims(x))) if axis != channel_axis(x, data_format)]
+    return axes, math.prod(dims(x)[axis] for axis in axes)
+
+
+def normalize(
+    x: Val, scale: Val, offset: Val, mean: Val, variance: Val, epsilon: float, data_format: str
+) -> Val:
+    spread = partial(per_channel, image=x, data_format=data_format)
+    return (x - spread(mean)) * spread(scale * tf.Rsqrt(variance + epsilon)) + spread(offset)
+
+
+@in_primitives(tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3)
+def batch_norm(
+    x: Val,
+    scale: Val,
+    offset: Val,
+    mean: Val,
+    variance: Val,
+    epsilon: float,
+    exponential_avg_factor: float,
+    data_format: str,
+    is_training: bool,
+    op_name: str,
+) -> list[Val]:
+    image, running = widen(x), [mean, variance]
+    if is_training:
+        (axes, count), share = _batch_axes(x, data_format), exponential_avg_factor
+        mean = tf.Mean(image, axes)
+        variance = tf.Mean(tf.Square(image - per_channel(mean, x, data_format)), axes)
+        observed = [mean, variance * (count / max(count - 1, 1))]
+        running = [
+            new if share == 1 else (1 - share) * old + share * new
+            for old, new in zip(running, observed, strict=True)
+        ]
+    y = normalize(image, scale, offset, mean, variance, epsilon, data_format)
+    workspace = [constant(0, scale.dtype)] if op_name.endswith("V3") else []
+    return [cast(y, x.dtype), *running, mean, variance, *workspace]
+
+
+@in_primitives(tf.FusedBatchNormGrad, tf.FusedBatchNormGradV2, tf.FusedBatchNormGradV3)
+def batch_norm_grad(
+    dy: Val,
+    x: Val,
+    scale: Val,
+    mean: Val,
+    variance: Val,
+    /,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+) -> list[Val]:
+    spread = partial(per_channel, image=x, data_format=data_format)
+    (axes, count), flow = _batch_axes(x, data_format), widen(dy)
+    precision = tf.Rsqrt(variance + epsilon)
+    normalized = (widen(x) - spread(mean)) * spread(precision)
+    d_scale, d_offset = tf.Sum(flow * normalized, axes), tf.Sum(flow, axes)
+    if is_training:  # the statistics depend on x too
+        flow = flow - (spread(d_offset) + normalized * spread(d_scale)) / count
+    unused = [constant([], scale.dtype), constant([], scale.dtype)]
+    return [cast(flow * spread(scale * precision), x.dtype), d_scale, d_offset, *unused]
+
+
+def _neighbour_sums(x: Val, radius: int) -> Val:
+    depth = dims(x)[3]
+    radius = min(radius, depth)
+    padded = pad_axis(x, 3, radius, radius)
+    return tf.AddN([part(padded, 3, start, depth) for start in range(2 * radius + 1)])
+
+
+@in_primitives(tf.LRN)
+@widened
+def local_response(x: Val, /, depth_radius: int, bias: float, alpha: float, beta: float) -> Val:
+    return x * (bias + alpha * _neighbour_sums(x * x, depth_radius)) ** -beta
+
+
+@in_primitives(tf.LRNGrad)
+@widened
+def local_response_grad(
+    dy: Val, x: Val, y: Val, /, depth_radius: int, bias: float, alpha: float, beta: float
+) -> Val:
+    norm = bias + alpha * _neighbour_sums(x * x, depth_radius)
+    return dy * norm**-beta - 2 * alpha * beta * x * _neighbour_sums(dy * y / norm, depth_radius)

@@ -1,0 +1,85 @@
+"""Mirrored padding, and the ops that trade space for batch or depth."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    concat,
+    dims,
+    in_primitives,
+    known,
+    move_axis,
+    pad_axis,
+    part,
+    reshape,
+    transpose,
+)
+from tflower.rules.primitives.windows import Pairs
+
+
+def pairs_of(paddings: Val, what: str = "padding") -> Pairs:
+    amounts = known(paddings, what)
+    require(min(amounts, default=0) >= 0, f"its {what} is negative")
+    return list(zip(amounts[::2], amounts[1::2], strict=True))
+
+
+def _mirrored(x: Val, axis: int, start: int, size: int) -> Val:
+    return tf.ReverseV2(part(x, axis, start, size), [axis])
+
+
+@in_primitives(tf.MirrorPad)
+def mirror_pad(x: Val, paddings: Val, /, mode: str) -> Val:
+    edge = int(mode == "REFLECT")
+    for axis, (before, after) in enumerate(pairs_of(paddings)):
+        if before or after:
+            size = dims(x)[axis]
+            require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
+            ends = _mirrored(x, axis, edge, before), _mirrored(x, axis, size - edge - after, after)
+            x = concat([ends[0], x, ends[1]], axis)
+    return x
+
+
+@in_primitives(tf.MirrorPadGrad)
+def mirror_pad_grad(dy: Val, paddings: Val, /, mode: str) -> Val:
+    edge = int(mode == "REFLECT")
+    for axis, (before, after) in enumerate(pairs_of(paddings)):
+        if before or after:
+            size = dims(dy)[axis] - before - after
+            require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
+            front = pad_axis(_mirrored(dy, axis, 0, before), axis, edge, size - edge - before)
+            back = _mirrored(dy, axis, before + size, after)
+            dy = (
+                part(dy, axis, before, size)
+                + front
+                + pad_axis(back, axis, size - edge - after, edge)
+            )
+    return dy
+
+
+@in_primitives(tf.SpaceToBatch)
+def space_to_batch_2d(input: Val, paddings: Val, block_size: int) -> Val:
+    return tf.SpaceToBatchND(input, [block_size] * 2, paddings)
+
+
+@in_primitives(tf.BatchToSpace)
+def batch_to_space_2d(input: Val, crops: Val, block_size: int) -> Val:
+    return tf.BatchToSpaceND(input, [block_size] * 2, crops)
+
+
+@in_primitives(tf.SpaceToDepth, tf.DepthToSpace)
+def trade_depth(
+    input: Val, block_size: int, data_format: str, op_name: str, result_spec: Spec
+) -> Val:
+    require(data_format in ("NHWC", "NCHW"), f"the format {data_format} is only for GPUs")
+    channels, block = data_format.index("C"), block_size
+    x, shape = move_axis(input, channels, -1), list(dims(result_spec))
+    shape.append(shape.pop(channels))
+    batch, height, width, depth = dims(x)
+    if op_name == "SpaceToDepth":
+        blocks = reshape(x, [batch, height // block, block, width // block, block, depth])
+    else:
+        blocks = reshape(x, [batch, height, width, block, block, depth // block**2])
+    return move_axis(reshape(transpose(blocks, [0, 1, 3, 2, 4, 5]), shape), -1, channels)

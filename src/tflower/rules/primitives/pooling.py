@@ -1,0 +1,105 @@
+"""The forms of max pooling that ask which element of a window won."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Operand, Val
+from tflower.rules.primitives.static import (
+    Dims,
+    cast,
+    count_to,
+    dims,
+    in_primitives,
+    known,
+    reshape,
+    widened,
+)
+from tflower.rules.primitives.windows import window_padding
+
+_TIE = 1e-5
+
+
+@in_primitives(tf.MaxPoolV2, tf.MaxPoolGradV2, tf.MaxPoolGradGradV2)
+def sizes_as_attributes(
+    x: Val,
+    /,
+    ksize: Val,
+    strides: Val,
+    op_name: str,
+    attrs: dict[str, Any],
+    orig_output: Val | None = None,
+    grad: Val | None = None,
+) -> Val:
+    pool = getattr(tf, op_name.removesuffix("V2"))
+    operands = [operand for operand in (x, orig_output, grad) if operand is not None]
+    sizes = {"ksize": known(ksize, "ksize"), "strides": known(strides, "strides")}
+    pooled: Val = pool(*operands, **sizes, **attrs)
+    return pooled
+
+
+class _Windows:
+    """Each element of the window, as a strided slice of the padded input."""
+
+    def __init__(self, x: Val, y: Val, ksize: Dims, strides: Dims, padding: str) -> None:
+        self.pairs = window_padding(dims(x), ksize, strides, padding)
+        self._ksize, self._strides, self._places = ksize, strides, dims(y)
+
+    def pad(self, x: Val, value: Operand) -> Val:
+        return tf.PadV2(x, self.pairs, value)
+
+    def taps(self) -> Iterator[tuple[Dims, Dims, Dims]]:
+        """In row-major order: begin, end and strides."""
+        for begin in product(*map(range, self._ksize)):
+            axes = zip(begin, self._places, self._strides, strict=True)
+            yield begin, tuple(start + (n - 1) * step + 1 for start, n, step in axes), self._strides
+
+
+def _first_match(x: Val, maxima: Val, ksize: Dims, strides: Dims, padding: str) -> Val:
+    """For each window, the flat position in `x` of the first element that is its maximum, or -1."""
+    windows = _Windows(x, maxima, ksize, strides, padding)
+    values = windows.pad(x, 0)
+    places = windows.pad(reshape(count_to(math.prod(dims(x)), "i64"), dims(x)), -1)
+    found = constant(-1, "i64", dims(maxima))
+    for tap in windows.taps():
+        seen = tf.StridedSlice(values, *tap)
+        wins = tf.Equal(seen, maxima) | tf.NotEqual(seen, seen)
+        found = tf.SelectV2((found < 0) & wins, tf.StridedSlice(places, *tap), found)
+    return found
+
+
+@in_primitives(tf.MaxPoolGradGrad, tf.MaxPool3DGradGrad)
+def max_pool_grad_grad(
+    x: Val, y: Val, ddx: Val, /, ksize: Dims, strides: Dims, padding: str
+) -> Val:
+    winners = _first_match(x, y, ksize, strides, padding)
+    picked = tf.GatherV2(reshape(ddx, [math.prod(dims(ddx))]), tf.Maximum(winners, 0), 0)
+    return tf.SelectV2(winners >= 0, picked, 0)
+
+
+@in_primitives(tf.MaxPoolWithArgmax)
+def max_pool_with_argmax(
+    x: Val, /, ksize: Dims, strides: Dims, padding: str, include_batch_in_index: bool, Targmax: str
+) -> list[Val]:
+    maxima = tf.MaxPool(x, ksize=ksize, strides=strides, padding=padding)
+    winners = _first_match(x, maxima, ksize, strides, padding)
+    if not include_batch_in_index:
+        winners %= math.prod(dims(x)[1:])
+    return [maxima, cast(winners, Targmax)]
+
+
+@in_primitives(tf.MaxPool3DGrad)
+@widened
+def max_pool_3d_grad(x: Val, y: Val, dy: Val, /, ksize: Dims, strides: Dims, padding: str) -> Val:
+    """Unlike in two dimensions, every element that ties for the maximum gets the gradient."""
+    windows = _Windows(x, y, ksize, strides, padding)
+    values, shares = windows.pad(x, 0), []
+    for tap in windows.taps():
+        ties = tf.Abs(tf.StridedSlice(values, *tap) - y) < _TIE
+        shares.append(tf.StridedSliceGrad(dims(values), *tap, tf.SelectV2(ties, dy, 0)))
+    return tf.Slice(tf.AddN(shares), [before for before, _ in windows.pairs], dims(x))

@@ -1,0 +1,137 @@
+"""Ops that move elements, as reshapes, transposes, broadcasts, slices and concatenations."""
+
+from __future__ import annotations
+
+import math
+from itertools import accumulate
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    along,
+    axis_in,
+    broadcast,
+    cast,
+    conjugate,
+    count_to,
+    dims,
+    in_primitives,
+    known,
+    part,
+    positions,
+    reshape,
+    transpose,
+    widen,
+)
+
+
+@in_primitives(tf.Shape)
+def shape(input: Val, out_type: str) -> Val:
+    return constant(list(dims(input)), out_type)
+
+
+@in_primitives(tf.ShapeN)
+def shapes(input: list[Val], out_type: str) -> list[Val]:
+    return [constant(list(dims(x)), out_type) for x in input]
+
+
+@in_primitives(tf.Size)
+def size(input: Val, out_type: str) -> Val:
+    return constant(math.prod(dims(input)), out_type)
+
+
+@in_primitives(tf.Rank)
+def rank(input: Val) -> Val:
+    return constant(len(dims(input)))
+
+
+@in_primitives(tf.ExpandDims, tf.Squeeze)
+def change_rank(input: Val, result_spec: Spec) -> Val:
+    return reshape(input, dims(result_spec))
+
+
+@in_primitives(tf.ConjugateTranspose)
+def conjugate_transpose(x: Val, perm: Val) -> Val:
+    return tf.Transpose(conjugate(x), perm)
+
+
+@in_primitives(tf.BroadcastArgs)
+def broadcast_args(s0: Val, s1: Val) -> Val:
+    length = max(*dims(s0), *dims(s1))
+    a, b = (tf.PadV2(s, [[length - dims(s)[0], 0]], 1) for s in (s0, s1))
+    return tf.SelectV2(tf.Equal(a, 1), b, a)
+
+
+@in_primitives(tf.Tile)
+def tile(input: Val, result_spec: Spec) -> Val:
+    pairs = [(new // old, old) for old, new in zip(dims(input), dims(result_spec), strict=True)]
+    single = reshape(input, [size for _, old in pairs for size in (1, old)])
+    return reshape(broadcast(single, [size for pair in pairs for size in pair]), dims(result_spec))
+
+
+@in_primitives(tf.LinSpace)
+def lin_space(start: Val, stop: Val, result_spec: Spec) -> Val:
+    (count,) = dims(result_spec)
+    if count == 1:
+        return reshape(start, [1])
+    first, last, steps = widen(start), widen(stop), count_to(count)
+    points = first + cast(steps, first.dtype) * ((last - first) / (count - 1))
+    return cast(tf.SelectV2(steps < count - 1, points, last), start.dtype)
+
+
+@in_primitives(tf.Concat)
+def concat_axis_first(concat_dim: Val, values: list[Val]) -> Val:
+    return tf.ConcatV2(values, concat_dim)
+
+
+@in_primitives(tf.ConcatOffset)
+def concat_offset(concat_dim: Val, shape: list[Val]) -> list[Val]:
+    (length,) = dims(shape[0])
+    on_axis = tf.Equal(count_to(length), concat_dim % length)
+    ends = accumulate(shape[:-1], tf.AddV2, initial=constant(0, shape[0].dtype, [length]))
+    return [tf.SelectV2(on_axis, end, 0) for end in ends]
+
+
+def _pieces(x: Val, axis: int, sizes: list[int]) -> list[Val]:
+    require(sum(sizes) == dims(x)[axis], f"cannot split a size of {dims(x)[axis]} into {sizes}")
+    starts = accumulate(sizes, initial=0)
+    return [part(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
+
+
+@in_primitives(tf.Split, tf.SplitV)
+def split(value: Val, split_dim: Val, result_spec: Spec | list[Spec]) -> list[Val]:
+    axis = axis_in(split_dim, len(dims(value)))
+    specs = result_spec if isinstance(result_spec, list) else [result_spec]
+    return _pieces(value, axis, [dims(spec)[axis] for spec in specs])
+
+
+@in_primitives(tf.Unpack)
+def unpack(value: Val, axis: int, num: int) -> list[Val]:
+    axis = axis_in(axis, len(dims(value)))
+    rest = dims(value)[:axis] + dims(value)[axis + 1 :]
+    return [reshape(piece, rest) for piece in _pieces(value, axis, [1] * num)]
+
+
+@in_primitives(tf.Reverse)
+def reverse_by_mask(tensor: Val, mask: Val, /) -> Val:
+    return tf.ReverseV2(tensor, [axis for axis, on in enumerate(known(mask, "mask")) if on])
+
+
+@in_primitives(tf.ReverseSequence)
+def reverse_sequence(input: Val, seq_lengths: Val, seq_dim: int, batch_dim: int) -> Val:
+    axes = range(len(dims(input)))
+    order = [batch_dim, seq_dim, *(axis for axis in axes if axis not in (batch_dim, seq_dim))]
+    rows = transpose(input, order)
+    steps, ends = positions(dims(rows)[:2], 1, seq_lengths.dtype), along(seq_lengths, 0, 2)
+    turned = tf.GatherV2(rows, tf.SelectV2(steps < ends, ends - 1 - steps, steps), 1, batch_dims=1)
+    return transpose(turned, [order.index(axis) for axis in axes])
+
+
+@in_primitives(tf.OneHot)
+def one_hot(indices: Val, on_value: Val, off_value: Val, axis: int, result_spec: Spec) -> Val:
+    wide = indices if indices.dtype == "i64" else cast(indices, "i32")
+    hot = tf.Equal(tf.ExpandDims(wide, axis), positions(dims(result_spec), axis, wide.dtype))
+    return tf.SelectV2(hot, on_value, off_value)

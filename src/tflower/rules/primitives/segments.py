@@ -1,0 +1,72 @@
+"""Ops that combine the rows that have the same id, as unsorted segment reductions."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import along, cast, dims, in_primitives, reshape, widened
+
+
+def _sizes(ids: Val, count: int, rows: Val) -> Val:
+    """How many rows each segment has, shaped to broadcast against rows."""
+    totals = tf.UnsortedSegmentSum(constant(1, "i32", dims(ids)), ids, count)
+    return along(totals, 0, len(dims(rows)))
+
+
+def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
+    if "Sum" in op_name:
+        return totals
+    divisors = cast(tf.Maximum(_sizes(ids, dims(totals)[0], totals), 1), totals.dtype)
+    return totals / (tf.Sqrt(divisors) if "SqrtN" in op_name else divisors)
+
+
+@in_primitives(tf.SegmentSum, tf.SegmentMean)
+@widened
+def segment_sum(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
+    return _averaged(tf.UnsortedSegmentSum(data, ids, dims(result_spec)[0]), ids, op_name)
+
+
+@in_primitives(tf.SegmentProd)
+def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
+    return tf.UnsortedSegmentProd(data, segment_ids, dims(result_spec)[0])
+
+
+@in_primitives(tf.SegmentMax, tf.SegmentMin)
+def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
+    """An empty segment gives 0, so each of the others starts from one of its own rows."""
+    rows = tf.ExpandDims(segment_ids, -1)
+    start = tf.TensorScatterUpdate(constant(0, data.dtype, dims(result_spec)), rows, data)
+    combine = tf.TensorScatterMax if op_name == "SegmentMax" else tf.TensorScatterMin
+    return combine(start, rows, data)
+
+
+@in_primitives(
+    *(tf.SparseSegmentSum, tf.SparseSegmentSumWithNumSegments),
+    *(tf.SparseSegmentMean, tf.SparseSegmentMeanWithNumSegments),
+    *(tf.SparseSegmentSqrtN, tf.SparseSegmentSqrtNWithNumSegments),
+)
+@widened
+def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
+    totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, dims(result_spec)[0])
+    return _averaged(totals, ids, op_name)
+
+
+@in_primitives(tf.SparseSegmentSumGrad, tf.SparseSegmentMeanGrad, tf.SparseSegmentSqrtNGrad)
+@widened
+def sparse_segments_grad(
+    dy: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec
+) -> Val:
+    shares = tf.GatherV2(_averaged(dy, ids, op_name), ids, 0)
+    return tf.UnsortedSegmentSum(shares, indices, dims(result_spec)[0])
+
+
+@in_primitives(tf.Bincount)
+def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
+    flat, (size,) = [math.prod(dims(arr))], dims(result_spec)
+    amounts = reshape(weights, flat) if weights.spec.size else constant(1, weights.dtype, flat)
+    bins = reshape(arr, flat)
+    return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)

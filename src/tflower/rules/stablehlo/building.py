@@ -1,0 +1,113 @@
+"""How a lowering is declared, and how it spells StableHLO's ops and attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from xdsl.dialects.builtin import DenseArrayBase, i64
+from xdsl.ir import Attribute, Block
+
+from tflower.dialect.attributes import VerbatimAttr
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.types import Spec
+from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import static_decomposition
+
+LOWERING_PREFIX = "stablehlo_"
+Combiner = Callable[[Val, Val], Val]
+
+
+def lowering(*ops: Callable[..., Any]) -> Callable[[Callable[..., Any]], RuleSet]:
+    return static_decomposition(LOWERING_PREFIX, ops, exact=False)
+
+
+def hlo(
+    name: str,
+    operands: Sequence[Val],
+    shape: Sequence[int],
+    dtype: str | None = None,
+    regions: Sequence[Block] = (),
+    **attrs: Any,
+) -> Val:
+    """An op with one result, by default of its first operand's dtype. `name` may omit `stablehlo.`."""
+    spec = Spec(dtype or operands[0].dtype, tuple(shape))
+    full_name = name if "." in name else f"stablehlo.{name}"
+    return current_emitter().add(full_name, operands, [spec], attrs, regions)[0]
+
+
+def scalar_region(body: Callable[..., Val], dtypes: Sequence[str]) -> Block:
+    """The region of a reduction, scatter or sort."""
+    emitter, block = current_emitter(), Block(arg_types=[Spec(dtype).type for dtype in dtypes])
+    with emitter.inside(block):
+        emitter.add("stablehlo.return", [body(*map(Val, block.args))], ())
+    return block
+
+
+def combining(combine: Combiner, x: Val) -> list[Block]:
+    return [scalar_region(combine, [x.dtype] * 2)]
+
+
+def scalar_op(name: str) -> Combiner:
+    return lambda a, b: hlo(name, [a, b], ())
+
+
+def array(values: Iterable[int]) -> Attribute:
+    return DenseArrayBase.from_list(i64, list(values))
+
+
+def pairs_attr(pairs: Sequence[tuple[int, int]]) -> Attribute:
+    return DenseAttr.of(Spec("i64", (len(pairs), 2)), [size for pair in pairs for size in pair])
+
+
+def dialect_attr(text: str) -> Attribute:
+    """`#stablehlo` followed by `text`."""
+    return VerbatimAttr((f"#stablehlo{text}", None))
+
+
+def numbers_attr(kind: str, **fields: Iterable[int] | int) -> Attribute:
+    """Such as `#stablehlo.dot<...>`. Empty lists are left out."""
+    values = {name: v if isinstance(v, int) else list(v) for name, v in fields.items()}
+    shown = ", ".join(f"{name} = {value}" for name, value in values.items() if value != [])
+    return dialect_attr(f".{kind}<{shown}>")
+
+
+def pad(x: Val, value: Val, pairs: Sequence[tuple[int, int]], steps: Sequence[int] = ()) -> Val:
+    """`steps` spread the elements apart; a negative amount cuts."""
+    old, steps = x.spec.static_shape or (), steps or [1] * len(pairs)
+    shape = [
+        before + size + max(size - 1, 0) * (step - 1) + after
+        for size, (before, after), step in zip(old, pairs, steps, strict=True)
+    ]
+    if tuple(shape) == old and not any(before for before, _ in pairs) and set(steps) <= {1}:
+        return x
+    return hlo(
+        "pad",
+        [x, value],
+        shape,
+        edge_padding_low=array(before for before, _ in pairs),
+        edge_padding_high=array(after for _, after in pairs),
+        interior_padding=array(step - 1 for step in steps),
+    )
+
+
+def reduce_window(
+    x: Val,
+    start: Val,
+    combine: Combiner,
+    window: Sequence[int],
+    strides: Sequence[int],
+    pairs: Sequence[tuple[int, int]],
+) -> Val:
+    axes = zip(x.spec.static_shape or (), window, strides, pairs, strict=True)
+    return hlo(
+        "reduce_window",
+        [x, start],
+        [max((size + sum(pair) - reach) // step + 1, 0) for size, reach, step, pair in axes],
+        regions=combining(combine, x),
+        window_dimensions=array(window),
+        window_strides=array(strides),
+        padding=pairs_attr(pairs),
+    )

@@ -1,0 +1,127 @@
+"""Convolutions. Each gradient is a convolution too, with the axes in other roles."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import Dims, dims, move_axis, reshape
+from tflower.rules.primitives.windows import Pairs, window_padding
+from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering, pairs_attr
+
+
+class _Geometry:
+    """The forward convolution. Its lists have an entry for each spatial axis."""
+
+    def __init__(self, image: Dims, filters: Dims, attrs: dict[str, Any]) -> None:
+        self._format: str = attrs["data_format"]
+        rank, channels = len(self._format), self._format.index("C")
+        require(len(image) == len(filters) == rank, f"its input and filter must have rank {rank}")
+        self._axes = [axis for axis in range(1, rank) if axis != channels]
+        others = [attrs[name][axis] for name in ("strides", "dilations") for axis in (0, channels)]
+        require(set(others) == {1}, "batch and channels cannot have strides or dilations")
+        self.sizes, self.strides = self.spatial(image), self.spatial(attrs["strides"])
+        self.dilations = self.spatial(attrs["dilations"])
+        self.reach = [(n - 1) * step + 1 for n, step in zip(filters, self.dilations, strict=False)]
+        given = attrs.get("explicit_paddings", ())
+        explicit = [size for axis in self._axes for size in given[2 * axis : 2 * axis + 2]]
+        self.pairs = window_padding(
+            self.sizes, self.reach, self.strides, attrs["padding"], explicit
+        )
+        self.groups = image[channels] // max(filters[-2], 1)
+
+    def spatial(self, sizes: Sequence[int]) -> list[int]:
+        return [sizes[axis] for axis in self._axes]
+
+    def image_roles(self, batch: str, channels: str) -> str:
+        numbers = iter(map(str, range(len(self._axes))))
+        roles = [{"N": batch, "C": channels}.get(label) or next(numbers) for label in self._format]
+        return f"[{', '.join(roles)}]"
+
+    def filter_roles(self, fan_in: str, fan_out: str) -> str:
+        return f"[{', '.join([*map(str, range(len(self._axes))), fan_in, fan_out])}]"
+
+    def spread(self, dy: Val) -> list[int]:
+        """The distance from the first place of the window to the last, plus one."""
+        places = self.spatial(dims(dy))
+        return [(n - 1) * step + 1 for n, step in zip(places, self.strides, strict=True)]
+
+
+def _convolution(
+    operands: list[Val],
+    result: Spec,
+    roles: tuple[str, str, str],
+    pairs: Pairs,
+    feature_groups: int = 1,
+    batch_groups: int = 1,
+    **steps: Sequence[int],
+) -> Val:
+    if any(operand.spec.size == 0 for operand in operands):
+        return constant(0, result.dtype, dims(result))
+    return hlo(
+        "convolution",
+        operands,
+        dims(result),
+        dimension_numbers=dialect_attr(".conv<{}x{}->{}>".format(*roles)),
+        padding=pairs_attr(pairs),
+        feature_group_count=feature_groups,
+        batch_group_count=batch_groups,
+        **{name: array(sizes) for name, sizes in steps.items()},  # type: ignore[arg-type]
+    )
+
+
+@lowering(tf.Conv2D, tf.Conv3D)
+def convolve(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    conv = _Geometry(dims(input), dims(filter), attrs)
+    image = conv.image_roles("b", "f")
+    return _convolution(
+        [input, filter],
+        result_spec,
+        (image, conv.filter_roles("i", "o"), image),
+        conv.pairs,
+        feature_groups=conv.groups,
+        window_strides=conv.strides,
+        rhs_dilation=conv.dilations,
+    )
+
+
+@lowering(tf.Conv2DBackpropInput, tf.Conv3DBackpropInputV2)
+def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    conv = _Geometry(dims(result_spec), dims(filter), attrs)
+    (*window, fan_in, fan_out), groups = dims(filter), conv.groups
+    if groups > 1:
+        split = reshape(filter, [*window, fan_in, groups, fan_out // groups])
+        filter = reshape(move_axis(split, -2, -3), [*window, groups * fan_in, fan_out // groups])
+    axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
+    pairs = [(reach - 1 - low, size + low - spread) for size, reach, (low, _), spread in axes]
+    image = conv.image_roles("b", "f")
+    return _convolution(
+        [out_backprop, tf.ReverseV2(filter, list(range(len(window))))],
+        result_spec,
+        (image, conv.filter_roles("o", "i"), image),
+        pairs,
+        feature_groups=groups,
+        lhs_dilation=conv.strides,
+        rhs_dilation=conv.dilations,
+    )
+
+
+@lowering(tf.Conv2DBackpropFilter, tf.Conv3DBackpropFilterV2)
+def filter_gradient(input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    conv = _Geometry(dims(input), dims(result_spec), attrs)
+    axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
+    pairs = [(low, spread + reach - 1 - size - low) for size, reach, (low, _), spread in axes]
+    return _convolution(
+        [input, out_backprop],
+        result_spec,
+        (conv.image_roles("f", "b"), conv.image_roles("i", "o"), conv.filter_roles("b", "f")),
+        pairs,
+        batch_groups=conv.groups,
+        window_strides=conv.dilations,
+        rhs_dilation=conv.strides,
+    )

@@ -1,0 +1,54 @@
+"""Matrix products and triangular systems."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import broadcast, conjugate, dims, widened
+from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering, numbers_attr
+
+
+def _batched(x: Val, result: Spec) -> Val:
+    return broadcast(x, dims(result)[:-2] + dims(x)[-2:])
+
+
+def _product(a: Val, b: Val, turn_a: bool, turn_b: bool, result: Spec) -> Val:
+    # One matrix on the right serves every batch as it is.
+    batch = range(len(dims(result)) - 2 if len(dims(b)) > 2 else 0)
+    a, b = _batched(a, result), _batched(b, result) if batch else b
+    numbers = numbers_attr(
+        "dot",
+        lhs_batching_dimensions=batch,
+        rhs_batching_dimensions=batch,
+        lhs_contracting_dimensions=[len(dims(a)) - 1 - turn_a],
+        rhs_contracting_dimensions=[len(dims(b)) - 2 + turn_b],
+    )
+    return hlo("dot_general", [a, b], dims(result), dot_dimension_numbers=numbers)
+
+
+@lowering(tf.MatMul)
+def matmul(a: Val, b: Val, transpose_a: bool, transpose_b: bool, result_spec: Spec) -> Val:
+    return _product(a, b, transpose_a, transpose_b, result_spec)
+
+
+@lowering(tf.BatchMatMulV2)
+def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) -> Val:
+    a, b = conjugate(x) if adj_x else x, conjugate(y) if adj_y else y
+    return _product(a, b, adj_x, adj_y, result_spec)
+
+
+@lowering(tf.MatrixTriangularSolve)
+@widened
+def triangular_solve(
+    matrix: Val, rhs: Val, /, lower: bool, adjoint: bool, result_spec: Spec
+) -> Val:
+    return hlo(
+        "triangular_solve",
+        [_batched(matrix, result_spec), _batched(rhs, result_spec)],
+        dims(result_spec),
+        left_side=True,
+        lower=lower,
+        unit_diagonal=False,
+        transpose_a=dialect_attr(f"<transpose {'ADJOINT' if adjoint else 'NO_TRANSPOSE'}>"),
+    )

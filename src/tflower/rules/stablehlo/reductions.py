@@ -1,0 +1,103 @@
+"""Reductions, running totals and sorting."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.dialect.types import FLOATS, Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant, current_emitter
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    axes_in,
+    axis_in,
+    cast,
+    dims,
+    pad_axis,
+    part,
+    reshape,
+    value_range,
+    widened,
+    with_dim,
+)
+from tflower.rules.stablehlo.building import (
+    array,
+    combining,
+    hlo,
+    lowering,
+    reduce_window,
+    scalar_op,
+    scalar_region,
+)
+
+_COMBINERS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
+_COMBINERS |= {"All": "and", "Any": "or"}
+
+
+@lowering(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any)
+@widened
+def reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec) -> Val:
+    reduced = axes_in(axes, len(dims(x)))
+    if not reduced:
+        return x
+    if op_name in ("Max", "Min"):
+        start = value_range(x.dtype)[op_name == "Min"]
+    else:
+        start = int(op_name in ("Prod", "All"))
+    total = hlo(
+        "reduce",
+        [x, constant(start, x.dtype)],
+        [size for axis, size in enumerate(dims(x)) if axis not in reduced],
+        regions=combining(scalar_op(_COMBINERS[op_name]), x),
+        dimensions=array(reduced),
+    )
+    return reshape(total, dims(result_spec))
+
+
+def _log_add_exp(a: Val, b: Val) -> Val:
+    high, low = tf.Maximum(a, b), tf.Minimum(a, b)
+    # Equal infinities have no difference; `high == high` as a number is 1.
+    ratio = tf.SelectV2(tf.Equal(a, b), cast(tf.Equal(high, high), a.dtype), tf.Exp(low - high))
+    return high + tf.Log1p(ratio)
+
+
+_SCANS = {
+    "Cumsum": (scalar_op("add"), 0),
+    "Cumprod": (scalar_op("multiply"), 1),
+    "CumulativeLogsumexp": (_log_add_exp, -math.inf),
+}
+
+
+@lowering(tf.Cumsum, tf.Cumprod, tf.CumulativeLogsumexp)
+@widened
+def scan(x: Val, axis: Val, /, op_name: str, exclusive: bool, reverse: bool) -> Val:
+    """A window that reaches back to the start, which XLA turns into a tree of short ones."""
+    (combine, identity), rank = _SCANS[op_name], len(dims(x))
+    along, start = axis_in(axis, rank), constant(identity, x.dtype)
+    size = dims(x)[along]
+    if exclusive:
+        x = part(
+            pad_axis(x, along, int(not reverse), int(reverse), start), along, int(reverse), size
+        )
+    pairs = [(0, 0)] * rank
+    pairs[along] = (0, size - 1) if reverse else (size - 1, 0)
+    return reduce_window(x, start, combine, with_dim([1] * rank, along, size), [1] * rank, pairs)
+
+
+def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
+    """A NaN is the largest, and the two zeros are equal."""
+    return (a > b) | (tf.NotEqual(a, a) & tf.Equal(b, b)) if a.dtype in FLOATS else a > b
+
+
+@lowering(tf.TopKV2)
+def top_k(input: Val, result_spec: list[Spec]) -> list[Val]:
+    last, count = len(dims(input)) - 1, dims(result_spec[0])[-1]
+    places = hlo("iota", [], dims(input), "i32", iota_dimension=last)
+    values, order = current_emitter().add(
+        "stablehlo.sort",
+        [input, places],
+        [input.spec, places.spec],
+        {"dimension": last, "is_stable": True},
+        [scalar_region(_comes_first, [input.dtype, input.dtype, "i32", "i32"])],
+    )
+    return [part(values, last, 0, count), cast(part(order, last, 0, count), result_spec[1].dtype)]
