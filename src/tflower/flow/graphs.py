@@ -17,6 +17,7 @@ _FEEDS = ("tf.Placeholder", "tf.PlaceholderV2")
 
 def graphs_in(module: Operation) -> list[Operation]:
     """Every graph, each after those that it holds."""
+    found: list[Operation]
     found = [op for f in functions(module) for op in ir.walk(f) if type(op) is GraphOp]
     return found[::-1]
 

@@ -13,7 +13,7 @@ from tflower.dialect.executor import data_operands
 from tflower.dialect.types import spec_of
 from tflower.flow.graphs import has_effect
 from tflower.passes.executor.liveness import Frame, Liveness, is_source, refusal
-from tflower.passes.executor.steps import Guard, Loop, Step, Variable
+from tflower.passes.executor.steps import Guard, Loop, Step, Variable, choosers
 
 _Unit = Operation | Frame
 
@@ -35,7 +35,7 @@ def _marked_steps(liveness: Liveness, frame: Frame) -> list[tuple[Step, bool]]:
     for child in frame.children.values():
         waits[child] = list(child.enters)
         waits.update({node: [child] for node in child.exits})
-    units = [*frame.children.values(), *frame.nodes]
+    units: list[_Unit] = [*frame.children.values(), *frame.nodes]
     waiting: dict[_Unit, list[int]] = defaultdict(list)
     missing = []
     for position, unit in enumerate(units):
@@ -89,7 +89,7 @@ def _loop(liveness: Liveness, frame: Frame) -> Loop | None:
     loop = Loop(
         node=condition,
         guard=guard,
-        inputs=[*(enter.results[0] for enter in frame.enters), *(p.value for p in outer)],
+        inputs=[*(enter.results[0] for enter in frame.enters), *choosers(outer)],
         outputs=[node.results[0] for node in exits],
         is_ordered=False,
         predicate=predicate,
@@ -101,10 +101,8 @@ def _loop(liveness: Liveness, frame: Frame) -> Loop | None:
         way = step.guard.get(predicate)
         if way == 0:
             raise refusal(step.node, "it lies between a loop's Switch and its Exit")
-        if way is None and is_late:
-            if step.is_ordered or step.outputs:
-                raise refusal(step.node, "it waits for a loop's body, yet runs when that does not")
-            continue
+        if way is None and is_late and step.is_ordered:
+            raise refusal(step.node, "it waits for a loop's body, yet runs when that does not")
         if not _holds(guard, step.guard) and has_effect(step.node):
             raise refusal(step.node, "it has an effect even when the loop around it is dead")
         (loop.header if way is None else loop.body).append(step)

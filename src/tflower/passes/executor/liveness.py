@@ -155,7 +155,7 @@ class Liveness:
         *ops, end = ir.ops_in(node.regions[0].block)
         is_ordered = not all(is_pure(op) and not op.regions for op in ops)
         self.steps[node] = Step(node, guard, data, list(node.results[:-1]), is_ordered)
-        firsts = {value: self.origin(value) for value in data}
+        firsts = {source_of(value): self.origin(value) for value in data}
         for result, value in zip(node.results, ir.operands(end), strict=False):
             if spec_of(result).ref == spec_of(value).ref:
                 self._copies[result] = firsts.setdefault(source_of(value), result)
@@ -227,7 +227,8 @@ class Liveness:
         shared = {p: way for p, way in first.items() if all(g.get(p) == way for g in live.values())}
         is_ordered = any(_is_read(value, node.results[0]) for value in data)
         choice = _choice(node, live, shared)
-        inputs, outputs = [data[position] for position in sorted(live)], [node.results[0]]
+        inputs = [data[position] for position in sorted(live)]
+        outputs: list[SSAValue] = [node.results[0]]
         if node.results[1].first_use is not None:
             outputs.append(node.results[1])
         origins = {self.origin(value) for value in inputs}

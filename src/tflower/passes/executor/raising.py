@@ -210,8 +210,7 @@ class _Writer:
         makers = {output: step for step in loop.header for output in step.outputs}
         used = [value for step in loop.body for value in step.needs()]
         used += [*loop.exits, *(variable.following for variable in loop.variables)]
-        given = [self._resolve(value) for value in used if value is not loop.predicate.value]
-        given = [value for value in dict.fromkeys(given) if value in makers]
+        given = [value for value in dict.fromkeys(map(self._resolve, used)) if value in makers]
         for value in given:
             if not makers[value].guard.keys() <= loop.guard.keys():
                 cause = "it lies in a branch of a loop's condition, and the loop's body uses it"

@@ -61,7 +61,7 @@ def schedule(
             release(position := heapq.heappop(ready[None]))
             yield None, [steps[position]]
         elif not done[position := heapq.heappop(urgent)[1]]:
-            predicate, batch, joins = predicates[position], [], []
+            predicate, batch, joins = predicates[position], [], list[int]()
             while ready[predicate]:
                 batch.append(position := heapq.heappop(ready[predicate]))
                 # What a Merge gives exists only after its conditional.

@@ -8,6 +8,9 @@ from typing import NamedTuple, TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.dialect import ir
+from tflower.dialect.executor import LoopCondOp
+
 
 class Predicate(NamedTuple):
     """What one or more switches choose by."""
@@ -19,6 +22,11 @@ class Predicate(NamedTuple):
 
 Guard: TypeAlias = dict[Predicate, int]
 """The outputs that switches must take for a value to be live, outermost first. Never changed."""
+
+
+def choosers(guard: Guard) -> list[SSAValue]:
+    """The values that conditionals need to test a guard. A loop tests its own condition."""
+    return [p.value for p in guard if type(ir.producer(p.value)) is not LoopCondOp]
 
 
 def conjunction(guards: Iterable[Guard | None]) -> Guard | None:
@@ -49,7 +57,7 @@ class Step:
     """Whether it touches state, and so keeps its place among the steps that do."""
 
     def needs(self) -> list[SSAValue]:
-        return [*self.inputs, *(predicate.value for predicate in self.guard)]
+        return [*self.inputs, *choosers(self.guard)]
 
 
 class Choice(NamedTuple):
