@@ -1,0 +1,49 @@
+"""Replaces compound ops by simpler ones."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.passes.base import Pass
+from tflower.passes.greedy import rewrite_functions
+from tflower.rewrite.rules import RuleSet
+from tflower.rules.canonical.upgrades import add_to_v2
+from tflower.rules.lower_tf import (
+    arrays,
+    elementwise,
+    gathering,
+    nn,
+    quantization,
+    reshaping,
+    resizing,
+    special,
+)
+
+RULES = RuleSet(
+    add_to_v2, arrays, elementwise, gathering, nn, quantization, reshaping, resizing, special
+)
+
+
+@dataclass(frozen=True)
+class LowerTF(Pass):
+    """Write Softmax, Pack, AddN and some fifty other ops in simpler ones, where their types allow.
+
+    exact: leave out the rules that change rounding, or results at NaN, infinity or signed zero.
+    unique-indices: promise that no TensorScatterUpdate repeats an index, so that all are lowered.
+    """
+
+    name = "tf-lower-tf"
+    exact: bool = False
+    unique_indices: bool = False
+
+    def run(self, module: ModuleOp) -> None:
+        rewrite_functions(module, RULES, self.exact, {"unique_indices": self.unique_indices})
+
+
+@dataclass(frozen=True)
+class LowerTFByTestName(LowerTF):
+    """The name under which tf-opt has -tf-lower-tf."""
+
+    name = "test-tf-lower-tf"

@@ -1,0 +1,136 @@
+"""Elementwise ops."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.dialect.opdefs import find_opdef
+from tflower.dialect.types import COMPLEX, INTEGERS, NUMBERS
+from tflower.rewrite import tf
+from tflower.rewrite.guards import is_complex, is_float, require
+from tflower.rewrite.rules import decomposition
+from tflower.rewrite.values import Val
+
+
+def _conjugate(x: Val) -> Val:
+    return tf.Conj(x) if x.dtype in COMPLEX else x
+
+
+@decomposition(tf.AddN, exact=False)
+def lower_add_n(inputs: list[Val]) -> Val:
+    """A balanced tree, so that the sums of one level can run at once."""
+    require(inputs[0].dtype in NUMBERS, "AddV2 adds only numbers")
+    while len(inputs) > 1:
+        sums = [x + y for x, y in zip(inputs[::2], inputs[1::2], strict=False)]
+        inputs = sums + inputs[2 * len(sums) :]
+    return inputs[0]
+
+
+@decomposition(tf.Square)
+def lower_square(x: Val) -> Val:
+    return x * x
+
+
+@decomposition(tf.SquaredDifference)
+def lower_squared_difference(x: Val, y: Val) -> Val:
+    require(~is_complex(x))
+    return tf.Square(x - y)
+
+
+@decomposition(tf.Reciprocal, tf.Inv)
+def lower_reciprocal(x: Val) -> Val:
+    return 1 / x
+
+
+@decomposition(tf.Expm1, exact=False)
+def lower_expm1(x: Val) -> Val:
+    return tf.Exp(x) - 1
+
+
+@decomposition(tf.TruncateDiv)
+def lower_truncate_div(x: Val, y: Val) -> Val:
+    require(~is_complex(x))
+    quotient = x / y
+    if x.dtype in INTEGERS:
+        return quotient
+    return tf.SelectV2(quotient < 0, tf.Ceil(quotient), tf.Floor(quotient))
+
+
+@decomposition(tf.Round, tf.Rint, exact=False)
+def lower_round(x: Val) -> Val:
+    """Ties go to the even neighbour. A zero comes out positive."""
+    if x.dtype in INTEGERS:
+        return x
+    require(is_float(x))
+    below = tf.Floor(x)
+    fraction = x - below
+    is_above_half, is_tie = fraction > 0.5, tf.Equal(fraction, 0.5)
+    is_odd = tf.Equal(below - tf.Floor(x * 0.5) * 2, 1)
+    rounded = tf.SelectV2(is_above_half | (is_tie & is_odd), below + 1, below)
+    return tf.SelectV2(tf.Equal(rounded, 0), 0, rounded)
+
+
+@decomposition(tf.DivNoNan)
+def lower_div_no_nan(x: Val, y: Val) -> Val:
+    return tf.SelectV2(tf.Equal(y, 0), 0, x / y)
+
+
+@decomposition(tf.MulNoNan)
+def lower_mul_no_nan(x: Val, y: Val) -> Val:
+    return tf.SelectV2(tf.Equal(y, 0), 0, x * y)
+
+
+@decomposition(tf.Xdivy, exact=False)
+def lower_xdivy(x: Val, y: Val) -> Val:
+    return tf.SelectV2(tf.Equal(x, 0), x, x / y)
+
+
+@decomposition(tf.Xlogy, exact=False)
+def lower_xlogy(x: Val, y: Val) -> Val:
+    return tf.SelectV2(tf.Equal(x, 0), x, x * tf.Log(y))
+
+
+@decomposition(tf.Xlog1py, exact=False)
+def lower_xlog1py(x: Val, y: Val) -> Val:
+    return tf.SelectV2(tf.Equal(x, 0), x, x * tf.Log1p(y))
+
+
+@decomposition(tf.IsNan)
+def lower_is_nan(x: Val) -> Val:
+    return tf.NotEqual(x, x)
+
+
+@decomposition(tf.IsInf)
+def lower_is_inf(x: Val) -> Val:
+    return tf.Equal(tf.Abs(x), math.inf)
+
+
+@decomposition(tf.IsFinite)
+def lower_is_finite(x: Val) -> Val:
+    return tf.Equal(x - x, 0)
+
+
+@decomposition(tf.SqrtGrad, exact=False)
+def lower_sqrt_grad(y: Val, dy: Val) -> Val:
+    """A gradient of zero stays zero, even at the root of zero."""
+    return tf.Xdivy(dy * 0.5, _conjugate(y))
+
+
+@decomposition(tf.RsqrtGrad, exact=False)
+def lower_rsqrt_grad(y: Val, dy: Val) -> Val:
+    y = _conjugate(y)
+    return y * y * y * (dy / -2)
+
+
+@decomposition(tf.TanhGrad, exact=False)
+def lower_tanh_grad(y: Val, dy: Val) -> Val:
+    return dy * (1 - tf.Square(y))
+
+
+@decomposition(tf._UnaryOpsComposition, exact=False)
+def lower_composition(x: Val, op_names: tuple[str, ...]) -> Val:
+    for name in op_names:
+        definition = find_opdef(name)
+        require(definition and len(definition.inputs) == 1, f"'{name}' is not a unary op")
+        x = getattr(tf, name)(x)
+    return x

@@ -1,0 +1,90 @@
+"""Activations and losses."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import has_rank, require
+from tflower.rewrite.rules import decomposition
+from tflower.rewrite.values import Val
+from tflower.rules.lower_tf.operands import cast, known_rank, shape_of, size_along
+
+_SELU_SCALE = 1.0507009873554805
+_SELU_SCALED_ALPHA = 1.7580993408473768
+
+
+def _last_axis() -> Val:
+    return constant([-1], "i64")
+
+
+def _shifted(logits: Val) -> Val:
+    """With the largest at zero, so that no exponential overflows."""
+    return logits - tf.Max(logits, _last_axis(), keep_dims=True)
+
+
+@decomposition(tf.Softmax, exact=False)
+def lower_softmax(logits: Val) -> Val:
+    weights = tf.Exp(_shifted(logits))
+    return weights / tf.Sum(weights, _last_axis(), keep_dims=True)
+
+
+@decomposition(tf.LogSoftmax, exact=False)
+def lower_log_softmax(logits: Val) -> Val:
+    shifted = _shifted(logits)
+    return shifted - tf.Log(tf.Sum(tf.Exp(shifted), _last_axis(), keep_dims=True))
+
+
+def _cross_entropy(logits: Val, labels: Val) -> tuple[Val, Val]:
+    weights = -labels
+    loss = tf.Sum(tf.MulNoNan(tf.LogSoftmax(logits), weights), _last_axis())
+    return loss, tf.Softmax(logits) - labels
+
+
+@decomposition(tf.SoftmaxCrossEntropyWithLogits, exact=False)
+def lower_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
+    require(features.rank != 0, "its features are a scalar")
+    classes = features.shape[-1] if features.shape else None
+    if classes in (None, 1):  # one logit may stand for all the classes
+        shape = tf.BroadcastArgs(shape_of(features), shape_of(labels))
+        features = tf.BroadcastTo(features, shape)
+    return _cross_entropy(features, labels)
+
+
+@decomposition(tf.SparseSoftmaxCrossEntropyWithLogits, exact=False)
+def lower_sparse_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
+    """A label out of range gives NaN, as on a GPU."""
+    require(has_rank(features, 2))
+    classes = size_along(features, -1, "i32")
+    zero, one = constant(0, features.dtype), constant(1, features.dtype)
+    one_hot = tf.OneHot(labels, classes, one, zero, axis=1)
+    in_range = tf.LessEqual(0, labels) & (labels < cast(classes, labels.dtype))
+    poison = tf.ExpandDims(tf.SelectV2(in_range, zero, math.nan), _last_axis())
+    return _cross_entropy(features, one_hot + poison)
+
+
+@decomposition(tf.BiasAddGrad, exact=False)
+def lower_bias_add_grad(out_backprop: Val, data_format: str) -> Val:
+    rank = known_rank(out_backprop)
+    channels = 1 if data_format == "NCHW" else rank - 1
+    return tf.Sum(out_backprop, constant([a for a in range(rank) if a != channels], "i64"))
+
+
+@decomposition(tf.L2Loss, exact=False)
+def lower_l2_loss(t: Val) -> Val:
+    return tf.Sum(tf.Square(t), constant(range(known_rank(t)), "i64")) / 2
+
+
+@decomposition(tf.Selu, exact=False)
+def lower_selu(features: Val) -> Val:
+    return tf.SelectV2(
+        features > 0, features * _SELU_SCALE, tf.Expm1(features) * _SELU_SCALED_ALPHA
+    )
+
+
+@decomposition(tf.SeluGrad, exact=False)
+def lower_selu_grad(gradients: Val, outputs: Val) -> Val:
+    return tf.SelectV2(
+        outputs >= 0, gradients * _SELU_SCALE, gradients * (outputs + _SELU_SCALED_ALPHA)
+    )

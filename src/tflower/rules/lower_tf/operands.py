@@ -1,0 +1,63 @@
+"""What the families share: casts, and shapes and fillings that are constants where they can be."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import NUMBERS
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import guard, require
+from tflower.rewrite.values import Val
+
+
+@guard
+def has_zero(dtype: str) -> bool:
+    return dtype in NUMBERS or dtype == "i1"
+
+
+def cast(x: Val, dtype: str) -> Val:
+    return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
+
+
+def shape_of(x: Val, dtype: str = "i64") -> Val:
+    shape = x.spec.static_shape
+    return tf.Shape(x, out_type=dtype) if shape is None else constant(shape, dtype)
+
+
+def size_along(x: Val, axis: int, dtype: str) -> Val:
+    """`axis` counts from the end, so that the rank need not be known."""
+    if x.shape is not None:
+        require(len(x.shape) >= -axis, f"its operand has fewer than {-axis} axes")
+        axis += len(x.shape)
+        if (size := x.shape[axis]) is not None:
+            return constant(size, dtype)
+    return tf.StridedSlice(shape_of(x, dtype), [axis], [axis + 1], [1], shrink_axis_mask=1)
+
+
+def full_like(x: Val, number: int, dtype: str | None = None) -> Val:
+    dtype = dtype or x.dtype
+    require(has_zero(dtype))
+    if (shape := x.spec.static_shape) is not None:
+        return constant(number, dtype, shape)
+    return tf.BroadcastTo(
+        constant(number, dtype), shape_of(x), result_spec=x.spec._replace(dtype=dtype)
+    )
+
+
+def known_elements(x: Val, name: str) -> list[int]:
+    value = x.constant
+    require(value is not None, f"its operand '{name}' is not a constant")
+    assert value is not None
+    return list(map(int, value.elements()))
+
+
+def known_shape(x: Val) -> tuple[int, ...]:
+    shape = x.spec.static_shape
+    require(shape is not None, f"the shape of its operand, {x.spec}, is not static")
+    assert shape is not None
+    return shape
+
+
+def known_rank(x: Val) -> int:
+    require(x.rank is not None, "the rank of its operand is not known")
+    assert x.rank is not None
+    return x.rank
