@@ -149,7 +149,7 @@ def from_python(value: Any, kind: str | None = None) -> Attribute:
 
 def has_kind(attr: Attribute, kind: str) -> bool:
     """Whether an attribute is of an OpDef kind such as "int" or "list(shape)"."""
-    if isinstance(attr, PlaceholderAttr):
+    if type(attr) in (_KIND_CLASSES.get(kind), PlaceholderAttr):
         return True
     if kind.startswith("list("):
         item = kind[len("list(") : -1]

@@ -51,6 +51,10 @@ class OpTable:
 
         return add
 
+    def add(self, op_name: str, entry: Entry) -> None:
+        """For an op that is defined while the program runs."""
+        self._entries[op_name] = entry
+
     def find(self, op_name: str) -> Entry | None:
         while op_name not in self._entries and self._unloaded:
             import_module(self._unloaded.pop(0))

@@ -12,10 +12,14 @@ _MOST_LISTED_ELEMENTS = 100
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.S)
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
+PLAIN_TEXT = re.compile(r"[ !#-\[\]-~]*")
+"""Text that is its own spelling between quotes."""
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 
 
 def quote(text: str | bytes) -> str:
+    if isinstance(text, str) and PLAIN_TEXT.fullmatch(text):
+        return f'"{text}"'
     data = text.encode("utf-8", "surrogateescape") if isinstance(text, str) else text
     escaped = _NEEDS_ESCAPE.sub(lambda m: b"\\\\" if m[0] == b"\\" else b"\\%02X" % m[0][0], data)
     return f'"{escaped.decode()}"'

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import has_kind, to_python
@@ -16,14 +16,26 @@ from tflower.dialect.types import is_tensor, spec_of
 
 def signature_fault(op: Operation) -> str | None:
     """What is wrong with the op's operands, results or attributes, if anything is."""
+    return attribute_fault(op) or type_fault(op)
+
+
+def attribute_fault(op: Operation) -> str | None:
     definition = definition_of(op)
-    return None if definition is None else next(_faults(op, definition), None)
+    return None if definition is None else next(_attribute_faults(op, definition), None)
 
 
-def _faults(op: Operation, definition: OpDef) -> Iterator[str]:
-    if definition.regions is not None and len(op.regions) != definition.regions:
-        yield f"requires {definition.regions} regions, but has {len(op.regions)}"
-    yield from _attribute_faults(op, definition)
+def type_fault(op: Operation) -> str | None:
+    """Depends on attributes only if `depends_on_attributes`."""
+    definition = definition_of(op)
+    return None if definition is None else next(_type_faults(op, definition), None)
+
+
+def depends_on_attributes(definition: OpDef) -> bool:
+    variadic = [arg for arg in (*definition.inputs, *definition.outputs) if arg.variadic]
+    return len(variadic) > 2 or any(arg.count_attr for arg in variadic)
+
+
+def _type_faults(op: Operation, definition: OpDef) -> Iterator[str]:
     sizes = written_sizes(op)
     bound: dict[str, tuple[str, str]] = {}
     yield from _value_faults(
@@ -32,23 +44,29 @@ def _faults(op: Operation, definition: OpDef) -> Iterator[str]:
     yield from _value_faults("result", definition.outputs, op.results, definition, sizes, bound)
     if definition.name == "VarHandleOp" and len(spec_of(op.results[0]).subtypes) != 1:
         yield "must have exactly one subtype in the result resource type"
-    value = as_dense(op.properties.get("value")) if definition.name == "Const" else None
-    if value is not None and value.spec.dtype != spec_of(op.results[0]).dtype:
-        yield f"has a value of type {value.spec}, but a result of type {op.results[0].type}"
 
 
 def _attribute_faults(op: Operation, definition: OpDef) -> Iterator[str]:
+    if definition.regions is not None and len(op.regions) != definition.regions:
+        yield f"requires {definition.regions} regions, but has {len(op.regions)}"
+    written = op.attributes | op.properties
+    value = as_dense(written.get("value")) if definition.name == "Const" else None
+    if value is not None and any(value.spec.dtype != spec_of(r).dtype for r in op.results):
+        yield f"has a value of type {value.spec}, but a result of type {op.results[0].type}"
     for name, declared in definition.attrs.items():
-        attr = op.get_attr_or_prop(name)
+        attr = written.get(name)
         if attr is None:
             if declared.required:
                 yield f"requires attribute '{name}'"
         elif declared.inherent or not (definition.native or name in definition.derived):
-            wanted = f"attribute '{name}' failed to satisfy constraint"
             if not has_kind(attr, declared.kind):
-                yield f"{wanted}: {declared.kind} attribute, but got {str(attr)[:80]}"
+                yield _unsatisfied(name, f"{declared.kind} attribute", attr)
             if declared.choices and to_python(attr) not in declared.choices:
-                yield f"{wanted}: one of {', '.join(declared.choices)}, but got {attr}"
+                yield _unsatisfied(name, f"one of {', '.join(declared.choices)}", attr)
+
+
+def _unsatisfied(name: str, wanted: str, attr: Attribute) -> str:
+    return f"attribute '{name}' failed to satisfy constraint: {wanted}, but got {str(attr)[:80]}"
 
 
 def _value_faults(

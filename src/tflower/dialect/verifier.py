@@ -16,10 +16,11 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.functions import Symbols, symbol_name
 from tflower.dialect.ops import OpenOp, TFOp
-from tflower.dialect.signatures import signature_fault
+from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
 from tflower.dialect.types import spec_of_type
 
 _MOST_FAULTS = 20
+_Key = tuple[object, ...]
 
 
 def verify(module: Operation) -> None:
@@ -36,7 +37,8 @@ class _Verifier:
         self._symbols: Symbols
         self._visible: set[int] = set()
         # Types and attributes are shared, so most ops repeat an earlier one's identities.
-        self._sound_signatures: set[tuple[object, ...]] = set()
+        self._sound_signatures: set[_Key] = set()
+        self._sound_types: set[_Key] = set()
 
     def _fault(self, op: Operation, message: str) -> None:
         self.faults.append(diagnose(op, message))
@@ -64,36 +66,42 @@ class _Verifier:
             self._visible.update(added)
             ops = ir.ops_in(block)
             self._ops(ops)
-            self._visible.difference_update(added, [id(r) for op in ops for r in op.results])
+            if not isinstance(region.parent, FuncOp) or blocks[1:]:
+                self._visible.difference_update(added, [id(r) for op in ops for r in op.results])
 
     def _ops(self, ops: list[Operation]) -> None:
         visible, sound = self._visible, self._sound_signatures
         operands_of, type_of = ir.operands, ir.type_of
         for op in ops:
             operands, results = operands_of(op), op.results
-            if not visible.issuperset(map(id, operands)):
+            if len(operands) == 2 and len(results) == 1:  # most ops, so it pays to spell it out
+                (a, b), (result,) = operands, results
+                dominated = id(a) in visible and id(b) in visible
+                types: _Key = (type(op), id(type_of(a)), id(type_of(b)), id(type_of(result)), 2)
+            else:
+                dominated = visible.issuperset(map(id, operands))
+                types = (type(op), *map(id, map(type_of, operands)))
+                types += (*map(id, map(type_of, results)), len(operands))
+            if not dominated:
                 index = next(i for i, value in enumerate(operands) if id(value) not in visible)
                 self._fault(op, f"operand #{index} does not dominate this use")
-            key: tuple[object, ...] = (
-                type(op),
-                len(operands),
-                *map(id, map(type_of, (*operands, *results))),
-            )
+            key = types
             if op.properties or op.attributes:
-                key += (*op.properties, *map(id, op.properties.values()))
-                key += (*op.attributes, *map(id, op.attributes.values()))
+                attrs = op.properties | op.attributes
+                key = (types, *attrs, *map(id, attrs.values()))
             if key not in sound or op.regions:
-                self._check(op, key)
-            visible.update(map(id, results))
+                self._check(op, types, key)
+            for result in results:
+                visible.add(id(result))
 
-    def _check(self, op: Operation, key: tuple[object, ...]) -> None:
-        if isinstance(op, ModuleOp | FuncOp):
+    def _check(self, op: Operation, types: _Key, key: _Key) -> None:
+        if type(op) in (ModuleOp, FuncOp):
             outer = self._symbols, self._visible
             self._visible = set()
-            self.module(op) if isinstance(op, ModuleOp) else self._function(op)
+            self._function(op) if isinstance(op, FuncOp) else self.module(op)
             self._symbols, self._visible = outer
             return
-        fault = signature_fault(op) if isinstance(op, TFOp) else _foreign_fault(op)
+        fault = self._tf_fault(op, types) if isinstance(op, TFOp) else _foreign_fault(op)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
         elif fault is None and op.name == "tf.Yield":
@@ -104,6 +112,14 @@ class _Verifier:
             self._fault(op, fault)
         for region in op.regions:
             self._region(region)
+
+    def _tf_fault(self, op: TFOp, types: _Key) -> str | None:
+        fault = attribute_fault(op)
+        if fault is None and types not in self._sound_types:
+            fault = type_fault(op)
+            if fault is None and not (op.definition and depends_on_attributes(op.definition)):
+                self._sound_types.add(types)
+        return fault
 
     def _function(self, function: FuncOp) -> None:
         try:

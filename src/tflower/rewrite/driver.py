@@ -22,6 +22,7 @@ from tflower.rewrite.known_integers import KnownIntegers
 from tflower.rewrite.listeners import LISTENERS
 from tflower.rewrite.mistakes import blame
 from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
+from tflower.rewrite.shortlist import Shortlist
 from tflower.rewrite.templates import Expander, Inherit, Step, Template
 
 REWRITES_FOR_EACH_OP = 100
@@ -58,6 +59,7 @@ class Driver:
         inherit: Inherit = inherited_attrs,
     ) -> None:
         self._rules = rules.by_root
+        self._shortlist = Shortlist(rules)
         self._edits = edits or {}
         self._simplify = simplify
         self._integers = KnownIntegers() if follow_integers else None
@@ -190,7 +192,9 @@ class Driver:
 
     def _try_rules(self, op: Operation) -> None:
         listeners = self._listeners
-        for rule in self._rules[op.name]:
+        # A listener may want to hear why each rule missed.
+        rules = self._rules[op.name] if listeners else self._shortlist.for_op(op, self._pool.values)
+        for rule in rules:
             misses: list[str] = []
             for match in rule.matches(op, misses if listeners else None):
                 template = self._template(rule, match, op)

@@ -32,6 +32,7 @@ class AttributeTexts:
 
     def __init__(self) -> None:
         self.by_id: dict[int, str] = {}
+        self._keys: dict[str, str] = {}
         self._kept_alive: list[Attribute] = []
 
     def of(self, attr: Attribute) -> str:
@@ -47,12 +48,13 @@ class AttributeTexts:
         return ", ".join(map(self.of, attrs))
 
     def dictionary(self, entries: Mapping[str, Attribute]) -> str:
-        items = [
-            name_or_string(key)
-            if type(value := entries[key]) is UnitAttr
-            else f"{name_or_string(key)} = {self.of(value)}"
-            for key in sorted(entries)
-        ]
+        items = []
+        for key in sorted(entries) if len(entries) > 1 else entries:
+            value, name = entries[key], self._keys.get(key)
+            if name is None:
+                name = self._keys[key] = name_or_string(key)
+            text = self.by_id.get(id(value)) or self.of(value)
+            items.append(name if type(value) is UnitAttr else f"{name} = {text}")
         return f"{{{', '.join(items)}}}"
 
     def results(self, types: tuple[Attribute, ...]) -> str:

@@ -16,6 +16,7 @@ from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.literals import PLAIN_TEXT
 from tflower.dialect.locations import SourceLoc
 from tflower.dialect.ops import op_class, place_attrs
 from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
@@ -41,6 +42,13 @@ _RETURN = re.compile(rf"{SPACE}((?:func\.)?return) ({_USES}) : ({_TYPES}){_LINE_
 _SIGNATURE = re.compile(
     rf": \(({_TYPES})?\) -> (?:({TENSOR_TYPE})|\(({_TYPES})?\))(?: (?=loc\()|$)", re.M
 )
+_ARGUMENT = rf"{NAME}: {TENSOR_TYPE}"
+_HEADER = re.compile(
+    rf"(private )?@([A-Za-z_][\w$.]*+)\(({_ARGUMENT}(?:, {_ARGUMENT})*+)?\) "
+    rf"(?:-> (?:({TENSOR_TYPE})|\(({_TYPES})\)) )?(?=\{{\n)",
+    re.ASCII,
+)
+_NAMED_TYPE = re.compile(rf"({NAME}): ({TENSOR_TYPE})", re.ASCII)
 _TENSOR_TYPE = re.compile(TENSOR_TYPE)
 
 
@@ -53,7 +61,7 @@ _ENTRY = re.compile(
     rf'([A-Za-z_][\w$.]*+)(?: = ((?:[^<>()\[\]{{}}"\n/,]++|{STRING}|{_bracketed(3)})++))?(, |\}})',
     re.ASCII,
 )
-_PLAIN_STRING = re.compile(r'"[ !#-\[\]-~]*"')
+_PLAIN_STRING = re.compile(f'"{PLAIN_TEXT.pattern}"')
 
 
 class _Tail(NamedTuple):
@@ -64,6 +72,21 @@ class _Tail(NamedTuple):
     attributes: dict[str, Attribute]
     operand_types: Sequence[Attribute]
     result_types: Sequence[Attribute]
+
+
+Argument = tuple[str, Attribute, int, Attribute | None]
+"""A block argument's name, type, offset and written location."""
+
+
+class Header(NamedTuple):
+    """A function up to its attributes."""
+
+    name: str
+    visibility: str | None
+    arguments: list[Argument]
+    results: list[Attribute]
+    argument_attrs: Sequence[dict[str, Attribute]] = ()
+    result_attrs: Sequence[dict[str, Attribute]] = ()
 
 
 class FastPath:
@@ -150,6 +173,21 @@ class FastPath:
         location = SourceLoc.at(self._parser.source, match.start(1))
         ir.create(ReturnOp, operands, (), {}, {}, location, block)
         return match.end()
+
+    def read_header(self) -> Header | None:
+        """Read a function's header, if it has no attributes and only types seen before."""
+        parser = self._parser
+        match = _HEADER.match(parser.text, parser.pos)
+        results = match and self.known_types(match[4] or match[5])
+        if match is None or results is None:
+            return None
+        arguments: list[Argument] = []
+        for named in _NAMED_TYPE.finditer(parser.text, *match.span(3)) if match[3] else ():
+            if (type_ := parser.tensor_types.get(named[2])) is None:
+                return None
+            arguments.append((named[1], type_, named.start(), None))
+        parser.seek(match.end())
+        return Header(match[2], match[1] and "private", arguments, results)
 
     def known_types(self, text: str | None) -> list[Attribute] | None:
         """A list of tensor types, if the general parser has seen each of them."""

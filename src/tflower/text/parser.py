@@ -24,7 +24,7 @@ from tflower.dialect.ops import OpenOp, TFOp
 from tflower.dialect.verifier import verify
 from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
 from tflower.text.constants import LiteralError
-from tflower.text.fast_path import NAME, FastPath, place_written
+from tflower.text.fast_path import NAME, Argument, FastPath, Header, place_written
 from tflower.text.scopes import Scopes
 
 _A = TypeVar("_A", bound=Attribute)
@@ -32,9 +32,6 @@ _PLAIN_ARGUMENT = re.compile(rf"({NAME}): ({TENSOR_TYPE})(?:, |(?=\)))", re.ASCI
 _OP_STARTS = (Token.PERCENT_IDENT, Token.BARE_IDENT, Token.STRING_LIT, Token.BYTES_LIT)
 # What xDSL's own ops and attributes raise when their text makes no sense.
 _MALFORMED = (DiagnosticException, ValueError, TypeError, OverflowError, NotImplementedError)
-
-_Argument = tuple[str, Attribute, int, Attribute | None]
-"""A block argument's name, type, offset and written location."""
 
 
 def parse(
@@ -214,11 +211,8 @@ class _ModuleParser(AttributeParser):
         placed = place_written(cls, properties, attributes)
         return ir.create(cls, operands, signature.outputs.data, *placed, _UNKNOWN)
 
-    def _parse_function(self) -> FuncOp:
-        visibility = self.parse_optional_visibility_keyword()
-        properties: dict[str, Attribute] = {"sym_name": self.parse_symbol_name()}
-        if visibility is not None:
-            properties["sym_visibility"] = StringAttr(visibility.data)
+    def _parse_header(self) -> Header:
+        visibility, name = self.parse_optional_visibility_keyword(), self.parse_symbol_name()
         arguments, argument_attrs = self._parse_arguments()
         results: list[tuple[Attribute, dict[str, Attribute]]] = []
         if self.parse_optional_punctuation("->"):
@@ -226,17 +220,27 @@ class _ModuleParser(AttributeParser):
                 self.Delimiter.PAREN, lambda: (self.parse_type(), self.parse_optional_attr_dict())
             )
             results += [(self.parse_type(), {})] if listed is None else listed
-        attributes = (
-            self.parse_optional_attr_dict() if self.parse_optional_keyword("attributes") else {}
-        )
-        properties["function_type"] = function_type(
-            [a[1] for a in arguments], [r[0] for r in results]
-        )
-        function = ir.create(
-            FuncOp, (), (), *place_written(FuncOp, properties, attributes), _UNKNOWN
-        )
-        set_arg_attrs(function, argument_attrs)
-        set_result_attrs(function, [attrs for _, attrs in results])
+        types, attrs = [type_ for type_, _ in results], [attrs for _, attrs in results]
+        shown = None if visibility is None else visibility.data
+        return Header(name.data, shown, arguments, types, argument_attrs, attrs)
+
+    def _parse_function(self) -> FuncOp:
+        header = (self._fast_path and self._fast_path.read_header()) or self._parse_header()
+        arguments = header.arguments
+        properties: dict[str, Attribute] = {
+            "sym_name": StringAttr(header.name),
+            "function_type": function_type([type_ for _, type_, _, _ in arguments], header.results),
+        }
+        if header.visibility is not None:
+            properties["sym_visibility"] = StringAttr(header.visibility)
+        attributes = {}
+        if self.parse_optional_keyword("attributes"):
+            properties, attributes = place_written(
+                FuncOp, properties, self.parse_optional_attr_dict()
+            )
+        function = ir.create(FuncOp, (), (), properties, attributes, _UNKNOWN)
+        set_arg_attrs(function, header.argument_attrs)
+        set_result_attrs(function, header.result_attrs)
         named = arguments if arguments and all(name for name, *_ in arguments) else None
         has_body = self.token_kind is Token.L_BRACE
         function.add_region(self._parse_body(named, isolated=True) if has_body else Region())
@@ -244,8 +248,8 @@ class _ModuleParser(AttributeParser):
             self.raise_error("expected non-empty function body")
         return function
 
-    def _parse_arguments(self) -> tuple[list[_Argument], list[dict[str, Attribute]]]:
-        arguments: list[_Argument] = []
+    def _parse_arguments(self) -> tuple[list[Argument], list[dict[str, Attribute]]]:
+        arguments: list[Argument] = []
         attrs: list[dict[str, Attribute]] = []
         self.parse_punctuation("(", " before the arguments")
         while True:
@@ -277,12 +281,10 @@ class _ModuleParser(AttributeParser):
             return None
         if arguments is None:
             return self._parse_body(None, isolated=False)
-        named: list[_Argument] = [
-            (a.name.text, a.type, a.name.start, a.location) for a in arguments
-        ]
+        named: list[Argument] = [(a.name.text, a.type, a.name.start, a.location) for a in arguments]
         return self._parse_body(named, isolated=False)
 
-    def _parse_body(self, arguments: list[_Argument] | None, isolated: bool) -> Region:
+    def _parse_body(self, arguments: list[Argument] | None, isolated: bool) -> Region:
         self.parse_punctuation("{", " to begin a region")
         outer = self.blocks, self.forward_block_references
         self.blocks, self.forward_block_references = {}, defaultdict(list)
@@ -307,7 +309,7 @@ class _ModuleParser(AttributeParser):
         self.parse_punctuation(":", " after the label of a block")
         return self._parse_block_content(block, arguments)
 
-    def _parse_block_content(self, block: Block, arguments: list[_Argument]) -> Block:
+    def _parse_block_content(self, block: Block, arguments: list[Argument]) -> Block:
         args = ir.set_args(block, [type_ for _, type_, _, _ in arguments])
         for arg, (name, _, offset, written) in zip(args, arguments, strict=True):
             arg.location = SourceLoc.at(self.source, offset, written)

@@ -140,7 +140,7 @@ class _Printer(Printer):
             return f"{texts.of(type_)} {texts.dictionary(entries)}" if entries else texts.of(type_)
 
         with self._names.region(blocks):
-            inputs = list(map(typed, signature.inputs, arg_attrs(function)))
+            inputs = list(map(typed, signature.inputs.data, arg_attrs(function)))
             if blocks:
                 inputs = list(map(self._argument, blocks[0].args, inputs))
             results, entries = signature.outputs.data, result_attrs(function)

@@ -23,6 +23,7 @@ class ValueNames:
         self.by_id: dict[int, str] = {}
         self._texts = texts
         self._numbers_only = numbers_only
+        self._constant_op = None if numbers_only else "tf.Const"
         self._taken: dict[str, None] = {}
         self._numbered_classes: set[type[Operation]] = set()
         self._next_number = self._next_argument = self._next_suffix = 0
@@ -49,10 +50,13 @@ class ValueNames:
         names, numbered, type_texts = self.by_id, self._numbered_classes, self._texts.by_id
         for op in ops:
             results = op.results
-            if len(results) == 1 and type(op) in numbered:
+            if len(results) == 1 and (type(op) in numbered or op.name == self._constant_op):
                 (result,) = results
-                names[id(result)] = f"%{self._next_number}"
-                self._next_number += 1
+                if type(op) in numbered:
+                    names[id(result)] = f"%{self._next_number}"
+                    self._next_number += 1
+                else:
+                    names[id(result)] = f"%{self._fresh('cst')}"
                 if id(ir.type_of(result)) not in type_texts:
                     self._texts.of(result.type)
             elif results:
@@ -62,16 +66,17 @@ class ValueNames:
                 for stem, values in groups or [("", results)]:
                     self._name_group(stem, values)
 
-    def _name_group(self, stem: str, values: Sequence[SSAValue]) -> None:
+    def _fresh(self, stem: str) -> str:
         name = stem
-        if not stem:
-            name = str(self._next_number)
-            self._next_number += 1
         while name in self._taken:
             name = f"{stem}_{self._next_suffix}"
             self._next_suffix += 1
-        if stem:
-            self._taken[name] = None
+        self._taken[name] = None
+        return name
+
+    def _name_group(self, stem: str, values: Sequence[SSAValue]) -> None:
+        name = self._fresh(stem) if stem else str(self._next_number)
+        self._next_number += not stem
         for index, value in enumerate(values):
             self.by_id[id(value)] = f"%{name}#{index}" if len(values) > 1 else f"%{name}"
             self._texts.of(value.type)

@@ -1,0 +1,61 @@
+"""Rules out most patterns for an op by a glance at what makes its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from xdsl.ir import Operation
+
+from tflower.dialect import ir, overlay
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.ops import CONSTANT_OPS
+from tflower.rewrite.patterns import Placeholder, Result, Variable
+from tflower.rewrite.rules import PatternRule, Rule, RuleSet
+
+_MOST_OPERANDS = 5
+
+
+class Shortlist:
+    """The answer is remembered for each op name with the kinds of its operands."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules = rules.by_root
+        self._answers: dict[Hashable, tuple[Sequence[Rule], object]] = {}
+
+    def for_op(self, op: Operation, constants: Mapping[int, DenseAttr]) -> Sequence[Rule]:
+        """`constants` has the values of some constants, by the identity of their SSA values."""
+        operands = ir.operands(op)
+        if len(operands) > _MOST_OPERANDS:
+            return self._rules[op.name]
+        kinds = [constants.get(id(v)) or type(getattr(v, "op", None)) for v in operands]
+        key = (op.name, *map(id, kinds))
+        answer = self._answers.get(key)
+        if answer is None:
+            listed = [rule for rule in self._rules[op.name] if _may_match(rule, kinds)]
+            answer = self._answers[key] = listed, kinds  # holds the kinds, so that their ids last
+        return answer[0]
+
+
+def _may_match(rule: Rule, kinds: list[Any]) -> bool:
+    if not isinstance(rule, PatternRule) or rule.root.has_variadic_input:
+        return True
+    orders = [kinds, kinds[::-1]] if rule.root.name in overlay.COMMUTATIVE else [kinds]
+    wanted = rule.pattern.root.inputs
+    return any(all(_may_be(rule, *pair) for pair in zip(wanted, o, strict=True)) for o in orders)
+
+
+def _may_be(rule: PatternRule, wanted: Any, kind: Any) -> bool:
+    made_by = "tf.Const" if isinstance(kind, DenseAttr) else getattr(kind, "name", None)
+    if isinstance(wanted, Result):
+        return made_by == f"tf.{wanted.node.definition.name}"
+    guards = [g for g in rule.pattern.guards if g.name == "is_filled_with" and g.args[0] is wanted]
+    numbers = [guard.args[1] for guard in guards if len(guard.args) == 2]
+    if not isinstance(wanted, Placeholder):
+        numbers.append(wanted)
+    if not numbers and not (isinstance(wanted, Variable) and wanted.constant_only):
+        return True
+    if not isinstance(kind, DenseAttr):
+        return made_by in CONSTANT_OPS
+    plain = [number for number in numbers if isinstance(number, int | float)]
+    return all(kind.is_splat and kind.stored_elements() == [number] for number in plain)
