@@ -154,6 +154,11 @@ class Interpreter:
         definition = definition_of(op)
         if definition is None:
             return self._expansion(op, "is not an op that tflower can run")
+        if definition.added:
+            from tflower.engines.composites import composite_body
+
+            body_for = composite_body(op)
+            return lambda values, _: self._run_from(body_for(values), values, {}, op)
         attrs = attr_values(op)
         groups = group_operands(op, range(len(ir.operands(op))))
         args = [

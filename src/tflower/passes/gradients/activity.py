@@ -1,0 +1,222 @@
+"""Finds what needs a gradient: all that depends on an input and that an output depends on."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from xdsl.ir import Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.effects import is_removable
+from tflower.dialect.errors import op_error
+from tflower.dialect.functions import referenced_symbols, terminator_of
+from tflower.dialect.ops import attr_value, definition_of
+from tflower.dialect.types import Spec, spec_of
+from tflower.passes.gradients.flattening import block_of, has_plain_regions
+from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
+
+NAMING_OPS = frozenset({"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"})
+_FORWARDERS = frozenset(
+    {"tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.Cast", "tf.StopGradient", "tf.Snapshot"}
+    | {"tensor.cast", "builtin.unrealized_conversion_cast"}
+)
+# What eager TensorFlow writes for a variable that shares with no other.
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
+
+
+@dataclass(eq=False)
+class Variable:
+    """All the handles of one variable. Its gradient is that of the value it holds just then."""
+
+    handle: SSAValue
+    outlives_block: bool
+    content: Spec | None = None
+    written: bool = False
+    confused_by: Operation | None = None
+    """An op after which a handle may be of this variable or of another."""
+
+
+Key: TypeAlias = SSAValue | Variable
+"""What has a gradient."""
+_Node: TypeAlias = Key | Operation
+
+
+def is_handle(value: SSAValue) -> bool:
+    spec = spec_of(value)
+    return spec.ref or spec.dtype == "resource"
+
+
+def rule_for(op: Operation) -> GradientRule | None:
+    definition = definition_of(op)
+    return find_gradient(definition.name) if definition else None
+
+
+def _reach(
+    starts: Iterable[_Node], edges: Mapping[_Node, list[_Node]], admits: Callable[[_Node], bool]
+) -> set[_Node]:
+    pending = list(filter(admits, starts))
+    seen = set(pending)
+    while pending:
+        for node in edges.get(pending.pop(), ()):
+            if node not in seen and admits(node):
+                seen.add(node)
+                pending.append(node)
+    return seen
+
+
+def _lets_through(node: _Node) -> bool:
+    rule = rule_for(node) if isinstance(node, Operation) else None
+    return rule is None or rule.function is not None
+
+
+class Activity:
+    """Of flattened code. `names` has the shared name of each argument that is a named variable.
+
+    The order of reads and writes is left out, so a variable may be active needlessly.
+    """
+
+    def __init__(
+        self,
+        ops: Sequence[Operation],
+        inputs: Sequence[SSAValue],
+        outputs: Sequence[SSAValue],
+        names: Mapping[SSAValue, str],
+        is_shared_call: Callable[[Operation], bool],
+    ) -> None:
+        self._is_shared_call = is_shared_call
+        self._onward: dict[_Node, list[_Node]] = defaultdict(list)
+        self._back: dict[_Node, list[_Node]] = defaultdict(list)
+        self._variables: dict[SSAValue, Variable] = {}
+        self._named: dict[Hashable, Variable] = {}
+        self._opaque: list[Operation] = []
+        self.changed: dict[Operation, list[Variable]] = defaultdict(list)
+        """The variables that an op without regions may write."""
+        self.outer: dict[Operation, list[Key]] = {}
+        """What the regions of a loop or a branch use from outside."""
+        for arg, name in names.items():
+            self._variables[arg] = self._named.setdefault(("", name), self._new(arg))
+        self._visit(ops)
+        for op in self._opaque:
+            for variable in self._named.values():
+                self._writes(op, variable)
+        varied = _reach(filter(None, map(self.key_of, inputs)), self._onward, _lets_through)
+        self._active = _reach(outputs, self._back, varied.__contains__)
+        for variable in self._variables.values():
+            if variable.confused_by is not None and variable in self._active:
+                raise op_error(
+                    variable.confused_by,
+                    "cannot be differentiated: which variable one of its handles stands for is "
+                    "known only at run time; pass the variables' values instead",
+                )
+
+    def __contains__(self, node: _Node | None) -> bool:
+        return node in self._active
+
+    def key_of(self, value: SSAValue) -> Key | None:
+        """None for a value that cannot have a gradient."""
+        if is_handle(value):
+            return self.variable_of(value)
+        return value if spec_of(value).dtype in DIFFERENTIABLE else None
+
+    def variable_of(self, handle: SSAValue) -> Variable:
+        if handle not in self._variables:
+            self._variables[handle] = self._new(handle)
+        return self._variables[handle]
+
+    def _new(self, handle: SSAValue) -> Variable:
+        spec, op = spec_of(handle), ir.producer(handle)
+        content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
+        name = attr_value(op, "shared_name") if op and op.name in NAMING_OPS else _ANONYMOUS
+        variable = Variable(handle, name != _ANONYMOUS, content)
+        if op is None or name in ("", _ANONYMOUS):
+            return variable
+        return self._named.setdefault((attr_value(op, "container"), name), variable)
+
+    def _link(self, source: _Node | None, target: _Node | None) -> None:
+        if source is not None and target is not None:
+            self._onward[source].append(target)
+            self._back[target].append(source)
+
+    def _writes(self, op: Operation, variable: Variable) -> None:
+        self._link(variable, op)
+        self._link(op, variable)
+        variable.written = True
+        self.changed[op].append(variable)
+
+    def _forward(self, source: SSAValue, target: SSAValue, op: Operation) -> None:
+        """`target` may be the very value that `source` is."""
+        if not is_handle(source) or not is_handle(target):
+            return self._link(self.key_of(source), self.key_of(target))
+        one = self.variable_of(source)
+        other = self._variables.setdefault(target, one)
+        if one is not other:
+            one.confused_by = other.confused_by = op
+            one.written = other.written = True
+            self._link(one, other)
+            self._link(other, one)
+
+    def _visit(self, ops: Sequence[Operation]) -> dict[Key, None]:
+        """Returns all that the ops use, in order."""
+        used: dict[Key, None] = {}
+        for op in ops:
+            keys = [key for key in map(self.key_of, ir.operands(op)) if key is not None]
+            if has_plain_regions(op):
+                keys += self._visit_flow(op)
+            elif op.name != "tf.Yield":
+                keys += self._visit_op(op, keys)
+            used.update(dict.fromkeys(keys))
+        return used
+
+    def _visit_op(self, op: Operation, keys: list[Key]) -> list[Key]:
+        inner = ir.walk(op) if op.regions else []
+        captured = [key for o in inner for key in map(self.key_of, ir.operands(o)) if key]
+        forwards = op.name in _FORWARDERS
+        if forwards or op.name in ("tf.Assign", "tf.AssignAdd", "tf.AssignSub"):
+            for source, target in zip(ir.operands(op), op.results, strict=False):
+                if is_handle(source) and is_handle(target):
+                    self._forward(source, target, op)
+        reads_only = forwards or op.name in NAMING_OPS or is_removable(op)
+        for key in (*keys, *captured):
+            if isinstance(key, Variable) and not reads_only:
+                self._writes(op, key)
+            else:
+                self._link(key, op)
+        for result in op.results:
+            if not is_handle(result):
+                self._link(op, self.key_of(result))
+            elif result not in self._variables and ir.operands(op):
+                self._writes(op, self.variable_of(result))
+        if op.name == "tf.ReadVariableOp":
+            variable = self.variable_of(ir.operands(op)[0])
+            variable.content = variable.content or spec_of(op.results[0]).with_shape(None)
+        calls = (op.properties or op.attributes) and referenced_symbols(op)
+        if (calls or inner) and not self._is_shared_call(op):
+            self._opaque.append(op)
+            return [*captured, *self._named.values()]
+        return captured
+
+    def _visit_flow(self, op: Operation) -> list[Key]:
+        blocks = [region.block for region in op.regions]
+        is_loop = op.name == "tf.WhileRegion"
+        receivers = [op.results, *(block.args for block in blocks if is_loop)]
+        for targets in receivers if is_loop else ():
+            for source, target in zip(ir.operands(op), targets, strict=True):
+                self._forward(source, target, op)
+        used: dict[Key, None] = {}
+        for block in blocks:
+            used |= {key: None for key in self._visit(ir.ops_in(block)) if _is_outside(key, block)}
+        for block in blocks[is_loop:]:
+            for targets in receivers:
+                for source, target in zip(ir.operands(terminator_of(block)), targets, strict=True):
+                    self._forward(source, target, op)
+        self.outer[op] = list(used)
+        return self.outer[op]
+
+
+def _is_outside(key: Key, block: Block) -> bool:
+    if isinstance(key, Variable):
+        return key.outlives_block or block_of(key.handle) is not block
+    return block_of(key) is not block

@@ -1,0 +1,144 @@
+"""Emits backward ops from templates, and keeps the running sum of each gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.errors import op_error
+from tflower.dialect.ops import insert_op, make_op, op_class
+from tflower.dialect.types import Spec, refine, spec_of
+from tflower.passes.gradients.activity import NAMING_OPS, Key, Variable
+from tflower.passes.gradients.flattening import read_ref
+from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
+from tflower.rewrite.guards import Declined
+from tflower.rewrite.shaping import zeros_like
+from tflower.rewrite.templates import Build, Expander, Step, Template
+
+
+class Constants:
+    """One op for each value, at the start of a block."""
+
+    def __init__(self, home: Block) -> None:
+        self._home = home
+        self._made: dict[DenseAttr, SSAValue] = {}
+
+    def get(self, value: DenseAttr, user: Operation) -> SSAValue:
+        if value not in self._made:
+            cls, types, home = op_class("Const"), [value.spec.type], self._home
+            op = ir.create(cls, (), types, {"value": value}, {}, user.location, home, home.first_op)
+            self._made[value] = op.results[0]
+        return self._made[value]
+
+    def integers(self, value: int | Sequence[int], user: Operation) -> SSAValue:
+        return self.get(to_dense(value, "i32"), user)
+
+    def for_step(self, step: Step, _attrs: dict[str, Attribute], root: Operation) -> SSAValue:
+        value = step.properties["value"]
+        assert isinstance(value, DenseAttr)
+        return self.get(value, root)
+
+    def erase_unused(self) -> None:
+        for value in self._made.values():
+            if value.first_use is None and (op := ir.producer(value)) and op.parent is not None:
+                ir.erase(op)
+
+
+def spec_of_key(key: Key, op: Operation) -> Spec:
+    spec = key.content if isinstance(key, Variable) else spec_of(key)
+    if spec is None:
+        raise op_error(op, "needs the gradient of a variable whose type does not say what it holds")
+    return spec
+
+
+class Backward:
+    """The backward code of one block, and the gradients found so far.
+
+    Each method takes the forward op on whose behalf it emits, for its location and device.
+    """
+
+    def __init__(self, block: Block, expander: Expander, constants: Constants) -> None:
+        self.block, self.expander, self.constants = block, expander, constants
+        self._parts: dict[Key, list[SSAValue]] = {}
+
+    def nested(self, specs: Sequence[Spec] = ()) -> Backward:
+        block = Block(arg_types=[spec.type for spec in specs])
+        return Backward(block, self.expander, self.constants)
+
+    def __contains__(self, key: Key | None) -> bool:
+        return key in self._parts
+
+    def add(self, key: Key, part: SSAValue) -> None:
+        self._parts.setdefault(key, []).append(part)
+
+    def total(self, key: Key, op: Operation) -> SSAValue | None:
+        """None for zero. Its type says at least as much as that of `key`."""
+        parts = self._parts.get(key)
+        if parts is None:
+            return None
+        spec, total = spec_of_key(key, op), parts[0]
+        for part in parts:
+            spec = refine(spec, spec_of(part))
+        if len(parts) > 1:
+            name = "AddV2" if len(parts) == 2 and spec.dtype != "variant" else "AddN"
+            (total,) = self.op(op, name, parts, [spec]).results
+        elif spec != spec_of(total) and spec.dtype != "variant":
+            (total,) = self.op(op, "Cast", parts, [spec], Truncate=False).results
+        self._parts[key] = [total]
+        return total
+
+    def take(self, key: Key, op: Operation) -> SSAValue | None:
+        total = self.total(key, op)
+        self._parts.pop(key, None)
+        return total
+
+    def take_or_zeros(self, key: Key, op: Operation, moment: Operation) -> SSAValue:
+        """A variable's zeros have the shape that it has just before `moment` runs."""
+        total = self.take(key, op)
+        if total is not None:
+            return total
+        spec = spec_of_key(key, op)
+        if spec.dtype != "variant" and (shape := spec.static_shape) is not None:
+            return self.emit(op, ("zeros", spec), lambda _: constant(0, spec.dtype, shape), ())
+        value = _current_value(key, spec, moment) if isinstance(key, Variable) else key
+        return self.emit(op, "zeros", lambda vals: zeros_like(vals[0]), [value])
+
+    def op(
+        self,
+        op: Operation,
+        name: str,
+        operands: Sequence[SSAValue],
+        specs: Sequence[Spec],
+        **attrs: object,
+    ) -> Operation:
+        placed = attrs if name == "Yield" else {**inherited_attrs(op), **attrs}
+        return make_op(name, operands, [s.type for s in specs], op.location, placed, self.block)
+
+    def emit(
+        self, op: Operation, identity: Hashable, build: Build, inputs: Sequence[SSAValue]
+    ) -> SSAValue:
+        template = self.expander.template(identity, build, inputs)
+        if isinstance(template, Declined):
+            raise op_error(op, f"cannot be differentiated: {template}")
+        return self.instantiate(op, template, inputs)[0]
+
+    def instantiate(
+        self, op: Operation, template: Template, inputs: Sequence[SSAValue]
+    ) -> list[SSAValue]:
+        values, made = template.instantiate(inputs, op, self.constants.for_step)
+        for new in made:
+            if new.parent is op.parent:
+                ir.move(new, self.block)
+        return values
+
+
+def _current_value(variable: Variable, spec: Spec, before: Operation) -> SSAValue:
+    handle, maker = variable.handle, ir.producer(variable.handle)
+    if maker is not None and maker.name in NAMING_OPS and variable.outlives_block:
+        (handle,) = ir.clone(maker, {}, before.parent, before).results
+    if spec_of(handle).ref:
+        return read_ref(handle, before)
+    return insert_op(before, "ReadVariableOp", [handle], [spec.type]).results[0]

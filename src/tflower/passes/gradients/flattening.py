@@ -1,0 +1,214 @@
+"""Brings code into the few forms that the backward sweep knows.
+
+Afterwards loops and branches have regions, a loop carries only what changes, a ref is read by
+an `Identity` alone, and the calls that remain are of pure functions that several places share.
+Every value of the code lives on, so a caller may keep hold of them.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS, callee_names
+from tflower.dialect.effects import is_pure
+from tflower.dialect.functions import Symbols, terminator_of
+from tflower.dialect.ops import (
+    attr_value,
+    definition_of,
+    group_operands,
+    insert_op,
+    make_op,
+    source_of,
+)
+from tflower.dialect.types import HANDLES, Spec, refine, spec_of
+from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.rewrite.emitter import inherited_attrs
+
+
+def _take_over(op: Operation, results: Sequence[OpResult]) -> None:
+    for result in ir.set_results(op, results):
+        result.op = op
+
+
+def stand_in(op: Operation, values: Sequence[SSAValue]) -> None:
+    """Erase an op, and make each of its results an `Identity` of one of `values`."""
+    for result, value in zip(op.results, values, strict=True):
+        _take_over(insert_op(op, "Identity", [value]), [result])
+    ir.erase(op)
+
+
+def read_ref(value: SSAValue, before: Operation) -> SSAValue:
+    spec = spec_of(value)
+    if not spec.ref:
+        return value
+    return insert_op(before, "Identity", [value], [spec._replace(ref=False).type]).results[0]
+
+
+def _passed_as(value: SSAValue, wanted: Spec, before: Operation) -> SSAValue:
+    if not wanted.ref:
+        value = read_ref(value, before)
+    better = refine(spec_of(value), wanted)
+    if better == spec_of(value):
+        return value
+    return insert_op(before, "Cast", [value], [better.type], Truncate=False).results[0]
+
+
+def _read_refs(op: Operation) -> None:
+    """A backward op that used the ref itself would see later writes."""
+    operands, definition = ir.operands(op), definition_of(op)
+    if op.name in ("tf.Identity", "tf.Yield") or op.name in FORMS or definition is None:
+        return
+    if any(spec_of(value).ref for value in operands):
+        groups = group_operands(op, range(len(operands)))
+        for arg, group in zip(definition.inputs, groups, strict=True):
+            for index in () if arg.ref else group if arg.variadic else [group]:
+                ir.set_operand(op, index, read_ref(operands[index], op))
+
+
+class Flattener:
+    def __init__(self, module: Operation, symbols: Symbols) -> None:
+        self._symbols = symbols
+        calls = (op for op in ir.walk(module) if op.name in FORMS)
+        self._mentions = Counter(name for op in calls for name in callee_names(op))
+        self._purity: dict[Region, bool] = {}
+        self._open: set[Region] = set()
+
+    def flatten(self, ops: Sequence[Operation]) -> None:
+        for op in ops:
+            flow = flow_of(op, self._symbols)
+            if flow is None:
+                _read_refs(op)
+            elif all(body.is_one_block and body.region not in self._open for body in flow.bodies):
+                if flow.kind is Kind.LOOP:
+                    self._loop(flow)
+                elif flow.kind is Kind.BRANCH:
+                    self._branch(flow)
+                elif not self.is_shared(flow):
+                    self._inline(flow)
+
+    def is_shared(self, call: Flow) -> bool:
+        """Such a callee gets one gradient function, as copies could multiply without bound."""
+        names, values = callee_names(call.op), (*call.inputs, *call.op.results)
+        return (
+            call.kind is Kind.CALL
+            and any(self._mentions[name] > 1 for name in names)
+            and not any(spec.ref or spec.dtype in HANDLES for spec in map(spec_of, values))
+            and self._is_pure(call.bodies[0])
+        )
+
+    def _is_pure(self, body: Body) -> bool:
+        if body.region not in self._purity:
+            self._purity[body.region] = False  # the answer for a function that calls itself
+            self._purity[body.region] = body.is_one_block and all(
+                is_pure(op)
+                if (flow := flow_of(op, self._symbols)) is None
+                else all(map(self._is_pure, flow.bodies))
+                for op in ir.ops_in(body.block)[:-1]
+            )
+        return self._purity[body.region]
+
+    def _copy(self, body: Body, arguments: Sequence[SSAValue], before: Operation) -> list[SSAValue]:
+        """Put a function's flattened code in front of an op. Returns what it yields."""
+        mapping: dict[SSAValue, SSAValue] = {
+            arg: _passed_as(value, spec_of(arg), before)
+            for arg, value in zip(body.args, arguments, strict=True)
+        }
+        ops = [ir.clone(op, mapping, before.parent, before) for op in ir.ops_in(body.block)[:-1]]
+        self._open.add(body.region)
+        self.flatten(ops)
+        self._open.discard(body.region)
+        return [mapping.get(value, value) for value in body.yielded]
+
+    def _inline(self, flow: Flow) -> None:
+        op, (body,) = flow.op, flow.bodies
+        if body.function is not None:
+            return stand_in(op, self._copy(body, flow.inputs, op))
+        assert op.parent is not None
+        device = op.get_attr_or_prop("device")
+        ops = ir.ops_in(body.block)[:-1]
+        for inner in ops:
+            ir.move(inner, op.parent, op)
+            if device is not None and inner.name.startswith("tf."):
+                inner.attributes["device"] = device
+        self.flatten(ops)
+        stand_in(op, list(body.yielded))
+
+    def _block_of(self, flow: Flow, body: Body) -> Block:
+        """A flattened block for a body, in no region yet."""
+        if body.function is None:
+            self.flatten(ir.ops_in(body.block))
+            return body.region.detach_block(body.block)
+        block = Block(arg_types=body.block.arg_types if flow.kind is Kind.LOOP else ())
+        end = make_op("Yield", (), (), flow.op.location, None, block)
+        end.operands = self._copy(body, block.args or flow.inputs, end)
+        return block
+
+    def _branch(self, flow: Flow) -> None:
+        op, selector = flow.op, flow.selector
+        if not flow.is_case and spec_of(selector) != Spec("i1"):
+            selector = insert_op(op, "ToBool", [selector], [Spec("i1").type]).results[0]
+        blocks = [self._block_of(flow, body) for body in flow.bodies]
+        name = "CaseRegion" if flow.is_case else "IfRegion"
+        _replace_with_regions(op, name, [selector], op.results, blocks)
+
+    def _loop(self, flow: Flow) -> None:
+        op, inputs = flow.op, list(flow.inputs)
+        passed_on = list(flow.bodies[0].yielded[1:])
+        if passed_on and passed_on != list(flow.bodies[0].args):
+            return
+        condition, step = blocks = [self._block_of(flow, body) for body in flow.bodies]
+        test, end = terminator_of(condition), terminator_of(step)
+        predicate = ir.operands(test)[0]
+        if spec_of(predicate) != Spec("i1"):
+            predicate = insert_op(test, "ToBool", [predicate], [Spec("i1").type]).results[0]
+        test.operands = [predicate]
+        yielded, kept, fixed = list(ir.operands(end)), [], []
+        for index, value in enumerate(yielded):
+            (fixed if source_of(value) is step.args[index] else kept).append(index)
+        end.operands = [yielded[index] for index in kept]
+        for index in fixed:
+            value = _passed_as(inputs[index], spec_of(step.args[index]), op)
+            for block in blocks:
+                ir.replace_uses(block.args[index], value)
+        for block in blocks:
+            ir.set_args(block, [block.args[index] for index in kept])
+        results = list(op.results)
+        for index in fixed:
+            _take_over(insert_op(op, "Identity", [inputs[index]]), [results[index]])
+        carried, results = [inputs[i] for i in kept], [results[i] for i in kept]
+        _replace_with_regions(op, "WhileRegion", carried, results, blocks)
+
+
+def _replace_with_regions(
+    op: Operation,
+    name: str,
+    operands: Sequence[SSAValue],
+    results: Sequence[OpResult],
+    blocks: Sequence[Block],
+) -> None:
+    attrs: dict[str, Attribute | bool] = {**inherited_attrs(op)}
+    attrs["is_stateless"] = "Stateless" in op.name or bool(attr_value(op, "is_stateless"))
+    for key in ("shape_invariant", "parallel_iterations"):
+        if (attr := op.get_attr_or_prop(key)) is not None:
+            attrs[key] = attr
+    made = make_op(name, operands, (), op.location, attrs, op.parent, op)
+    _take_over(made, results)
+    for block in blocks:
+        made.add_region(Region(block))
+    ir.erase(op)
+
+
+def has_plain_regions(op: Operation) -> bool:
+    """Whether it is a loop or a branch in the form that flattening gives."""
+    if op.name == "tf.WhileRegion":
+        return len(ir.operands(terminator_of(op.regions[0].block))) == 1
+    return op.name in ("tf.IfRegion", "tf.CaseRegion")
+
+
+def block_of(value: SSAValue) -> Block | None:
+    owner = value.owner
+    return owner if isinstance(owner, Block) else owner.parent

@@ -1,0 +1,235 @@
+"""`@gradient`, and the open table of gradient rules."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import import_module
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.ops import group_operands
+from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
+from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite.guards import Declined
+from tflower.rewrite.mistakes import mistake_in
+from tflower.rewrite.rules import Decomposition, bind_parameters, definition_behind
+from tflower.rewrite.shaping import zeros_like
+from tflower.rewrite.values import RuleError, Val
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+Gradient: TypeAlias = "Val | Callable[[], Val] | Sequence[Val | None] | None"
+"""For one operand. None is zero; a function is called only if that gradient is needed."""
+Gradients: TypeAlias = tuple[Gradient, ...]
+Example: TypeAlias = Mapping[str, Any]
+"""Operands and attributes by name, for `tflower check`. A tuple is the shape of a random
+operand; a number, a list or an array is the operand's value."""
+
+DIFFERENTIABLE = FLOATS | COMPLEX | {"variant"}
+
+# The commonest first: a small function should not load the whole table.
+_FAMILIES = (
+    *("elementwise", "forwarding", "reshaping", "reductions", "linalg", "nn", "slicing"),
+    *("gathering", "lists", "padding", "convolution", "pooling", "normalization", "special"),
+    *("segments", "diagonals", "searching", "fractional", "resizing", "boxes", "quantization"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class GradientRule:
+    definition: OpDef
+    function: Callable[..., Any] | None
+    """None for an op whose gradient is zero."""
+    parameters: tuple[str, ...] = ()
+    """All but the first, which takes the upstream gradient."""
+    estimate: bool = False
+    """It is not the derivative but stands in for it, so no check can confirm it."""
+    examples: tuple[Example, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"gradient.{self.definition.name}"
+
+    @property
+    def accumulates(self) -> bool:
+        """Whether it takes its first operand's gradient so far, and gives the new total."""
+        return "so_far" in self.parameters
+
+    @cached_property
+    def _result_names(self) -> tuple[str, ...]:
+        is_operand = any(arg.name == "y" for arg in self.definition.inputs)
+        return ("result",) if is_operand else ("result", "y")
+
+    @cached_property
+    def _binder(self) -> Decomposition:
+        own = (*self._result_names, "so_far")
+        names = tuple(name for name in self.parameters if name not in own)
+        return Decomposition(self.name, _as_dict, True, self.definition, _as_dict, names)
+
+    def plain_values(self, op: Operation) -> Hashable:
+        """All that `trace` depends on besides its arguments' types."""
+        (match,) = self._binder.matches(op)
+        return match.plain_values
+
+    def trace(
+        self,
+        op: Operation,
+        operands: list[Val],
+        results: list[Val],
+        upstream: list[Val | None],
+        wanted: Sequence[bool],
+        so_far: Val | None,
+    ) -> list[Val | None]:
+        """Emit the gradient of each wanted operand, and nothing else."""
+        assert self.function is not None
+        (match,) = self._binder.matches(op)
+        single = len(results) == 1 and not self.definition.outputs[0].variadic
+        arguments = match.build(operands)
+        for name in self._result_names:
+            if name in self.parameters:
+                arguments[name] = results[0] if single else results
+        if self.accumulates:
+            arguments["so_far"] = zeros_like(operands[0]) if so_far is None else so_far
+        first = next(iter(inspect.signature(self.function).parameters.values()))
+        if "None" not in str(first.annotation):
+            upstream = [
+                zeros_like(result) if given is None and result.dtype in DIFFERENTIABLE else given
+                for given, result in zip(upstream, results, strict=True)
+            ]
+        returned = self.function(upstream[0] if single else upstream, **arguments)
+        spread = _one_for_each_operand(returned, group_operands(op, operands))
+        found = [
+            _fitted(each, operand) if want else None
+            for each, operand, want in zip(spread, operands, wanted, strict=True)
+        ]
+        _erase_all_but([val.value for val in found if val is not None])
+        return found
+
+
+def _as_dict(**arguments: Any) -> dict[str, Any]:
+    return arguments
+
+
+def _one_for_each_operand(returned: Any, groups: list[Any]) -> list[Any]:
+    members = [group if isinstance(group, list) else [group] for group in groups]
+    places = [i for i, vals in enumerate(members) if any(v.dtype in DIFFERENTIABLE for v in vals)]
+    given = returned if isinstance(returned, tuple) else (returned,)
+    if len(given) == len(groups):
+        places = list(range(len(groups)))
+    if len(given) != len(places):
+        raise RuleError(
+            f"it gives {len(given)} gradients, but the op has {len(places)} float operands; "
+            "return a tuple with one for each, and None for zero"
+        )
+    by_place = dict(zip(places, given, strict=True))
+    flat: list[Any] = []
+    for place, group in enumerate(groups):
+        each = by_place.get(place)
+        if not isinstance(group, list):
+            flat.append(each)
+        elif each is None or (isinstance(each, list) and len(each) == len(group)):
+            flat += each or [None] * len(group)
+        else:
+            raise RuleError(f"a list of {len(group)} operands needs a list of as many gradients")
+    return flat
+
+
+def _fitted(given: Any, operand: Val) -> Val | None:
+    found = given() if callable(given) else given
+    if found is None:
+        return None
+    if not isinstance(found, Val):
+        raise RuleError(f"a gradient must be a Val or None, not {found!r}")
+    if not compatible(found.spec, operand.spec):
+        hint = "; sum_to undoes broadcasting" * (found.dtype == operand.dtype)
+        raise RuleError(f"it gives {found.spec} as the gradient of {operand.spec}{hint}")
+    producer = ir.producer(found.value)
+    if producer is not None and producer.name != "tf.Const":
+        ir.set_type(found.value, refine(found.spec, operand.spec).type)
+    return found
+
+
+def _erase_all_but(kept: Sequence[SSAValue]) -> None:
+    needed = set(kept)
+    for op in reversed(ir.ops_in(current_emitter().block)):
+        if not any(result.first_use or result in needed for result in op.results):
+            ir.erase(op)
+
+
+_built_in: dict[str, GradientRule] = {}
+_added: dict[str, GradientRule] = {}
+_unloaded = list(_FAMILIES)
+
+
+def find_gradient(op_name: str) -> GradientRule | None:
+    """The rule for `tf.<op_name>`. A user's goes before the built-in one."""
+    if op_name in _added:
+        return _added[op_name]
+    while op_name not in _built_in and _unloaded:
+        import_module(f"tflower.rules.gradients.{_unloaded.pop(0)}")
+    return _built_in.get(op_name)
+
+
+def builtin_gradients() -> list[GradientRule]:
+    find_gradient("")
+    return [_built_in[name] for name in sorted(_built_in)]
+
+
+def added_gradients() -> list[GradientRule]:
+    return list(_added.values())
+
+
+def _add(rule: GradientRule) -> None:
+    # The caller decides, as a user may register a function of ours, or none at all.
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_globals["__name__"] == __name__:
+        frame = frame.f_back
+    ours = frame is not None and frame.f_globals["__name__"].startswith("tflower.rules.")
+    if (_built_in if ours else _added).setdefault(rule.definition.name, rule) is not rule:
+        raise RuleError(f"tf.{rule.definition.name} was already given a gradient")
+
+
+def gradient(
+    *ops: Callable[..., Any], estimate: bool = False, examples: Sequence[Example] = ()
+) -> Callable[[_F], _F]:
+    """Make the function the gradient rule of each of `ops`.
+
+    Its first parameter, whatever its name, takes the upstream gradient: a list if the op has
+    several results. The others name operands and attributes, as in `@decomposition`. The op's
+    result is `result`, and also `y` unless an operand has that name. It returns a gradient for
+    each float operand, in a tuple if there are several.
+    """
+    if not ops or not all(hasattr(op, "definition") for op in ops):
+        raise RuleError("say which op the rule is for, as in @gradient(tf.Erf)")
+
+    def add(function: _F) -> _F:
+        first = next(iter(inspect.signature(function).parameters), None)
+        for definition in map(definition_behind, ops):
+            if first is None or any(arg.name == first for arg in definition.inputs):
+                raise mistake_in(
+                    function,
+                    "the first parameter takes the upstream gradient, "
+                    f"and needs a name that no operand of tf.{definition.name} has",
+                )
+            names = bind_parameters(function, definition, (first, "result", "y", "so_far"))
+            _add(GradientRule(definition, function, names[1:], estimate, tuple(examples)))
+        return function
+
+    return add
+
+
+def no_gradient(*ops: Callable[..., Any]) -> None:
+    """Declare that no gradient flows through these ops."""
+    for op in ops:
+        _add(GradientRule(definition_behind(op), None))
+
+
+def refuse(reason: str) -> NoReturn:
+    """In a gradient rule: make it an error to need this gradient."""
+    raise Declined(reason)

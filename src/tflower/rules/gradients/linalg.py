@@ -1,0 +1,131 @@
+"""Gradients of matrix products, Einsum and solvers."""
+
+from __future__ import annotations
+
+from tflower.rewrite import tf
+from tflower.rewrite.gradients import Gradient, Gradients, gradient
+from tflower.rewrite.shaping import (
+    cast,
+    conj,
+    dims_of,
+    rank_of,
+    sum_to,
+)
+from tflower.rewrite.values import Val
+
+_ELLIPSIS = "."
+
+
+@gradient(tf.MatMul)
+def mat_mul(dy: Val, a: Val, b: Val, transpose_a: bool, transpose_b: bool) -> Gradients:
+    a, b = conj(a), conj(b)
+    if transpose_a:
+        da = tf.MatMul(b, dy, transpose_a=transpose_b, transpose_b=True)
+    else:
+        da = tf.MatMul(dy, b, transpose_b=not transpose_b)
+    if transpose_b:
+        return da, tf.MatMul(dy, a, transpose_a=True, transpose_b=transpose_a)
+    return da, tf.MatMul(a, dy, transpose_a=not transpose_a)
+
+
+def _sum_batches(whole: Val, part: Val, other: Val) -> Val:
+    """`sum_to`, where the last two axes cannot have been broadcast."""
+    if part.shape is not None and other.shape is not None and len(other.shape) == 2:
+        return whole
+    return sum_to(whole, part)
+
+
+@gradient(tf.BatchMatMul, tf.BatchMatMulV2, tf.BatchMatMulV3)
+def batch_mat_mul(dz: Val, x: Val, y: Val, adj_x: bool, adj_y: bool) -> Gradients:
+    u, v = cast(x, dz.dtype), cast(y, dz.dtype)
+    if adj_x:
+        dx = tf.BatchMatMulV2(v, dz, adj_x=adj_y, adj_y=True)
+    else:
+        dx = tf.BatchMatMulV2(dz, v, adj_y=not adj_y)
+    if adj_y:
+        dy = tf.BatchMatMulV2(dz, u, adj_x=True, adj_y=adj_x)
+    else:
+        dy = tf.BatchMatMulV2(u, dz, adj_x=not adj_x)
+    return cast(_sum_batches(dx, x, y), x.dtype), cast(_sum_batches(dy, y, x), y.dtype)
+
+
+@gradient(tf.Einsum)
+def einsum(dy: Val, inputs: list[Val], equation: str) -> Gradient:
+    left, output = equation.replace(" ", "").replace("...", _ELLIPSIS).split("->")
+    terms = list(zip(left.split(","), inputs, strict=True))
+    return [
+        _einsum_operand(labels, x, [(output, dy), *((k, conj(v)) for k, v in others)])
+        for index, (labels, x) in enumerate(terms)
+        for others in [terms[:index] + terms[index + 1 :]]
+    ]
+
+
+def _einsum_operand(labels: str, x: Val, factors: list[tuple[str, Val]]) -> Val:
+    """Contract the other factors, then restore the axes that only `x` has."""
+    offered = "".join(term for term, _ in factors)
+    kept = "".join(label for label in dict.fromkeys(labels) if label in offered)
+    has_batch = _ELLIPSIS in factors[0][0]
+    kept = kept.replace(_ELLIPSIS, "") if not has_batch else kept
+    wanted = _ELLIPSIS * (has_batch and _ELLIPSIS not in kept) + kept
+    equation = f"{','.join(term for term, _ in factors)}->{wanted}".replace(_ELLIPSIS, "...")
+    dx = tf.Einsum([factor for _, factor in factors], equation=equation)
+    may_broadcast = has_batch and any(_ELLIPSIS in term for term, _ in factors[1:])
+    if wanted == labels and not may_broadcast:
+        return dx
+
+    own_batch = rank_of(x) - len(labels.replace(_ELLIPSIS, ""))
+    if has_batch and (extra := rank_of(dx) - len(wanted) + 1 - own_batch):
+        start = wanted.index(_ELLIPSIS)
+        dx = tf.Sum(dx, [*range(start, start + extra)])
+    axes, dims = labels.replace(_ELLIPSIS, _ELLIPSIS * own_batch), dims_of(x)
+    firsts = {a: axes.index(k) for a, k in enumerate(axes) if k != _ELLIPSIS and axes.index(k) < a}
+    absent = [a for a, k in enumerate(axes) if a in firsts or k not in (*offered, _ELLIPSIS)]
+    for axis in absent:
+        dx = tf.ExpandDims(dx, axis)
+    if absent:
+        dx = tf.BroadcastTo(dx, [dims[a] if a in absent else d for a, d in enumerate(dims_of(dx))])
+
+    def positions(axis: int) -> Val:
+        shape = [dim if other == axis else 1 for other, dim in enumerate(dims)]
+        return tf.Reshape(tf.Range(0, dims[axis], 1), shape)
+
+    for axis, first in firsts.items():  # a repeated label reads only the diagonal
+        dx = tf.SelectV2(tf.Equal(positions(axis), positions(first)), dx, 0)
+    return sum_to(dx, x) if may_broadcast else dx
+
+
+@gradient(tf.Cross)
+def cross(dy: Val, a: Val, b: Val) -> Gradients:
+    return tf.Cross(b, dy), tf.Cross(dy, a)
+
+
+@gradient(tf.MatrixInverse)
+def inverse(dy: Val, y: Val, adjoint: bool) -> Val:
+    inner = tf.BatchMatMulV2(dy, y, adj_x=adjoint, adj_y=not adjoint)
+    return -tf.BatchMatMulV2(y, inner, adj_x=not adjoint)
+
+
+@gradient(tf.MatrixDeterminant)
+def determinant(dy: Val, y: Val, input: Val) -> Val:
+    scale = tf.ExpandDims(tf.ExpandDims(dy * conj(y), -1), -1)
+    return scale * tf.MatrixInverse(input, adjoint=True)
+
+
+def _through_solution(d_rhs: Val, y: Val, adjoint: bool) -> Val:
+    return -tf.BatchMatMulV2(*((y, d_rhs) if adjoint else (d_rhs, y)), adj_y=True)
+
+
+@gradient(tf.MatrixSolve)
+def solve(dy: Val, y: Val, matrix: Val, adjoint: bool) -> Gradients:
+    d_rhs = tf.MatrixSolve(matrix, dy, adjoint=not adjoint)
+    return _through_solution(d_rhs, y, adjoint), d_rhs
+
+
+@gradient(tf.MatrixTriangularSolve)
+def triangular_solve(
+    dy: Val, y: Val, matrix: Val, rhs: Val, lower: bool, adjoint: bool
+) -> Gradients:
+    d_rhs = tf.MatrixTriangularSolve(matrix, dy, lower=lower, adjoint=not adjoint)
+    band = (-1, 0) if lower else (0, -1)
+    d_matrix = tf.MatrixBandPart(_through_solution(d_rhs, y, adjoint), *band)
+    return _sum_batches(d_matrix, matrix, rhs), _sum_batches(d_rhs, rhs, matrix)

@@ -1,0 +1,102 @@
+"""Gradients of reductions and scans."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import COMPLEX
+from tflower.rewrite import tf
+from tflower.rewrite.gradients import gradient
+from tflower.rewrite.shaping import (
+    broadcast_like,
+    cast,
+    conj,
+    dims_of,
+    ints_of,
+    rank_of,
+    shape_of,
+    size_of,
+)
+from tflower.rewrite.values import Val
+
+
+def _constant_axes(input: Val, axes: Val) -> list[int] | None:
+    if input.rank is None or axes.ints is None or None in axes.ints:
+        return None
+    return sorted({axis % input.rank for axis in ints_of(axes, "axes")})
+
+
+def _unreduced(reduced: Val, input: Val, axes: Val, keep_dims: bool) -> Val:
+    """A result or its gradient, in a shape that broadcasts against the input."""
+    if keep_dims or reduced.shape == ():
+        return reduced
+    if (known := _constant_axes(input, axes)) is not None:
+        dims = [1 if axis in known else dim for axis, dim in enumerate(dims_of(input))]
+        return tf.Reshape(reduced, dims)
+    rank = tf.Rank(input)
+    named = tf.Reshape(cast(axes, "i32"), [-1, 1]) % tf.Maximum(rank, 1)
+    is_reduced = tf.Any(tf.Equal(named, tf.Range(0, rank, 1)), 0)
+    return tf.Reshape(reduced, tf.SelectV2(is_reduced, 1, shape_of(input)))
+
+
+@gradient(tf.Sum)
+def total(dy: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
+    return broadcast_like(_unreduced(dy, input, reduction_indices, keep_dims), input)
+
+
+@gradient(tf.Mean)
+def mean(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
+    whole, parts = size_of(input), size_of(y)
+    count = whole // (max(parts, 1) if isinstance(parts, int) else tf.Maximum(parts, 1))
+    # The count may be too large for a 16-bit float.
+    wide = "f32" if dy.dtype in ("f16", "bf16") else dy.dtype
+    share = cast(cast(dy, wide) / cast(count, wide), dy.dtype)
+    return total(share, input, reduction_indices, keep_dims)
+
+
+@gradient(tf.Max, tf.Min)
+def extreme(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
+    """Equal winners share the gradient."""
+    wins = cast(tf.Equal(input, _unreduced(y, input, reduction_indices, keep_dims)), dy.dtype)
+    share = wins / tf.Sum(wins, reduction_indices, keep_dims=True)
+    return share * _unreduced(dy, input, reduction_indices, keep_dims)
+
+
+@gradient(tf.EuclideanNorm)
+def norm(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
+    real = (dy + tf.Conj(dy)) * 0.5 if dy.dtype in COMPLEX else dy
+    return input * _unreduced(real / y, input, reduction_indices, keep_dims)
+
+
+@gradient(tf.Prod)
+def prod(dy: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
+    """The product of all other elements, found without a division, which a zero would spoil."""
+    rank_of(input)
+    ints_of(reduction_indices, "axes")
+    others, rest = None, input
+    for axis in _constant_axes(input, reduction_indices) or ():
+        before = tf.Cumprod(rest, axis, exclusive=True)
+        around = before * tf.Cumprod(rest, axis, exclusive=True, reverse=True)
+        others = around if others is None else others * around
+        rest = tf.Prod(rest, axis, keep_dims=True)
+    spread = _unreduced(dy, input, reduction_indices, keep_dims)
+    return spread if others is None else spread * conj(others)
+
+
+@gradient(tf.Cumsum)
+def cumsum(dy: Val, axis: Val, exclusive: bool, reverse: bool) -> Val:
+    return tf.Cumsum(dy, axis, exclusive=exclusive, reverse=not reverse)
+
+
+@gradient(tf.Cumprod)
+def cumprod(dy: Val, y: Val, x: Val, axis: Val, exclusive: bool, reverse: bool) -> Val:
+    """Divides by `x`, but at its first two zeros leaves that factor out of the product.
+
+    Beyond them, both the first and the second derivative vanish.
+    """
+    is_zero = tf.Equal(x, 0)
+    zeros_so_far = tf.Cumsum(cast(is_zero, "i32"), axis, reverse=reverse)
+    dx = tf.DivNoNan(cumsum(dy * conj(y), axis, exclusive, reverse), conj(x))
+    for nth in (1, 2):
+        here = is_zero & tf.Equal(zeros_so_far, nth)
+        without = tf.Cumprod(tf.SelectV2(here, 1, x), axis, exclusive=exclusive, reverse=reverse)
+        dx = tf.SelectV2(here, cumsum(dy * conj(without), axis, exclusive, reverse), dx)
+    return dx
