@@ -96,6 +96,12 @@ def fill(shape: Array, value: Array) -> Array:
     return np.broadcast_to(value.reshape(()), as_shape(np.atleast_1d(shape)))
 
 
+@kernel("Empty")
+def empty(shape: Array, *, dtype: str) -> Array:
+    """Without `init` any elements will do, so zeros do too."""
+    return np.full(as_shape(shape), b"" if dtype == "string" else 0, numpy_dtype(dtype))
+
+
 @kernel("BroadcastTo")
 def broadcast_to(x: Array, shape: Array) -> Array:
     return np.broadcast_to(x, as_shape(shape))

@@ -76,6 +76,7 @@ def samples():
     yield sample("Transpose", rand(), [])
     yield sample("Transpose", x, [-1, 0, 1])
     yield rejected("Transpose", x, [0, 0, 1])
+    yield sample("Empty", [2, 3], dtype="f32", init=True)
     yield sample("Fill", [], 1.5)
     yield rejected("Fill", [-1], 1.5)
     yield rejected("Fill", [2], [1, 2])
