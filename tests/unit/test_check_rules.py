@@ -1,5 +1,8 @@
 """`tflower check` has to catch wrong rules, pass right ones, and say what it could not check."""
 
+import subprocess
+import sys
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -266,3 +269,17 @@ def test_the_command_does_not_count_what_it_could_not_check(capsys):
         "1 could not be checked",
         "0 passed, 0 failed",
     ]
+
+
+def test_loaded_rules_are_checked_alike_by_one_process_and_by_two(tmp_path):
+    (rules := tmp_path / "my_rules.py").write_text(
+        "from tflower import decomposition, tf\n"
+        "@decomposition(tf.Square, tf.Sqrt)\n"
+        "def product(x): return x * x\n"
+    )
+    command = [Path(sys.executable).with_name("tflower"), "check", "--load", rules, "-j"]
+    one, two = (subprocess.run([*command, n], capture_output=True, text=True) for n in "12")
+    assert (one.returncode, one.stdout) == (two.returncode, two.stdout)
+    assert one.returncode == 1
+    assert one.stdout.startswith("FAILED product.Sqrt: result0 was")
+    assert one.stdout.endswith("1 passed, 1 failed\n")

@@ -87,6 +87,7 @@ class Instance:
     """By name: the op that a function applies to each argument, and what it is called with."""
     state: dict[str, Array] = field(default_factory=dict)
     """What the variables hold that the instance's own ops name."""
+    habits: dict[Any, Any] = field(default_factory=dict)
     started: int = 0
 
 
@@ -141,8 +142,14 @@ class Draw:
     def chance(self, probability: float) -> bool:
         return self._choices.chance(self._topic, probability)
 
+    def habit(self, *options: _T) -> _T:
+        """Like `pick`, but the ops of one kind in a pattern mostly decide alike."""
+        own = self.pick(*options)
+        usual: _T = self._instance.habits.setdefault((self.name, options), own)
+        return own if self.chance(0.25) else usual
+
     def between(self, low: int, high: int) -> int:
-        return self.pick(*range(low, high + 1))
+        return self._choices.pick(self._topic, range(low, high + 1))
 
     def shuffled(self, items: Collection[_T]) -> list[_T]:
         rest = list(items)
@@ -170,7 +177,7 @@ class Draw:
 
     def broadcastable(self, shape: Dims, grow: bool = True) -> Dims:
         """A shape that broadcasts against `shape`; without `grow`, to `shape`."""
-        way = self.pick("same", "same", "scalar", "scalar", "last", "ones", "larger", "larger")
+        way = self.habit("same", "same", "scalar", "scalar", "last", "ones", "larger", "larger")
         if way in ("same", "scalar", "last"):
             return {"same": shape, "scalar": (), "last": shape[-1:]}[way]
         if way == "larger" and grow:
@@ -183,7 +190,7 @@ class Draw:
         self._allowed = dtypes
 
     def holds(self, dtype: str) -> None:
-        """State what the op's variable holds, where no attribute does."""
+        """State the dtype of a variable or of a list of operands, where no one attribute does."""
         self._content = dtype
 
     def is_free(self, name: str) -> bool:
@@ -196,7 +203,7 @@ class Draw:
         """How many members a variadic operand has."""
         part, arg = self._parts[name], self._args[name]
         if name not in self._counts:
-            count = self.attrs.get(arg.count_attr or "", usual)
+            count: Any = self.attrs.get(arg.count_attr or "", usual)
             if isinstance(part, patterns.Variable):
                 count = self.pick(2, 1, 2, 3, 3, 4, 5) if count is None else count
                 count = self._instance.bound.setdefault(part, count)

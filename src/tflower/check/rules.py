@@ -28,6 +28,7 @@ from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import PatternRule, Rule, RuleSet
 from tflower.rules.catalog import added_rules, builtin_rules
+from tflower.rules.stablehlo.building import LOWERING_PREFIX
 from tflower.text.printer import to_text
 
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
@@ -37,7 +38,8 @@ _MISTYPED = "its result is typed"
 
 
 def subjects() -> list[Subject]:
-    return [*subjects_of(builtin_rules()), *subjects_of(added_rules(), loaded=True)]
+    among_tf_ops = [rule for rule in builtin_rules() if not rule.name.startswith(LOWERING_PREFIX)]
+    return [*subjects_of(among_tf_ops), *subjects_of(added_rules(), loaded=True)]
 
 
 def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:

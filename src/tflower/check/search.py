@@ -66,7 +66,7 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
             trial = _shrink(try_instance, choices.made, trial)
             return Verdict(name, "failed", trial.detail, trial.counterexample())
         counts[trial.kind] += 1
-        case = trial.kind, re.sub(r"tensor<[^ ]*>|\d+", "", trial.detail)
+        case = trial.kind, re.sub(r"\(.*\)|tensor<[^ ]*>|\d+", "", trial.detail)
         cases.setdefault(case, []).append(choices.made)
         reasons.setdefault(case, trial.detail)
     if counts[Kind.AGREED]:

@@ -14,6 +14,8 @@ from tflower.rewrite.rules import Rule, RuleSet
 # Each is a module of this folder with a function `subjects() -> list[Subject]`.
 KINDS = [
     "rules",
+    "lowerings",
+    "gradients",
 ]
 
 

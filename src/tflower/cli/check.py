@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import argparse
-import gc
 from collections import Counter
+from contextlib import closing
 
 from tflower.check.verdicts import Effort
 from tflower.cli.progress import step
@@ -34,24 +34,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="numpy",
         help="whose kernels judge the rules (default: numpy)",
     )
+    add(
+        "-j",
+        "--jobs",
+        type=whole_number,
+        default=0,
+        metavar="N",
+        help="how many processes share the work (default: one for each core, if there is enough)",
+    )
     add("--seed", type=whole_number, default=0, metavar="N", help="of the instances (default: 0)")
 
 
 def main(arguments: argparse.Namespace) -> int:
     from tflower.check.subjects import all_subjects, select
+    from tflower.check.workers import verdicts_of
 
     subjects = select(all_subjects(), arguments.rules)
     if arguments.list:
         print(*(subject.name for subject in subjects), sep="\n")
         return 0
     counts: Counter[str] = Counter()
-    for number, subject in enumerate(subjects, 1):
-        with step(f"{number}/{len(subjects)} {subject.name}"):
-            verdict = subject.check(Effort(arguments.instances, arguments.seed, arguments.engine))
-        counts[verdict.status] += 1
-        if verdict.status != "passed" or arguments.verbose:
-            print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)
-        gc.collect(0)  # the commands run with the collector off
+    effort = Effort(arguments.instances, arguments.seed, arguments.engine)
+    with closing(verdicts_of(subjects, effort, arguments.jobs)) as verdicts:
+        for number, subject in enumerate(subjects, 1):
+            with step(f"{number}/{len(subjects)} {subject.name}"):
+                verdict = next(verdicts)
+            counts[verdict.status] += 1
+            if verdict.status != "passed" or arguments.verbose:
+                print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)
     if counts["unchecked"]:
         print(f"{counts['unchecked']} could not be checked")
     print(f"{counts['passed']} passed, {counts['failed']} failed")

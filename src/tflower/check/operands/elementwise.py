@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from tflower.check.instances import Draw
+from tflower.check.numbers import FILLINGS, filled
 from tflower.check.operands.table import alike_operands, operands
+from tflower.kernels.tensors import to_constant
 
 
 @operands(
@@ -89,3 +91,27 @@ def reduction(d: Draw) -> None:
 def along_axis(d: Draw) -> None:
     data, axis = (arg.name for arg in d.definition.inputs)
     d.put(axis, d.axis(d.tensor(data, d.shape(1)).ndim))
+
+
+@operands("_UnaryOpsComposition")
+def composition(d: Draw) -> None:
+    d.attr("op_names", tuple(d.pick("Abs", "Neg", "Tanh", "Relu") for _ in range(d.between(1, 3))))
+    d.tensor("x")
+
+
+@operands("Equal", "NotEqual")
+def equality(d: Draw) -> None:
+    if d.attr("incompatible_shape_error") or d.chance(0.5):
+        alike_operands(d)
+    else:
+        d.tensor("y", (d.tensor("x", d.shape(1)).shape[-1] + 2,))
+
+
+@operands("Const", "HostConst")
+def constant(d: Draw) -> None:
+    d.attr("value", to_constant(filled(d.shape(), d.attr("dtype"), d.pick(*FILLINGS))))
+
+
+@operands("FakeParam")
+def fake_param(d: Draw) -> None:
+    d.attr("shape", d.shape())

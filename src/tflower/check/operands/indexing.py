@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tflower.check.instances import Dims, Draw
@@ -123,7 +125,7 @@ def scatter_nd(d: Draw) -> None:
 def sparse_to_dense(d: Draw) -> None:
     shape = d.put("output_shape", d.shape(1, 3)).tolist()
     places = [place for place in np.ndindex(*shape) if d.chance(0.4)]
-    indices = np.reshape(places, (-1, len(shape)))
+    indices: Any = np.reshape(places, (-1, len(shape)))
     if len(shape) == 1:
         indices = d.pick(indices, indices[:, 0], *indices[:1, 0])
     d.put("sparse_indices", indices, constant=0.4)

@@ -48,6 +48,7 @@ def mat_mul(d: Draw) -> None:
 
 def fused_bias(d: Draw, channels: int) -> None:
     d.attr("fused_ops", ("BiasAdd", *d.pick((), ("Relu",), ("Relu6",), ("Elu",), ("LeakyRelu",))))
+    d.holds(d.attr("T"))
     d.tensor("args", [channels])
     d.attr("num_args", 1)
 

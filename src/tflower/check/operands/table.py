@@ -21,8 +21,8 @@ operands = OPERANDS.register
 
 def alike_operands(d: Draw, broadcast: bool = True) -> None:
     """For an op with no entry: tensors of one shape, or of shapes that broadcast."""
-    shape = None
-    for arg in sorted(d.definition.inputs, key=lambda arg: d.is_free(arg.name)):
+    shape, args = None, d.definition.inputs[:: d.habit(1, 1, -1) if broadcast else 1]
+    for arg in sorted(args, key=lambda arg: d.is_free(arg.name)):
         for _ in range(d.count(arg.name) if arg.variadic else 1):
             if shape is None and d.goal.value is not None:
                 shape = d.put(arg.name, d.goal.value, constant=0.3).shape
