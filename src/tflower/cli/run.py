@@ -30,7 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("-o", "--output", metavar="OUT.npz", help="save the values instead of printing them")
     add("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
-    add("--engine", choices=ENGINES, default="numpy", help="whose kernels to use (default: numpy)")
+    add(
+        "--engine",
+        choices=ENGINES,
+        help="whose kernels to use; xla lowers first (default: numpy, or xla for StableHLO)",
+    )
     add(
         "--seed",
         type=whole_number,
@@ -52,6 +56,7 @@ def main(arguments: argparse.Namespace) -> None:
     from tflower.engines.random_inputs import random_inputs
     from tflower.engines.running import run
     from tflower.engines.signature import find_entry
+    from tflower.engines.xla_engine import first_unlowered_op, is_stablehlo
     from tflower.text.files import read_source
     from tflower.text.parser import parse_source
 
@@ -60,11 +65,16 @@ def main(arguments: argparse.Namespace) -> None:
         inputs = load_npz(arguments.inputs)
     elif inputs := random_inputs(module, arguments.entry, arguments.seed):
         print(f"note: no --inputs, so they are random (--seed={arguments.seed})", file=sys.stderr)
+    engine = arguments.engine or ("xla" if is_stablehlo(module) else "numpy")
+    if engine == "xla" and first_unlowered_op(module) is not None:
+        from tflower.passes.stablehlo.for_running import lower_for_running
+
+        lower_for_running(module, arguments.entry, inputs)
     outputs = run(
         module,
         inputs,
         entry=arguments.entry,
-        engine=arguments.engine,
+        engine=engine,
         max_iterations=arguments.max_iterations,
     )
     if arguments.output is not None:

@@ -105,7 +105,12 @@ def conform(key: str, value: Any, expected: Spec | None) -> Array:
 
 
 def _as_array(value: Any, dtype: np.dtype[Any] | None) -> Array:
-    array = _decoded(np.asarray(value))
+    # NumPy's own protocol comes first, since its DLPack knows no bf16.
+    only_dlpack = hasattr(value, "__dlpack__") and not hasattr(value, "__array__")
+    try:
+        array = _decoded(np.from_dlpack(value) if only_dlpack else np.asarray(value))
+    except (BufferError, RuntimeError) as error:  # on another device, say
+        raise TypeError(error) from error
     if array.dtype == object:
         texts = [text.encode() if isinstance(text, str) else text for text in array.flat]
         if not all(isinstance(text, bytes) for text in texts):

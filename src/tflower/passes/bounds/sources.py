@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from tflower.dialect.types import Spec
 from tflower.passes.bounds.rows import (
     Rows,
     Tensor,
@@ -92,6 +93,18 @@ def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows
     rows = reshape(data_of(data), [math.prod(shape), *dims(data_of(data))[len(shape) :]])
     ids = reshape(filled(partitions, -1), [math.prod(shape)])
     return [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
+
+
+@padded_form("NonMaxSuppressionV3 NonMaxSuppressionV4")
+def suppress(site: Site, *operands: Val) -> list[Tensor]:
+    require(not any(isinstance(operand, Rows) for operand in operands))
+    bound = max(known(operands[2], "max_output_size")[0], 0)
+    specs = [Spec("i32", (bound,)), Spec("i32")]
+    chosen, count = tf.NonMaxSuppressionV4(
+        *operands, pad_to_max_output_size=True, result_spec=specs
+    )
+    first = chosen if site.attrs.get("pad_to_max_output_size") else Rows(chosen, count)
+    return [first, count] if site.name.endswith("V4") else [first]
 
 
 def _shape(site: Site, x: Tensor) -> Val:

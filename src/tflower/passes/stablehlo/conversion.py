@@ -32,6 +32,7 @@ from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import reshape
+from tflower.rules.stablehlo import slicing
 
 _KEPT_ATTRS = ("tf.resource_name", ALIAS)
 _RENAMED = {
@@ -47,6 +48,8 @@ def convert_module(module: ModuleOp) -> None:
     found: list[Diagnostic] = [d for function in bodies for d in contradictions(function)]
     for op in ir.walk(module):
         _prepare(op)
+    # Slices go first, while the ops that compute their bounds still show which parts are known.
+    Driver(RuleSet(slicing), simplify=False).run(bodies)
     declined = Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS)).run(bodies).declined
     reported = {id(diagnostic.location) for diagnostic in found}
     for function in bodies:

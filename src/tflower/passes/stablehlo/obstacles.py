@@ -13,17 +13,16 @@ from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
-from tflower.dialect.types import NUMBERS, compatible, spec_of, spec_of_type
+from tflower.dialect.types import compatible, spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
 from tflower.passes.bounds.table import PADDED_FORMS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import UNKNOWN_RESULT_SHAPE
+from tflower.rules.primitives.static import DTYPES, UNKNOWN_RESULT_SHAPE
 from tflower.shapes.table import ShapeError, infer_results
 
 ALIAS = "tf.aliasing_output"
 LOWERED_DIALECTS = ("stablehlo.", "chlo.", "func.")
-_DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 
 
 def _has_static_shape(value: SSAValue) -> bool:
@@ -31,7 +30,7 @@ def _has_static_shape(value: SSAValue) -> bool:
 
 
 def _is_lowerable(value: SSAValue) -> bool:
-    return _has_static_shape(value) and spec_of(value).dtype in _DTYPES
+    return _has_static_shape(value) and spec_of(value).dtype in DTYPES
 
 
 def is_static(root: Operation) -> bool:
@@ -57,7 +56,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         and definition.name not in (*PADDED_FORMS, "CheckNumerics", "CheckNumericsV2")
         and not any("func" in attr.kind for attr in definition.attrs.values())
         and all(
-            spec.dtype in _DTYPES and not spec.ref
+            spec.dtype in DTYPES and not spec.ref
             for spec in map(spec_of, (*ir.operands(op), *op.results))
         )
         and id(op.location) not in reported
@@ -113,7 +112,7 @@ def _unmaskable(user: Operation, cut: Operation) -> Diagnostic:
 
 def _cause(op: Operation, declined: Mapping[Operation, str]) -> str | None:
     for result in op.results:
-        if spec_of(result).dtype not in _DTYPES:
+        if spec_of(result).dtype not in DTYPES:
             return (
                 f"StableHLO has no {spec_of(result).dtype} tensors; keep them outside the function"
             )
@@ -142,7 +141,7 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
         return
     for arg, attrs in zip(function.args, arg_attrs(function), strict=True):
         about, spec = f"argument {arg.index} of @{name} is {arg.type}", spec_of(arg)
-        if spec.dtype not in _DTYPES or spec.ref:
+        if spec.dtype not in DTYPES or spec.ref:
             yield diagnose(function, f"{about}, which StableHLO cannot hold")
         elif spec.static_shape is None:
             yield diagnose(function, f"{about}; fix its shape with --example-inputs")

@@ -14,14 +14,18 @@ def _nearest(x: Val) -> Val:
     return tf.Floor(x + 0.5)
 
 
-def _on_grid(x: Val, low: Val, high: Val, num_bits: int, narrow_range: bool) -> Val:
-    """The range is nudged until zero is one of its levels."""
+def nudged_range(low: Val, high: Val, num_bits: int, narrow_range: bool) -> tuple[Val, ...]:
+    """Moved until zero is one of its levels: both ends, the step, and the levels in one unit."""
     require(2 <= num_bits <= 16, "num_bits is not between 2 and 16")
     first, last = int(narrow_range), 2**num_bits - 1
     span = high - low
     step, levels_in_one = span / (last - first), (last - first) / span
     zero_level = tf.ClipByValue(_nearest(first - low / step), first, last)
-    low, high = (first - zero_level) * step, (last - zero_level) * step
+    return (first - zero_level) * step, (last - zero_level) * step, step, levels_in_one
+
+
+def _on_grid(x: Val, low: Val, high: Val, num_bits: int, narrow_range: bool) -> Val:
+    low, high, step, levels_in_one = nudged_range(low, high, num_bits, narrow_range)
     return _nearest((tf.ClipByValue(x, low, high) - low) * levels_in_one) * step + low
 
 

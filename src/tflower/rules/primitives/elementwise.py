@@ -18,24 +18,6 @@ def accumulate(inputs: list[Val]) -> Val:
     return tf.AddN(inputs)
 
 
-@in_primitives(tf.Square)
-def square(x: Val) -> Val:
-    return x * x
-
-
-@in_primitives(tf.Inv)
-def inverse(x: Val) -> Val:
-    return tf.Reciprocal(x)
-
-
-@in_primitives(tf.TruncateDiv)
-def truncate_div(x: Val, y: Val) -> Val:
-    quotient = x / y
-    if x.dtype in INTEGERS:
-        return quotient
-    return tf.SelectV2(quotient < 0, tf.Ceil(quotient), tf.Floor(quotient))
-
-
 def _rounded_up(rest: Val, y: Val) -> Val:
     """Where rounding a quotient towards zero was not rounding it down."""
     return tf.NotEqual(rest, 0) & tf.NotEqual(rest < 0, y < 0)
@@ -124,3 +106,23 @@ def _truncated(x: Val, dtype: str) -> Val:
 def truncating_cast(x: Val, Truncate: bool, result_spec: Spec) -> Val:
     require(Truncate, NOTHING_TO_DO)
     return cast(_truncated(x, result_spec.dtype), result_spec.dtype)
+
+
+@in_primitives(tf.Round)
+def round_half_to_even(x: Val) -> Val:
+    if x.dtype in COMPLEX:
+        real, imag = (tf.Rint(part(x, Tout=PARTS[x.dtype])) for part in (tf.Real, tf.Imag))
+        return tf.Complex(real, imag, Tout=x.dtype)
+    return x if x.dtype in INTEGERS else tf.Rint(x)
+
+
+@in_primitives(tf.ClipByValue)
+def clip_by_value(x: Val, low: Val, high: Val, /) -> Val:
+    return tf.Maximum(tf.Minimum(x, high), low)
+
+
+@in_primitives(tf.SquaredDifference)
+def complex_squared_difference(x: Val, y: Val) -> Val:
+    require(x.dtype in COMPLEX, NOTHING_TO_DO)
+    difference = x - y
+    return difference * tf.Conj(difference)

@@ -8,7 +8,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import cast, dims, in_primitives
+from tflower.rules.primitives.static import dims, in_primitives
 
 
 @in_primitives(
@@ -40,8 +40,7 @@ def host_constant(value: DenseAttr) -> Val:
 def to_bool(input: Val) -> Val:
     if input.rank:
         return constant(0 not in dims(input))
-    require(input.dtype != "string", "StableHLO has no strings")
-    return cast(input, "i1") if input.dtype == "i1" else tf.NotEqual(input, 0)
+    return input if input.dtype == "i1" else tf.NotEqual(input, 0)
 
 
 @in_primitives(tf.FakeParam)

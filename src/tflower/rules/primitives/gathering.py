@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import broadcast, dims, in_primitives, reshape
+from tflower.rules.primitives.static import broadcast, concat, dims, in_primitives, reshape
 
 
 @in_primitives(tf.Gather)
@@ -26,3 +29,13 @@ def sparse_to_dense(
     tuples = reshape(sparse_indices, [count, len(dims(result_spec))])
     blank = broadcast(default_value, dims(result_spec))
     return tf.TensorScatterUpdate(blank, tuples, broadcast(sparse_values, [count]))
+
+
+@in_primitives(tf.DynamicStitch, tf.ParallelDynamicStitch)
+def dynamic_stitch(indices: list[Val], data: list[Val], result_spec: Spec) -> Val:
+    """Unlike the rule of `-tf-lower-tf`, for indices that are known only at run time."""
+    shape, sizes = dims(result_spec), [math.prod(dims(part)) for part in indices]
+    rows = [reshape(part, [size, 1]) for part, size in zip(indices, sizes, strict=True)]
+    updates = [reshape(part, [size, *shape[1:]]) for part, size in zip(data, sizes, strict=True)]
+    blank = constant(0, result_spec.dtype, shape)
+    return tf.TensorScatterUpdate(blank, concat(rows, 0), concat(updates, 0))

@@ -9,8 +9,8 @@ from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
+from tflower.rules.einsum import Label, contracted, parse_equation, reordered
 from tflower.rules.primitives.elementwise import PARTS
 from tflower.rules.primitives.static import (
     broadcast,
@@ -22,26 +22,17 @@ from tflower.rules.primitives.static import (
     part,
     positions,
     reshape,
-    transpose,
     widen,
     widened,
 )
 
-_Labels = list[str | int]
-"""A letter for each named axis; the axes of an ellipsis count back from -1."""
+_Labels = list[Label]
 
 
 @in_primitives(tf.BatchMatMul, tf.BatchMatMulV3)
 def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) -> Val:
     dtype = result_spec.dtype
     return tf.BatchMatMulV2(cast(x, dtype), cast(y, dtype), adj_x=adj_x, adj_y=adj_y)
-
-
-def _labels(term: str, rank: int) -> _Labels:
-    front, dots, back = term.partition("...")
-    spare = rank - len(front) - len(back)
-    require(spare == 0 or (dots and spare > 0), f"'{term}' does not fit a rank of {rank}")
-    return [*front, *range(-spare, 0), *back]
 
 
 def _off_diagonal_zeroed(x: Val, labels: _Labels) -> Val:
@@ -51,7 +42,7 @@ def _off_diagonal_zeroed(x: Val, labels: _Labels) -> Val:
     return x
 
 
-def _summed(x: Val, labels: _Labels, wanted: Sequence[str | int]) -> tuple[Val, _Labels]:
+def _summed(x: Val, labels: _Labels, wanted: Sequence[Label]) -> tuple[Val, _Labels]:
     """Takes diagonals, and sums over the labels that are not wanted."""
     kept = [i for i, label in enumerate(labels) if label in wanted and labels.index(label) == i]
     if len(kept) < len(labels):
@@ -59,42 +50,20 @@ def _summed(x: Val, labels: _Labels, wanted: Sequence[str | int]) -> tuple[Val, 
     return x, [labels[axis] for axis in kept]
 
 
-def _contracted(
-    a: Val, ours: _Labels, b: Val, theirs: _Labels, output: _Labels
-) -> tuple[Val, _Labels]:
-    a, ours = _summed(a, ours, [*theirs, *output])
-    b, theirs = _summed(b, theirs, [*ours, *output])
-    batch = [label for label in ours if label in theirs and label in output]
-    inner = [label for label in ours if label not in output]
-    left = [label for label in ours if label not in theirs]
-    right = [label for label in theirs if label not in ours]
-
-    def matrices(x: Val, labels: _Labels, rows: _Labels, columns: _Labels) -> Val:
-        size = dict(zip(labels, dims(x), strict=True)).__getitem__
-        moved = transpose(x, [labels.index(label) for label in (*batch, *rows, *columns)])
-        flat = [math.prod(map(size, group)) for group in (rows, columns)]
-        return reshape(moved, [*map(size, batch), *flat])
-
-    product = tf.BatchMatMulV2(matrices(a, ours, left, inner), matrices(b, theirs, inner, right))
-    free = [dims(a)[ours.index(i)] for i in left] + [dims(b)[theirs.index(i)] for i in right]
-    return reshape(product, [*dims(product)[:-2], *free]), [*batch, *left, *right]
-
-
 @in_primitives(tf.Einsum)
 def einsum(inputs: list[Val], equation: str, result_spec: Spec) -> Val:
-    terms, _, last = equation.partition("->")
-    require(terms.count(",") + 1 == len(inputs) <= 2, f"'{equation}' does not fit its operands")
-    shape = dims(result_spec)
-    output = _labels(last, len(shape))
-    labels = [_labels(t, len(dims(x))) for t, x in zip(terms.split(","), inputs, strict=True)]
+    """What `-tf-einsum` leaves alone, diagonals and sums of one operand, is done around it."""
+    terms, output = parse_equation(equation, inputs)
+    shape, distinct = dims(result_spec), list(dict.fromkeys(output))
     if len(inputs) == 1:
-        x, found = _summed(widen(inputs[0]), labels[0], output)
+        x = reordered(*_summed(widen(inputs[0]), terms[0], output), distinct)
     else:
-        x, found = _contracted(widen(inputs[0]), labels[0], widen(inputs[1]), labels[1], output)
-    x = transpose(x, [found.index(label) for label in dict.fromkeys(output)])
+        a, ours = _summed(widen(inputs[0]), terms[0], [*terms[1], *output])
+        b, theirs = _summed(widen(inputs[1]), terms[1], [*ours, *output])
+        x = contracted(a, ours, b, theirs, distinct, result_spec.with_shape(None))
     # An output label that repeats writes a diagonal.
     x = reshape(x, [n if output.index(output[i]) == i else 1 for i, n in enumerate(shape)])
-    return cast(_off_diagonal_zeroed(x, output), result_spec.dtype)
+    return cast(_off_diagonal_zeroed(broadcast(x, shape), output), result_spec.dtype)
 
 
 @in_primitives(tf.Cross)

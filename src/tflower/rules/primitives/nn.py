@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, dims, in_primitives, widened
+from tflower.rules.primitives.static import along, cast, dims, in_primitives, widened
 
 
 @in_primitives(tf.LeakyRelu)
@@ -66,3 +66,23 @@ def per_channel(vector: Val, image: Val, data_format: str) -> Val:
 @in_primitives(tf.BiasAdd, tf.BiasAddV1)
 def bias_add(value: Val, bias: Val, data_format: str = "NHWC") -> Val:
     return value + per_channel(bias, value, data_format)
+
+
+@in_primitives(tf.Relu)
+def relu(x: Val, /) -> Val:
+    return tf.Maximum(x, 0)
+
+
+@in_primitives(tf.Relu6)
+def relu6(x: Val, /) -> Val:
+    return tf.Minimum(tf.Maximum(x, 0), 6)
+
+
+@in_primitives(tf.ReluGrad)
+def relu_grad(dy: Val, x: Val, /) -> Val:
+    return dy * cast(x > 0, dy.dtype)
+
+
+@in_primitives(tf.Relu6Grad)
+def relu6_grad(dy: Val, x: Val, /) -> Val:
+    return dy * cast((x > 0) & (x < 6), dy.dtype)

@@ -18,6 +18,7 @@ from tflower.rules.primitives.static import (
     conjugate,
     count_to,
     dims,
+    element,
     in_primitives,
     known,
     part,
@@ -135,3 +136,19 @@ def one_hot(indices: Val, on_value: Val, off_value: Val, axis: int, result_spec:
     wide = indices if indices.dtype == "i64" else cast(indices, "i32")
     hot = tf.Equal(tf.ExpandDims(wide, axis), positions(dims(result_spec), axis, wide.dtype))
     return tf.SelectV2(hot, on_value, off_value)
+
+
+@in_primitives(tf.Roll)
+def roll(x: Val, shifts: Val, axes: Val, /) -> Val:
+    """Unlike the rule of `-tf-lower-tf`, for shifts that are known only at run time."""
+    listed = known(axes, "axis")
+    for index, axis in enumerate(listed):
+        size = dims(x)[axis_in(axis, len(dims(x)))]
+        shift = element(reshape(shifts, [len(listed)]), index) % size
+        x = tf.GatherV2(x, (count_to(size, shift.dtype) - shift) % size, axis)
+    return x
+
+
+@in_primitives(tf.Empty)
+def empty(result_spec: Spec) -> Val:
+    return constant(0, result_spec.dtype, dims(result_spec))

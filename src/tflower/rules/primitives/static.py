@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
-from tflower.dialect.types import COMPLEX, FLOATS, Spec
+from tflower.dialect.types import COMPLEX, FLOATS, NUMBERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -17,7 +17,7 @@ Dims = tuple[int, ...]
 _Function = Callable[..., Any]
 
 HALVES = frozenset({"f16", "bf16"})
-UNKNOWN_SHAPE = "the shape of an operand is not static"
+DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known only at run time"
 
 
@@ -49,8 +49,10 @@ def _static_rule(name: str, function: _Function, op: _Function, exact: bool) -> 
     def body(**given: Any) -> Any:
         groups = [given[operand] for operand in operands]
         for value in (v for group in groups for v in _listed(group)):
-            require(value.spec.static_shape is not None, UNKNOWN_SHAPE)
+            require(value.spec.static_shape is not None, "the shape of an operand is not static")
+            require(value.dtype in DTYPES, f"StableHLO has no {value.dtype} tensors")
         results = _listed(given["result_spec"])
+        require(all(spec.dtype in DTYPES for spec in results), "StableHLO cannot hold its result")
         if results and all(spec.size == 0 for spec in results):
             return [constant([], spec.dtype, spec.shape) for spec in results]
         return function(*groups[: len(leading)], **{n: given[n] for n in named})

@@ -32,7 +32,7 @@ def hlo(
     regions: Sequence[Block] = (),
     **attrs: Any,
 ) -> Val:
-    """An op with one result, by default of its first operand's dtype. `name` may omit `stablehlo.`."""
+    """An op with one result, by default of its first operand's dtype and of this dialect."""
     spec = Spec(dtype or operands[0].dtype, tuple(shape))
     full_name = name if "." in name else f"stablehlo.{name}"
     return current_emitter().add(full_name, operands, [spec], attrs, regions)[0]

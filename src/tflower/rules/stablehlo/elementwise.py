@@ -27,7 +27,6 @@ _UNARY = {
     "Sigmoid": "logistic",
     "Floor": "floor",
     "Ceil": "ceil",
-    "Rint": "round_nearest_even",
     "LogicalNot": "not",
     "Invert": "not",
     "IsFinite": "is_finite",
@@ -37,7 +36,7 @@ _UNARY = {
 }
 _SPECIAL = {
     **{name: name.lower() for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Erf", "Erfc")},
-    **{name: name.lower() for name in ("Asinh", "Acosh", "Atanh", "Lgamma", "Digamma")},
+    **{name: name.lower() for name in ("Asinh", "Acosh", "Atanh", "Lgamma")},
     "Erfinv": "erf_inv",
     "BesselI1e": "bessel_i1e",
 }
@@ -107,6 +106,20 @@ def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
 @lowering(tf.SelectV2)
 def select(condition: Val, t: Val, e: Val, result_spec: Spec) -> Val:
     return _on_each("select", [condition, t, e], result_spec)
+
+
+@lowering(tf.Digamma)
+@widened
+def digamma(x: Val, /) -> Val:
+    return tf.SelectV2(tf.Equal(x, 0), -1 / x, _on_each("chlo.digamma", [x], x.spec))
+
+
+@lowering(tf.Rint, tf.Round)
+def round_half_to_even(x: Val) -> Val:
+    if x.dtype in COMPLEX:
+        real, imag = (tf.Rint(take(x, Tout=PARTS[x.dtype])) for take in (tf.Real, tf.Imag))
+        return tf.Complex(real, imag, Tout=x.dtype)
+    return x if x.dtype in INTEGERS else _on_each("round_nearest_even", [x], x.spec)
 
 
 @lowering(tf.Abs)

@@ -1,0 +1,137 @@
+"""Cropping boxes out of images, its gradients, and non-maximum suppression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.control import for_loop
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    Dims,
+    broadcast,
+    cast,
+    count_to,
+    dims,
+    in_primitives,
+    known,
+    part,
+    reshape,
+    widen,
+)
+
+
+class _Neighbour(NamedTuple):
+    source: Val
+    weight: Val
+    slope: int
+
+
+class _Samples:
+    """The points of each box, in tensors that broadcast to [box, y, x, 1]."""
+
+    def __init__(self, image: Dims, crop: Dims, boxes: Val, images: Val, method: str) -> None:
+        self._shape, self._images = (*crop[:3], 1), reshape(images, [crop[0], 1, 1, 1])
+        self._neighbours: list[list[_Neighbour]] = []
+        self.inside = constant(True)
+        for axis in (1, 2):
+            last, count = image[axis] - 1, crop[axis]
+            start, stop = part(boxes, 1, axis - 1, 1), part(boxes, 1, axis + 1, 1)
+            if count > 1:
+                points = start * last + count_to(count, "f32") * (
+                    (stop - start) * last / (count - 1)
+                )
+            else:
+                points = (start + stop) / 2 * last
+            points = reshape(points, [crop[0], *(count if i == axis else 1 for i in (1, 2, 3))])
+            inside = (points >= 0) & (points <= last)
+            self.inside &= inside
+            self._neighbours.append(_around(tf.SelectV2(inside, points, 0), method))
+
+    def corners(self) -> Iterator[tuple[Val, _Neighbour, _Neighbour]]:
+        for row, column in product(*self._neighbours):
+            parts = [broadcast(i, self._shape) for i in (self._images, row.source, column.source)]
+            yield tf.ConcatV2(parts, 3), row, column
+
+
+def _around(points: Val, method: str) -> list[_Neighbour]:
+    if method == "nearest":
+        return [_Neighbour(cast(points + 0.5, "i32"), constant(1.0), 0)]
+    below = tf.Floor(points)
+    return [
+        _Neighbour(cast(below, "i32"), 1 - (points - below), -1),
+        _Neighbour(cast(tf.Ceil(points), "i32"), points - below, 1),
+    ]
+
+
+@in_primitives(tf.CropAndResize)
+def crop_and_resize(
+    image: Val, boxes: Val, box_ind: Val, method: str, extrapolation_value: float, result_spec: Spec
+) -> Val:
+    samples = _Samples(dims(image), dims(result_spec), boxes, box_ind, method)
+    terms = [
+        cast(tf.GatherNd(image, pixels), "f32") * (row.weight * column.weight)
+        for pixels, row, column in samples.corners()
+    ]
+    return tf.SelectV2(samples.inside, tf.AddN(terms), extrapolation_value)
+
+
+@in_primitives(tf.CropAndResizeGradImage)
+def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_spec: Spec) -> Val:
+    samples = _Samples(dims(result_spec), dims(grads), boxes, box_ind, method)
+    dx, dy = constant(0, "f32", dims(result_spec)), tf.SelectV2(samples.inside, grads, 0)
+    for pixels, row, column in samples.corners():
+        dx = tf.TensorScatterAdd(dx, pixels, dy * (row.weight * column.weight))
+    return cast(dx, result_spec.dtype)
+
+
+@in_primitives(tf.CropAndResizeGradBoxes)
+def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: str) -> Val:
+    samples = _Samples(dims(image), dims(grads), boxes, box_ind, method)
+    by_row, by_column = [], []
+    for pixels, row, column in samples.corners():
+        pull = tf.SelectV2(samples.inside, grads * cast(tf.GatherNd(image, pixels), "f32"), 0)
+        by_row.append(pull * (row.slope * column.weight))
+        by_column.append(pull * (row.weight * column.slope))
+    starts, stops = [], []
+    for axis, terms in ((1, by_row), (2, by_column)):
+        count = dims(grads)[axis]
+        share = count_to(count, "f32") / (count - 1) if count > 1 else constant([0.5])
+        totals = tf.Sum(tf.AddN(terms), [3 - axis, 3]) * (dims(image)[axis] - 1)
+        starts.append(tf.Sum(totals * (1 - share), 1))
+        stops.append(tf.Sum(totals * share, 1))
+    return tf.Pack([*starts, *stops], axis=1)
+
+
+@in_primitives(tf.NonMaxSuppressionV4)
+def suppress(
+    boxes: Val, scores: Val, most: Val, overlap: Val, floor: Val, /, pad_to_max_output_size: bool
+) -> list[Val]:
+    require(pad_to_max_output_size, "its size depends on data; run -tf-pad-to-bounds first")
+    (count,), (limit,) = dims(scores), known(most, "max_output_size")
+    chosen, found = constant(0, "i32", [max(limit, 0)]), constant(0)
+    if min(count, limit) <= 0:
+        return [chosen, found]
+    corners = reshape(widen(boxes), [count, 2, 2])
+    low, high = tf.Min(corners, 1), tf.Max(corners, 1)
+    areas = tf.Prod(high - low, 1)
+
+    def take_best(turn: Val, chosen: Val, found: Val, waiting: Val) -> list[Val]:
+        best = tf.ArgMax(tf.SelectV2(waiting, scores, float("-inf")), 0, output_type="i32")
+        own_low, own_high, own_area = (tf.GatherV2(x, best, 0) for x in (low, high, areas))
+        shared = tf.Prod(tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0), 1)
+        covered = shared / (own_area + areas - shared) > widen(overlap)
+        is_real = tf.Any(waiting, 0)
+        return [
+            tf.SelectV2(is_real & tf.Equal(count_to(limit), turn), best, chosen),
+            found + cast(is_real, "i32"),
+            waiting & ~covered & tf.NotEqual(count_to(count), best),
+        ]
+
+    start = [chosen, found, widen(scores) > widen(floor)]
+    return for_loop(min(count, limit), take_best, start)[:2]

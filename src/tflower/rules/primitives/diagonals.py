@@ -1,0 +1,119 @@
+"""Diagonals and bands of matrices, as comparisons of positions and gathers."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import (
+    broadcast,
+    count_to,
+    dims,
+    in_primitives,
+    known,
+    positions,
+    reshape,
+)
+
+
+def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
+    """Which diagonal each element of a matrix is on."""
+    return positions(shape[-2:], 1, dtype) - positions(shape[-2:], 0, dtype)
+
+
+@in_primitives(tf.Diag)
+def diag(diagonal: Val) -> Val:
+    size = math.prod(dims(diagonal))
+    square = tf.SelectV2(tf.Equal(_offsets((size, size)), 0), reshape(diagonal, [size]), 0)
+    return reshape(square, dims(diagonal) * 2)
+
+
+@in_primitives(tf.DiagPart)
+def diag_part(input: Val, result_spec: Spec) -> Val:
+    size = math.prod(dims(result_spec))
+    picked = tf.GatherV2(reshape(input, [size * size]), count_to(size) * (size + 1), 0)
+    return reshape(picked, dims(result_spec))
+
+
+@in_primitives(tf.MatrixBandPart)
+def band_part(input: Val, num_lower: Val, num_upper: Val) -> Val:
+    offsets = _offsets(dims(input), num_lower.dtype)
+    kept = ((num_lower < 0) | (-offsets <= num_lower)) & ((num_upper < 0) | (offsets <= num_upper))
+    return tf.SelectV2(kept, input, 0)
+
+
+class _Band(NamedTuple):
+    """Some diagonals of a matrix. Packed, they are rows of equal length, the highest first."""
+
+    rows: int
+    columns: int
+    low: int
+    high: int
+    align: str
+
+    @staticmethod
+    def of(shape: tuple[int, ...], k: Val | None, align: str) -> _Band:
+        ends = (0,) if k is None else known(k, "k")
+        return _Band(shape[-2], shape[-1], ends[0], ends[-1], align)
+
+    @property
+    def longest(self) -> int:
+        return min(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
+
+    def length(self, offsets: Val) -> Val:
+        return tf.Minimum(self.rows + tf.Minimum(offsets, 0), self.columns - tf.Maximum(offsets, 0))
+
+    def indent(self, offsets: Val) -> Val:
+        above, below = (int(side == "RIGHT") for side in self.align.split("_"))
+        return tf.SelectV2(offsets >= 0, above, below) * (self.longest - self.length(offsets))
+
+
+def _with_band(x: Val, packed: Val, k: Val | None, align: str) -> Val:
+    shape = dims(x)
+    band, offsets = _Band.of(shape, k, align), _offsets(shape)
+    inside = (offsets >= band.low) & (offsets <= band.high)
+    steps = tf.Minimum(positions(shape[-2:], 0), positions(shape[-2:], 1))
+    places = (band.high - offsets) * band.longest + band.indent(offsets) + steps
+    flat = reshape(packed, [*shape[:-2], (band.high - band.low + 1) * band.longest])
+    return tf.SelectV2(inside, tf.GatherV2(flat, tf.SelectV2(inside, places, 0), -1), x)
+
+
+@in_primitives(tf.MatrixSetDiag, tf.MatrixSetDiagV2, tf.MatrixSetDiagV3)
+def set_diagonals(input: Val, diagonal: Val, k: Val | None = None, align: str = "LEFT_LEFT") -> Val:
+    return _with_band(input, diagonal, k, align)
+
+
+@in_primitives(tf.MatrixDiag, tf.MatrixDiagV2, tf.MatrixDiagV3)
+def from_diagonals(
+    diagonal: Val,
+    result_spec: Spec,
+    k: Val | None = None,
+    padding_value: Val | None = None,
+    align: str = "LEFT_LEFT",
+) -> Val:
+    blank = constant(0, diagonal.dtype) if padding_value is None else padding_value
+    return _with_band(broadcast(blank, dims(result_spec)), diagonal, k, align)
+
+
+@in_primitives(tf.MatrixDiagPart, tf.MatrixDiagPartV2, tf.MatrixDiagPartV3)
+def get_diagonals(
+    input: Val,
+    result_spec: Spec,
+    k: Val | None = None,
+    padding_value: Val | None = None,
+    align: str = "LEFT_LEFT",
+) -> Val:
+    band = _Band.of(dims(input), k, align)
+    packed_shape = band.high - band.low + 1, band.longest
+    offsets = band.high - positions(packed_shape, 0)
+    steps = positions(packed_shape, 1) - band.indent(offsets)
+    inside = (steps >= 0) & (steps < band.length(offsets))
+    places = (steps - tf.Minimum(offsets, 0)) * band.columns + steps + tf.Maximum(offsets, 0)
+    flat = reshape(input, [*dims(input)[:-2], band.rows * band.columns])
+    picked = tf.GatherV2(flat, tf.SelectV2(inside, places, 0), -1)
+    packed = tf.SelectV2(inside, picked, 0 if padding_value is None else padding_value)
+    return reshape(packed, dims(result_spec))

@@ -1,0 +1,99 @@
+"""Rounding floats to the levels of a quantized type, and the gradients that pass through it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
+from tflower.rules.lower_tf import quantization
+from tflower.rules.primitives.static import along, broadcast, cast, dims, in_primitives, known
+
+
+def _per_index(bound: Val, x: Val, axis: int) -> Val:
+    """An axis of -1 stands for one range for all."""
+    return bound if axis == -1 else along(bound, axis, len(dims(x)))
+
+
+@in_primitives(tf.QuantizeAndDequantizeV2, tf.QuantizeAndDequantizeV4)
+def quantize_and_dequantize(
+    x: Val,
+    low: Val,
+    high: Val,
+    /,
+    signed_input: bool,
+    num_bits: int,
+    range_given: bool,
+    round_mode: str,
+    narrow_range: bool,
+    axis: int,
+) -> Val:
+    require(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
+    if range_given:
+        low, high = _per_index(low, x, axis), _per_index(high, x, axis)
+    else:
+        others = [other for other in range(len(dims(x))) if other != axis]
+        low, high = tf.Min(x, others, keep_dims=True), tf.Max(x, others, keep_dims=True)
+    most = 2 ** (num_bits - signed_input) - 1
+    least = narrow_range - most - 1 if signed_input else 0
+    # The end of the range that allows the smaller scale sets it; the other end moves to fit.
+    by_low = tf.SelectV2(least * low > 0, least / low, math.inf)
+    by_high = tf.SelectV2(most * high > 0, most / high, math.inf)
+    low_decides = by_low < by_high
+    step = tf.SelectV2(low_decides, low / least, high / most)
+    if range_given:
+        x = tf.Minimum(x, tf.SelectV2(low_decides, most * step, high))
+        x = tf.Maximum(x, tf.SelectV2(low_decides, low, least * step))
+    scaled = tf.MulNoNan(tf.Minimum(by_low, by_high), x)
+    return (tf.Floor(scaled + 0.5) if round_mode == "HALF_UP" else tf.Rint(scaled)) * step
+
+
+@in_primitives(tf.QuantizeAndDequantize)
+def quantize_with_range_attrs(input: Val, attrs: dict[str, Any]) -> Val:
+    ends = [constant(attrs.pop(name), input.dtype) for name in ("input_min", "input_max")]
+    return tf.QuantizeAndDequantizeV2(input, ends[0], ends[1], **attrs)
+
+
+@in_primitives(tf.QuantizeAndDequantizeV3)
+def quantize_with_bits_operand(
+    x: Val, low: Val, high: Val, bits: Val, /, attrs: dict[str, Any]
+) -> Val:
+    return tf.QuantizeAndDequantizeV2(x, low, high, num_bits=known(bits, "num_bits")[0], **attrs)
+
+
+@in_primitives(tf.QuantizeAndDequantizeV4Grad)
+def quantize_grad(dy: Val, x: Val, low: Val, high: Val, /, axis: int) -> list[Val]:
+    inside = (x >= _per_index(low, x, axis)) & (x <= _per_index(high, x, axis))
+    return [dy * cast(inside, dy.dtype), tf.ZerosLike(low), tf.ZerosLike(high)]
+
+
+@in_primitives(tf.FakeQuantWithMinMaxVarsPerChannel)
+def fake_quant_per_channel(
+    x: Val, low: Val, high: Val, /, num_bits: int, narrow_range: bool
+) -> Val:
+    (for_one_range,) = quantization.lower_fake_quant_vars
+    ends = broadcast(low, dims(x)), broadcast(high, dims(x))
+    rounded: Val = for_one_range.function(x, *ends, num_bits, narrow_range)
+    return rounded
+
+
+@in_primitives(tf.FakeQuantWithMinMaxArgsGradient)
+def fake_quant_args_grad(dy: Val, x: Val, /, attrs: dict[str, Any]) -> Val:
+    ends = [constant(attrs.pop(name), "f32") for name in ("min", "max")]
+    return tf.FakeQuantWithMinMaxVarsGradient(dy, x, ends[0], ends[1], **attrs)[0]
+
+
+@in_primitives(tf.FakeQuantWithMinMaxVarsGradient, tf.FakeQuantWithMinMaxVarsPerChannelGradient)
+def fake_quant_grad(
+    dy: Val, x: Val, low: Val, high: Val, /, num_bits: int, narrow_range: bool
+) -> list[Val]:
+    """A range that has seen no data yet is [0, 0], and lets the whole gradient through."""
+    is_set = tf.NotEqual(low, 0) | tf.NotEqual(high, 0)
+    first, last, *_ = quantization.nudged_range(low, high, num_bits, narrow_range)
+    shares = ~is_set | ((x >= first) & (x <= last)), is_set & (x < first), is_set & (x > last)
+    inside, below, above = (dy * cast(flags, dy.dtype) for flags in shares)
+    axes = list(range(len(dims(x)) - len(dims(low))))
+    return [inside, tf.Sum(below, axes), tf.Sum(above, axes)]

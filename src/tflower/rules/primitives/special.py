@@ -1,0 +1,127 @@
+"""Special functions that CHLO lacks, by series and continued fractions in f64."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.control import while_loop
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import broadcast, cast, dims, in_primitives
+
+_PRECISION = 1e-15
+_TINY = 1e-300
+_MOST_TERMS = 100_000
+_NEWTON_STEPS = 4
+_BESSEL_SERIES_LIMIT = 20
+_BESSEL_TERMS = 36
+
+
+def _any(flags: Val) -> Val:
+    return tf.Any(flags, list(range(len(dims(flags)))))
+
+
+@in_primitives(tf.Ndtri)
+def normal_quantile(x: Val) -> Val:
+    """Erfinv loses the lower tail to rounding, so there Newton's method finishes the job."""
+    p = cast(x, "f64")
+    tail = tf.Minimum(p, 1 - p)
+    spread = -2 * tf.Log(tail)
+    z = -tf.Sqrt(spread - tf.Log(2 * math.pi * spread))
+    for _ in range(_NEWTON_STEPS):
+        mass = tf.Erfc(z * -math.sqrt(0.5)) / 2
+        z -= tf.Log(mass / tail) * mass / tf.Exp(-z * z / 2) * math.sqrt(2 * math.pi)
+    is_far = (tail > 0) & (tail < 1e-3)
+    middle = math.sqrt(2) * tf.Erfinv(2 * p - 1)
+    return cast(tf.SelectV2(is_far, tf.SelectV2(p < 0.5, z, -z), middle), x.dtype)
+
+
+def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]]) -> Val:
+    """b0 + a1 / (b1 + a2 / ...) by Lentz's method. `term(n)` is (an, bn)."""
+
+    def nonzero(x: Val) -> Val:
+        return tf.SelectV2(tf.Abs(x) < _TINY, _TINY, x)
+
+    def goes_on(n: Val, _value: Val, _upper: Val, _lower: Val, open_: Val) -> Val:
+        return _any(open_) & (n < _MOST_TERMS)
+
+    def step(n: Val, value: Val, upper: Val, lower: Val, open_: Val) -> list[Val]:
+        a, b = term(n)
+        upper, lower = nonzero(b + a / upper), 1 / nonzero(b + a * lower)
+        value = tf.SelectV2(open_, value * upper * lower, value)
+        return [n + 1, value, upper, lower, open_ & (tf.Abs(upper * lower - 1) > _PRECISION)]
+
+    shape, start = dims(first), nonzero(first)
+    state = [
+        constant(1, "f64"),
+        start,
+        start,
+        constant(0, "f64", shape),
+        constant(True, "i1", shape),
+    ]
+    return while_loop(goes_on, step, state)[1]
+
+
+def _is_odd(n: Val) -> Val:
+    return tf.Equal(n % 2, 1)
+
+
+@in_primitives(tf.Igamma, tf.Igammac)
+def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
+    """Each of the two has a fraction that converges quickly where it is the smaller one."""
+    a, x = (broadcast(cast(operand, "f64"), dims(result_spec)) for operand in (a, x))
+    is_lower = x < a + 1
+
+    def term(n: Val) -> tuple[Val, Val]:
+        lower = tf.SelectV2(_is_odd(n), -(a + (n - 1) / 2), n / 2) * x
+        return tf.SelectV2(is_lower, lower, n * (a - n)), tf.SelectV2(
+            is_lower, a + n, x + 2 * n + 1 - a
+        )
+
+    fraction = _continued_fraction(tf.SelectV2(is_lower, a, x + 1 - a), term)
+    smaller = tf.Exp(a * tf.Log(x) - x - tf.Lgamma(a)) / fraction
+    smaller = tf.SelectV2(tf.Equal(x, math.inf), 0, smaller)
+    value = tf.SelectV2(tf.Equal(is_lower, op_name == "Igamma"), smaller, 1 - smaller)
+    return cast(tf.SelectV2((a > 0) & (x >= 0), value, math.nan), result_spec.dtype)
+
+
+@in_primitives(tf.Betainc)
+def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
+    a, b, x = (broadcast(cast(operand, "f64"), dims(result_spec)) for operand in (a, b, x))
+    is_valid, is_low = (a > 0) & (b > 0) & (x >= 0) & (x <= 1), x < (a + 1) / (a + b + 2)
+    a, b, x = tf.SelectV2(is_low, a, b), tf.SelectV2(is_low, b, a), tf.SelectV2(is_low, x, 1 - x)
+    ones = constant(1, "f64", dims(x))
+
+    def term(n: Val) -> tuple[Val, Val]:
+        m = tf.Floor(n / 2)
+        top = tf.SelectV2(_is_odd(n), -(a + m) * (a + b + m), m * (b - m))
+        return top * x / ((a + n - 1) * (a + n)), ones
+
+    log_beta = tf.Lgamma(a) + tf.Lgamma(b) - tf.Lgamma(a + b)
+    low = tf.Exp(a * tf.Log(x) + b * tf.Log1p(-x) - log_beta) / a / _continued_fraction(ones, term)
+    return cast(
+        tf.SelectV2(is_valid, tf.SelectV2(is_low, low, 1 - low), math.nan), result_spec.dtype
+    )
+
+
+@in_primitives(tf.BesselI0e)
+def scaled_bessel_i0(x: Val) -> Val:
+    """The power series near 0, and the asymptotic one beyond."""
+    size = tf.Abs(cast(x, "f64"))
+    near = far = constant(1, "f64")
+    square, inverse = size * size / 4, 1 / (8 * size)
+    for k in range(_BESSEL_TERMS, 0, -1):
+        near = 1 + near * square * (1 / k**2)
+        far = 1 + far * inverse * ((2 * k - 1) ** 2 / k)
+    scaled = near * tf.Exp(-size), far * tf.Rsqrt(2 * math.pi * size)
+    return cast(tf.SelectV2(size < _BESSEL_SERIES_LIMIT, *scaled), x.dtype)
+
+
+@in_primitives(tf.BesselI0, tf.BesselI1)
+def bessel_i(x: Val, op_name: str) -> Val:
+    wide = cast(x, "f64")
+    scaled = tf.BesselI0e(wide) if op_name == "BesselI0" else tf.BesselI1e(wide)
+    return cast(scaled * tf.Exp(tf.Abs(wide)), x.dtype)

@@ -1,0 +1,285 @@
+"""Whole programs through --tf-lower-to-stablehlo: padded sizes, control flow, errors, the engine."""
+
+import re
+import sys
+
+import numpy as np
+import pytest
+
+import tflower
+from tflower import Spec, constant, for_loop, if_else, tf
+from tflower.check.lowerings import check_lowering
+from tflower.check.numerics import checking_numerics
+from tflower.check.verdicts import Effort
+from tflower.cli.main import dispatch
+from tflower.cli.shell import run_command
+from tflower.dialect.errors import collecting_warnings
+from tflower.kernels.tensors import spec_of_array
+from tflower.passes.stablehlo.tables import LOWERINGS
+from tflower.rules.stablehlo import elementwise
+
+pytest.importorskip("jax")
+
+TABLE = np.arange(18, dtype="f").reshape(6, 3) / 7 - 1
+IDS = [np.int32(ids) for ids in ([4, 1, 4, 0, 1, 4], [2, 2, 2, 2, 2, 2], [5, 3, 1, 0, 2, 4])]
+
+
+def lower(module):
+    with collecting_warnings() as warnings:
+        tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    text = tflower.to_text(module)
+    assert set(re.findall(r'"(\w+)\.\w+"\(', text)) <= {"stablehlo", "chlo"}
+    assert not re.search(r"[<x][?*]x|tf_type", text)
+    return tflower.parse(text), warnings
+
+
+def assert_agrees(body, *runs):
+    """The lowered program gives on XLA what the original gives on NumPy, for each set of inputs."""
+    specs = map(spec_of_array, runs[0])
+    original = tflower.build_module(body, *specs)
+    lowered, _ = lower(tflower.parse(tflower.to_text(original)))
+    for arguments in runs:
+        inputs = {f"arg{index}": x for index, x in enumerate(arguments)}
+        expected, actual = tflower.run(original, inputs), tflower.run(lowered, inputs, engine="xla")
+        assert actual.keys() == expected.keys()
+        for key, value in expected.items():
+            np.testing.assert_allclose(actual[key], value, 1e-5, 1e-6, err_msg=key, strict=True)
+    return lowered
+
+
+def length(x):
+    return tf.StridedSlice(tf.Shape(x), [0], [1], [1], shrink_axis_mask=1)
+
+
+def chosen(table, ids):
+    """The rows whose id is above 2: three of them, none, or three others."""
+    return tf.GatherV2(table, tf.Squeeze(tf.Where(ids > 2), squeeze_dims=[1]), 0)
+
+
+def summary(rows):
+    """Depends on each row, on their order and on their number."""
+    weights = tf.Cast(tf.Range(1, length(rows) + 1, 1), DstT=rows.dtype)
+    return tf.Sum(rows * tf.Reshape(weights, [-1, *[1] * (rows.rank - 1)]), 0)
+
+
+def sparse_update(table, ids):
+    distinct, places = tf.Unique(ids)
+    totals = tf.UnsortedSegmentSum(table, places, length(distinct))
+    rows = tf.GatherV2(table, distinct, 0) - totals * tf.Rsqrt(tf.Square(totals) + 1)
+    return tf.TensorScatterUpdate(table, tf.ExpandDims(distinct, -1), rows), places
+
+
+def reductions(table, ids):
+    rows = chosen(table, ids)
+    reducers = tf.Sum, tf.Prod, tf.Max, tf.Min, tf.Mean, tf.EuclideanNorm
+    return (
+        *(reduce(rows, axes) for reduce in reducers for axes in (0, [0, 1])),
+        *(tf.All(rows > -2, 0), tf.Any(rows < -2, 0), tf.Size(rows), tf.L2Loss(rows)),
+        tf.Mean(tf.Cast(rows * 9, DstT="i32"), 0),
+        summary(tf.Cumsum(rows, 0, reverse=True)),
+    )
+
+
+def products_and_losses(table, ids):
+    rows, labels = chosen(table, ids), chosen(ids, ids) - 3
+    logits = tf.BiasAdd(tf.MatMul(rows, tf.Slice(table, [0, 0], [3, 3])), [1.0, 2.0, 3.0])
+    loss, grad = tf.SparseSoftmaxCrossEntropyWithLogits(logits, labels)
+    hot = tf.OneHot(labels, 3, 1.0, 0.0)
+    return summary(loss), tf.MatMul(rows, grad, transpose_a=True), summary(tf.Softmax(logits) * hot)
+
+
+def rearranging(table, ids):
+    rows, distinct = chosen(table, ids), tf.Unique(ids)[0]
+    joined = tf.ConcatV2([rows, table, tf.GatherV2(table, distinct, 0)], 0)
+    return (
+        summary(joined),
+        summary(tf.Reshape(rows, [-1])),
+        summary(tf.ConcatV2([rows, -rows], 1)),
+        summary(tf.StridedSlice(rows, [0, 1], [0, 2], [1, 1], begin_mask=1, end_mask=1)),
+        summary(tf.Fill(tf.Shape(rows), 2.0) + tf.BroadcastTo([1.0, 2.0, 3.0], tf.Shape(rows))),
+        summary(12 // (distinct + 1)),
+    )
+
+
+def other_sources(table, ids):
+    values, _, counts = tf.UniqueWithCounts(ids)
+    again, places = tf.Unique(chosen(ids, ids))
+    return tuple(
+        map(
+            summary,
+            (
+                *(values, counts, again, places),
+                tf.Where(tf.GatherV2(table, ids, 0) > 0),
+                *tf.ListDiff(ids, constant([4, 0])),
+                *tf.DynamicPartition(table, ids % 2, num_partitions=2),
+                tf.UniqueV2(tf.GatherV2(table, ids, 0), [0])[0],
+            ),
+        )
+    )
+
+
+def one_row_broadcasts(table, ids):
+    """The ids that are all alike leave one row, which then stands for all six."""
+    alike = tf.SelectV2(tf.Equal(tf.Max(ids, 0), 5), ids, 2)
+    return summary(tf.GatherV2(table, tf.Unique(alike)[0], 0) + table)
+
+
+def through_branches(table, ids):
+    (rows,) = if_else(tf.Sum(ids, 0) > 14, lambda: table * 2, lambda: chosen(table, ids))
+    return summary(rows)
+
+
+def in_a_loop(table, ids):
+    rows = chosen(table, ids)
+    start = [constant(0, "f32", [3])]
+    return for_loop(length(rows), lambda i, total: total * 2 + tf.GatherV2(rows, i, 0), start)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        *(sparse_update, reductions, products_and_losses, rearranging, other_sources),
+        *(one_row_broadcasts, through_branches, in_a_loop),
+    ],
+    ids=lambda body: body.__name__,
+)
+def test_padding_does_not_show(body):
+    assert_agrees(body, *((TABLE, ids) for ids in IDS))
+
+
+def test_unique_keeps_each_nan_and_joins_the_zeros():
+    def body(x):
+        values, places = tf.Unique(x)
+        return places, tf.Size(values)
+
+    assert_agrees(body, [np.float32([np.nan, 0, 3, np.nan, -0.0, 3, np.inf])])
+
+
+def test_non_maximum_suppression_is_padded():
+    def body(boxes, scores):
+        return summary(tf.NonMaxSuppressionV3(boxes, scores, 3, 0.5, 0.2))
+
+    boxes = np.float32([[0, 0, 2, 2], [0, 0, 2, 1.9], [5, 5, 6, 6], [3, 3, 4, 4]])
+    assert_agrees(body, *((boxes, np.float32(s)) for s in ([0.5, 0.9, 0.1, 0.3], [1, 1, 1, 1])))
+
+
+def test_where_tensorflow_and_xla_differ():
+    def body(a, b, x, ids):
+        return (
+            *(a // b, a % b, a / b, tf.Mod(a, b), tf.LeftShift(a, b * 20), tf.Pow(b, tf.Abs(a))),
+            *(tf.Max(x, 0), tf.Min(x, 0), tf.ArgMax(x, 0), tf.ArgMin(x, 0), tf.Maximum(x, 0)),
+            *(tf.Round(x), tf.Cast(x, DstT="i1"), tf.Cast(tf.Cast(a * 40, DstT="f32"), DstT="i8")),
+            tf.TensorScatterUpdate(
+                x, tf.ExpandDims(ids, 1), tf.Range(0.0, 6.0, 1.0, result_spec=x.spec)
+            ),
+        )
+
+    a, b = np.int32([7, -7, 7, -7, 0, 6]), np.int32([2, 2, -2, -2, 3, -3])
+    assert_agrees(body, [a, b, np.float32([0.5, np.nan, 2.5, -1.5, 2.5, 0]), IDS[0]])
+
+
+def test_slices_at_places_that_are_found_at_run_time():
+    def body(x, i):
+        at, row = [i, 0], {"shrink_axis_mask": 1, "end_mask": 2}
+        picked = tf.StridedSlice(x, at, [i + 1, 0], [1, 2], **row)
+        return (
+            picked,
+            tf.StridedSliceGrad([6, 3], at, [i + 1, 0], [1, 2], picked, **row),
+            tf.TensorStridedSliceUpdate(x, at, [i + 1, 0], [1, 2], -picked, **row),
+            tf.Slice(x, [i % 5, 1], [2, 2]),
+        )
+
+    assert_agrees(body, *((TABLE, np.array(i, np.int32)) for i in (0, 4, -2)))
+
+
+def test_special_functions_far_from_the_middle():
+    def body(p, a, x):
+        scaled = tf.BesselI0e(x), tf.BesselI0(tf.Minimum(x, 50))
+        return tf.Ndtri(p), tf.Igamma(a, x), tf.Igammac(a, x), tf.Betainc(a, x, p), *scaled
+
+    p = np.array([1e-200, 1e-12, 9e-4, 0.5, 0.99, 1 - 1e-9])
+    a, x = np.array([1e-3, 0.5, 30, 1000, 2, 400]), np.array([1e-5, 19.9, 20.1, 1010, 300, 380])
+    assert_agrees(body, [p, a, x])
+
+
+def test_large_constants_keep_their_elements():
+    flags, numbers = np.arange(300) % 3 == 0, np.linspace(-1, 1, 300, dtype="f")
+    assert_agrees(lambda x: tf.SelectV2(flags, x, numbers), [numbers * 2])
+
+
+STEP = """
+func.func @main(%x: tensor<?xf32>) -> tensor<f32> {
+  %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
+  %w = "tf.VarHandleOp"() {shared_name = "w"} : () -> tensor<!tf_type.resource<tensor<f32>>>
+  %sum = "tf.Sum"(%x, %axis) : (tensor<?xf32>, tensor<i32>) -> tensor<f32>
+  %ok = "tf.IsFinite"(%sum) : (tensor<f32>) -> tensor<i1>
+  %text = "tf.Const"() {value = dense<"overflow"> : tensor<!tf_type.string>} : () -> tensor<!tf_type.string>
+  "tf.Assert"(%ok, %text) : (tensor<i1>, tensor<!tf_type.string>) -> ()
+  "tf.AssignAddVariableOp"(%w, %sum) : (tensor<!tf_type.resource<tensor<f32>>>, tensor<f32>) -> ()
+  return %sum : tensor<f32>
+}
+"""
+STATIC_STEP = STEP.replace("?", "2")
+
+
+def test_state_is_fed_back_and_an_assert_is_dropped_with_a_warning():
+    module, (warning,) = lower(tflower.parse(STATIC_STEP))
+    assert "'tf.Assert' op is dropped" in warning.message and warning.position.line == 8
+    values = {"arg0": np.float32([1, 2]), "var.w": np.float32(10)}
+    first = tflower.run(module, values, engine="xla")
+    second = tflower.run(module, first, engine="xla")
+    assert (values["var.w"], first["var.w"], second["var.w"], second["result0"]) == (10, 13, 16, 3)
+
+
+def test_values_come_in_by_dlpack():
+    class Foreign:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    import jax.numpy as jnp
+
+    module, _ = lower(tflower.parse(STATIC_STEP))
+    inputs = {"arg0": Foreign(np.float32([1, 2])), "var.w": jnp.float32(1)}
+    assert tflower.run(module, inputs, engine="xla")["var.w"] == 4
+
+
+def test_the_command_lowers_first_and_takes_shapes_from_the_inputs(tmp_path):
+    program, given, made = (tmp_path / name for name in ("step.mlir", "in.npz", "out.npz"))
+    program.write_text(STEP.replace("@main", "@step"))
+    np.savez(given, arg0=np.float32([1, 2, 3]), **{"var.w": np.float32(1)})
+    arguments = ["run", program, "--engine=xla", "--entry=step", f"--inputs={given}", "-o", made]
+    assert run_command(lambda: dispatch(list(map(str, arguments)))) == 0
+    assert np.load(made)["var.w"] == 7
+
+
+def test_the_engine_says_what_it_needs(monkeypatch):
+    module = tflower.parse(STATIC_STEP)
+    with pytest.raises(tflower.TflowerError, match="run --tf-lower-to-stablehlo first"):
+        tflower.run(module, engine="xla")
+    module, _ = lower(module)
+    monkeypatch.setitem(sys.modules, "jax", None)
+    with pytest.raises(tflower.TflowerError, match=re.escape("pip install 'tflower[xla]'")):
+        tflower.run(module, engine="xla")
+
+
+def test_what_xla_refuses_is_an_error():
+    module = tflower.parse("""func.func @main(%x: tensor<2xf32>) -> tensor<3xf32> {
+      %y = "stablehlo.negate"(%x) : (tensor<2xf32>) -> tensor<3xf32>
+      return %y : tensor<3xf32>
+    }""")
+    with pytest.raises(tflower.TflowerError, match="is refused by XLA"):
+        tflower.run(module, engine="xla")
+
+
+def test_check_numerics_follows_a_program_onto_xla():
+    module = tflower.build_module(sparse_update, spec_of_array(TABLE), Spec("i32", (6,)))
+    with collecting_warnings() as said, checking_numerics({"arg0": TABLE, "arg1": IDS[0]}):
+        tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    assert [diagnostic.severity for diagnostic in said] == ["remark"]
+
+
+def test_check_finds_a_wrong_lowering(monkeypatch):
+    (rule,) = LOWERINGS.by_root["tf.Sin"]
+    assert check_lowering(rule, Effort(instances=16)).status == "passed"
+    monkeypatch.setitem(elementwise._UNARY, "Sin", "cosine")
+    assert check_lowering(rule, Effort(instances=16)).status == "failed"
