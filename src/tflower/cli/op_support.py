@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from tflower.cli.explaining import all_rules
 from tflower.dialect.calls import FORMS
-from tflower.engines.store import VARIABLE_OPS
+from tflower.dialect.variables import VARIABLE_OPS
 from tflower.kernels.table import KERNELS
+from tflower.rewrite.composites import composites
+from tflower.rewrite.gradients import added_gradients, builtin_gradients
 from tflower.rewrite.rules import PatternRule, Rule
 from tflower.rules.buffers import COLLECTION_RULES
 from tflower.rules.stablehlo.building import LOWERING_PREFIX
@@ -47,4 +49,11 @@ def support_table() -> dict[str, Support]:
         table[name].kernel.append("yes")
     for name in {*SHAPES.names(), *structural}:
         table[name].shape_rule.append("yes")
+    for gradient in (*builtin_gradients(), *added_gradients()):
+        table[gradient.definition.name].gradient[:] = [
+            gradient.name if gradient.function else "zero"
+        ]
+    for composite in composites():
+        for job in table[composite.definition.name][:-1]:
+            job[:] = job or ["by its formula"]
     return table

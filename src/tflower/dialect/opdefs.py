@@ -69,8 +69,6 @@ class OpDef:
     """Whether TensorFlow's MLIR defines the op, and not only its OpDef registry."""
     regions: int | None = 0
     """None for any number."""
-    added: bool = False
-    """Whether a user has defined it, as a composite op."""
 
     @cached_property
     def derived(self) -> frozenset[str]:

@@ -16,9 +16,9 @@ from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import Symbols, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
+from tflower.dialect.variables import VARIABLE_OPS
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
-from tflower.engines.store import VARIABLE_OPS
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -154,11 +154,6 @@ class Interpreter:
         definition = definition_of(op)
         if definition is None:
             return self._expansion(op, "is not an op that tflower can run")
-        if definition.added:
-            from tflower.engines.composites import composite_body
-
-            body_for = composite_body(op)
-            return lambda values, _: self._run_from(body_for(values), values, {}, op)
         attrs = attr_values(op)
         groups = group_operands(op, range(len(ir.operands(op))))
         args = [
@@ -195,6 +190,10 @@ class Interpreter:
         return step
 
     def _expansion(self, op: Operation, cause_of_need: str) -> _Step:
+        from tflower.engines.composites import composite_body
+
+        if (body_for := composite_body(op)) is not None:
+            return lambda values, _: self._run_from(body_for(values), values, {}, op)
         block = self._job.expand(op) if self._job.expand else None
         if block is None:
             raise CannotRunError(diagnose(op, cause_of_need))

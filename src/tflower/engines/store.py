@@ -7,14 +7,11 @@ from collections.abc import Mapping
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import attr_value
 from tflower.dialect.types import Spec, refine, spec_of
+from tflower.dialect.variables import outside_names
 from tflower.kernels.handles import Ref, Variable
 
-VARIABLE_OPS = frozenset({"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"})
 VARIABLE_PREFIX = "var."
-# What eager TensorFlow writes for a variable that shares with no other.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 def content_spec(value: SSAValue) -> Spec | None:
@@ -27,21 +24,7 @@ def content_spec(value: SSAValue) -> Spec | None:
 
 def variable_keys(module: Operation) -> dict[Operation, str]:
     """The key of each op that names a variable."""
-    named = {
-        op: (attr_value(op, "container"), name)
-        for op in ir.walk(module)
-        if op.name in VARIABLE_OPS
-        and (name := attr_value(op, "shared_name")) not in ("", _ANONYMOUS)
-    }
-    containers: dict[str, set[str]] = {}
-    for container, name in named.values():
-        containers.setdefault(name, set()).add(container)
-    return {
-        op: VARIABLE_PREFIX
-        + (f"{container}/" if container and len(containers[name]) > 1 else "")
-        + name
-        for op, (container, name) in named.items()
-    }
+    return {op: VARIABLE_PREFIX + name for op, name in outside_names(ir.walk(module)).items()}
 
 
 def declared_specs(keys: Mapping[Operation, str]) -> dict[str, Spec | None]:

@@ -11,24 +11,16 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import op_error
-from tflower.dialect.ops import attr_value, insert_op, replace_value
+from tflower.dialect.ops import insert_op, replace_value
 from tflower.dialect.types import Spec, refine, spec_of
+from tflower.dialect.variables import variable_name
 
 READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"
 _IS_SET, _DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
-# What eager TensorFlow writes for a variable that shares with no other.
-ANONYMOUS = ("", "cd2c89b7-88b7-44c8-ad83-06c2a9158347")
 
 
 def is_handle(value: SSAValue) -> bool:
     return spec_of(value).dtype == "resource"
-
-
-def variable_name(op: Operation) -> tuple[str, str] | None:
-    """The container and name of a `VarHandleOp` that others can name too."""
-    if op.name != "tf.VarHandleOp" or attr_value(op, "shared_name") in ANONYMOUS:
-        return None
-    return attr_value(op, "container"), attr_value(op, "shared_name")
 
 
 def is_local(handle: SSAValue) -> bool:
@@ -42,7 +34,7 @@ def merge_named_handles(function: FuncOp, hoist_all: bool) -> None:
     entry = function.regions[0].blocks[0]
     kept: dict[tuple[str, str], Operation] = {}
     for op in ir.walk(function):
-        if (name := variable_name(op)) is None:
+        if op.name != "tf.VarHandleOp" or (name := variable_name(op)) is None:
             continue
         first = kept.setdefault(name, op)
         if first.parent is not entry and (hoist_all or first is not op):

@@ -14,6 +14,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import Symbols, symbol_name
 from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.types import refine, spec_of
+from tflower.dialect.variables import variable_name
 from tflower.flow.accesses import (
     READ,
     Accesses,
@@ -22,7 +23,6 @@ from tflower.flow.accesses import (
     is_local,
     merge_named_handles,
     scan,
-    variable_name,
 )
 from tflower.flow.threading import (
     CopyingSpecializer,

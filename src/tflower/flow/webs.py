@@ -40,6 +40,7 @@ MAKERS: dict[str, Family] = {
 GRADIENT_OPS = ("tf.TensorArrayGradV3", "tf.TensorArrayGradWithShape")
 FORWARDERS = ("tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast", "tf.EnsureShape")
 _COMBINERS = ("tf.AddN", "tf.ZerosLike", "tf.StopGradient", "tf.TensorListConcatLists")
+_OPTIONAL_READS = ("tf.OptionalGetValue", "tf.OptionalHasValue")
 _ELEMENT_WRITTEN = {"tf.TensorListPushBack": 1, "tf.TensorListSetItem": 2}
 _ELEMENT_READ = {"tf.TensorListPopBack": 1, "tf.TensorListGetItem": 0}
 
@@ -120,7 +121,7 @@ class Webs:
             self._specializer.take(function)
         for function in entries:
             for arg in function.regions[0].blocks[0].args if "optional" in self._families else ():
-                if any(family_of(user.name) == "optional" for user in ir.users(arg)):
+                if any(user.name in _OPTIONAL_READS for user in ir.users(arg)):
                     self._webs[id(arg)] = web = self._new("optional")
                     web.given = arg
             self._visit_function(function)
@@ -210,7 +211,7 @@ class Webs:
             remedy = (
                 "run -tf-leave-executor first" if "tf_executor" in op.name else "replace the op"
             )
-            self._fault(op, f"takes a {noun}, and has no form that takes its buffer; {remedy}")
+            self._fault(op, f"takes the {noun}, and has no form that takes its buffer; {remedy}")
 
     def _common(self, values: Sequence[SSAValue], op: Operation) -> Web | None:
         """The web of a value that may be any of `values`."""
@@ -223,7 +224,7 @@ class Webs:
         if any(web is None or web.family != first.family for web in webs):
             noun = NOUNS[first.family]
             self._fault(
-                op, f"mixes a {noun} with a value of unknown origin; make both in the program"
+                op, f"mixes the {noun} with a value of unknown origin; make both in the program"
             )
             return None
         for web in filter(None, webs):

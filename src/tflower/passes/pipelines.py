@@ -153,7 +153,8 @@ class LowerToPure(_StatePipeline):
 
     def run(self, module: ModuleOp) -> None:
         _keep_only_entries_public(module)
-        _run(module, "symbol-dce", "tf-leave-executor", "tf-functional-control-flow-to-regions")
+        _run(module, "symbol-dce", "tf-name-variables")
+        _run(module, "tf-leave-executor", "tf-functional-control-flow-to-regions")
         _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
         entries = entry_functions(module)
         found = [d for entry in entries for d in blockers.untyped_variables(entry)]

@@ -50,6 +50,7 @@ _BUILT_IN = {
     "test-tf-lower-tf": "lower_tf:LowerTFByTestName",
     "tf-expand-composites": "composites:ExpandComposites",
     "tf-gradients": "gradients:Gradients",
+    "tf-name-variables": "state:NameVariables",
     "tf-refs-to-resources": "refs:RefsToResources",
     "tf-shape-inference": "shape_inference:ShapeInference",
 }

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import itertools
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
-from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
+from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any, warn
 from tflower.dialect.functions import (
     Symbols,
     arg_attrs,
@@ -23,9 +23,11 @@ from tflower.dialect.functions import (
     set_result_attrs,
     symbol_name,
 )
+from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.types import spec_of
-from tflower.flow.accesses import Accesses, is_handle, merge_named_handles, variable_name
+from tflower.dialect.variables import VARIABLE_OPS, outside_names
+from tflower.flow.accesses import Accesses, is_handle, merge_named_handles
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.lifting import Lifter
 from tflower.flow.threading import thread_args, thread_yields
@@ -60,14 +62,30 @@ def _outermost_clusters(op: Operation) -> list[Operation]:
 
 
 def _promotable_handles(function: FuncOp) -> dict[Operation, StringAttr]:
-    """Each named handle with its `tf.resource_name`, which has the container only if it must."""
-    ops = [op for op in ir.ops_in(body_of(function)) if attr_value(op, "_is_initialized", True)]
-    named = {op: name for op in ops if (name := variable_name(op))}
-    sharing = Counter(name for _, name in named.values())
-    return {
-        op: StringAttr(f"{container}/{name}" if container and sharing[name] > 1 else name)
-        for op, (container, name) in named.items()
-    }
+    """Each named handle with its `tf.resource_name`."""
+    handles = [op for op in ir.ops_in(body_of(function)) if op.name == "tf.VarHandleOp"]
+    names = outside_names(op for op in handles if attr_value(op, "_is_initialized", True))
+    return {op: StringAttr(name) for op, name in names.items()}
+
+
+@dataclass(frozen=True)
+class NameVariables(Pass):
+    """Give each variable that has no shared_name its node's name, or else variable_N."""
+
+    name = "tf-name-variables"
+
+    def run(self, module: ModuleOp) -> None:
+        ops = [op for op in ir.walk(module) if op.name in VARIABLE_OPS]
+        taken = set(outside_names(ops).values())
+        fresh = (name for i in itertools.count() if (name := f"variable_{i}") not in taken)
+        for op in (op for op in ops if not attr_value(op, "shared_name")):
+            name = node_name(op.location)
+            if name is None:
+                name = next(fresh)
+                remedy = "set shared_name, or print the program with its locations"
+                warn(diagnose(op, f"has no name, and is now '{name}'; {remedy}", "warning"))
+            attrs = op.properties if op.properties else op.attributes
+            attrs["shared_name"] = StringAttr(name)
 
 
 @dataclass(frozen=True)

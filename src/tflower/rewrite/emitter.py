@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
@@ -11,7 +12,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
-from tflower.dialect.context import open_op_class
+from tflower.dialect.context import TFContext, open_op_class
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef
 from tflower.dialect.ops import derive_attrs, make_op
@@ -32,6 +33,12 @@ def inherited_attrs(op: Operation) -> dict[str, Attribute]:
         for name, attr in op.attributes.items()
         if name.startswith(_INHERITED_PREFIXES) or (name == "device" and attr != _NO_DEVICE)
     }
+
+
+@cache
+def _foreign_class(name: str) -> type[Operation]:
+    """`arith` ops are xDSL's own, as when they are parsed; they print in their own syntax."""
+    return TFContext().get_op(name) if name.startswith("arith.") else open_op_class(name)
 
 
 class Emitter:
@@ -98,7 +105,7 @@ class Emitter:
                 op.attributes = {**self.inherited, **op.attributes}
         else:
             properties = {key: from_python(value) for key, value in (attrs or {}).items()}
-            op = ir.create(open_op_class(name), inputs, types, properties, {}, self.location)
+            op = ir.create(_foreign_class(name), inputs, types, properties, {}, self.location)
         ir.move(op, self.block, self.before)
         for block in regions:
             op.add_region(Region(block))
@@ -160,7 +167,9 @@ class Emitter:
             return tf.Pack(operand)
         value = to_dense(operand, dtype)
         if value not in self._literals:
-            block, before = self._outer_block, self._first or self._outer_before
+            # Taking gradients may have replaced the first op.
+            first = self._first if self._first and self._first.parent else None
+            block, before = self._outer_block, first or self._outer_before
             attrs = {"value": value, **self.inherited}
             op = make_op("Const", (), [value.spec.type], self.location, attrs, block, before)
             self._literals[value] = Val(op.results[0])

@@ -68,7 +68,7 @@ class Store(NamedTuple):
             # Reshaping alone would let an element of another shape but equal size through.
             return value if value.shape == wanted else tf.EnsureShape(value, shape=wanted)
         shape = value.spec.static_shape
-        require(shape is not None, "elements differ in shape, and the shape of this one is unknown")
+        require(shape is not None, "elements differ in shape, and that of this one is unknown")
         size = math.prod((shape or ())[len(lead) :])
         padding = [*([0, 0] for _ in lead), [0, self.element[0] - size]]
         return tf.Pad(reshape(value, (*lead, size)), constant(padding))

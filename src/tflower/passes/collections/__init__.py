@@ -52,12 +52,13 @@ class _Decompose(Pass):
     max_elements: int | None = None
 
     def run(self, module: ModuleOp) -> None:
+        as_tf_opt = self.families != _ALL
         for webs, entries in _analyses(module, self.families, self.suffix):
-            planner = Planner(webs, entries, self.max_elements, tight=self.families == _ALL)
+            planner = Planner(webs, entries, self.max_elements, tight=not as_tf_opt)
             for web in webs.all():
                 planner.layout(web)
             raise_if_any([*webs.faults, *planner.faults])
-            rewriter = Rewriter(webs, planner)
+            rewriter = Rewriter(webs, planner, tensor_casts=as_tf_opt)
             rewriter.run(entries)
             raise_if_any(rewriter.faults)
             self.finish(webs, entries)

@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.ops import TFOp, attr_value, group_operands
+from tflower.dialect.ops import TFOp, attr_value, group_operands, replace_value
 from tflower.dialect.types import compatible, spec_of
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -26,7 +26,8 @@ from tflower.rules.buffers import COLLECTION_RULES, Held, Layout, Site
 class Rewriter:
     """Every web must have a layout. Ops whose rule declines are left, with an entry in `faults`."""
 
-    def __init__(self, webs: Webs, planner: Planner) -> None:
+    def __init__(self, webs: Webs, planner: Planner, tensor_casts: bool) -> None:
+        self._redirect = _replace_with_tensor_cast if tensor_casts else replace_value
         self.faults: list[Diagnostic] = []
         self._webs, self._planner = webs, planner
         self._expander = Expander(defaults=False)
@@ -104,7 +105,7 @@ class Rewriter:
                     if id(operand) in parts:
                         parts[id(result)] = parts[id(operand)]
                     else:
-                        _redirect(result, operand, op)
+                        self._redirect(result, operand, op)
                 self._replaced.append(op)
 
     def _rewrite_flow(self, flow: Flow) -> None:
@@ -178,7 +179,7 @@ class Rewriter:
             if index in counts:
                 self._parts[id(result)] = values[start : start + len(counts[index])]
             elif compatible(spec_of(result), spec_of(values[start])):
-                _redirect(result, values[start], op)
+                self._redirect(result, values[start], op)
             else:
                 wanted, given = spec_of(result), spec_of(values[start])
                 self._fault(op, f"its result has to be {wanted}, but the elements give {given}")
@@ -202,8 +203,8 @@ def _flat(returned: Any) -> Iterator[Val]:
             yield from _flat(item)
 
 
-def _redirect(old: SSAValue, new: SSAValue, at: Operation) -> None:
-    """Ops of the `tf` dialect take any compatible type; for the others, `tf-opt` casts."""
+def _replace_with_tensor_cast(old: SSAValue, new: SSAValue, at: Operation) -> None:
+    """As the passes of `tf-opt` do, although TensorFlow's own parser rejects `tensor.cast`."""
     if old.type is not new.type and spec_of(old) != spec_of(new):
         cast = None
         for user, index in ir.uses(old):
