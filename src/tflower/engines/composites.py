@@ -19,10 +19,11 @@ from tflower.rewrite.guards import Declined
 from tflower.shapes.table import MOST_KNOWN_INTS, ShapeError, holds_ints
 
 
-def composite_body(op: Operation) -> Callable[[Sequence[Any]], Block]:
+def composite_body(op: Operation) -> Callable[[Sequence[Any]], Block] | None:
     """From the values of the operands to a block that takes them and yields the results."""
     composite = find_composite(op.name)
-    assert composite is not None
+    if composite is None:
+        return None
 
     @cache
     def traced(*operands: Known) -> Block:

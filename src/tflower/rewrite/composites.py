@@ -199,7 +199,7 @@ def _definition(
         if arg.type_attr and all(other.type_attr != arg.type_attr for other in inputs):
             raise RuleError(f"no operand has the type {arg.type_attr} that the result is to have")
     attrs |= {attr.name: attr for attr in _derived(inputs)}
-    return OpDef(name, tuple(inputs), tuple(outputs), attrs, stateful, native=True, added=True)
+    return OpDef(name, tuple(inputs), tuple(outputs), attrs, stateful, native=True)
 
 
 def _derived(inputs: Sequence[ArgDef]) -> Iterator[AttrDef]:

@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import group_operands
+from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
@@ -169,6 +170,7 @@ _unloaded = list(_FAMILIES)
 
 def find_gradient(op_name: str) -> GradientRule | None:
     """The rule for `tf.<op_name>`. A user's goes before the built-in one."""
+    load_plugins()
     if op_name in _added:
         return _added[op_name]
     while op_name not in _built_in and _unloaded:

@@ -22,9 +22,10 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of, spec_of_type
-from tflower.passes.base import Pass
+from tflower.passes.base import Pass, run_pass
 from tflower.passes.gradients.engine import Engine
 from tflower.passes.gradients.flattening import block_of
+from tflower.passes.options import make_pass
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import TRACER, Val
 
@@ -47,6 +48,8 @@ class Gradients(Pass):
     seeded: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        if any(op.name == "tf_executor.graph" for op in ir.walk(module)):
+            run_pass(make_pass("tf-leave-executor"), module)
         add_gradient_function(Engine(module), self.func.removeprefix("@"), self.wrt, self.seeded)
 
 

@@ -15,6 +15,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import referenced_symbols, terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.types import Spec, spec_of
+from tflower.dialect.variables import ANONYMOUS
 from tflower.passes.gradients.flattening import block_of, has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
@@ -23,8 +24,6 @@ _FORWARDERS = frozenset(
     {"tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.Cast", "tf.StopGradient", "tf.Snapshot"}
     | {"tensor.cast", "builtin.unrealized_conversion_cast"}
 )
-# What eager TensorFlow writes for a variable that shares with no other.
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
 
 @dataclass(eq=False)
@@ -129,9 +128,9 @@ class Activity:
     def _new(self, handle: SSAValue) -> Variable:
         spec, op = spec_of(handle), ir.producer(handle)
         content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
-        name = attr_value(op, "shared_name") if op and op.name in NAMING_OPS else _ANONYMOUS
-        variable = Variable(handle, name != _ANONYMOUS, content)
-        if op is None or name in ("", _ANONYMOUS):
+        name = attr_value(op, "shared_name") if op and op.name in NAMING_OPS else ANONYMOUS
+        variable = Variable(handle, name != ANONYMOUS, content)
+        if op is None or name in ("", ANONYMOUS):
             return variable
         return self._named.setdefault((attr_value(op, "container"), name), variable)
 

@@ -12,7 +12,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.effects import is_pure, is_removable
+from tflower.dialect.calls import FORMS
+from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     Symbols,
@@ -31,7 +32,7 @@ from tflower.flow.view import flow_of
 from tflower.passes.composites import expand
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
-from tflower.passes.gradients.flattening import Flattener, read_ref, stand_in
+from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
 from tflower.passes.gradients.sweep import READS, WRITES, Mask, Sweep
 from tflower.passes.gradients.tapes import Recorder
 from tflower.rewrite.composites import find_composite
@@ -48,6 +49,14 @@ def _state_rules() -> RuleSet:
     from tflower.rules import optimizers, variables
 
     return RuleSet(optimizers, variables)
+
+
+@cache
+def _fused_rules() -> RuleSet:
+    """Other formulas may go through integers or bits, which would hide a gradient."""
+    from tflower.rules.primitives import fused, normalization
+
+    return RuleSet(fused, normalization)
 
 
 def erase_dead(block: Block, kept: Sequence[SSAValue] = ()) -> None:
@@ -147,9 +156,11 @@ class Engine:
             return None
         if (composite := find_composite(op.name)) is not None:
             return composite.rule
-        if op in activity.changed or op.name.startswith("tf.ResourceGather"):
-            return next(iter(_state_rules().by_root.get(op.name, ())), None)
-        return None
+        if op.name in FORMS:
+            return None
+        has_state = op in activity.changed or op.name.startswith("tf.ResourceGather")
+        rules = _state_rules() if has_state else _fused_rules()
+        return next(iter(rules.by_root.get(op.name, ())), None)
 
     def _is_shared_call(self, op: Operation) -> bool:
         flow = flow_of(op, self.symbols)
@@ -219,4 +230,4 @@ def _is_repeatable(activity: Activity, op: Operation) -> bool:
         variable = activity.variable_of(operands[0])
         return not variable.written and source_of(operands[0]) is variable.handle
     # To look into a list again, a loop would have to keep every state of that list.
-    return not op.regions and is_pure(op) and all(spec_of(v).dtype != "variant" for v in operands)
+    return is_deterministic(op) and all(spec_of(v).dtype != "variant" for v in operands)

@@ -48,6 +48,12 @@ def read_ref(value: SSAValue, before: Operation) -> SSAValue:
     return insert_op(before, "Identity", [value], [spec._replace(ref=False).type]).results[0]
 
 
+def is_deterministic(op: Operation) -> bool:
+    # The registry calls fractional pooling stateless, though it may draw new cells each time.
+    draws = op.name in ("tf.FractionalAvgPool", "tf.FractionalMaxPool")
+    return not draws and not op.regions and is_pure(op)
+
+
 def _passed_as(value: SSAValue, wanted: Spec, before: Operation) -> SSAValue:
     if not wanted.ref:
         value = read_ref(value, before)
@@ -104,7 +110,7 @@ class Flattener:
         if body.region not in self._purity:
             self._purity[body.region] = False  # the answer for a function that calls itself
             self._purity[body.region] = body.is_one_block and all(
-                is_pure(op)
+                is_deterministic(op)
                 if (flow := flow_of(op, self._symbols)) is None
                 else all(map(self._is_pure, flow.bodies))
                 for op in ir.ops_in(body.block)[:-1]

@@ -224,7 +224,7 @@ def _with_regions(
 
 def _why_no_gradient(op: Operation) -> str:
     if op.name.startswith("tf_executor."):
-        return "cannot be differentiated; turn the graph into plain ops with --tf-lower-to-pure"
+        return "cannot be differentiated; turn the graph into plain ops with --tf-leave-executor"
     if op.name == "tf.WhileRegion":
         return "cannot be differentiated: its condition passes changed values on to its body"
     if op.name in FORMS:

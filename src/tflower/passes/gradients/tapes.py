@@ -20,9 +20,10 @@ from tflower.dialect.types import Spec, spec_of
 from tflower.passes.gradients.emission import Constants
 from tflower.passes.gradients.flattening import block_of
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.emitter import Emitter, constant, to_dense
 from tflower.rewrite.shaping import element_shape_for
 
+_COUNT = Spec("i32")
 _SIZE_QUERIES = frozenset({"tf.Shape", "tf.Size", "tf.Rank", "tf.TensorListLength"})
 
 
@@ -160,11 +161,11 @@ class Recorder:
         loop = mirror.forward
         forward, backward = loop.regions[1].block, mirror.backward.regions[1].block
         end = terminator_of(forward)
-        zero = self._constants.integers(0, loop)
-        fresh = insert_op(loop, "Const", (), [zero.type], value=zero.owner.properties["value"])  # type: ignore[union-attr]
-        one = self._constants.integers(1, loop)
-        stepped = insert_op(end, "AddV2", [fresh.results[0], one], [zero.type])
-        ir.set_operand(mirror.backward, 0, _carry(loop, fresh.results, stepped.results)[0])
+        # Not the shared zero, as every use of an initial value becomes the loop's argument.
+        zero = insert_op(loop, "Const", (), [_COUNT.type], value=to_dense(0, "i32")).results[0]
+        stepped = insert_op(end, "AddV2", [zero, self._constants.integers(1, loop)], [zero.type])
+        (count,) = _carry(loop, [zero], stepped.results)
+        ir.set_operand(mirror.backward, 0, count)
 
         tapes = self._connect(mirror.inner[0], outermost)
         needs = _Needs(forward, backward, self._is_repeatable).find(tapes)
@@ -173,11 +174,10 @@ class Recorder:
             tape, popped = self._record(value, outermost, end, start)
             needs.fill(value, popped)
             tapes.append(tape)
-        # The backward body has used the full tapes, and must stop before the loop yields them.
-        fulls = [tape.full for tape in tapes]
+        # The backward loop goes first, while its pops are the only users of the full tapes.
+        fulls, first = [tape.full for tape in tapes], len(mirror.backward.results)
         rests = _carry(mirror.backward, fulls, [tape.rest for tape in tapes])
         fulls = list(_carry(loop, [tape.empty for tape in tapes], fulls))
-        first = len(rests) and len(mirror.backward.results) - len(rests)
         for index, (tape, full, rest) in enumerate(zip(tapes, fulls, rests, strict=True), first):
             ir.set_operand(mirror.backward, index, full)
             tape.full, tape.rest = full, rest

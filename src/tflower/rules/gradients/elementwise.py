@@ -5,6 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient, no_gradient
+from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import (
     cast,
     conj,
@@ -111,7 +112,9 @@ def extreme(dz: Val, x: Val, y: Val, op_name: str) -> Gradients:
 
 @gradient(tf.ClipByValue)
 def clip(dy: Val, t: Val, clip_value_min: Val, clip_value_max: Val) -> Gradients:
-    below, above = t < clip_value_min, t > clip_value_max
+    require(t.dtype not in COMPLEX, "complex numbers have no order")
+    below = tf.Minimum(t, clip_value_max) < clip_value_min  # if the bounds cross, the lower wins
+    above = (t > clip_value_max) & ~below
     return (
         tf.SelectV2(below | above, 0, dy),
         sum_to(tf.SelectV2(below, dy, 0), clip_value_min),
