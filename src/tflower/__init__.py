@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from tflower.engines.running import run
     from tflower.importing import import_function, import_graph_def, import_saved_model
     from tflower.passes.base import Pass
+    from tflower.passes.gradients import add_gradients
     from tflower.passes.making import pipeline_pass, register_pass, rule_pass
     from tflower.passes.manager import run_pipeline
     from tflower.rewrite import tf
     from tflower.rewrite.building import build_module
+    from tflower.rewrite.composites import composite
     from tflower.rewrite.control import for_loop, if_else, while_loop
     from tflower.rewrite.emitter import constant
+    from tflower.rewrite.gradients import gradient, no_gradient
     from tflower.rewrite.guards import (
         guard,
         has_rank,
@@ -38,6 +41,7 @@ if TYPE_CHECKING:
         same_type,
     )
     from tflower.rewrite.rules import Rewrite, RuleSet, decomposition, rule
+    from tflower.rewrite.shaping import sum_to
     from tflower.rewrite.user_kernels import kernel
     from tflower.rewrite.values import Const, Val
     from tflower.rules.optimizer_forms import optimizer
@@ -56,12 +60,15 @@ __all__ = [
     "Spec",
     "TflowerError",
     "Val",
+    "add_gradients",
     "build_module",
     "check_rules",
+    "composite",
     "configure_lit",
     "constant",
     "decomposition",
     "for_loop",
+    "gradient",
     "guard",
     "has_rank",
     "if_else",
@@ -75,6 +82,7 @@ __all__ = [
     "is_static",
     "keeps_shape",
     "kernel",
+    "no_gradient",
     "one_use",
     "op_error",
     "optimizer",
@@ -87,6 +95,7 @@ __all__ = [
     "run",
     "run_pipeline",
     "same_type",
+    "sum_to",
     "tf",
     "to_text",
     "verify",
@@ -102,11 +111,14 @@ _HOMES = {
     "engines.running": ("run",),
     "importing": ("import_function", "import_graph_def", "import_saved_model"),
     "passes.base": ("Pass",),
+    "passes.gradients": ("add_gradients",),
     "passes.making": ("pipeline_pass", "register_pass", "rule_pass"),
     "passes.manager": ("run_pipeline",),
     "rewrite.building": ("build_module",),
+    "rewrite.composites": ("composite",),
     "rewrite.control": ("for_loop", "if_else", "while_loop"),
     "rewrite.emitter": ("constant",),
+    "rewrite.gradients": ("gradient", "no_gradient"),
     "rewrite.guards": (
         "guard",
         "has_rank",
@@ -121,6 +133,7 @@ _HOMES = {
         "same_type",
     ),
     "rewrite.rules": ("Rewrite", "RuleSet", "decomposition", "rule"),
+    "rewrite.shaping": ("sum_to",),
     "rewrite.user_kernels": ("kernel",),
     "rewrite.values": ("Const", "Val"),
     "rules.optimizer_forms": ("optimizer",),

@@ -13,7 +13,7 @@ _RESULTS = re.compile(rf'(?:{_VALUE}(?::\d+)?(?:, )?)+ = "?([\w.]+)')
 _NOT_WORTH_CHECKING = re.compile(r"|module \{|\}|#loc\d* = .*")
 # What FileCheck would take for a pattern, and what it, lit or tflower-opt would take for an order.
 _SPECIAL = re.compile(r"[\[{]{2,}|(?<=[A-Z]{3})[:.]|(?<=expected)-(?=[a-z])|(?<=// )-(?=----)")
-_ANYTHING = "{{.*}}"
+_ANYTHING = "{{[^)]*}}"  # `.*` would run on to the location of a later argument
 
 
 class Section(NamedTuple):

@@ -6,7 +6,7 @@ import argparse
 import dataclasses
 import inspect
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from xdsl.passes import ModulePass
 
@@ -18,6 +18,7 @@ from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef, op_names
 from tflower.passes.options import option_fields
 from tflower.passes.registry import find_pass, has_pass, pass_names
+from tflower.rewrite.gradients import find_gradient
 from tflower.rewrite.rules import Rule
 
 _EFFECTS = {
@@ -41,6 +42,10 @@ def main(arguments: argparse.Namespace) -> None:
         found.append(_describe_pass(find_pass(name)))
     if any(goes_by(rule, name) for rule in all_rules()):
         found.append(_describe_rules(rules_named([name])))
+    gradient = find_gradient(name.partition(".")[2]) if name.startswith("gradient.") else None
+    if gradient is not None and (function := gradient.function) is not None:
+        title = _rows(f"rule {name}", {"defined at": [home_of(function)]})
+        found.append(f"{title}\n\n{_source_of(function)}".rstrip())
     if not found:
         known = [*op_names(), *pass_names(), *(r.name.partition(".")[0] for r in all_rules())]
         hint = suggestion(name.removeprefix("tf."), known)
@@ -105,6 +110,13 @@ def _describe_pass(cls: type[ModulePass]) -> str:
     return _rows(f"pass --{cls.name}\n{doc}\n", {"options": options_of(cls) or ["none"]})
 
 
+def _source_of(function: Callable[..., object]) -> str:
+    try:
+        return textwrap.dedent(inspect.getsource(function))
+    except OSError:
+        return ""
+
+
 def _describe_rules(rules: Sequence[Rule]) -> str:
     """Several rules of one function are shown by the first."""
     rule, others = rules[0], ", ".join(other.name for other in rules[1:])
@@ -114,8 +126,4 @@ def _describe_rules(rules: Sequence[Rule]) -> str:
         "exact": ["yes" if rule.exact else "no: rounding, NaN, infinity or -0.0 may differ"],
         "other forms": textwrap.wrap(others, 80),
     }
-    try:
-        source = textwrap.dedent(inspect.getsource(rule.function))
-    except OSError:
-        source = ""
-    return f"{_rows(f'rule {rule.name}', rows)}\n\n{source}\n{example_of(rule)}"
+    return f"{_rows(f'rule {rule.name}', rows)}\n\n{_source_of(rule.function)}\n{example_of(rule)}"

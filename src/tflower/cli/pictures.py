@@ -124,7 +124,8 @@ class Picture:
         for arg in block.args:
             if arg.first_use is None and not isinstance(block.parent_op(), FuncOp):
                 continue
-            name = (names and names[arg.index]) or node_name(arg.location) or f"arg{arg.index}"
+            given = names[arg.index] if names else ""
+            name = given or node_name(arg.location) or f"arg{arg.index}"
             fill = _STATE_FILL if _is_state(arg) else "#e5e7eb"
             self._state_names[arg] = name
             self._nodes[arg] = self._node(

@@ -1,4 +1,4 @@
-"""The flags of `tflower-opt` that show what the passes do. Their code loads only if one is given."""
+"""The flags of `tflower-opt` that show what the passes do. Their code is loaded on demand."""
 
 from __future__ import annotations
 

@@ -165,9 +165,9 @@ class PatternRule(Rule):
         return frozenset(f"tf.{x.node.definition.name}" for x in inputs if isinstance(x, Result))
 
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterator[Match]:
-        if misses is None and self._producers:
-            if not self._producers <= {p.name for p in map(ir.producer, ir.operands(op)) if p}:
-                return
+        producers = (p.name for p in map(ir.producer, ir.operands(op)) if p)
+        if misses is None and self._producers and self._producers.difference(producers):
+            return
         found, matched = Bindings(commute=self.commute), False
         for _ in match_node(self.pattern.root, op, found):
             matched = True
@@ -291,7 +291,8 @@ def _rules_in(source: Any) -> Iterator[Rule]:
 def definition_behind(op: _Function) -> OpDef:
     """The definition of `tf.X`."""
     if not isinstance(op, OpBuilder):
-        raise RuleError(f"expected an op, such as tf.Rsqrt, but got {getattr(op, '__name__', op)!r}")
+        given = getattr(op, "__name__", op)
+        raise RuleError(f"expected an op, such as tf.Rsqrt, but got {given!r}")
     return op.definition
 
 

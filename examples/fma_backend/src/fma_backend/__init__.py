@@ -1,0 +1,1 @@
+"""A backend that lacks Rsqrt and has a fused multiply-add."""

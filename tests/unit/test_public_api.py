@@ -1,0 +1,191 @@
+"""The public names, as the author of a pass meets them."""
+
+import ast
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from user_code import user as user
+
+import tflower
+from tflower import Spec, TflowerError, build_module, run, run_pipeline, tf, to_text
+from tflower.cli.lit_suites import search_path
+from tflower.kernels.table import KERNELS
+
+ROOT = Path(__file__).parents[2]
+VECTOR = Spec("f32", (2,))
+RSQRT = """\
+func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = "tf.Rsqrt"(%x) : (tensor<2xf32>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+"""
+LOWER = "@decomposition(tf.Rsqrt)\ndef lower(x):\n    return 1 / tf.Sqrt(x)\n"
+
+
+def test_each_public_name_loads_is_typed_and_is_documented():
+    imports = ast.walk(ast.parse(inspect.getsource(tflower)))
+    typed = {
+        alias.name: node.module
+        for node in imports
+        if isinstance(node, ast.ImportFrom) and re.match(r"tflower\.[a-z]", node.module)
+        for alias in node.names
+    }
+    homes = {name: f"tflower.{home}" for home, names in tflower._HOMES.items() for name in names}
+    assert typed == homes | {"tf": "tflower.rewrite"}
+    assert sorted(typed) == sorted(tflower.__all__)
+    page = (ROOT / "docs" / "api.md").read_text("utf-8")
+    for name in tflower.__all__:
+        assert getattr(tflower, name) is not None
+        assert re.search(rf"`@?{name}[`(]", page), name
+
+
+def test_mypy_catches_a_wrong_operand_name(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from tflower import Val, decomposition, tf\n"
+        "from tflower import no_such_name\n"
+        "@decomposition(tf.Rsqrt)\n"
+        "def lower(x: Val) -> Val:\n"
+        "    root = tf.Sqrt(x=x)\n"
+        "    return tf.Reciprocal(input=root)\n"
+    )
+    cache = ROOT / "build" / "mypy-as-a-user"
+    command = [sys.executable, "-m", "mypy", "--strict", f"--cache-dir={cache}", "mine.py"]
+    output = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+    errors = re.findall(r"mine.py:(\d+): error: (.*)", output)
+    assert sorted({line for line, _ in errors}) == ["2", "6"], output
+    assert 'Unexpected keyword argument "input" for "Reciprocal"' in output
+
+
+def test_a_built_module_runs():
+    def body(x, n):
+        (total,) = tflower.for_loop(n, lambda i, total: total + x, [tf.ZerosLike(x)])
+        return total, n + 1
+
+    module = build_module(body, VECTOR, Spec("i32"))
+    results = run(module, {"arg0": np.float32([1, 2]), "arg1": np.int32(3)})
+    assert results["result0"].tolist() == [3, 6]
+    assert results["result1"] == 4
+    assert to_text(tflower.parse(to_text(module))) == to_text(module)
+
+
+def test_a_mistake_in_a_built_function_is_located():
+    with pytest.raises(
+        TflowerError, match=r"test_public_api.py:\d+:\d+: error: .*takes 1 operands"
+    ):
+        build_module(lambda x: tf.Neg(x, x), VECTOR)
+
+
+def test_a_users_kernel_runs_and_folds(monkeypatch):
+    KERNELS.names()
+    monkeypatch.setattr(KERNELS, "_entries", dict(KERNELS._entries))
+    del KERNELS._entries["LeakyRelu"]
+
+    @tflower.kernel(tf.LeakyRelu)
+    def shifted(features, *, alpha):
+        return features + features.dtype.type(alpha)
+
+    module = build_module(lambda: tf.LeakyRelu(tflower.constant(1.0), alpha=2.0))
+    assert run(module, {})["result0"] == 3
+    run_pipeline(module, "canonicalize")
+    assert "dense<3.000000e+00>" in to_text(module)
+
+
+@pytest.mark.parametrize(
+    ("code", "line", "message"),
+    [
+        ("def f(:\n", 1, "SyntaxError"),
+        ("x = 1\ntf.Rsqr\n", 2, "no op named tf.Rsqr; did you mean 'Rsqrt'?"),
+        ("@decomposition(tf.Rsqrt)\ndef f(y): ...\n", 1, "no operand or attribute 'y'"),
+        ("@decomposition\ndef f(x): ...\n", 1, "expected an op, such as tf.Rsqrt"),
+        ("@decomposition('Rsqrt')\ndef f(x): ...\n", 1, "expected an op, such as tf.Rsqrt"),
+        ("@rule\ndef f(x):\n    return -x\n", 1, "must return Rewrite"),
+        ("@rule\ndef f(x):\n    y = tf.Neg(z=x)\n", 3, "no operand or attribute 'z'"),
+        (LOWER.replace("1 / tf.Sqrt(x)", "x if x > 0 else -x"), 3, "a Val has no value"),
+        (LOWER.replace("Sqrt(x)", "Sqrt(z)"), 3, "NameError"),
+        (LOWER + LOWER, 4, "already a rule named 'lower'"),
+        (LOWER + "rule_pass('cse', lower)\n", 4, "already a pass named 'cse'"),
+        ("def f(x): ...\nrule_pass('a', f)\n", 2, "'f' is not a rule"),
+        (LOWER + "rule_pass(lower)\n", 4, "a pass needs a name"),
+        ("x = 1\npipeline_pass('a', 'cse,inlin')\n", 2, "did you mean 'inline'?"),
+        (LOWER + "pipeline_pass('a', lower)\n", 4, "rule_pass makes one"),
+        ("@register_pass\nclass A(Pass):\n    name = 'a'\n", 1, "needs a method `run"),
+        ("@kernel(tf.Neg)\ndef f(x): ...\n", 1, "tf.Neg already has a kernel"),
+        ("@kernel(tf.ReadFile)\ndef f(a, b): ...\n", 1, "must take (filename)"),
+        ("@kernel(tf.ReadFile)\ndef f(a, *, b): ...\n", 1, "has no attribute 'b'"),
+    ],
+)
+def test_a_mistake_is_reported_at_its_line(user, code, line, message):
+    # The file's name is that of the case, as Python remembers lines by file name.
+    name = f"{user.folder.name}.py"
+    user.write(name, f"from tflower import *\n{code}rule_pass('mine', lower)\n")
+    user.write("p.mlir", RSQRT)
+    status, output, errors = user.opt("--load", name, "p.mlir", "--mine")
+    assert (status, output) == (1, "")
+    assert re.match(rf"{name}:{line + 1}:\d+: error: .*{re.escape(message)}", errors), errors
+
+
+def test_two_files_cannot_share_a_rules_name(user):
+    for name in ("one.py", "two.py"):
+        user.write(name, f"from tflower import *\n{LOWER}")
+    errors = user.opt("--load=one.py", "--load=two.py", "--help")[2]
+    assert re.match(r"two.py:2:1: error: there is already a rule named 'lower'", errors)
+
+
+def test_an_op_that_must_go_fails_the_pass_and_another_warns(user):
+    picky = LOWER.replace("    return", "    require(has_rank(x, 3))\n    return")
+    passes = "rule_pass('strict', lower, removes=[tf.Rsqrt])\nrule_pass('lenient', lower)\n"
+    user.write("picky.py", f"from tflower import *\n{picky}{passes}")
+    user.write("p.mlir", RSQRT)
+    status, _, errors = user.opt("--load=picky.py", "p.mlir", "--strict")
+    assert status == 1
+    assert re.match(r"p.mlir:2:\d+: error: 'tf.Rsqrt' op is left after strict: .*has_rank", errors)
+    status, _, errors = user.opt("--load=picky.py", "p.mlir", "--lenient")
+    assert status == 0
+    assert re.match(r"p.mlir:2:\d+: warning: .*has_rank", errors)
+
+
+def install(user, name, code):
+    user.write(f"{name}.py", code)
+    user.write(f"{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1\n")
+    user.write(f"{name}-1.dist-info/entry_points.txt", f"[tflower.plugins]\n{name} = {name}\n")
+    sys.path.append(str(user.folder))
+
+
+def test_a_plugins_pass_is_a_flag_and_shows_in_help(user):
+    install(user, "plugged", f"from tflower import *\n{LOWER}rule_pass('theirs', lower)\n")
+    user.write("p.mlir", RSQRT)
+    assert '"tf.Sqrt"' in user.opt("p.mlir", "--theirs")[1]
+    assert "--theirs\n      Apply the rules lower." in user.opt("--help")[1]
+
+
+def test_a_broken_plugin_is_reported_at_its_line(user):
+    install(user, "broken", "x = 1\nimport no_such_module\n")
+    errors = user.opt("--help")[2]
+    assert re.search(r"broken.py:2:1: error: the plugin 'broken' .*no_such_module", errors)
+
+
+def test_xdsl_opt_has_our_dialects_and_passes():
+    def pipeline(passes):
+        done = subprocess.run(
+            ["xdsl-opt", "-p", passes],
+            input=text,
+            env=os.environ | {"PATH": search_path()},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr
+        return tflower.parse(done.stdout)
+
+    def step(var, delta):
+        tf.AssignSubVariableOp(var, delta * 2)
+
+    text = to_text(build_module(step, Spec("resource", (), (VECTOR,)), VECTOR))
+    module = pipeline("tf-device-decompose-resource-ops,tflower-canonicalize,cse")
+    assert "AssignSub" not in to_text(module)
+    assert run(module, {"arg0": [5.0, 5.0], "arg1": [1.0, 2.0]})["arg0"].tolist() == [3, 1]
