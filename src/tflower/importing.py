@@ -82,7 +82,7 @@ def _names(names: Sequence[str]) -> Sequence[str]:
 
 
 def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> ModuleOp:
-    args = body_of(Symbols(module)["main"]).args
+    args: Sequence[SSAValue] = body_of(Symbols(module)["main"]).args
     names = [node_name(arg.location) or "" for arg in args]
     by_key: dict[str, SSAValue] = {}
     for name, arg in zip(names, args, strict=True):
