@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import BlockArgument, SSAValue
 
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import Symbols, body_of
@@ -82,9 +82,9 @@ def _names(names: Sequence[str]) -> Sequence[str]:
 
 
 def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> ModuleOp:
-    args: Sequence[SSAValue] = body_of(Symbols(module)["main"]).args
+    args = body_of(Symbols(module)["main"]).args
     names = [node_name(arg.location) or "" for arg in args]
-    by_key: dict[str, SSAValue] = {}
+    by_key: dict[str, BlockArgument] = {}
     for name, arg in zip(names, args, strict=True):
         stem = name.removesuffix(":0")
         by_key |= {stem: arg, f"{stem}:0": arg}
