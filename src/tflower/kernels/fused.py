@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from tflower.dialect.opdefs import opdef
 from tflower.kernels import nn
 from tflower.kernels.checks import require
 from tflower.kernels.convolution import Layout, convolve
 from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.linalg import matmul
 from tflower.kernels.precision import widen
-from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.table import KERNELS, KernelError, kernel, run_kernel
 from tflower.kernels.tensors import Array
 
 _ARGUMENT_COUNTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1}
@@ -94,3 +95,12 @@ def fused_convolution(
     y = convolve(widen(x), filters, layout)
     y = _apply_fused_ops(y, args, fused_ops, data_format, epsilon, leakyrelu_alpha)
     return y.astype(x.dtype)
+
+
+@kernel("_UnaryOpsComposition")
+def composition(x: Array, *, op_names: tuple[str, ...]) -> Array:
+    for name in op_names:
+        is_unary = KERNELS.find(name) and len(opdef(name).inputs) == 1
+        require(is_unary, f"'{name}' is not a unary op")
+        (x,) = run_kernel(name, [x], {})
+    return x

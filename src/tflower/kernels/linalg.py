@@ -31,6 +31,11 @@ def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
     return _product(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
+@kernel("SparseMatMul")
+def sparse_matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
+    return matmul(widen(a), widen(b), transpose_a=transpose_a, transpose_b=transpose_b)
+
+
 @kernel("BatchMatMulV2")
 @widened
 def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:

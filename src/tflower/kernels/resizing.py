@@ -111,7 +111,10 @@ _interpolation("ResizeBicubic", lambda grid: grid.bicubic)
 
 @kernel("ResizeNearestNeighbor")
 def nearest(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    return _resample(x, size, _Grid(align_corners, half_pixel_centers).nearest).astype(x.dtype)
+    grid = _Grid(align_corners, half_pixel_centers)
+    for axis, sizes in enumerate(zip(_image_size(x), _wanted_size(size), strict=True)):
+        x = x.take(grid.nearest(axis, *sizes).sources[:, 0], axis + 1)
+    return x
 
 
 @kernel("ResizeNearestNeighborGrad")

@@ -11,6 +11,7 @@ from tflower.shapes.table import Operand, ShapeError, shape_rule
 
 @shape_rule("Abs", "Neg", "Sign", "Square", "Sqrt", "Rsqrt", "Reciprocal", "Inv", "Invert")
 @shape_rule("Exp", "Expm1", "Log", "Log1p", "Sigmoid", "Erf", "Erfc", "Erfinv", "Ndtri")
+@shape_rule("_UnaryOpsComposition")
 @shape_rule("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Lgamma", "Digamma")
 @shape_rule("Sinh", "Cosh", "Tanh", "Asinh", "Acosh", "Atanh", "Floor", "Ceil", "Round", "Rint")
 @shape_rule("IsFinite", "IsInf", "IsNan", "LogicalNot", "PopulationCount", "Bucketize")

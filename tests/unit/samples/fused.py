@@ -11,6 +11,8 @@ def convolution(args, **attrs):
 
 def samples():
     a, b = rand(2, 4), rand(4, 3)
+    yield sample("_UnaryOpsComposition", a, op_names=("Abs", "Sqrt", "Neg"))
+    yield rejected("_UnaryOpsComposition", a, op_names=("Mul",))
     for activation in ((), ("Relu",), ("Relu6",), ("Elu",), ("LeakyRelu",)):
         attrs = {"fused_ops": ("BiasAdd", *activation), "leakyrelu_alpha": 0.25}
         yield sample("_FusedMatMul", a, b, [rand(3)], **attrs)

@@ -70,14 +70,14 @@ def has_safe_reciprocal(c: Const) -> bool:
     return bounds is not None and 1 / limit <= bounds[0] and bounds[1] <= limit
 
 
-def _is_on_gpu(value: SSAValue) -> bool:
+def is_on_gpu(value: SSAValue) -> bool:
     op = ir.producer(value)
     return op is not None and "GPU:" in attr_value(op, "device", "").upper()
 
 
 @guard
 def has_relu_kernel(result: Val) -> bool:
-    return result.dtype != "i32" or not result.ask(_is_on_gpu)
+    return result.dtype != "i32" or not result.ask(is_on_gpu)
 
 
 @rule

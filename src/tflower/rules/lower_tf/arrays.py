@@ -12,8 +12,7 @@ from tflower.rules.lower_tf.operands import cast, full_like, has_zero, shape_of,
 
 @decomposition(tf.Fill)
 def lower_fill(dims: Val, value: Val) -> Val:
-    require(value.rank in (0, None), "its value is not a scalar")
-    return tf.BroadcastTo(value, dims)
+    return tf.BroadcastTo(tf.Reshape(value, []) if value.rank else value, dims)
 
 
 @decomposition(tf.Empty)

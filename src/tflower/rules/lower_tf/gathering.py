@@ -14,7 +14,7 @@ from tflower.rewrite.guards import guard, require
 from tflower.rewrite.rules import decomposition
 from tflower.rewrite.templates import setting
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import cast, full_like, known_elements, known_shape
+from tflower.rules.lower_tf.operands import cast, full_like, has_zero, known_elements, known_shape
 
 MOST_STITCHED_ROWS = 1024
 """Each row takes an op of its own."""
@@ -22,7 +22,7 @@ MOST_STITCHED_ROWS = 1024
 
 @decomposition(tf.ScatterNd, exact=False)
 def lower_scatter_nd(indices: Val, updates: Val, shape: Val, bad_indices_policy: str) -> Val:
-    require(updates.dtype in NUMBERS, "its updates are not numbers")
+    require(has_zero(updates.dtype))
     zeros = tf.BroadcastTo(constant(0, updates.dtype), shape)
     return tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=bad_indices_policy)
 

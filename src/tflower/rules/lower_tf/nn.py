@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -11,6 +12,7 @@ from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import cast, known_rank, shape_of, size_along
 
+_Op = Callable[..., Val]
 _SELU_SCALE = 1.0507009873554805
 _SELU_SCALED_ALPHA = 1.7580993408473768
 
@@ -36,20 +38,21 @@ def lower_log_softmax(logits: Val) -> Val:
     return shifted - tf.Log(tf.Sum(tf.Exp(shifted), _last_axis(), keep_dims=True))
 
 
-def _cross_entropy(logits: Val, labels: Val) -> tuple[Val, Val]:
+def _cross_entropy(logits: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[Val, Val]:
     weights = -labels
-    loss = tf.Sum(tf.MulNoNan(tf.LogSoftmax(logits), weights), _last_axis())
+    loss = tf.Sum(weigh(tf.LogSoftmax(logits), weights), _last_axis())
     return loss, tf.Softmax(logits) - labels
 
 
 @decomposition(tf.SoftmaxCrossEntropyWithLogits, exact=False)
-def lower_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
+def lower_cross_entropy(features: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[Val, Val]:
+    """A logit of minus infinity under a label of zero adds nothing, where the kernel has NaN."""
     require(features.rank != 0, "its features are a scalar")
     classes = features.shape[-1] if features.shape else None
     if classes in (None, 1):  # one logit may stand for all the classes
         shape = tf.BroadcastArgs(shape_of(features), shape_of(labels))
         features = tf.BroadcastTo(features, shape)
-    return _cross_entropy(features, labels)
+    return _cross_entropy(features, labels, weigh)
 
 
 @decomposition(tf.SparseSoftmaxCrossEntropyWithLogits, exact=False)

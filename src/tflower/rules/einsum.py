@@ -1,0 +1,168 @@
+"""Einsum as transposes, reshapes and one batch of matrix products."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+
+from tflower.dialect.opdefs import opdef
+from tflower.dialect.types import NUMBERS, Spec
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant, current_emitter, to_dense
+from tflower.rewrite.guards import require
+from tflower.rewrite.rules import decomposition
+from tflower.rewrite.values import Val
+from tflower.rules.lower_tf.operands import known_rank
+from tflower.shapes.table import infer_results
+
+Label = str | int
+"""A letter for a named axis; the axes of an ellipsis count back from -1."""
+_Sizes = dict[Label, int | None]
+_Groups = list[list[Label]]
+"""For each axis of a tensor, the labels that are folded into it."""
+
+_TERM = re.compile(r"([^.]*)(\.\.\.)?([^.]*)")
+
+
+def _split(term: str) -> tuple[str, bool, str]:
+    found = _TERM.fullmatch(term)
+    require(found, f"'{term}' is not a term of an equation")
+    assert found is not None
+    return found[1], bool(found[2]), found[3]
+
+
+def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Label]], list[Label]]:
+    """The labels of each operand, and those of the result."""
+    left, arrow, right = equation.partition("->")
+    terms = left.split(",")
+    require(arrow and len(terms) == len(inputs) <= 2, f"'{equation}' does not fit its operands")
+    labels: list[list[Label]] = []
+    most = 0
+    for term, x in zip(terms, inputs, strict=True):
+        front, dots, back = _split(term)
+        spare = known_rank(x) - len(front) - len(back)
+        require(spare == 0 or (dots and spare > 0), f"'{term}' does not fit {x.spec}")
+        labels.append([*front, *range(-spare, 0), *back])
+        most = max(most, spare)
+    front, dots, back = _split(right)
+    require(dots or not most, "its result has no place for the ellipsis")
+    require(set(front + back) <= set(left), "its result has a label that no operand has")
+    return labels, [*front, *range(-most, 0), *back]
+
+
+def _integers(numbers: Sequence[int], dtype: str = "i32") -> Val:
+    """`tf-opt` writes these in the `arith` dialect."""
+    value = to_dense(list(numbers), dtype)
+    return current_emitter().add("arith.constant", (), [value.spec], {"value": value})[0]
+
+
+def reordered(x: Val, labels: Sequence[Label], wanted: Sequence[Label]) -> Val:
+    return x if labels == wanted else tf.Transpose(x, _integers(list(map(labels.index, wanted))))
+
+
+def _sizes(x: Val | Spec, labels: Sequence[Label]) -> _Sizes:
+    return dict(zip(labels, x.shape or (), strict=False))
+
+
+def _size_of(group: Sequence[Label], sizes: _Sizes) -> int | None:
+    known = [size for label in group if (size := sizes[label]) is not None]
+    return math.prod(known) if len(known) == len(group) or 0 in known else None
+
+
+def _folds_nothing(groups: _Groups, sizes: _Sizes) -> bool:
+    """Each label keeps its axis, but for those of size 1."""
+    axes = [axis for axis, group in enumerate(groups) for _ in group]
+    labels = [label for group in groups for label in group]
+    stays = (axis == old or sizes[labels[old]] == 1 for old, axis in enumerate(axes))
+    return len(labels) == len(groups) and all(stays)
+
+
+def _stated(shape: Sequence[int | None]) -> Val | None:
+    """The shape as a constant, if `Reshape` can work out what is unknown of it."""
+    if shape.count(None) > (0 not in shape):
+        return None
+    return _integers([-1 if size is None else size for size in shape], "i64")
+
+
+def _folded(x: Val, groups: _Groups, sizes: _Sizes) -> Val:
+    if _folds_nothing(groups, sizes):
+        return x
+    shape = [_size_of(group, sizes) for group in groups]
+    if (target := _stated(shape)) is None:
+        axes = [axis for axis, group in enumerate(groups) for _ in group]
+        target = tf.UnsortedSegmentProd(tf.Shape(x), _integers(axes), constant(len(groups)))
+    return tf.Reshape(x, target, result_spec=x.spec.with_shape(shape))
+
+
+def _measured(sources: Sequence[tuple[Val, Sequence[int]]]) -> Val:
+    """The sizes of some axes of each source, in one vector."""
+    sources = [(x, axes) for x, axes in sources if axes]
+    shapes = [x.spec.static_shape or tf.Shape(x) for x, _ in sources]
+    pieces = [
+        tf.Gather(shape, _integers(axes))
+        if isinstance(shape, Val)
+        else constant([shape[axis] for axis in axes])
+        for shape, (_, axes) in zip(shapes, sources, strict=True)
+    ]
+    return tf.Concat(constant(0), pieces) if len(pieces) > 1 else pieces[0]
+
+
+def _product(a: Val, b: Val) -> Val:
+    """`tf-opt` writes only two of this op's defaults."""
+    definition, attrs = opdef("BatchMatMulV2"), {"adj_x": False, "adj_y": False}
+    require(a.dtype in NUMBERS - {"i8"}, f"BatchMatMulV2 does not take {a.dtype}")
+    specs = infer_results(definition, [a, b], attrs | {"T": a.dtype})
+    return current_emitter().add("tf.BatchMatMulV2", [a, b], specs, attrs)[0]
+
+
+def contracted(
+    x: Val, ours: list[Label], y: Val, theirs: list[Label], output: list[Label], result: Spec
+) -> Val:
+    """No label repeats in a term, and each is in two terms or in all three."""
+    batch = [label for label in ours if label in theirs and label in output]
+    inner = [label for label in ours if label not in output]
+    left = [label for label in ours if label not in theirs]
+    right = [label for label in theirs if label not in ours]
+    stated = {k: n for k, n in _sizes(result, output).items() if n is not None and k not in batch}
+    x_sizes, y_sizes = _sizes(x, ours) | stated, _sizes(y, theirs) | stated
+
+    # Without a batch, the right side broadcasts, so the rows need not be folded.
+    apart = [[label] for label in batch]
+    rows = [left] if batch or not left else [[label] for label in left]
+    a = reordered(x, ours, batch + left + inner)
+    b = reordered(y, theirs, batch + inner + right)
+    product = _product(
+        _folded(a, [*apart, *rows, inner], x_sizes), _folded(b, [*apart, inner, right], y_sizes)
+    )
+
+    labels, sizes = batch + left + right, x_sizes | y_sizes | _sizes(product, batch)
+    shape = [sizes[label] for label in labels]
+    if _folds_nothing([*apart, *rows, right], sizes) and shape.count(None) != 1:
+        return reordered(product, labels, output)
+    if (target := _stated(shape)) is None:
+        may_grow = any(x_sizes[k] == 1 or isinstance(k, int) for k in batch)
+        from_product, from_x = (batch, left) if may_grow else ([], batch + left)
+        target = _measured(
+            [
+                (product, range(len(from_product))),
+                (x, list(map(ours.index, from_x))),
+                (y, list(map(theirs.index, right))),
+            ]
+        )
+    unfolded = tf.Reshape(product, target, result_spec=x.spec.with_shape(shape))
+    return reordered(unfolded, labels, output)
+
+
+@decomposition(tf.Einsum, exact=False)
+def einsum_as_product(inputs: list[Val], equation: str, result_spec: Spec) -> Val:
+    terms, output = parse_equation(equation, inputs)
+    require(all(len({*term}) == len(term) for term in (*terms, output)), "it takes a diagonal")
+    if len(inputs) == 2:
+        ours, theirs = terms
+        require({*ours} ^ {*theirs} <= {*output}, "it sums over an axis of one operand alone")
+        return contracted(inputs[0], ours, inputs[1], theirs, output, result_spec)
+    (x,), (labels,) = inputs, terms
+    if summed := [axis for axis, label in enumerate(labels) if label not in output]:
+        x = tf.Sum(x, _integers(summed))
+    return reordered(x, [label for label in labels if label in output], output)
