@@ -53,7 +53,7 @@ func.func @f(%c: tensor<i1>, %x: tensor<2xf32>) -> tensor<2xf32> {
   }, {
     %a, %b = "tf.Unique"(%s#1)
         : (tensor<1xf32>) -> (tensor<?xf32>, tensor<1xi32>)  // over two lines
-    %d = unrealized_conversion_cast %a : tensor<?xf32> to tensor<2xf32>
+    %d = builtin.unrealized_conversion_cast %a : tensor<?xf32> to tensor<2xf32>
     "tf.Yield"(%d) : (tensor<2xf32>) -> ()
   }) {is_stateless = true, device = ""} : (tensor<i1>) -> tensor<2xf32>
   %n:2 = "tf.NotAnOp"(%r) {b = 1, a} : (tensor<2xf32>) -> (tensor<f32>, tensor<f32>)

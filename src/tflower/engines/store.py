@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.ops import attr_value
 from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import outside_names
 from tflower.kernels.handles import Ref, Variable

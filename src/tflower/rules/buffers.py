@@ -77,7 +77,7 @@ class Store(NamedTuple):
         if not self.ragged:
             return stored
         shape = site.shapes[0] if len(set(site.shapes)) == 1 else None
-        require(shape is not None, "elements differ in shape, and data decide which one this reads")
+        require(shape is not None, "elements differ in shape, and data pick the one that it reads")
         assert shape is not None
         return reshape(slice_from_origin(stored, (*lead, math.prod(shape))), (*lead, *shape))
 

@@ -54,7 +54,7 @@ func.func @main(%x: tensor<2xf32>, %y: tensor<3xf32>, %which: tensor<i32>) -> te
   %a:2 = "tf.TensorArrayV3"(%n) {clear_after_read = false, dtype = f32, element_shape = #tf_type.shape<*>} : (tensor<i32>) -> (tensor<!tf_type.resource>, tensor<f32>)
   %0 = "tf.TensorArrayWriteV3"(%a#0, %zero, %x, %a#1) : (tensor<!tf_type.resource>, tensor<i32>, tensor<2xf32>, tensor<f32>) -> tensor<f32>
   %1 = "tf.TensorArrayWriteV3"(%a#0, %one, %y, %0) : (tensor<!tf_type.resource>, tensor<i32>, tensor<3xf32>, tensor<f32>) -> tensor<f32>
-  // expected-error@+1 {{elements differ in shape, and data decide which one this reads}}
+  // expected-error@+1 {{elements differ in shape, and data pick the one that it reads}}
   %2 = "tf.TensorArrayReadV3"(%a#0, %which, %1) : (tensor<!tf_type.resource>, tensor<i32>, tensor<f32>) -> tensor<*xf32>
   return %2 : tensor<*xf32>
 }
