@@ -36,7 +36,8 @@ class Function:
         return self.op("VarHandleOp", [], handle, f'container = "", shared_name = "{name}"')
 
     def call(self, callee, operands, type_):
-        return self.op("StatefulPartitionedCall", operands, type_, f"f = @{callee}")
+        attrs = f'config = "", config_proto = "", executor_type = "", f = @{callee}'
+        return self.op("StatefulPartitionedCall", operands, type_, attrs)
 
     def returning(self, *values):
         args = ", ".join(f"{name}: {type_}" for name, type_ in self.args)
