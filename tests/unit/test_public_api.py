@@ -108,6 +108,9 @@ def test_a_users_kernel_runs_and_folds(monkeypatch):
         ("@rule\ndef f(x):\n    y = tf.Neg(z=x)\n", 3, "no operand or attribute 'z'"),
         (LOWER.replace("1 / tf.Sqrt(x)", "x if x > 0 else -x"), 3, "a Val has no value"),
         (LOWER.replace("Sqrt(x)", "Sqrt(z)"), 3, "NameError"),
+        ("@rule\ndef f(x):\n    return Rewrite(-x, to=x)\n", 3, "`to=` must be a function"),
+        ("@rule\ndef f(x):\n    return Rewrite(-x, lambda: x, [is_float])\n", 3, "list guards"),
+        ("@rule\ndef f(x):\n    return Rewrite(-x, lambda: x, is_float(x))\n", 3, "list guards"),
         (LOWER + LOWER, 4, "already a rule named 'lower'"),
         (LOWER + "rule_pass('cse', lower)\n", 4, "already a pass named 'cse'"),
         ("def f(x): ...\nrule_pass('a', f)\n", 2, "'f' is not a rule"),
@@ -128,6 +131,14 @@ def test_a_mistake_is_reported_at_its_line(user, code, line, message):
     status, output, errors = user.opt("--load", name, "p.mlir", "--mine")
     assert (status, output) == (1, "")
     assert re.match(rf"{name}:{line + 1}:\d+: error: .*{re.escape(message)}", errors), errors
+
+
+def test_a_mistake_in_a_written_pass_is_reported_at_its_line(user):
+    code = "class Mine(Pass):\n    name = 'mine'\n    def run(self, module):\n        module.nope\n"
+    user.write("written.py", f"from tflower import Pass\n{code}")
+    user.write("p.mlir", RSQRT)
+    errors = user.opt("--load=written.py", "p.mlir", "--mine")[2]
+    assert errors.startswith("written.py:5:9: error: in 'run': AttributeError")
 
 
 def test_two_files_cannot_share_a_rules_name(user):
@@ -162,6 +173,24 @@ def test_a_plugins_pass_is_a_flag_and_shows_in_help(user):
     user.write("p.mlir", RSQRT)
     assert '"tf.Sqrt"' in user.opt("p.mlir", "--theirs")[1]
     assert "--theirs\n      Apply the rules lower." in user.opt("--help")[1]
+
+
+def test_a_plugins_op_is_known_to_a_built_in_pass(user):
+    install(user, "new_op", "from tflower import *\n@composite('Twice')\ndef f(x): return x + x\n")
+    user.write("p.mlir", RSQRT.replace("Rsqrt", "Twice"))
+    # In a process of its own, as an op cannot be forgotten.
+    done = subprocess.run(
+        ["tflower-opt", "p.mlir", "--tf-expand-composites"],
+        env=os.environ | {"PATH": search_path(), "PYTHONPATH": str(user.folder)},
+        capture_output=True,
+        text=True,
+    )
+    assert '"tf.AddV2"(%arg0, %arg0)' in done.stdout, done.stderr
+
+
+def test_the_examples_rules_and_pass_take_under_30_lines():
+    rules = ROOT / "examples" / "fma_backend" / "src" / "fma_backend" / "rules.py"
+    assert len(rules.read_text("utf-8").splitlines()) < 30
 
 
 def test_a_broken_plugin_is_reported_at_its_line(user):

@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 
 from tflower.dialect import ir
 from tflower.dialect.context import TFContext
+from tflower.dialect.errors import TflowerError
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -55,7 +56,17 @@ def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
     """Run one of our passes, or any of xDSL's, inside the active instruments."""
 
     def run() -> None:
-        pass_.run(module) if isinstance(pass_, Pass) else pass_.apply(TFContext(), module)
+        try:
+            pass_.run(module) if isinstance(pass_, Pass) else pass_.apply(TFContext(), module)
+        except (TflowerError, MemoryError):
+            raise
+        except Exception as error:
+            method = pass_.run if isinstance(pass_, Pass) else pass_.apply
+            if method.__module__.startswith("tflower."):
+                raise
+            from tflower.rewrite.mistakes import blame
+
+            raise blame(method, error) from error
 
     step: Callable[[], None] = run
     for instrument in _instruments.get():

@@ -113,6 +113,12 @@ class Rewrite:
     to: Callable[[], Any]
     where: Sequence[Guard] = ()
 
+    def __post_init__(self) -> None:
+        if not callable(self.to):
+            raise RuleError("`to=` must be a function, as in `to=lambda: x`")
+        if not isinstance(self.where, Sequence) or any(map(callable, self.where)):
+            raise RuleError("`where=` must list guards with their arguments, as in [is_float(x)]")
+
 
 class _Replayer:
     """The tracer under which a rule's function runs again, now on the ops that it matched."""
