@@ -16,7 +16,6 @@ _SCIPY_NAMES = {
     "Erfc": "erfc",
     "Erfinv": "erfinv",
     "Ndtri": "ndtri",
-    "Lgamma": "gammaln",
     "Digamma": "digamma",
     "Igamma": "gammainc",
     "Igammac": "gammaincc",
@@ -45,6 +44,12 @@ def _from_scipy(op_name: str, scipy_name: str) -> None:
 
 for _op_name, _scipy_name in _SCIPY_NAMES.items():
     _from_scipy(_op_name, _scipy_name)
+
+
+@kernel("Lgamma")
+@widened
+def log_gamma(x: Array) -> Array:
+    return np.where(np.isinf(x), np.inf, _scipy().gammaln(x))  # SciPy keeps the sign of infinity
 
 
 @kernel("Polygamma")

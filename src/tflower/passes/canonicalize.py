@@ -9,11 +9,11 @@ from typing import Literal
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Operation
 
-from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
 from tflower.passes.flow_edits import EDITS
+from tflower.passes.greedy import has_tf1_control_flow
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rules import folds
@@ -34,10 +34,6 @@ RULES = RuleSet(
     *(broadcasts, hoisting, state, control_flow),
 )
 
-_TF1_BRANCHES = frozenset(
-    {"tf_executor.Switch", "tf_executor._SwitchN", "tf_executor.Enter", "tf_executor.Merge"}
-)
-
 
 def _device_and_marks(op: Operation) -> dict[str, Attribute]:
     return {
@@ -45,11 +41,6 @@ def _device_and_marks(op: Operation) -> dict[str, Attribute]:
         for name, attr in op.attributes.items()
         if name == "device" or (name.startswith("_") and name != "_output_shapes")
     }
-
-
-def _has_tf1_control_flow(function: Operation) -> bool:
-    """There an operand also says whether, and in which frame, an op runs, so none may be lost."""
-    return any(op.name in _TF1_BRANCHES for op in ir.walk(function))
 
 
 def _rules_named(name: str) -> list[Rule]:
@@ -65,7 +56,7 @@ def canonicalize(module: ModuleOp, exact: bool = False, disabled: Collection[str
     off = {found for name in disabled for found in _rules_named(name)}
     rules = RuleSet(rule for rule in RULES if (rule.exact or not exact) and rule not in off)
     driver = Driver(rules, edits=EDITS, follow_integers=True, inherit=_device_and_marks)
-    return driver.run(f for f in functions(module) if not _has_tf1_control_flow(f)).changed
+    return driver.run(f for f in functions(module) if not has_tf1_control_flow(f)).changed
 
 
 @dataclass(frozen=True)

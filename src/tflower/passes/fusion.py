@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
 from tflower.passes.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
@@ -30,4 +31,4 @@ class FuseKernels(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for rules in _ROUNDS:
-            rewrite_functions(module, rules, self.exact)
+            rewrite_functions(functions(module), rules, self.exact)

@@ -37,6 +37,7 @@ def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Labe
     left, arrow, right = equation.partition("->")
     terms = left.split(",")
     require(arrow and len(terms) == len(inputs) <= 2, f"'{equation}' does not fit its operands")
+    require(inputs[0].dtype in NUMBERS, "its operands are not numbers")
     labels: list[list[Label]] = []
     most = 0
     for term, x in zip(terms, inputs, strict=True):

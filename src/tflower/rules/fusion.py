@@ -72,7 +72,7 @@ def _product_fuses(product: Val) -> list[Guard]:
 def fuse_activated_convolution(
     activation: _Op, x: Val, w: Val, bias: Val, *, layout: str
 ) -> Rewrite:
-    convolved = tf.Conv2D(x, w, data_format=layout)  # type: ignore[call-arg]
+    convolved = tf.Conv2D(x, w, data_format=layout)
     biased = tf.BiasAdd(convolved, bias, data_format=layout)
     result = activation(biased)
     where = [one_use(biased), has_kernel_with(convolved, activation)]
@@ -85,7 +85,7 @@ def fuse_activated_convolution(
 
 @rule
 def fuse_biased_convolution(x: Val, w: Val, bias: Val, *, layout: str) -> Rewrite:
-    convolved = tf.Conv2D(x, w, data_format=layout)  # type: ignore[call-arg]
+    convolved = tf.Conv2D(x, w, data_format=layout)
     result = tf.BiasAdd(convolved, bias, data_format=layout)
     return Rewrite(
         result,

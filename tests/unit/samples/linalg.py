@@ -30,6 +30,7 @@ def products():
         yield sample("BatchMatMulV2", x, y[0], adj_x=first, adj_y=second)
         yield sample("BatchMatMulV3", x, y, adj_x=first, adj_y=second, Tout=COMPLEX[0])
     yield sample("BatchMatMulV3", rand(2, 9, dtype="i8"), rand(9, 2, dtype="i8"), Tout="i32")
+    yield sample("SparseMatMul", rand(2, 3), rand(4, 3), transpose_b=True)
     yield sample("SparseMatMul", rand(3, 2, dtype="bf16"), rand(3, 4), transpose_a=True)
     yield sample("MatMul", rand(2, 0), rand(0, 3))
     yield rejected("MatMul", rand(2, 3), rand(2, 3))

@@ -39,13 +39,6 @@ def diag_part(input: Val, result_spec: Spec) -> Val:
     return reshape(picked, dims(result_spec))
 
 
-@in_primitives(tf.MatrixBandPart)
-def band_part(input: Val, num_lower: Val, num_upper: Val) -> Val:
-    offsets = _offsets(dims(input), num_lower.dtype)
-    kept = ((num_lower < 0) | (-offsets <= num_lower)) & ((num_upper < 0) | (offsets <= num_upper))
-    return tf.SelectV2(kept, input, 0)
-
-
 class _Band(NamedTuple):
     """Some diagonals of a matrix. Packed, they are rows of equal length, the highest first."""
 

@@ -60,6 +60,7 @@ def _taken_over(*tables: RuleSet, change: Callable[[_Formula], _Formula] = lambd
 
 AS_THEY_ARE = _taken_over(
     *(arrays.lower_fill, arrays.lower_zeros_like, arrays.lower_ones_like, arrays.lower_pad),
+    arrays.lower_band_part,
     *(arrays.lower_sparse_matmul, elementwise.lower_add_n, elementwise.lower_square),
     *(elementwise.lower_squared_difference, elementwise.lower_reciprocal),
     *(elementwise.lower_truncate_div, elementwise.lower_div_no_nan, elementwise.lower_mul_no_nan),
