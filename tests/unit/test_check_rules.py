@@ -189,7 +189,9 @@ def test_right_rules_pass_also_behind_narrow_guards():
     check_rules(by_reciprocal, reversed_twice, relu6)
 
 
-def test_a_rule_that_never_applies_fails():
+def test_a_rule_that_never_applies_fails(monkeypatch):
+    monkeypatch.setattr("tflower.check.search._TRIES_UNTIL_FIRST", 100)
+
     @rule
     def never(x: Val, c: Const):
         return Rewrite(x * c, to=lambda: x, where=[is_filled_with(c, 1234)])

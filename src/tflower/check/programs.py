@@ -141,7 +141,8 @@ class _Builder:
     def _disturb_variables(self) -> None:
         """A rule must not move a read past a write that goes through another handle."""
         for handle, value in self._second_handles:
-            other = np.asarray(np.roll(value, 1) + value)
+            with np.errstate(all="ignore"):
+                other = np.asarray(np.roll(value, 1) + value)
             tf.AssignVariableOp(handle, self._argument(spec_of_array(value), other))
 
     def _emit(self, step: Step) -> list[Val]:

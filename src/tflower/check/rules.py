@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -34,6 +35,8 @@ from tflower.text.printer import to_text
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
 _HOSTILE = (*_ORDINARY, Flavour.SPECIAL, Flavour.SPECIAL)
 _MOST_ITERATIONS = 1000
+_MANY_TWINS = 6
+"""So many rules made from one function test it for each other, and get half as many instances."""
 _MISTYPED = "its result is typed"
 
 
@@ -43,7 +46,14 @@ def subjects() -> list[Subject]:
 
 
 def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:
-    return [Subject(rule.name, partial(check_rule, rule), loaded) for rule in rules]
+    listed = list(rules)
+    twins = Counter(rule.function for rule in listed)
+
+    def check(rule: Rule, effort: Effort) -> Verdict:
+        share = 2 if twins[rule.function] >= _MANY_TWINS else 1
+        return check_rule(rule, effort._replace(instances=effort.instances // share))
+
+    return [Subject(rule.name, partial(check, rule), loaded) for rule in listed]
 
 
 def check_rule(rule: Rule, effort: Effort) -> Verdict:

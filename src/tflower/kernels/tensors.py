@@ -41,6 +41,7 @@ def numpy_dtype(dtype: str) -> np.dtype[Any]:
     return np.dtype(_NUMPY_NAMES[dtype])
 
 
+@cache
 def dtype_name(dtype: np.dtype[Any]) -> str:
     """The MLIR spelling of a NumPy dtype, or NumPy's own where TensorFlow has none."""
     return _MLIR_NAMES.get(dtype.name, dtype.name)

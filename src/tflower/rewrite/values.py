@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 _Answer = TypeVar("_Answer", bound=Hashable)
 _DEEPEST_LOOK = 8
+_Known: TypeAlias = dict[tuple[SSAValue, int], Ints | None]
+"""What one look has found so far, by value and depth. Without it, a look is exponential."""
 
 Operand: TypeAlias = "Val | bool | int | float | complex | bytes | Sequence[Operand] | Array"
 """A Python number or list becomes a constant of the dtype that the op needs."""
@@ -58,12 +60,12 @@ def _operator(name: str, reflected: bool = False) -> Callable[[Val, Operand], Va
 class Val:
     """A tensor in a rule. Its type is known while the rule is traced; its value is not."""
 
-    __slots__ = ("_depth", "value")
+    __slots__ = ("_depth", "_known", "value")
     __array_ufunc__ = None  # so that `array * val` reaches `__rmul__`
 
-    def __init__(self, value: SSAValue, depth: int = 0) -> None:
+    def __init__(self, value: SSAValue, depth: int = 0, known: _Known | None = None) -> None:
         self.value = value
-        self._depth = depth
+        self._depth, self._known = depth, known
 
     def ask(self, question: Callable[[SSAValue], _Answer]) -> _Answer:
         """Look at the IR behind the value. The rule is traced again for each new answer."""
@@ -98,7 +100,11 @@ class Val:
             spec.size or 0
         ) > MOST_KNOWN_INTS:
             return None
-        return known_ints(self.value, self._depth) if self._depth else self.ask(known_ints)
+        if self._known is None:
+            return self.ask(known_ints)
+        if (key := (self.value, self._depth)) not in self._known:
+            self._known[key] = known_ints(*key, self._known)
+        return self._known[key]
 
     @property
     def array(self) -> Array:
@@ -143,7 +149,7 @@ class Const(Val):
     __slots__ = ()
 
 
-def known_ints(value: SSAValue, depth: int = 0) -> Ints | None:
+def known_ints(value: SSAValue, depth: int = 0, known: _Known | None = None) -> Ints | None:
     """What constants and static shapes say of an integer tensor's elements."""
     if (constant := constant_of(value)) is not None:
         small = (constant.spec.size or 0) <= MOST_KNOWN_INTS
@@ -156,7 +162,8 @@ def known_ints(value: SSAValue, depth: int = 0) -> Ints | None:
     definition = definition_of(op)
     if definition is None or depth >= _DEEPEST_LOOK or op.regions:
         return None
-    inputs = group_operands(op, [Val(operand, depth + 1) for operand in ir.operands(op)])
+    known = {} if known is None else known
+    inputs = group_operands(op, [Val(operand, depth + 1, known) for operand in ir.operands(op)])
     try:
         found = infer_ints(definition, inputs, attr_values(op))
     except ShapeError:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.types import Shape, Spec, shapes_compatible
+from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -44,5 +44,6 @@ def to_bool(input: Val) -> Val:
 
 
 @in_primitives(tf.FakeParam)
-def fake_param(result_spec: Spec) -> Val:
-    return constant(0, result_spec.dtype, [size or 0 for size in result_spec.shape or ()])
+def fake_param(shape: Shape, result_spec: Spec) -> Val:
+    sizes = refine(result_spec, result_spec.with_shape(shape)).shape
+    return constant(0, result_spec.dtype, [size or 0 for size in sizes or ()])
