@@ -108,6 +108,7 @@ _CELLS = {
 _BOXES = {"boxes": [[0.11, 0.23, 0.83, 0.91], [0.87, 0.13, 0.31, 0.67]], "box_ind": [1, 0]}
 _LIST, _ROW = {"input_handle": (4, 2), "element_dtype": "f64"}, {"element_shape": [2]}
 _REPEATED = {"tensor": (3, 2), "indices": [2, 0, 2]}
+_BANDS = ([0], [-1, 2], [1, 2])
 _WARP = {"scale": [0.8, 1.3], "translation": [0.2, -0.4]}
 _VOLUME, _WINDOW = (1, 2, 2, 4, 1), [1, 2, 2, 2, 1]
 
@@ -129,6 +130,8 @@ EXAMPLES: dict[str, list[Example]] = {
     "FractionalMaxPool": [_FRACTIONAL],
     "FractionalAvgPoolGrad": [{"orig_input_tensor_shape": [*_IMAGE], **_CELLS}],
     "FractionalMaxPoolGrad": [{"orig_input": _IMAGE, "orig_output": (2, 2, 3, 2), **_CELLS}],
+    "MatrixDiagPartV2": [{"input": (2, 3, 4), "k": k, "padding_value": ()} for k in _BANDS],
+    "MatrixSetDiagV2": [{"input": (3, 4), "diagonal": (4, 3), "k": _BANDS[1]}],
     "MaxPool3DGradGrad": [
         {"orig_input": _VOLUME, "orig_output": (1, 1, 1, 2, 1), "grad": _VOLUME, "T": "f32"}
         | {"ksize": _WINDOW, "strides": _WINDOW, "data_format": "NDHWC"}

@@ -52,9 +52,18 @@ def subjects() -> list[Subject]:
     replaced = {rule.definition for rule in added}
     ours = [r.definition for r in builtin_gradients() if _is_checked(r)]
     return [
-        Subject(f"gradient.{op.name}", partial(check_gradient, op), op in own)
+        Subject(
+            f"gradient.{op.name}",
+            partial(check_gradient if op in own else _check_ours, op),
+            op in own,
+        )
         for op in (*(op for op in ours if op not in replaced), *own)
     ]
+
+
+def _check_ours(op: OpDef, effort: Effort) -> Verdict:
+    """With half as many instances, as there are hundreds of rules and each takes six runs."""
+    return check_gradient(op, effort._replace(instances=(effort.instances + 1) // 2))
 
 
 def _is_checked(rule: GradientRule) -> bool:

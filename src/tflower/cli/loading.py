@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import linecache
 import sys
 import traceback
 from collections.abc import Sequence
@@ -55,6 +56,7 @@ def _import(file: str, path: Path) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise TflowerError(f"cannot load {file}: {error.strerror}") from None
+    linecache.checkcache(file)  # an earlier file may have had the same relative name
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
     if str(path.parent) not in sys.path:

@@ -92,7 +92,7 @@ def _known(operand: Operand) -> Known:
     ints, spec = operand.ints, operand.spec
     if ints is None or None in ints or spec.size != len(ints):
         return spec
-    return DenseAttr.of(spec, list(ints))
+    return DenseAttr.of(spec, [value or 0 for value in ints])
 
 
 _composites: dict[str, Composite] = {}
@@ -152,7 +152,12 @@ def _checked(function: Callable[..., Any], definition: OpDef) -> Callable[..., l
 
     def body(**arguments: Any) -> list[Val]:
         emitter = current_emitter()
-        returned = function(**arguments)
+        try:
+            returned = function(**arguments)
+        except TypeError as error:
+            if "NoneType" in str(error):  # as from `range(x.rank)`
+                error.args = (f"{error}; if it needs shapes, run -tf-shape-inference first",)
+            raise
         results = list(returned) if isinstance(returned, list | tuple) else [returned]
         if len(results) != len(definition.outputs) or not all(isinstance(r, Val) for r in results):
             raise RuleError(f"its annotation promises {len(definition.outputs)} Val as the result")

@@ -172,9 +172,9 @@ class Flattener:
         if spec_of(predicate) != Spec("i1"):
             predicate = insert_op(test, "ToBool", [predicate], [Spec("i1").type]).results[0]
         test.operands = [predicate]
-        yielded, kept, fixed = list(ir.operands(end)), [], []
-        for index, value in enumerate(yielded):
-            (fixed if source_of(value) is step.args[index] else kept).append(index)
+        yielded = list(ir.operands(end))
+        fixed = [i for i, value in enumerate(yielded) if source_of(value) is step.args[i]]
+        kept = sorted({*range(len(yielded))} - {*fixed})
         end.operands = [yielded[index] for index in kept]
         for index in fixed:
             value = _passed_as(inputs[index], spec_of(step.args[index]), op)

@@ -11,10 +11,12 @@ from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass, run_pass
 from tflower.passes.bounds import PadToBounds
+from tflower.passes.composites import ExpandComposites
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.stablehlo.conversion import convert_module
 from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
+from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 
 _CHECKS = frozenset({"tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"})
@@ -72,6 +74,9 @@ class LowerToStablehlo(Pass):
         except TflowerError as error:
             more = ops_without_lowering(module, besides=error.diagnostics)
             raise type(error)(*error.diagnostics, *more) from None
+        if any(find_composite(op.name) for op in ir.walk(module)):
+            run_pass(ExpandComposites(), module)
+            run_pass(MakeShapesStatic(), module)
         if any(op.name in _CHECKS for op in ir.walk(module)):
             run_pass(DropAssertions(), module)
             run_pass(MakeShapesStatic(), module)

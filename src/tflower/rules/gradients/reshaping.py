@@ -39,7 +39,8 @@ def transpose(dy: Val, perm: Val, op_name: str) -> Val:
     if perm.ints is None or None in perm.ints:
         return undo(dy, tf.InvertPermutation(perm % cast(size_of(perm), perm.dtype)))
     axes = ints_of(perm, "permutation")
-    return undo(dy, sorted(range(len(axes)), key=lambda place: axes[place] % len(axes)))
+    places = {axis % len(axes): place for place, axis in enumerate(axes)}
+    return undo(dy, [places[axis] for axis in range(len(axes))])
 
 
 @gradient(tf.BroadcastTo)
