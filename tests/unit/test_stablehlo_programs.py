@@ -1,4 +1,4 @@
-"""Whole programs through --tf-lower-to-stablehlo: padded sizes, control flow, errors, the engine."""
+"""Whole programs through --tf-lower-to-stablehlo: padded sizes, corners, and the engine."""
 
 import re
 import sys
@@ -14,6 +14,8 @@ from tflower.check.verdicts import Effort
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import collecting_warnings
+from tflower.dialect.types import resource_of
+from tflower.engines.xla_engine import compile_text
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.stablehlo.tables import LOWERINGS
 from tflower.rules.stablehlo import elementwise
@@ -207,13 +209,32 @@ def test_large_constants_keep_their_elements():
     assert_agrees(lambda x: tf.SelectV2(flags, x, numbers), [numbers * 2])
 
 
+def test_a_loop_of_sparse_steps_copies_no_table():
+    """XLA would copy the accumulator in each turn, were its row not read a turn ahead."""
+
+    def body(var, accum, grad, ids):
+        tf.ResourceSparseApplyAdagrad(var, accum, 0.1, grad, ids)
+
+    table = resource_of(Spec("f32", (1000, 3)))
+    original = tflower.build_module(body, table, table, spec_of_array(TABLE), Spec("i32", (6,)))
+    module, _ = lower(tflower.parse(tflower.to_text(original)))
+    compiled = compile_text(tflower.to_text(module)).hlo_modules()[0].to_string()
+    assert "while(" in compiled and not re.search(r"f32\[1000,3\]\S* copy\(", compiled)
+    ones = np.ones((1000, 3), "f")
+    inputs = {"arg0": ones, "arg1": ones, "arg2": TABLE, "arg3": IDS[0]}
+    expected, actual = tflower.run(original, inputs), tflower.run(module, inputs, engine="xla")
+    for key in ("arg0", "arg1"):
+        np.testing.assert_allclose(actual[key], expected[key], 1e-6)
+
+
 STEP = """
 func.func @main(%x: tensor<?xf32>) -> tensor<f32> {
   %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
   %w = "tf.VarHandleOp"() {shared_name = "w"} : () -> tensor<!tf_type.resource<tensor<f32>>>
   %sum = "tf.Sum"(%x, %axis) : (tensor<?xf32>, tensor<i32>) -> tensor<f32>
   %ok = "tf.IsFinite"(%sum) : (tensor<f32>) -> tensor<i1>
-  %text = "tf.Const"() {value = dense<"overflow"> : tensor<!tf_type.string>} : () -> tensor<!tf_type.string>
+  %text = "tf.Const"() {value = dense<"overflow"> : tensor<!tf_type.string>}
+      : () -> tensor<!tf_type.string>
   "tf.Assert"(%ok, %text) : (tensor<i1>, tensor<!tf_type.string>) -> ()
   "tf.AssignAddVariableOp"(%w, %sum) : (tensor<!tf_type.resource<tensor<f32>>>, tensor<f32>) -> ()
   return %sum : tensor<f32>
@@ -224,7 +245,7 @@ STATIC_STEP = STEP.replace("?", "2")
 
 def test_state_is_fed_back_and_an_assert_is_dropped_with_a_warning():
     module, (warning,) = lower(tflower.parse(STATIC_STEP))
-    assert "'tf.Assert' op is dropped" in warning.message and warning.position.line == 8
+    assert "'tf.Assert' op is dropped" in warning.message and warning.position.line == 9
     values = {"arg0": np.float32([1, 2]), "var.w": np.float32(10)}
     first = tflower.run(module, values, engine="xla")
     second = tflower.run(module, first, engine="xla")

@@ -157,7 +157,7 @@ def concatenate(site: Site, values: list[Tensor], axis: Val) -> Tensor:
     first, *others = map(as_rows, values)
     whole = first.resized(first.bound + sum(rows.bound for rows in others))
     for rows in others:  # each one overwrites the spare rows of those before it
-        start = [whole.count, *[0] * (_rank(rows) - 1)]
+        start: list[Val | int] = [whole.count, *[0] * (_rank(rows) - 1)]
         whole = Rows(
             tf.XlaDynamicUpdateSlice(whole.data, rows.data, start), whole.count + rows.count
         )

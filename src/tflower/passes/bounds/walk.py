@@ -15,14 +15,13 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.ops import attr_values, definition_of, group_operands
+from tflower.dialect.ops import attr_values, definition_of, group_operands, replace_value
 from tflower.dialect.types import Spec, compatible, refine, spec_of
 from tflower.passes.bounds import sources, users  # noqa: F401  (they fill the table)
 from tflower.passes.bounds.rows import Rows, Tensor, as_rows, data_of
 from tflower.passes.bounds.sizes import Sizes
 from tflower.passes.bounds.table import PADDED_FORMS, Site
 from tflower.rewrite import tf
-from tflower.rewrite.driver import replace_value
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.values import Val

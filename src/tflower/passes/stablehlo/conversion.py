@@ -25,6 +25,7 @@ from tflower.dialect.functions import (
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.types import spec_of
 from tflower.passes.stablehlo.obstacles import ALIAS, contradictions, obstacles
+from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
 from tflower.rewrite.driver import Driver
@@ -59,6 +60,9 @@ def convert_module(module: ModuleOp) -> None:
     for function in bodies:
         for op in ir.walk(function):
             _convert(op)
+        for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
+            prefetch_rows(loop)
+        _erase_unused(function)
         _clear_signature(function)
     for scope in modules(module):
         scope.attributes.clear()

@@ -98,6 +98,7 @@ def known(x: Val, what: str) -> Dims:
     """The elements of an integer operand that has to be a constant."""
     ints: Sequence[Any] | None = x.ints
     if ints is None and (value := x.constant) is not None:
+        require(value.can_be_listed, f"its {what} has too many elements")
         ints = value.elements()
     found = () if x.spec.size == 0 else ints
     require(

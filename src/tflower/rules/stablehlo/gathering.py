@@ -65,6 +65,7 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
 @lowering(tf.GatherNd)
 def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: Spec) -> Val:
     (*batch, depth), table, shape = dims(indices), dims(params), dims(result_spec)
+    require(depth <= len(table), "its indices have more coordinates than it has axes")
     if depth == 0:
         return broadcast(params, shape)
     if 0 in table:

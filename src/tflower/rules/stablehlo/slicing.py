@@ -32,8 +32,14 @@ def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[i
     limits = [
         start + (n - 1) * step + 1 for start, n, step in zip(starts, counts, steps, strict=True)
     ]
-    bounds = {"start_indices": array(starts), "limit_indices": array(limits)}
-    return hlo("slice", [x], counts, strides=array(steps), **bounds)
+    return hlo(
+        "slice",
+        [x],
+        counts,
+        start_indices=array(starts),
+        limit_indices=array(limits),
+        strides=array(steps),
+    )
 
 
 def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
