@@ -1,5 +1,6 @@
 """Where the two commands start. It imports next to nothing, so Ctrl-C is quiet from the first."""
 
+import gc
 import signal
 from importlib import import_module
 
@@ -9,6 +10,7 @@ def _start(command: str) -> None:
     handler = signal.getsignal(signal.SIGINT)
     if handler is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.disable()  # imports make many objects and no garbage
     module = import_module(f"tflower.cli.{command}")
     signal.signal(signal.SIGINT, handler)
     module.run()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import (
@@ -50,9 +51,12 @@ class FuncAttr(Data[tuple[Attribute, Attribute]]):
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> tuple[Attribute, Attribute]:
         with parser.in_angle_brackets():
-            symbol = parser.parse_attribute()
+            start, symbol = parser.pos, parser.parse_attribute()
             parser.parse_punctuation(",")
-            return symbol, parser.parse_attribute()
+            attrs = parser.parse_attribute()
+            if not isinstance(symbol, SymbolRefAttr) or not isinstance(attrs, DictionaryAttr):
+                parser.raise_error("expected a function and its attributes: @name, {...}", start)
+            return symbol, attrs
 
     def print_parameter(self, printer: Printer) -> None:
         with printer.in_angle_brackets():
@@ -104,25 +108,27 @@ _BOOLS = {False: IntegerAttr(0, i1), True: IntegerAttr(1, i1)}
 
 def to_python(attr: Attribute) -> Any:
     """A bool, number or str; a tuple for a list; a dtype's or function's name; a `Shape`."""
-    if isinstance(attr, StringAttr | ShapeAttr):
-        return attr.data
-    if isinstance(attr, IntegerAttr):
-        return bool(attr.value.data) if attr.type == i1 else attr.value.data
-    if isinstance(attr, FloatAttr):
-        return attr.value.data
-    if isinstance(attr, ArrayAttr):
-        return tuple(map(to_python, attr.data))
-    if isinstance(attr, DenseArrayBase):
-        return tuple(attr.get_values())
-    if isinstance(attr, SymbolRefAttr):
-        return attr.root_reference.data
-    if isinstance(attr, FuncAttr):
-        return to_python(attr.data[0])
+    read = _READERS.get(type(attr))
+    if read is not None:
+        return read(attr)
     if isinstance(attr, TypeAttribute):
         return dtype_of(attr)
-    if isinstance(attr, UnitAttr):
-        return True
     return as_dense(attr) or attr
+
+
+# By exact class, as `isinstance` on xDSL's abstract classes is slow.
+_READERS: dict[type, Callable[[Any], Any]] = {
+    StringAttr: lambda attr: attr.data,
+    ShapeAttr: lambda attr: attr.data,
+    IntegerAttr: lambda attr: bool(attr.value.data) if attr.type == i1 else attr.value.data,
+    FloatAttr: lambda attr: attr.value.data,
+    ArrayAttr: lambda attr: tuple(map(to_python, attr.data)),
+    DenseArrayBase: lambda attr: tuple(attr.get_values()),
+    SymbolRefAttr: lambda attr: attr.root_reference.data,
+    FuncAttr: lambda attr: to_python(attr.data[0]),
+    UnitAttr: lambda _: True,
+    DenseAttr: lambda attr: attr,
+}
 
 
 def from_python(value: Any, kind: str | None = None) -> Attribute:

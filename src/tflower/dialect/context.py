@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
+from weakref import WeakValueDictionary
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
@@ -20,15 +21,22 @@ OPEN_DIALECTS = frozenset(
 )
 """Dialects that `tf-opt` knows. What tflower does not define of them passes through."""
 
+# There is no end to unknown names, so such a class goes some time after its last instance.
+_open_ops: WeakValueDictionary[str, type[Operation]] = WeakValueDictionary()
+_open_attrs: WeakValueDictionary[tuple[str, bool], type[UnregisteredAttr]] = WeakValueDictionary()
 
-@cache
+
+@lru_cache(maxsize=256)
 def open_op_class(name: str) -> type[Operation]:
-    return type("OpenOp", (OpenOp,), {"name": name})
+    return _open_ops.get(name) or _open_ops.setdefault(
+        name, type("OpenOp", (OpenOp,), {"name": name})
+    )
 
 
-@cache
 def _open_attr_class(name: str, is_type: bool) -> type[UnregisteredAttr]:
-    return UnregisteredAttr.with_name_and_type(name, is_type)
+    return _open_attrs.get((name, is_type)) or _open_attrs.setdefault(
+        (name, is_type), UnregisteredAttr.with_name_and_type(name, is_type)
+    )
 
 
 def _executor() -> Dialect:

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
 
+MOST_LISTED_ELEMENTS = 1 << 20
+"""Of a splat that a rule needs element by element, such as a list of axes."""
+
 
 class DenseAttr(Data[tuple[Spec, bytes | tuple[bytes, ...]]], BuiltinAttribute):
     """A constant tensor: packed little-endian numbers, or a tuple of strings."""
@@ -53,6 +56,11 @@ class DenseAttr(Data[tuple[Spec, bytes | tuple[bytes, ...]]], BuiltinAttribute):
         spec, storage = self.data
         return len(storage) == (1 if isinstance(storage, tuple) else codec(spec.dtype).size)
 
+    @property
+    def can_be_listed(self) -> bool:
+        """Whether `elements` takes memory in proportion to the constant's text, or little."""
+        return not self.is_splat or (self.spec.size or 0) <= MOST_LISTED_ELEMENTS
+
     def stored_elements(self) -> list[Any]:
         """The elements in row-major order; just one for a splat."""
         spec, storage = self.data
@@ -63,7 +71,7 @@ class DenseAttr(Data[tuple[Spec, bytes | tuple[bytes, ...]]], BuiltinAttribute):
         return [scalar.unpack(storage[i : i + size]) for i in range(0, len(storage), size)]
 
     def elements(self) -> list[Any]:
-        """All elements in row-major order. Look at `spec.size` first: a splat may be huge."""
+        """All elements in row-major order. Ask `can_be_listed` first: a splat may be huge."""
         stored = self.stored_elements()
         return stored * (self.spec.size or 0) if len(stored) == 1 else stored
 

@@ -7,17 +7,20 @@ width of an op or a block. `tests/unit/test_ir.py` holds the two against each ot
 from __future__ import annotations
 
 import gc
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
+from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, Region, SSAValue, Use
 from xdsl.ir.core import SSAValues
-from xdsl.parser import Parser
-from xdsl.utils.mlir_lexer import MLIRTokenKind
+from xdsl.parser import Parser, ParserState
+from xdsl.utils.lexer import Input
+from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
 _Op = TypeVar("_Op", bound=Operation)
 
@@ -26,7 +29,7 @@ type_of: Callable[[SSAValue], Attribute] = attrgetter("_type")
 successors: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
 
 _new = object.__new__
-_NO_RESULTS: SSAValues[OpResult] = SSAValues()
+_NO_VALUES: SSAValues[Any] = SSAValues()
 _WIDE = 32
 _RECURSION_LIMIT = 50_000
 
@@ -85,7 +88,7 @@ def create(
         value.first_use = use
         uses.append(use)
         index += 1  # noqa: SIM113  (enumerate costs a tenth of this function)
-    op._operands = SSAValues(inputs)
+    op._operands = SSAValues(inputs) if uses else _NO_VALUES
     op._operand_uses = tuple(uses)
     results = []
     index = 0
@@ -97,7 +100,7 @@ def create(
         result.index = index
         results.append(result)
         index += 1  # noqa: SIM113
-    op.results = SSAValues(results) if results else _NO_RESULTS
+    op.results = SSAValues(results) if results else _NO_VALUES
     op.properties = properties
     op.attributes = attributes
     op.location = location
@@ -161,7 +164,7 @@ def erase(op: Operation) -> None:
             value.remove_use(use)
         op._operand_uses = ()
     # With its cycles cut, the op is freed at once, although the collector is paused.
-    op.results = _NO_RESULTS
+    op.results = _NO_VALUES
 
 
 def ops_in(block: Block) -> list[Operation]:
@@ -303,8 +306,17 @@ def clone_block(block: Block, mapping: dict[SSAValue, SSAValue]) -> Block:
     return copy
 
 
+class _Lexer(MLIRLexer):
+    # xDSL's own pattern takes exponential time to find that a string is not closed.
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]++|\\["nt\\]|\\[0-9A-Fa-f]{2})*+"')
+
+
 class SeekingParser(Parser):
     """xDSL's parser, able to go on from any offset after text was read by other means."""
+
+    def __init__(self, context: Context, text: str, name: str) -> None:
+        super().__init__(context, "")
+        self._parser_state = ParserState(_Lexer(Input(text, name)))
 
     @property
     def token_kind(self) -> MLIRTokenKind:
@@ -316,6 +328,3 @@ class SeekingParser(Parser):
 
     def seek(self, offset: int) -> None:
         self._resume_from(offset)
-
-    def parse_file_metadata(self) -> None:
-        self._parse_file_metadata_dictionary()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, LocationAttr
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
@@ -41,11 +42,13 @@ class TFOp(Operation):
 
 
 _classes: dict[str, type[TFOp]] = {}
+_unknown_classes: WeakValueDictionary[str, type[TFOp]] = WeakValueDictionary()
+"""There is no end to unknown names, so such a class goes when its last op does."""
 
 
 def op_class(name: str) -> type[TFOp]:
     """The class of `tf.<name>`, built on first use."""
-    cls = _classes.get(name)
+    cls = _classes.get(name) or _unknown_classes.get(name)
     if cls is None or (cls.definition is None and find_opdef(name) is not None):
         if find_opdef(name) is None:
             load_plugins()
@@ -57,7 +60,7 @@ def op_class(name: str) -> type[TFOp]:
         traits += [MemoryReadEffect()] * (effect is Effect.READS)
         fields = {"name": f"tf.{name}", "definition": definition, "effect": effect}
         cls = type(f"{name}Op", (TFOp,), fields | {"traits": OpTraits(lambda: tuple(traits))})
-        _classes[name] = cls
+        (_unknown_classes if definition is None else _classes)[name] = cls
     return cls
 
 

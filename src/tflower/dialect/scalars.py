@@ -6,7 +6,7 @@ import math
 import re
 import struct
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import Any, Literal, TypeAlias
 
 from tflower.dialect.types import element_type
@@ -86,7 +86,7 @@ def _round_to_bf16(value: float) -> float:
     return math.copysign(math.ldexp(round(math.ldexp(value, -step)), step), value)
 
 
-@cache
+@lru_cache(maxsize=256)
 def optional_codec(dtype: str) -> Codec | None:
     """The codec of a numeric dtype; None for strings, handles and quantized types."""
     if dtype in _STRUCT_FLOATS:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from tflower.dialect import ir
+from tflower.dialect import ir, overlay
 from tflower.dialect.attributes import has_kind, to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.opdefs import ArgDef, OpDef, group
@@ -84,7 +84,7 @@ def _value_faults(
         count = "" if any(arg.variadic for arg in args) else f"{len(args)} "
         yield f"expected {count}{role}s ({names}), but found {len(values)}"
         return
-    index = 0
+    index, is_strict = 0, not definition.native or definition.name in overlay.EXTRA_OPS
     for arg, members in zip(args, grouped, strict=True):
         members = members if isinstance(members, list) else [members]
         if arg.count_attr and not definition.native:
@@ -96,7 +96,7 @@ def _value_faults(
             yield f"requires at least one {role} for '{arg.name}'"
         for value in members:
             label, dtype = f"{role} #{index} ('{arg.name}')", spec_of(value).dtype
-            allowed = arg.dtypes or (arg.dtype and not definition.native and {arg.dtype})
+            allowed = arg.dtypes or (arg.dtype and is_strict and {arg.dtype})
             if not is_tensor(value.type) and (allowed or not arg.variadic):
                 yield f"{label} must be a tensor, but got '{value.type}'"
             if allowed and dtype not in allowed:

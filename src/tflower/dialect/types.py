@@ -139,12 +139,15 @@ _BUILTIN_ELEMENTS: dict[str, Attribute] = {
 def element_type(dtype: str, subtypes: tuple[Spec, ...] = (), ref: bool = False) -> Attribute:
     if ref or dtype in _DIALECT_DTYPES:
         return type_class(_type_name(dtype, ref))(tuple(spec.type for spec in subtypes))
-    if dtype not in _BUILTIN_ELEMENTS:
-        from xdsl.context import Context
-        from xdsl.parser import Parser
+    return _BUILTIN_ELEMENTS.get(dtype) or _parsed_element(dtype)
 
-        _BUILTIN_ELEMENTS[dtype] = Parser(Context(allow_unregistered=True), dtype).parse_type()
-    return _BUILTIN_ELEMENTS[dtype]
+
+@lru_cache(maxsize=256)
+def _parsed_element(dtype: str) -> Attribute:
+    from xdsl.context import Context
+    from xdsl.parser import Parser
+
+    return Parser(Context(allow_unregistered=True), dtype).parse_type()
 
 
 def dtype_of(element: Attribute) -> str:
@@ -188,7 +191,8 @@ def spec_of_type(type_: Attribute) -> Spec:
 
 
 def spec_of(value: SSAValue) -> Spec:
-    return spec_of_type(value.type)
+    type_ = value.type
+    return type_.__dict__.get("spec") or spec_of_type(type_)
 
 
 def shapes_compatible(a: Shape, b: Shape) -> bool:

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.traits import IsTerminator
-from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.device import ValueTerminator
+from tflower.dialect.dominance import dominator_tree
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.functions import Symbols, symbol_name
-from tflower.dialect.ops import OpenOp, TFOp
+from tflower.dialect.ops import OpenOp, TFOp, attr_value
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
 from tflower.dialect.types import spec_of_type
 
 _MOST_FAULTS = 20
+_VISIBILITIES = ("public", "private", "nested")
 _Key = tuple[object, ...]
 
 
@@ -46,6 +49,8 @@ class _Verifier:
     def module(self, module: Operation) -> None:
         if len(module.regions) != 1 or len(module.regions[0].blocks) != 1:
             return self._fault(module, "requires one region with one block")
+        if module.regions[0].block.args:
+            return self._fault(module, "requires a block without arguments")
         block, symbols, names = module.regions[0].block, Symbols(module), set()
         ops = ir.ops_in(block)
         # A module's ops are in no order.
@@ -59,15 +64,36 @@ class _Verifier:
 
     def _region(self, region: Region) -> None:
         blocks = ir.blocks_in(region)
+        if blocks and blocks[0].first_use is not None and region.parent is not None:
+            self._fault(region.parent, "has a branch to the entry block of its region")
+        if len(blocks) == 1:
+            self._block(blocks[0])
+            if not isinstance(region.parent, FuncOp):
+                self._visible.difference_update(_defined_in(blocks[0]))
+        elif blocks:
+            self._branching_blocks(blocks)
+
+    def _block(self, block: Block) -> None:
+        self._visible.update(map(id, block.args))
+        self._ops(ir.ops_in(block))
+
+    def _branching_blocks(self, blocks: list[Block]) -> None:
+        dominated = dominator_tree(blocks[0])
+        pending = [(blocks[0], True)]
+        while pending:
+            block, entering = pending.pop()
+            if entering:
+                self._block(block)
+                pending += [(block, False), *((inner, True) for inner in dominated[block])]
+            else:
+                self._visible.difference_update(_defined_in(block))
+        # A block that is never reached may use any value.
+        defined = [value for block in blocks for value in _defined_in(block)]
+        self._visible.update(defined)
         for block in blocks:
-            outer = [b for b in _dominators(region, block) if b is not block] if blocks[1:] else []
-            added = [id(arg) for b in (*outer, block) for arg in b.args]
-            added += [id(result) for b in outer for op in b.ops for result in op.results]
-            self._visible.update(added)
-            ops = ir.ops_in(block)
-            self._ops(ops)
-            if not isinstance(region.parent, FuncOp) or blocks[1:]:
-                self._visible.difference_update(added, [id(r) for op in ops for r in op.results])
+            if block not in dominated:
+                self._block(block)
+        self._visible.difference_update(defined)
 
     def _ops(self, ops: list[Operation]) -> None:
         visible, sound = self._visible, self._sound_signatures
@@ -98,6 +124,8 @@ class _Verifier:
         if type(op) in (ModuleOp, FuncOp):
             outer = self._symbols, self._visible
             self._visible = set()
+            if fault := _symbol_fault(op):
+                self._fault(op, fault)
             self._function(op) if isinstance(op, FuncOp) else self.module(op)
             self._symbols, self._visible = outer
             return
@@ -128,6 +156,8 @@ class _Verifier:
         except (KeyError, AttributeError, ValueError):
             return self._fault(function, "requires a 'sym_name', a 'function_type' and one region")
         blocks = ir.blocks_in(body)
+        if not symbol_name(function):
+            self._fault(function, "requires a name")
         if blocks and tuple(blocks[0].arg_types) != inputs:
             self._fault(function, "entry block arguments do not match the function's type")
         for block in blocks:
@@ -145,9 +175,9 @@ class _Verifier:
         signatures: list[tuple[str, Sequence[Attribute], Sequence[Attribute]]] = []
         for name in callee_names(op):
             callee = self._symbols.find(name) if isinstance(name, str) else None
-            if callee is None or "function_type" not in callee.properties:
+            signature = callee.properties.get("function_type") if callee else None
+            if not isinstance(signature, FunctionType):
                 return f"refers to an undefined function @{name}"
-            signature = callee.function_type
             signatures.append((f"@{name}", signature.inputs.data, signature.outputs.data))
         for index, region in enumerate(op.regions if isinstance(op, TFOp) else ()):
             last = region.block.last_op if len(region.blocks) == 1 else None
@@ -173,6 +203,10 @@ class _Verifier:
         return None
 
 
+def _defined_in(block: Block) -> list[int]:
+    return [*map(id, block.args), *(id(r) for op in ir.ops_in(block) for r in op.results)]
+
+
 def _may_terminate(op: Operation) -> bool:
     unknown = isinstance(op, OpenOp) or (isinstance(op, TFOp) and op.definition is None)
     return isinstance(op, ReturnOp) or unknown or op.has_trait(IsTerminator)
@@ -191,33 +225,38 @@ def _type_mismatch(
     return None
 
 
+def _symbol_fault(op: Operation) -> str | None:
+    """For a function or a module, of which the generic form can say anything."""
+    if ir.operands(op) or op.results:
+        return "takes no operands and has no results"
+    if "sym_visibility" in op.properties and attr_value(op, "sym_visibility") not in _VISIBILITIES:
+        return f"expects its visibility to be one of {', '.join(_VISIBILITIES)}"
+    for key in ("arg_attrs", "res_attrs"):
+        if (listed := op.properties.get(key)) is not None and not (
+            isinstance(listed, ArrayAttr) and all(type(a) is DictionaryAttr for a in listed.data)
+        ):
+            return f"requires '{key}' to be a list of dictionaries"
+    return None
+
+
 def _foreign_fault(op: Operation) -> str | None:
+    if isinstance(op, ReturnOp | CallOp | ValueTerminator) and op.regions:
+        return "requires zero regions"
+    if isinstance(op, ReturnOp | ValueTerminator) and op.results:
+        return "requires zero results"
     if op.next_op is not None and op.has_trait(IsTerminator):
         return "must be the last operation in the parent block"
     if isinstance(op, ReturnOp):
         return None if isinstance(op.parent_op(), FuncOp) else "expects parent op 'func.func'"
     if isinstance(op, CallOp):  # xDSL looks up each callee by a scan of the module
-        return None
+        return None if type(op.properties.get("callee")) is SymbolRefAttr else "requires a callee"
     if op.name == "arith.constant" and isinstance(value := op.properties.get("value"), DenseAttr):
         matches = [spec_of_type(type_) for type_ in op.result_types] == [value.spec]
         return None if matches else "requires its value and its result to have one type"
     try:
         op.verify_()
     except VerifyException as error:
-        return str(error).strip().splitlines()[0]
+        return str(error).strip().partition("\n")[0]
+    except (AssertionError, LookupError, AttributeError, ValueError, DiagnosticException):
+        return "is malformed"  # xDSL's verifiers take much for granted
     return None
-
-
-def _dominators(region: Region, target: Block) -> list[Block]:
-    """The blocks on every path from the entry to `target`."""
-
-    def reaches_without(avoided: Block) -> bool:
-        seen, pending = {avoided}, [region.blocks[0]]
-        while pending:
-            block = pending.pop()
-            if block not in seen:
-                seen.add(block)
-                pending += ir.successors(block.last_op) if block.last_op else ()
-        return target in seen
-
-    return [block for block in region.blocks if block is target or not reaches_without(block)]

@@ -141,6 +141,12 @@ class Specializer:
         """Keep a function as it is for its present callers."""
         self._taken.add(id(function))
 
+    def retire(self, flow: Flow, way: Hashable) -> None:
+        """Let no later op share the callees of this one."""
+        for body in flow.bodies:
+            if body.function is not None:
+                self._versions.pop((id(self.original(body.function)), way), None)
+
     def _copied(self, copy: FuncOp) -> None:
         """What a copy calls now has another caller."""
 

@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import Symbols
-from tflower.dialect.ops import attr_value
+from tflower.dialect.ops import attr_value, source_of
 from tflower.dialect.types import HANDLES, spec_of
 from tflower.flow.threading import Specializer
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -39,6 +39,10 @@ MAKERS: dict[str, Family] = {
 }
 GRADIENT_OPS = ("tf.TensorArrayGradV3", "tf.TensorArrayGradWithShape")
 FORWARDERS = ("tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast", "tf.EnsureShape")
+USE_LISTS = (
+    "this is how TF1 takes the gradient of nested loops; "
+    "build the graph after tf.compat.v1.enable_control_flow_v2()"
+)
 _COMBINERS = ("tf.AddN", "tf.ZerosLike", "tf.StopGradient", "tf.TensorListConcatLists")
 _OPTIONAL_READS = ("tf.OptionalGetValue", "tf.OptionalHasValue")
 _ELEMENT_WRITTEN = {"tf.TensorListPushBack": 1, "tf.TensorListSetItem": 2}
@@ -164,6 +168,8 @@ class Webs:
                 f"it is not made in this program, or control flow may give either of two {noun}s"
             )
             remedy = f"make the {noun} once, outside the branch, in the function that is lowered"
+            if (source := ir.producer(source_of(operands[0]))) and source.name == "tf.StackPopV2":
+                cause, remedy = "its handle comes off a stack", USE_LISTS
             return self._fault(op, f"works on an unknown {noun}: {cause}; {remedy}")
         web.ops.append(op)
         if op.name in GRADIENT_OPS:
@@ -251,6 +257,9 @@ class Webs:
             self._visit_body(body, inputs)
         if carries and all(body.is_one_block for body in flow.bodies):
             self._join_results(flow)
+            made = (web for web in map(self.of, op.results) if web and web not in inputs)
+            if any(web.is_handle for web in made):  # each call makes another
+                self._specializer.retire(flow, way)
 
     def _visit_body(self, body: Body, inputs: Sequence[Web | None]) -> None:
         if any(inputs):

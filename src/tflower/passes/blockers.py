@@ -14,6 +14,8 @@ from tflower.dialect.functions import functions, symbol_name
 from tflower.dialect.ops import definition_of
 from tflower.dialect.types import HANDLES, spec_of
 from tflower.flow.accesses import ASSIGN, READ, is_handle
+from tflower.flow.aliases import Aliases
+from tflower.flow.entries import own_functions
 from tflower.flow.webs import FORWARDERS, family_of
 
 _PLAIN = frozenset(
@@ -39,6 +41,22 @@ def stateful_ops(
             cause = "has no decomposition" if definition_of(op) else "is unknown"
             remedy = "take it out of the program, or give it a rule with @decomposition"
             yield diagnose(op, f"works on state ({value.type}) and {cause}; {remedy}")
+
+
+def shared_slots(module: Operation) -> Iterator[Diagnostic]:
+    """An optimizer's kernel updates in place, in an order that its formula does not state."""
+    aliases = Aliases(module)
+    for op in (op for function in own_functions(module) for op in ir.walk(function)):
+        if "Apply" in op.name:
+            slots = [value for value in ir.operands(op) if is_handle(value) or spec_of(value).ref]
+            if len(slots) > 1 and aliases.has_repeat(slots[: _slot_count(op)]):
+                yield diagnose(op, "has one variable in two of its slots; give each slot its own")
+
+
+def _slot_count(op: Operation) -> int:
+    """Operands after the slots may be refs too, but are only read."""
+    definition = definition_of(op)
+    return sum(arg.ref or arg.dtype == "resource" for arg in definition.inputs) if definition else 0
 
 
 def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:

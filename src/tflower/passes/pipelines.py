@@ -11,6 +11,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
+from tflower.flow.rotation import rotate_writing_loops
 from tflower.flow.webs import family_of
 from tflower.passes import blockers
 from tflower.passes.base import Pass, run_pass
@@ -52,13 +53,14 @@ class MakeShapesStatic(Pass):
     is_pipeline = True
 
     def run(self, module: ModuleOp) -> None:
-        from tflower.passes.collections import refine_collections
+        from tflower.passes.collections import Guesses, refine_collections
         from tflower.passes.shape_inference import infer_shapes
 
         _run(module, "tf-shape-inference thorough")
+        guesses: Guesses = {}
         while True:
             _run(module, "canonicalize exact")
-            refined = _has_collections(module) and refine_collections(module)
+            refined = _has_collections(module) and refine_collections(module, guesses)
             if not infer_shapes(module) and not refined:
                 return
 
@@ -84,7 +86,7 @@ class _StatePipeline(Pass):
     unique_indices: bool = False
 
     def decompose_variable_ops(self, module: ModuleOp) -> list[Diagnostic]:
-        left: list[Diagnostic] = []
+        left = [found for scope in modules(module) for found in blockers.shared_slots(scope)]
         try:
             run_pass(_DecomposeVariableOps(self.unique_indices, left), module)
         except TflowerError as error:
@@ -170,6 +172,7 @@ class LowerToPure(_StatePipeline):
 
         from tflower.passes.state import PromoteResourcesToArgs
 
+        rotate_writing_loops(module)
         run_pass(PromoteResourcesToArgs(tuple(map(symbol_name, entries))), module)
         _run(module, "tf-make-shapes-static", "cse")
         raise_if_any(blockers.impure_values(module))

@@ -69,7 +69,9 @@ class ConstantPool:
         op = self._ops.get(key)
         if op is None:
             cls, first = op_class("Const"), home.first_op
-            op = ir.create(cls, (), [type_], {"value": value}, attrs, user.location, home, first)
+            op = ir.create(
+                cls, (), [type_], {"value": value}, dict(attrs), user.location, home, first
+            )
             self._ops[key] = op
             self.values[id(op.results[0])] = value
         (result,) = op.results

@@ -12,7 +12,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from tflower.dialect import ir, overlay
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_removable
-from tflower.dialect.errors import TflowerError, diagnose, op_error
+from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.emitter import inherited_attrs
@@ -20,7 +20,7 @@ from tflower.rewrite.folding import fold
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
 from tflower.rewrite.known_integers import KnownIntegers
 from tflower.rewrite.listeners import LISTENERS
-from tflower.rewrite.mistakes import blame
+from tflower.rewrite.mistakes import blame_rule, shape_fault
 from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
 from tflower.rewrite.shortlist import Shortlist
 from tflower.rewrite.templates import Expander, Inherit, Step, Template
@@ -171,7 +171,7 @@ class Driver:
         if (folded := self._folded[key][0]) is not None:
             inherited = inherited_attrs(op) if self._places_constants else {}
             pairs = zip(folded, types, strict=True)
-            self._replace(op, [self._pool.get(c, type_, dict(inherited), op) for c, type_ in pairs])
+            self._replace(op, [self._pool.get(c, type_, inherited, op) for c, type_ in pairs])
 
     def _settle(self, op: Operation, results: Sequence[tuple[SSAValue, DenseAttr]]) -> None:
         for result, value in results:
@@ -218,9 +218,10 @@ class Driver:
         except (TflowerError, MemoryError):
             raise
         except Exception as error:
-            raise blame(
-                rule.function, error, diagnose(op, "was being rewritten", "note")
-            ) from error
+            # An op that is sure to fail may sit in a branch that is never taken.
+            if fault := shape_fault(op):
+                return Declined(fault)
+            raise blame_rule(rule.function, error, op) from error
 
     def _apply(self, rule: Rule, template: Template, match: Match, op: Operation) -> None:
         self._spend(rule.name, op)

@@ -78,18 +78,21 @@ class Template:
         if self.steps is None:
             return self._clone(inputs, root, inherited)
         values, ops = list(inputs), []
-        create, get, location, block = ir.create, values.__getitem__, root.location, root.parent
+        create, location, block = ir.create, root.location, root.parent
         for step in self.steps:
             cls, picks, types, properties, attributes = step
-            attributes = inherited | attributes if cls.name[:3] == "tf." else attributes.copy()
+            if inherited and cls.name.startswith("tf."):
+                attributes = inherited | attributes
             if constants and not picks and cls.name == "tf.Const":
                 values.append(constants(step, attributes, root))
                 continue
-            operands = list(map(get, picks))
-            op = create(cls, operands, types, properties.copy(), attributes, location, block, root)
+            operands = [values[pick] for pick in picks] if picks else ()
+            op = create(
+                cls, operands, types, properties.copy(), attributes.copy(), location, block, root
+            )
             values += op.results
             ops.append(op)
-        return list(map(get, self.result_picks)), ops
+        return [values[pick] for pick in self.result_picks], ops
 
     def _clone(
         self, inputs: Sequence[SSAValue], root: Operation, inherited: dict[str, Attribute]

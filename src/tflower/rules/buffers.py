@@ -46,6 +46,8 @@ class Site(NamedTuple):
     length: int | None = None
     shapes: tuple[Dims | None, ...] = ()
     """Of the elements that it reads, where the collection's elements differ in shape."""
+    stays_inside: bool = False
+    """A scatter is taken not to lengthen its list, which the program has to check as it runs."""
 
 
 class Store(NamedTuple):
@@ -62,7 +64,7 @@ class Store(NamedTuple):
         return Spec(self.dtype, (self.capacity, *self.element))
 
     def packed(self, value: Val, lead: Dims = ()) -> Val:
-        """`value`, an element or with `lead` a batch of them, in the shape in which it is stored."""
+        """An element, or with `lead` a batch of them, in the shape in which it is stored."""
         if not self.ragged:
             wanted = (*lead, *self.element)
             # Reshaping alone would let an element of another shape but equal size through.
@@ -196,6 +198,7 @@ def split_rows(store: Store, value: Val, lengths: Val) -> Val:
         even = tf.All(tf.Equal(lengths, constant(store.element[0], lengths.dtype)), constant(0))
         tf.Assert(even, [constant(b"split lengths differ from the element shape"), lengths])
     else:
+        require(known.can_be_listed, "it has too many lengths")
         heights, total = known.elements(), (value.shape or (None,))[0]
         require(
             total in (None, sum(heights)),

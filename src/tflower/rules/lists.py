@@ -109,11 +109,18 @@ def scatter(
     size = tf.Maximum(reshape(count[0], [1]), 0) if count else vector([0])
     if layout.length is not None:
         size = vector([layout.length])
-    return scatter_into(Held(layout, [*_empty(layout), size]), tensor, indices)
+    return _scattered(Held(layout, [*_empty(layout), size]), tensor, indices)
 
 
 @collection_rule("TensorListScatterIntoExistingList")
-def scatter_into(held: Held, tensor: Val, indices: Val) -> Held:
+def scatter_into(held: Held, tensor: Val, indices: Val, *, site: Site) -> Held:
+    if site.stays_inside:
+        inside = tf.All(indices < held.parts[-1], 0)
+        tf.Assert(inside, [constant(b"a scatter lengthens a list; lower it with max-elements")])
+    return _scattered(held, tensor, indices)
+
+
+def _scattered(held: Held, tensor: Val, indices: Val) -> Held:
     store, count = held.layout.store, indices.spec.size
     if held.layout.length is None and count != 0:
         held = _resized(held, tf.Maximum(held.parts[-1], tf.Max(indices, [0], keep_dims=True) + 1))

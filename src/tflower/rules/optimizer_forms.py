@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from tflower.dialect.opdefs import OpDef, find_opdef
@@ -18,17 +18,19 @@ def optimizer(*ops: Callable[..., Any]) -> Callable[[_Formula], RuleSet]:
     """Each of `ops` is a `ResourceApply*`. A parameter `sparse` tells the formula its form."""
 
     def make(formula: _Formula) -> RuleSet:
-        rules = []
+        rules, wanted = [], inspect.signature(formula).parameters
         for dense in map(definition_behind, ops):
             bind_parameters(formula, dense, extra=["sparse"])
             names = [form + dense.name.removeprefix(_FORMS[0]) for form in _FORMS]
-            rules += [_rule(formula, dense, form) for form in map(find_opdef, names) if form]
+            rules += [
+                _rule(formula, wanted, dense, form) for form in map(find_opdef, names) if form
+            ]
         return RuleSet(rules)
 
     return make
 
 
-def _rule(formula: _Formula, dense: OpDef, form: OpDef) -> Decomposition:
+def _rule(formula: _Formula, wanted: Iterable[str], dense: OpDef, form: OpDef) -> Decomposition:
     slot_names = [arg.name for arg in dense.inputs if arg.dtype == "resource"]
     operand_names = [arg.name for arg in form.inputs]
     dense_gradient, gradient = (
@@ -36,7 +38,6 @@ def _rule(formula: _Formula, dense: OpDef, form: OpDef) -> Decomposition:
     )
 
     def body(**given: Any) -> Any:
-        wanted = inspect.signature(formula).parameters
         slots = [Slot(given[name], given[gradient].dtype) for name in slot_names]
 
         def step(state: list[Slot], grad: Any) -> None:

@@ -27,11 +27,12 @@ from tflower.dialect.attributes import VerbatimAttr
 from tflower.dialect.literals import quote, unquote_text
 from tflower.dialect.locations import Source, WrittenLoc
 from tflower.dialect.scalars import optional_codec
-from tflower.dialect.types import DialectType, is_tensor, spec_of_type
+from tflower.dialect.types import DialectType, Spec, is_tensor, spec_of_type
 from tflower.text.constants import (
     NUMBER,
     SPACE,
     STRING,
+    DenseLiteral,
     LiteralError,
     build_dense,
     pack_literal,
@@ -43,11 +44,30 @@ MOST_RANK = 254
 
 TENSOR_TYPE = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>[^<>\n]*+)*+>[^<>\n]*+)*+>"
 _TENSOR_TYPE = re.compile(TENSOR_TYPE)
+_PLAIN_TYPE = re.compile(
+    r"tensor<(\*x|(?:(?:[1-9][0-9]{0,17}|\?)x){0,16})"
+    r"(?:(f16|f32|f64|bf16|i1|i32|i64)|!tf_type\.(resource|variant)(?:<(tensor<[^<]*>)>)?)>"
+)
 _NUMBER = re.compile(NUMBER, re.ASCII)
 _OPENING = re.compile(rf"\w+{SPACE}<")
 _VERBATIM = re.compile(rf'(?:sparse|#tf_type)<(?:{STRING}|[^<>"]++)*+>')
+_RESOURCE = re.compile(rf"dense_resource{SPACE}<{SPACE}([\w$.]++|{STRING}){SPACE}>")
+_METADATA = re.compile(rf'\{{-#{SPACE}(?:\w+_resources(?:{STRING}|[^"#]++)*+)?#-\}}')
+_BLOB = re.compile(rf'([\w$.]++|{STRING})\s*+:\s*+"0x\w{{8}}(\w*+)"')  # after the alignment
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.M)
 _LINE_AND_COLUMN = re.compile(r":\s*\d+(?:\s*:\s*\d+(?:\s+to\s+\d*\s*:\s*\d+)?)?")
+
+
+def _plain_spec(text: str) -> Spec | None:
+    match = _PLAIN_TYPE.fullmatch(text)
+    if match is None:
+        return None
+    dims, number, handle, inner = match.groups()
+    held = _plain_spec(inner) if inner else None
+    if inner and held is None:
+        return None
+    shape = tuple(None if dim == "?" else int(dim) for dim in dims.split("x")[:-1] if dim != "*")
+    return Spec(number or handle, None if dims == "*x" else shape, (held,) if held else ())
 
 
 class AttributeParser(ir.SeekingParser):
@@ -68,10 +88,17 @@ class AttributeParser(ir.SeekingParser):
         finally:
             self._depth -= 1
 
+    def known_type(self, text: str) -> TypeAttribute | None:
+        """A tensor type that has been parsed before, or that is too plain to need parsing."""
+        known = self.tensor_types.get(text)
+        if known is None and (spec := _plain_spec(text)) is not None:
+            known = self.tensor_types[text] = spec.type
+        return known
+
     def parse_optional_type(self) -> TypeAttribute | None:
         start = self.pos
         written = _TENSOR_TYPE.match(self.text, start)
-        if written and (known := self.tensor_types.get(written[0])) is not None:
+        if written and (known := self.known_type(written[0])) is not None:
             self.seek(written.end())
             return known
         with self.nested():
@@ -82,6 +109,8 @@ class AttributeParser(ir.SeekingParser):
         if (spec.rank or 0) > MOST_RANK or any((d or 0) >= 1 << 63 for d in spec.shape or ()):
             self.raise_error(f"a tensor has at most {MOST_RANK} dimensions, each below 2^63", start)
         element = parsed.element_type  # type: ignore[attr-defined]
+        if is_tensor(element):
+            self.raise_error("the elements of a tensor cannot be tensors", start)
         plain = isinstance(getattr(parsed, "encoding", NoneAttr()), NoneAttr)
         if plain and (isinstance(element, DialectType) or optional_codec(spec.dtype)):
             parsed = spec.type
@@ -130,6 +159,9 @@ class AttributeParser(ir.SeekingParser):
             return self._parse_number(number[0])
         if self.token_text == "dense" and (opening := _OPENING.match(text, start)):
             return self._parse_dense(start, opening.end())
+        if self.token_text == "dense_resource" and (named := _RESOURCE.match(text, start)):
+            self.seek(named.end())
+            return self._parse_resource(named[1])
         if verbatim := _VERBATIM.match(text, start):
             self.seek(verbatim.end())
             return VerbatimAttr((verbatim[0], self._parse_optional_colon_type()))
@@ -156,6 +188,37 @@ class AttributeParser(ir.SeekingParser):
         if not is_tensor(type_):
             return VerbatimAttr((self.text[start : literal.end], type_))
         return build_dense(literal, spec_of_type(type_))
+
+    @cached_property
+    def _blobs(self) -> dict[str, tuple[int, int]]:
+        """Where the hex digits of each resource stand, in the metadata that ends a file."""
+        start = self.text.rfind("{-#")
+        found = _BLOB.finditer(self.text, start) if start >= 0 else ()
+        return {blob[1]: blob.span(2) for blob in found}
+
+    def _parse_resource(self, name: str) -> Attribute:
+        """An ordinary constant, since xDSL would keep the data for good, and never print it."""
+        self.parse_punctuation(":", " and the type of the constant")
+        type_ = self.parse_type()
+        if name not in self._blobs:
+            return VerbatimAttr((f"dense_resource<{name}>", type_))
+        if not is_tensor(type_):
+            raise LiteralError("expected a resource to have a tensor type")
+        start, end = self._blobs[name]
+        literal = DenseLiteral([f'"0x{self.text[start:end]}"'], None, end)
+        return build_dense(literal, spec_of_type(type_))
+
+    def skip_file_metadata(self) -> None:
+        metadata = _METADATA.match(self.text, self.pos)
+        if metadata is None:
+            self.raise_error("expected the resources of the file, and then '#-}'")
+        self.seek(metadata.end())
+
+    def parse_shape_delimiter(self) -> None:
+        if self.token_kind is Token.BARE_IDENT and self.token_text.startswith("x"):
+            self.seek(self.pos + 1)
+        else:
+            self.raise_error("expected 'x' after a dimension")
 
     def parse_optional_location(self) -> LocationAttr | None:
         if self.token_kind is not Token.BARE_IDENT or not self.parse_optional_keyword("loc"):

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from operator import is_
 from typing import TYPE_CHECKING, NamedTuple
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, UnitAttr
+from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -61,6 +61,7 @@ _ENTRY = re.compile(
     rf'([A-Za-z_][\w$.]*+)(?: = ((?:[^<>()\[\]{{}}"\n/,]++|{STRING}|{_bracketed(3)})++))?(, |\}})',
     re.ASCII,
 )
+_PLAIN_SYMBOL = re.compile(r"@[A-Za-z_][\w$.]*", re.ASCII)
 _PLAIN_STRING = re.compile(f'"{PLAIN_TEXT.pattern}"')
 
 
@@ -157,8 +158,9 @@ class FastPath:
     def _bind(self, groups: list[tuple[str, int]], op: Operation, match: re.Match[str]) -> None:
         results, first, offset = tuple(op.results), 0, max(match.start(1), match.start(2))
         for name, size in groups:
+            offset = match.string.index("%", offset)
             self._scopes.define(name, results[first : first + size], offset)
-            first += size
+            first, offset = first + size, offset + 1
 
     def _read_return(self, block: Block, offset: int) -> int:
         match = _RETURN.match(self._parser.text, offset)
@@ -183,7 +185,7 @@ class FastPath:
             return None
         arguments: list[Argument] = []
         for named in _NAMED_TYPE.finditer(parser.text, *match.span(3)) if match[3] else ():
-            if (type_ := parser.tensor_types.get(named[2])) is None:
+            if (type_ := parser.known_type(named[2])) is None:
                 return None
             arguments.append((named[1], type_, named.start(), None))
         parser.seek(match.end())
@@ -195,7 +197,7 @@ class FastPath:
             return []
         types = self._type_lists.get(text)
         if types is None:
-            found = list(map(self._parser.tensor_types.get, _TENSOR_TYPE.findall(text)))
+            found = list(map(self._parser.known_type, _TENSOR_TYPE.findall(text)))
             if all(type_ is not None for type_ in found):
                 types = self._type_lists[text] = found  # type: ignore[assignment]
         return types
@@ -252,6 +254,8 @@ class FastPath:
             if value is None:
                 if _PLAIN_STRING.fullmatch(literal):
                     value = StringAttr(literal[1:-1])
+                elif _PLAIN_SYMBOL.fullmatch(literal):
+                    value = SymbolRefAttr(literal[1:])
                 else:
                     self._parser.seek(match.start(2))
                     value = self._parser.parse_attribute()

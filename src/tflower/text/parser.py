@@ -30,8 +30,14 @@ from tflower.text.scopes import Scopes
 _A = TypeVar("_A", bound=Attribute)
 _PLAIN_ARGUMENT = re.compile(rf"({NAME}): ({TENSOR_TYPE})(?:, |(?=\)))", re.ASCII)
 _OP_STARTS = (Token.PERCENT_IDENT, Token.BARE_IDENT, Token.STRING_LIT, Token.BYTES_LIT)
+_WITHOUT_SUCCESSORS = ("tf_executor.", "tf_device.", "func.", "builtin.")
 # What xDSL's own ops and attributes raise when their text makes no sense.
 _MALFORMED = (DiagnosticException, ValueError, TypeError, OverflowError, NotImplementedError)
+_REWORDED = {
+    "End of file reached before closing string literal": (
+        "this string is not closed on its line, or has an unknown escape"
+    )
+}
 
 
 def parse(
@@ -52,6 +58,8 @@ def parse_source(source: Source, context: Context | None = None, fast: bool = Tr
             raise _located(source, error.span.start, error.msg) from None
         except LiteralError as error:
             raise _located(source, error.offset or 0, str(error)) from None
+        except RecursionError:  # in a part of the grammar that is all xDSL's
+            raise _located(source, parser.pos if parser else 0, "nested too deeply") from None
         except _MALFORMED as error:
             raise _located(source, parser.pos if parser else 0, str(error)) from None
         verify(module)
@@ -59,7 +67,8 @@ def parse_source(source: Source, context: Context | None = None, fast: bool = Tr
 
 
 def _located(source: Source, offset: int, message: str) -> TflowerError:
-    message = message.strip().partition("\n")[0].rstrip("!")
+    message = message.strip().partition("\n")[0].rstrip("!.")
+    message = _REWORDED.get(message, message)
     location = SourceLoc.at(source, min(offset, len(source.text.rstrip())))
     return TflowerError(Diagnostic(message[:1].lower() + message[1:], location))
 
@@ -76,7 +85,7 @@ class _ModuleParser(AttributeParser):
             if self.token_kind in (Token.HASH_IDENT, Token.EXCLAMATION_IDENT):
                 self._parse_alias()
             elif self.token_kind is Token.FILE_METADATA_BEGIN:
-                self.parse_file_metadata()
+                self.skip_file_metadata()
             else:
                 ir.move(self.parse_operation(), block)
         self._scopes.check_all_defined()
@@ -176,10 +185,13 @@ class _ModuleParser(AttributeParser):
             return self._finish_op(
                 cls, operands, {"callee": callee}, self.parse_optional_attr_dict()
             )
-        return cls.parse(self)
+        try:
+            return cls.parse(self)
+        except (AssertionError, LookupError, AttributeError):
+            self.raise_error(f"cannot read this '{cls.name}'", start)
 
     def _parse_generic_op(self, cls: type[Operation]) -> Operation:
-        operands = self.parse_op_args_list()
+        start, operands = self.pos, self.parse_op_args_list()
         successors = self.parse_optional_successors() or []
         properties = self.parse_optional_properties_dict()
         regions = []
@@ -188,6 +200,8 @@ class _ModuleParser(AttributeParser):
                 self.Delimiter.PAREN, lambda: self._parse_body(None, cls in (FuncOp, ModuleOp))
             )
         op = self._finish_op(cls, operands, properties, self.parse_optional_attr_dict())
+        if successors and (isinstance(op, TFOp) or op.name.startswith(_WITHOUT_SUCCESSORS)):
+            self.raise_error(f"'{op.name}' op requires 0 successors", start)
         op.successors = successors
         for region in regions:
             op.add_region(region)
@@ -255,7 +269,7 @@ class _ModuleParser(AttributeParser):
         while True:
             offset = self.pos
             while self._fast_path and (plain := _PLAIN_ARGUMENT.match(self.text, offset)):
-                if (type_ := self.tensor_types.get(plain[2])) is None:
+                if (type_ := self.known_type(plain[2])) is None:
                     break
                 arguments.append((plain[1], type_, offset, None))
                 attrs.append({})

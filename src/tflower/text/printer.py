@@ -82,8 +82,15 @@ class _Printer(Printer):
                 self._print_any_op(op)
                 continue
             operands = operands_of(op)
-            names = ", ".join(map(name_of, map(id, operands)))
-            types = ", ".join(map(text_of, map(id, map(type_of, operands))))
+            if len(operands) == 2:  # most ops, so it pays to spell it out
+                a, b = operands
+                names = f"{name_of(id(a))}, {name_of(id(b))}"
+                types = f"{text_of(id(type_of(a)))}, {text_of(id(type_of(b)))}"
+            elif operands:
+                names = ", ".join([name_of(id(value)) for value in operands])
+                types = ", ".join([text_of(id(type_of(value))) for value in operands])
+            else:
+                names = types = ""
             attrs = f" <{dictionary(op.properties)}>" if op.properties else ""
             if op.attributes:
                 attrs += f" {dictionary(op.attributes)}"

@@ -18,11 +18,14 @@ from tflower.flow.entries import entry_functions
 from tflower.flow.webs import Family, Webs
 from tflower.passes.base import Pass
 from tflower.passes.collections.planning import Planner
-from tflower.passes.collections.refining import refine_reads
+from tflower.passes.collections.refining import Guesses, refine_reads
 from tflower.passes.collections.rewriting import Rewriter
 
 _ALL: tuple[Family, ...] = ("array", "stack", "list", "optional")
 _BLANKS = ("tf.EmptyTensorList", "tf.TensorListReserve", "tf.OptionalNone")
+_STARTERS = ("PushBack", "SetItem", "IntoExistingList", "Resize", "OptionalGetValue")
+
+__all__ = ["Guesses", "refine_collections"]
 
 
 def _analyses(
@@ -41,7 +44,8 @@ def _unshare_blanks(module: Operation) -> None:
     for op in (op for function in functions(module) for op in ir.walk(function)):
         if op.name in _BLANKS:
             for user, index in ir.uses(op.results[0])[:-1]:
-                if user.name in FORMS or user.next_op is None or user.name.endswith("PushBack"):
+                passes_on = user.name in FORMS or user.next_op is None
+                if passes_on or user.name.endswith(_STARTERS):
                     ir.set_operand(user, index, ir.clone(op, {}, op.parent, op).results[0])
 
 
@@ -130,7 +134,10 @@ class DecomposeCollections(_Decompose):
     suffix = "_decomposed"
 
 
-def refine_collections(module: Operation) -> bool:
+def refine_collections(module: Operation, guesses: Guesses) -> bool:
     """Give reads the shapes, and sizes the values, that writes imply. Whether anything changed."""
-    found = _analyses(module, _ALL, "")
-    return any([refine_reads(w, Planner(w, entries, None, tight=True)) for w, entries in found])  # noqa: C419
+    changed = False
+    for webs, entries in _analyses(module, _ALL, ""):
+        # Given any bound, a planner assumes nothing of scatters at unknown places.
+        changed |= refine_reads(webs, Planner(webs, entries, bound=0, tight=True), guesses)
+    return changed

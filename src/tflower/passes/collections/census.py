@@ -55,8 +55,8 @@ class _Program(NamedTuple):
 class Census:
     """`tally` has what was seen. Values are ints, sequences of them, `Contents`, or None."""
 
-    def __init__(self, webs: Webs, entries: Sequence[FuncOp], ragged: set[Web]) -> None:
-        self.tally = Tally(webs, ragged)
+    def __init__(self, webs: Webs, entries: Sequence[FuncOp], tally: Tally) -> None:
+        self.tally = tally
         self._webs = webs
         self._values: dict[int, Any] = {}
         self._programs: dict[int, _Program] = {}

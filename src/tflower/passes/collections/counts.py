@@ -76,12 +76,16 @@ def _positions(indices: Any) -> Sequence[int] | None:
 
 
 class Tally:
-    def __init__(self, webs: Webs, ragged: set[Web]) -> None:
+    def __init__(self, webs: Webs, ragged: set[Web], has_bound: bool) -> None:
         self.peaks: dict[Web, float] = {}
+        self.floors: dict[Web, int] = {}
+        """The most elements that a collection is sure to have at some op."""
+        self.kept_inside: set[Operation] = set()
+        """Scatters at unknown places that are taken not to lengthen their list."""
         self.at: dict[Operation, Contents] = {}
         """What each op finds, over all the times that it runs."""
         self.read_shapes: dict[Operation, tuple[Any, ...]] = {}
-        self._webs, self._ragged = webs, ragged
+        self._webs, self._ragged, self._has_bound = webs, ragged, has_bound
 
     def step(self, op: Operation, operands: list[Any], heap: dict[Web, Contents]) -> list[Any]:
         """The op's results. Arrays and stacks are in `heap`; lists and optionals are values."""
@@ -102,6 +106,7 @@ class Tally:
             after = after._replace(nested=(None,))  # zeros, or integers that were not followed
         if after is not None and not is_gradient:
             self.peaks[web] = max(self.peaks.get(web, 0), after.most)
+            self.floors[web] = max(self.floors.get(web, 0), after.least)
             if web.is_handle:
                 heap[web] = after
         return given if web.is_handle or after is None else [after, *given]
@@ -160,7 +165,10 @@ class Tally:
             positions = _positions(operands[2 if verb == "ScatterIntoExistingList" else 1])
         now = self._placed(op, now, positions, operands[2] if verb == "SetItem" else None)
         if positions is None:
-            # Scattering into a list at unknown places is taken to stay inside it, as tf-opt does.
+            if verb == "ScatterIntoExistingList":
+                if self._has_bound:
+                    return now._replace(most=math.inf)
+                self.kept_inside.add(op)
             stays = not (makes or may_grow(op, web)) or (verb == "ScatterV2" and now.least > 0)
             return now if stays else now._replace(most=math.inf)
         if verb == "SetItem" and not may_grow(op, web):

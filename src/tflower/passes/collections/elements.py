@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
@@ -21,7 +22,7 @@ from tflower.flow.webs import MAKERS, Web
 from tflower.rewrite.values import known_ints
 from tflower.rules.buffers import Dims
 
-_WRITES_ONE = {
+WRITES_ONE = {
     "tf.TensorArrayWriteV3": 2,
     "tf.StackPushV2": 1,
     "tf.TensorListPushBack": 1,
@@ -57,6 +58,8 @@ class Elements(NamedTuple):
     dtype: str | None
     shapes: tuple[Dims, ...]
     """Each shape that an element is known to have."""
+    unsure: tuple[Operation, ...] = ()
+    """The writes whose shape is not known."""
 
 
 def _rows(shape: Shape) -> Shape:
@@ -64,7 +67,7 @@ def _rows(shape: Shape) -> Shape:
 
 
 def written_value(op: Operation) -> SSAValue | None:
-    index = _WRITES_ONE.get(op.name, _WRITES_BATCH.get(op.name, _SPLITS.get(op.name)))
+    index = WRITES_ONE.get(op.name, _WRITES_BATCH.get(op.name, _SPLITS.get(op.name)))
     return None if index is None else ir.operands(op)[index]
 
 
@@ -75,7 +78,7 @@ def written_shapes(op: Operation) -> list[Shape]:
         return []
     shape = spec_of(value).shape
     if op.name not in _SPLITS:
-        return [shape if op.name in _WRITES_ONE else _rows(shape)]
+        return [shape if op.name in WRITES_ONE else _rows(shape)]
     lengths = constant_of(ir.operands(op)[2])
     if not shape or lengths is None:
         return [shape and (None, *shape[1:])]
@@ -136,10 +139,35 @@ def elements_of(web: Web) -> Elements:
         declared = own if maker is makers[0] else join_shape(declared, own)
     if (whole := static(declared)) is not None:
         return Elements(dtype, (whole,))
-    ops = sharing_ops(web)
+    ops, made_with = sharing_ops(web), declared
     written = [static(_merged(shape, declared)) for op in ops for shape in written_shapes(op)]
     shapes = tuple(dict.fromkeys(shape for shape in written if shape is not None))
     for hint in () if shapes else (hint for op in ops for hint in _hints(op)):
         declared = _merged(declared, hint)
     whole = static(declared)
-    return Elements(dtype, shapes or (() if whole is None else (whole,)))
+    if whole is None and not any(map(written_value, ops)) and makers:
+        # Nothing is ever in it, so only the shape of its empty batch can show.
+        declared = reduce(_merged, (shape for op in ops for shape in _asked_for(op)), declared)
+        whole = tuple(dim or 0 for dim in declared or ())
+        return Elements(
+            dtype, (whole,) if static(declared) is not None or not _is_read(ops) else ()
+        )
+    unsure = [
+        op
+        for op in web.ops
+        if op.name not in _SPLITS
+        and any(static(_merged(shape, made_with)) is None for shape in written_shapes(op))
+    ]
+    return Elements(dtype, shapes or (() if whole is None else (whole,)), tuple(unsure))
+
+
+def _asked_for(op: Operation) -> Iterator[Shape]:
+    """The shape that a read of a list gives to elements that are not set."""
+    if "List" in op.name and (op.name in READS_ONE or op.name in READS_BATCH):
+        operand = ir.operands(op)[-1]
+        if spec_of(operand).rank == 1 and (ints := known_ints(operand)) is not None:
+            yield tuple(None if d is None or d < 0 else d for d in ints)
+
+
+def _is_read(ops: list[Operation]) -> bool:
+    return any(op.name in READS_ONE or op.name in READS_BATCH or "Concat" in op.name for op in ops)

@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import HANDLES, Spec, join, spec_of
-from tflower.flow.webs import MAKERS, NOUNS, Family, Web, Webs
+from tflower.flow.webs import MAKERS, NOUNS, USE_LISTS, Family, Web, Webs
 from tflower.passes.collections.census import Census
 from tflower.passes.collections.counts import Tally, may_grow
 from tflower.passes.collections.elements import Elements, declared_shape, elements_of
@@ -63,7 +63,9 @@ class Planner:
     @cached_property
     def _tally(self) -> Tally:
         ragged = {web for web, elements in self.elements.items() if len(elements.shapes) > 1}
-        return Census(self._webs, self._entries, ragged).tally
+        return Census(
+            self._webs, self._entries, Tally(self._webs, ragged, self._bound is not None)
+        ).tally
 
     def layout(self, web: Web) -> Layout | None:
         """None, with an entry in `faults`, if there is none."""
@@ -107,11 +109,12 @@ class Planner:
         return StackLayout(store) if web.family == "stack" else ListLayout((store,), length)
 
     def _store(self, web: Web, capacity: int, assumed: bool) -> Store:
-        dtype, shapes = self.elements[web]
+        dtype, shapes, _ = self.elements[web]
         if dtype is None or not shapes:
             raise _Unplannable(_no_shape(web))
         if dtype in HANDLES:
-            raise _Unplannable(f"holds {dtype} values that no buffer can hold; use --tf-decompose")
+            remedy = USE_LISTS if dtype == "resource" else "use -tf-decompose-collections"
+            raise _Unplannable(f"holds {dtype} values, which no buffer can hold; {remedy}")
         if len(shapes) == 1:
             return Store(dtype, shapes[0], capacity, False, assumed)
         return Store(dtype, (max(map(math.prod, shapes)),), capacity, True, assumed)
@@ -135,6 +138,8 @@ class Planner:
                 return None
         length = lengths.pop() if len(lengths) == 1 else None
         scatters = [op for op in web.ops if op.name == "tf.TensorListScatterIntoExistingList"]
+        if self._bound is not None and any(map(_scatters_anywhere, scatters)):
+            return None
         places = [i or 0 for op in scatters for i in known_ints(op.operands[2]) or ()]
         return length if length is not None and max(places, default=-1) < length else None
 
@@ -147,6 +152,11 @@ class Planner:
         limit = None
         if all(value is not None and value >= 0 for value in limits):
             limit = max(value or 0 for value in limits)
+        if limit is not None and any(_ignores_limit(op, web) for op in web.ops):
+            peak = self._tally.peaks.get(web, 0)
+            if peak == math.inf:
+                return max(limit, self._bound or 0, self._tally.floors.get(web, 0)), True
+            return max(int(peak), 0 if self._tight else limit), False
         if limit is not None and not self._tight:
             return limit, False
         peak = min(self._tally.peaks.get(web, 0), math.inf if limit is None else limit)
@@ -154,7 +164,7 @@ class Planner:
         if peak < math.inf and (self._tight or None not in limits):
             return int(peak), False
         if self._bound is not None:
-            return self._bound, True
+            return max(self._bound, self._tally.floors.get(web, 0)), True
         raise _Unplannable(
             f"has an unknown max element count: how long this {NOUNS[web.family]} gets depends on "
             "data; give a bound with the pass option max-elements=N"
@@ -188,6 +198,9 @@ class Planner:
             shape, known = forms.pop()
             dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
             return Site(specs, shapes=(dims,) if known and not forms else ())
+        if op.name == "tf.TensorListScatterIntoExistingList" and _scatters_anywhere(op):
+            fixed = self.fixed_length(web) is not None
+            return Site(specs, stays_inside=fixed or op in self._tally.kept_inside)
         root = web
         while root.forward is not None:
             root = root.forward
@@ -197,6 +210,17 @@ class Planner:
             found = self._tally.at.get(op)
             length = found.length if found else None
         return Site(specs, length, self._tally.read_shapes.get(op, (None,)) if ragged else ())
+
+
+def _scatters_anywhere(op: Operation) -> bool:
+    places = known_ints(op.operands[2])
+    return places is None or None in places
+
+
+def _ignores_limit(op: Operation, web: Web) -> bool:
+    """Only a push checks the limit that a list was made with."""
+    lengthens = op.name.endswith(("Resize", "ConcatLists", "IntoExistingList"))
+    return web.family == "list" and (lengthens or may_grow(op, web))
 
 
 def _maker(web: Web) -> Operation:

@@ -169,7 +169,7 @@ class Rewriter:
         values, ops = template.instantiate(inputs, op)
         self._take_results(op, values)
         if op.name == "tf.TensorArrayV3":
-            self._hold_back_gradients(values[1:-1], ops)
+            self._hold_back_gradients(values[1 : len(special["layout"].stores)], ops)
         elif op.name in GRADIENT_OPS:
             self._place(values[0], op)
 
@@ -178,6 +178,8 @@ class Rewriter:
         for index, result in enumerate(op.results):
             if index in counts:
                 self._parts[id(result)] = values[start : start + len(counts[index])]
+            elif result.type is values[start].type:
+                ir.replace_uses(result, values[start])
             elif compatible(spec_of(result), spec_of(values[start])):
                 self._redirect(result, values[start], op)
             else:
