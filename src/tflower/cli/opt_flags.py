@@ -12,9 +12,9 @@ from xdsl.passes import ModulePass
 from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
 from tflower.cli.watch_flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
-from tflower.dialect.errors import TflowerError, suggestion
+from tflower.dialect.errors import TflowerError
 from tflower.passes.options import make_pass, option_fields, parse_pipeline
-from tflower.passes.registry import find_pass, has_pass, pass_names
+from tflower.passes.registry import find_pass, has_pass, missing_pass, pass_names
 
 
 class Invocation(NamedTuple):
@@ -114,9 +114,7 @@ def _passes(name: str, text: str) -> list[ModulePass]:
     if name == "pass-pipeline":
         return parse_pipeline(text)
     if not has_pass(name):
-        known = [*pass_names(), *_SWITCHES, *_VALUES, *WATCH_LISTS, *WATCH_SWITCHES]
-        hint = suggestion(name, known) or "; --help lists them"
-        raise TflowerError(f"there is no pass or flag named '{name}'{hint}")
+        raise missing_pass(name, [*_SWITCHES, *_VALUES, *WATCH_LISTS, *WATCH_SWITCHES])
     return [make_pass(name, text)]
 
 

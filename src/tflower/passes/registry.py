@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from importlib import import_module
+from pathlib import Path
 
 from xdsl.passes import ModulePass
 
@@ -78,10 +80,20 @@ def add_pass(cls: type[ModulePass]) -> None:
         raise TflowerError(f"there is already a pass named '{cls.name}'")
 
 
+def missing_pass(name: str, flags: Iterable[str] = ()) -> TflowerError:
+    """The error for a name that is no pass, nor one of `flags`."""
+    theirs = Path(__file__).with_name("tf_opt_passes.txt").read_text("utf-8").split()
+    if name in theirs:
+        return TflowerError(
+            f"'{name}' is a pass of tf-opt that tflower does not have; --help lists those that it has"
+        )
+    hint = suggestion(name, [*pass_names(), *flags]) or "; --help lists them"
+    return TflowerError(f"there is no pass{' or flag' * bool(flags)} named '{name}'{hint}")
+
+
 def find_pass(name: str) -> type[ModulePass]:
     if not has_pass(name):
-        hint = suggestion(name, pass_names()) or "; --help lists the passes"
-        raise TflowerError(f"there is no pass named '{name}'{hint}")
+        raise missing_pass(name)
     if name in _added:
         return _added[name]
     module, _, attribute = _BUILT_IN[name].partition(":")

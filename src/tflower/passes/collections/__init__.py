@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
@@ -120,6 +120,7 @@ class DecomposeOptionals(_Decompose):
     name = "tf-decompose-optionals"
     families = ("optional",)
     suffix = "_optional_decomposed"
+    max_elements: int | None = field(default=None, init=False)
 
 
 @dataclass(frozen=True)
