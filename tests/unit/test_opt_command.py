@@ -41,7 +41,8 @@ def test_each_way_to_ask_for_a_pass_gives_the_same(command, flags):
     ("flag", "message"),
     [
         ("--tf-decompos", "did you mean 'tf-decompose'?"),
-        ("--tf-tpu-rewrite", "a pass of tf-opt that tflower does not have"),
+        ("--tf-device-index-selector", "a pass of tf-opt that tflower does not have"),
+        ("--tf-tpu-rewrite", "tflower has only some of tf-opt's passes"),
         ("--pass-pipeline=sccp,tf-device-index-selector", "'sccp'"),
         ("--tf-decompose=max-element=3", "did you mean 'max-elements'?"),
         ("--tf-decompose=max-elements=many", "must be an integer, not 'many'"),

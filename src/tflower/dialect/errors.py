@@ -104,9 +104,9 @@ def collecting_warnings() -> Iterator[list[Diagnostic]]:
         _collected.reset(token)
 
 
-def suggestion(word: str, candidates: Iterable[str]) -> str:
+def suggestion(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str:
     """`; did you mean 'x'?` for a near miss, and otherwise nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word, list(candidates), n=1)
+    close = get_close_matches(word, list(candidates), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""

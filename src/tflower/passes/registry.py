@@ -82,12 +82,12 @@ def add_pass(cls: type[ModulePass]) -> None:
 
 def missing_pass(name: str, flags: Iterable[str] = ()) -> TflowerError:
     """The error for a name that is no pass, nor one of `flags`."""
-    theirs = Path(__file__).with_name("tf_opt_passes.txt").read_text("utf-8").split()
-    if name in theirs:
-        return TflowerError(
-            f"'{name}' is a pass of tf-opt that tflower does not have; --help lists those that it has"
-        )
-    hint = suggestion(name, [*pass_names(), *flags]) or "; --help lists them"
+    listed = "--help lists those that it has"
+    if name in Path(__file__).with_name("tf_opt_passes.txt").read_text("utf-8").split():
+        return TflowerError(f"'{name}' is a pass of tf-opt that tflower does not have; {listed}")
+    # Many real passes have names alike, so only a very close one is taken for a misspelling.
+    hint = suggestion(name, [*pass_names(), *flags], cutoff=0.8)
+    hint = hint or f"; tflower has only some of tf-opt's passes, and {listed}"
     return TflowerError(f"there is no pass{' or flag' * bool(flags)} named '{name}'{hint}")
 
 
