@@ -188,19 +188,24 @@ def blocks_in(region: Region) -> list[Block]:
 def walk(root: Operation | Block) -> list[Operation]:
     """The ops inside `root` at any depth, each before those that it holds."""
     found: list[Operation] = []
+    if isinstance(root, Block):
+        _collect(root, found)
+    else:
+        for region in root.regions:
+            for block in blocks_in(region):
+                _collect(block, found)
+    return found
 
-    def visit(block: Block) -> None:
-        op = block._first_op
-        while op is not None:
-            found.append(op)
+
+def _collect(block: Block, found: list[Operation]) -> None:
+    op = block._first_op
+    while op is not None:
+        found.append(op)
+        if op.regions:
             for region in op.regions:
                 for inner in blocks_in(region):
-                    visit(inner)
-            op = op._next_op
-
-    for block in [root] if isinstance(root, Block) else (b for r in root.regions for b in r.blocks):
-        visit(block)
-    return found
+                    _collect(inner, found)
+        op = op._next_op
 
 
 def uses(value: SSAValue) -> list[tuple[Operation, int]]:

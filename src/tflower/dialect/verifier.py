@@ -240,15 +240,17 @@ def _symbol_fault(op: Operation) -> str | None:
 
 
 def _foreign_fault(op: Operation) -> str | None:
-    if isinstance(op, ReturnOp | CallOp | ValueTerminator) and op.regions:
+    kinds = type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
+    ends = ReturnOp in kinds or ValueTerminator in kinds
+    if op.regions and (ends or CallOp in kinds):
         return "requires zero regions"
-    if isinstance(op, ReturnOp | ValueTerminator) and op.results:
+    if ends and op.results:
         return "requires zero results"
     if op.next_op is not None and op.has_trait(IsTerminator):
         return "must be the last operation in the parent block"
-    if isinstance(op, ReturnOp):
+    if ReturnOp in kinds:
         return None if isinstance(op.parent_op(), FuncOp) else "expects parent op 'func.func'"
-    if isinstance(op, CallOp):  # xDSL looks up each callee by a scan of the module
+    if CallOp in kinds:  # xDSL looks up each callee by a scan of the module
         return None if type(op.properties.get("callee")) is SymbolRefAttr else "requires a callee"
     if op.name == "arith.constant" and isinstance(value := op.properties.get("value"), DenseAttr):
         matches = [spec_of_type(type_) for type_ in op.result_types] == [value.spec]

@@ -8,9 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from tflower.dialect.errors import Diagnostic, TflowerError
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, op_error
 from tflower.dialect.locations import Source, SourceLoc
-from tflower.rewrite.values import RuleError
+from tflower.dialect.ops import attr_values, definition_of, group_operands
+from tflower.rewrite.values import RuleError, Val
+from tflower.shapes.table import ShapeError, infer_results
 
 
 def mistake_at(file: str, line: int, message: str, *notes: Diagnostic) -> TflowerError:
@@ -44,6 +49,29 @@ def blaming(function: Callable[..., Any], *notes: Diagnostic) -> Iterator[None]:
         raise
     except Exception as error:
         raise blame(function, error, *notes) from error
+
+
+def shape_fault(op: Operation) -> str | None:
+    """Why an op cannot run on operands of these shapes, if its shape rule can tell."""
+    if (definition := definition_of(op)) is not None:
+        inputs = group_operands(op, list(map(Val, ir.operands(op))))
+        try:
+            infer_results(definition, inputs, attr_values(op))
+        except ShapeError as error:
+            return str(error)
+    return None
+
+
+def blame_rule(function: Callable[..., Any], error: Exception, op: Operation) -> TflowerError:
+    """A user's rule is the likely cause of its own failure. For one of ours, it is the op."""
+    if not function.__module__.startswith("tflower.rules."):
+        return blame(function, error, diagnose(op, "was being rewritten", "note"))
+    types = f"({', '.join(map(str, op.operand_types))}) -> ({', '.join(map(str, op.result_types))})"
+    return op_error(
+        op,
+        f"does not fit the rule {function.__name__} ({type(error).__name__}: {error}); check its "
+        f"attributes and its types, {types}, and report a bug if TensorFlow runs it",
+    )
 
 
 def blame(function: Callable[..., Any], error: Exception, *notes: Diagnostic) -> TflowerError:

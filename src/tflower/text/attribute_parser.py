@@ -54,7 +54,7 @@ _VERBATIM = re.compile(rf'(?:sparse|#tf_type)<(?:{STRING}|[^<>"]++)*+>')
 _RESOURCE = re.compile(rf"dense_resource{SPACE}<{SPACE}([\w$.]++|{STRING}){SPACE}>")
 _METADATA = re.compile(rf'\{{-#{SPACE}(?:\w+_resources(?:{STRING}|[^"#]++)*+)?#-\}}')
 _BLOB = re.compile(rf'([\w$.]++|{STRING})\s*+:\s*+"0x\w{{8}}(\w*+)"')  # after the alignment
-_LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.M)
+_LOCATION_ALIAS = re.compile(rf"{STRING}|//.*|(#[\w$.-]++){SPACE}={SPACE}(?=loc\b)")
 _LINE_AND_COLUMN = re.compile(r":\s*\d+(?:\s*:\s*\d+(?:\s+to\s+\d*\s*:\s*\d+)?)?")
 
 
@@ -214,11 +214,13 @@ class AttributeParser(ir.SeekingParser):
             self.raise_error("expected the resources of the file, and then '#-}'")
         self.seek(metadata.end())
 
-    def parse_shape_delimiter(self) -> None:
-        if self.token_kind is Token.BARE_IDENT and self.token_text.startswith("x"):
-            self.seek(self.pos + 1)
-        else:
-            self.raise_error("expected 'x' after a dimension")
+    def parse_ranked_shape(self) -> tuple[list[int], Attribute]:
+        """xDSL's own allows no space after the last `x`."""
+        dims = []
+        while self.token_kind in (Token.INTEGER_LIT, Token.QUESTION):
+            dims.append(self.parse_shape_dimension())
+            self.parse_shape_delimiter()
+        return dims, self.parse_type()
 
     def parse_optional_location(self) -> LocationAttr | None:
         if self.token_kind is not Token.BARE_IDENT or not self.parse_optional_keyword("loc"):
@@ -263,7 +265,7 @@ class AttributeParser(ir.SeekingParser):
 
     @cached_property
     def _location_alias_offsets(self) -> dict[str, int]:
-        return {match[1]: match.end() for match in _LOCATION_ALIAS.finditer(self.text)}
+        return {found[1]: found.end() for found in _LOCATION_ALIAS.finditer(self.text) if found[1]}
 
     def _parse_location_alias(self) -> WrittenLoc:
         start, name = self.pos, self.token_text

@@ -47,6 +47,7 @@ def known_elements(x: Val, name: str) -> list[int]:
     value = x.constant
     require(value is not None, f"its operand '{name}' is not a constant")
     assert value is not None
+    require(value.can_be_listed, f"its operand '{name}' has too many elements")
     return list(map(int, value.elements()))
 
 
