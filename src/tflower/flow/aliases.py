@@ -1,0 +1,92 @@
+"""Finds handles that are sure to be one variable, on some path through the program."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.calls import FORMS
+from tflower.dialect.functions import Symbols
+from tflower.dialect.ops import source_of
+from tflower.dialect.types import spec_of
+from tflower.dialect.variables import variable_name
+from tflower.flow.entries import own_functions
+from tflower.flow.view import Body, Flow, Kind, flow_of
+
+
+class Aliases:
+    def __init__(self, module: Operation) -> None:
+        self._module, self._symbols = module, Symbols(module)
+        self._origins: dict[SSAValue, Hashable] = {}
+
+    @cached_property
+    def _callers(self) -> dict[Block, list[Flow]]:
+        found: dict[Block, list[Flow]] = defaultdict(list)
+        for op in (op for function in own_functions(self._module) for op in ir.walk(function)):
+            if op.name in FORMS and (flow := flow_of(op, self._symbols)):
+                for body in flow.bodies:
+                    if body.function and body.is_one_block:
+                        found[body.block].append(flow)
+        return found
+
+    def has_repeat(self, handles: Sequence[SSAValue]) -> bool:
+        """Whether two of some handles, all of one function, are one variable for some caller."""
+        pending = [tuple(map(self.origin, handles))]
+        seen = set(pending)
+        for origins in pending:  # grows as callers are found
+            if len(set(origins)) < len(origins):
+                return True
+            arg = next((o for o in origins if isinstance(o, BlockArgument)), None)
+            for caller in self._callers.get(arg.block, ()) if arg else ():
+                outer = tuple(
+                    self.origin(caller.inputs[o.index]) if isinstance(o, BlockArgument) else o
+                    for o in origins
+                    if not isinstance(o, SSAValue) or o.owner is arg.block  # type: ignore[union-attr]
+                )
+                if outer not in seen:
+                    seen.add(outer)
+                    pending.append(outer)
+        return False
+
+    def origin(self, handle: SSAValue) -> Hashable:
+        """A variable's name, or the first value in the function that is sure to be this handle."""
+        if handle not in self._origins:
+            self._origins[handle] = handle  # what a recursive call sees
+            self._origins[handle] = self._trace(source_of(handle))
+        return self._origins[handle]
+
+    def _trace(self, handle: SSAValue) -> Hashable:
+        if isinstance(handle, BlockArgument):
+            owner = handle.block.parent_op()
+            flow = None if owner is None or isinstance(owner, FuncOp) else self._flow(owner)
+            return handle if flow is None else self._carried(flow, handle.index, handle)
+        op, index = ir.producer(handle), handle.index  # type: ignore[attr-defined]
+        assert op is not None
+        if (name := variable_name(op)) is not None:
+            return name
+        if (flow := self._flow(op)) is not None:
+            if flow.kind is Kind.LOOP:
+                return self._carried(flow, index, handle)
+            given = {self._returned(flow, body, index) for body in flow.producers}
+            return (given.pop() if len(given) == 1 else None) or handle
+        updates_ref = spec_of(handle).ref and op.operands and spec_of(op.operands[0]).ref
+        return self.origin(op.operands[0]) if updates_ref and "Merge" not in op.name else handle
+
+    def _flow(self, op: Operation) -> Flow | None:
+        flow = flow_of(op, self._symbols)
+        return flow if flow and all(body.is_one_block for body in flow.bodies) else None
+
+    def _carried(self, flow: Flow, index: int, otherwise: SSAValue) -> Hashable:
+        """A loop must carry the same variable in every step, or it is not lifted."""
+        return self.origin(flow.inputs[index]) if index < len(flow.inputs) else otherwise
+
+    def _returned(self, flow: Flow, body: Body, index: int) -> Hashable:
+        inner = self.origin(body.yielded[index])
+        if body.function is None or not isinstance(inner, SSAValue):
+            return inner
+        return self.origin(flow.inputs[inner.index]) if inner.owner is body.block else None  # type: ignore[attr-defined]

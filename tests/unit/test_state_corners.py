@@ -1,0 +1,252 @@
+"""Programs with state on which a plausible lowering gives a wrong number, or refuses."""
+
+import re
+
+import numpy as np
+import pytest
+
+from tflower.dialect.errors import TflowerError
+from tflower.engines.running import run
+from tflower.passes.manager import run_pipeline
+from tflower.text.parser import parse
+
+PURE = "tf-lower-to-pure"
+TYPES = """
+!f = tensor<f32>
+!i = tensor<i32>
+!b = tensor<i1>
+!v = tensor<?xf32>
+!var = tensor<!tf_type.resource<tensor<f32>>>
+!ref = tensor<!tf_type.f32ref>
+!array = tensor<2x!tf_type.resource>
+!list = tensor<!tf_type.variant<tensor<*xf32>>>
+!optional = tensor<!tf_type.variant>
+"""
+CONSTANTS = "".join(
+    f'%{name} = "tf.Const"() {{value = dense<{value}> : tensor<{type_}>}} : () -> tensor<{type_}>\n'
+    for name, value, type_ in [
+        *((f"c{n}", n, "i32") for n in range(4)),
+        ("any", -1, "i32"),
+        ("one", 1.0, "f32"),
+    ]
+)
+
+
+def module_of(text):
+    """`CONSTANTS` in the text stands for %c0 to %c3, %any and %one."""
+    return parse(TYPES + text.replace("CONSTANTS", CONSTANTS))
+
+
+def inputs_of(*values):
+    arrays = map(np.asarray, values)
+    narrow = {"f": np.float32, "i": np.int32, "b": bool}
+    return {f"arg{i}": array.astype(narrow[array.dtype.kind]) for i, array in enumerate(arrays)}
+
+
+def lowered(text, pipeline=PURE):
+    module = module_of(text)
+    run_pipeline(module, pipeline)
+    return module
+
+
+def assert_kept(text, *values, pipeline=PURE):
+    expected = run(module_of(text), inputs_of(*values))
+    got = run(lowered(text, pipeline), inputs_of(*values))
+    for key, value in expected.items():
+        np.testing.assert_allclose(got[key], value, rtol=1e-6, err_msg=key, strict=True)
+
+
+def assert_refused(text, words, pipeline=PURE):
+    with pytest.raises(TflowerError, match=re.escape(words)) as caught:
+        lowered(text, pipeline)
+    assert all(diagnostic.position for diagnostic in caught.value.diagnostics)
+
+
+def assert_stops_when_run(text, words, *values, pipeline=PURE):
+    module = lowered(text, pipeline)
+    with pytest.raises(TflowerError, match=words):
+        run(module, inputs_of(*values))
+
+
+def test_a_write_in_the_condition_of_a_loop():
+    text = """func.func @main(%x: !var, %limit: !f) -> !f { CONSTANTS
+      %sum = "tf.WhileRegion"(%one) ({ ^bb0(%s: !f):
+        "tf.AssignAddVariableOp"(%x, %s) : (!var, !f) -> ()
+        %now = "tf.ReadVariableOp"(%x) : (!var) -> !f
+        %go = "tf.Less"(%now, %limit) : (!f, !f) -> !b
+        "tf.Yield"(%go) : (!b) -> ()
+      }, { ^bb0(%s: !f):
+        %now = "tf.ReadVariableOp"(%x) : (!var) -> !f
+        %next = "tf.AddV2"(%s, %now) : (!f, !f) -> !f
+        "tf.Yield"(%next) : (!f) -> ()
+      }) {is_stateless = false} : (!f) -> !f
+      return %sum : !f }"""
+    assert_kept(text, 1.0, 30.0)
+    assert_kept(text, 1.0, 0.0)
+
+
+def test_handles_that_change_places_in_a_loop():
+    text = """func.func @main(%x: !var, %y: !var, %n: !i) -> !f { CONSTANTS
+      %r:3 = "tf.WhileRegion"(%c0, %x, %y) ({ ^bb0(%k: !i, %a: !var, %b: !var):
+        %go = "tf.Less"(%k, %n) : (!i, !i) -> !b
+        "tf.Yield"(%go) : (!b) -> ()
+      }, { ^bb0(%k: !i, %a: !var, %b: !var):
+        "tf.AssignAddVariableOp"(%a, %one) : (!var, !f) -> ()
+        %next = "tf.AddV2"(%k, %c1) : (!i, !i) -> !i
+        "tf.Yield"(%next, %b, %a) : (!i, !var, !var) -> ()
+      }) {is_stateless = false} : (!i, !var, !var) -> (!i, !var, !var)
+      %last = "tf.ReadVariableOp"(%r#1) : (!var) -> !f
+      return %last : !f }"""
+    assert_refused(text, "a loop must carry the same variable in every step")
+
+
+@pytest.mark.parametrize("pipeline", [PURE, "tf-decompose", "tf-tensor-array-ops-decomposition"])
+def test_each_call_makes_an_array_of_its_own(pipeline):
+    text = """func.func @main(%x: !f) -> !f { CONSTANTS
+      %a = func.call @make(%x) : (!f) -> !array
+      %b = func.call @make(%one) : (!f) -> !array
+      %c = func.call @first(%a, %b) : (!array, !array) -> !array
+      %r = "tf.TensorArrayReadV3"(%c, %c0, %one) : (!array, !i, !f) -> !f
+      return %r : !f }
+    func.func private @first(%a: !array, %b: !array) -> !array { return %a : !array }
+    func.func private @make(%x: !f) -> !array { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%c2) {dtype = f32} : (!i) -> (!array, !f)
+      %done = "tf.TensorArrayWriteV3"(%a, %c0, %x, %flow) : (!array, !i, !f, !f) -> !f
+      return %a : !array }"""
+    assert_kept(text, 5.0, pipeline=pipeline)
+
+
+def test_an_array_with_a_size_given_at_run_time():
+    text = """func.func @main(%n: !i) -> !i { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%n) {dtype = f32} : (!i) -> (!array, !f)
+      %done = "tf.TensorArrayWriteV3"(%a, %c0, %one, %flow) : (!array, !i, !f, !f) -> !f
+      %size = "tf.TensorArraySizeV3"(%a, %done) : (!array, !f) -> !i
+      return %size : !i }"""
+    assert_refused(text, "max-elements")
+    assert_kept(text, 3, pipeline=PURE + "{max-elements=3}")
+    assert_stops_when_run(text, "outgrew max-elements", 4, pipeline=PURE + "{max-elements=3}")
+
+
+@pytest.mark.parametrize("held", ["?", "2"])
+def test_a_variable_that_changes_shape(held):
+    text = f"""!h = tensor<!tf_type.resource<tensor<{held}xf32>>>
+    func.func @main(%x: !h, %new: !v) -> tensor<1xi32> {{
+      "tf.AssignVariableOp"(%x, %new) : (!h, !v) -> ()
+      %now = "tf.ReadVariableOp"(%x) : (!h) -> !v
+      %shape = "tf.Shape"(%now) : (!v) -> tensor<1xi32>
+      return %shape : tensor<1xi32> }}"""
+    assert_kept(text, [1.0, 2.0], [3.0, 4.0, 5.0] if held == "?" else [3.0, 4.0])
+
+
+@pytest.mark.parametrize("out", ["!ref", "!f"])
+def test_a_ref_that_goes_through_a_switch(out):
+    text = f"""func.func @main(%x: !ref, %p: !b) -> !f {{
+      %r = tf_executor.graph {{
+        %no, %yes, %c = "tf_executor.Switch"(%x, %p)
+          : (!ref, !b) -> ({out}, {out}, !tf_executor.control)
+        %a, %ca = tf_executor.island wraps "tf.Neg"(%no) : ({out}) -> !f
+        %b, %cb = tf_executor.island wraps "tf.Square"(%yes) : ({out}) -> !f
+        %m, %i, %cm = tf_executor.Merge %a, %b : !f
+        %w, %cw = tf_executor.island wraps "tf.Assign"(%x, %m) : (!ref, !f) -> !ref
+        tf_executor.fetch %m, %cw : !f, !tf_executor.control
+      }}
+      return %r : !f }}"""
+    assert_kept(text, 3.0, True)
+    assert_kept(text, 3.0, False)
+
+
+def test_an_element_of_unknown_shape_that_proves_different():
+    text = """func.func @main(%x: tensor<2xf32>, %y: !v) -> tensor<1xi32> { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%c2) {dtype = f32} : (!i) -> (!array, !f)
+      %f1 = "tf.TensorArrayWriteV3"(%a, %c0, %x, %flow) : (!array, !i, tensor<2xf32>, !f) -> !f
+      %f2 = "tf.TensorArrayWriteV3"(%a, %c1, %y, %f1) : (!array, !i, !v, !f) -> !f
+      %r = "tf.TensorArrayReadV3"(%a, %c1, %f2) : (!array, !i, !f) -> !v
+      %shape = "tf.Shape"(%r) : (!v) -> tensor<1xi32>
+      return %shape : tensor<1xi32> }"""
+    assert_kept(text, [1.0, 2.0], [3.0, 4.0])
+    assert_stops_when_run(text, "shape", [1.0, 2.0], [3.0, 4.0, 5.0])
+
+
+def test_a_list_element_of_unknown_shape_that_proves_different():
+    text = """func.func @main(%x: tensor<2xf32>, %y: !v) -> tensor<1xi32> { CONSTANTS
+      %l0 = "tf.TensorListReserve"(%any, %c2) : (!i, !i) -> !list
+      %l1 = "tf.TensorListSetItem"(%l0, %c0, %x) : (!list, !i, tensor<2xf32>) -> !list
+      %l2 = "tf.TensorListSetItem"(%l1, %c1, %y) : (!list, !i, !v) -> !list
+      %r = "tf.TensorListGetItem"(%l2, %c1, %any) : (!list, !i, !i) -> !v
+      %shape = "tf.Shape"(%r) : (!v) -> tensor<1xi32>
+      return %shape : tensor<1xi32> }"""
+    assert_kept(text, [1.0, 2.0], [3.0, 4.0])
+    assert_stops_when_run(text, "shape", [1.0, 2.0], [3.0, 4.0, 5.0])
+
+
+def test_an_element_that_is_longer_than_the_one_that_it_is_made_of():
+    text = """func.func @main(%x: tensor<2xf32>) -> !v { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%c2) {dtype = f32} : (!i) -> (!array, !f)
+      %f1 = "tf.TensorArrayWriteV3"(%a, %c0, %x, %flow) : (!array, !i, tensor<2xf32>, !f) -> !f
+      %r0 = "tf.TensorArrayReadV3"(%a, %c0, %f1) : (!array, !i, !f) -> !v
+      %y = "tf.ConcatV2"(%r0, %r0, %c0) : (!v, !v, !i) -> !v
+      %f2 = "tf.TensorArrayWriteV3"(%a, %c1, %y, %f1) : (!array, !i, !v, !f) -> !f
+      %r = "tf.TensorArrayReadV3"(%a, %c1, %f2) : (!array, !i, !f) -> !v
+      %both = "tf.AddV2"(%r, %r) : (!v, !v) -> !v
+      return %both : !v }"""
+    assert_refused(text, "give the reads static types")
+    typed = text.replace("(!array, !i, !f) -> !v", "(!array, !i, !f) -> tensor<2xf32>", 1)
+    assert_kept(typed.replace("(!v, !v, !i)", "(tensor<2xf32>, tensor<2xf32>, !i)"), [1.0, 2.0])
+
+
+@pytest.mark.parametrize("pipeline", [PURE, "tf-tensor-list-ops-decomposition"])
+def test_the_limit_of_a_list_holds_only_for_pushes(pipeline):
+    text = """func.func @main(%x: !f) -> !v { CONSTANTS
+      %l0 = "tf.EmptyTensorList"(%any, %c1) : (!i, !i) -> !list
+      %l1 = "tf.TensorListResize"(%l0, %c3) : (!list, !i) -> !list
+      %l2 = "tf.TensorListSetItem"(%l1, %c2, %x) : (!list, !i, !f) -> !list
+      %r = "tf.TensorListStack"(%l2, %any) : (!list, !i) -> !v
+      return %r : !v }"""
+    assert_kept(text, 5.0, pipeline=pipeline)
+
+
+def test_a_scatter_past_the_end_of_a_list():
+    text = """func.func @main(%x: tensor<1xf32>, %at: tensor<1xi32>) -> !i { CONSTANTS
+      %l0 = "tf.TensorListReserve"(%any, %c2) : (!i, !i) -> !list
+      %l1 = "tf.TensorListScatterIntoExistingList"(%l0, %x, %at)
+        : (!list, tensor<1xf32>, tensor<1xi32>) -> !list
+      %r = "tf.TensorListLength"(%l1) : (!list) -> !i
+      return %r : !i }"""
+    assert_kept(text, [5.0], [1])
+    assert_stops_when_run(text, "max-elements", [5.0], [3])
+    assert_kept(text, [5.0], [3], pipeline=PURE + "{max-elements=4}")
+
+
+def test_a_bound_below_what_a_list_starts_with():
+    text = """func.func @main(%x: tensor<3xf32>, %n: !i) -> !v { CONSTANTS
+      %l0 = "tf.TensorListFromTensor"(%x, %any) : (tensor<3xf32>, !i) -> !list
+      %l1 = "tf.TensorListResize"(%l0, %n) : (!list, !i) -> !list
+      %r = "tf.TensorListStack"(%l1, %any) : (!list, !i) -> !v
+      return %r : !v }"""
+    pipeline = PURE + "{max-elements=2}"
+    assert_kept(text, [1.0, 2.0, 3.0], 2, pipeline=pipeline)
+    assert_stops_when_run(text, "outgrew max-elements", [1.0, 2.0, 3.0], 4, pipeline=pipeline)
+
+
+@pytest.mark.parametrize("pipeline", [PURE, "tf-decompose"])
+@pytest.mark.parametrize("second", ["%a", "%b", "%c"])
+def test_one_variable_in_two_slots_of_an_optimizer(pipeline, second):
+    text = f"""func.func @main(%g: !f) {{ CONSTANTS
+      %a = "tf.VarHandleOp"() {{container = "", shared_name = "w"}} : () -> !var
+      %b = "tf.VarHandleOp"() {{container = "", shared_name = "w"}} : () -> !var
+      %c = "tf.Identity"(%a) : (!var) -> !var
+      "tf.ResourceApplyMomentum"(%a, {second}, %one, %g, %one) : (!var, !var, !f, !f, !f) -> ()
+      return }}"""
+    assert_refused(text, "one variable", pipeline)
+
+
+def test_a_stack_of_arrays():
+    text = """func.func @main(%x: !f) -> !f { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%c2) {dtype = f32} : (!i) -> (!array, !f)
+      %done = "tf.TensorArrayWriteV3"(%a, %c0, %x, %flow) : (!array, !i, !f, !f) -> !f
+      %s = "tf.StackV2"(%any) {elem_type = !tf_type.resource} : (!i) -> !array
+      %pushed = "tf.StackPushV2"(%s, %a) : (!array, !array) -> !array
+      %b = "tf.StackPopV2"(%s) : (!array) -> !array
+      %r = "tf.TensorArrayReadV3"(%b, %c0, %done) : (!array, !i, !f) -> !f
+      return %r : !f }"""
+    assert_refused(text, "tf.compat.v1.enable_control_flow_v2")
