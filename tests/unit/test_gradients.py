@@ -251,6 +251,25 @@ def test_rows_of_a_variable():
     assert gradients(module, [1.0, 1.0, 1.0]) == [[1, 0, 2]]
 
 
+def test_arrays_and_stacks_are_lowered_in_a_copy():
+    def body(x):
+        array, flow = tf.TensorArrayV3(3, dtype="f64", element_shape=())
+        stack = tf.StackV2(3, elem_type="f64")
+
+        def step(i, h, flow):
+            tf.StackPushV2(stack, h)
+            return h * x, tf.TensorArrayWriteV3(array, i, h, flow)
+
+        _, flow = for_loop(3, step, [x, flow])
+        powers = tf.TensorArrayGatherV3(array, [0, 1], flow, dtype="f64")
+        return powers, tf.StackPopV2(stack, elem_type="f64")
+
+    module = build_module(body, SCALAR)
+    for form in (module, copy_after(module, "tf-region-control-flow-to-functional")):
+        assert gradients(form, 2.0) == [1 + 4 + 12]
+        assert op_names(copy_after(form, "tf-gradients")) == op_names(form)
+
+
 def test_appended_state_results_are_not_part_of_the_sum():
     def body(x):
         seen, out = (tf.VarHandleOp(shared_name=name, dtype="f64", shape=()) for name in "ab")
@@ -342,9 +361,9 @@ def writes_in_condition(x, v, w):
     return read(v)
 
 
-def uses_a_stack(x, v, w):
-    stack = tf.StackV2(2, elem_type="f64")
-    tf.StackPushV2(stack, x)
+def fills_a_stack_without_bound(x, v, w):
+    stack = tf.StackV2(-1, elem_type="f64")
+    while_loop(lambda h: h < 9, lambda h: tf.StackPushV2(stack, h) + 1, [x])
     return tf.StackPopV2(stack, elem_type="f64")
 
 
@@ -358,7 +377,7 @@ def uses_a_stack(x, v, w):
         (lambda x, v, w: tf.Size(x), "has no float result"),
         (swaps_handles, "known only at run time"),
         (writes_in_condition, "in the condition of a loop"),
-        (uses_a_stack, "--tf-decompose first"),
+        (fills_a_stack_without_bound, "--tf-decompose first"),
     ],
 )
 def test_what_cannot_be_differentiated_is_a_located_error(body, message):

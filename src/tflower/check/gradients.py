@@ -42,7 +42,7 @@ _FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
 # The step and the tolerance. A few ops have only float32 kernels.
 _FINE, _COARSE = (1e-6, 1e-5), (4e-3, 1e-2)
 _PRECISIONS = {"f64": _FINE, "complex<f64>": _FINE, "f32": _COARSE, "complex<f32>": _COARSE}
-_REFUSAL = "cannot be differentiated"
+_REFUSAL, _MISFIT = "cannot be differentiated", "do not fit together"
 
 
 def subjects() -> list[Subject]:
@@ -167,8 +167,9 @@ def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
     except CannotRunError as error:
         return Trial(Kind.UNRUNNABLE, f"in its output, {error.diagnostics[0].message}")
     except TflowerError as error:
-        if _REFUSAL in error.diagnostics[0].message:
-            return Trial(Kind.DECLINED, error.diagnostics[0].message)
+        message = error.diagnostics[0].message
+        if _REFUSAL in message and _MISFIT not in message:
+            return Trial(Kind.DECLINED, message)
         return Trial(Kind.DIFFERED, str(error), shown)
 
     precision = max(_PRECISIONS[dtype] for dtype in dtypes)

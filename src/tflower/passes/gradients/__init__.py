@@ -13,6 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import (
+    Symbols,
     arg_attrs,
     body_of,
     enclosing_function,
@@ -22,10 +23,10 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of, spec_of_type
-from tflower.passes.base import Pass, run_pass
+from tflower.passes.base import Pass
 from tflower.passes.gradients.engine import Engine
 from tflower.passes.gradients.flattening import block_of
-from tflower.passes.options import make_pass
+from tflower.passes.gradients.preparing import move_over, prepared_copy
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import TRACER, Val
 
@@ -48,15 +49,18 @@ class Gradients(Pass):
     seeded: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        if any(op.name == "tf_executor.graph" for op in ir.walk(module)):
-            run_pass(make_pass("tf-leave-executor"), module)
-        add_gradient_function(Engine(module), self.func.removeprefix("@"), self.wrt, self.seeded)
+        symbols, name = Symbols(module), self.func.removeprefix("@")
+        if (taken := symbols.find(f"{name}_grad")) is not None:
+            raise op_error(taken, f"already has the name @{name}_grad; rename or delete it")
+        copy = prepared_copy(symbols[name], symbols)
+        engine = Engine(module if copy is None else copy)
+        function = add_gradient_function(engine, name, self.wrt, self.seeded)
+        if copy is not None:
+            move_over(function, engine.symbols, symbols)
 
 
 def add_gradient_function(engine: Engine, name: str, wrt: Sequence[int], seeded: bool) -> FuncOp:
     source = engine.symbols[name]
-    if (taken := engine.symbols.find(f"{name}_grad")) is not None:
-        raise op_error(taken, f"already has the name @{name}_grad; rename or delete it")
     inputs, outputs = _inputs(source, wrt), _outputs(source)
     function = engine.function(source, f"{name}_grad", inputs, outputs, seeded)
     del function.properties["sym_visibility"]

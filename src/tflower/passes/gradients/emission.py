@@ -50,7 +50,11 @@ class Constants:
 def spec_of_key(key: Key, op: Operation) -> Spec:
     spec = key.content if isinstance(key, Variable) else spec_of(key)
     if spec is None:
-        raise op_error(op, "needs the gradient of a variable whose type does not say what it holds")
+        raise op_error(
+            op,
+            "needs the gradient of a resource whose type does not say what it holds; "
+            "if that is a stack or a TensorArray, run --tf-decompose first",
+        )
     return spec
 
 

@@ -69,7 +69,7 @@ def gather_nd(dy: Val, params: Val, indices: Val, attrs: dict[str, Any]) -> Val:
     if indices.shape is not None and indices.shape[-1] == 0:  # each index reads all of `params`
         return tf.Sum(dy, [*range(len(indices.shape) - 1)])
     indices = _wide(indices)
-    if indices.rank == 1:  # the scatters do not take a lone index
+    if indices.rank in (1, None):  # the scatters do not take a lone index
         indices, dy = tf.ExpandDims(indices, 0), tf.ExpandDims(dy, 0)
     return tf.ScatterNd(indices, dy, shape_of(params, indices.dtype), **attrs)
 
