@@ -22,6 +22,7 @@ from tflower.dialect.signatures import attribute_fault, depends_on_attributes, t
 from tflower.dialect.types import spec_of_type
 
 _MOST_FAULTS = 20
+_MOST_REMEMBERED = 8192
 _VISIBILITIES = ("public", "private", "nested")
 _Key = tuple[object, ...]
 
@@ -135,6 +136,8 @@ class _Verifier:
         elif fault is None and op.name == "tf.Yield":
             fault = "must be the last operation in the parent block" if op.next_op else None
         elif fault is None and isinstance(op, TFOp):
+            if len(self._sound_signatures) > _MOST_REMEMBERED:  # names make many keys unique
+                self._sound_signatures.clear()
             self._sound_signatures.add(key)
         if fault is not None:
             self._fault(op, fault)

@@ -77,7 +77,7 @@ class _ModuleParser(AttributeParser):
     def __init__(self, context: Context, source: Source, fast: bool) -> None:
         super().__init__(context, source)
         self._scopes = Scopes()
-        self._fast_path = FastPath(self, self._scopes) if fast else None
+        self._fast_path: FastPath | None = FastPath(self, self._scopes) if fast else None
 
     def parse_file(self) -> ModuleOp:
         block = Block()
@@ -89,6 +89,7 @@ class _ModuleParser(AttributeParser):
             else:
                 ir.move(self.parse_operation(), block)
         self._scopes.check_all_defined()
+        self._fast_path = None  # frees its memory now, although the collector is paused
         first = block.first_op
         if isinstance(first, ModuleOp) and first is block.last_op:
             ir.detach(first)
