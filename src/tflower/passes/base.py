@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 
 from tflower.dialect import ir
 from tflower.dialect.context import TFContext
+from tflower.dialect.errors import op_error
 from tflower.dialect.errors import TflowerError
 
 if TYPE_CHECKING:
@@ -72,4 +73,8 @@ def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
     for instrument in _instruments.get():
         step = partial(instrument, pass_, module, step)
     with ir.bulk_work():
-        step()
+        try:
+            step()
+        except RecursionError:
+            cause = f"nests calls too deeply for {pass_.name}; flatten them first, with -inline=all"
+            raise op_error(module, cause) from None

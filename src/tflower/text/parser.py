@@ -69,6 +69,8 @@ def parse_source(source: Source, context: Context | None = None, fast: bool = Tr
 def _located(source: Source, offset: int, message: str) -> TflowerError:
     message = message.strip().partition("\n")[0].rstrip("!.")
     message = _REWORDED.get(message, message)
+    if source.text.startswith("\x1b[", offset):
+        message = "this is a terminal's colour code; save the text without colours"
     location = SourceLoc.at(source, min(offset, len(source.text.rstrip())))
     return TflowerError(Diagnostic(message[:1].lower() + message[1:], location))
 

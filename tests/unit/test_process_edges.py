@@ -1,0 +1,88 @@
+"""How the commands end, as whole processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and /dev/full")
+
+ROOT = Path(__file__).parents[2]
+EXAMPLE = ROOT / "examples" / "adagrad_step.mlir"
+COMMANDS = [("tflower_opt", EXAMPLE), ("tflower", "describe", "AddV2")]
+
+_PRESS_CTRL_C = "os.kill(os.getpid(), signal.SIGINT)"
+
+
+def start(entry, *arguments, before="", stdout=subprocess.PIPE, **environment):
+    script = (
+        "import os, signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        f"from tflower.cli.entry import {entry}\n{before}\n{entry}()"
+    )
+    return subprocess.run(
+        [sys.executable, "-c", script, *arguments],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TFLOWER_TRACEBACK": ""} | environment,
+    )
+
+
+def instead_of_writing(statement):
+    return (
+        "from tflower.cli import opt\n"
+        f"def write_text(module, write, **_): write('half'); {statement}\n"
+        "opt.write_text = write_text"
+    )
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_full_disk(command):
+    with open("/dev/full", "w") as full:
+        done = start(*command, stdout=full)
+    assert (done.returncode, done.stderr) == (1, "error: output: No space left on device\n")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_closed_pipe(command):
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = start(*command, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_ctrl_c_during_imports(command):
+    hook = f"lambda event, about: event == 'import' and about[0] == 'xdsl' and {_PRESS_CTRL_C}"
+    done = start(*command, before=f"sys.addaudithook({hook})")
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+
+
+def test_ctrl_c_while_writing_leaves_the_old_file(tmp_path):
+    output = tmp_path / "out.mlir"
+    output.write_text("old")
+    done = start("tflower_opt", EXAMPLE, "-o", output, before=instead_of_writing(_PRESS_CTRL_C))
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_bug_is_one_line_unless_the_traceback_is_asked_for():
+    done = start("tflower_opt", EXAMPLE, before=instead_of_writing("1 / 0"))
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 70
+    assert line.startswith("error: internal error at <string>:4 (ZeroDivisionError")
+    done = start("tflower_opt", EXAMPLE, before=instead_of_writing("1 / 0"), TFLOWER_TRACEBACK="1")
+    assert done.stderr.startswith("Traceback")
+
+
+def test_output_does_not_depend_on_the_hash_seed(tmp_path):
+    files = [EXAMPLE, *sorted(ROOT.glob("tests/lit/arrays/*.mlir"))]
+    (tmp_path / "all.mlir").write_text("\n// -----\n".join(file.read_text() for file in files))
+    flags = (tmp_path / "all.mlir", "--split-input-file", "--tf-lower-to-stablehlo")
+    first, second = (start("tflower_opt", *flags, PYTHONHASHSEED=seed) for seed in "12")
+    assert "stablehlo." in first.stdout
+    assert (first.stdout, first.stderr) == (second.stdout, second.stderr)
