@@ -5,7 +5,7 @@ import sys
 
 import pytest
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
-from xdsl.ir import Block
+from xdsl.ir import Block, Region
 from xdsl.transforms.common_subexpression_elimination import CommonSubexpressionElimination
 
 import tflower
@@ -93,3 +93,15 @@ def test_the_collector_and_the_recursion_limit_are_put_back():
         tflower.parse("func.func")
     assert gc.isenabled()
     assert sys.getrecursionlimit() == limit
+
+
+def test_add_body():
+    fast, public = (op_class("IfRegion").create() for _ in range(2))
+    bodies = [ir.add_body(fast) for _ in range(2)]
+    for _ in range(2):
+        public.add_region(Region(Block()))
+    assert fast.is_structurally_equivalent(public)
+    assert bodies == [region.block for region in fast.regions]
+    for body in bodies:
+        assert body.parent_op() is fast
+        assert (body.first_use, body.name_hint, body.next_block, body.prev_block) == (None,) * 4

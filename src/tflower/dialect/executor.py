@@ -73,7 +73,8 @@ def _check_same_values(given: Sequence[SSAValue], results: Sequence[SSAValue], w
     if len(given) != len(results):
         raise VerifyException(f"has {len(results)} data results, but {what} has {len(given)}")
     for index, (value, result) in enumerate(zip(given, results, strict=True)):
-        if not compatible(spec_of(value), spec_of(result)):
+        is_same = ir.type_of(value) is ir.type_of(result)
+        if not is_same and not compatible(spec_of(value), spec_of(result)):
             raise VerifyException(f"result #{index} is {result.type}, but {what} has {value.type}")
 
 
@@ -95,7 +96,7 @@ def _parse_body(parser: Parser, terminator: type[ValueTerminator]) -> Region:
 
 
 def _body_end(op: Operation, terminator: type[ValueTerminator]) -> Operation:
-    blocks = [block for region in op.regions for block in region.blocks]
+    blocks = [block for region in op.regions for block in ir.blocks_in(region)]
     last = blocks[0].last_op if len(blocks) == len(op.regions) == 1 else None
     if not isinstance(last, terminator) or blocks[0].args:
         raise VerifyException(
@@ -208,11 +209,11 @@ class IslandOp(NodeOp):
     @classmethod
     def around(cls, op: Operation, controls: Sequence[SSAValue], block: Block | None) -> Self:
         """An island that wraps one op, at the end of `block`."""
-        island = ir.create(cls, controls, [*op.result_types, CONTROL], {}, {}, op.location, block)
-        body = Block()
+        types = [*map(ir.type_of, op.results), CONTROL]
+        island = ir.create(cls, controls, types, {}, {}, op.location, block)
+        body = ir.add_body(island)
         ir.move(op, body)
         ir.create(YieldOp, op.results, (), {}, {}, op.location, body)
-        island.add_region(Region(body))
         return island
 
     @property
@@ -253,7 +254,7 @@ class IslandOp(NodeOp):
 
     def verify_(self) -> None:
         super().verify_()
-        _check_same_values(ir.operands(_body_end(self, YieldOp)), self.results[:-1], "its yield")
+        _check_same_values(ir.operands(_body_end(self, YieldOp)), [*self.results][:-1], "its yield")
 
 
 class SwitchOp(NodeOp):

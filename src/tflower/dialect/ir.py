@@ -122,6 +122,16 @@ def create(
     return op
 
 
+def add_body(op: Operation) -> Block:
+    """Give an op one more region, and return its only block, which is empty."""
+    region, block = _new(Region), _new(Block)
+    block._args, block._first_op, block._last_op, block.parent = (), None, None, region
+    region._first_block = region._last_block = block
+    region.parent = op
+    op.regions += (region,)
+    return block
+
+
 def detach(op: Operation) -> None:
     block, previous, following = op.parent, op._prev_op, op._next_op
     if block is None:

@@ -11,6 +11,8 @@ from xdsl.dialects import builtin
 from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, UnrankedTensorType
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 
+from tflower.dialect.ir import type_of
+
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
@@ -146,8 +148,13 @@ def element_type(dtype: str, subtypes: tuple[Spec, ...] = (), ref: bool = False)
 def _parsed_element(dtype: str) -> Attribute:
     from xdsl.context import Context
     from xdsl.parser import Parser
+    from xdsl.utils.exceptions import ParseError
 
-    return Parser(Context(allow_unregistered=True), dtype).parse_type()
+    try:
+        return Parser(Context(allow_unregistered=True), dtype).parse_type()
+    except ParseError:
+        spelling = "write it as MLIR does, such as 'f32', 'i64', 'i1' or 'complex<f32>'"
+        raise ValueError(f"{dtype!r} is not an element type; {spelling}") from None
 
 
 def dtype_of(element: Attribute) -> str:
@@ -191,7 +198,7 @@ def spec_of_type(type_: Attribute) -> Spec:
 
 
 def spec_of(value: SSAValue) -> Spec:
-    type_ = value.type
+    type_ = type_of(value)
     return type_.__dict__.get("spec") or spec_of_type(type_)
 
 

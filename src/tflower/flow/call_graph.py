@@ -37,6 +37,8 @@ def unreachable_symbols(module: Operation) -> list[Operation]:
     """The private symbols to which no chain of mentions leads from anything else."""
     ops = ir.ops_in(module.regions[0].block)
     unreached = {symbol_name(op): op for op in ops if symbol_name(op) and is_private(op)}
+    if not unreached:
+        return []
     pending = referenced_symbols(module)
     pending += [name for op in ops if symbol_name(op) not in unreached for name in mentions(op)]
     while pending:

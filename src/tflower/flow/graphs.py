@@ -40,14 +40,22 @@ def needed_nodes(graph: Operation, is_root: Callable[[Operation], bool]) -> list
     block = graph.regions[0].block
     *nodes, fetch = ir.ops_in(block)
     sinks = {ir.producer(ir.operands(node)[0]): node for node in nodes if type(node) is SinkOp}
-    pending = [fetch, *filter(is_root, nodes)]
-    needed = set(pending)
-    while pending:
-        node = pending.pop()
-        for other in (*map(ir.producer, used_values(node)), sinks.get(node)):
-            if other is not None and other.parent is block and other not in needed:
-                needed.add(other)
-                pending.append(other)
+    needed: set[Operation] = set()
+
+    def need(root: Operation) -> None:
+        pending: list[Operation | None] = [root]
+        while pending:
+            node = pending.pop()
+            if node is not None and node.parent is block and node not in needed:
+                needed.add(node)
+                pending.append(sinks.get(node))
+                for op in (node, *ir.walk(node)):
+                    pending += map(ir.producer, ir.operands(op))
+
+    need(fetch)
+    for node in nodes:
+        if node not in needed and is_root(node):
+            need(node)
     return [node for node in nodes if node in needed]
 
 

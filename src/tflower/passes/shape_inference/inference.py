@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
 from tflower.dialect.functions import modules, symbol_name
-from tflower.dialect.types import spec_of
+from tflower.dialect.types import HANDLES, Spec, spec_of
 from tflower.passes.shape_inference.contents import Contents
 from tflower.passes.shape_inference.retyping import retype
 from tflower.passes.shape_inference.routes import Routes
@@ -32,7 +32,7 @@ def infer_shapes(
     """
     changed = False
     with ir.bulk_work():
-        for scope in modules(module):
+        for scope in filter(_has_vague_types, modules(module)):
             solver = Solver(given or {})
             routes = Routes(scope, solver, thorough)
             contents = Contents(routes, solver)
@@ -44,6 +44,18 @@ def infer_shapes(
             if warnings:
                 _warn_of_shared_functions(routes)
     return changed
+
+
+def _has_vague_types(scope: Operation) -> bool:
+    ops = ir.walk(scope)
+    args = [a for op in ops for r in op.regions for block in ir.blocks_in(r) for a in block.args]
+    specs = {*map(spec_of, args), *(spec_of(result) for op in ops for result in op.results)}
+    return not all(map(_is_exact, specs))
+
+
+def _is_exact(spec: Spec) -> bool:
+    says_contents = spec.dtype not in HANDLES or bool(spec.subtypes)
+    return spec.static_shape is not None and says_contents and all(map(_is_exact, spec.subtypes))
 
 
 def _warn_of_shared_functions(routes: Routes) -> None:

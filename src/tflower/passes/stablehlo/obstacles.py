@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -13,7 +13,7 @@ from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
-from tflower.dialect.types import compatible, spec_of, spec_of_type
+from tflower.dialect.types import FLOATS, compatible, spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
 from tflower.passes.bounds.table import PADDED_FORMS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
@@ -65,9 +65,12 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
 
 def contradictions(function: FuncOp) -> Iterator[Diagnostic]:
     """Ops whose static types show that they fail. Lowered, they might run and give anything."""
+    sound: set[Hashable] = set()
     for op in ir.walk(function):
         definition = definition_of(op)
         if definition is None or op.regions or op.name in STRUCTURAL_OPS:
+            continue
+        if (key := _shape_key(op)) in sound:
             continue
         inputs = group_operands(op, list(map(Val, ir.operands(op))))
         try:
@@ -75,9 +78,18 @@ def contradictions(function: FuncOp) -> Iterator[Diagnostic]:
         except ShapeError as error:
             yield diagnose(op, f"cannot be lowered: {error}")
             continue
+        sound.add(key)
         for result, spec in zip(op.results, inferred, strict=False):
             if not compatible(spec_of(result), spec):
+                sound.discard(key)
                 yield diagnose(op, f"cannot be lowered: it gives {spec}, not {result.type}")
+
+
+def _shape_key(op: Operation) -> Hashable:
+    """All that a shape rule can see: types, attributes, and operands that are not floats."""
+    operands = [v.type if spec_of(v).dtype in FLOATS else v for v in ir.operands(op)]
+    attrs = op.properties | op.attributes
+    return op.name, *attrs, *map(id, (*attrs.values(), *operands, *op.result_types))
 
 
 def obstacles(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator[Diagnostic]:
