@@ -53,7 +53,6 @@ WITHOUT_LOWERING = {
     "StableHLO and CHLO lack it, and no approximation has been written": """
         BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1
         Dawsn Expint FresnelCos FresnelSin Spence""",
-    "it has a static size only on constants, where it is folded": "BroadcastGradientArgs",
 }
 
 

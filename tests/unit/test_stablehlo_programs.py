@@ -126,6 +126,17 @@ def one_row_broadcasts(table, ids):
     return summary(tf.GatherV2(table, tf.Unique(alike)[0], 0) + table)
 
 
+def gradient_of_a_mean(table, ids):
+    """As TensorFlow writes the gradient of mean(square(rows - bias))."""
+    rows, bias = chosen(table, ids), tf.GatherV2(table, 0, 0)
+    shape = tf.Shape(rows)
+    count = tf.Cast(tf.Maximum(tf.Prod(shape, [0]), 1), DstT="f32")
+    grad = tf.BroadcastTo(2.0, shape) / count * (rows - bias)
+    for_rows, for_bias = tf.BroadcastGradientArgs(shape, [3])
+    d_rows = tf.Reshape(tf.Sum(grad, for_rows), shape)
+    return summary(d_rows), tf.Reshape(tf.Sum(-grad, for_bias), [3])
+
+
 def through_branches(table, ids):
     (rows,) = if_else(tf.Sum(ids, 0) > 14, lambda: table * 2, lambda: chosen(table, ids))
     return summary(rows)
@@ -141,7 +152,7 @@ def in_a_loop(table, ids):
     "body",
     [
         *(sparse_update, reductions, products_and_losses, rearranging, other_sources),
-        *(one_row_broadcasts, through_branches, in_a_loop),
+        *(one_row_broadcasts, gradient_of_a_mean, through_branches, in_a_loop),
     ],
     ids=lambda body: body.__name__,
 )

@@ -17,10 +17,7 @@ _SCIPY_NAMES = {
     "Erfinv": "erfinv",
     "Ndtri": "ndtri",
     "Digamma": "digamma",
-    "Igamma": "gammainc",
-    "Igammac": "gammaincc",
     "Zeta": "zeta",
-    "Betainc": "betainc",
     "Dawsn": "dawsn",
     "Expint": "expi",
     "Spence": "spence",
@@ -50,6 +47,24 @@ for _op_name, _scipy_name in _SCIPY_NAMES.items():
 @widened
 def log_gamma(x: Array) -> Array:
     return np.where(np.isinf(x), np.inf, _scipy().gammaln(x))  # SciPy keeps the sign of infinity
+
+
+@kernel("Igamma")
+@widened
+def lower_gamma(a: Array, x: Array) -> Array:
+    return np.where(x == 0, 0, np.where(a > 0, _scipy().gammainc(a, x), np.nan))
+
+
+@kernel("Igammac")
+@widened
+def upper_gamma(a: Array, x: Array) -> Array:
+    return np.where(a > 0, _scipy().gammaincc(a, x), np.nan)
+
+
+@kernel("Betainc")
+@widened
+def incomplete_beta(a: Array, b: Array, x: Array) -> Array:
+    return np.where((a == 0) & (b > 0) & (x == 0), 1, _scipy().betainc(a, b, x))
 
 
 @kernel("Polygamma")

@@ -22,3 +22,7 @@ def samples():
         yield sample("Polygamma", array([[0], [1], [2], [0.5]], dtype), positive(3, dtype=dtype))
         for op in ("Igamma", "Igammac", "Zeta"):
             yield sample(op, 1 + positive(2, 1, dtype=dtype), positive(3, dtype=dtype))
+    for op in ("Igamma", "Igammac"):
+        yield sample(op, array([0, 0, -1, -1, 1, 1, 1]), array([0, 1, 0, 1, 0, -1, np.inf]))
+    a, b = array([0, 1, 0, 1, 0, 1, 1, 1, -1]), array([1, 0, 1, 0, 1, 1, 1, 1, 1])
+    yield sample("Betainc", a, b, array([0.5, 0.5, 0, 0, 1, 0, 1, 2, 0]))

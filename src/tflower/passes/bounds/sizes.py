@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,12 +24,15 @@ class Count:
     value: Val
     bound: int
 
+    def is_same(self, other: Count) -> bool:
+        return self.value.value is other.value.value
+
 
 Size = int | Count
 
 _MOVING = frozenset(
     {"Identity", "Reshape", "ExpandDims", "Squeeze", "Pack", "Unpack", "ConcatV2", "Cast"}
-    | {"StridedSlice", "Slice", "GatherV2"}
+    | {"StridedSlice", "Slice", "GatherV2", "DynamicStitch"}
 )
 _RISING: dict[str, Callable[[int, int], int]] = {
     "AddV2": operator.add,
@@ -82,13 +86,21 @@ class Sizes:
             return
         if name in _MOVING:
             self._move(op, operands)
-        elif len(operands) == 2 and spec_of(op.results[0]).shape == ():
+        elif name == "Prod" and spec_of(op.results[0]).size == 1:
+            self._multiply(Val(op.results[0]), operands[0])
+        elif name in _RISING | _RISING_IN_THE_FIRST and spec_of(op.results[0]).shape == ():
             (a,), (b,) = operands
             by_constant = isinstance(b, int) and b > 0
             combine = _RISING.get(name) or (_RISING_IN_THE_FIRST.get(name) if by_constant else None)
             if combine is not None:
                 result = Val(op.results[0])
                 self.note(result, (Count(result, combine(_bound(a), _bound(b))),))
+
+    def _multiply(self, result: Val, factors: tuple[Size, ...]) -> None:
+        bounds = list(map(_bound, factors))
+        has_one_count = sum(isinstance(factor, Count) for factor in factors) == 1
+        if has_one_count and min(bounds) >= 0 and result.shape == ():
+            self.note(result, (Count(result, math.prod(bounds)),))
 
     def _move(self, op: Operation, operands: list[tuple[Size, ...]]) -> None:
         import numpy as np
@@ -102,6 +114,8 @@ class Sizes:
         for position, (value, sizes) in enumerate(zip(ir.operands(op), operands, strict=True)):
             spec = spec_of(value)
             is_data = position == 0 or op.name in ("tf.Pack", "tf.ConcatV2")
+            if op.name == "tf.DynamicStitch":
+                is_data = position >= len(operands) // 2
             if spec.static_shape is None or (value in self and not is_data):
                 return
             elements = [tokens.get(size, size) for size in sizes]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from tflower.dialect import ir
 from tflower.dialect.types import Spec
 from tflower.passes.bounds.rows import (
     Rows,
@@ -128,6 +129,22 @@ def size(site: Site, x: Tensor) -> Val:
     result = cast(rows.count, site.attrs["out_type"]) * width
     site.sizes.note(result, (Count(result, rows.bound * width),))
     return result
+
+
+@padded_form("BroadcastGradientArgs")
+def axes_to_sum(site: Site, first: Val, second: Val) -> list[Val]:
+    """Takes a count not to be 1. Where it is, a sum over it and a reshape change nothing."""
+    sums = [user for result in site.op.results for user in ir.users(result)]
+    require(all(user.name == "tf.Sum" for user in sums))
+    require(all(user.name == "tf.Reshape" for op in sums for user in ir.users(op.results[0])))
+    shapes = [site.sizes.of(operand.value) for operand in (first, second)]
+    require(None not in shapes)
+    rank = max(len(shape or ()) for shape in shapes)
+    a, b = ((1,) * (rank - len(shape or ())) + (shape or ()) for shape in shapes)
+    for x, y in zip(a, b, strict=True):
+        are_one_count = isinstance(x, Count) and isinstance(y, Count) and x.is_same(y)
+        require(are_one_count or x == y or 1 in (x, y))
+    return [constant([i for i, n in enumerate(shape) if n == 1], first.dtype) for shape in (a, b)]
 
 
 @padded_form("Fill")

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from xdsl.ir import Operation
+
 from tflower.dialect.opdefs import OpDef
 from tflower.passes.bounds.sizes import Sizes
 from tflower.rewrite.emitter import current_emitter
@@ -18,6 +20,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 class Site:
     """The op that is being padded."""
 
+    op: Operation
     definition: OpDef
     attrs: dict[str, Any]
     sizes: Sizes

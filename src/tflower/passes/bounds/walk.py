@@ -79,7 +79,7 @@ class _Walk:
             if definition.name in PADDED_FORMS:
                 with Emitter.at(op):
                     returned: Any = PADDED_FORMS[definition.name](
-                        Site(definition, attrs, self._sizes), *inputs
+                        Site(op, definition, attrs, self._sizes), *inputs
                     )
                     self._replace(op, returned if isinstance(returned, list) else [returned])
         except (Declined, ShapeError):

@@ -24,7 +24,8 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.types import spec_of
-from tflower.passes.stablehlo.obstacles import ALIAS, contradictions, obstacles
+from tflower.passes.shape_inference import infer_shapes
+from tflower.passes.stablehlo.obstacles import ALIAS, contradictions, is_static, obstacles
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
@@ -45,6 +46,8 @@ _RENAMED = {
 
 
 def convert_module(module: ModuleOp) -> None:
+    if not is_static(module):
+        infer_shapes(module)
     bodies = functions(module)
     found: list[Diagnostic] = [d for function in bodies for d in contradictions(function)]
     for op in ir.walk(module):

@@ -7,7 +7,15 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, cast, conjugate, dims, in_primitives, widened
+from tflower.rules.primitives.static import (
+    along,
+    cast,
+    conjugate,
+    dims,
+    in_primitives,
+    require_order,
+    widened,
+)
 
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
 PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
@@ -108,16 +116,9 @@ def truncating_cast(x: Val, Truncate: bool, result_spec: Spec) -> Val:
     return cast(_truncated(x, result_spec.dtype), result_spec.dtype)
 
 
-@in_primitives(tf.Round)
-def round_half_to_even(x: Val) -> Val:
-    if x.dtype in COMPLEX:
-        real, imag = (tf.Rint(part(x, Tout=PARTS[x.dtype])) for part in (tf.Real, tf.Imag))
-        return tf.Complex(real, imag, Tout=x.dtype)
-    return x if x.dtype in INTEGERS else tf.Rint(x)
-
-
 @in_primitives(tf.ClipByValue)
 def clip_by_value(x: Val, low: Val, high: Val, /) -> Val:
+    require_order(x)
     return tf.Maximum(tf.Minimum(x, high), low)
 
 

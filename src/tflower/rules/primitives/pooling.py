@@ -97,6 +97,8 @@ def max_pool_with_argmax(
 @widened
 def max_pool_3d_grad(x: Val, y: Val, dy: Val, /, ksize: Dims, strides: Dims, padding: str) -> Val:
     """Unlike in two dimensions, every element that ties for the maximum gets the gradient."""
+    if dy.spec.size == 0:
+        return tf.ZerosLike(x)
     windows = _Windows(x, y, ksize, strides, padding)
     values, shares = windows.pad(x, 0), []
     for tap in windows.taps():

@@ -127,7 +127,7 @@ def _resampled(image: Val, result: Spec, method: _Method) -> Val:
 
 
 def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
-    dy = widen(dy)
+    dy = cast(dy, "f64") if result.dtype == "f64" else widen(dy)
     for axis in (1, 2):
         sources, weights = _table(method(axis, dims(result)[axis], dims(dy)[axis]))
         shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), weights, 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import cast, dims, in_primitives
+from tflower.rules.primitives.static import cast, dims, in_primitives, require_order
 
 
 def _count(flags: Val, dtype: str) -> Val:
@@ -21,6 +21,7 @@ def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
 
 @in_primitives(tf.LowerBound, tf.UpperBound)
 def bound(sorted_inputs: Val, values: Val, op_name: str, out_type: str) -> Val:
+    require_order(values)
     precedes = tf.Less if op_name == "LowerBound" else tf.LessEqual
     return _count(precedes(tf.ExpandDims(sorted_inputs, 1), tf.ExpandDims(values, 2)), out_type)
 

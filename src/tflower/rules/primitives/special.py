@@ -85,13 +85,18 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
     smaller = tf.Exp(a * tf.Log(x) - x - tf.Lgamma(a)) / fraction
     smaller = tf.SelectV2(tf.Equal(x, math.inf), 0, smaller)
     value = tf.SelectV2(tf.Equal(is_lower, op_name == "Igamma"), smaller, 1 - smaller)
-    return cast(tf.SelectV2((a > 0) & (x >= 0), value, math.nan), result_spec.dtype)
+    value = tf.SelectV2((a > 0) & (x >= 0), value, math.nan)
+    if op_name == "Igamma":
+        value = tf.SelectV2(tf.Equal(x, 0), 0, value)
+    return cast(value, result_spec.dtype)
 
 
 @in_primitives(tf.Betainc)
 def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
     a, b, x = (broadcast(cast(operand, "f64"), dims(result_spec)) for operand in (a, b, x))
-    is_valid, is_low = (a > 0) & (b > 0) & (x >= 0) & (x <= 1), x < (a + 1) / (a + b + 2)
+    is_valid = (a >= 0) & (b >= 0) & (a + b > 0) & (x >= 0) & (x <= 1)
+    is_step, step = tf.Equal(tf.Minimum(a, b), 0), cast(tf.Equal(a, 0) | tf.Equal(x, 1), "f64")
+    is_low = x < (a + 1) / (a + b + 2)
     a, b, x = tf.SelectV2(is_low, a, b), tf.SelectV2(is_low, b, a), tf.SelectV2(is_low, x, 1 - x)
     ones = constant(1, "f64", dims(x))
 
@@ -102,9 +107,8 @@ def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
 
     log_beta = tf.Lgamma(a) + tf.Lgamma(b) - tf.Lgamma(a + b)
     low = tf.Exp(a * tf.Log(x) + b * tf.Log1p(-x) - log_beta) / a / _continued_fraction(ones, term)
-    return cast(
-        tf.SelectV2(is_valid, tf.SelectV2(is_low, low, 1 - low), math.nan), result_spec.dtype
-    )
+    value = tf.SelectV2(is_step, step, tf.SelectV2(is_low, low, 1 - low))
+    return cast(tf.SelectV2(is_valid, value, math.nan), result_spec.dtype)
 
 
 @in_primitives(tf.BesselI0e)

@@ -22,7 +22,7 @@ UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known
 
 
 def static_decomposition(
-    prefix: str, ops: Sequence[_Function], exact: bool
+    prefix: str, ops: Sequence[_Function], static_results: bool
 ) -> Callable[[_Function], RuleSet]:
     """Like `decomposition`, but only for operands of static shape.
 
@@ -32,14 +32,16 @@ def static_decomposition(
     def make(function: _Function) -> RuleSet:
         name = prefix + function.__name__
         return RuleSet(
-            _static_rule(name + f".{op.__name__}" * (len(ops) > 1), function, op, exact)
+            _static_rule(name + f".{op.__name__}" * (len(ops) > 1), function, op, static_results)
             for op in ops
         )
 
     return make
 
 
-def _static_rule(name: str, function: _Function, op: _Function, exact: bool) -> Decomposition:
+def _static_rule(
+    name: str, function: _Function, op: _Function, static_results: bool
+) -> Decomposition:
     definition = definition_behind(op)
     operands = [arg.name for arg in definition.inputs]
     code = getattr(function, "__wrapped__", function).__code__
@@ -55,10 +57,13 @@ def _static_rule(name: str, function: _Function, op: _Function, exact: bool) -> 
         require(all(spec.dtype in DTYPES for spec in results), "StableHLO cannot hold its result")
         if results and all(spec.size == 0 for spec in results):
             return [constant([], spec.dtype, spec.shape) for spec in results]
-        return function(*groups[: len(leading)], **{n: given[n] for n in named})
+        returned = function(*groups[: len(leading)], **{n: given[n] for n in named})
+        is_sized = all(spec.size is not None for spec in results)
+        require(is_sized or not static_results, UNKNOWN_RESULT_SHAPE)
+        return returned
 
     wanted = tuple(dict.fromkeys([*operands, *named, "result_spec"]))
-    return Decomposition(name, function, exact, definition, body, wanted)
+    return Decomposition(name, function, False, definition, body, wanted)
 
 
 def _listed(group: Any) -> list[Any]:
@@ -67,7 +72,7 @@ def _listed(group: Any) -> list[Any]:
 
 def in_primitives(*ops: _Function) -> Callable[[_Function], RuleSet]:
     """The function states each of `ops` in simpler ones. It may round differently."""
-    return static_decomposition("primitive_", ops, exact=False)
+    return static_decomposition("primitive_", ops, static_results=False)
 
 
 def widen(x: Val) -> Val:
@@ -186,6 +191,10 @@ def pad_axis(x: Val, axis: int, before: int, after: int, value: Operand = 0) -> 
 
 def concat(values: Sequence[Val], axis: int) -> Val:
     return values[0] if len(values) == 1 else tf.ConcatV2(list(values), axis)
+
+
+def require_order(x: Val) -> None:
+    require(x.dtype in NUMBERS - COMPLEX, f"values of {x.dtype} have no order")
 
 
 def value_range(dtype: str, finite: bool = False) -> tuple[float, float]:

@@ -21,7 +21,7 @@ Combiner = Callable[[Val, Val], Val]
 
 
 def lowering(*ops: Callable[..., Any]) -> Callable[[Callable[..., Any]], RuleSet]:
-    return static_decomposition(LOWERING_PREFIX, ops, exact=False)
+    return static_decomposition(LOWERING_PREFIX, ops, static_results=True)
 
 
 def hlo(
