@@ -9,6 +9,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.engines.running import run
 from tflower.passes.manager import run_pipeline
 from tflower.text.parser import parse
+from tflower.text.printer import to_text
 
 PURE = "tf-lower-to-pure"
 TYPES = """
@@ -250,3 +251,93 @@ def test_a_stack_of_arrays():
       %r = "tf.TensorArrayReadV3"(%b, %c0, %done) : (!array, !i, !f) -> !f
       return %r : !f }"""
     assert_refused(text, "tf.compat.v1.enable_control_flow_v2")
+
+
+CLUSTER = """"tf_device.cluster"() ({
+        "tf.AssignVariableOp"(%a, %one) : (!var, !f) -> ()
+        %seen = "tf.ReadVariableOp"(%b) : (!var) -> !f
+        tf_device.return %seen : !f
+      }) : () -> !f"""
+
+
+def test_a_cluster_that_sees_one_variable_by_two_handles():
+    text = f"""func.func @main(%a: !var) -> !f {{ CONSTANTS
+      %b = "tf.Identity"(%a) : (!var) -> !var
+      %r = {CLUSTER}
+      return %r : !f }}"""
+    assert_kept(text, 5.0, pipeline="tf-resource-op-lifting")
+
+
+def test_a_cluster_in_a_function_that_is_given_one_variable_twice():
+    text = f"""func.func @main(%a: !var) -> !f {{
+      %r = func.call @inner(%a, %a) : (!var, !var) -> !f
+      return %r : !f }}
+    func.func private @inner(%a: !var, %b: !var) -> !f {{ CONSTANTS
+      %r = {CLUSTER}
+      return %r : !f }}"""
+    assert_refused(text, "one variable by two handles", "tf-resource-op-lifting")
+    assert_kept(text, 5.0)
+
+
+def test_the_size_of_an_array_is_there_before_its_gradient_is():
+    text = """func.func @main(%n: !i) -> (!i, !f) { CONSTANTS
+      %a, %flow = "tf.TensorArrayV3"(%n) {dtype = f32} : (!i) -> (!array, !f)
+      %f1 = "tf.TensorArrayWriteV3"(%a, %c0, %one, %flow) : (!array, !i, !f, !f) -> !f
+      %size = "tf.TensorArraySizeV3"(%a, %f1) : (!array, !f) -> !i
+      %g, %f2 = "tf.TensorArrayGradV3"(%a, %f1) {source = "g"} : (!array, !f) -> (!array, !f)
+      %r = "tf.TensorArrayReadV3"(%g, %c0, %f2) : (!array, !i, !f) -> !f
+      return %size, %r : !i, !f }"""
+    assert_kept(text, 2, pipeline="tf-decompose{max-elements=4}")
+
+
+def test_a_list_that_nothing_is_put_into():
+    text = """func.func @main(%n: !i) -> !i { CONSTANTS
+      %l = "tf.TensorListReserve"(%any, %n) : (!i, !i) -> !list
+      %r = "tf.TensorListLength"(%l) : (!list) -> !i
+      return %r : !i }"""
+    assert_kept(text, 2, pipeline=PURE + "{max-elements=4}")
+
+
+def test_shape_inference_follows_a_chain_of_arrays_in_one_run():
+    link = """%a{n}, %f{n} = "tf.TensorArrayV3"(%c2) {{dtype = f32}} : (!i) -> (!array, !f)
+      %g{n} = "tf.TensorArrayWriteV3"(%a{n}, %c0, %x{n}, %f{n}) : (!array, !i, !v, !f) -> !f
+      %x{m} = "tf.TensorArrayReadV3"(%a{n}, %c0, %g{n}) : (!array, !i, !f) -> !v\n"""
+    text = f"""func.func @main(%x: tensor<2xf32>) -> !v {{ CONSTANTS
+      %x0 = "tf.Cast"(%x) : (tensor<2xf32>) -> !v
+      {"".join(link.format(n=n, m=n + 1) for n in range(3))}
+      return %x3 : !v }}"""
+    assert "-> tensor<2xf32> {" in to_text(lowered(text, "tf-shape-inference{thorough}"))
+
+
+def test_constants_that_are_made_after_their_island_is_gone():
+    text = """func.func @main(%p: !b, %x: !f) -> !f {
+      %r = tf_executor.graph {
+        %o, %c = tf_executor.island { CONSTANTS
+          %y = "tf.IfRegion"(%p) ({
+            %z = "tf.Sin"(%one) : (!f) -> !f
+            "tf.Yield"(%z) : (!f) -> ()
+          }, { "tf.Yield"(%x) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
+          %yes = "tf.Less"(%c0, %c1) : (!i, !i) -> !b
+          %w = "tf.IfRegion"(%yes) ({ "tf.Yield"(%one) : (!f) -> () },
+            { "tf.Yield"(%x) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
+          %v = "tf.IfRegion"(%p) ({
+            %z = "tf.Cos"(%w) : (!f) -> !f
+            "tf.Yield"(%z) : (!f) -> ()
+          }, { "tf.Yield"(%y) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
+          tf_executor.yield %v : !f
+        }
+        tf_executor.fetch %o : !f
+      }
+      return %r : !f }"""
+    assert_kept(text, True, 2.0, pipeline="canonicalize")
+
+
+def test_a_branch_that_asks_whether_a_local_variable_is_set():
+    text = """func.func @main(%p: !b) -> !b {
+      %x = "tf.MlirLocalVarOp"() : () -> !var
+      %r = "tf.IfRegion"(%p) ({
+        %set = "tf.VarIsInitializedOp"(%x) : (!var) -> !b
+        "tf.Yield"(%set) : (!b) -> ()
+      }, { "tf.Yield"(%p) : (!b) -> () }) {is_stateless = false} : (!b) -> !b
+      return %r : !b }"""
+    assert_refused(text, "before anything is assigned")

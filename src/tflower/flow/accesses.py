@@ -63,6 +63,10 @@ class Accesses:
         return any(op.name == ASSIGN for op in self.ops)
 
     @property
+    def asks_if_set(self) -> bool:
+        return bool(self.ops) and self.ops[0].name == _IS_SET
+
+    @property
     def reads_first(self) -> bool:
         """Whether the value from before the block is read."""
         return next((op.name for op in self.ops if op.name in (READ, ASSIGN)), None) == READ

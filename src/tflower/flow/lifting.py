@@ -217,6 +217,9 @@ def _plan(
             )
         outer = flow.inputs[source] if isinstance(source, int) else source
         content = content_spec([*handles, outer], accesses)
+        if content and is_local(outer) and any(a.asks_if_set for a in accesses):
+            # The answer will be yes, and this read is refused unless that is so.
+            insert_op(flow.op, "ReadVariableOp", [outer], [content.type])
         if content is None or not any(a.dtype for a in accesses):
             for a in accesses:
                 a.forward(None)

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
-from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.errors import Diagnostic, diagnose, op_error
 from tflower.dialect.functions import Symbols
 from tflower.dialect.ops import attr_value, source_of
 from tflower.dialect.types import HANDLES, spec_of
@@ -214,10 +214,10 @@ class Webs:
             self._webs[id(op.results[0])] = web
         elif op.name not in ("func.return", "tf.Yield", "tf_device.return"):
             noun = next(NOUNS[web.family] for web in map(self.of, operands) if web)
-            remedy = (
-                "run -tf-leave-executor first" if "tf_executor" in op.name else "replace the op"
-            )
-            self._fault(op, f"takes the {noun}, and has no form that takes its buffer; {remedy}")
+            problem = f"takes the {noun}, and has no form that takes its buffer"
+            if "tf_executor" in op.name:  # all later faults would follow from this one
+                raise op_error(op, f"{problem}; run -tf-leave-executor first")
+            self._fault(op, f"{problem}; replace the op")
 
     def _common(self, values: Sequence[SSAValue], op: Operation) -> Web | None:
         """The web of a value that may be any of `values`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -26,8 +27,10 @@ from tflower.dialect.functions import (
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import VARIABLE_OPS, outside_names
+from tflower.dialect.variables import VARIABLE_OPS, outside_names, variable_name
 from tflower.flow.accesses import Accesses, is_handle, merge_named_handles
+from tflower.flow.aliases import Aliases
+from tflower.flow.casts import cast_before
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.lifting import Lifter
 from tflower.flow.threading import thread_args, thread_yields
@@ -46,12 +49,36 @@ class ResourceOpLifting(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
+            aliases = Aliases(scope)
+            for cluster in (c for f in own_functions(scope) for c in _outermost_clusters(f)):
+                _unify_handles(cluster, aliases)
             lifter = Lifter(scope)
             for function in own_functions(scope):
                 if clusters := _outermost_clusters(function):
                     lifter.start_function(function)
                 for cluster in clusters:
                     lifter.lift(cluster)
+
+
+def _unify_handles(cluster: Operation, aliases: Aliases) -> None:
+    """Lifting takes different handles for different variables."""
+    ops = ir.walk(cluster)
+    made = {value for op in ops for value in op.results}
+    made |= {arg for op in ops for region in op.regions for b in region.blocks for arg in b.args}
+    firsts: dict[Hashable, SSAValue] = {}
+    for op in ops:
+        for index, value in enumerate(tuple(ir.operands(op))):
+            if is_handle(value) and value not in made:
+                first = firsts.setdefault(aliases.origin(value), value)
+                ir.set_operand(op, index, cast_before(op, first, value.type))
+    named = {name: op.results[0] for op in ops if (name := variable_name(op))}
+    hidden = [h for name, h in firsts.items() if name in named and not _names_variable(h)]
+    if hidden or aliases.has_repeat(list((named | firsts).values())):  # type: ignore[operator]
+        raise op_error(cluster, "gets one variable by two handles; run -inline=all first")
+
+
+def _names_variable(handle: SSAValue) -> bool:
+    return (op := ir.producer(handle)) is not None and variable_name(op) is not None
 
 
 def _outermost_clusters(op: Operation) -> list[Operation]:

@@ -23,7 +23,9 @@ class ConstantPool:
         """Constants move out of control flow and clusters, but not out of an island."""
         block = op.parent
         assert block is not None
-        if id(block) not in self._homes:
+        known = self._homes.get(id(block))
+        holder = known[1].parent_op() if known else None
+        if holder is None or holder.parent is None:  # an island may have been dissolved since
             region, owner = block.parent, block.parent_op()
             assert region is not None and owner is not None
             home = self._home(owner) if owner.name in FORMS else region.blocks[0]

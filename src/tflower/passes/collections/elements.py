@@ -145,13 +145,6 @@ def elements_of(web: Web) -> Elements:
     for hint in () if shapes else (hint for op in ops for hint in _hints(op)):
         declared = _merged(declared, hint)
     whole = static(declared)
-    if whole is None and not any(map(written_value, ops)) and makers:
-        # Nothing is ever in it, so only the shape of its empty batch can show.
-        declared = reduce(_merged, (shape for op in ops for shape in _asked_for(op)), declared)
-        whole = tuple(dim or 0 for dim in declared or ())
-        return Elements(
-            dtype, (whole,) if static(declared) is not None or not _is_read(ops) else ()
-        )
     unsure = [
         op
         for op in web.ops
@@ -161,13 +154,19 @@ def elements_of(web: Web) -> Elements:
     return Elements(dtype, shapes or (() if whole is None else (whole,)), tuple(unsure))
 
 
-def _asked_for(op: Operation) -> Iterator[Shape]:
+def shapes_if_unwritten(web: Web) -> tuple[Dims, ...]:
+    """For a collection that nothing is put into: what its reads ask for. Without reads, any."""
+    ops = sharing_ops(web)
+    reads = [op for op in ops if op.name in (*READS_ONE, *READS_BATCH) or "Concat" in op.name]
+    if any(map(written_value, ops)):
+        return ()
+    shape = static(reduce(_merged, map(_asked_for, reads), None)) if reads else ()
+    return () if shape is None else (shape,)
+
+
+def _asked_for(read: Operation) -> Shape:
     """The shape that a read of a list gives to elements that are not set."""
-    if "List" in op.name and (op.name in READS_ONE or op.name in READS_BATCH):
-        operand = ir.operands(op)[-1]
-        if spec_of(operand).rank == 1 and (ints := known_ints(operand)) is not None:
-            yield tuple(None if d is None or d < 0 else d for d in ints)
-
-
-def _is_read(ops: list[Operation]) -> bool:
-    return any(op.name in READS_ONE or op.name in READS_BATCH or "Concat" in op.name for op in ops)
+    operand = ir.operands(read)[-1]
+    asks = "List" in read.name and "Concat" not in read.name and spec_of(operand).rank == 1
+    ints = known_ints(operand) if asks else None
+    return None if ints is None else tuple(None if d is None or d < 0 else d for d in ints)

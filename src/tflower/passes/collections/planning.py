@@ -16,7 +16,12 @@ from tflower.dialect.types import HANDLES, Spec, join, spec_of
 from tflower.flow.webs import MAKERS, NOUNS, USE_LISTS, Family, Web, Webs
 from tflower.passes.collections.census import Census
 from tflower.passes.collections.counts import Tally, may_grow
-from tflower.passes.collections.elements import Elements, declared_shape, elements_of
+from tflower.passes.collections.elements import (
+    Elements,
+    declared_shape,
+    elements_of,
+    shapes_if_unwritten,
+)
 from tflower.rewrite.values import known_ints
 from tflower.rules.arrays import ArrayLayout
 from tflower.rules.buffers import Layout, Site, Store
@@ -110,6 +115,8 @@ class Planner:
 
     def _store(self, web: Web, capacity: int, assumed: bool) -> Store:
         dtype, shapes, _ = self.elements[web]
+        if not shapes and self._tight:
+            shapes = shapes_if_unwritten(web)
         if dtype is None or not shapes:
             raise _Unplannable(_no_shape(web))
         if dtype in HANDLES:

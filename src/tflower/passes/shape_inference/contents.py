@@ -1,4 +1,4 @@
-"""What lists, stacks and variables hold, where every write to them is in sight."""
+"""What lists, arrays, stacks and variables hold, where every write to them is in sight."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, constant_of, operand_named, source_of
-from tflower.dialect.types import Spec, spec_of
+from tflower.dialect.types import Spec, spec_of, static
 from tflower.passes.shape_inference.routes import Routes
 from tflower.passes.shape_inference.solver import Cell, Fact, Solver
 from tflower.shapes.dims import part, partial_shape
@@ -45,6 +45,7 @@ POPS = frozenset({"tf.StackPopV2", "tf.TensorListPopBack"})
 _PUSHES_AND_POPS = (
     _STACK_USERS | _PUSHES | POPS | _LIST_QUERIES | {"tf.StackV2", "tf.EmptyTensorList"}
 )
+_ARRAY_WRITES = {"tf.TensorArrayWriteV3": 0, "tf.TensorArrayScatterV3": 1}
 _VARIABLE_USERS = frozenset(
     {"tf.ReadVariableOp", "tf.AssignVariableOp", "tf.VarIsInitializedOp"}
     | {"tf.AssignAddVariableOp", "tf.AssignSubVariableOp"}
@@ -84,7 +85,7 @@ def _encloses(maker: Operation, user: Operation) -> bool:
 class Contents:
     """Gives a cell to each op that makes or pops a handle whose contents can be worked out."""
 
-    def __init__(self, routes: Routes, solver: Solver) -> None:
+    def __init__(self, routes: Routes, solver: Solver, thorough: bool) -> None:
         self.cells: dict[Operation, Cell] = {}
         self.shape_queries: dict[Operation, SSAValue] = {}
         """Each `TensorListElementShape` with its answer, which a finer subtype must not change."""
@@ -92,6 +93,8 @@ class Contents:
         self._order = {op: index for index, op in enumerate(routes.computing)}
         self._link_collections()
         self._link_variables()
+        if thorough:
+            self._link_arrays()
 
     def _link_collections(self) -> None:
         starts = [op.results[0] for op in self._order if op.name in _MAKERS]
@@ -106,6 +109,25 @@ class Contents:
             makers = [op for op in ops if op.name in _LIST_MAKERS]
             if any(_is_vague(op.results[0]) for op in makers):
                 self._link_list(makers, [op for op in ops if op.name in _LIST_USERS])
+
+    def _link_arrays(self) -> None:
+        starts = [op.results[0] for op in self._order if op.name == "tf.TensorArrayV3"]
+        routing = self._routes.routing
+        for family in self._families(starts) if starts else ():
+            makers = [op for op in map(ir.producer, family) if op and op not in routing]
+            users = [op for member in family for op in ir.users(member) if op not in routing]
+            writers = [op for op in users if op.name in _ARRAY_WRITES]
+            if (
+                writers
+                and self._routes.unknown.isdisjoint(family)
+                and [op.name for op in makers] == ["tf.TensorArrayV3"]
+                and static(attr_value(makers[0], "element_shape")) is None
+                and all("TensorArray" in op.name and "Split" not in op.name for op in users)
+            ):
+                self.cells[makers[0]] = cell = Cell(Spec("element", None))
+                for op in writers:
+                    written = partial(_written, cell, _ARRAY_WRITES[op.name])
+                    self._solver.link(ir.operands(op)[2], cell, written)
 
     def _families(self, starts: Sequence[SSAValue]) -> Iterator[list[SSAValue]]:
         """The groups of values that may be one collection, or come from one."""

@@ -35,7 +35,7 @@ def infer_shapes(
         for scope in filter(_has_vague_types, modules(module)):
             solver = Solver(given or {})
             routes = Routes(scope, solver, thorough)
-            contents = Contents(routes, solver)
+            contents = Contents(routes, solver, thorough)
             for op in routes.computing:
                 if op not in contents.shape_queries:
                     add_op(op, contents.cells.get(op), solver)

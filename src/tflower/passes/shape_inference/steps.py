@@ -89,7 +89,7 @@ def _common_type(operands: list[Fact]) -> list[Fact]:
 def _holding(made: Sequence[Fact], contents: Fact) -> list[Fact]:
     spec = made[0].spec
     subtypes = tuple(refine(held, held.with_shape(contents.shape)) for held in spec.subtypes)
-    return [Fact(spec._replace(subtypes=subtypes))]
+    return [Fact(spec._replace(subtypes=subtypes)), *made[1:]]
 
 
 def _popping(results: Sequence[Fact], pushed: Fact) -> list[Fact]:
