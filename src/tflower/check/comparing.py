@@ -83,10 +83,12 @@ def first_difference(
     actual: Values,
     exact: bool,
     in_float64: Callable[[], tuple[Values, Values]] = lambda: ({}, {}),
+    least_scale: float = 0,
 ) -> Difference | None:
     """`in_float64` gives what the two programs compute in float64, as far as they can.
 
     It settles whether a difference above the tolerance comes from rounding alone.
+    `least_scale` is added to the size of each element, for sums that cancel to zero.
     """
     wide: tuple[Values, Values] | None = None
     for key, old in expected.items():
@@ -97,7 +99,10 @@ def first_difference(
             continue
         tolerance = None if exact else TOLERANCES.get(dtype_name(old.dtype))
         with np.errstate(all="ignore"):
-            wrong = _unequal(old, new) if tolerance is None else _far_apart(old, new, tolerance)
+            if tolerance is None:
+                wrong = _unequal(old, new)
+            else:
+                wrong = _far_apart(old, new, tolerance, tolerance * least_scale)
             if tolerance is not None and wrong.any():
                 wide = wide or in_float64()
                 wrong = wrong & _beyond_rounding(old, new, tolerance, *(w.get(key) for w in wide))

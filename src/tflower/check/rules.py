@@ -35,6 +35,8 @@ from tflower.text.printer import to_text
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
 _HOSTILE = (*_ORDINARY, Flavour.SPECIAL, Flavour.SPECIAL)
 _MOST_ITERATIONS = 1000
+_LEAST_SCALE = 0.02
+"""The inputs are near 1, so a sum that cancels leaves rounding errors of such a size."""
 _MANY_TWINS = 6
 """So many rules made from one function test it for each other, and get half as many instances."""
 _MISTYPED = "its result is typed"
@@ -154,6 +156,7 @@ def _judge(rules: RuleSet, exact: bool, program: Program, engine: str) -> Trial:
         actual,
         exact,
         lambda: (run_in_float64(before, inputs), run_in_float64(after, inputs)),
+        _LEAST_SCALE,
     )
     if difference is not None:
         only_rounding = exact and first_difference(expected, actual, exact=False) is None

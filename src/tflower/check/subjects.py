@@ -36,6 +36,8 @@ def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject
         if not any(name.startswith(prefix) for name in names):
             known = [*names, *(name.partition(".")[0] for name in names)]
             hint = suggestion(prefix, known) or "; --list shows the names"
+            if prefix.endswith(".py"):
+                hint = f"; for the rules of a file, write --load {prefix}"
             raise TflowerError(f"there is no rule named '{prefix}'{hint}")
     return [subject for subject in subjects if subject.name.startswith(tuple(prefixes))]
 

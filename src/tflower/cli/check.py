@@ -48,7 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     from tflower.check.subjects import all_subjects, select
     from tflower.check.workers import verdicts_of
+    from tflower.rules.catalog import refuse_built_in_names
 
+    refuse_built_in_names()
     subjects = select(all_subjects(), arguments.rules)
     if arguments.list:
         print(*(subject.name for subject in subjects), sep="\n")

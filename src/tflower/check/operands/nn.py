@@ -183,7 +183,7 @@ def fake_quant(d: Draw) -> None:
         d.tensor("gradients", shape)
 
 
-@operands("NonMaxSuppressionV3")
+@operands("NonMaxSuppressionV3", "NonMaxSuppressionV4")
 def suppression(d: Draw) -> None:
     count = d.between(1, 6)
     d.tensor("boxes", (count, 4), (0.0, 1.0))

@@ -14,7 +14,16 @@ from tflower.dialect.families import OpTable
 if TYPE_CHECKING:
     from tflower.check.instances import Draw
 
-_FAMILIES = ["state", "elementwise", "reshaping", "indexing", "linalg", "nn", "control_flow"]
+_FAMILIES = [
+    "state",
+    "elementwise",
+    "reshaping",
+    "indexing",
+    "linalg",
+    "nn",
+    "images",
+    "control_flow",
+]
 OPERANDS = OpTable("table of operands", "tflower.check.operands", _FAMILIES)
 operands = OPERANDS.register
 

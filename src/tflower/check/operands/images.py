@@ -1,0 +1,62 @@
+"""Operands of the ops that crop images, or pool them by fractions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tflower.check.instances import Draw
+from tflower.check.operands.table import operands
+from tflower.dialect.types import FLOATS
+
+
+@operands("CropAndResize", "CropAndResizeGradImage", "CropAndResizeGradBoxes")
+def crop_and_resize(d: Draw) -> None:
+    d.only(FLOATS)
+    shape = (d.between(1, 2), d.between(2, 5), d.between(2, 5), d.size())
+    if d.name.endswith("Image"):
+        d.put("image_size", shape)
+    else:
+        shape = d.tensor("image", shape).shape
+    count, crop = d.size(), (d.size(), d.size())
+    # Off the pixels and the edges, where rounding would decide which ones are read.
+    d.put("boxes", [[d.between(-2, 12) / 10 + 0.013 for _ in range(4)] for _ in range(count)], 0.3)
+    d.indices("box_ind", [count], shape[0])
+    if "Grad" in d.name:
+        d.tensor("grads", (count, *crop, shape[3]))
+    else:
+        d.put("crop_size", crop)
+
+
+@operands(*(f"Fractional{kind}Pool{grad}" for kind in ("Avg", "Max") for grad in ("", "Grad")))
+def fractional_pooling(d: Draw) -> None:
+    d.only(FLOATS)
+    shape = (d.between(1, 2), d.between(3, 7), d.between(3, 7), d.size())
+    ratio = (1.0, d.pick(1.5, 2.0, 1.25), d.pick(1.5, 2.5, 1.0), 1.0)
+    settings = {"pooling_ratio": ratio, "deterministic": True, "seed": d.between(1, 9), "seed2": 3}
+    forward, first = d.name.removesuffix("Grad"), d.definition.inputs[0].name
+    image = np.zeros(d.put(first, shape)) if first.endswith("shape") else d.tensor(first, shape)
+    if forward == d.name:
+        for name, value in settings.items():
+            d.attr(name, value)
+        return
+    d.attr("overlapping")
+    pooled, rows, columns = d.result_of(forward, image, **settings)
+    if "Max" in d.name:
+        d.put("orig_output", pooled, constant=0.1)
+    d.tensor("out_backprop", pooled.shape)
+    d.put("row_pooling_sequence", rows)
+    d.put("col_pooling_sequence", columns)
+
+
+@operands("ScaleAndTranslate", "ScaleAndTranslateGrad")
+def scale_and_translate(d: Draw) -> None:
+    shape, size = (d.size(), d.between(2, 5), d.between(2, 5), d.size()), (d.size(), d.size())
+    d.attr("kernel_type", d.pick("lanczos3", "triangle", "keyscubic", "gaussian", "box"))
+    if d.name.endswith("Grad"):
+        batch, _, _, depth = d.tensor("original_image", shape).shape
+        d.tensor("grads", (batch, *size, depth))
+    else:
+        d.tensor("images", shape)
+        d.put("size", size)
+    d.put("scale", [d.pick(1.0, 0.55, 1.7) for _ in size])
+    d.put("translation", [d.pick(0.0, 0.37, -0.61) for _ in size])
