@@ -111,6 +111,12 @@ def test_a_users_kernel_runs_and_folds(monkeypatch):
         ("@rule\ndef f(x):\n    return Rewrite(-x, to=x)\n", 3, "`to=` must be a function"),
         ("@rule\ndef f(x):\n    return Rewrite(-x, lambda: x, [is_float])\n", 3, "list guards"),
         ("@rule\ndef f(x):\n    return Rewrite(-x, lambda: x, is_float(x))\n", 3, "list guards"),
+        ("@decomposition\ndef f(x): ...\n", 1, "takes its op in parentheses"),
+        ("@decomposition(tf.Rsqrt)\ndef f(features): ...\n", 1, "'features'; it has x"),
+        (LOWER.replace("1 / tf.Sqrt(x)", "x * (x > 0)"), 3, "'tf.Mul' op operand #1"),
+        (LOWER.replace("Sqrt(x)", "Cast(x, DstT='float32')"), 3, "not an element type"),
+        (LOWER.replace("Sqrt(x)", "Sqrt(x[0])"), 3, "a Val is not an array"),
+        (LOWER.replace("return ", ""), 1, "is a `return` missing?"),
         (LOWER + LOWER, 4, "already a rule named 'lower'"),
         (LOWER + "rule_pass('cse', lower)\n", 4, "already a pass named 'cse'"),
         ("def f(x): ...\nrule_pass('a', f)\n", 2, "'f' is not a rule"),
@@ -146,6 +152,28 @@ def test_two_files_cannot_share_a_rules_name(user):
         user.write(name, f"from tflower import *\n{LOWER}")
     errors = user.opt("--load=one.py", "--load=two.py", "--help")[2]
     assert re.match(r"two.py:2:1: error: there is already a rule named 'lower'", errors)
+
+
+@pytest.mark.parametrize("name", ["lower_l2_loss", "momentum"])
+def test_check_and_describe_refuse_a_built_in_rules_name(user, name):
+    code = LOWER.replace("lower", name)
+    user.write("taken.py", f"from tflower import *\n{code}rule_pass('mine', {name})\n")
+    user.write("p.mlir", RSQRT)
+    for command in (["check"], ["describe", "Rsqrt"]):
+        status, output, errors = user.tflower(*command, "--load=taken.py")
+        assert (status, output) == (1, "")
+        assert errors.startswith("taken.py:2:1: error: there is already a built-in rule named")
+    assert '"tf.Sqrt"' in user.opt("--load=taken.py", "p.mlir", "--mine")[1]
+
+
+def test_a_name_of_the_wrong_kind_gets_a_remedy(user):
+    slope = "@gradient(tf.BesselK0)\ndef k0(dy, x):\n    return -dy * tf.BesselK1(x)\n"
+    user.write("kinds.py", f"from tflower import *\n{LOWER}{slope}")
+    user.write("p.mlir", RSQRT)
+    assert "needs --load FILE.py" in user.opt("p.mlir", "--lower")[2]
+    assert "write --load kinds.py" in user.tflower("check", "kinds.py")[2]
+    assert 'rule_pass("lower", lower)' in user.opt("--load=kinds.py", "p.mlir", "--lower")[2]
+    assert "'gradient.BesselK0'?" in user.tflower("describe", "--load=kinds.py", "k0")[2]
 
 
 def test_an_op_that_must_go_fails_the_pass_and_another_warns(user):

@@ -18,8 +18,10 @@ from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef, op_names
 from tflower.passes.options import option_fields
 from tflower.passes.registry import find_pass, has_pass, pass_names
-from tflower.rewrite.gradients import find_gradient
+from tflower.rewrite.composites import composites
+from tflower.rewrite.gradients import added_gradients, find_gradient
 from tflower.rewrite.rules import Rule
+from tflower.rules.catalog import refuse_built_in_names
 
 _EFFECTS = {
     Effect.NONE: "none",
@@ -34,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    refuse_built_in_names()
     name: str = arguments.name
     found = []
     if (definition := find_opdef(name.removeprefix("tf."))) is not None:
@@ -48,9 +51,16 @@ def main(arguments: argparse.Namespace) -> None:
         found.append(f"{title}\n\n{_source_of(function)}".rstrip())
     if not found:
         known = [*op_names(), *pass_names(), *(r.name.partition(".")[0] for r in all_rules())]
-        hint = suggestion(name.removeprefix("tf."), known)
+        hint = _by_function_name(name) or suggestion(name.removeprefix("tf."), known)
         raise TflowerError(f"there is no op, rule or pass named '{name}'{hint}")
     print(*found, sep="\n\n")
+
+
+def _by_function_name(name: str) -> str:
+    """Composites and gradients go by their op, but their authors think of their functions."""
+    named = {op.function.__name__: op.definition.name for op in composites()}
+    named |= {rule.function.__name__: rule.name for rule in added_gradients() if rule.function}
+    return f"; did you mean '{named[name]}'?" if name in named else ""
 
 
 def _rows(title: str, rows: dict[str, Sequence[str]]) -> str:

@@ -85,9 +85,17 @@ def missing_pass(name: str, flags: Iterable[str] = ()) -> TflowerError:
     listed = "--help lists those that it has"
     if name in Path(__file__).with_name("tf_opt_passes.txt").read_text("utf-8").split():
         return TflowerError(f"'{name}' is a pass of tf-opt that tflower does not have; {listed}")
+    from tflower.rules.catalog import added_rules
+
+    function = name.replace("-", "_")
+    if any(rule.name.partition(".")[0] == function for rule in added_rules()):
+        remedy = f'rule_pass("{name}", {function}) makes a pass of it'
+        return TflowerError(f"'{function}' is a rule and not a pass; {remedy}")
     # Many real passes have names alike, so only a very close one is taken for a misspelling.
     hint = suggestion(name, [*pass_names(), *flags], cutoff=0.8)
     hint = hint or f"; tflower has only some of tf-opt's passes, and {listed}"
+    if not _added and not hint.endswith("?"):
+        hint += ". A pass of your own needs --load FILE.py"
     return TflowerError(f"there is no pass{' or flag' * bool(flags)} named '{name}'{hint}")
 
 

@@ -213,7 +213,7 @@ class Driver:
         types = list(map(ir.type_of, op.results))
         try:
             return self._expander.template(
-                (rule, match.plain_values), match.build, match.inputs, types
+                (rule, match.plain_values), match.build, match.inputs, types, not rule.is_built_in
             )
         except (TflowerError, MemoryError):
             raise

@@ -17,6 +17,8 @@ from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.table import ShapeError, infer_results
 
+_NOT_AN_ARRAY = "; a Val is not an array, so use an op such as tf.Exp, tf.MatMul or tf.Slice"
+
 
 def mistake_at(file: str, line: int, message: str, *notes: Diagnostic) -> TflowerError:
     text = linecache.getline(file, line).rstrip()
@@ -82,4 +84,5 @@ def blame(function: Callable[..., Any], error: Exception, *notes: Diagnostic) ->
             line = frame.tb_lineno
         frame = frame.tb_next
     kind = "" if isinstance(error, RuleError) else f"{type(error).__name__}: "
-    return mistake_at(file, line, f"in '{function.__name__}': {kind}{error}", *notes)
+    hint = _NOT_AN_ARRAY if isinstance(error, TypeError) and "'Val'" in str(error) else ""
+    return mistake_at(file, line, f"in '{function.__name__}': {kind}{error}{hint}", *notes)

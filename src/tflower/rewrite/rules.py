@@ -62,6 +62,10 @@ class Rule(ABC):
         if isinstance(earlier, RuleSet):
             refuse_redefinition(self.function, [rule.function for rule in earlier])
 
+    @cached_property
+    def is_built_in(self) -> bool:
+        return self.function.__module__.startswith("tflower.")
+
     @property
     @abstractmethod
     def root(self) -> OpDef:
@@ -297,8 +301,12 @@ def _rules_in(source: Any) -> Iterator[Rule]:
 def definition_behind(op: _Function) -> OpDef:
     """The definition of `tf.X`."""
     if not isinstance(op, OpBuilder):
-        given = getattr(op, "__name__", op)
-        raise RuleError(f"expected an op, such as tf.Rsqrt, but got {given!r}")
+        given = repr(op)
+        if isinstance(op, str):
+            given = f"the string {given}"
+        elif inspect.isfunction(op):
+            given = f"the function '{op.__name__}'; a decorator takes its op in parentheses"
+        raise RuleError(f"expected an op, such as tf.Rsqrt, but got {given}")
     return op.definition
 
 
@@ -336,10 +344,10 @@ def bind_parameters(
     for name, parameter in parameters.items():
         if name not in known and parameter.default is parameter.empty:
             problem = f"tf.{definition.name} has no operand or attribute '{name}'"
-            operands = ", ".join(arg.name for arg in definition.inputs)
-            raise mistake_in(
-                function, problem + (suggestion(name, known) or f"; it takes {operands}")
-            )
+            own = [arg.name for arg in definition.inputs]
+            own += [attr for attr in definition.attrs if attr not in definition.derived]
+            hint = suggestion(name, own) or suggestion(name, known, cutoff=0.8)
+            raise mistake_in(function, problem + (hint or f"; it has {', '.join(own) or 'none'}"))
     return tuple(name for name in parameters if name in known)
 
 

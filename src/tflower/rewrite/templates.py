@@ -10,6 +10,9 @@ from xdsl.dialects.builtin import UnknownLoc
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.ops import TFOp
+from tflower.dialect.signatures import type_fault
 from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
 from tflower.rewrite.emitter import Emitter, current_emitter, inherited_attrs
 from tflower.rewrite.guards import Declined
@@ -125,6 +128,16 @@ class _TemplateEmitter(Emitter):
         return question(self._inputs[index])
 
 
+class _CheckingEmitter(_TemplateEmitter):
+    """Refuses an ill-typed op at once, while the line that asks for it can still be named."""
+
+    def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
+        results = super().call(definition, inputs, attrs)
+        if isinstance(op := self.block.last_op, TFOp) and (fault := type_fault(op)):
+            raise RuleError(f"'{op.name}' op {fault}; add a tf.Cast, or guard the rule by type")
+        return results
+
+
 def setting(name: str) -> Any:
     """In a rule's body: an option of the pass that runs the rule, or None."""
     return getattr(current_emitter(), "settings", {}).get(name)
@@ -145,10 +158,12 @@ class Expander:
         build: Build,
         inputs: Sequence[SSAValue],
         result_types: Sequence[Attribute] | None = None,
+        checked: bool = False,
     ) -> Template | Declined:
         """`identity` stands for `build` and all the plain values that it uses.
 
         With `result_types`, the results are checked against those types and take them.
+        With `checked`, so are the operands of each new op against its definition.
         """
         types = [*map(ir.type_of, inputs), *(result_types or ())]
         key = (identity, *map(id, types))
@@ -156,7 +171,7 @@ class Expander:
         answers = [question(inputs[index]) for index, question in questions]
         found = self._templates.get((key, *answers))
         if found is None:
-            emitter = _TemplateEmitter(inputs, self)
+            emitter = (_CheckingEmitter if checked else _TemplateEmitter)(inputs, self)
             found = _trace(emitter, build, result_types)
             questions = tuple(dict.fromkeys(questions) | emitter.questions)
             self._questions[key] = questions, types  # holds the types, so that their ids last
@@ -176,8 +191,9 @@ def _trace(
             if result_types is not None:
                 specs = list(map(spec_of_type, result_types))
             if len(returned) != len(specs):
+                hint = "" if returned else "; is a `return` missing?"
                 raise RuleError(
-                    f"the rule gives {len(returned)} results for an op with {len(specs)}"
+                    f"the rule gives {len(returned)} results for an op with {len(specs)}{hint}"
                 )
             results = [
                 emitter.as_val(value, spec.dtype if spec else None).value

@@ -6,6 +6,7 @@ import pkgutil
 from importlib import import_module
 
 from tflower import rules
+from tflower.rewrite.mistakes import mistake_in
 from tflower.rewrite.rules import Rule, RuleSet
 
 _added: list[Rule] = []
@@ -17,10 +18,19 @@ def builtin_rules() -> RuleSet:
 
 
 def add_rules(added: RuleSet) -> None:
-    theirs = [rule for rule in added if not rule.function.__module__.startswith("tflower.")]
+    theirs = [rule for rule in added if not rule.is_built_in]
     _added[:] = RuleSet(_added, theirs)
 
 
 def added_rules() -> RuleSet:
     """The rules of the files that `--load` has brought in."""
     return RuleSet(_added)
+
+
+def refuse_built_in_names() -> None:
+    """Fail if a user's rule has a built-in one's name. Slow, as it imports all of those."""
+    taken = {rule.name.partition(".")[0] for rule in builtin_rules()} if _added else set()
+    for rule in _added:
+        if (name := rule.name.partition(".")[0]) in taken:
+            message = f"there is already a built-in rule named '{name}'; rename yours"
+            raise mistake_in(rule.function, message)
