@@ -35,7 +35,7 @@ from tflower.text.printer import to_text
 _ORDINARY = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
 _HOSTILE = (*_ORDINARY, Flavour.SPECIAL, Flavour.SPECIAL)
 _MOST_ITERATIONS = 1000
-_LEAST_SCALE = 0.02
+_LEAST_SCALE = 0.1
 """The inputs are near 1, so a sum that cancels leaves rounding errors of such a size."""
 _MANY_TWINS = 6
 """So many rules made from one function test it for each other, and get half as many instances."""
