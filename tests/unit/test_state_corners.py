@@ -341,3 +341,33 @@ def test_a_branch_that_asks_whether_a_local_variable_is_set():
       }, { "tf.Yield"(%p) : (!b) -> () }) {is_stateless = false} : (!b) -> !b
       return %r : !b }"""
     assert_refused(text, "before anything is assigned")
+
+
+PUSH_TWICE = """%l0 = "tf.EmptyTensorList"(%any, %any) : (!i, !i) -> !list
+      %l1 = "tf.TensorListPushBack"(%l0, %x) : (!list, !f) -> !list
+      %l2 = "tf.TensorListPushBack"(%l1, %one) : (!list, !f) -> !list
+      %r = "tf.TensorListGetItem"(%l2, %c0, %any) : (!list, !i, !i) -> !f"""
+
+
+def test_a_list_in_a_function_of_several_blocks():
+    text = f"""func.func @main(%x: !f) -> !f {{ CONSTANTS
+      {PUSH_TWICE}
+      cf.br ^end
+    ^end:
+      return %r : !f }}"""
+    assert_refused(text, "max-elements", "tf-decompose-collections")
+
+
+def test_a_list_inside_one_island():
+    text = f"""func.func @main(%x: !f) -> !f {{
+      %g = tf_executor.graph {{
+        %o, %c = tf_executor.island {{ CONSTANTS
+          {PUSH_TWICE}
+          tf_executor.yield %r : !f
+        }}
+        tf_executor.fetch %o : !f
+      }}
+      return %g : !f }}"""
+    assert_refused(text, "max-elements", "tf-decompose-collections")
+    assert_kept(text, 5.0, pipeline="tf-decompose-collections{max-elements=2}")
+    assert_kept(text, 5.0)

@@ -18,6 +18,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
+from tflower.dialect.functions import referenced_symbols
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -61,9 +62,21 @@ class Census:
         self._values: dict[int, Any] = {}
         self._programs: dict[int, _Program] = {}
         self._running: set[int] = set()
+        self._given_up: set[Operation] = set()
         self._steps = 0
         for function in entries:
             self._run_body(Body(function.regions[0], function), None, {})
+
+    def _give_up(self, owner: Operation) -> None:
+        """Code that cannot be followed may do anything to the collections in it."""
+        pending = [owner]
+        for holder in pending:  # grows as callees are found
+            if holder not in self._given_up:
+                self._given_up.add(holder)
+                for op in ir.walk(holder):
+                    pending += filter(None, map(self._webs.symbols.find, referenced_symbols(op)))
+                    for web in filter(None, map(self._webs.of, (*ir.operands(op), *op.results))):
+                        self.tally.uncounted.add(web.forward or web)
 
     def _value(self, value: SSAValue) -> Any:
         if id(value) not in self._values:
@@ -73,11 +86,16 @@ class Census:
     def _program(self, block: Block) -> _Program:
         """The ops of a block that bear on a count."""
         if id(block) not in self._programs:
-            self._programs[id(block)] = _Program([], False)  # what a recursive call sees
+            self._programs[id(block)] = _Program([], True)  # what a recursive call sees
             ops, has_collections = [], False
             for op in ir.ops_in(block)[:-1]:
                 flow = flow_of(op, self._webs.symbols) if op.name in FORMS else None
                 bodies = [body.block for body in flow.bodies if body.is_one_block] if flow else []
+                for body in flow.bodies if flow else ():
+                    if body.function and not body.is_one_block:
+                        self._give_up(body.function)
+                if op.regions and flow is None:
+                    self._give_up(op)
                 touches = any(map(self._webs.of, (*ir.operands(op), *op.results))) or any(
                     [self._program(inner).has_collections for inner in bodies]  # noqa: C419
                 )
@@ -92,6 +110,7 @@ class Census:
 
     def _run_body(self, body: Body, args: Sequence[Any] | None, heap: _Heap) -> list[Any] | None:
         if not body.is_one_block or id(body.region) in self._running:
+            self._give_up(body.function or body.region.parent)  # type: ignore[arg-type]
             return None
         self._running.add(id(body.region))
         values, block = self._values, body.block

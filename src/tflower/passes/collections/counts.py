@@ -80,12 +80,17 @@ class Tally:
         self.peaks: dict[Web, float] = {}
         self.floors: dict[Web, int] = {}
         """The most elements that a collection is sure to have at some op."""
+        self.uncounted: set[Web] = set()
+        """Those that are used in code which was not followed. Nothing else here holds for them."""
         self.kept_inside: set[Operation] = set()
         """Scatters at unknown places that are taken not to lengthen their list."""
         self.at: dict[Operation, Contents] = {}
         """What each op finds, over all the times that it runs."""
         self.read_shapes: dict[Operation, tuple[Any, ...]] = {}
         self._webs, self._ragged, self._has_bound = webs, ragged, has_bound
+
+    def peak(self, web: Web) -> float:
+        return math.inf if web in self.uncounted else self.peaks.get(web, 0)
 
     def step(self, op: Operation, operands: list[Any], heap: dict[Web, Contents]) -> list[Any]:
         """The op's results. Arrays and stacks are in `heap`; lists and optionals are values."""

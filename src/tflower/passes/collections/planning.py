@@ -12,11 +12,12 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
-from tflower.dialect.types import HANDLES, Spec, join, spec_of
+from tflower.dialect.types import HANDLES, Spec, join, shapes_compatible, spec_of
 from tflower.flow.webs import MAKERS, NOUNS, USE_LISTS, Family, Web, Webs
 from tflower.passes.collections.census import Census
 from tflower.passes.collections.counts import Tally, may_grow
 from tflower.passes.collections.elements import (
+    READS_ONE,
     Elements,
     declared_shape,
     elements_of,
@@ -24,7 +25,7 @@ from tflower.passes.collections.elements import (
 )
 from tflower.rewrite.values import known_ints
 from tflower.rules.arrays import ArrayLayout
-from tflower.rules.buffers import Layout, Site, Store
+from tflower.rules.buffers import Dims, Layout, Site, Store
 from tflower.rules.lists import ListLayout
 from tflower.rules.optionals import OptionalLayout
 from tflower.rules.stacks import StackLayout
@@ -160,13 +161,13 @@ class Planner:
         if all(value is not None and value >= 0 for value in limits):
             limit = max(value or 0 for value in limits)
         if limit is not None and any(_ignores_limit(op, web) for op in web.ops):
-            peak = self._tally.peaks.get(web, 0)
+            peak = self._tally.peak(web)
             if peak == math.inf:
                 return max(limit, self._bound or 0, self._tally.floors.get(web, 0)), True
             return max(int(peak), 0 if self._tight else limit), False
         if limit is not None and not self._tight:
             return limit, False
-        peak = min(self._tally.peaks.get(web, 0), math.inf if limit is None else limit)
+        peak = min(self._tally.peak(web), math.inf if limit is None else limit)
         # As in tf-opt, the lone pass does not count where a limit is given but is not constant.
         if peak < math.inf and (self._tight or None not in limits):
             return int(peak), False
@@ -215,8 +216,18 @@ class Planner:
         length = None
         if op.name.endswith(_NEEDS_LENGTH) and (length := self.fixed_length(web)) is None:
             found = self._tally.at.get(op)
-            length = found.length if found else None
-        return Site(specs, length, self._tally.read_shapes.get(op, (None,)) if ragged else ())
+            length = found.length if found and root not in self._tally.uncounted else None
+        return Site(specs, length, self._read_shapes(op, root, length) if ragged else ())
+
+    def _read_shapes(self, op: Operation, web: Web, length: int | None) -> tuple[Dims | None, ...]:
+        if web in self._tally.uncounted:
+            return (None,)
+        if op in self._tally.at:
+            return self._tally.read_shapes.get(op, (None,))
+        # The op never runs, so any shape that fits its type will do.
+        wanted = spec_of(op.results[READS_ONE[op.name]]).shape if op.name in READS_ONE else None
+        fitting = (shape for shape in self.elements[web].shapes if shapes_compatible(shape, wanted))
+        return (next(fitting, None),) * (length or 1)
 
 
 def _scatters_anywhere(op: Operation) -> bool:
