@@ -21,11 +21,13 @@ _CONSTANTS = {
     "one": ("1", "i32"),
     "many": ("2000000000", "i32"),
     "shape": ("100000", "2xi32"),
+    "vast": ("2000000000", "2xi32"),
     "origin": ("0", "2xi32"),
     "step": ("1", "2xi32"),
     "pads": ("50000", "2x2xi32"),
 }
 USES = (
+    "ScatterNd list real shape",
     *("AddV2 x y", "RealDiv x y", "Mul y real", "Pow y y", "Maximum x x", "MatMul x y"),
     *("BatchMatMulV2 image image", "SelectV2 mask x y", "Softmax x", "AddN x y y", "Pack x y"),
     *("Sum x zero", "Sum real list", "Mean x list", "Cumsum x one", "Transpose x list"),
@@ -34,7 +36,7 @@ USES = (
     *("StridedSlice x origin shape step", "ReverseV2 x list", "GatherV2 line ints zero"),
     *("GatherNd real list", "GatherNd x ints", "DynamicStitch list line", "Diag line"),
     *("UnsortedSegmentSum line list many", "SegmentSum line list", "OneHot list many real real"),
-    *("MatrixBandPart x zero one", "ResizeBilinear pixel shape", "LinSpace real real many"),
+    *("MatrixBandPart x zero one", "ResizeBilinear pixel vast", "LinSpace real real many"),
     *("InvertPermutation:i32 list", "Range:i32 zero many one", "Where:i64 mask", "Cast:i32 x"),
 )
 

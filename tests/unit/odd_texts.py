@@ -129,6 +129,7 @@ INVALID = [
     '#a = loc(#b)\n#b = loc(#a)\n"tf.Odd"() : () -> () loc(#a)',
     "{-# a #-}",
     "\0",
+    "\x1b[1mmodule {}",
     "func.func @f() {\n^a:\ncf.br ^a\n}",
     f"func.func @f(%a: {T}, {T}) {{\nreturn\n}}",
     '"func.func"() : () -> ()',

@@ -15,8 +15,7 @@ from xdsl.passes import ModulePass
 
 from tflower.dialect import ir
 from tflower.dialect.context import TFContext
-from tflower.dialect.errors import op_error
-from tflower.dialect.errors import TflowerError
+from tflower.dialect.errors import TflowerError, op_error
 
 if TYPE_CHECKING:
     from xdsl.context import Context

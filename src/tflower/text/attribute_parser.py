@@ -161,7 +161,7 @@ class AttributeParser(ir.SeekingParser):
             return self._parse_dense(start, opening.end())
         if self.token_text == "dense_resource" and (named := _RESOURCE.match(text, start)):
             self.seek(named.end())
-            return self._parse_resource(named[1])
+            return self._parse_dense_resource(named[1])
         if verbatim := _VERBATIM.match(text, start):
             self.seek(verbatim.end())
             return VerbatimAttr((verbatim[0], self._parse_optional_colon_type()))
@@ -196,7 +196,7 @@ class AttributeParser(ir.SeekingParser):
         found = _BLOB.finditer(self.text, start) if start >= 0 else ()
         return {blob[1]: blob.span(2) for blob in found}
 
-    def _parse_resource(self, name: str) -> Attribute:
+    def _parse_dense_resource(self, name: str) -> Attribute:
         """An ordinary constant, since xDSL would keep the data for good, and never print it."""
         self.parse_punctuation(":", " and the type of the constant")
         type_ = self.parse_type()

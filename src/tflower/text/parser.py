@@ -250,7 +250,7 @@ class _ModuleParser(AttributeParser):
         }
         if header.visibility is not None:
             properties["sym_visibility"] = StringAttr(header.visibility)
-        attributes = {}
+        attributes: dict[str, Attribute] = {}
         if self.parse_optional_keyword("attributes"):
             properties, attributes = place_written(
                 FuncOp, properties, self.parse_optional_attr_dict()

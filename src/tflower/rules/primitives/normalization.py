@@ -15,6 +15,7 @@ from tflower.rules.primitives.static import (
     in_primitives,
     pad_axis,
     part,
+    tabulated,
     widen,
     widened,
 )
@@ -88,7 +89,7 @@ def _neighbour_sums(x: Val, radius: int) -> Val:
     depth = dims(x)[3]
     radius = min(radius, depth)
     padded = pad_axis(x, 3, radius, radius)
-    return tf.AddN([part(padded, 3, start, depth) for start in range(2 * radius + 1)])
+    return tf.AddN([part(padded, 3, start, depth) for start in range(tabulated(2 * radius + 1))])
 
 
 @in_primitives(tf.LRN)

@@ -14,7 +14,15 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import cast, dims, in_primitives, move_axis, reshape, widen
+from tflower.rules.primitives.static import (
+    cast,
+    dims,
+    in_primitives,
+    move_axis,
+    reshape,
+    tabulated,
+    widen,
+)
 
 _Weights = dict[int, float]
 """What one output pixel takes of each input pixel."""
@@ -118,7 +126,8 @@ def _weighted(x: Val, weights: list[list[float]], axis: int) -> Val:
 
 def _resampled(image: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
-        sources, weights = _table(method(axis, dims(image)[axis], dims(result)[axis]))
+        old, new = tabulated(dims(image)[axis]), tabulated(dims(result)[axis])
+        sources, weights = _table(method(axis, old, new))
         if all(row == [1] for row in weights):
             image = tf.GatherV2(image, [row[0] for row in sources], axis)
         else:
@@ -129,7 +138,8 @@ def _resampled(image: Val, result: Spec, method: _Method) -> Val:
 def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
     dy = cast(dy, "f64") if result.dtype == "f64" else widen(dy)
     for axis in (1, 2):
-        sources, weights = _table(method(axis, dims(result)[axis], dims(dy)[axis]))
+        old, new = tabulated(dims(result)[axis]), tabulated(dims(dy)[axis])
+        sources, weights = _table(method(axis, old, new))
         shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), weights, 0)
         dy = move_axis(tf.UnsortedSegmentSum(shares, sources, dims(result)[axis]), 0, axis)
     return cast(dy, result.dtype)

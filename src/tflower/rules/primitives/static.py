@@ -16,6 +16,8 @@ from tflower.rewrite.values import Operand, Val
 Dims = tuple[int, ...]
 _Function = Callable[..., Any]
 
+MOST_TABLE_ROWS = 1 << 20
+
 HALVES = frozenset({"f16", "bf16"})
 DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known only at run time"
@@ -97,6 +99,15 @@ def dims(x: Val | Spec) -> Dims:
     shape = (x.spec if isinstance(x, Val) else x).static_shape
     require(shape is not None, UNKNOWN_RESULT_SHAPE)
     return shape or ()
+
+
+def tabulated(length: int) -> int:
+    """The length of an axis for each place of which a rule makes a number or an op."""
+    require(
+        length <= MOST_TABLE_ROWS,
+        f"it needs a table of {length} rows, and the limit is {MOST_TABLE_ROWS}; work in pieces",
+    )
+    return length
 
 
 def known(x: Val, what: str) -> Dims:

@@ -87,6 +87,7 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
 
 def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
     *batch, depth = dims(indices)
+    require(depth <= len(dims(target)), "its indices have more coordinates than it has axes")
     fitting = (*batch, *dims(target)[depth:])
     require(depth and dims(updates) == fitting, f"its updates must have shape {list(fitting)}")
     if updates.spec.size == 0:

@@ -6,7 +6,16 @@ from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, along, cast, dims, value_range, widen, widened
+from tflower.rules.primitives.static import (
+    Dims,
+    along,
+    cast,
+    dims,
+    tabulated,
+    value_range,
+    widen,
+    widened,
+)
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import (
     array,
@@ -53,7 +62,9 @@ def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pai
     """Each window's entry, divided by the number of its elements that are not padding."""
     sizes = constant(1, totals.dtype)
     for axis, places in enumerate(dims(totals)):
-        starts = [place * strides[axis] - pairs[axis][0] for place in range(places)]
+        if ksize[axis] == 1 and not any(pairs[axis]):
+            continue
+        starts = [place * strides[axis] - pairs[axis][0] for place in range(tabulated(places))]
         inside = [min(start + ksize[axis], shape[axis]) - max(start, 0) for start in starts]
         if set(inside) != {1}:
             sizes *= along(constant(inside, totals.dtype), axis, len(shape))
