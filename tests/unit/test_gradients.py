@@ -22,6 +22,7 @@ from tflower import (
     build_module,
     constant,
     for_loop,
+    gradient,
     if_else,
     parse,
     run,
@@ -29,7 +30,7 @@ from tflower import (
     verify,
     while_loop,
 )
-from tflower.check.gradients import subjects
+from tflower.check.gradients import check_gradients, subjects
 from tflower.check.verdicts import Effort
 from tflower.dialect import ir
 from tflower.dialect.functions import Symbols, arg_attrs
@@ -125,6 +126,12 @@ def test_products_are_right_at_zeros(zeros):
     module, x = build_module(body, Spec("f64", (4,))), np.array([1.5, *[0.0] * zeros, 2, 3][:4])
     assert_matches_differences(module, {"arg0": x})
     assert_matches_differences(gradient_as_main(module), {"arg0": x})
+
+
+def test_a_zero_that_guards_against_nan_still_has_a_gradient():
+    module = build_module(lambda x, y: (tf.Xlogy(x, y), tf.Xdivy(x, y)), VECTOR, VECTOR)
+    by_x, by_y = gradients(module, [0.0, 0.0], [2.0, 0.0])
+    assert (by_x, by_y) == (pytest.approx([np.log(2) + 0.5, 0]), [0, 0])
 
 
 def test_fused_ops_are_differentiated_through_their_formulas():
@@ -410,6 +417,13 @@ def test_check_passes_a_users_right_rule(user):
     assert user.tflower("check", "--load", "mine.py")[:2] == (0, "1 passed, 0 failed\n")
     user.write("p.mlir", ERF_PROGRAM)
     assert '"tf.Div"' in user.opt("p.mlir", "--tf-gradients", "--load=mine.py")[1]
+
+
+def test_the_check_from_python(user):
+    check_gradients(tf.Erf, instances=2)
+    gradient(tf.Erf)(lambda dy: dy)
+    with pytest.raises(AssertionError, match=r"FAILED gradient\.Erf"):
+        check_gradients(tf.Erf)
 
 
 @pytest.mark.parametrize(

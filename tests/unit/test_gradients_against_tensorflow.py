@@ -20,7 +20,9 @@ _SAMPLES_FOR_EACH_OP = 4
 # docs/gradients.md says how each differs. Finite differences confirm ours.
 _DIFFERENT = {"TensorScatterUpdate", "MatrixDiagV2", "MatrixDiagPartV2", "MatrixSetDiagV2"}
 _DIFFERENT |= {"ScaleAndTranslate", "Betainc", "Igamma", "Igammac", "Polygamma", "Zeta"}
-_DIFFERENT_IF_COMPLEX = {
+_DIFFERENT |= {"ClipByValue"}
+_DIFFERENT_IF_COMPLEX = {"MulNoNan", "Xdivy", "Xlogy", "Xlog1py"}
+_DIFFERENT_IF_COMPLEX |= {
     "Sign",
     "SquaredDifference",
     "Cumprod",
