@@ -276,13 +276,23 @@ def functions(topic, form, count):
 
 
 def operands(topic, form, count):
-    """One call takes the state of every step, and one op sums their results."""
+    """One call takes the state of every step, and ops as wide take their results."""
     main, x = _main(form)
     states = [topic.start(main, x, index, 1) for index in range(count)]
     f, y = _callee(form, "wide", [x])
     results = [topic.step(f, y, [f.arg(type_) for _, type_ in state])[0] for state in states]
     x = main.call("wide", [x, *(value for state in states for value in state)], X)
-    return [f.returning(f.op("AddN", results, X)), main.returning(x)]
+    return [f.returning(_through_wide_ops(f, results)), main.returning(x)]
+
+
+def _through_wide_ops(f, values):
+    count, zero = len(values), f.const(0, I32)
+    values = f.ops("IdentityN", values, [X] * count)
+    stacked = f.op("Pack", values, f"tensor<{count}x2x2xf32>")
+    values = f.ops("Unpack", [f.op("Tanh", [stacked], stacked[1])], [X] * count)
+    rows = f.op("ConcatV2", [*values, zero], f"tensor<{2 * count}x2xf32>")
+    values = f.ops("Split", [zero, f.op("Tanh", [rows], rows[1])], [X] * count)
+    return f.op("AddN", values, X)
 
 
 def carried(topic, form, count):

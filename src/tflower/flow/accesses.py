@@ -100,11 +100,14 @@ class Accesses:
         return value
 
 
-def scan(block: Block) -> dict[SSAValue, Accesses]:
-    """By handle, in order of first use. Being yielded by the block does not count as a use."""
+def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
+    """By handle, in order of first use. Being yielded by the block does not count as a use.
+
+    `handle_free` learns the ops whose regions use no handle, so that nests are searched once.
+    """
     found: dict[SSAValue, Accesses] = {}
     for op in ir.ops_in(block)[:-1]:
-        for user in (op, *ir.walk(op)) if op.regions else (op,):
+        for user in (op, *_users_inside(op, handle_free)) if op.regions else (op,):
             for index, value in enumerate(ir.operands(user)):
                 if is_handle(value):
                     accesses = found.get(value) or found.setdefault(value, Accesses())
@@ -114,6 +117,18 @@ def scan(block: Block) -> dict[SSAValue, Accesses]:
                         accesses.ops if plain and user is op and not index else accesses.others
                     ).append(user)
     return found
+
+
+def _users_inside(op: Operation, handle_free: set[Operation]) -> list[Operation]:
+    users: list[Operation] = []
+    if op.regions and op not in handle_free:
+        for inner in (o for region in op.regions for b in region.blocks for o in ir.ops_in(b)):
+            if any(map(is_handle, ir.operands(inner))):
+                users.append(inner)
+            users += _users_inside(inner, handle_free)
+        if not users:
+            handle_free.add(op)
+    return users
 
 
 def content_spec(handles: Sequence[SSAValue], accesses: Sequence[Accesses]) -> Spec | None:

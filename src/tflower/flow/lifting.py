@@ -63,6 +63,7 @@ class Lifter:
         self._edits: dict[int, _Edit] = {}
         self._seen: dict[int, FuncOp] = {}
         self._open: set[int] = set()
+        self._handle_free: set[Operation] = set()
         self._namers: dict[tuple[str, str], FuncOp] = {}
 
     def start_function(self, function: FuncOp, hoist_handles: bool = False) -> None:
@@ -87,7 +88,7 @@ class Lifter:
                 self.lift(op)
             elif op.name in ("tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast"):
                 _bypass(op)
-        found = scan(block)
+        found = scan(block, self._handle_free)
         yielded = set(ir.operands(block.last_op)) if block.last_op else set()
         for op in ir.ops_in(block):
             for handle in filter(is_local, op.results):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -203,15 +204,12 @@ def _trace(
         return declined.with_traceback(None)
     except ShapeError as error:
         return Declined(f"its operands do not fit together: {error}")
+    counts = Counter(results)
     for result, type_ in zip(results, result_types or (), strict=False):
         given, wanted = spec_of(result), spec_of_type(type_)
         if not compatible(given, wanted):
             return Declined(f"its result is typed {wanted}, but the rule gives {given}")
-        if (
-            ir.producer(result) is not None
-            and results.count(result) == 1
-            and given.ref == wanted.ref
-        ):
+        if ir.producer(result) is not None and counts[result] == 1 and given.ref == wanted.ref:
             ir.set_type(result, type_)
     return Template.of(block, results)
 
