@@ -120,13 +120,14 @@ def milliseconds(run):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=40)
-    rounds, slowdowns = parser.parse_args().rounds, []
-    for name, build in WORKLOADS.items():
-        step, batch, parameters = build()
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=["dense", "sparse"])
+    options, slowdowns = parser.parse_args(), []
+    for name in options.workloads:
+        step, batch, parameters = WORKLOADS[name]()
         ours, (peer_name, peer) = lowered_step(step, batch), peer_step(step, batch)
         np.testing.assert_allclose([ours() for _ in range(3)], [peer() for _ in range(3)], 1e-4)
         # The two take turns, so that other work on the machine slows both alike.
-        times = [(milliseconds(ours), milliseconds(peer)) for _ in range(rounds)]
+        times = [(milliseconds(ours), milliseconds(peer)) for _ in range(options.rounds)]
         own, other = map(statistics.median, zip(*times, strict=True))
         slowdowns.append(own / other)
         size = sum(w.shape.num_elements() for w in parameters)
