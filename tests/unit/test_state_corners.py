@@ -371,3 +371,13 @@ def test_a_list_inside_one_island():
     assert_refused(text, "max-elements", "tf-decompose-collections")
     assert_kept(text, 5.0, pipeline="tf-decompose-collections{max-elements=2}")
     assert_kept(text, 5.0)
+
+
+def test_a_variable_that_outgrows_the_shape_of_its_handle():
+    text = """!h = tensor<!tf_type.resource<tensor<2xf32>>>
+    func.func @main(%x: !h) { CONSTANTS
+      %old = "tf.ReadVariableOp"(%x) : (!h) -> !v
+      %new = "tf.ConcatV2"(%old, %old, %c0) : (!v, !v, !i) -> !v
+      "tf.AssignVariableOp"(%x, %new) : (!h, !v) -> ()
+      return }"""
+    assert_refused(text, "assigns tensor<4xf32> to a variable of tensor<2xf32>")

@@ -12,7 +12,7 @@ from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, symbol_name
 from tflower.dialect.ops import definition_of
-from tflower.dialect.types import HANDLES, spec_of
+from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
 from tflower.flow.accesses import ASSIGN, READ, is_handle
 from tflower.flow.aliases import Aliases
 from tflower.flow.entries import own_functions
@@ -68,6 +68,15 @@ def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
             f"@{symbol_name(entry)} does not say the shape or dtype of the variables "
             f"{', '.join(untyped)}; give their values with --example-inputs=FILE.npz",
         )
+
+
+def reshaped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
+    """Reads are taken to have the shape that the handle states, as after --example-inputs."""
+    for op in (op for op in ir.walk(entry) if op.name == ASSIGN):
+        handle, value = map(spec_of, ir.operands(op))
+        if handle.subtypes and not shapes_compatible(handle.subtypes[0].shape, value.shape):
+            remedy = "write ? in the handle's type for each dimension that changes"
+            yield diagnose(op, f"assigns {value} to a variable of {handle.subtypes[0]}; {remedy}")
 
 
 def impure_values(module: Operation) -> Iterator[Diagnostic]:

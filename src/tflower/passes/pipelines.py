@@ -160,6 +160,7 @@ class LowerToPure(_StatePipeline):
         _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
         entries = entry_functions(module)
         found = [d for entry in entries for d in blockers.untyped_variables(entry)]
+        found += [d for entry in entries for d in blockers.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
         _run(module, "tf-bypass-identities")
         if _has_collections(module):

@@ -73,7 +73,7 @@ def _unify_handles(cluster: Operation, aliases: Aliases) -> None:
                 ir.set_operand(op, index, cast_before(op, first, value.type))
     named = {name: op.results[0] for op in ops if (name := variable_name(op))}
     hidden = [h for name, h in firsts.items() if name in named and not _names_variable(h)]
-    if hidden or aliases.has_repeat(list((named | firsts).values())):  # type: ignore[operator]
+    if hidden or aliases.has_repeat(list((named | firsts).values())):
         raise op_error(cluster, "gets one variable by two handles; run -inline=all first")
 
 

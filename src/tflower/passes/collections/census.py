@@ -29,6 +29,9 @@ from tflower.rewrite.values import known_ints
 MOST_STEPS = 2_000_000
 """After this many ops, loops are taken to run for an unknown number of steps."""
 
+MOST_DOUBTFUL_TURNS = 10_000
+"""The same, after this many steps of a loop that data may end at any of them."""
+
 _PROBABLY = "true so far as counters say"
 _ARITHMETIC: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("tf.Add", "tf.AddV2"), operator.add),
@@ -164,10 +167,12 @@ class Census:
         if not (condition.is_one_block and step.is_one_block):
             return None
         exit_: tuple[list[Any], _Heap] | None = None
-        widening = False
+        widening, doubtful = False, 0
         while True:
             verdict = (self._run_body(condition, state, heap) or [None])[0]
+            doubtful += verdict is _PROBABLY
             widening |= verdict is None or self._steps > MOST_STEPS
+            widening |= doubtful > MOST_DOUBTFUL_TURNS
             if widening or not isinstance(verdict, int) or not verdict:
                 exit_ = (state, dict(heap)) if exit_ is None else _merged(exit_, (state, heap))
             if isinstance(verdict, int) and not verdict:
