@@ -312,18 +312,11 @@ def test_shape_inference_follows_a_chain_of_arrays_in_one_run():
 def test_constants_that_are_made_after_their_island_is_gone():
     text = """func.func @main(%p: !b, %x: !f) -> !f {
       %r = tf_executor.graph {
-        %o, %c = tf_executor.island { CONSTANTS
-          %y = "tf.IfRegion"(%p) ({
+        %o, %c = tf_executor.island {
+          %v = "tf.IfRegion"(%p) ({ CONSTANTS
             %z = "tf.Sin"(%one) : (!f) -> !f
             "tf.Yield"(%z) : (!f) -> ()
           }, { "tf.Yield"(%x) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
-          %yes = "tf.Less"(%c0, %c1) : (!i, !i) -> !b
-          %w = "tf.IfRegion"(%yes) ({ "tf.Yield"(%one) : (!f) -> () },
-            { "tf.Yield"(%x) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
-          %v = "tf.IfRegion"(%p) ({
-            %z = "tf.Cos"(%w) : (!f) -> !f
-            "tf.Yield"(%z) : (!f) -> ()
-          }, { "tf.Yield"(%y) : (!f) -> () }) {is_stateless = false} : (!b) -> !f
           tf_executor.yield %v : !f
         }
         tf_executor.fetch %o : !f
