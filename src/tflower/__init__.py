@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from tflower._version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from tflower.check.gradients import check_gradients
     from tflower.check.subjects import check_rules
     from tflower.cli.lit_suites import configure_lit
     from tflower.dialect.errors import TflowerError, op_error
@@ -62,6 +63,7 @@ __all__ = [
     "Val",
     "add_gradients",
     "build_module",
+    "check_gradients",
     "check_rules",
     "composite",
     "configure_lit",
@@ -103,6 +105,7 @@ __all__ = [
 ]
 
 _HOMES = {
+    "check.gradients": ("check_gradients",),
     "check.subjects": ("check_rules",),
     "cli.lit_suites": ("configure_lit",),
     "dialect.errors": ("TflowerError", "op_error"),

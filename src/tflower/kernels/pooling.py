@@ -11,7 +11,7 @@ import numpy as np
 from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
 from tflower.kernels.precision import full_range, widen
 from tflower.kernels.table import kernel
-from tflower.kernels.tensors import Array
+from tflower.kernels.tensors import Array, numpy_dtype
 from tflower.kernels.windows import Windows
 
 _Sizes: TypeAlias = tuple[int, ...]
@@ -141,10 +141,16 @@ _pool_with_size_operands("MaxPoolGradGradV2", _max_pool_grad_grad)
 
 @kernel("MaxPoolWithArgmax")
 def max_pool_with_argmax(
-    x: Array, *, ksize: _Sizes, strides: _Sizes, padding: str, include_batch_in_index: bool
+    x: Array,
+    *,
+    ksize: _Sizes,
+    strides: _Sizes,
+    padding: str,
+    include_batch_in_index: bool,
+    Targmax: str,
 ) -> tuple[Array, Array]:
     require_rank(x, 4, "the input")
     windows = _windows(ksize, strides, padding, (), "NHWC", x.shape)
     maxima = _maxima(windows, x)
-    winners = _first_match(windows, x, maxima).astype(np.int64)
+    winners = _first_match(windows, x, maxima).astype(numpy_dtype(Targmax))
     return maxima, winners if include_batch_in_index else winners % max(x[:1].size, 1)

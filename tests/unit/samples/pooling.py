@@ -39,6 +39,7 @@ def with_gradients(x, attrs):
         yield sample("MaxPoolGradGradV2", x, y, ddx, *sizes, padding=padding)
         for flag in (False, True):
             yield sample("MaxPoolWithArgmax", x, include_batch_in_index=flag, **attrs)
+        yield sample("MaxPoolWithArgmax", x, Targmax="i32", **attrs)
 
 
 def samples():
