@@ -374,3 +374,18 @@ def test_a_variable_that_outgrows_the_shape_of_its_handle():
       "tf.AssignVariableOp"(%x, %new) : (!h, !v) -> ()
       return }"""
     assert_refused(text, "assigns tensor<4xf32> to a variable of tensor<2xf32>")
+
+
+def test_a_call_gets_and_gives_the_parts_of_optionals_in_its_exact_types():
+    text = """func.func @main(%x: !f) -> !b {
+      %none = "tf.OptionalNone"() : () -> !optional
+      %r:2 = func.call @ask(%none, %x) : (!optional, !f) -> (!b, !optional)
+      return %r#0 : !b }
+    func.func private @ask(%o: !optional, %x: !f) -> (!b, !optional) {
+      %has = "tf.OptionalHasValue"(%o) : (!optional) -> !b
+      %r = "tf.IfRegion"(%has) ({
+        %y = "tf.OptionalGetValue"(%o) : (!optional) -> tensor<*xf32>
+        "tf.Yield"(%y) : (tensor<*xf32>) -> ()
+      }, { "tf.Yield"(%x) : (!f) -> () }) {is_stateless = false} : (!b) -> tensor<*xf32>
+      return %has, %o : !b, !optional }"""
+    assert_kept(text, 5.0, pipeline="tf-decompose-optionals")

@@ -13,6 +13,7 @@ from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import TFOp, attr_value, group_operands, replace_value
 from tflower.dialect.types import compatible, spec_of
+from tflower.flow.casts import cast_before
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Web, Webs
@@ -129,6 +130,8 @@ class Rewriter:
         plan = {index: types[: 1 if index in skipped else None] for index, types in plan.items()}
         self._bind(thread_results(flow, plan), results)
         self._bind(aliases, results)  # type: ignore[arg-type]
+        if op.name == "func.call" and (passed or plan) and not self.faults:
+            _fit_call(op, flow.bodies[0])
 
     def _passed(self, value: SSAValue, user: Operation) -> Sequence[SSAValue]:
         parts = self._parts[id(value)]
@@ -195,6 +198,14 @@ class Rewriter:
 
     def _fault(self, op: Operation, why: str) -> None:
         self.faults.append(diagnose(op, f"cannot be decomposed: {why}"))
+
+
+def _fit_call(call: Operation, callee: Body) -> None:
+    """`func.call` needs exact types, and an optional's parts may say more than its layout."""
+    for op, wanted in ((call, callee.args), (callee.terminator, call.results)):
+        pairs = zip(tuple(ir.operands(op)), wanted, strict=True)
+        op.operands = [cast_before(op, value, like.type) for value, like in pairs]
+    thread_yields(callee, {})
 
 
 def _flat(returned: Any) -> Iterator[Val]:
