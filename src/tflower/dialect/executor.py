@@ -225,6 +225,23 @@ class IslandOp(NodeOp):
             return None
         return first if tuple(ir.operands(last)) == tuple(first.results) else None
 
+    def soundly_wrapped(self) -> Operation | None:
+        """The op inside, if the island is just as `around` makes it, and so cannot be at fault."""
+        blocks = ir.blocks_in(self.regions[0]) if len(self.regions) == 1 else []
+        ops = ir.ops_in(blocks[0]) if len(blocks) == 1 else []
+        if len(ops) != 2 or blocks[0].args or blocks[0].first_use is not None:
+            return None
+        inner, end = ops
+        is_sound = (
+            type(end) is YieldOp
+            and not (end.regions or end.results)
+            and [*ir.operands(end)] == [*inner.results]
+            and [*map(ir.type_of, self.results)] == [*map(ir.type_of, inner.results), CONTROL]
+            and all(map(is_control, ir.operands(self)))
+            and type(self.parent_op()) is GraphOp
+        )
+        return inner if is_sound else None
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         controls = _parse_controls(parser)

@@ -213,8 +213,10 @@ def _collect(block: Block, found: list[Operation]) -> None:
         found.append(op)
         if op.regions:
             for region in op.regions:
-                for inner in blocks_in(region):
+                inner = region._first_block
+                while inner is not None:
                     _collect(inner, found)
+                    inner = inner._next_block
         op = op._next_op
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
@@ -20,6 +21,9 @@ from tflower.dialect.functions import Symbols, symbol_name
 from tflower.dialect.ops import OpenOp, TFOp, attr_value
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
 from tflower.dialect.types import spec_of_type
+
+if TYPE_CHECKING:
+    from tflower.dialect.executor import IslandOp
 
 _MOST_FAULTS = 20
 _MOST_REMEMBERED = 8192
@@ -130,6 +134,9 @@ class _Verifier:
             self._function(op) if isinstance(op, FuncOp) else self.module(op)
             self._symbols, self._visible = outer
             return
+        if op.name == "tf_executor.island" and (inner := cast("IslandOp", op).soundly_wrapped()):
+            self._ops([inner])
+            return self._visible.difference_update(map(id, inner.results))
         fault = self._tf_fault(op, types) if isinstance(op, TFOp) else _foreign_fault(op)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
