@@ -27,7 +27,7 @@ def variable_name(op: Operation) -> tuple[str, str] | None:
 
 def outside_names(ops: Iterable[Operation]) -> dict[Operation, str]:
     """What a program's user calls each named variable: with its container only if need be."""
-    named = {op: name for op in ops if (name := variable_name(op))}
+    named = {op: found for op in ops if (found := variable_name(op))}
     containers: dict[str, set[str]] = {}
     for container, name in named.values():
         containers.setdefault(name, set()).add(container)

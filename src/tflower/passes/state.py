@@ -104,7 +104,7 @@ class NameVariables(Pass):
     def run(self, module: ModuleOp) -> None:
         ops = [op for op in ir.walk(module) if op.name in VARIABLE_OPS]
         taken = set(outside_names(ops).values())
-        fresh = (name for i in itertools.count() if (name := f"variable_{i}") not in taken)
+        fresh = (new for i in itertools.count() if (new := f"variable_{i}") not in taken)
         for op in (op for op in ops if not attr_value(op, "shared_name")):
             name = node_name(op.location)
             if name is None:

@@ -1,4 +1,4 @@
-"""`@optimizer`: from one formula, the rules for an op's resource, ref, sparse and sparse-ref forms."""
+"""`@optimizer`: the rules for an op's resource, ref and sparse forms, from one formula."""
 
 from __future__ import annotations
 

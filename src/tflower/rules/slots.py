@@ -72,7 +72,7 @@ class Rows(Slot):
 def for_each_index(
     slots: Sequence[Slot], indices: Val, rows: Val, step: Callable[[list[Slot], Val], object]
 ) -> None:
-    """Run `step(slots, row)` for each of a vector of indices in turn, or at once if none repeats."""
+    """Run `step(slots, rows)` for each index in turn, or for all at once if none repeats."""
     if setting("unique_indices") or is_unique(indices):
         step([Rows(slot, indices) for slot in slots], rows)
         return
