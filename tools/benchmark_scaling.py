@@ -128,7 +128,7 @@ def measure(name, case, growth, count, examples):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("passes", nargs="*", default=built_in_pass_names(), help="default: all")
-    parser.add_argument("--steps", type=int, default=40, help="in the small program")
+    parser.add_argument("--steps", type=int, default=20, help="in the small program")
     args = parser.parse_args()
     if missing := [name for name in args.passes if name not in CASES]:
         sys.exit(f"error: CASES has no program for {', '.join(missing)}")

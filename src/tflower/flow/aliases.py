@@ -23,6 +23,7 @@ class Aliases:
     def __init__(self, module: Operation) -> None:
         self._module, self._symbols = module, Symbols(module)
         self._origins: dict[SSAValue, Hashable] = {}
+        self._distinct: set[tuple[Hashable, ...]] = set()
 
     @cached_property
     def _callers(self) -> dict[Block, list[Flow]]:
@@ -48,9 +49,10 @@ class Aliases:
                     for o in origins
                     if not isinstance(o, SSAValue) or o.owner is arg.block  # type: ignore[union-attr]
                 )
-                if outer not in seen:
+                if outer not in seen and outer not in self._distinct:
                     seen.add(outer)
                     pending.append(outer)
+        self._distinct |= seen  # or each function of a deep chain would climb all of it
         return False
 
     def origin(self, handle: SSAValue) -> Hashable:
