@@ -10,6 +10,8 @@ from tflower.check.verdicts import Effort
 from tflower.cli.progress import step
 from tflower.cli.run import whole_number
 
+_MANY_RULES = 500
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -24,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--instances",
         type=whole_number,
-        default=Effort().instances,
         metavar="N",
-        help="how many instances of each rule to compare (default: %(default)s)",
+        help=f"how many instances of each rule to compare (default: {Effort().instances}, "
+        f"or half as many for over {_MANY_RULES} rules)",
     )
     add(
         "--engine",
@@ -56,7 +58,8 @@ def main(arguments: argparse.Namespace) -> int:
         print(*(subject.name for subject in subjects), sep="\n")
         return 0
     counts: Counter[str] = Counter()
-    effort = Effort(arguments.instances, arguments.seed, arguments.engine)
+    usual = Effort().instances // (2 if len(subjects) > _MANY_RULES else 1)
+    effort = Effort(arguments.instances or usual, arguments.seed, arguments.engine)
     with closing(verdicts_of(subjects, effort, arguments.jobs)) as verdicts:
         for number, subject in enumerate(subjects, 1):
             with step(f"{number}/{len(subjects)} {subject.name}"):
