@@ -39,7 +39,7 @@ def assign_sub(value: Val, resource: Val | None = None, ref: Val | None = None) 
 
 @decomposition(tf.VariableShape)
 def variable_shape(input: Val, out_type: str) -> Val:
-    require(input.spec.subtypes, "the type of its handle does not say what the variable holds")
+    require(input.spec.subtypes, "its handle does not say what it holds; give --example-inputs")
     return tf.Shape(Slot(input, input.spec.subtypes[0].dtype).read(), out_type=out_type)
 
 
