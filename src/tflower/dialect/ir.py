@@ -15,13 +15,15 @@ from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import LocationAttr
+from xdsl.dialects.builtin import LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, OpResult, Region, SSAValue, Use
 from xdsl.ir.core import SSAValues
 from xdsl.parser import Parser, ParserState
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
 
+_Attr = TypeVar("_Attr", bound=Attribute)
+_NOWHERE = UnknownLoc()
 _Op = TypeVar("_Op", bound=Operation)
 
 operands: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
@@ -61,6 +63,14 @@ def bulk_work() -> Iterator[None]:
         sys.setrecursionlimit(limit)
         if collecting:
             gc.enable()
+
+
+def trusted(cls: type[_Attr], **fields: object) -> _Attr:
+    """An attribute whose fields are known to be right. xDSL's own check takes ten times as long."""
+    attr = _new(cls)
+    for name, value in fields.items():
+        object.__setattr__(attr, name, value)
+    return attr
 
 
 def create(
@@ -283,7 +293,7 @@ def set_results(op: Operation, results: Iterable[OpResult | Attribute]) -> Seque
 def set_args(block: Block, args: Iterable[BlockArgument | Attribute]) -> Sequence[BlockArgument]:
     """Keep the listed arguments, and make a new one for each listed type."""
     block._args = tuple(
-        a if isinstance(a, BlockArgument) else BlockArgument(a, block, 0) for a in args
+        a if isinstance(a, BlockArgument) else BlockArgument(a, block, 0, _NOWHERE) for a in args
     )
     for index, arg in enumerate(block._args):
         arg.index = index

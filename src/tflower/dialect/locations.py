@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -84,7 +84,7 @@ class SourceLoc(_Location):
     def at(source: Source, offset: int, written: Attribute | None = None) -> LocationAttr:
         location = object.__new__(SourceLoc)
         object.__setattr__(location, "data", (source, offset, written))
-        return cast("LocationAttr", location)
+        return location  # type: ignore[return-value]
 
     def print_builtin(self, printer: Printer) -> None:
         printer.print_attribute(as_written(self))

@@ -77,6 +77,10 @@ class OpDef:
         return frozenset(n for a in args for n in (a.type_attr, a.list_attr, a.count_attr) if n)
 
     @cached_property
+    def defaults(self) -> dict[str, Any]:
+        return {name: a.default for name, a in self.attrs.items() if a.default is not NO_DEFAULT}
+
+    @cached_property
     def has_variadic_input(self) -> bool:
         return any(arg.variadic for arg in self.inputs)
 

@@ -8,10 +8,17 @@ from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from xdsl.dialects import builtin
-from xdsl.dialects.builtin import DYNAMIC_INDEX, TensorType, UnrankedTensorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    IntAttr,
+    NoneAttr,
+    TensorType,
+    UnrankedTensorType,
+)
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 
-from tflower.dialect.ir import type_of
+from tflower.dialect.ir import trusted, type_of
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -29,6 +36,7 @@ NUMBERS = FLOATS | COMPLEX | INTEGERS
 QUANTIZED = frozenset({"qint8", "quint8", "qint16", "quint16", "qint32"})
 HANDLES = frozenset({"resource", "variant"})
 
+_NO_ENCODING = NoneAttr()
 _DIALECT_DTYPES = ("string", *sorted(QUANTIZED), *sorted(HANDLES))
 _REF_STEMS = {
     "f16": "half",
@@ -169,7 +177,9 @@ def _tensor_type(spec: Spec) -> TypeAttribute:
     if spec.shape is None:
         made = UnrankedTensorType(element)
     else:
-        made = TensorType(element, [DYNAMIC_INDEX if d is None else d for d in spec.shape])
+        dims = [trusted(IntAttr, data=DYNAMIC_INDEX if d is None else d) for d in spec.shape]
+        shape = trusted(ArrayAttr, data=tuple(dims))
+        made = trusted(TensorType, shape=shape, element_type=element, encoding=_NO_ENCODING)
     vars(made)["spec"] = spec
     return made
 

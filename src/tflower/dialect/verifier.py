@@ -109,16 +109,19 @@ class _Verifier:
                 (a, b), (result,) = operands, results
                 dominated = id(a) in visible and id(b) in visible
                 types: _Key = (type(op), id(type_of(a)), id(type_of(b)), id(type_of(result)), 2)
+            elif not operands and len(results) == 1:
+                (result,) = results
+                dominated, types = True, (type(op), id(type_of(result)), 0)
             else:
                 dominated = visible.issuperset(map(id, operands))
-                types = (type(op), *map(id, map(type_of, operands)))
-                types += (*map(id, map(type_of, results)), len(operands))
+                ids = [id(type_of(value)) for value in (*operands, *results)]
+                types = (type(op), *ids, len(operands))
             if not dominated:
                 index = next(i for i, value in enumerate(operands) if id(value) not in visible)
                 self._fault(op, f"operand #{index} does not dominate this use")
             key = types
             if op.properties or op.attributes:
-                attrs = op.properties | op.attributes
+                attrs = op.properties | op.attributes if op.attributes else op.properties
                 key = (types, *attrs, *map(id, attrs.values()))
             if key not in sound or op.regions:
                 self._check(op, types, key)

@@ -231,7 +231,8 @@ class Driver:
             match.inputs, op, self._constant if self._simplify else None, self._inherit
         )
         self._replace(op, values)
-        self._push(ops)
+        self._stack += reversed(ops)
+        self._queued.update(map(id, ops))
 
     def _try_edits(self, op: Operation) -> None:
         users = [user for result in op.results for user in ir.users(result)]

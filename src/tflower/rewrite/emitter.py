@@ -14,7 +14,7 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.context import TFContext, open_op_class
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef
+from tflower.dialect.opdefs import ArgDef, OpDef
 from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
@@ -118,8 +118,9 @@ class Emitter:
         inputs = self._as_vals(definition, inputs, attrs)
         specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
         declared = definition.attrs
-        values = {n: a.default for n, a in declared.items() if a.default is not NO_DEFAULT}
-        values |= {n: tuple(v) if isinstance(v, list) else v for n, v in attrs.items()}
+        values = definition.defaults | {
+            n: tuple(v) if isinstance(v, list) else v for n, v in attrs.items()
+        }
         values |= derive_attrs(definition.inputs, specs)
         held = next((x.spec.subtypes for x in inputs if isinstance(x, Val) and x.spec.subtypes), ())
         for name in ("dtype", "element_dtype") if held else ():

@@ -26,10 +26,17 @@ class Shortlist:
     def for_op(self, op: Operation, constants: Mapping[int, DenseAttr]) -> Sequence[Rule]:
         """`constants` has the values of some constants, by the identity of their SSA values."""
         operands = ir.operands(op)
-        if len(operands) > _MOST_OPERANDS:
+        key: Hashable
+        if len(operands) == 2:  # most ops, so it pays to spell it out
+            a, b = operands
+            first = constants.get(id(a)) or type(getattr(a, "op", None))
+            second = constants.get(id(b)) or type(getattr(b, "op", None))
+            kinds, key = [first, second], (op.name, id(first), id(second))
+        elif len(operands) <= _MOST_OPERANDS:
+            kinds = [constants.get(id(v)) or type(getattr(v, "op", None)) for v in operands]
+            key = (op.name, *map(id, kinds))
+        else:
             return self._rules[op.name]
-        kinds = [constants.get(id(v)) or type(getattr(v, "op", None)) for v in operands]
-        key = (op.name, *map(id, kinds))
         answer = self._answers.get(key)
         if answer is None:
             listed = [rule for rule in self._rules[op.name] if _may_match(rule, kinds)]

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from operator import is_
 from typing import TYPE_CHECKING, NamedTuple
 
-from xdsl.dialects.builtin import FunctionType, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -25,6 +25,7 @@ from tflower.text.constants import SPACE, STRING
 if TYPE_CHECKING:
     from tflower.text.scopes import Scopes
 
+_NONE: ArrayAttr[StringAttr] = ArrayAttr([])
 _LONGEST_LINE = 4000
 NAME = r"%(?:\d++|[A-Za-z_$.-][\w$.-]*+)"
 _USE = rf"{NAME}(?:#\d++)?"
@@ -75,6 +76,9 @@ class _Tail(NamedTuple):
     result_types: Sequence[Attribute]
 
 
+_Signature = tuple[list[Attribute], list[Attribute], int]
+"""Operand types, result types, and the length of their text."""
+
 Argument = tuple[str, Attribute, int, Attribute | None]
 """A block argument's name, type, offset and written location."""
 
@@ -95,6 +99,7 @@ class FastPath:
         self._parser = parser
         self._scopes = scopes
         self._tails: dict[tuple[str, str], _Tail] = {}
+        self._signatures: dict[str, _Signature] = {}
         self._attributes: dict[str, Attribute] = {}
         self._type_lists: dict[str, list[Attribute] | None] = {}
 
@@ -125,32 +130,17 @@ class FastPath:
             if not all(map(is_, map(type_of, operands), operand_types)):
                 return offset
             location = locate(source, match.start(5) - 4, written)
-            if name and not island and len(result_types) == 1 and name not in values:
-                op = create(
-                    cls,
-                    operands,
-                    result_types,
-                    properties.copy(),
-                    attributes.copy(),
-                    location,
-                    block,
-                )
+            is_plain = name and not island and len(result_types) == 1 and name not in values
+            groups = _groups(name or bindings) if not is_plain and (name or bindings) else []
+            if groups and sum(size for _, size in groups) != len(result_types) + bool(island):
+                return offset
+            if waits and any(type_of(wait).name != "tf_executor.control" for wait in waits):
+                return offset
+            properties, attributes = properties.copy(), attributes.copy()
+            op = create(cls, operands, result_types, properties, attributes, location, block)
+            if is_plain:
                 (values[name],) = op.results
-            else:
-                groups = _groups(name or bindings)
-                if groups and sum(size for _, size in groups) != len(result_types) + bool(island):
-                    return offset
-                if any(type_of(wait).name != "tf_executor.control" for wait in waits):
-                    return offset
-                op = create(
-                    cls,
-                    operands,
-                    result_types,
-                    properties.copy(),
-                    attributes.copy(),
-                    location,
-                    block,
-                )
+            elif groups or island:
                 self._bind(groups, _wrap(op, waits, block) if island else op, match)
             offset = match.end()
         return self._read_return(block, offset)
@@ -233,19 +223,29 @@ class FastPath:
                 if end is None or not text.startswith(closing, end):
                     return None
                 offset = end + len(closing)
-        signature = _SIGNATURE.match(text, offset)
+        signature = self._read_signature(offset)
         if signature is None or written[0].keys() & written[1].keys():
             return None
-        inputs = self.known_types(signature[1])
-        outputs = self.known_types(signature[2] or signature[3])
+        cls, (inputs, outputs, length) = op_class(name), signature
+        return _Tail(cls, *place_written(cls, *written), inputs, outputs), offset + length
+
+    def _read_signature(self, offset: int) -> _Signature | None:
+        text = self._parser.text
+        line = text[offset : text.find("\n", offset)]
+        if line in self._signatures:
+            return self._signatures[line]
+        match = _SIGNATURE.match(text, offset)
+        if match is None:
+            return None
+        inputs, outputs = self.known_types(match[1]), self.known_types(match[2] or match[3])
         if inputs is None or outputs is None:
             self._parser.seek(offset + 1)
             function = self._parser.parse_type()
-            if not isinstance(function, FunctionType) or not self._is_at(signature.end()):
+            if not isinstance(function, FunctionType) or not self._is_at(match.end()):
                 return None
             inputs, outputs = list(function.inputs), list(function.outputs)
-        cls = op_class(name)
-        return _Tail(cls, *place_written(cls, *written), inputs, outputs), signature.end()
+        self._signatures[line] = inputs, outputs, match.end() - offset
+        return self._signatures[line]
 
     def _parse_entries(self, offset: int, entries: dict[str, Attribute]) -> int | None:
         while match := _ENTRY.match(self._parser.text, offset):
@@ -253,9 +253,10 @@ class FastPath:
             value = UnitAttr() if literal is None else self._attributes.get(literal)
             if value is None:
                 if _PLAIN_STRING.fullmatch(literal):
-                    value = StringAttr(literal[1:-1])
+                    value = ir.trusted(StringAttr, data=literal[1:-1])
                 elif _PLAIN_SYMBOL.fullmatch(literal):
-                    value = SymbolRefAttr(literal[1:])
+                    root = ir.trusted(StringAttr, data=literal[1:])
+                    value = ir.trusted(SymbolRefAttr, root_reference=root, nested_references=_NONE)
                 else:
                     self._parser.seek(match.start(2))
                     value = self._parser.parse_attribute()
@@ -283,8 +284,8 @@ def place_written(
     return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
 
 
-def _groups(bindings: str | None) -> list[tuple[str, int]]:
-    parts = [binding.partition(":") for binding in bindings.split(", ")] if bindings else []
+def _groups(bindings: str) -> list[tuple[str, int]]:
+    parts = [binding.partition(":") for binding in bindings.split(", ")]
     return [(name, int(size or 1)) for name, _, size in parts]
 
 

@@ -146,7 +146,7 @@ class _Printer(Printer):
         def typed(type_: Attribute, entries: dict[str, Attribute]) -> str:
             return f"{texts.of(type_)} {texts.dictionary(entries)}" if entries else texts.of(type_)
 
-        with self._names.region(blocks):
+        with self._names.region(blocks) as contents:
             inputs = list(map(typed, signature.inputs.data, arg_attrs(function)))
             if blocks:
                 inputs = list(map(self._argument, blocks[0].args, inputs))
@@ -161,7 +161,7 @@ class _Printer(Printer):
             )
             if blocks:
                 self._emit(" ")
-                self._print_blocks(blocks, label_entry=False)
+                self._print_blocks(blocks, contents, label_entry=False)
 
     def _argument(self, arg: BlockArgument, type_text: str) -> str:
         location = self._aliases.spelt_out(arg.location) if self._aliases else ""
@@ -175,19 +175,19 @@ class _Printer(Printer):
         return f"({inputs}) -> {self._texts.results(tuple(map(ir.type_of, op.results)))}"
 
     def _print_blocks(
-        self, blocks: list[Block], label_entry: bool, terminators: bool = True
+        self, blocks: list[Block], contents: list[list[Operation]], label_entry: bool
     ) -> None:
         margin = self._margin
         if len(blocks) > 1 or label_entry:
             self._labels |= {block: f"^bb{index}" for index, block in enumerate(blocks)}
         self._emit("{\n")
         self._margin += "  "
-        for block in blocks:
+        for block, ops in zip(blocks, contents, strict=True):
             if label_entry or block is not blocks[0]:
                 args = ", ".join(self._argument(a, self._texts.of(a.type)) for a in block.args)
                 note = "" if block is blocks[0] else f"  // {self._predecessors(block)}"
                 self._emit(f"{margin}{self._labels[block]}{args and f'({args})'}:{note}\n")
-            self._print_ops(ir.ops_in(block)[: None if terminators else -1])
+            self._print_ops(ops)
         self._margin = margin
         self._emit(f"{margin}}}")
 
@@ -209,8 +209,9 @@ class _Printer(Printer):
             (print_entry_block_args and bool(blocks[0].args))
             or (print_empty_block and blocks[0].is_empty)
         )
-        with self._names.region(blocks):
-            self._print_blocks(blocks, label_entry, print_block_terminators)
+        with self._names.region(blocks) as contents:
+            shown = contents if print_block_terminators else [ops[:-1] for ops in contents]
+            self._print_blocks(blocks, shown, label_entry)
 
     def print_op_with_default_format(self, op: Operation) -> None:
         self._emit(f"({self._operands(op)})")

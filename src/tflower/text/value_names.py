@@ -29,18 +29,20 @@ class ValueNames:
         self._next_number = self._next_argument = self._next_suffix = 0
 
     @contextmanager
-    def region(self, blocks: Sequence[Block]) -> Iterator[None]:
+    def region(self, blocks: Sequence[Block]) -> Iterator[list[list[Operation]]]:
+        """Gives the ops of each block."""
+        contents = [ir.ops_in(block) for block in blocks]
         counters = self._next_number, self._next_argument, self._next_suffix
         taken, named = len(self._taken), len(self.by_id)
-        for block in blocks:
+        for block, ops in zip(blocks, contents, strict=True):
             for arg in block.args:
                 if block is blocks[0]:
                     self._name_group(f"arg{self._next_argument}", [arg])
                     self._next_argument += 1
                 else:
                     self._name_group("", [arg])
-            self.name_results(ir.ops_in(block))
-        yield
+            self.name_results(ops)
+        yield contents
         self._next_number, self._next_argument, self._next_suffix = counters
         for table, size in ((self._taken, taken), (self.by_id, named)):
             while len(table) > size:
