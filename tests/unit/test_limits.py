@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from importlib import import_module
+from multiprocessing import get_context
 
 import fuzzing
 import large_programs
@@ -84,23 +85,26 @@ def test_a_failed_pipeline_leaves_the_process_as_it_was():
     assert (_lowered(EXAMPLE), gc.isenabled(), sys.getrecursionlimit()) == before
 
 
-def test_a_process_does_not_grow():
-    def objects_after(numbers):
-        for n in numbers:
-            _lowered(re.sub(r"(?<=[<x])8(?=x)", str(n), EXAMPLE))
-            with suppress(TflowerError):
-                _lowered(f"""func.func @main(%a: !mhlo.type{n}) {{
-                  "tf.Odd{n}"(%a) {{a = #mhlo.attr{n}<1>}} : (!mhlo.type{n}) -> ()
-                  "mhlo.op{n}"() : () -> ()
-                  return
-                }}""")
-        bounded_cache = type(fuzzing.originals)
-        for found in gc.get_objects():
-            if type(found) is bounded_cache and found.cache_parameters()["maxsize"]:
-                found.cache_clear()
-        while gc.collect():
-            pass
-        return len(gc.get_objects())
+def _objects_after(numbers):
+    for n in numbers:
+        _lowered(re.sub(r"(?<=[<x])8(?=x)", str(n), EXAMPLE))
+        with suppress(TflowerError):
+            _lowered(f"""func.func @main(%a: !mhlo.type{n}) {{
+              "tf.Odd{n}"(%a) {{a = #mhlo.attr{n}<1>}} : (!mhlo.type{n}) -> ()
+              "mhlo.op{n}"() : () -> ()
+              return
+            }}""")
+    bounded_cache = type(fuzzing.originals)
+    for found in gc.get_objects():
+        if type(found) is bounded_cache and found.cache_parameters()["maxsize"]:
+            found.cache_clear()
+    while gc.collect():
+        pass
+    return len(gc.get_objects())
 
-    settled = objects_after(range(10, 15))
-    assert objects_after(range(15, 45)) - settled < 30
+
+def test_a_process_does_not_grow():
+    # In a process of its own, where no other test's garbage or threads move the count.
+    with get_context("spawn").Pool(1) as process:
+        settled = process.apply(_objects_after, [range(10, 15)])
+        assert process.apply(_objects_after, [range(15, 45)]) - settled < 30
