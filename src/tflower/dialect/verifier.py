@@ -114,7 +114,7 @@ class _Verifier:
                 dominated, types = True, (type(op), id(type_of(result)), 0)
             else:
                 dominated = visible.issuperset(map(id, operands))
-                ids = [id(type_of(value)) for value in (*operands, *results)]
+                ids = map(id, map(type_of, (*operands, *results)))
                 types = (type(op), *ids, len(operands))
             if not dominated:
                 index = next(i for i, value in enumerate(operands) if id(value) not in visible)

@@ -87,8 +87,8 @@ class _Printer(Printer):
                 names = f"{name_of(id(a))}, {name_of(id(b))}"
                 types = f"{text_of(id(type_of(a)))}, {text_of(id(type_of(b)))}"
             elif operands:
-                names = ", ".join([name_of(id(value)) for value in operands])
-                types = ", ".join([text_of(id(type_of(value))) for value in operands])
+                names = ", ".join(map(name_of, map(id, operands)))
+                types = ", ".join(map(text_of, map(id, map(type_of, operands))))
             else:
                 names = types = ""
             attrs = f" <{dictionary(op.properties)}>" if op.properties else ""
