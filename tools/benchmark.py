@@ -1,6 +1,7 @@
 """Times `tflower-opt` beside TensorFlow's C++ passes and stock xDSL, and prints a table."""
 
 import argparse
+import math
 import statistics
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +16,7 @@ PIPELINES = {
     "weights": "",
 }
 DEFAULT = "optimizers-10 optimizers-1000 optimizers-10000 arrays-1000 arrays-10000 weights-100"
+LARGEST_FOR_XDSL = 1000  # beyond that it takes minutes
 SIDES = {"tflower": "#d9480f", "TensorFlow's C++": "#1c7ed6", "stock xDSL, no pass": "#adb5bd"}
 
 
@@ -33,7 +35,8 @@ def measure(name, runs, folder):
     commands = [side(file, PIPELINES[kind]) for side in (tflower_command, tensorflow_command)]
     ours, theirs = zip(*([cost_of(c, output) for c in commands] for _ in range(runs)), strict=True)
     seconds = [statistics.median(cost.seconds for cost in side) for side in (ours, theirs)]
-    seconds.append(cost_of(xdsl_command(file), output).seconds)
+    is_small = int(size) <= LARGEST_FOR_XDSL
+    seconds.append(cost_of(xdsl_command(file), output).seconds if is_small else math.nan)
 
     used = ours[0].peak_bytes - cost_of(tflower_command(empty, PIPELINES[kind]), output).peak_bytes
     memory = f"{ours[0].peak_bytes >> 20} MiB"
@@ -77,9 +80,8 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             results[name], memory = measure(name, args.runs, Path(folder))
         ours, theirs, xdsl = results[name]
-        print(
-            f"| {name} | {ours:.2f} | {theirs:.2f} | {ours / theirs:.2f} | {xdsl:.2f} | {memory} |"
-        )
+        cells = ["" if math.isnan(x) else f"{x:.2f}" for x in (ours, theirs, ours / theirs, xdsl)]
+        print(f"| {name} | {' | '.join(cells)} | {memory} |")
     if args.chart:
         draw(results, args.chart)
 
