@@ -113,3 +113,23 @@ func.func @switch_keeps_its_users(%x: tensor<2xf32>, %p: tensor<i1>) -> tensor<i
   }
   return %g : tensor<i32>
 }
+
+// The body hands its second value on as it is, but the condition changes it in every round.
+// CHECK-LABEL: @condition_changes_a_value(
+// CHECK-NEXT: %0:2 = "tf.WhileRegion"(%arg0, %arg1)
+// CHECK: %[[SINE:.*]] = "tf.Sin"(%arg3)
+// CHECK-NEXT: "tf.Yield"(%{{.*}}, %arg2, %[[SINE]])
+// CHECK: return %0#1
+func.func @condition_changes_a_value(%x: tensor<f32>, %y: tensor<f32>) -> tensor<f32> {
+  %r:2 = "tf.WhileRegion"(%x, %y) ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %go = "tf.Less"(%a, %y) : (tensor<f32>, tensor<f32>) -> tensor<i1>
+    %s = "tf.Sin"(%b) : (tensor<f32>) -> tensor<f32>
+    "tf.Yield"(%go, %a, %s) : (tensor<i1>, tensor<f32>, tensor<f32>) -> ()
+  }, {
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %e = "tf.Exp"(%a) : (tensor<f32>) -> tensor<f32>
+    "tf.Yield"(%e, %b) : (tensor<f32>, tensor<f32>) -> ()
+  }) {is_stateless = true} : (tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>)
+  return %r#1 : tensor<f32>
+}
