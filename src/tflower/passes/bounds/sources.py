@@ -36,7 +36,9 @@ from tflower.rules.primitives.static import (
 
 @padded_form("Where")
 def where(_site: Site, x: Tensor) -> Rows:
-    flags = filled(like(x, cast(data_of(x), "i1")), False)
+    data = data_of(x)
+    # Not a cast, which would look only at the real part of a complex number.
+    flags = filled(like(x, data if data.dtype == "i1" else tf.NotEqual(data, 0)), False)
     shape, size = dims(flags), math.prod(dims(flags))
     found = compacted(count_to(size, "i64"), reshape(flags, [size]))
     places = tf.ExpandDims(found.data, 1)
@@ -89,6 +91,7 @@ def list_diff(site: Site, x: Tensor, y: Tensor) -> list[Rows]:
 
 @padded_form("DynamicPartition")
 def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows]:
+    require(dims(data_of(partitions)) or isinstance(data, Val))
     data, partitions = paired([data, partitions])
     shape = dims(data_of(partitions))
     rows = reshape(data_of(data), [math.prod(shape), *dims(data_of(data))[len(shape) :]])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tflower.dialect.types import INTEGERS
+from tflower.dialect.types import INTEGERS, UNSIGNED
 from tflower.passes.bounds.rows import (
     Rows,
     Tensor,
@@ -68,10 +68,8 @@ def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
         if isinstance(x, Rows) or (rank and _rank(x) == rank and dims(x)[0] != 1)
     ]
     require(any(isinstance(x, Rows) for x in operands))
-    inputs, aligned = (
-        list(map(data_of, operands)),
-        broadcast_together([operands[i] for i in varying]),
-    )
+    inputs = list(map(data_of, operands))
+    aligned = broadcast_together([operands[position] for position in varying])
     for position, rows in zip(varying, aligned, strict=True):
         # An integer division by a spare 0 would fail.
         may_fail = rows.data.dtype in INTEGERS and site.name in _DIVISIONS.split()
@@ -98,6 +96,16 @@ def sparse_cross_entropy(site: Site, logits: Tensor, labels: Tensor) -> list[Ten
     return [like(logits, result) for result in site.results(data_of(logits), filled(labels, 0))]
 
 
+def _takes_every_row(masks: dict[str, Any], rank: int, strides: Val) -> bool:
+    """Whether a `StridedSlice` leaves the first axis as it is, and in front."""
+    if masks["ellipsis_mask"] & 1:
+        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, dims(strides)[0]))
+        return named < rank
+    reshapes = masks["shrink_axis_mask"] | masks["new_axis_mask"]
+    is_whole = masks["begin_mask"] & masks["end_mask"] & ~reshapes & 1
+    return bool(is_whole) and known(strides, "stride")[:1] == (1,)
+
+
 def _keeps_rows_apart(site: Site, rank: int, operands: tuple[Val, ...]) -> bool:
     attrs = site.attrs
     match site.name:
@@ -116,12 +124,7 @@ def _keeps_rows_apart(site: Site, rank: int, operands: tuple[Val, ...]) -> bool:
         case "Slice":
             return known(operands[0], "begin")[0] == 0 and known(operands[1], "size")[0] == -1
         case "StridedSlice":
-            whole = attrs["begin_mask"] & attrs["end_mask"] & ~attrs["shrink_axis_mask"] & 1
-            plain = (
-                whole and known(operands[2], "stride")[0] == 1 and not attrs["new_axis_mask"] & 1
-            )
-            named = dims(operands[0])[0] - 1 - attrs["new_axis_mask"].bit_count()
-            return bool(named < rank if attrs["ellipsis_mask"] & 1 else plain)
+            return _takes_every_row(attrs, rank, operands[2])
     return rank > 1
 
 
@@ -221,8 +224,9 @@ def _skipping_spare_rows(indices: Tensor, updates: Tensor) -> tuple[Val, Val]:
         _static(updates)
         return data_of(indices), data_of(updates)
     indices, updates = paired([indices, updates])
-    signed = like(indices, cast(data_of(indices), data_of(indices).dtype.replace("u", "")))
-    return filled(signed, -1), data_of(updates)
+    given = data_of(indices)
+    signed = cast(given, "i64") if given.dtype in UNSIGNED else given
+    return filled(like(indices, signed), -1), data_of(updates)
 
 
 @padded_form(
