@@ -53,6 +53,15 @@ def assign(value, type_, handle="%v"):
         ),
         (
             [
+                f'%same = "tf.VarHandleOp"() {{shared_name = ""}} : () -> {HANDLE} loc("v")',
+                assign("%a", "<2x3xf32>"),
+                assign("%b", "<5x3xf32>", "%same"),
+                READ,
+            ],
+            "<*xf32>",
+        ),
+        (
+            [
                 '"tf.IfRegion"(%p) ({',
                 assign("%a", "<2x3xf32>"),
                 '"tf.Yield"() : () -> () }, { "tf.Yield"() : () -> ()',
@@ -62,7 +71,10 @@ def assign(value, type_, handle="%v"):
             "<*xf32>",
         ),
     ],
-    ids=["one write", "two writes", "read first", "unknown user", "alias", "write in a branch"],
+    ids=[
+        *("one write", "two writes", "read first", "unknown user"),
+        *("alias", "alias by the node's name", "write in a branch"),
+    ],
 )
 def test_a_variable_holds_whatever_could_be_in_it(lines, expected):
     head = "func.func @main(%a: <2x3xf32>, %b: <5x3xf32>, %p: <i1>) -> <*xf32> {"

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from tflower.dialect.variables import ANONYMOUS
 from tflower.engines.running import run
 from tflower.importers.graph_defs import convert_graph
 from tflower.passes.manager import run_pipeline
@@ -225,3 +226,33 @@ def test_one_merge_ends_a_switch_n_and_a_switch_inside_it(index, flag, expected)
     tensorflow.mlir.experimental.run_pass_pipeline(to_text(module), "")
     outputs = run(module, {"arg0": np.float32(3), "arg1": np.int32(index), "arg2": np.bool_(flag)})
     assert (outputs["result0"], outputs["result1"]) == expected
+
+
+HANDLE_FROM_A_BRANCH = """
+!handle = tensor<!tf_type.resource<tensor<f32>>>
+func.func @main(%x: tensor<f32>, %p: tensor<i1>) -> tensor<f32> {
+  %0 = tf_executor.graph {
+    %s:3 = tf_executor.Switch %x, %p : tensor<f32>
+    %y:2 = tf_executor.island wraps "tf.Square"(%s#1) : (tensor<f32>) -> tensor<f32>
+    %v:2 = tf_executor.island(%y#1) wraps "tf.VarHandleOp"() {shared_name = "NAME"} : () -> !handle
+    %w = tf_executor.island wraps "tf.AssignVariableOp"(%v#0, %y#0) : (!handle, tensor<f32>) -> ()
+    %d:2 = tf_executor.island(%w) wraps "tf.Neg"(%y#0) : (tensor<f32>) -> tensor<f32>
+    %m:3 = tf_executor.Merge %s#0, %d#0 : tensor<f32>
+    %t:3 = tf_executor.Switch %m#0, %p : tensor<f32>
+    %u:2 = tf_executor.island wraps "tf.Neg"(%t#1) : (tensor<f32>) -> tensor<f32>
+    %a = tf_executor.island wraps "tf.AssignAddVariableOp"(%v#0, %u#0)
+        : (!handle, tensor<f32>) -> ()
+    %r:2 = tf_executor.island(%a) wraps "tf.ReadVariableOp"(%v#0) : (!handle) -> tensor<f32>
+    %n:3 = tf_executor.Merge %t#0, %r#0 : tensor<f32>
+    tf_executor.fetch %n#0 : tensor<f32>
+  }
+  return %0 : tensor<f32>
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["v", "", ANONYMOUS])
+def test_a_later_conditional_sees_the_variable_that_a_branch_made(name):
+    run_pipeline(module := parse(HANDLE_FROM_A_BRANCH.replace("NAME", name)), "tf-leave-executor")
+    for flag, expected in ((True, 18), (False, 3)):
+        assert run(module, {"arg0": np.float32(3), "arg1": np.bool_(flag)})["result0"] == expected

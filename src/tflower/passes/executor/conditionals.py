@@ -16,17 +16,18 @@ from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
 from tflower.dialect.errors import op_error
-from tflower.dialect.ops import attr_value, make_op
+from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, Spec, spec_of
+from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.flow.casts import cast_in
 
 _OPTIONAL = Spec("variant")
 _CHEAP = frozenset({"tf.Const", "tf.Identity", "tf.Fill", "tf.ZerosLike"})
-_NAMED_HANDLES = frozenset({"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"})
 # Running one of these when its branch is not taken changes nothing.
 _HARMLESS = frozenset(
     {"tf.TensorArrayV3", "tf.StackV2", "tf.Const", "tf.Identity", "tf.Cast", "tf.Size", "tf.Shape"}
     | {"tf.StridedSlice", "tf.Maximum", "tf.Minimum"}
+    | VARIABLE_OPS
 )
 
 
@@ -144,8 +145,8 @@ class Conditionals:
 
 def _is_worth_repeating(op: Operation) -> bool:
     """Shapes stay visible to inference that way, and handles stay traceable to their variable."""
-    if op.name in _NAMED_HANDLES:
-        return bool(attr_value(op, "shared_name"))
+    if op.name in VARIABLE_OPS:
+        return variable_name(op) is not None
     if op.name == "tf.TensorArrayGradV3":  # gives the same array each time
         return True
     is_data = any(spec_of(result).dtype in FLOATS | COMPLEX for result in op.results)

@@ -15,11 +15,10 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import referenced_symbols, terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.types import Spec, spec_of
-from tflower.dialect.variables import ANONYMOUS
+from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS, variable_name
 from tflower.passes.gradients.flattening import block_of, has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
-NAMING_OPS = frozenset({"tf.VarHandleOp", "tf.VariableV2", "tf.Variable"})
 _FORWARDERS = frozenset(
     {"tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.Cast", "tf.StopGradient", "tf.Snapshot"}
     | {"tensor.cast", "builtin.unrealized_conversion_cast"}
@@ -128,11 +127,11 @@ class Activity:
     def _new(self, handle: SSAValue) -> Variable:
         spec, op = spec_of(handle), ir.producer(handle)
         content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
-        name = attr_value(op, "shared_name") if op and op.name in NAMING_OPS else ANONYMOUS
-        variable = Variable(handle, name != ANONYMOUS, content)
-        if op is None or name in ("", ANONYMOUS):
-            return variable
-        return self._named.setdefault((attr_value(op, "container"), name), variable)
+        if op is None or op.name not in VARIABLE_OPS:
+            return Variable(handle, False, content)
+        variable = Variable(handle, attr_value(op, "shared_name") != ANONYMOUS, content)
+        name = variable_name(op)
+        return variable if name is None else self._named.setdefault(name, variable)
 
     def _link(self, source: _Node | None, target: _Node | None) -> None:
         if source is not None and target is not None:
@@ -177,7 +176,7 @@ class Activity:
             for source, target in zip(ir.operands(op), op.results, strict=False):
                 if is_handle(source) and is_handle(target):
                     self._forward(source, target, op)
-        reads_only = forwards or op.name in NAMING_OPS or is_removable(op)
+        reads_only = forwards or op.name in VARIABLE_OPS or is_removable(op)
         for key in (*keys, *captured):
             if isinstance(key, Variable) and not reads_only:
                 self._writes(op, key)

@@ -11,7 +11,8 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import insert_op, make_op, op_class
 from tflower.dialect.types import Spec, refine, spec_of
-from tflower.passes.gradients.activity import NAMING_OPS, Key, Variable
+from tflower.dialect.variables import VARIABLE_OPS
+from tflower.passes.gradients.activity import Key, Variable
 from tflower.passes.gradients.flattening import read_ref
 from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
 from tflower.rewrite.guards import Declined
@@ -141,7 +142,7 @@ class Backward:
 
 def _current_value(variable: Variable, spec: Spec, before: Operation) -> SSAValue:
     handle, maker = variable.handle, ir.producer(variable.handle)
-    if maker is not None and maker.name in NAMING_OPS and variable.outlives_block:
+    if maker is not None and maker.name in VARIABLE_OPS and variable.outlives_block:
         (handle,) = ir.clone(maker, {}, before.parent, before).results
     if spec_of(handle).ref:
         return read_ref(handle, before)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
 from xdsl.ir import Operation, SSAValue
@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, constant_of, operand_named, source_of
 from tflower.dialect.types import Spec, spec_of, static
+from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.passes.shape_inference.routes import Routes
 from tflower.passes.shape_inference.solver import Cell, Fact, Solver
 from tflower.shapes.dims import part, partial_shape
@@ -202,10 +203,10 @@ class Contents:
             )
 
     def _link_variables(self) -> None:
-        by_name: dict[tuple[str, str], list[Operation]] = defaultdict(list)
+        by_name: dict[Hashable, list[Operation]] = defaultdict(list)
         for op in self._order:
-            if op.name == "tf.VarHandleOp":
-                by_name[attr_value(op, "container", ""), attr_value(op, "shared_name", "")] += [op]
+            if op.name in VARIABLE_OPS:
+                by_name[variable_name(op) or op].append(op)
         for op, *namesakes in by_name.values():
             if not namesakes and _is_vague(op.results[0]):
                 self._link_variable(op)
