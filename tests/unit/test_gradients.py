@@ -26,6 +26,7 @@ from tflower import (
     if_else,
     parse,
     run,
+    run_pipeline,
     tf,
     verify,
     while_loop,
@@ -241,6 +242,41 @@ def test_two_handles_with_one_name_are_one_variable():
         return read(second)
 
     assert gradients(build_module(body, SCALAR), 3.0) == [6]
+
+
+def test_a_handle_without_a_name_has_that_of_its_node():
+    module = parse(f"""
+      func.func @main(%x: {T}) -> {T} {{
+        %v = "tf.VarHandleOp"() {{shared_name = "v"}} : () -> {R}
+        %same = "tf.VarHandleOp"() {{shared_name = ""}} : () -> {R} loc("v")
+        %y = "tf.Square"(%x) : ({T}) -> {T}
+        "tf.AssignVariableOp"(%v, %y) : ({R}, {T}) -> ()
+        %0 = "tf.ReadVariableOp"(%same) : ({R}) -> {T}
+        return %0 : {T}
+      }}""")
+    run_pipeline(module, "tf-gradients")
+    assert results(module, {"arg0": 3.0}, "main_grad") == [6]
+
+
+def test_narrow_indices_do_not_overflow():
+    def gather(params, indices):
+        return tf.GatherV2(params, indices, 1, batch_dims=1)
+
+    module = build_module(gather, Spec("f32", (3, 20_000)), Spec("i16", (3, 1)))
+    (found,) = gradients(module, np.ones((3, 20_000), "f"), np.int16([[1], [19_000], [5]]))
+    assert np.argwhere(found).tolist() == [[0, 1], [1, 19_000], [2, 5]]
+
+    def last_segment(x, ids):
+        return tf.UnsortedSegmentSum(x, ids, 1 << 15)
+
+    module = build_module(last_segment, VECTOR, Spec("i16", (2,)))
+    assert gradients(module, [1.0, 1.0], np.int16([(1 << 15) - 1, -1])) == [[1, 0]]
+
+    def tail(x):
+        return tf.StridedSlice(x, *(constant([n], "i16") for n in (-2, -1, 1)))
+
+    (found,) = gradients(build_module(tail, Spec("f32", (70_000,))), np.ones(70_000, "f"))
+    assert (len(found), np.flatnonzero(found).tolist()) == (70_000, [69_998])
 
 
 def test_a_ref_is_read_when_its_user_runs():

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import (
-    zeros_like,
-)
+from tflower.rewrite.shaping import zeros_like
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Diag)
@@ -40,10 +39,6 @@ def set_diag(dy: Val, diagonal: Val) -> Gradients:
     return tf.MatrixSetDiag(dy, zeros_like(diagonal)), tf.MatrixDiagPart(dy)
 
 
-def _total(x: Val) -> Val:
-    return tf.Sum(tf.Reshape(x, [-1]), 0)
-
-
 # The V2 ops are the V3 ops with this alignment.
 _LEFT = "LEFT_LEFT"
 
@@ -51,14 +46,14 @@ _LEFT = "LEFT_LEFT"
 @gradient(tf.MatrixDiagV2, tf.MatrixDiagV3)
 def band_diag(dy: Val, diagonal: Val, k: Val, align: str = _LEFT) -> Gradients:
     outside, inside = set_band_diag(dy, diagonal, k, align)
-    return inside, _total(outside)
+    return inside, sum_all(outside)
 
 
 @gradient(tf.MatrixDiagPartV2, tf.MatrixDiagPartV3)
 def band_diag_part(dy: Val, input: Val, k: Val, align: str = _LEFT) -> Gradients:
     zeros = zeros_like(input)
     is_padding = tf.MatrixDiagPartV3(zeros, k, 1, align=align)
-    return tf.MatrixSetDiagV3(zeros, dy, k, align=align), _total(dy * is_padding)
+    return tf.MatrixSetDiagV3(zeros, dy, k, align=align), sum_all(dy * is_padding)
 
 
 @gradient(tf.MatrixSetDiagV2, tf.MatrixSetDiagV3)

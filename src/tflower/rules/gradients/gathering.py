@@ -24,6 +24,12 @@ from tflower.rewrite.shaping import (
     zeros_like,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.reductions import sum_all
+
+
+def wide(indices: Val) -> Val:
+    """In a type that can also hold sizes, and offsets into a whole tensor."""
+    return indices if indices.dtype in ("i32", "i64") else cast(indices, "i32")
 
 
 def _numbered(dims: Sequence[Dim], start: Dim = 0) -> Val:
@@ -51,6 +57,7 @@ def gather_v2(dy: Val, params: Val, indices: Val, axis: Val, batch_dims: int) ->
     rows = tf.Transpose(dy, [*range(batch), *range(place, end), *outer, *inner]) if outer else dy
     if batch:
         starts = _numbered([*dims[:batch], *[1] * (index_rank - batch)]) * dims[place]
+        indices = wide(indices)
         indices += cast(starts, indices.dtype)
     summed = tf.UnsortedSegmentSum(rows, indices, product([*dims[:batch], dims[place]]))
     if batch:
@@ -60,15 +67,11 @@ def gather_v2(dy: Val, params: Val, indices: Val, axis: Val, batch_dims: int) ->
     return tf.Transpose(summed, back) if outer else summed
 
 
-def _wide(indices: Val) -> Val:
-    return indices if indices.dtype in ("i32", "i64") else cast(indices, "i32")
-
-
 @gradient(tf.GatherNd)
 def gather_nd(dy: Val, params: Val, indices: Val, attrs: dict[str, Any]) -> Val:
     if indices.shape is not None and indices.shape[-1] == 0:  # each index reads all of `params`
         return tf.Sum(dy, [*range(len(indices.shape) - 1)])
-    indices = _wide(indices)
+    indices = wide(indices)
     if indices.rank in (1, None):  # the scatters do not take a lone index
         indices, dy = tf.ExpandDims(indices, 0), tf.ExpandDims(dy, 0)
     return tf.ScatterNd(indices, dy, shape_of(params, indices.dtype), **attrs)
@@ -148,5 +151,5 @@ def sparse_to_dense(dy: Val, sparse_indices: Val, sparse_values: Val) -> Gradien
         sparse_indices if rank_of(sparse_indices) == 2 else tf.Reshape(sparse_indices, [-1, 1])
     )
     picked = tf.GatherNd(dy, indices)
-    rest = tf.Sum(tf.Reshape(dy, [-1]), 0) - tf.Sum(picked, 0)
+    rest = sum_all(dy) - tf.Sum(picked, 0)
     return sum_to(picked, sparse_values), rest

@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
-from tflower.rewrite.shaping import (
-    cast,
-    conj,
-    dims_of,
-    rank_of,
-    sum_to,
-)
+from tflower.rewrite.shaping import cast, conj, dims_of, rank_of, sum_to
 from tflower.rewrite.values import Val
 
 _ELLIPSIS = "."

@@ -26,10 +26,8 @@ def _read(gradients: Val, index: Val, like: Val) -> Val:
 
 
 def _row_shape(tensor: Val) -> Val:
-    return tf.Slice(tf.Shape(tensor), [1], [-1]) if tensor.rank is None else _vector(tensor)
-
-
-def _vector(tensor: Val) -> Val:
+    if tensor.rank is None:
+        return tf.Slice(tf.Shape(tensor), [1], [-1])
     dims = dims_of(tensor)[1:]
     known = [dim for dim in dims if isinstance(dim, int)]
     return constant(known, "i32") if len(known) == len(dims) else tf.Pack(dims)
@@ -135,6 +133,7 @@ def concat(dy: list[Val], y: list[Val], input_handle: Val) -> Val:
 def split(dy: Val, tensor: Val, lengths: Val) -> Val:
     shape = tf.ConcatV2([constant([-1]), _row_shape(tensor)], 0)
     specs = [tensor.spec, lengths.spec]
-    return tf.TensorListConcatV2(dy, shape, lengths, element_dtype=tensor.dtype, result_spec=specs)[
-        0
-    ]
+    rows, _ = tf.TensorListConcatV2(
+        dy, shape, lengths, element_dtype=tensor.dtype, result_spec=specs
+    )
+    return rows

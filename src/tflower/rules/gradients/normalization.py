@@ -5,12 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import (
-    cast,
-    dims_of,
-    size_of,
-    zeros_like,
-)
+from tflower.rewrite.shaping import cast, dims_of, size_of, zeros_like
 from tflower.rewrite.values import Val
 
 

@@ -7,12 +7,9 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import (
-    full_like,
-    ints_of,
-    shape_of,
-)
+from tflower.rewrite.shaping import full_like, ints_of, shape_of
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Pad)
@@ -27,7 +24,7 @@ def pad(dy: Val, input: Val, paddings: Val) -> Val:
 @gradient(tf.PadV2)
 def pad_v2(dy: Val, input: Val, paddings: Val) -> Gradients:
     is_border = tf.PadV2(full_like(input, False, "i1"), paddings, True)
-    return pad(dy, input, paddings), tf.Sum(tf.Reshape(tf.SelectV2(is_border, dy, 0), [-1]), 0)
+    return pad(dy, input, paddings), sum_all(tf.SelectV2(is_border, dy, 0))
 
 
 @gradient(tf.MirrorPad)

@@ -18,17 +18,21 @@ from tflower.rewrite.shaping import (
 from tflower.rewrite.values import Val
 
 
-def _constant_axes(input: Val, axes: Val) -> list[int] | None:
-    if input.rank is None or axes.ints is None or None in axes.ints:
-        return None
-    return sorted({axis % input.rank for axis in ints_of(axes, "axes")})
+def sum_all(x: Val) -> Val:
+    return tf.Sum(tf.Reshape(x, [-1]), 0) if x.rank is None else tf.Sum(x, [*range(x.rank)])
+
+
+def _axes_of(input: Val, axes: Val) -> list[int]:
+    rank = rank_of(input)
+    return sorted({axis % rank for axis in ints_of(axes, "axes")})
 
 
 def _unreduced(reduced: Val, input: Val, axes: Val, keep_dims: bool) -> Val:
     """A result or its gradient, in a shape that broadcasts against the input."""
     if keep_dims or reduced.shape == ():
         return reduced
-    if (known := _constant_axes(input, axes)) is not None:
+    if input.rank is not None and axes.ints is not None and None not in axes.ints:
+        known = _axes_of(input, axes)
         dims = [1 if axis in known else dim for axis, dim in enumerate(dims_of(input))]
         return tf.Reshape(reduced, dims)
     rank = tf.Rank(input)
@@ -69,10 +73,8 @@ def norm(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -
 @gradient(tf.Prod)
 def prod(dy: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
     """The product of all other elements, found without a division, which a zero would spoil."""
-    rank_of(input)
-    ints_of(reduction_indices, "axes")
     others, rest = None, input
-    for axis in _constant_axes(input, reduction_indices) or ():
+    for axis in _axes_of(input, reduction_indices):
         before = tf.Cumprod(rest, axis, exclusive=True)
         around = before * tf.Cumprod(rest, axis, exclusive=True, reverse=True)
         others = around if others is None else others * around

@@ -21,6 +21,7 @@ from tflower.rewrite.shaping import (
     sum_to,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Reshape)
@@ -48,19 +49,15 @@ def broadcast_to(dy: Val, input: Val) -> Val:
     return sum_to(dy, input)
 
 
-def _sum_all(x: Val) -> Val:
-    return tf.Sum(tf.Reshape(x, [-1]), 0) if x.rank is None else tf.Sum(x, [*range(x.rank)])
-
-
 @gradient(tf.Fill)
 def fill(dy: Val) -> Val:
-    return _sum_all(dy)
+    return sum_all(dy)
 
 
 @gradient(tf.OneHot)
 def one_hot(dy: Val, indices: Val, depth: Val, axis: int) -> Gradients:
     is_on = tf.OneHot(indices, depth, constant(True), constant(False), axis=axis)
-    return _sum_all(tf.SelectV2(is_on, dy, 0)), _sum_all(tf.SelectV2(is_on, 0, dy))
+    return sum_all(tf.SelectV2(is_on, dy, 0)), sum_all(tf.SelectV2(is_on, 0, dy))
 
 
 @gradient(tf.Range)

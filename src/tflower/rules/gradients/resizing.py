@@ -7,12 +7,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient, refuse
-from tflower.rewrite.shaping import (
-    Dim,
-    cast,
-    dims_of,
-    full_like,
-)
+from tflower.rewrite.shaping import Dim, cast, dims_of, full_like
 from tflower.rewrite.values import Val
 
 

@@ -6,14 +6,9 @@ from collections.abc import Callable
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.shaping import (
-    cast,
-    conj,
-    dims_of,
-    full_like,
-    rank_of,
-)
+from tflower.rewrite.shaping import cast, conj, dims_of, full_like, rank_of
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.gathering import wide
 
 
 def _spread(per_segment: Val, segment_ids: Val) -> Val:
@@ -21,7 +16,7 @@ def _spread(per_segment: Val, segment_ids: Val) -> Val:
     if segment_ids.ints is not None and all(i is not None and i >= 0 for i in segment_ids.ints):
         return tf.GatherV2(per_segment, segment_ids, 0)
     nowhere = tf.Pad(per_segment, [[1, 0], *[[0, 0]] * (rank_of(per_segment) - 1)])
-    return tf.GatherV2(nowhere, tf.Maximum(segment_ids + 1, 0), 0)
+    return tf.GatherV2(nowhere, tf.Maximum(wide(segment_ids) + 1, 0), 0)
 
 
 def _summed(rows: Val, segment_ids: Val, like: Val) -> Val:

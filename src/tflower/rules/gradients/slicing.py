@@ -6,13 +6,9 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import (
-    ints_of,
-    shape_of,
-    sum_to,
-    zeros_like,
-)
+from tflower.rewrite.shaping import ints_of, shape_of, sum_to, zeros_like
 from tflower.rewrite.values import Val
+from tflower.rules.gradients.gathering import wide
 
 
 def _placed(part: Val, whole: Val, begin: Val) -> Val:
@@ -36,6 +32,7 @@ def plain_slice(dy: Val, input: Val, begin: Val) -> Val:
 def strided_slice(
     dy: Val, input: Val, begin: Val, end: Val, strides: Val, attrs: dict[str, Any]
 ) -> Val:
+    begin, end, strides = map(wide, (begin, end, strides))
     return tf.StridedSliceGrad(shape_of(input, begin.dtype), begin, end, strides, dy, **attrs)
 
 
