@@ -8,6 +8,7 @@ from import_checks import accepted_text, assert_results, floats, run_imported
 
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.importing import import_function, import_graph_def
+from tflower.passes.manager import run_pipeline
 from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
@@ -102,6 +103,108 @@ def test_a_ref_variable_is_read_before_its_update_unless_an_edge_says_otherwise(
     got = run_imported(module, state={"var.w": np.float32([1, 2])})
     assert_results(got, expected)
     assert got["var.w"].tolist() == [11, 12]
+
+
+def check_update_of_ones(graph, outputs, targets=()):
+    """The same as TensorFlow, as imported and once lowered, for a variable `w` of ones."""
+    expected = in_session([outputs, list(targets)])[0]
+    names = {"outputs": [t.name for t in outputs], "targets": [t.name for t in targets]}
+    with collecting_warnings() as warnings:
+        module = import_graph_def(graph.as_graph_def(), **names)
+    assert not warnings
+    assert_results(run_imported(module, state={"var.w": ONES}), expected)
+    run_pipeline(module, "tf-lower-to-pure")
+    assert_results(run_imported(module, state={"var.w": ONES}), expected)
+    return [value.flat[0] for value in expected]
+
+
+def used_after_an_update(snapshot):
+    w = v1.Variable(ONES, name="w", use_resource=False)
+    old = snapshot(w)
+    with tf.control_dependencies([old]):
+        update = v1.assign_add(w, 10 * ONES, name="update")
+    with tf.control_dependencies([update]):
+        return old, update.op, old * 2
+
+
+ONES = np.ones((2, 16), np.float32)
+SHARING = {
+    "identity": lambda w: tf.identity(tf.identity(w)),
+    "of an update": lambda w: tf.identity(v1.assign(w, ONES)),
+    "reshaped": lambda w: tf.stop_gradient(tf.reshape(w, [-1])),
+    "one of several": lambda w: tf.identity_n([tf.constant(0), w])[1],
+    "from a branch": lambda w: v1.cond(tf.constant(True), lambda: tf.squeeze(w), lambda: -w),
+}
+COPIES = {
+    "snapshot": lambda w: tf.raw_ops.Snapshot(input=w),
+    "transposed": tf.transpose,
+    "columns": lambda w: tf.split(w, 2, axis=1)[0],
+    "reduced": lambda w: tf.reduce_max(tf.reshape(w, [-1])),
+    "computed by a function": lambda w: tf.function(lambda x: (x, x * x))(w.value())[1],
+    "from the other branch": lambda w: v1.cond(tf.constant(False), w.read_value, lambda: w * w),
+}
+UNSURE = {
+    "row": lambda w: w[1],
+    "tiled once": lambda w: tf.tile(w, [1, 1]),
+    "through a function": lambda w: tf.function(lambda x: x)(w.value()),
+    "through a loop": lambda w: v1.while_loop(
+        lambda i, _: i < 2, lambda i, x: (i + 1, x), [0, w.value()]
+    )[1],
+}
+
+
+@pytest.mark.parametrize("name", [*SHARING, *COPIES])
+def test_what_shares_the_memory_of_a_ref_variable_shows_later_updates(graph, name):
+    old, update, doubled = used_after_an_update((SHARING | COPIES)[name])
+    value = 11 if name in SHARING else 1
+    assert check_update_of_ones(graph, [doubled]) == [2 * value]
+    assert check_update_of_ones(graph, [old], [update]) == [value]
+
+
+@pytest.mark.parametrize("name", UNSURE)
+def test_what_may_share_the_memory_of_a_ref_variable_is_refused_after_an_update(graph, name):
+    old, update, doubled = used_after_an_update(UNSURE[name])
+    cause = "may share the memory of a ref variable that 'update' then updates"
+    with pytest.raises(TflowerError, match=rf"{cause}.*\(node '{doubled.op.name}'\)"):
+        import_graph_def(graph.as_graph_def(), outputs=[doubled.name])
+    with collecting_warnings() as warnings:
+        import_graph_def(graph.as_graph_def(), outputs=[old.name], targets=[update.name])
+    assert cause in warnings[0].message
+
+
+def test_a_ref_variable_shows_the_updates_made_in_branches_and_loops(graph):
+    w = v1.Variable(ONES, name="w", use_resource=False)
+
+    def updated(then):
+        with tf.control_dependencies([v1.assign_add(w, 10 * ONES)]):
+            return then()
+
+    def step(i, total):
+        total += tf.reshape(w, [2, 16])
+        with tf.control_dependencies([total]):
+            return updated(lambda: (i + 1, tf.identity(total)))
+
+    def loop(body):
+        start = [0, 0 * ONES]
+        return v1.while_loop(lambda i, _: i < 2, body, start, parallel_iterations=1)[1]
+
+    assert check_update_of_ones(graph, [loop(step)]) == [1 + 11]
+    nested = loop(lambda i, total: (i + 1, total + loop(step)))
+    with tf.control_dependencies([nested]):
+        afterwards = w * 1
+    assert check_update_of_ones(graph, [afterwards]) == [41]
+    branch = v1.cond(tf.constant(True), lambda: updated(lambda: w * 2), lambda: 0 * ONES)
+    assert check_update_of_ones(graph, [branch]) == [22]
+
+
+@pytest.mark.parametrize(("training", "expected"), [(False, 2), (True, 6)])
+def test_a_moving_average_that_one_branch_updates_and_the_other_returns(graph, training, expected):
+    w, training = v1.Variable(ONES, name="w", use_resource=False), tf.constant(training)
+    mean = v1.cond(training, lambda: 3 * ONES, lambda: w.value())
+    update = v1.cond(training, lambda: v1.assign_add(w, mean), lambda: 0 * ONES)
+    with tf.control_dependencies([update]):
+        doubled = mean * 2
+    assert check_update_of_ones(graph, [doubled]) == [expected]
 
 
 def test_unordered_effects_keep_the_order_of_the_file_and_control_edges_stay(graph):
@@ -313,6 +416,16 @@ def test_a_variable_as_an_argument_of_a_function():
     assert state == {}
     assert "%arg0: tensor<!tf_type.resource<tensor<1xf32>>>" in to_text(module)
     assert run_imported(module, np.float32([1]), np.float32([2]))["arg0"] == [3]
+
+
+def test_a_variable_that_is_used_only_by_its_handle():
+    w = tf.Variable([1.0, 2.0], name="w")
+
+    def step(delta):
+        tf.raw_ops.ResourceApplyGradientDescent(var=w.handle, alpha=0.5, delta=delta)
+
+    module, state = import_function(step, floats(2))
+    assert run_imported(module, np.float32([4, 2]), state=state)["var.w"].tolist() == [-1, 1]
 
 
 def test_a_captured_table_is_refused():

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.npz import load_npz
+from tflower.engines.running import run
 from tflower.importing import import_saved_model
 from tflower.text.printer import to_text
 
@@ -172,14 +174,67 @@ def test_tf1_variables_with_partitions_other_keys_and_a_training_target(tmp_path
     np.testing.assert_allclose(got["var.renamed"], trained, rtol=1e-4)
 
 
-def test_a_table_that_loading_would_fill_gets_a_warning(tmp_path):
-    model = tf.Module()
-    model.table = tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer([1], [2]), 0)
-    lookup = tf.function(lambda x: model.table.lookup(x), [tf.TensorSpec([1], tf.int32)])
-    tf.saved_model.save(model, tmp_path, signatures={"lookup": lookup})
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_a_variable_that_the_init_op_changes_is_left_out_of_the_state(tmp_path, use_resource):
+    with tf.Graph().as_default(), v1.Session() as session:
+        w, b = (v1.Variable(2.0, name=name, use_resource=use_resource) for name in "wb")
+        x, init = v1.placeholder(tf.float32, []), v1.assign_add(w, b).op
+        session.run(v1.global_variables_initializer())
+        v1.saved_model.simple_save(session, str(tmp_path / "m"), {"x": x}, {"y": x * w + b}, init)
     with collecting_warnings() as warnings:
-        accepted_text(import_saved_model(tmp_path, "lookup").module)
-    assert "this table starts empty" in warnings[0].message
+        module, state = import_saved_model(tmp_path / "m", "serving_default")
+    assert re.match(r"loading the model would run 'AssignAdd\w*' on 'var.w'", warnings[0].message)
+    assert list(state) == ["var.b"]
+    with pytest.raises(TflowerError, match=r"not initialized; give 'var\.w'"):
+        run_imported(module, np.float32(1), state=state)
+
+
+def looked_up(path, signature):
+    with collecting_warnings() as warnings:
+        module, state = import_saved_model(path, signature)
+    assert not warnings
+    accepted_text(module)
+    inputs = {"arg0": np.array([b"b", b"z"], object), **state}
+    first, again = (run(module, inputs, engine="tensorflow")["result0"].tolist() for _ in range(2))
+    assert first == again
+    return first
+
+
+def word_table(folder):
+    (folder / "words.txt").write_text("a\nb\n")
+    columns = tf.lookup.TextFileIndex
+    words = tf.lookup.TextFileInitializer(
+        str(folder / "words.txt"), tf.string, columns.WHOLE_LINE, tf.int64, columns.LINE_NUMBER
+    )
+    return tf.lookup.StaticHashTable(words, -1)
+
+
+def test_constant_tables_are_filled_by_the_program_and_others_refused(tmp_path):
+    model, keys = tf.Module(), tf.TensorSpec([2], tf.string)
+    model.tables = {
+        "listed": tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["b"], [5]), -1),
+        "words": word_table(tmp_path),
+        "mutable": tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, -1),
+    }
+    lookups = {
+        name: tf.function(lambda x, table=table: table.lookup(x)).get_concrete_function(keys)
+        for name, table in model.tables.items()
+    }
+    tf.saved_model.save(model, tmp_path / "m", signatures=lookups)
+    (tmp_path / "words.txt").unlink()
+    assert looked_up(tmp_path / "m", "listed") == [5, -1]
+    assert looked_up(tmp_path / "m", "words") == [1, -1]
+    with pytest.raises(TflowerError, match="loading the model fills this MutableHashTableV2"):
+        import_saved_model(tmp_path / "m", "mutable")
+
+
+def test_a_tf1_table_is_filled_from_its_asset(tmp_path):
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.string, [2])
+        ends = {"x": x}, {"y": word_table(tmp_path).lookup(x)}
+        v1.saved_model.simple_save(session, str(tmp_path / "m"), *ends, v1.tables_initializer())
+    (tmp_path / "words.txt").unlink()
+    assert looked_up(tmp_path / "m", "serving_default") == [1, -1]
 
 
 def test_an_exported_keras_model(tmp_path):

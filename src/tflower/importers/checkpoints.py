@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import VARIABLES, Body, Node, Tensor
+from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, origin
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import tf
 from tflower.kernels.tensors import Array, spec_of_array
@@ -56,7 +55,7 @@ def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Te
 
     for node in needed_nodes(body, library):
         if node.op in _ASSIGNS and len(node.inputs) == 2:
-            name, port = _origin(node.inputs[1], body.nodes)
+            name, port = origin(node.inputs[1], body.nodes, _FORWARDERS)
             source = body.nodes.get(name)
             if source is not None and source.op == "RestoreV2" and len(source.inputs) == 3:
                 keys, parts = map(listed, source.inputs[1:])
@@ -64,7 +63,7 @@ def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Te
                     entry = Entry(
                         keys[min(port, len(keys) - 1)], (parts[port:] or parts[-1:] or [""])[0]
                     )
-                    found.setdefault(_origin(node.inputs[0], body.nodes), entry)
+                    found.setdefault(origin(node.inputs[0], body.nodes, _FORWARDERS), entry)
         elif node.op in _CALLS and "f" in node.attrs:
             name = node.attrs["f"].func.name
             if name in library.functions and name not in callers:
@@ -72,18 +71,10 @@ def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Te
                 inner = _restored(callee, library, (*callers, name))
                 for argument, passed in zip(callee.arguments, node.inputs, strict=False):
                     if argument.tensor in inner:
-                        found.setdefault(_origin(passed, body.nodes), inner[argument.tensor])
+                        found.setdefault(
+                            origin(passed, body.nodes, _FORWARDERS), inner[argument.tensor]
+                        )
     return found
-
-
-def _origin(tensor: Tensor, nodes: Mapping[str, Node]) -> Tensor:
-    seen = set()
-    while (node := nodes.get(tensor.node)) and node.op in _FORWARDERS and node.inputs:
-        if node in seen:
-            break
-        seen.add(node)
-        tensor = node.inputs[0]
-    return tensor
 
 
 class Checkpoint:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
@@ -13,10 +13,11 @@ from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
 from tflower.dialect.locations import WrittenLoc
 from tflower.dialect.types import Spec
 from tflower.importers.attr_values import BadValue
-from tflower.importers.protos import Proto
+from tflower.importers.protos import AttrValue, Proto
 
 PLACEHOLDERS = ("Placeholder", "PlaceholderV2", "_Arg")
-VARIABLES = ("VarHandleOp", "VariableV2", "Variable")
+REF_VARIABLES = ("VariableV2", "Variable")
+VARIABLES = ("VarHandleOp", *REF_VARIABLES)
 
 
 class Tensor(NamedTuple):
@@ -83,6 +84,23 @@ class Body:
 
 def named_location(name: str) -> LocationAttr:
     return cast("LocationAttr", WrittenLoc.named(name))
+
+
+def variable_identity(node: Node) -> tuple[bytes, str]:
+    """The container and the name. Nodes that have the same ones are one variable."""
+    container, name = (node.attrs.get(key, AttrValue()).s for key in ("container", "shared_name"))
+    return container, name.decode("utf-8", "surrogateescape") or node.name
+
+
+def origin(tensor: Tensor, nodes: Mapping[str, Node], through: Container[str]) -> Tensor:
+    """Where a tensor comes from, behind the ops that pass on their first input."""
+    seen = set()
+    while (node := nodes.get(tensor.node)) and node.op in through and node.inputs:
+        if node in seen:
+            break
+        seen.add(node)
+        tensor = node.inputs[0]
+    return tensor
 
 
 def by_name(nodes: Iterable[Node]) -> dict[str, Node]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.importers.library import Library
-from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Body, Node, Tensor
+from tflower.importers.nodes import PLACEHOLDERS, REF_VARIABLES, VARIABLES, Body, Node, Tensor
 
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 
@@ -66,12 +66,12 @@ def _has_effect(node: Node, library: Library) -> bool:
     return effect is Effect.ANY and node.op not in PLACEHOLDERS
 
 
-def is_snapshot(node: Node, body: Body) -> bool:
+def _is_snapshot(node: Node, body: Body) -> bool:
     """Whether a node is the `Identity` through which a TF1 graph reads a ref variable."""
     if node.op != "Identity" or node.controls or len(node.inputs) != 1:
         return False
     source = body.nodes.get(node.inputs[0].node)
-    return source is not None and source.op in ("VariableV2", "Variable")
+    return source is not None and source.op in REF_VARIABLES
 
 
 def ordered_nodes(body: Body, library: Library) -> list[Node]:
@@ -81,7 +81,7 @@ def ordered_nodes(body: Body, library: Library) -> list[Node]:
     first when TensorFlow runs the graph. The rest keep the order of the file.
     """
     edges, nodes = Edges(body), needed_nodes(body, library)
-    nodes.sort(key=lambda node: node.op not in VARIABLES and not is_snapshot(node, body))
+    nodes.sort(key=lambda node: node.op not in VARIABLES and not _is_snapshot(node, body))
     followers: dict[Node, list[int]] = {node: [] for node in nodes}
     waiting = [0] * len(nodes)
     for position, node in enumerate(nodes):

@@ -16,14 +16,15 @@ from tflower.dialect.types import Spec, refine
 from tflower.importers.attr_values import shape_from
 from tflower.importers.checkpoints import Checkpoint, Entry, checkpoint_entries
 from tflower.importers.graph_defs import graph_body, graph_nodes, listing
+from tflower.importers.init_ops import fill_tables, init_targets, name_asset_files, writers
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
-from tflower.importers.nodes import VARIABLES, Body, Node
+from tflower.importers.nodes import VARIABLES, Body, Node, variable_identity
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
 from tflower.kernels.tensors import Array
 
-FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
+_FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
 
@@ -36,6 +37,7 @@ def convert_saved_model(
     ends = _signature(meta_graph, signature)
     graph = meta_graph.graph_def
     library, nodes = Library(graph.library.function), graph_nodes(graph)
+    name_asset_files(meta_graph, nodes, file.parent)
     inputs, outputs = _tensor_names(ends.inputs), _tensor_names(ends.outputs)
     # A TF1 signature may list an op without results, such as a training step, as an output.
     steps = [name for key, name in outputs if not ends.outputs[key].dtype and ":" not in name]
@@ -47,27 +49,32 @@ def convert_saved_model(
             stated = argument.spec.with_shape(shape_from(info.tensor_shape))
             body.arguments[index] = argument._replace(spec=refine(argument.spec, stated))
 
-    entries = checkpoint_entries(nodes, library, meta_graph.saver_def.restore_op_name)
-    names = _name_variables(nodes, entries)
+    restore = meta_graph.saver_def.restore_op_name
+    entries = checkpoint_entries(nodes, library, restore)
+    initialized = writers(nodes, library, init_targets(meta_graph))
+    fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
+    _name_variables(nodes, entries)
     module = build_module(body, library, graph.versions)
+    # The checkpoint has these as they are before the init op.
+    outdated = {_key(node) for node in initialized if node.op in VARIABLES}
     state: dict[str, Array] = {}
     if entries:
         checkpoint = Checkpoint(file.parent)
         for name, entry in entries.items():
             value = checkpoint.read(entry, _content(nodes[name], library))
-            if value is not None:
-                state[f"var.{names[name]}"] = value
-    _warn_of_unset_state(body, library, state)
+            if value is not None and _key(nodes[name]) not in outdated:
+                state[_key(nodes[name])] = value
+    _warn_of_unset_variables(body, library, state, initialized)
     return module, dict(sorted(state.items()))
 
 
 def _model_file(path: Path) -> Path:
     if not path.is_dir():
         return path
-    for name in FILE_NAMES:
+    for name in _FILE_NAMES:
         if (path / name).exists():
             return path / name
-    raise TflowerError(f"'{path}' is not a SavedModel: it has no {' or '.join(FILE_NAMES)}")
+    raise TflowerError(f"'{path}' is not a SavedModel: it has no {' or '.join(_FILE_NAMES)}")
 
 
 def _meta_graph(file: Path, tags: Sequence[str]) -> Proto:
@@ -106,23 +113,17 @@ def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
     return [(key, infos[key].name) for key in sorted(infos)]
 
 
-def _shared_name(node: Node) -> str:
-    written = node.attrs["shared_name"].s if "shared_name" in node.attrs else b""
-    return str(written.decode("utf-8", "surrogateescape")) or node.name
+def _key(variable: Node) -> str:
+    return f"var.{variable_identity(variable)[1]}"
 
 
-def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> dict[str, str]:
+def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> None:
     """Give each variable the name of its entry. Nodes that shared a variable still do."""
-
-    def identity(node: Node) -> tuple[bytes, str]:
-        return node.attrs.get("container", AttrValue()).s, _shared_name(node)
-
     chosen: dict[tuple[bytes, str], str] = {}
     taken: set[str] = set()
-    names = {}
     variables = [node for node in nodes.values() if node.op in VARIABLES]
     for node in sorted(variables, key=lambda node: node.name not in entries):
-        if (variable := identity(node)) not in chosen:
+        if (variable := variable_identity(node)) not in chosen:
             entry = entries.get(node.name)
             name = (
                 entry.key.removesuffix(_VALUE_SUFFIX) if entry and not entry.part else variable[1]
@@ -131,9 +132,7 @@ def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> 
                 name += "_"
             taken.add(name)
             chosen[variable] = name
-        name = names[node.name] = chosen[variable]
-        node.attrs["shared_name"] = AttrValue(s=name.encode("utf-8", "surrogateescape"))
-    return names
+        node.attrs["shared_name"] = AttrValue(s=chosen[variable].encode("utf-8", "surrogateescape"))
 
 
 def _content(variable: Node, library: Library) -> Spec:
@@ -141,12 +140,19 @@ def _content(variable: Node, library: Library) -> Spec:
     return spec.subtypes[0] if spec.subtypes else spec._replace(ref=False)
 
 
-def _warn_of_unset_state(body: Body, library: Library, state: Mapping[str, Array]) -> None:
-    for node in needed_nodes(body, library):
-        if node.op in VARIABLES and (key := f"var.{_shared_name(node)}") not in state:
-            message = f"the checkpoint has no value for '{key}'; add one to the inputs"
-        elif "HashTable" in node.op and library.knows(node) and node.op not in library.functions:
-            message = "this table starts empty: the model fills it when it is loaded"
-        else:
+def _warn_of_unset_variables(
+    body: Body, library: Library, state: Mapping[str, Array], initialized: Mapping[Node, list[Node]]
+) -> None:
+    needed = dict.fromkeys(needed_nodes(body, library))
+    for node in needed:
+        if node.op not in VARIABLES or _key(node) in state:
             continue
-        warn(Diagnostic(message, node.location, "warning"))
+        setters = initialized.get(node, [])
+        left_out = next((setter for setter in setters if setter not in needed), None)
+        if left_out is not None:
+            cause = f"loading the model would run '{left_out.name}' on '{_key(node)}'"
+            message = f"{cause}, so the state has no value for it; add one to the inputs"
+            warn(Diagnostic(message, node.location, "warning"))
+        elif not setters:
+            message = f"the checkpoint has no value for '{_key(node)}'; add one to the inputs"
+            warn(Diagnostic(message, node.location, "warning"))

@@ -1,62 +1,265 @@
 """Reads a ref variable again for the nodes that run after an update of it.
 
-A TF1 graph reads a ref variable through one `Identity`, whose result shares the variable's
-memory. So a node that uses this snapshot after an update sees the new value. In the IR the
-result of an `Identity` is a value, and never changes.
+A TF1 graph reads a ref variable through an `Identity`, whose result shares the variable's
+memory, and so do the views of that result. A node that takes one of these snapshots after an
+update sees the new value. In the IR a result is a value, and never changes.
 """
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import NamedTuple
 
+from tflower.dialect.errors import Diagnostic, warn
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor
-from tflower.importers.ordering import Edges, is_snapshot
+from tflower.importers.nodes import REF_VARIABLES, Body, Node, Tensor, variable_identity
+from tflower.importers.ordering import NEXT_ITERATIONS, Edges
+from tflower.importers.protos import AttrValue
+from tflower.importers.views import View, Views
 
 _ONLY_PASS_REFS_ON = frozenset(
     {"RefIdentity", "RefSwitch", "RefEnter", "RefExit", "RefMerge", "RefNextIteration"}
     | {"RefSelect", "IsVariableInitialized"}
 )
+_READ_NO_ELEMENTS = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 
 
 def with_fresh_reads(ordered: list[Node], body: Body, library: Library) -> list[Node]:
-    """The nodes, with a new `Identity` before each that would get a stale snapshot."""
-    fed = {argument.tensor for argument in body.arguments}
-    snapshots = {Tensor(n.name): n for n in ordered if is_snapshot(n, body)}
-    snapshots = {key: n for key, n in snapshots.items() if fed.isdisjoint((key, *n.inputs))}
-    if not snapshots:
+    """The nodes, with a new read before each that would get a stale snapshot.
+
+    An output is taken when all nodes have run, so those of `body` may be replaced too.
+    """
+    if not any(node.op in REF_VARIABLES for node in ordered):
         return ordered
-    edges = Edges(body)
-    # Sets of variables are the bits of an integer, so that a union is cheap.
-    variables = dict.fromkeys(snapshot.inputs[0].node for snapshot in snapshots.values())
-    refs = {name: 1 << index for index, name in enumerate(variables)}
-    updated: dict[str, int] = {}
-    counts: Counter[str] = Counter()
-    result = []
-    for node in ordered:
-        sources = [source.name for source in edges.before(node)]
-        so_far = 0
-        for source in sources:
-            so_far |= updated.get(source, 0)
-        for index, tensor in enumerate(node.inputs):
-            snapshot = snapshots.get(tensor)
-            if snapshot and so_far & (bit := refs[snapshot.inputs[0].node]) and node.op != "Merge":
-                counts[snapshot.name] += 1
-                read = replace(
-                    snapshot,
-                    name=f"{snapshot.name} (again {counts[snapshot.name]})",
-                    controls=[source for source in sources if updated.get(source, 0) & bit],
-                )
-                result.append(read)
-                node.inputs[index] = Tensor(read.name)
-        result.append(node)
-        definition = library.definition(node)
-        pairs = zip(definition.inputs, node.inputs, strict=False)
-        taken = [refs[tensor.node] for arg, tensor in pairs if arg.ref and tensor.node in refs]
-        if taken and any(output.ref for output in definition.outputs):
-            refs[node.name] = taken[0]
-        for bit in taken if node.op not in _ONLY_PASS_REFS_ON else ():
-            so_far |= bit
-        updated[node.name] = so_far
-    return result
+    updates = _Updates(ordered, body, library)
+    return _Refresher(ordered, body, library, updates).nodes() if updates.nodes else ordered
+
+
+def _union(sets: Iterable[int]) -> int:
+    return reduce(or_, sets, 0)
+
+
+class _Updates:
+    """The updates of ref variables. A set of them is an integer, so that a union is cheap.
+
+    A loop that updates a variable counts as one more update of it, done on entering the loop.
+    """
+
+    def __init__(self, ordered: list[Node], body: Body, library: Library) -> None:
+        self.nodes: list[Node] = []
+        """For each bit, the node that makes the update."""
+        self.resizing = 0
+        """Those that may give their variable other memory."""
+        self._own: dict[str, int] = {}
+        self._loops: dict[bytes, int] = {}
+        self._of_variable: dict[tuple[bytes, str], int] = defaultdict(int)
+        self._variables: dict[Tensor, set[tuple[bytes, str]]] = {}
+        self._entered: dict[Tensor, set[bytes]] = {}
+        fed = {argument.tensor for argument in body.arguments}
+        for node in ordered:
+            self._follow_refs(node, library, fed)
+        edges = Edges(body)
+        self.done: dict[str, int] = {}
+        """By node: the updates that have run once it has."""
+        for node in ordered:
+            own = self._loops.get(_frame(node), 0) | self._own.get(node.name, 0)
+            self.done[node.name] = own | self.after(n.name for n in edges.before(node))
+
+    def after(self, names: Iterable[str]) -> int:
+        return _union(self.done.get(name, 0) for name in names)
+
+    def is_ref(self, tensor: Tensor) -> bool:
+        return tensor in self._variables
+
+    def of(self, ref: Tensor) -> int:
+        return _union(self._of_variable[variable] for variable in self._variables.get(ref, ()))
+
+    def _follow_refs(self, node: Node, library: Library, fed: set[Tensor]) -> None:
+        if node.op in REF_VARIABLES and Tensor(node.name) not in fed:
+            self._variables[Tensor(node.name)] = {variable_identity(node)}
+        if not any(map(self.is_ref, node.inputs)):
+            return
+        args = library.definition(node).inputs
+        takes_ref = [arg.ref for arg in args] + [args[-1].ref] * len(node.inputs) if args else []
+        refs = [t for t, ref in zip(node.inputs, takes_ref, strict=False) if ref and self.is_ref(t)]
+        loops = {loop for ref in refs for loop in self._entered.get(ref, ())}
+        passed = refs if node.op in _ONLY_PASS_REFS_ON else refs[:1]
+        for port, spec in enumerate(library.result_specs(node)):
+            if spec.ref and passed and (result := Tensor(node.name, port)) not in fed:
+                self._variables[result] = {v for ref in passed for v in self._variables[ref]}
+                self._entered[result] = loops | ({_frame(node)} - {b""})
+        if refs and node.op not in _ONLY_PASS_REFS_ON:
+            bits = self._own[node.name] = self._new_bit(node)
+            for loop in sorted(loops):
+                bits |= self._loops.get(loop) or self._loops.setdefault(loop, self._new_bit(node))
+            for variable in {v for ref in refs for v in self._variables[ref]}:
+                self._of_variable[variable] |= bits
+            if not node.attrs.get("validate_shape", AttrValue(b=True)).b:
+                self.resizing |= bits
+
+    def _new_bit(self, node: Node) -> int:
+        self.nodes.append(node)
+        return 1 << (len(self.nodes) - 1)
+
+
+def _frame(node: Node) -> bytes:
+    is_enter = node.op in ("Enter", "RefEnter") and "frame_name" in node.attrs
+    return bytes(node.attrs["frame_name"].s) if is_enter else b""
+
+
+class _Snapshot(NamedTuple):
+    """A tensor that shares the memory of a variable, or may."""
+
+    node: Node
+    view: View
+    viewed: list[Tensor]
+    """Refs and other snapshots."""
+    updates: int
+    """Those of its variables."""
+    seen: int
+    """Those that its value in the IR shows."""
+
+
+class _Unrepeatable(Exception):
+    """A snapshot cannot be made again from a new read."""
+
+
+class _Refresher:
+    def __init__(
+        self, ordered: list[Node], body: Body, library: Library, updates: _Updates
+    ) -> None:
+        self._ordered, self._body, self._updates = ordered, body, updates
+        self._edges = Edges(body)
+        self._snapshots: dict[Tensor, _Snapshot] = {}
+        self._written: dict[str, Node] = {}
+        self._copy_counts: Counter[str] = Counter()
+        views = Views(body, library)
+        # The second round finds what a loop carries from one iteration into the next.
+        for _ in range(1 + any(node.op in NEXT_ITERATIONS for node in ordered)):
+            for node in ordered:
+                if any(map(self._updates_of, node.inputs)):
+                    self._note_snapshots(node, views)
+
+    def nodes(self) -> list[Node]:
+        for node in self._ordered:
+            inputs = node.inputs
+            if node.op != "Merge" and node.op not in _READ_NO_ELEMENTS:
+                sources = self._sources(node)
+                inputs = [self._fresh_input(node, tensor, sources) for tensor in inputs]
+            self._written[node.name] = replace(node, inputs=inputs)
+        body = self._body
+        ends = self._edges.sources([tensor for _, tensor in body.outputs], body.targets)
+        body.outputs = [(name, self._fresh_output(tensor, ends)) for name, tensor in body.outputs]
+        return list(self._written.values())
+
+    def _sources(self, node: Node) -> list[str]:
+        return [n.name for n in self._edges.before(node) if n.op not in NEXT_ITERATIONS]
+
+    def _updates_of(self, tensor: Tensor) -> int:
+        snapshot = self._snapshots.get(tensor)
+        return snapshot.updates if snapshot else self._updates.of(tensor)
+
+    def _note_snapshots(self, node: Node, views: Views) -> None:
+        seen = self._updates.after(self._sources(node))
+        if node.op == "Merge":  # its inputs are not read again, so its control edges do not count
+            seen = self._updates.after(t.node for t in node.inputs if not self._is_back_edge(t))
+        for result, view, inputs in views.among_results(node):
+            if viewed := [tensor for tensor in inputs if self._updates_of(tensor)]:
+                updates = _union(map(self._updates_of, viewed))
+                view = View.UNSURE if any(map(self._is_back_edge, node.inputs)) else view
+                self._snapshots[result] = _Snapshot(node, view, viewed, updates, seen)
+
+    def _is_back_edge(self, tensor: Tensor) -> bool:
+        node = self._body.nodes.get(tensor.node)
+        return node is not None and node.op in NEXT_ITERATIONS
+
+    def _missed(self, tensor: Tensor, sources: list[str]) -> int:
+        """The updates that a snapshot does not show, though they run before `sources` end."""
+        if (snapshot := self._snapshots.get(tensor)) is None:
+            return 0
+        return self._updates.after(sources) & snapshot.updates & ~snapshot.seen
+
+    def _fresh_input(self, node: Node, tensor: Tensor, sources: list[str]) -> Tensor:
+        try:
+            return self._fresh(tensor, sources)
+        except _Unrepeatable:
+            raise node.error(self._doubt(tensor, sources, "input")) from None
+
+    def _fresh_output(self, tensor: Tensor, ends: list[str]) -> Tensor:
+        try:
+            return self._fresh(tensor, ends)
+        except _Unrepeatable:
+            # No edge orders an output, so the earlier value is one that TensorFlow may give too.
+            message = f"{self._doubt(tensor, ends, 'output')}; it is imported as a copy"
+            warn(Diagnostic(message, self._snapshots[tensor].node.location, "warning"))
+            return tensor
+
+    def _doubt(self, tensor: Tensor, sources: list[str], role: str) -> str:
+        update = self._updates.nodes[self._missed(tensor, sources).bit_length() - 1]
+        return (
+            f"the {role} '{tensor}' may share the memory of a ref variable that '{update.name}' "
+            "then updates, so TensorFlow gives its old or its new value; pass it through "
+            "tf.raw_ops.Snapshot before the update, or use resource variables"
+        )
+
+    def _fresh(self, tensor: Tensor, sources: list[str]) -> Tensor:
+        missed = self._missed(tensor, sources)
+        if missed & self._updates.resizing:
+            raise _Unrepeatable
+        return self._again(tensor, sources) if missed else tensor
+
+    def _again(self, tensor: Tensor, after: list[str]) -> Tensor:
+        """What a snapshot holds once the nodes `after` have run."""
+        after = [*after, tensor.node]  # the new value is dead if the old one is
+        if self._is_whole(tensor):
+            ref, user = self._ref(tensor), self._body.nodes[tensor.node]
+            dtype = AttrValue(type=self._variable_dtype(ref))
+            return self._add(replace(user, op="Identity", attrs={"T": dtype}), [ref], after)
+        node, view, viewed, _, _ = self._snapshots[tensor]
+        if view is View.SAME:
+            return self._again(viewed[0], after)
+        if view is View.UNSURE or node.op == "Enter":
+            raise _Unrepeatable
+        written = self._written[node.name]
+        inputs = [
+            self._again(old, after) if old in viewed else new
+            for old, new in zip(node.inputs, written.inputs, strict=True)
+        ]
+        return self._add(written, inputs, written.controls)._replace(port=tensor.port)
+
+    def _is_whole(self, tensor: Tensor) -> bool:
+        """Whether a tensor is all of one variable, as it is."""
+        while not self._updates.is_ref(tensor):
+            node, view, viewed, _, _ = self._snapshots[tensor]
+            is_loop_variable = _frame(node) and not node.attrs.get("is_constant", AttrValue()).b
+            if view not in (View.SAME, View.ROUTED) or is_loop_variable:
+                return False
+            tensor = viewed[0]
+        return True
+
+    def _ref(self, tensor: Tensor) -> Tensor:
+        """The variable of a whole snapshot, in the same branch and loop."""
+        if self._updates.is_ref(tensor):
+            return tensor
+        node, view, viewed, _, _ = self._snapshots[tensor]
+        ref, written = self._ref(viewed[0]), self._written[node.name]
+        if view is View.SAME:
+            return ref
+        router = replace(written, op=f"Ref{node.op}")
+        return self._add(router, [ref, *written.inputs[1:]], written.controls)._replace(
+            port=tensor.port
+        )
+
+    def _variable_dtype(self, ref: Tensor) -> int:
+        attrs = self._written[ref.node].attrs
+        return int(attrs["T" if "T" in attrs else "dtype"].type)
+
+    def _add(self, model: Node, inputs: list[Tensor], controls: list[str]) -> Tensor:
+        self._copy_counts[model.name] += 1
+        name = f"{model.name} (again {self._copy_counts[model.name]})"
+        self._written[name] = replace(model, name=name, inputs=inputs, controls=controls)
+        return Tensor(name)

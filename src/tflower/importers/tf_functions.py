@@ -32,7 +32,7 @@ def convert_function(
     state: dict[str, Array] = {}
     captures = {}
     for argument, captured in zip(body.arguments[own:], concrete.captured_inputs, strict=True):
-        if (variable := variables.get(id(captured))) is not None:
+        if (variable := variables.get(id(captured), _owner_of(captured))) is not None:
             name = _free_name(variable.name.rpartition(":")[0] or variable.name, state)
             value = variable.numpy()
             state[f"var.{name}"] = np.array(value, object if isinstance(value, bytes) else None)
@@ -64,6 +64,12 @@ def _traced(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
     if not hasattr(function, "get_concrete_function"):
         function = tf.function(function)
     return function.get_concrete_function(*args, **kwargs)
+
+
+def _owner_of(captured: Any) -> Any:
+    """Tracing does not list a variable that is used only by its `.handle`, which points back."""
+    owner = getattr(captured, "_parent_trackable", lambda: None)()
+    return owner if isinstance(owner, tf.Variable) and owner.handle is captured else None
 
 
 def _with_contents(arguments: list[Argument], concrete: Any) -> list[Argument]:

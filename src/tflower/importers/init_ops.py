@@ -1,0 +1,98 @@
+"""What loading a SavedModel does to its state, besides reading variables from the checkpoint.
+
+TensorFlow runs the restore op and then the init op. The importer runs neither, so a program
+either repeats their work, or must not depend on it unawares.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from tflower.dialect.effects import Effect, declared_effect
+from tflower.importers.library import Library
+from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node, origin
+from tflower.importers.ordering import needed_nodes
+from tflower.importers.protos import AttrValue, Proto, tf
+
+_INIT_SIGNATURE = "__saved_model_init_op"
+_INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+_ASSET_COLLECTION = "saved_model_assets"
+_CONSTANT_TABLES = ("HashTable", "HashTableV2")
+_PASS_HANDLES_ON = ("Identity", "Switch", "Enter", "RefIdentity", "RefSwitch", "RefEnter")
+
+
+def init_targets(meta_graph: Proto) -> list[str]:
+    if _INIT_SIGNATURE in meta_graph.signature_def:
+        names = [info.name for info in meta_graph.signature_def[_INIT_SIGNATURE].outputs.values()]
+    else:
+        collections = meta_graph.collection_def
+        key = next((key for key in _INIT_COLLECTIONS if key in collections), None)
+        names = list(collections[key].node_list.value) if key else []
+    return [Tensor.parse(name).node for name in names]
+
+
+def name_asset_files(meta_graph: Proto, nodes: Mapping[str, Node], folder: Path) -> None:
+    """Make a constant of each path that TensorFlow would feed."""
+    assets = list(meta_graph.asset_file_def)
+    if not assets and _ASSET_COLLECTION in meta_graph.collection_def:
+        for packed in meta_graph.collection_def[_ASSET_COLLECTION].any_list.value:
+            assets.append(type(meta_graph)().asset_file_def.add())
+            packed.Unpack(assets[-1])
+    for asset in assets:
+        node = find_node(nodes, Tensor.parse(asset.tensor_info.name).node, "asset")
+        path = tf.make_tensor_proto(bytes(folder.absolute() / "assets" / asset.filename))
+        node.op, node.inputs = "Const", []
+        node.attrs = {"value": AttrValue(tensor=path), "dtype": AttrValue(type=path.dtype)}
+
+
+def writers(
+    nodes: dict[str, Node], library: Library, targets: Iterable[str]
+) -> dict[Node, list[Node]]:
+    """For each variable, table or other resource, the nodes that may change it as `targets` run."""
+    body = Body(nodes, [], [], [name for name in targets if name in nodes])
+    found: dict[Node, list[Node]] = {}
+    for node, index, resource in _uses(needed_nodes(body, library), nodes, library):
+        read_only = node.attrs.get("_read_only_resource_inputs", AttrValue()).list.i
+        if index not in read_only and not _only_reads(node, library):
+            found.setdefault(resource, []).append(node)
+    return found
+
+
+def fill_tables(body: Body, library: Library, written: Mapping[Node, list[Node]]) -> None:
+    """Let the users of a constant table wait for the nodes that fill it, which may run again.
+
+    Refuses a body that needs any other resource of `written` but a variable.
+    """
+    needed = needed_nodes(body, library)
+    for resource in needed:
+        if resource in written and resource.op not in (*VARIABLES, *_CONSTANT_TABLES):
+            raise resource.error(
+                f"loading the model fills this {resource.op}, but only variables and constant "
+                "tables can be imported; export a signature that does not use it"
+            )
+    for node, index, resource in _uses(needed, body.nodes, library):
+        fillers = written.get(resource, ())
+        # A user inside a branch or a loop gets the table through one that is outside.
+        is_direct = node.inputs[index].node == resource.name
+        if resource.op in _CONSTANT_TABLES and is_direct and node not in fillers:
+            node.controls += [filler.name for filler in fillers]
+
+
+def _only_reads(node: Node, library: Library) -> bool:
+    return node.op in _PASS_HANDLES_ON or declared_effect(library.definition(node)) is Effect.READS
+
+
+def _uses(
+    users: Iterable[Node], nodes: Mapping[str, Node], library: Library
+) -> Iterator[tuple[Node, int, Node]]:
+    """Each input that is a handle or a ref, with the node that names its resource."""
+    for node in filter(library.knows, users):
+        args = library.definition(node).inputs
+        refs = {index for index, arg in enumerate(args) if arg.ref}
+        pairs = zip(node.inputs, library.input_dtypes(node), strict=False)
+        for index, (tensor, dtype) in enumerate(pairs):
+            if dtype == "resource" or index in refs:
+                source = nodes.get(origin(tensor, nodes, _PASS_HANDLES_ON).node)
+                if source is not None:
+                    yield node, index, source
