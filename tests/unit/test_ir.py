@@ -53,7 +53,7 @@ def test_create_replace_move_and_erase(width):
     ir.erase(spare)
     public.erase_op(their_spare)
     assert state(fast) == state(public)
-    assert total.operands[1:].types == their_total.operands[1:].types
+    assert [v.type for v in total.operands[1:]] == [v.type for v in their_total.operands[1:]]
     assert hash(total.operands) == hash(tuple(total.operands))
 
 

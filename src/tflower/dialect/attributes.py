@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
+    DenseIntOrFPElementsAttr,
     DictionaryAttr,
     FloatAttr,
     IntegerAttr,
@@ -21,7 +22,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, BuiltinAttribute, Data, TypeAttribute
 
 from tflower.dialect.dense import DenseAttr, as_dense
-from tflower.dialect.types import Shape, dtype_of, element_type
+from tflower.dialect.types import Shape, dtype_of, element_type, spec_of_type
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -120,7 +121,7 @@ def to_python(attr: Attribute) -> Any:
 _READERS: dict[type, Callable[[Any], Any]] = {
     StringAttr: lambda attr: attr.data,
     ShapeAttr: lambda attr: attr.data,
-    IntegerAttr: lambda attr: bool(attr.value.data) if attr.type == i1 else attr.value.data,
+    IntegerAttr: lambda attr: bool(attr.value.data) if _is_bool(attr) else attr.value.data,
     FloatAttr: lambda attr: attr.value.data,
     ArrayAttr: lambda attr: tuple(map(to_python, attr.data)),
     DenseArrayBase: lambda attr: tuple(attr.get_values()),
@@ -155,23 +156,26 @@ def from_python(value: Any, kind: str | None = None) -> Attribute:
 
 def has_kind(attr: Attribute, kind: str) -> bool:
     """Whether an attribute is of an OpDef kind such as "int" or "list(shape)"."""
-    if type(attr) in (_KIND_CLASSES.get(kind), PlaceholderAttr):
+    if type(attr) is PlaceholderAttr:
         return True
-    if kind.startswith("list("):
-        item = kind[len("list(") : -1]
-        return isinstance(attr, ArrayAttr) and all(has_kind(a, item) for a in attr.data)
+    if kind in _KIND_CLASSES:
+        return not _KIND_CLASSES[kind].isdisjoint(type(attr).__mro__)
     if kind in ("bool", "int"):
-        return isinstance(attr, IntegerAttr) and (attr.type == i1) == (kind == "bool")
-    if kind == "tensor":
-        return isinstance(attr, DenseAttr | VerbatimAttr) or as_dense(attr) is not None
-    return isinstance(attr, _KIND_CLASSES[kind])
+        return isinstance(attr, IntegerAttr) and _is_bool(attr) == (kind == "bool")
+    item = kind[len("list(") : -1]
+    return isinstance(attr, ArrayAttr) and all(has_kind(a, item) for a in attr.data)
 
 
-_KIND_CLASSES: dict[str, type | tuple[type, ...]] = {
-    "float": FloatAttr,
-    "string": StringAttr,
-    "type": TypeAttribute,
-    "shape": ShapeAttr,
-    "func": (SymbolRefAttr, FuncAttr),
-    "unit": UnitAttr,
+def _is_bool(attr: IntegerAttr) -> bool:
+    return attr.type is i1 or spec_of_type(attr.type).dtype == "i1"
+
+
+_KIND_CLASSES: dict[str, set[type]] = {
+    "float": {FloatAttr},
+    "string": {StringAttr},
+    "type": {TypeAttribute},
+    "shape": {ShapeAttr},
+    "func": {SymbolRefAttr, FuncAttr},
+    "tensor": {DenseAttr, VerbatimAttr, DenseIntOrFPElementsAttr},
+    "unit": {UnitAttr},
 }

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import attrgetter
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
@@ -36,6 +36,32 @@ _WIDE = 32
 _RECURSION_LIMIT = 50_000
 
 
+class _Light:
+    """xDSL hashes, compares and gives a value's type in Python. These give the same at C speed."""
+
+    __slots__ = ()
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
+class _Result(_Light, OpResult[Any]):
+    __slots__ = ("_type", "first_use", "index", "op")
+
+
+class _Argument(_Light, BlockArgument[Any]):
+    __slots__ = ("_type", "block", "first_use", "index", "location")
+
+
+for _cls in (_Result, _Argument):
+    _cls.type = vars(_cls)["_type"]  # type: ignore[method-assign]
+
+
+class LightOp(_Light, Operation):
+    """An op whose operands have no names in xDSL, so that a plain tuple can hold them."""
+
+    _pack_operands = tuple
+
+
 class _WideOperands(list[SSAValue]):
     """Operands that change in place, where copying a tuple for each change is quadratic."""
 
@@ -48,7 +74,7 @@ class _WideOperands(list[SSAValue]):
 
     @property
     def types(self) -> tuple[Attribute, ...]:
-        return tuple(map(type_of, self))
+        return types(self)
 
 
 @contextmanager
@@ -98,12 +124,12 @@ def create(
         value.first_use = use
         uses.append(use)
         index += 1  # noqa: SIM113  (enumerate costs a tenth of this function)
-    op._operands = SSAValues(inputs) if uses else _NO_VALUES
+    op._operands = getattr(cls, "_pack_operands", SSAValues)(inputs)
     op._operand_uses = tuple(uses)
     results = []
     index = 0
     for type_ in result_types:
-        result = _new(OpResult)
+        result = _new(_Result)
         result.first_use = None
         result._type = type_
         result.op = op
@@ -187,6 +213,10 @@ def erase(op: Operation) -> None:
     op.results = _NO_VALUES
 
 
+def types(values: Iterable[SSAValue]) -> tuple[Attribute, ...]:
+    return tuple(map(type_of, values))
+
+
 def ops_in(block: Block) -> list[Operation]:
     found = []
     op = block._first_op
@@ -245,7 +275,7 @@ def users(value: SSAValue) -> list[Operation]:
 
 
 def producer(value: SSAValue) -> Operation | None:
-    return value.op if type(value) is OpResult else None
+    return getattr(value, "op", None)
 
 
 def block_of(value: SSAValue) -> Block | None:
@@ -254,15 +284,17 @@ def block_of(value: SSAValue) -> Block | None:
 
 
 def set_operand(op: Operation, index: int, value: SSAValue) -> None:
-    held, use = op._operands, op._operand_uses[index]
+    held: Any = op._operands
+    use = op._operand_uses[index]
     held[index].remove_use(use)
     value.add_use(use)
-    if isinstance(held, _WideOperands):
+    if type(held) is _WideOperands:
         held[index] = value
         return
     changed = list(held)
     changed[index] = value
-    op._operands = cast("Any", _WideOperands if len(changed) > _WIDE else SSAValues)(changed)
+    pack: Any = _WideOperands if len(changed) > _WIDE else type(held)
+    op._operands = pack(changed)
 
 
 def replace_uses(old: SSAValue, new: SSAValue) -> None:
@@ -284,20 +316,28 @@ def set_type(value: SSAValue, type_: Attribute) -> None:
 
 def set_results(op: Operation, results: Iterable[OpResult | Attribute]) -> Sequence[OpResult]:
     """Keep the listed results, and make a new one for each listed type."""
-    op.results = SSAValues(r if isinstance(r, OpResult) else OpResult(r, op, 0) for r in results)
+    op.results = SSAValues([_as_value(_Result, r) for r in results])
     for index, result in enumerate(op.results):
-        result.index = index
+        result.op, result.index = op, index
     return op.results
 
 
 def set_args(block: Block, args: Iterable[BlockArgument | Attribute]) -> Sequence[BlockArgument]:
     """Keep the listed arguments, and make a new one for each listed type."""
-    block._args = tuple(
-        a if isinstance(a, BlockArgument) else BlockArgument(a, block, 0, _NOWHERE) for a in args
-    )
+    block._args = tuple([_as_value(_Argument, a) for a in args])
     for index, arg in enumerate(block._args):
-        arg.index = index
+        arg.block, arg.index = block, index
+        arg.location = getattr(arg, "location", _NOWHERE)
     return block._args
+
+
+def _as_value(cls: type[SSAValue], given: Any) -> Any:
+    """A value as it is, or a new one of the given type."""
+    if hasattr(given, "first_use"):
+        return given
+    value = _new(cls)
+    value.first_use, value._type = None, given
+    return value
 
 
 def clone(
@@ -313,9 +353,8 @@ def clone(
             move(copy, block, before)
         return copy
     inputs = [mapping.get(value, value) for value in op._operands]
-    types = [result._type for result in op.results]
-    properties, attributes = op.properties.copy(), op.attributes.copy()
-    copy = create(type(op), inputs, types, properties, attributes, op.location, block, before)
+    attrs = op.properties.copy(), op.attributes.copy()
+    copy = create(type(op), inputs, types(op.results), *attrs, op.location, block, before)
     mapping.update(zip(op.results, copy.results, strict=True))
     if op._successors:
         copy.successors = op._successors
@@ -325,8 +364,8 @@ def clone(
 
 
 def clone_block(block: Block, mapping: dict[SSAValue, SSAValue]) -> Block:
-    copy = Block(arg_types=block.arg_types)
-    for old, new in zip(block._args, copy._args, strict=True):
+    copy = Block()
+    for old, new in zip(block._args, set_args(copy, types(block._args)), strict=True):
         mapping[old], new.location = new, old.location
     for op in ops_in(block):
         clone(op, mapping, copy)

@@ -79,11 +79,12 @@ class SourceLoc(_Location):
 
     name = "tflower.source_loc"
     data: tuple[Source, int, Attribute | None]
+    __setattr__ = object.__setattr__  # each op has one, and a frozen class is slow to fill
 
     @staticmethod
     def at(source: Source, offset: int, written: Attribute | None = None) -> LocationAttr:
         location = object.__new__(SourceLoc)
-        object.__setattr__(location, "data", (source, offset, written))
+        location.data = source, offset, written
         return location  # type: ignore[return-value]
 
     def print_builtin(self, printer: Printer) -> None:

@@ -81,6 +81,16 @@ class OpDef:
         return {name: a.default for name, a in self.attrs.items() if a.default is not NO_DEFAULT}
 
     @cached_property
+    def properties(self) -> frozenset[str]:
+        """The attributes that are printed in `<{...}>`."""
+        inherent = [name for name, attr in self.attrs.items() if attr.inherent]
+        return frozenset([*inherent, "operandSegmentSizes", "resultSegmentSizes"])
+
+    @cached_property
+    def filled(self) -> tuple[AttrDef, ...]:
+        return tuple(attr for attr in self.attrs.values() if attr.filled)
+
+    @cached_property
     def has_variadic_input(self) -> bool:
         return any(arg.variadic for arg in self.inputs)
 

@@ -19,13 +19,13 @@ from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import Spec, refine, spec_of
 
 
-class OpenOp(Operation):
+class OpenOp(ir.LightOp):
     """An op without a definition, from a dialect that lets those pass."""
 
     traits = OpTraits(tuple)
 
 
-class TFOp(Operation):
+class TFOp(ir.LightOp):
     """An op of the `tf` dialect. Each has a class of its own, made by `op_class`."""
 
     definition: ClassVar[OpDef | None]
@@ -65,7 +65,8 @@ def op_class(name: str) -> type[TFOp]:
 
 
 def definition_of(op: Operation) -> OpDef | None:
-    return op.definition if isinstance(op, TFOp) else None
+    # `isinstance` is slow on xDSL's abstract classes.
+    return op.definition if TFOp in type(op).__mro__ else None  # type: ignore[attr-defined]
 
 
 def written_sizes(op: Operation) -> dict[str, int]:
@@ -163,20 +164,14 @@ def place_attrs(
     """Part attributes as `tf-opt` does: those of `<{...}>`, and those of `{...}`."""
     if definition is None or not definition.native:
         return {}, attrs
-    properties, others = {}, {}
+    properties: dict[str, Attribute] = {}
+    others: dict[str, Attribute] = {}
     for name, attr in attrs.items():
-        declared = definition.attrs.get(name)
-        if (declared and declared.inherent) or name in (
-            "operandSegmentSizes",
-            "resultSegmentSizes",
-        ):
-            properties[name] = attr
-        else:
-            others[name] = attr
-    for name, declared in definition.attrs.items():
-        if declared.filled and name not in properties:
+        (properties if name in definition.properties else others)[name] = attr
+    for declared in definition.filled:
+        if declared.name not in properties:
             default = "" if declared.default is NO_DEFAULT else declared.default
-            properties[name] = from_python(default, declared.kind)
+            properties[declared.name] = from_python(default, declared.kind)
     return properties, others
 
 

@@ -21,7 +21,25 @@ def signature_fault(op: Operation) -> str | None:
 
 def attribute_fault(op: Operation) -> str | None:
     definition = definition_of(op)
-    return None if definition is None else next(_attribute_faults(op, definition), None)
+    if definition is None:
+        return None
+    if definition.regions is not None and len(op.regions) != definition.regions:
+        return f"requires {definition.regions} regions, but has {len(op.regions)}"
+    written = op.attributes | op.properties
+    value = as_dense(written.get("value")) if definition.name == "Const" else None
+    if value is not None and any(value.spec.dtype != spec_of(r).dtype for r in op.results):
+        return f"has a value of type {value.spec}, but a result of type {op.results[0].type}"
+    for name, declared in definition.attrs.items():
+        attr = written.get(name)
+        if attr is None:
+            if declared.required:
+                return f"requires attribute '{name}'"
+        elif declared.inherent or not (definition.native or name in definition.derived):
+            if not has_kind(attr, declared.kind):
+                return _unsatisfied(name, f"{declared.kind} attribute", attr)
+            if declared.choices and to_python(attr) not in declared.choices:
+                return _unsatisfied(name, f"one of {', '.join(declared.choices)}", attr)
+    return None
 
 
 def type_fault(op: Operation) -> str | None:
@@ -44,25 +62,6 @@ def _type_faults(op: Operation, definition: OpDef) -> Iterator[str]:
     yield from _value_faults("result", definition.outputs, op.results, definition, sizes, bound)
     if definition.name == "VarHandleOp" and len(spec_of(op.results[0]).subtypes) != 1:
         yield "must have exactly one subtype in the result resource type"
-
-
-def _attribute_faults(op: Operation, definition: OpDef) -> Iterator[str]:
-    if definition.regions is not None and len(op.regions) != definition.regions:
-        yield f"requires {definition.regions} regions, but has {len(op.regions)}"
-    written = op.attributes | op.properties
-    value = as_dense(written.get("value")) if definition.name == "Const" else None
-    if value is not None and any(value.spec.dtype != spec_of(r).dtype for r in op.results):
-        yield f"has a value of type {value.spec}, but a result of type {op.results[0].type}"
-    for name, declared in definition.attrs.items():
-        attr = written.get(name)
-        if attr is None:
-            if declared.required:
-                yield f"requires attribute '{name}'"
-        elif declared.inherent or not (definition.native or name in definition.derived):
-            if not has_kind(attr, declared.kind):
-                yield _unsatisfied(name, f"{declared.kind} attribute", attr)
-            if declared.choices and to_python(attr) not in declared.choices:
-                yield _unsatisfied(name, f"one of {', '.join(declared.choices)}", attr)
 
 
 def _unsatisfied(name: str, wanted: str, attr: Attribute) -> str:

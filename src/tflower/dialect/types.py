@@ -18,7 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 
-from tflower.dialect.ir import trusted, type_of
+from tflower.dialect.ir import trusted
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -208,7 +208,7 @@ def spec_of_type(type_: Attribute) -> Spec:
 
 
 def spec_of(value: SSAValue) -> Spec:
-    type_ = type_of(value)
+    type_ = value.type
     return type_.__dict__.get("spec") or spec_of_type(type_)
 
 

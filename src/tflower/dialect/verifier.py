@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
@@ -43,7 +43,7 @@ class _Verifier:
     def __init__(self) -> None:
         self.faults: list[Diagnostic] = []
         self._symbols: Symbols
-        self._visible: set[int] = set()
+        self._visible: set[SSAValue] = set()
         # Types and attributes are shared, so most ops repeat an earlier one's identities.
         self._sound_signatures: set[_Key] = set()
         self._sound_types: set[_Key] = set()
@@ -59,7 +59,7 @@ class _Verifier:
         block, symbols, names = module.regions[0].block, Symbols(module), set()
         ops = ir.ops_in(block)
         # A module's ops are in no order.
-        values = {id(result) for op in ops for result in op.results}
+        values: set[SSAValue] = {result for op in ops for result in op.results}
         for op in ops:
             if (name := symbol_name(op)) and name in names:
                 self._fault(op, f"redefinition of symbol named '{name}'")
@@ -79,7 +79,7 @@ class _Verifier:
             self._branching_blocks(blocks)
 
     def _block(self, block: Block) -> None:
-        self._visible.update(map(id, block.args))
+        self._visible.update(block.args)
         self._ops(ir.ops_in(block))
 
     def _branching_blocks(self, blocks: list[Block]) -> None:
@@ -103,30 +103,31 @@ class _Verifier:
     def _ops(self, ops: list[Operation]) -> None:
         visible, sound = self._visible, self._sound_signatures
         operands_of, type_of = ir.operands, ir.type_of
+        types: _Key
         for op in ops:
             operands, results = operands_of(op), op.results
-            if len(operands) == 2 and len(results) == 1:  # most ops, so it pays to spell it out
-                (a, b), (result,) = operands, results
-                dominated = id(a) in visible and id(b) in visible
-                types: _Key = (type(op), id(type_of(a)), id(type_of(b)), id(type_of(result)), 2)
-            elif not operands and len(results) == 1:
-                (result,) = results
-                dominated, types = True, (type(op), id(type_of(result)), 0)
-            else:
-                dominated = visible.issuperset(map(id, operands))
-                ids = map(id, map(type_of, (*operands, *results)))
-                types = (type(op), *ids, len(operands))
-            if not dominated:
-                index = next(i for i, value in enumerate(operands) if id(value) not in visible)
+            if not visible.issuperset(operands):
+                index = next(i for i, value in enumerate(operands) if value not in visible)
                 self._fault(op, f"operand #{index} does not dominate this use")
+            # Nearly all ops have one result and few operands, so it pays to spell these out.
+            count = len(operands)
+            if len(results) != 1 or count > 2:
+                types = (type(op), *map(id, map(type_of, (*operands, *results))), count)
+            else:
+                (result,) = results
+                if count == 0:
+                    types = (type(op), id(result.type), 0)
+                else:
+                    first, last = operands[0].type, operands[-1].type
+                    types = (type(op), id(first), id(last), id(result.type), -count)
             key = types
-            if op.properties or op.attributes:
-                attrs = op.properties | op.attributes if op.attributes else op.properties
-                key = (types, *attrs, *map(id, attrs.values()))
+            for name, attr in op.properties.items():
+                key += (name, id(attr))
+            if op.attributes:
+                key += (*op.attributes, *map(id, op.attributes.values()))
             if key not in sound or op.regions:
                 self._check(op, types, key)
-            for result in results:
-                visible.add(id(result))
+            visible.update(results)
 
     def _check(self, op: Operation, types: _Key, key: _Key) -> None:
         if type(op) in (ModuleOp, FuncOp):
@@ -139,13 +140,14 @@ class _Verifier:
             return
         if op.name == "tf_executor.island" and (inner := cast("IslandOp", op).soundly_wrapped()):
             self._ops([inner])
-            return self._visible.difference_update(map(id, inner.results))
-        fault = self._tf_fault(op, types) if isinstance(op, TFOp) else _foreign_fault(op)
+            return self._visible.difference_update(inner.results)
+        is_tf = TFOp in type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
+        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else _foreign_fault(op)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
         elif fault is None and op.name == "tf.Yield":
             fault = "must be the last operation in the parent block" if op.next_op else None
-        elif fault is None and isinstance(op, TFOp):
+        elif fault is None and is_tf:
             if len(self._sound_signatures) > _MOST_REMEMBERED:  # names make many keys unique
                 self._sound_signatures.clear()
             self._sound_signatures.add(key)
@@ -171,16 +173,16 @@ class _Verifier:
         blocks = ir.blocks_in(body)
         if not symbol_name(function):
             self._fault(function, "requires a name")
-        if blocks and tuple(blocks[0].arg_types) != inputs:
+        if blocks and ir.types(blocks[0].args) != inputs:
             self._fault(function, "entry block arguments do not match the function's type")
         for block in blocks:
             last = block.last_op
-            if last is None or not _may_terminate(last):
-                self._fault(last or function, f"ends a block of @{name}, which needs a 'return'")
-            elif isinstance(last, ReturnOp):
-                fault = _type_mismatch("returned", last.operand_types, signature.outputs.data, True)
-                if fault:
+            if isinstance(last, ReturnOp):
+                returned = ir.types(ir.operands(last))
+                if fault := _type_mismatch("returned", returned, signature.outputs.data, True):
                     self._fault(last, f"{fault} in the signature of @{name}")
+            elif last is None or not _may_terminate(last):
+                self._fault(last or function, f"ends a block of @{name}, which needs a 'return'")
         self._region(body)
 
     def _control_flow_fault(self, op: Operation) -> str | None:
@@ -192,37 +194,36 @@ class _Verifier:
             if not isinstance(signature, FunctionType):
                 return f"refers to an undefined function @{name}"
             signatures.append((f"@{name}", signature.inputs.data, signature.outputs.data))
-        for index, region in enumerate(op.regions if isinstance(op, TFOp) else ()):
+        for index, region in enumerate(op.regions if op.name.startswith("tf.") else ()):
             last = region.block.last_op if len(region.blocks) == 1 else None
             if last is None or last.name != "tf.Yield":
                 return f"expects region #{index} to be one block that ends in 'tf.Yield'"
             signatures.append((f"region #{index}", region.block.arg_types, last.operand_types))
         if kind is Kind.BRANCH and not signatures:
             return "expects at least one branch"
-        passed, exact = op.operand_types[kind is Kind.BRANCH :], isinstance(op, CallOp)
+        passed, results = ir.types(ir.operands(op))[kind is Kind.BRANCH :], ir.types(op.results)
+        exact = type(op) is CallOp
         for index, (name, inputs, outputs) in enumerate(signatures):
             fault = _type_mismatch("passed", passed, inputs, exact)
             if kind is Kind.LOOP and index == 0:
                 if len(outputs) not in (1, 1 + len(inputs) * bool(op.regions)):
                     return f"requires its condition {name} to have exactly one result"
             else:
-                fault = fault or _type_mismatch("result", op.result_types, outputs, exact)
+                fault = fault or _type_mismatch("result", results, outputs, exact)
             if fault:
                 return f"{fault} in {name}"
-        if kind is Kind.LOOP and (
-            fault := _type_mismatch("result", op.result_types, passed, False)
-        ):
+        if kind is Kind.LOOP and (fault := _type_mismatch("result", results, passed, False)):
             return f"{fault} among its operands"
         return None
 
 
-def _defined_in(block: Block) -> list[int]:
-    return [*map(id, block.args), *(id(r) for op in ir.ops_in(block) for r in op.results)]
+def _defined_in(block: Block) -> list[SSAValue]:
+    return [*block.args, *(result for op in ir.ops_in(block) for result in op.results)]
 
 
 def _may_terminate(op: Operation) -> bool:
     unknown = isinstance(op, OpenOp) or (isinstance(op, TFOp) and op.definition is None)
-    return isinstance(op, ReturnOp) or unknown or op.has_trait(IsTerminator)
+    return unknown or op.has_trait(IsTerminator)
 
 
 def _type_mismatch(
@@ -230,8 +231,8 @@ def _type_mismatch(
 ) -> str | None:
     if len(given) != len(wanted):
         return f"has {len(given)} {role} values, but there are {len(wanted)}"
-    for index, (a, b) in enumerate(zip(given, wanted, strict=True)):
-        if a is not b:
+    for index, a in enumerate(given):
+        if a is not (b := wanted[index]):
             x, y = spec_of_type(a), spec_of_type(b)
             if x != y if exact else x.dtype != y.dtype:
                 return f"{role} value #{index} has type '{a}', but it is '{b}'"
@@ -253,7 +254,7 @@ def _symbol_fault(op: Operation) -> str | None:
 
 
 def _foreign_fault(op: Operation) -> str | None:
-    kinds = type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
+    kinds = type(op).__mro__
     ends = ReturnOp in kinds or ValueTerminator in kinds
     if op.regions and (ends or CallOp in kinds):
         return "requires zero regions"

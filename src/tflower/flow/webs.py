@@ -108,13 +108,13 @@ class Webs:
         self._visited: set[int] = set()
         self._families = frozenset(families)
         self._specializer = Specializer(symbols, suffix)
-        self._webs: dict[int, Web] = {}
+        self._webs: dict[SSAValue, Web] = {}
         self._all: list[Web] = []
         self._active: set[int] = set()
         self._roles: dict[str, Family | None] = {}
 
     def of(self, value: SSAValue) -> Web | None:
-        web = self._webs.get(id(value))
+        web = self._webs.get(value)
         return web if web is None or web._merged_into is None else web.find()
 
     def all(self) -> list[Web]:
@@ -126,7 +126,7 @@ class Webs:
         for function in entries:
             for arg in function.regions[0].blocks[0].args if "optional" in self._families else ():
                 if any(user.name in _OPTIONAL_READS for user in ir.users(arg)):
-                    self._webs[id(arg)] = web = self._new("optional")
+                    self._webs[arg] = web = self._new("optional")
                     web.given = arg
             self._visit_function(function)
 
@@ -156,7 +156,7 @@ class Webs:
             elif op.regions:
                 for inner in (b for region in op.regions for b in ir.blocks_in(region)):
                     self._visit(inner)
-            elif not webs.keys().isdisjoint(map(id, ir.operands(op))):
+            elif not webs.keys().isdisjoint(ir.operands(op)):
                 self._visit_other(op)
 
     def _visit_member(self, op: Operation, family: Family) -> None:
@@ -185,7 +185,7 @@ class Webs:
         first = next(iter(op.results), None)
         is_element = op.name in ("tf.TensorListGetItem", "tf.OptionalGetValue", "tf.StackPopV2")
         if first is not None and spec_of(first).dtype in HANDLES and not is_element:
-            self._webs[id(first)] = web
+            self._webs[first] = web
 
     def _link_nested(self, op: Operation, web: Web) -> None:
         operands, results = ir.operands(op), tuple(op.results)
@@ -201,17 +201,17 @@ class Webs:
             if inner is not None and not inner.is_handle:
                 web.find().nested.setdefault(index, inner).merge(inner)
             elif index in web.find().nested and ir.producer(value) is op:
-                self._webs[id(value)] = web.find().nested[index]
+                self._webs[value] = web.find().nested[index]
 
     def _visit_other(self, op: Operation) -> None:
         operands = ir.operands(op)
         if op.name in FORWARDERS:
             for operand, result in zip(operands, op.results, strict=True):
                 if (web := self.of(operand)) is not None:
-                    self._webs[id(result)] = web
+                    self._webs[result] = web
         elif op.name in _COMBINERS and (web := self._common(operands, op)) and not web.is_handle:
             web.ops.append(op)
-            self._webs[id(op.results[0])] = web
+            self._webs[op.results[0]] = web
         elif op.name not in ("func.return", "tf.Yield", "tf_device.return"):
             noun = next(NOUNS[web.family] for web in map(self.of, operands) if web)
             problem = f"takes the {noun}, and has no form that takes its buffer"
@@ -263,7 +263,7 @@ class Webs:
 
     def _visit_body(self, body: Body, inputs: Sequence[Web | None]) -> None:
         if any(inputs):
-            self._webs |= {id(a): web for a, web in zip(body.args, inputs, strict=True) if web}
+            self._webs |= {a: web for a, web in zip(body.args, inputs, strict=True) if web}
         if body.function is None:
             self._visit(body.block)
         else:
@@ -276,7 +276,7 @@ class Webs:
         for result, values in zip(flow.op.results, zip(*sources, strict=True), strict=True):
             web = self._common(values, flow.op)
             if web is not None:
-                self._webs[id(result)] = web
+                self._webs[result] = web
             elif flow.kind is Kind.LOOP and (given := self.of(values[-1])) and given.is_handle:
                 noun = NOUNS[given.family]
                 self._fault(

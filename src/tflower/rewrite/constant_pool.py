@@ -14,8 +14,7 @@ from tflower.dialect.ops import op_class
 
 class ConstantPool:
     def __init__(self) -> None:
-        self.values: dict[int, DenseAttr] = {}
-        """By the identity of the SSA value."""
+        self.values: dict[SSAValue, DenseAttr] = {}
         self._ops: dict[Hashable, Operation] = {}
         self._homes: dict[int, tuple[Block, Block]] = {}
 
@@ -46,7 +45,7 @@ class ConstantPool:
     def adopt(self, op: Operation) -> list[Operation]:
         """Hoist a constant op, or merge it with an equal one. Returns the users that changed."""
         value, (result,) = as_dense(op.properties.get("value")), op.results
-        if value is None or id(result) in self.values:
+        if value is None or result in self.values:
             return []
         home = self._home(op)
         key = self._key(home, op.name, value, result.type, op.attributes)
@@ -56,10 +55,10 @@ class ConstantPool:
             ir.replace(op, kept.results)
             return users
         previous = op.prev_op
-        leading = previous is None or any(id(r) in self.values for r in previous.results)
+        leading = previous is None or any(r in self.values for r in previous.results)
         if op.parent is not home or not leading:
             ir.move(op, home, home.first_op)
-        self.values[id(result)] = value
+        self.values[result] = value
         return []
 
     def get(
@@ -75,7 +74,7 @@ class ConstantPool:
                 cls, (), [type_], {"value": value}, dict(attrs), user.location, home, first
             )
             self._ops[key] = op
-            self.values[id(op.results[0])] = value
+            self.values[op.results[0]] = value
         (result,) = op.results
         return result
 

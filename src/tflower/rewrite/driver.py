@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -76,7 +76,7 @@ class Driver:
         self._budget = 0
         self._pool = ConstantPool()
         self._stack: list[Operation] = []
-        self._queued: set[int] = set()
+        self._queued: set[Operation] = set()
         self._outcome = Outcome()
 
     def run(self, roots: Iterable[Operation]) -> Outcome:
@@ -98,16 +98,12 @@ class Driver:
                 if op.name in CONSTANT_OPS:
                     self._pool.adopt(op)
         ops.reverse()
-        self._stack, self._queued = stack, queued = ops, set(map(id, ops))
-        rules, edits, constants, operands_of = (
-            self._rules,
-            self._edits,
-            self._pool.values,
-            ir.operands,
-        )
+        self._stack, self._queued = stack, queued = ops, set(ops)
+        rules, edits, constants = self._rules, self._edits, self._pool.values
+        operands_of, shortlist = ir.operands, self._shortlist.for_op
         while stack:
             op = stack.pop()
-            queued.discard(id(op))
+            queued.discard(op)
             if op.parent is None:
                 continue
             if simplify:
@@ -117,27 +113,27 @@ class Driver:
                 else:
                     if self._erase_if_dead(op):
                         continue
-                operands = operands_of(op)
-                for first in operands:
-                    if id(first) in constants:
+                if operands := operands_of(op):
+                    if operands[0] in constants:
                         self._fold(op, operands)
-                    break
-                else:
-                    if op.name in CONSTANT_OPS:
-                        self._push(self._pool.adopt(op))
+                elif op.name in CONSTANT_OPS:
+                    self._push(self._pool.adopt(op))
             if self._integers and op.parent is not None:
                 self._settle(op, self._integers.settled_results(op))
             if op.name in rules and op.parent is not None:
-                self._try_rules(op)
+                # A listener may want to hear why each rule missed.
+                candidates = rules[op.name] if self._listeners else shortlist(op, constants)
+                if candidates:
+                    self._try_rules(op, candidates)
             if op.name in edits and op.parent is not None:
                 self._try_edits(op)
         self._pool.erase_unused()
         return self._budget != budget
 
     def _push(self, ops: Sequence[Operation]) -> None:
-        fresh = [op for op in reversed(ops) if id(op) not in self._queued]
+        fresh = [op for op in reversed(ops) if op not in self._queued]
         self._stack += fresh
-        self._queued.update(map(id, fresh))
+        self._queued.update(fresh)
 
     def _erase(self, op: Operation) -> None:
         inner = ir.walk(op) if op.regions else ()
@@ -157,13 +153,13 @@ class Driver:
 
     def _fold(self, op: Operation, operands: Sequence[SSAValue]) -> None:
         known = self._pool.values
-        constants = [known[id(value)] for value in operands if id(value) in known]
+        constants = [known[value] for value in operands if value in known]
         if len(constants) < len(operands):
             if op.name in _CONSTANT_GOES_RIGHT:
-                for index, value in enumerate(sorted(operands, key=lambda v: id(v) in known)):
+                for index, value in enumerate(sorted(operands, key=known.__contains__)):
                     ir.set_operand(op, index, value)
             return
-        types, attrs = tuple(map(ir.type_of, op.results)), op.properties | op.attributes
+        types, attrs = ir.types(op.results), op.properties | op.attributes
         depends_on = (*constants, *types, *attrs.values())
         key = (op.name, *attrs, *map(id, depends_on))
         if key not in self._folded:
@@ -190,10 +186,8 @@ class Driver:
         assert isinstance(value, DenseAttr)
         return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)
 
-    def _try_rules(self, op: Operation) -> None:
+    def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> None:
         listeners = self._listeners
-        # A listener may want to hear why each rule missed.
-        rules = self._rules[op.name] if listeners else self._shortlist.for_op(op, self._pool.values)
         for rule in rules:
             misses: list[str] = []
             for match in rule.matches(op, misses if listeners else None):
@@ -210,7 +204,7 @@ class Driver:
                 listener.missed(rule, op, misses[0])
 
     def _template(self, rule: Rule, match: Match, op: Operation) -> Template | Declined:
-        types = list(map(ir.type_of, op.results))
+        types = ir.types(op.results)
         try:
             return self._expander.template(
                 (rule, match.plain_values), match.build, match.inputs, types, not rule.is_built_in
@@ -232,7 +226,7 @@ class Driver:
         )
         self._replace(op, values)
         self._stack += reversed(ops)
-        self._queued.update(map(id, ops))
+        self._queued.update(ops)
 
     def _try_edits(self, op: Operation) -> None:
         users = [user for result in op.results for user in ir.users(result)]
@@ -248,7 +242,7 @@ class Driver:
         self._recent.append(name)
         self._budget -= 1
         if self._budget < 0:
-            cycling = ", ".join(sorted(Counter(self._recent)))
+            cycling = ", ".join(sorted(set(self._recent)))
             raise op_error(
                 op,
                 f"is still being rewritten after {REWRITES_FOR_EACH_OP} rewrites for each op; "

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir, overlay
 from tflower.dialect.dense import DenseAttr
@@ -23,17 +23,17 @@ class Shortlist:
         self._rules = rules.by_root
         self._answers: dict[Hashable, tuple[Sequence[Rule], object]] = {}
 
-    def for_op(self, op: Operation, constants: Mapping[int, DenseAttr]) -> Sequence[Rule]:
-        """`constants` has the values of some constants, by the identity of their SSA values."""
+    def for_op(self, op: Operation, constants: Mapping[SSAValue, DenseAttr]) -> Sequence[Rule]:
+        """`constants` has the values of some constants."""
         operands = ir.operands(op)
         key: Hashable
         if len(operands) == 2:  # most ops, so it pays to spell it out
             a, b = operands
-            first = constants.get(id(a)) or type(getattr(a, "op", None))
-            second = constants.get(id(b)) or type(getattr(b, "op", None))
+            first = constants.get(a) or type(getattr(a, "op", None))
+            second = constants.get(b) or type(getattr(b, "op", None))
             kinds, key = [first, second], (op.name, id(first), id(second))
         elif len(operands) <= _MOST_OPERANDS:
-            kinds = [constants.get(id(v)) or type(getattr(v, "op", None)) for v in operands]
+            kinds = [constants.get(v) or type(getattr(v, "op", None)) for v in operands]
             key = (op.name, *map(id, kinds))
         else:
             return self._rules[op.name]

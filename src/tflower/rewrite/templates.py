@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import UnknownLoc
@@ -23,14 +24,16 @@ from tflower.shapes.table import ShapeError
 _Answer = TypeVar("_Answer", bound=Hashable)
 _Question = tuple[int, Callable[[SSAValue], Hashable]]
 
+_Pick = Callable[[list[SSAValue]], Sequence[SSAValue]]
+
 Build = Callable[[list[Val]], Any]
 """Emits ops from the matched values; returns nothing, one result or a sequence of them."""
 
 
 class Step(NamedTuple):
     cls: type[Operation]
-    picks: tuple[int, ...]
-    """Its operands, as positions among the inputs and the results of earlier steps."""
+    pick: _Pick | None
+    """Gives its operands, if it has any, from the inputs and the results of earlier steps."""
     types: tuple[Attribute, ...]
     properties: dict[str, Attribute]
     attributes: dict[str, Attribute]
@@ -50,25 +53,32 @@ class Template:
     results: tuple[SSAValue, ...]
     steps: tuple[Step, ...] | None
     """None where an op has regions."""
-    result_picks: tuple[int, ...]
+    pick_results: _Pick | None
 
     @staticmethod
     def of(block: Block, results: Sequence[SSAValue]) -> Template:
         ops = ir.ops_in(block)
         values = [*block.args, *(result for op in ops for result in op.results)]
-        pick = {value: position for position, value in enumerate(values)}.__getitem__
+        positions = {value: position for position, value in enumerate(values)}
+
+        def picker(wanted: Sequence[SSAValue]) -> _Pick | None:
+            picks = [positions[value] for value in wanted]
+            if len(picks) == 1:
+                return itemgetter(slice(picks[0], picks[0] + 1))
+            return itemgetter(*picks) if picks else None
+
         steps = tuple(
             Step(
-                type(o),
-                tuple(map(pick, o.operands)),
-                tuple(o.result_types),
-                o.properties,
-                o.attributes,
+                type(op),
+                picker(ir.operands(op)),
+                ir.types(op.results),
+                op.properties,
+                op.attributes,
             )
-            for o in ops
+            for op in ops
         )
         flat = not any(op.regions for op in ops)
-        return Template(block, tuple(results), steps if flat else None, tuple(map(pick, results)))
+        return Template(block, tuple(results), steps if flat else None, picker(results))
 
     def instantiate(
         self,
@@ -84,19 +94,19 @@ class Template:
         values, ops = list(inputs), []
         create, location, block = ir.create, root.location, root.parent
         for step in self.steps:
-            cls, picks, types, properties, attributes = step
+            cls, pick, types, properties, attributes = step
             if inherited and cls.name.startswith("tf."):
                 attributes = inherited | attributes
-            if constants and not picks and cls.name == "tf.Const":
+            if constants and not pick and cls.name == "tf.Const":
                 values.append(constants(step, attributes, root))
                 continue
-            operands = [values[pick] for pick in picks] if picks else ()
+            operands = pick(values) if pick else ()
             op = create(
                 cls, operands, types, properties.copy(), attributes.copy(), location, block, root
             )
             values += op.results
             ops.append(op)
-        return [values[pick] for pick in self.result_picks], ops
+        return [*self.pick_results(values)] if self.pick_results else [], ops
 
     def _clone(
         self, inputs: Sequence[SSAValue], root: Operation, inherited: dict[str, Attribute]
@@ -115,7 +125,7 @@ class _TemplateEmitter(Emitter):
     """Notes each look at the IR behind the matched values, as the template depends on it."""
 
     def __init__(self, inputs: Sequence[SSAValue], owner: Expander) -> None:
-        block = Block(arg_types=map(ir.type_of, inputs))
+        ir.set_args(block := Block(), ir.types(inputs))
         super().__init__(block, UnknownLoc(), defaults=owner.defaults)
         self.settings = owner.settings
         self.questions: dict[_Question, None] = {}
@@ -144,14 +154,27 @@ def setting(name: str) -> Any:
     return getattr(current_emitter(), "settings", {}).get(name)
 
 
+class _Traces(NamedTuple):
+    """Those of one rule on one set of types."""
+
+    types: list[Attribute]
+    """Held, so that their ids last."""
+    questions: dict[_Question, None]
+    by_answers: dict[Hashable, Template | Declined]
+
+    def answers(self, inputs: Sequence[SSAValue]) -> Hashable:
+        if not self.questions:
+            return ()
+        return tuple([question(inputs[index]) for index, question in self.questions])
+
+
 class Expander:
     """Remembers templates by all that their tracing depended on. One lasts for one pass."""
 
     def __init__(self, settings: Mapping[str, Any] | None = None, defaults: bool = True) -> None:
         self.settings = settings or {}
         self.defaults = defaults
-        self._questions: dict[Hashable, tuple[tuple[_Question, ...], list[Attribute]]] = {}
-        self._templates: dict[Hashable, Template | Declined] = {}
+        self._traces: dict[Hashable, _Traces] = {}
 
     def template(
         self,
@@ -168,16 +191,15 @@ class Expander:
         """
         types = [*map(ir.type_of, inputs), *(result_types or ())]
         key = (identity, *map(id, types))
-        questions, _ = self._questions.get(key, ((), None))
-        answers = [question(inputs[index]) for index, question in questions]
-        found = self._templates.get((key, *answers))
+        traces = self._traces.get(key)
+        if traces is None:
+            traces = self._traces[key] = _Traces(types, {}, {})
+        found = traces.by_answers.get(traces.answers(inputs))
         if found is None:
             emitter = (_CheckingEmitter if checked else _TemplateEmitter)(inputs, self)
             found = _trace(emitter, build, result_types)
-            questions = tuple(dict.fromkeys(questions) | emitter.questions)
-            self._questions[key] = questions, types  # holds the types, so that their ids last
-            answers = [question(inputs[index]) for index, question in questions]
-            self._templates[key, *answers] = found
+            traces.questions.update(emitter.questions)
+            traces.by_answers[traces.answers(inputs)] = found
         return found
 
 

@@ -11,8 +11,10 @@ from xdsl.dialects.builtin import (
     FloatAttr,
     FunctionType,
     IntegerAttr,
+    NoneAttr,
     StringAttr,
     SymbolRefAttr,
+    TensorType,
     UnitAttr,
 )
 from xdsl.ir import Attribute
@@ -58,13 +60,19 @@ class AttributeTexts:
         return f"{{{', '.join(items)}}}"
 
     def results(self, types: tuple[Attribute, ...]) -> str:
-        if len(types) == 1 and not isinstance(types[0], FunctionType):
+        if len(types) == 1 and type(types[0]) is not FunctionType:
             return self.of(types[0])
         return f"({self.list(types)})"
 
     def _spell(self, attr: Attribute, in_array: bool = False) -> str:
         if isinstance(attr, StringAttr):
             return quote(attr.data)
+        if type(attr) is SymbolRefAttr:
+            names = (attr.root_reference, *attr.nested_references.data)
+            return "::".join([f"@{name_or_string(name.data)}" for name in names])
+        if type(attr) is TensorType and type(attr.encoding) is NoneAttr:
+            dims = ["?x" if dim is None else f"{dim}x" for dim in spec_of_type(attr).shape or ()]
+            return f"tensor<{''.join(dims)}{self.of(attr.element_type)}>"
         if (dense := as_dense(attr)) is not None:
             return f"dense<{dense_body(*dense.data)}> : {self.of(dense.spec.type)}"
         if isinstance(attr, IntegerAttr | FloatAttr):
@@ -73,9 +81,6 @@ class AttributeTexts:
             return f"[{', '.join(self._spell(item, in_array=True) for item in attr.data)}]"
         if isinstance(attr, DictionaryAttr):
             return self.dictionary(attr.data)
-        if isinstance(attr, SymbolRefAttr):
-            names = (attr.root_reference, *attr.nested_references)
-            return "::".join(f"@{name_or_string(name.data)}" for name in names)
         if isinstance(attr, FuncAttr):
             return f"#tf_type.func<{self.list(attr.data)}>"
         if isinstance(attr, FunctionType):

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from operator import is_
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, SymbolRefAttr, UnitAttr
@@ -45,10 +44,11 @@ _SIGNATURE = re.compile(
 )
 _ARGUMENT = rf"{NAME}: {TENSOR_TYPE}"
 _HEADER = re.compile(
-    rf"(private )?@([A-Za-z_][\w$.]*+)\(({_ARGUMENT}(?:, {_ARGUMENT})*+)?\) "
-    rf"(?:-> (?:({TENSOR_TYPE})|\(({_TYPES})\)) )?(?=\{{\n)",
+    rf"{SPACE}(func\.func) (private )?@([A-Za-z_][\w$.]*+)\(({_ARGUMENT}(?:, {_ARGUMENT})*+)?\) "
+    rf"(?:-> (?:({TENSOR_TYPE})|\(({_TYPES})\)) )?\{{(?=\n)(?!{SPACE}[\^}}])",
     re.ASCII,
 )
+FUNCTION_END = re.compile(rf"{SPACE}\}}{_LINE_END}")
 _NAMED_TYPE = re.compile(rf"({NAME}): ({TENSOR_TYPE})", re.ASCII)
 _TENSOR_TYPE = re.compile(TENSOR_TYPE)
 
@@ -72,12 +72,15 @@ class _Tail(NamedTuple):
     cls: type[Operation]
     properties: dict[str, Attribute]
     attributes: dict[str, Attribute]
-    operand_types: Sequence[Attribute]
+    operand_types: list[Attribute]
     result_types: Sequence[Attribute]
 
 
 _Signature = tuple[list[Attribute], list[Attribute], int]
 """Operand types, result types, and the length of their text."""
+
+_Groups = list[tuple[str, int]]
+"""Each name before an op's `=`, with the number of results that it stands for."""
 
 Argument = tuple[str, Attribute, int, Attribute | None]
 """A block argument's name, type, offset and written location."""
@@ -125,27 +128,26 @@ class FastPath:
                 waits = list(map(lookup, controls.split(", "))) if controls else ()
             except KeyError:
                 return offset
-            if len(operands) != len(operand_types):
-                return offset
-            if not all(map(is_, map(type_of, operands), operand_types)):
+            if list(map(type_of, operands)) != operand_types:
                 return offset
             location = locate(source, match.start(5) - 4, written)
-            is_plain = name and not island and len(result_types) == 1 and name not in values
-            groups = _groups(name or bindings) if not is_plain and (name or bindings) else []
-            if groups and sum(size for _, size in groups) != len(result_types) + bool(island):
-                return offset
-            if waits and any(type_of(wait).name != "tf_executor.control" for wait in waits):
-                return offset
             properties, attributes = properties.copy(), attributes.copy()
-            op = create(cls, operands, result_types, properties, attributes, location, block)
-            if is_plain:
+            if name and not island and len(result_types) == 1 and name not in values:
+                op = create(cls, operands, result_types, properties, attributes, location, block)
                 (values[name],) = op.results
-            elif groups or island:
-                self._bind(groups, _wrap(op, waits, block) if island else op, match)
+            else:
+                groups, count = _groups(name or bindings)
+                if groups and count != len(result_types) + bool(island):
+                    return offset
+                if waits and any(wait.type.name != "tf_executor.control" for wait in waits):
+                    return offset
+                op = create(cls, operands, result_types, properties, attributes, location, block)
+                if groups or island:
+                    self._bind(groups, _wrap(op, waits, block) if island else op, match)
             offset = match.end()
         return self._read_return(block, offset)
 
-    def _bind(self, groups: list[tuple[str, int]], op: Operation, match: re.Match[str]) -> None:
+    def _bind(self, groups: _Groups, op: Operation, match: re.Match[str]) -> None:
         results, first, offset = tuple(op.results), 0, max(match.start(1), match.start(2))
         for name, size in groups:
             offset = match.string.index("%", offset)
@@ -160,26 +162,26 @@ class FastPath:
         operands = [v for name in match[2].split(", ") if (v := self._scopes.values.get(name))]
         if not len(operands) == len(types) == match[2].count("%"):
             return offset
-        if not all(map(is_, map(ir.type_of, operands), types)):
+        if [operand.type for operand in operands] != types:
             return offset
         location = SourceLoc.at(self._parser.source, match.start(1))
         ir.create(ReturnOp, operands, (), {}, {}, location, block)
         return match.end()
 
-    def read_header(self) -> Header | None:
-        """Read a function's header, if it has no attributes and only types seen before."""
+    def read_header(self, offset: int) -> tuple[Header, int, int] | None:
+        """A function without attributes up to its first op, and where that starts and ends."""
         parser = self._parser
-        match = _HEADER.match(parser.text, parser.pos)
-        results = match and self.known_types(match[4] or match[5])
+        match = _HEADER.match(parser.text, offset)
+        results = match and self.known_types(match[5] or match[6])
         if match is None or results is None:
             return None
         arguments: list[Argument] = []
-        for named in _NAMED_TYPE.finditer(parser.text, *match.span(3)) if match[3] else ():
+        for named in _NAMED_TYPE.finditer(parser.text, *match.span(4)) if match[4] else ():
             if (type_ := parser.known_type(named[2])) is None:
                 return None
             arguments.append((named[1], type_, named.start(), None))
-        parser.seek(match.end())
-        return Header(match[2], match[1] and "private", arguments, results)
+        header = Header(match[3], match[2] and "private", arguments, results)
+        return header, match.start(1), match.end()
 
     def known_types(self, text: str | None) -> list[Attribute] | None:
         """A list of tensor types, if the general parser has seen each of them."""
@@ -284,9 +286,14 @@ def place_written(
     return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
 
 
-def _groups(bindings: str) -> list[tuple[str, int]]:
-    parts = [binding.partition(":") for binding in bindings.split(", ")]
-    return [(name, int(size or 1)) for name, _, size in parts]
+def _groups(bindings: str | None) -> tuple[_Groups, int]:
+    """The names that results get, and how many results that makes."""
+    groups, count = [], 0
+    for binding in bindings.split(", ") if bindings else ():
+        name, _, size = binding.partition(":")
+        groups.append((name, int(size or 1)))
+        count += groups[-1][1]
+    return groups, count
 
 
 def _wrap(op: Operation, controls: Sequence[SSAValue], block: Block) -> Operation:

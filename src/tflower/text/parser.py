@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar, cast
 
 from xdsl.context import Context
@@ -24,9 +25,10 @@ from tflower.dialect.ops import OpenOp, TFOp
 from tflower.dialect.verifier import verify
 from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
 from tflower.text.constants import LiteralError
-from tflower.text.fast_path import NAME, Argument, FastPath, Header, place_written
+from tflower.text.fast_path import FUNCTION_END, NAME, Argument, FastPath, Header, place_written
 from tflower.text.scopes import Scopes
 
+_UNKNOWN: LocationAttr = UnknownLoc()
 _A = TypeVar("_A", bound=Attribute)
 _PLAIN_ARGUMENT = re.compile(rf"({NAME}): ({TENSOR_TYPE})(?:, |(?=\)))", re.ASCII)
 _OP_STARTS = (Token.PERCENT_IDENT, Token.BARE_IDENT, Token.STRING_LIT, Token.BYTES_LIT)
@@ -59,7 +61,8 @@ def parse_source(source: Source, context: Context | None = None, fast: bool = Tr
         except LiteralError as error:
             raise _located(source, error.offset or 0, str(error)) from None
         except RecursionError:  # in a part of the grammar that is all xDSL's
-            raise _located(source, parser.pos if parser else 0, "nested too deeply") from None
+            line = source.text.rfind("\n", 0, parser.pos if parser else 0) + 1
+            raise _located(source, line, "this line is nested too deeply") from None
         except _MALFORMED as error:
             raise _located(source, parser.pos if parser else 0, str(error)) from None
         verify(module)
@@ -88,7 +91,7 @@ class _ModuleParser(AttributeParser):
                 self._parse_alias()
             elif self.token_kind is Token.FILE_METADATA_BEGIN:
                 self.skip_file_metadata()
-            else:
+            elif not self._read_plain_functions(block):
                 ir.move(self.parse_operation(), block)
         self._scopes.check_all_defined()
         self._fast_path = None  # frees its memory now, although the collector is paused
@@ -242,28 +245,39 @@ class _ModuleParser(AttributeParser):
         return Header(name.data, shown, arguments, types, argument_attrs, attrs)
 
     def _parse_function(self) -> FuncOp:
-        header = (self._fast_path and self._fast_path.read_header()) or self._parse_header()
+        header = self._parse_header()
+        has_attributes = self.parse_optional_keyword("attributes")
+        function = _make_function(header, self.parse_optional_attr_dict() if has_attributes else {})
         arguments = header.arguments
-        properties: dict[str, Attribute] = {
-            "sym_name": StringAttr(header.name),
-            "function_type": function_type([type_ for _, type_, _, _ in arguments], header.results),
-        }
-        if header.visibility is not None:
-            properties["sym_visibility"] = StringAttr(header.visibility)
-        attributes: dict[str, Attribute] = {}
-        if self.parse_optional_keyword("attributes"):
-            properties, attributes = place_written(
-                FuncOp, properties, self.parse_optional_attr_dict()
-            )
-        function = ir.create(FuncOp, (), (), properties, attributes, _UNKNOWN)
-        set_arg_attrs(function, header.argument_attrs)
-        set_result_attrs(function, header.result_attrs)
         named = arguments if arguments and all(name for name, *_ in arguments) else None
         has_body = self.token_kind is Token.L_BRACE
         function.add_region(self._parse_body(named, isolated=True) if has_body else Region())
         if has_body and not function.regions[0].blocks:
             self.raise_error("expected non-empty function body")
         return function
+
+    def _read_plain_functions(self, block: Block) -> bool:
+        """Append functions while the fast path reads their headers. Whether there were any."""
+        fast_path, offset, first = self._fast_path, self.pos, block.last_op
+        while fast_path and (found := fast_path.read_header(offset)):
+            header, start, offset = found
+            function, written = _make_function(header, {}), None
+            body = ir.add_body(function)
+            with self._region(isolated=True):
+                self._define_arguments(body, header.arguments)
+                offset = fast_path.read_ops(body, offset)
+                if not (end := FUNCTION_END.match(self.text, offset)):
+                    self.seek(offset)
+                    self._parse_ops(body)
+                    self._parse_rest_of(function.regions[0])
+            if not end:
+                written = self.parse_optional_location()
+            function.location = SourceLoc.at(self.source, start, written)
+            ir.move(function, block)
+            offset = end.end() if end else self.pos
+        if block.last_op is not first:
+            self.seek(offset)
+        return block.last_op is not first
 
     def _parse_arguments(self) -> tuple[list[Argument], list[dict[str, Attribute]]]:
         arguments: list[Argument] = []
@@ -301,21 +315,32 @@ class _ModuleParser(AttributeParser):
         named: list[Argument] = [(a.name.text, a.type, a.name.start, a.location) for a in arguments]
         return self._parse_body(named, isolated=False)
 
-    def _parse_body(self, arguments: list[Argument] | None, isolated: bool) -> Region:
-        self.parse_punctuation("{", " to begin a region")
+    @contextmanager
+    def _region(self, isolated: bool) -> Iterator[None]:
+        """The scope of a region's values and blocks."""
         outer = self.blocks, self.forward_block_references
         self.blocks, self.forward_block_references = {}, defaultdict(list)
-        region = Region()
         with self.nested(), self._scopes.region(isolated):
-            if arguments is not None or self.token_kind not in (Token.CARET_IDENT, Token.R_BRACE):
-                region.add_block(self._parse_block_content(Block(), arguments or []))
-            while self.token_kind is Token.CARET_IDENT:
-                region.add_block(self._parse_labelled_block())
-            self.parse_punctuation("}", " or an operation")
+            yield
         for name, spans in self.forward_block_references.items():
             self.raise_error(f"reference to an undefined block ^{name}", spans[0])
         self.blocks, self.forward_block_references = outer
+
+    def _parse_body(self, arguments: list[Argument] | None, isolated: bool) -> Region:
+        self.parse_punctuation("{", " to begin a region")
+        region = Region()
+        with self._region(isolated):
+            if arguments is not None or self.token_kind not in (Token.CARET_IDENT, Token.R_BRACE):
+                region.add_block(block := Block())
+                self._define_arguments(block, arguments or [])
+                self._parse_ops(block)
+            self._parse_rest_of(region)
         return region
+
+    def _parse_rest_of(self, region: Region) -> None:
+        while self.token_kind is Token.CARET_IDENT:
+            region.add_block(self._parse_labelled_block())
+        self.parse_punctuation("}", " or an operation")
 
     def _parse_labelled_block(self) -> Block:
         start, name = self.pos, self.token_text[1:]
@@ -324,19 +349,37 @@ class _ModuleParser(AttributeParser):
             self.raise_error(f"redefinition of block '^{name}'", start)
         arguments = self._parse_arguments()[0] if self.token_kind is Token.L_PAREN else []
         self.parse_punctuation(":", " after the label of a block")
-        return self._parse_block_content(block, arguments)
+        self._define_arguments(block, arguments)
+        self._parse_ops(block)
+        return block
 
-    def _parse_block_content(self, block: Block, arguments: list[Argument]) -> Block:
+    def _define_arguments(self, block: Block, arguments: list[Argument]) -> None:
         args = ir.set_args(block, [type_ for _, type_, _, _ in arguments])
         for arg, (name, _, offset, written) in zip(args, arguments, strict=True):
             arg.location = SourceLoc.at(self.source, offset, written)
             self._scopes.define(name, [arg], offset)
+
+    def _parse_ops(self, block: Block) -> None:
         while True:
             if self._fast_path is not None:
                 self.seek(self._fast_path.read_ops(block, self.pos))
             if self.token_kind not in _OP_STARTS:
-                return block
-            ir.move(self.parse_operation(), block)
+                return
+            if self.token_text != "func.func" or not self._read_plain_functions(block):
+                ir.move(self.parse_operation(), block)
 
 
-_UNKNOWN: LocationAttr = UnknownLoc()
+def _make_function(header: Header, written: dict[str, Attribute]) -> FuncOp:
+    """It has no region yet."""
+    inputs = [type_ for _, type_, _, _ in header.arguments]
+    properties: dict[str, Attribute] = {
+        "sym_name": ir.trusted(StringAttr, data=header.name),
+        "function_type": function_type(inputs, header.results),
+    }
+    if header.visibility is not None:
+        properties["sym_visibility"] = ir.trusted(StringAttr, data=header.visibility)
+    placed = place_written(FuncOp, properties, written) if written else (properties, {})
+    function = ir.create(FuncOp, (), (), *placed, _UNKNOWN)
+    set_arg_attrs(function, header.argument_attrs)
+    set_result_attrs(function, header.result_attrs)
+    return function

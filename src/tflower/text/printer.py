@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from io import StringIO
 
 from xdsl.dialects.builtin import ModuleOp
@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region, SSAValue
 from xdsl.printer import Printer
 
 from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
 from tflower.dialect.functions import arg_attrs, result_attrs, symbol_name
 from tflower.dialect.literals import name_or_string, quote
 from tflower.dialect.ops import TFOp
@@ -71,8 +72,7 @@ class _Printer(Printer):
 
     def _print_ops(self, ops: list[Operation]) -> None:
         margin, heads, dictionary = self._margin, self._plain_heads, self._texts.dictionary
-        name_of, text_of = self._names.by_id.__getitem__, self._texts.by_id.__getitem__
-        operands_of, type_of = ir.operands, ir.type_of
+        names, texts, operands_of = self._names.of, self._texts.by_id, ir.operands
         lines: list[str] = []
         for op in ops:
             head, results = heads.get(type(op)), op.results
@@ -81,25 +81,33 @@ class _Printer(Printer):
                 lines.clear()
                 self._print_any_op(op)
                 continue
-            operands = operands_of(op)
-            if len(operands) == 2:  # most ops, so it pays to spell it out
+            # It pays to spell out what most ops are: constants, and those of two operands.
+            operands, properties = operands_of(op), op.properties
+            if len(operands) == 2:
                 a, b = operands
-                names = f"{name_of(id(a))}, {name_of(id(b))}"
-                types = f"{text_of(id(type_of(a)))}, {text_of(id(type_of(b)))}"
+                uses, types = f"{names[a]}, {names[b]}", f"{texts[id(a.type)]}, {texts[id(b.type)]}"
             elif operands:
-                names = ", ".join(map(name_of, map(id, operands)))
-                types = ", ".join(map(text_of, map(id, map(type_of, operands))))
+                uses, types = names[operands[0]], texts[id(operands[0].type)]
+                if len(operands) > 1:
+                    uses = ", ".join([names[value] for value in operands])
+                    types = ", ".join([texts[id(value.type)] for value in operands])
             else:
-                names = types = ""
-            attrs = f" <{dictionary(op.properties)}>" if op.properties else ""
+                uses = types = ""
+            attrs = ""
+            if properties:
+                value = properties.get("value")
+                if type(value) is DenseAttr and len(properties) == 1 and id(value) in texts:
+                    attrs = f" <{{value = {texts[id(value)]}}}>"
+                else:
+                    attrs = f" <{dictionary(properties)}>"
             if op.attributes:
                 attrs += f" {dictionary(op.attributes)}"
             if results:
                 (result,) = results
-                name, type_ = name_of(id(result)), text_of(id(type_of(result)))
-                lines.append(f"{margin}{name} = {head}{names}){attrs} : ({types}) -> {type_}\n")
+                name, type_ = names[result], texts[id(result.type)]
+                lines.append(f"{margin}{name} = {head}{uses}){attrs} : ({types}) -> {type_}\n")
             else:
-                lines.append(f"{margin}{head}{names}){attrs} : ({types}) -> ()\n")
+                lines.append(f"{margin}{head}{uses}){attrs} : ({types}) -> ()\n")
             if len(lines) > _OPS_IN_A_BATCH or len(attrs) > 1 << 16:
                 self._emit("".join(lines))
                 lines.clear()
@@ -117,22 +125,21 @@ class _Printer(Printer):
         self._emit(f"{self._aliases.reference(op.location)}\n" if self._aliases else "\n")
 
     def _print_custom_op(self, op: Operation) -> None:
-        texts, in_function = self._texts, isinstance(op.parent_op(), FuncOp)
+        texts, dialect = self._texts, "" if type(op.parent_op()) is FuncOp else "func."
         attrs = f" {texts.dictionary(op.attributes)}" if op.attributes else ""
-        if isinstance(op, ModuleOp):
+        if type(op) is ModuleOp:
             name = f" @{name_or_string(symbol_name(op))}" if symbol_name(op) else ""
             prefix = "" if op.parent is None or isinstance(op.parent_op(), ModuleOp) else "builtin."
             self._emit(f"{prefix}module{name}{attrs and ' attributes'}{attrs} ")
             self.print_region(op.regions[0], print_empty_block=False)
-        elif isinstance(op, FuncOp):
+        elif type(op) is FuncOp:
             self._print_function(op, attrs)
-        elif isinstance(op, ReturnOp):
-            values = f" {self._operands(op)} : {texts.list(op.operand_types)}" * bool(op.operands)
-            self._emit(f"{'func.' * (not in_function)}return{attrs}{values}")
-        elif isinstance(op, CallOp):
-            callee = texts.of(op.properties["callee"])
-            call = f"call {callee}({self._operands(op)}){attrs} : {self._signature(op)}"
-            self._emit(f"{'func.' * (not in_function)}{call}")
+        elif type(op) is ReturnOp:
+            types = texts.list(ir.types(ir.operands(op)))
+            self._emit(f"{dialect}return{attrs}{types and f' {self._operands(op)} : {types}'}")
+        elif type(op) is CallOp:
+            call = f"{texts.of(op.properties['callee'])}({self._operands(op)})"
+            self._emit(f"{dialect}call {call}{attrs} : {self._signature(op)}")
         elif op.name == "arith.constant":
             self._emit(f"{op.name}{attrs} {texts.of(op.properties['value'])}")
         else:
@@ -143,16 +150,21 @@ class _Printer(Printer):
         texts, signature = self._texts, function.function_type
         blocks = ir.blocks_in(function.regions[0])
 
-        def typed(type_: Attribute, entries: dict[str, Attribute]) -> str:
-            return f"{texts.of(type_)} {texts.dictionary(entries)}" if entries else texts.of(type_)
+        def typed(types: Sequence[Attribute], entries: list[dict[str, Attribute]]) -> list[str]:
+            listed = list(map(texts.of, types))
+            for index, entry in enumerate(entries):
+                listed[index] += f" {texts.dictionary(entry)}" if entry else ""
+            return listed
 
         with self._names.region(blocks) as contents:
-            inputs = list(map(typed, signature.inputs.data, arg_attrs(function)))
+            has_attrs = "arg_attrs" in function.properties
+            inputs = typed(signature.inputs.data, arg_attrs(function) if has_attrs else [])
             if blocks:
                 inputs = list(map(self._argument, blocks[0].args, inputs))
-            results, entries = signature.outputs.data, result_attrs(function)
-            outputs = f"({', '.join(map(typed, results, entries))})"
-            outputs = outputs if any(entries) else texts.results(results)
+            results = signature.outputs.data
+            outputs = texts.results(results)
+            if "res_attrs" in function.properties and any(entries := result_attrs(function)):
+                outputs = f"({', '.join(typed(results, entries))})"
             visibility = function.sym_visibility
             self._emit(
                 f"func.func {f'{visibility.data} ' if visibility else ''}"
@@ -165,14 +177,14 @@ class _Printer(Printer):
 
     def _argument(self, arg: BlockArgument, type_text: str) -> str:
         location = self._aliases.spelt_out(arg.location) if self._aliases else ""
-        return f"{self._names.by_id[id(arg)]}: {type_text}{location}"
+        return f"{self._names.of[arg]}: {type_text}{location}"
 
     def _operands(self, op: Operation) -> str:
-        return ", ".join([self._names.by_id[id(value)] for value in ir.operands(op)])
+        return ", ".join([self._names.of[value] for value in ir.operands(op)])
 
     def _signature(self, op: Operation) -> str:
         inputs = self._texts.list(map(ir.type_of, ir.operands(op)))
-        return f"({inputs}) -> {self._texts.results(tuple(map(ir.type_of, op.results)))}"
+        return f"({inputs}) -> {self._texts.results(ir.types(op.results))}"
 
     def _print_blocks(
         self, blocks: list[Block], contents: list[list[Operation]], label_entry: bool
@@ -233,11 +245,11 @@ class _Printer(Printer):
         self._emit(self._texts.dictionary(attr_dict))
 
     def print_ssa_value(self, value: SSAValue) -> str:
-        if id(value) not in self._names.by_id and isinstance(value, BlockArgument):
+        if value not in self._names.of and isinstance(value, BlockArgument):
             # An op such as scf.for prints the arguments of its region ahead of the region.
             with self._names.region([value.block]):
                 return self.print_ssa_value(value)
-        self._emit(name := self._names.by_id[id(value)])
+        self._emit(name := self._names.of[value])
         return name[1:]
 
     def print_block_name(self, block: Block) -> str:

@@ -42,8 +42,8 @@ class Scopes:
         if name in self.values:
             raise LiteralError(f"redefinition of SSA value '{name}'", offset)
         keyed = {name: values[0]}
-        if len(values) > 1:
-            keyed |= {f"{name}#{index}": value for index, value in enumerate(values)}
+        for index, value in enumerate(values) if len(values) > 1 else ():
+            keyed[f"{name}#{index}"] = value
         self.values |= keyed
         for key in keyed if self.pending else ():
             if key in self.pending:

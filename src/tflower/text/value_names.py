@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import group
-from tflower.dialect.ops import CONSTANT_OPS, definition_of, written_sizes
+from tflower.dialect.ops import CONSTANT_OPS, definition_of, op_class, written_sizes
 from tflower.text.attribute_printer import AttributeTexts
 
 _Groups = list[tuple[str, Sequence[SSAValue]]]
@@ -20,10 +21,10 @@ class ValueNames:
     """A region is numbered as a whole before those nested in it, and siblings reuse names."""
 
     def __init__(self, texts: AttributeTexts, numbers_only: bool) -> None:
-        self.by_id: dict[int, str] = {}
+        self.of: dict[SSAValue, str] = {}
         self._texts = texts
         self._numbers_only = numbers_only
-        self._constant_op = None if numbers_only else "tf.Const"
+        self._constant_class = None if numbers_only else op_class("Const")
         self._taken: dict[str, None] = {}
         self._numbered_classes: set[type[Operation]] = set()
         self._next_number = self._next_argument = self._next_suffix = 0
@@ -33,7 +34,7 @@ class ValueNames:
         """Gives the ops of each block."""
         contents = [ir.ops_in(block) for block in blocks]
         counters = self._next_number, self._next_argument, self._next_suffix
-        taken, named = len(self._taken), len(self.by_id)
+        taken, named = len(self._taken), len(self.of)
         for block, ops in zip(blocks, contents, strict=True):
             for arg in block.args:
                 if block is blocks[0]:
@@ -44,27 +45,30 @@ class ValueNames:
             self.name_results(ops)
         yield contents
         self._next_number, self._next_argument, self._next_suffix = counters
-        for table, size in ((self._taken, taken), (self.by_id, named)):
-            while len(table) > size:
-                table.popitem()
+        _truncate(self._taken, taken)
+        _truncate(self.of, named)
 
     def name_results(self, ops: Sequence[Operation]) -> None:
-        names, numbered, type_texts = self.by_id, self._numbered_classes, self._texts.by_id
+        names, numbered, type_texts = self.of, self._numbered_classes, self._texts.by_id
+        constant = self._constant_class
         for op in ops:
-            results = op.results
-            if len(results) == 1 and (type(op) in numbered or op.name == self._constant_op):
+            results, cls = op.results, type(op)
+            if len(results) == 1 and (cls is constant or cls in numbered):
                 (result,) = results
-                if type(op) in numbered:
-                    names[id(result)] = f"%{self._next_number}"
+                if cls is not constant:
+                    names[result] = f"%{self._next_number}"
                     self._next_number += 1
+                elif "cst" in self._taken:  # no other stem can give a name like `cst_0`
+                    names[result] = f"%cst_{self._next_suffix}"
+                    self._next_suffix += 1
                 else:
-                    names[id(result)] = f"%{self._fresh('cst')}"
-                if id(ir.type_of(result)) not in type_texts:
+                    names[result] = f"%{self._fresh('cst')}"
+                if id(result.type) not in type_texts:
                     self._texts.of(result.type)
             elif results:
                 groups = [] if self._numbers_only else _named_groups(op)
                 if not groups:
-                    numbered.add(type(op))
+                    numbered.add(cls)
                 for stem, values in groups or [("", results)]:
                     self._name_group(stem, values)
 
@@ -80,16 +84,23 @@ class ValueNames:
         name = self._fresh(stem) if stem else str(self._next_number)
         self._next_number += not stem
         for index, value in enumerate(values):
-            self.by_id[id(value)] = f"%{name}#{index}" if len(values) > 1 else f"%{name}"
+            self.of[value] = f"%{name}#{index}" if len(values) > 1 else f"%{name}"
             self._texts.of(value.type)
 
     def bindings(self, op: Operation) -> str:
         """What stands before an op's `=`."""
         sizes: dict[str, int] = {}
         for result in op.results:
-            name = self.by_id[id(result)].partition("#")[0]
+            name = self.of[result].partition("#")[0]
             sizes[name] = sizes.get(name, 0) + 1
         return ", ".join(name if size == 1 else f"{name}:{size}" for name, size in sizes.items())
+
+
+def _truncate(table: dict[Any, Any], size: int) -> None:
+    if not size:
+        table.clear()
+    while len(table) > size:
+        table.popitem()
 
 
 def _named_groups(op: Operation) -> _Groups:

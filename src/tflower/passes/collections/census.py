@@ -62,7 +62,7 @@ class Census:
     def __init__(self, webs: Webs, entries: Sequence[FuncOp], tally: Tally) -> None:
         self.tally = tally
         self._webs = webs
-        self._values: dict[int, Any] = {}
+        self._values: dict[SSAValue, Any] = {}
         self._programs: dict[int, _Program] = {}
         self._running: set[int] = set()
         self._given_up: set[Operation] = set()
@@ -82,9 +82,9 @@ class Census:
                         self.tally.uncounted.add(web.forward or web)
 
     def _value(self, value: SSAValue) -> Any:
-        if id(value) not in self._values:
-            self._values[id(value)] = _static_value(value)
-        return self._values[id(value)]
+        if value not in self._values:
+            self._values[value] = _static_value(value)
+        return self._values[value]
 
     def _program(self, block: Block) -> _Program:
         """The ops of a block that bear on a count."""
@@ -117,7 +117,7 @@ class Census:
             return None
         self._running.add(id(body.region))
         values, block = self._values, body.block
-        values.update(zip(map(id, block.args), args or (), strict=False))
+        values.update(zip(block.args, args or (), strict=False))
         ops = self._program(block).ops
         self._steps += 1 + len(ops)
         for op in ops:
@@ -125,7 +125,7 @@ class Census:
             results = self._run_op(op, operands, heap) or ()
             for result, value in zip_longest(op.results, results):
                 if result is not None:
-                    values[id(result)] = value
+                    values[result] = value
         self._running.discard(id(body.region))
         return list(map(self._value, body.yielded))
 

@@ -32,13 +32,12 @@ class Rewriter:
         self.faults: list[Diagnostic] = []
         self._webs, self._planner = webs, planner
         self._expander = Expander(defaults=False)
-        self._parts: dict[int, Sequence[SSAValue]] = {}
+        self._parts: dict[SSAValue, Sequence[SSAValue]] = {}
         self._part_types: dict[Layout, list[Attribute]] = {}
         self._done: set[int] = set()
         self._replaced: list[Operation] = []
-        self._retired: list[SSAValue] = []  # held, so that no new value gets the id of one
         self._sites = {op: planner.site(op, web) for web in webs.all() for op in web.ops}
-        self._unplaced: dict[int, list[Operation]] = {}
+        self._unplaced: dict[SSAValue, list[Operation]] = {}
 
     def run(self, entries: Sequence[FuncOp]) -> None:
         for function in entries:
@@ -63,8 +62,7 @@ class Rewriter:
         return plan
 
     def _bind(self, made: dict[int, list[Any]], old: Sequence[SSAValue]) -> None:
-        self._parts |= {id(old[index]): parts for index, parts in made.items()}
-        self._retired += old
+        self._parts |= {old[index]: parts for index, parts in made.items()}
 
     def _rewrite_body(self, body: Body, skipped: Sequence[int] = ()) -> None:
         """The yielded values at `skipped` are handles that the op's user has at hand anyway."""
@@ -101,10 +99,10 @@ class Rewriter:
             elif op.regions:
                 for inner in (b for region in op.regions for b in ir.blocks_in(region)):
                     self._rewrite_block(inner)
-            elif op.name in FORWARDERS and not parts.keys().isdisjoint(map(id, ir.operands(op))):
+            elif op.name in FORWARDERS and not parts.keys().isdisjoint(ir.operands(op)):
                 for operand, result in zip(ir.operands(op), op.results, strict=True):
-                    if id(operand) in parts:
-                        parts[id(result)] = parts[id(operand)]
+                    if operand in parts:
+                        parts[result] = parts[operand]
                     else:
                         self._redirect(result, operand, op)
                 self._replaced.append(op)
@@ -120,7 +118,7 @@ class Rewriter:
             web = self._webs.of(results[index])
             seen = known.get(web)
             if flow.has_regions and seen is None:
-                seen = self._parts.get(id(flow.producers[0].yielded[index]))
+                seen = self._parts.get(flow.producers[0].yielded[index])
             if web is not None and web.is_handle and seen is not None:
                 aliases[index] = seen
         skipped = [] if flow.kind is Kind.LOOP else list(aliases)
@@ -134,14 +132,14 @@ class Rewriter:
             _fit_call(op, flow.bodies[0])
 
     def _passed(self, value: SSAValue, user: Operation) -> Sequence[SSAValue]:
-        parts = self._parts[id(value)]
+        parts = self._parts[value]
         for part in parts if self._unplaced else ():
             self._place(part, user)
         return parts
 
     def _place(self, part: SSAValue, user: Operation) -> None:
         """Gradient buffers are made with their array, and move down to where first needed."""
-        ops = self._unplaced.pop(id(part), None)
+        ops = self._unplaced.pop(part, None)
         if ops and (block := ops[0].parent) and (anchor := block.find_ancestor_op_in_block(user)):
             for op in ops:
                 ir.move(op, block, anchor)
@@ -154,7 +152,7 @@ class Rewriter:
         layouts = tuple(
             [None if w is None else self._layout(w) for w in map(self._webs.of, operands)]
         )
-        inputs = [part for v in operands for part in self._parts.get(id(v)) or (v,)]
+        inputs = [part for v in operands for part in self._parts.get(v) or (v,)]
         made = self._webs.of(op.results[0]) if op.name in MAKERS else None
         special: dict[str, Any] = {"layout": made and self._layout(made), "site": site}
         named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
@@ -180,7 +178,7 @@ class Rewriter:
         start, counts = 0, self._plan_of(op.results)
         for index, result in enumerate(op.results):
             if index in counts:
-                self._parts[id(result)] = values[start : start + len(counts[index])]
+                self._parts[result] = values[start : start + len(counts[index])]
             elif result.type is values[start].type:
                 ir.replace_uses(result, values[start])
             elif compatible(spec_of(result), spec_of(values[start])):
@@ -194,7 +192,7 @@ class Rewriter:
     def _hold_back_gradients(self, variables: Sequence[SSAValue], ops: list[Operation]) -> None:
         for variable in variables:
             start = ops.index(variable.owner)  # type: ignore[arg-type]
-            self._unplaced[id(variable)] = ops[start : ops.index(ir.users(variable)[0]) + 1]
+            self._unplaced[variable] = ops[start : ops.index(ir.users(variable)[0]) + 1]
 
     def _fault(self, op: Operation, why: str) -> None:
         self.faults.append(diagnose(op, f"cannot be decomposed: {why}"))
