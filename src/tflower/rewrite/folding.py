@@ -12,6 +12,7 @@ from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.dialect.scalars import optional_codec
 from tflower.dialect.types import HANDLES, Spec, compatible, spec_of
+from tflower.kernels.scalars import scalar_result
 from tflower.shapes.table import MOST_KNOWN_INTS, Ints, ShapeError, infer_results
 
 MOST_OPERAND_BYTES = 16 << 20
@@ -62,7 +63,8 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
         op, inferred, constants
     ):
         return None
-    folded = _run(op, constants, attrs)
+    scalar = scalar_result(definition.name, constants)
+    folded = _run(op, constants, attrs) if scalar is None else [scalar]
     if folded is None or _bytes_of([constant.spec for constant in folded]) > allowed:
         return None
     return folded if all(map(compatible, [c.spec for c in folded], results)) else None
