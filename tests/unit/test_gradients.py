@@ -1,5 +1,6 @@
 """`--tf-gradients`, `add_gradients` and the gradient rules."""
 
+import cProfile
 import runpy
 from pathlib import Path
 
@@ -35,6 +36,7 @@ from tflower.check.gradients import check_gradients, subjects
 from tflower.check.verdicts import Effort
 from tflower.dialect import ir
 from tflower.dialect.functions import Symbols, arg_attrs
+from tflower.passes.gradients import Gradients
 from tflower.rewrite.gradients import find_gradient
 
 SCALAR, VECTOR, COUNT = Spec("f64"), Spec("f64", (2,)), Spec("i32")
@@ -353,6 +355,27 @@ def test_the_size_grows_by_a_constant_factor():
     for workload in tool["WORKLOADS"].values():
         forward, gradient, _ = tool["measure"](workload, 200, rounds=1)
         assert forward < gradient < 5 * forward
+
+
+def in_branches(x, depth):
+    y = tf.Sin(x)
+    return if_else(y > 0, lambda: in_branches(y, depth - 1), lambda: y)[0] if depth else y
+
+
+def in_loops(x, depth):
+    return for_loop(1, lambda _, h: in_loops(tf.Sin(h), depth - 1), [x])[0] if depth else x
+
+
+@pytest.mark.parametrize("nest", [in_branches, in_loops])
+def test_the_work_for_each_operand_does_not_grow_with_nesting(nest):
+    def calls_for_each_operand(depth):
+        module, profile = build_module(lambda x: nest(x, depth), SCALAR), cProfile.Profile()
+        profile.runcall(Gradients().run, module)
+        calls = sum(entry.callcount for entry in profile.getstats())
+        return calls / sum(len(op.operands) for op in ir.walk(module))
+
+    calls_for_each_operand(1)  # loads the rules
+    assert calls_for_each_operand(60) < calls_for_each_operand(6)
 
 
 def test_gradients_inside_a_function():

@@ -16,7 +16,7 @@ from tflower.dialect.functions import referenced_symbols, terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS, variable_name
-from tflower.passes.gradients.flattening import block_of, has_plain_regions
+from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
 _FORWARDERS = frozenset(
@@ -216,5 +216,5 @@ class Activity:
 
 def _is_outside(key: Key, block: Block) -> bool:
     if isinstance(key, Variable):
-        return key.outlives_block or block_of(key.handle) is not block
-    return block_of(key) is not block
+        return key.outlives_block or ir.block_of(key.handle) is not block
+    return ir.block_of(key) is not block

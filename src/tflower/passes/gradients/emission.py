@@ -132,7 +132,7 @@ class Backward:
 
     def instantiate(
         self, op: Operation, template: Template, inputs: Sequence[SSAValue]
-    ) -> list[SSAValue]:
+    ) -> Sequence[SSAValue]:
         values, made = template.instantiate(inputs, op, self.constants.for_step)
         for new in made:
             if new.parent is op.parent:

@@ -112,7 +112,7 @@ class Engine:
         found = [None if key is None else totals.get(key) for key in keys]
 
         erase_dead(backward.block, list(totals.values()))
-        Recorder(constants, partial(_is_repeatable, activity)).connect(mirrors)
+        Recorder(backward.block, constants, partial(_is_repeatable, activity)).connect(mirrors)
         for op in ir.ops_in(backward.block):
             ir.move(op, block, before)
         # A constant that is itself a gradient has no user yet.

@@ -25,8 +25,11 @@ from tflower.dialect.ops import (
     source_of,
 )
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
+from tflower.flow.inlining import hand_down_device
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.rewrite.emitter import inherited_attrs
+
+_BOOL = Spec("i1")
 
 
 def _take_over(op: Operation, results: Sequence[OpResult]) -> None:
@@ -61,6 +64,12 @@ def _passed_as(value: SSAValue, wanted: Spec, before: Operation) -> SSAValue:
     if better == spec_of(value):
         return value
     return insert_op(before, "Cast", [value], [better.type], Truncate=False).results[0]
+
+
+def _as_bool(value: SSAValue, before: Operation) -> SSAValue:
+    if spec_of(value) == _BOOL:
+        return value
+    return insert_op(before, "ToBool", [value], [_BOOL.type]).results[0]
 
 
 def _read_refs(op: Operation) -> None:
@@ -134,12 +143,10 @@ class Flattener:
         if body.function is not None:
             return stand_in(op, self._copy(body, flow.inputs, op))
         assert op.parent is not None
-        device = op.get_attr_or_prop("device")
         ops = ir.ops_in(body.block)[:-1]
+        hand_down_device(op, ops)
         for inner in ops:
             ir.move(inner, op.parent, op)
-            if device is not None and inner.name.startswith("tf."):
-                inner.attributes["device"] = device
         self.flatten(ops)
         stand_in(op, list(body.yielded))
 
@@ -154,9 +161,8 @@ class Flattener:
         return block
 
     def _branch(self, flow: Flow) -> None:
-        op, selector = flow.op, flow.selector
-        if not flow.is_case and spec_of(selector) != Spec("i1"):
-            selector = insert_op(op, "ToBool", [selector], [Spec("i1").type]).results[0]
+        op = flow.op
+        selector = flow.selector if flow.is_case else _as_bool(flow.selector, op)
         blocks = [self._block_of(flow, body) for body in flow.bodies]
         name = "CaseRegion" if flow.is_case else "IfRegion"
         _replace_with_regions(op, name, [selector], op.results, blocks)
@@ -168,10 +174,7 @@ class Flattener:
             return
         condition, step = blocks = [self._block_of(flow, body) for body in flow.bodies]
         test, end = terminator_of(condition), terminator_of(step)
-        predicate = ir.operands(test)[0]
-        if spec_of(predicate) != Spec("i1"):
-            predicate = insert_op(test, "ToBool", [predicate], [Spec("i1").type]).results[0]
-        test.operands = [predicate]
+        test.operands = [_as_bool(ir.operands(test)[0], test)]
         yielded = list(ir.operands(end))
         fixed = [i for i, value in enumerate(yielded) if source_of(value) is step.args[i]]
         kept = sorted({*range(len(yielded))} - {*fixed})
@@ -213,8 +216,3 @@ def has_plain_regions(op: Operation) -> bool:
     if op.name == "tf.WhileRegion":
         return len(ir.operands(terminator_of(op.regions[0].block))) == 1
     return op.name in ("tf.IfRegion", "tf.CaseRegion")
-
-
-def block_of(value: SSAValue) -> Block | None:
-    owner = value.owner
-    return owner if isinstance(owner, Block) else owner.parent

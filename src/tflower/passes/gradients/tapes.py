@@ -7,8 +7,10 @@ control flow and is threaded through it, so that nested loops need no lists of l
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -18,10 +20,11 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op
 from tflower.dialect.types import Spec, spec_of
 from tflower.passes.gradients.emission import Constants
-from tflower.passes.gradients.flattening import block_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant, to_dense
 from tflower.rewrite.shaping import element_shape_for
+
+_Operand = tuple[Operation, int]
 
 _COUNT = Spec("i32")
 _SIZE_QUERIES = frozenset({"tf.Shape", "tf.Size", "tf.Rank", "tf.TensorListLength"})
@@ -70,46 +73,67 @@ def _carry(
     return _append_results(loop, initial)
 
 
+class _Waiting:
+    """The operands of backward ops, by the block that has their value.
+
+    A walk of each backward block would visit an inner op once for every level around it.
+    """
+
+    def __init__(self, backward: Block) -> None:
+        self.on: dict[Block | None, list[_Operand]] = defaultdict(list)
+        for op in ir.walk(backward):
+            for index, value in enumerate(ir.operands(op)):
+                self.on[ir.block_of(value)].append((op, index))
+
+    def set_operand(self, op: Operation, index: int, value: SSAValue) -> None:
+        ir.set_operand(op, index, value)
+        self.on[ir.block_of(value)].append((op, index))
+
+
 class _Needs:
-    """What the backward code of one block needs of the forward block."""
+    """What the backward code of one block needs of the forward block. Inner blocks go first."""
 
     def __init__(
-        self, forward: Block, backward: Block, is_repeatable: Callable[[Operation], bool]
+        self,
+        forward: Block,
+        backward: Block,
+        waiting: _Waiting,
+        is_repeatable: Callable[[Operation], bool],
     ) -> None:
-        self._forward, self._backward, self._is_repeatable = forward, backward, is_repeatable
-        self._start = ir.ops_in(backward)[0]
+        self._forward, self._backward = forward, backward
+        self._waiting, self._is_repeatable = waiting, is_repeatable
         self._can_repeat: dict[Operation, bool] = {}
         self._repeated: dict[SSAValue, SSAValue] = {}
-        self.uses: dict[SSAValue, list[tuple[Operation, int]]] = {}
+        self.uses: dict[SSAValue, list[_Operand]] = {}
         """The values that have to be saved, and the operands that wait for each."""
-
-    def find(self, tapes: Sequence[_Tape]) -> _Needs:
-        self._ask_sizes_in_forward_code()
-        threaded = {tape.full for tape in tapes}
-        for op in ir.walk(self._backward):
-            self._supply(op, threaded)
-        return self
+        operands = self._ask_sizes_in_forward_code()
+        self._start = backward.first_op
+        for op, index in operands:
+            self._supply(op, index)
 
     def fill(self, value: SSAValue, saved: SSAValue) -> None:
         for op, index in self.uses[value]:
-            ir.set_operand(op, index, saved)
+            self._waiting.set_operand(op, index, saved)
 
-    def _ask_sizes_in_forward_code(self) -> None:
-        """A size is less to keep than the tensor or the list that has it."""
+    def _ask_sizes_in_forward_code(self) -> list[_Operand]:
+        """A size is less to keep than what has it. Returns the operands that wait afterwards."""
         asked: dict[tuple[str, SSAValue, Spec], Operation] = {}
-        for op in ir.walk(self._backward):
-            if op.name in _SIZE_QUERIES and self._must_save(value := ir.operands(op)[0]):
-                first = asked.setdefault((op.name, value, spec_of(op.results[0])), op)
-                if op is self._start:
-                    self._start = op.next_op or op
-                if first is op:
-                    ir.move(op, self._forward, terminator_of(self._forward))
-                    self._can_repeat[op] = False
-                else:
-                    ir.replace(op, first.results)
+        operands, others = self._waiting.on.pop(self._forward, []), []
+        for op, index in operands:  # grows by the users of each size
+            if op.name not in _SIZE_QUERIES or not self._must_save(value := ir.operands(op)[0]):
+                others.append((op, index))
+                continue
+            operands += ir.uses(op.results[0])
+            first = asked.setdefault((op.name, value, spec_of(op.results[0])), op)
+            if first is op:
+                ir.move(op, self._forward, terminator_of(self._forward))
+                self._can_repeat[op] = False
+            else:
+                ir.replace(op, first.results)
+        return others
 
     def _must_save(self, value: SSAValue) -> bool:
-        if block_of(value) is not self._forward:
+        if ir.block_of(value) is not self._forward:
             return False
         op = ir.producer(value)
         if op is None:
@@ -120,30 +144,38 @@ class _Needs:
             self._can_repeat[op] = not varies and self._is_repeatable(op)
         return not self._can_repeat[op]
 
-    def _supply(self, op: Operation, threaded: set[SSAValue]) -> None:
-        for index, value in enumerate(list(ir.operands(op))):
-            if block_of(value) is not self._forward or value in threaded:
-                continue
-            maker = ir.producer(value)
+    def _supply(self, op: Operation, index: int) -> None:
+        value = ir.operands(op)[index]
+        maker = ir.producer(value)
+        if ir.block_of(value) is self._forward:
             while maker and maker.name == "tf.Identity" and maker.operand_types == (value.type,):
                 value = ir.operands(maker)[0]
                 maker = ir.producer(value)
-            if self._must_save(value):
-                self.uses.setdefault(value, []).append((op, index))
-            elif maker is not None and maker.parent is self._forward:
-                if value not in self._repeated:
-                    copy = ir.clone(maker, {})
-                    self._supply(copy, threaded)
-                    ir.move(copy, self._backward, self._start)
-                    self._repeated.update(zip(maker.results, copy.results, strict=True))
-                ir.set_operand(op, index, self._repeated[value])
-            else:
-                ir.set_operand(op, index, value)
+        if self._must_save(value):
+            self.uses.setdefault(value, []).append((op, index))
+        elif maker is not None and maker.parent is self._forward:
+            if value not in self._repeated:
+                self._repeat(maker)
+            ir.set_operand(op, index, self._repeated[value])
+        else:
+            self._waiting.set_operand(op, index, value)
+
+    def _repeat(self, op: Operation) -> None:
+        copy = ir.clone(op, {})
+        for index in range(len(ir.operands(copy))):
+            self._supply(copy, index)
+        ir.move(copy, self._backward, self._start)
+        self._repeated.update(zip(op.results, copy.results, strict=True))
 
 
 class Recorder:
-    def __init__(self, constants: Constants, is_repeatable: Callable[[Operation], bool]) -> None:
+    """`backward` is the outermost block of backward code."""
+
+    def __init__(
+        self, backward: Block, constants: Constants, is_repeatable: Callable[[Operation], bool]
+    ) -> None:
         self._constants, self._is_repeatable = constants, is_repeatable
+        self._waiting = _Waiting(backward)
 
     def connect(self, mirrors: Sequence[Mirror]) -> None:
         for mirror in mirrors:
@@ -165,10 +197,10 @@ class Recorder:
         zero = insert_op(loop, "Const", (), [_COUNT.type], value=to_dense(0, "i32")).results[0]
         stepped = insert_op(end, "AddV2", [zero, self._constants.integers(1, loop)], [zero.type])
         (count,) = _carry(loop, [zero], stepped.results)
-        ir.set_operand(mirror.backward, 0, count)
+        self._waiting.set_operand(mirror.backward, 0, count)
 
         tapes = self._connect(mirror.inner[0], outermost)
-        needs = _Needs(forward, backward, self._is_repeatable).find(tapes)
+        needs = _Needs(forward, backward, self._waiting, self._is_repeatable)
         start = ir.ops_in(backward)[0]
         for value in needs.uses:
             tape, popped = self._record(value, outermost, end, start)
@@ -186,7 +218,8 @@ class Recorder:
     def _record(
         self, value: SSAValue, outermost: Operation, end: Operation, start: Operation
     ) -> tuple[_Tape, SSAValue]:
-        spec = _storable(value, outermost)
+        spec = spec_of(value)
+        _require_storable(spec, outermost)
         dims = -1 if spec.shape is None else [-1 if dim is None else dim for dim in spec.shape]
         shape, unlimited = (self._constants.integers(ints, end) for ints in (dims, -1))
         types = [Spec("variant", (), (spec,)).type]
@@ -201,9 +234,8 @@ class Recorder:
         owned: list[tuple[Block, _Tape]] = []
         saved: list[tuple[Block, _Needs, SSAValue]] = []
         for forward, backward, inner in zip(forwards, backwards, mirror.inner, strict=True):
-            tapes = self._connect(inner, outermost)
-            owned += [(forward, tape) for tape in tapes]
-            needs = _Needs(forward, backward, self._is_repeatable).find(tapes)
+            owned += [(forward, tape) for tape in self._connect(inner, outermost)]
+            needs = _Needs(forward, backward, self._waiting, self._is_repeatable)
             saved += [(forward, needs, value) for value in needs.uses]
 
         values = _append_results(mirror.forward, [value for *_, value in saved])
@@ -216,7 +248,8 @@ class Recorder:
             ir.replace_uses(tape.full, full)
         for forward, backward in zip(forwards, backwards, strict=True):
             end = terminator_of(forward)
-            given = [v if owner is forward else _placeholder(v, end) for owner, _, v in saved]
+            placeholder = cache(partial(_placeholder, end))
+            given = [v if owner is forward else placeholder(spec_of(v)) for owner, _, v in saved]
             given += [tape.full if owner is forward else tape.empty for owner, tape in owned]
             _append_operands(end, given)
             left = [tape.rest if owner is forward else full for (owner, tape), full in pairs]
@@ -226,16 +259,14 @@ class Recorder:
         return [tape for _, tape in owned]
 
 
-def _storable(value: SSAValue, at: Operation) -> Spec:
-    spec = spec_of(value)
+def _require_storable(spec: Spec, at: Operation) -> None:
     if spec.ref or spec.dtype == "resource":
         raise op_error(at, "cannot be differentiated: a gradient rule uses a handle made inside it")
-    return spec
 
 
-def _placeholder(value: SSAValue, end: Operation) -> SSAValue:
+def _placeholder(end: Operation, spec: Spec) -> SSAValue:
     """What a branch yields for a value of another branch. Nothing ever looks at it."""
-    spec = _storable(value, end)
+    _require_storable(spec, end)
     with Emitter.at(end):
         if spec.dtype != "variant":
             shape = [dim or 0 for dim in spec.shape or ()]

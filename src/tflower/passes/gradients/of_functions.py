@@ -1,0 +1,74 @@
+"""The gradient of a whole function: by which arguments, and of which results."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import to_python
+from tflower.dialect.errors import op_error
+from tflower.dialect.functions import (
+    arg_attrs,
+    body_of,
+    result_attrs,
+    set_arg_attrs,
+    symbol_name,
+)
+from tflower.dialect.types import COMPLEX, FLOATS, spec_of, spec_of_type
+from tflower.passes.gradients.engine import Engine
+
+_ALIAS = "tf.aliasing_output"
+_NUMBERS = FLOATS | COMPLEX
+
+
+def add_gradient_function(engine: Engine, name: str, wrt: Sequence[int], seeded: bool) -> FuncOp:
+    source = engine.symbols[name]
+    inputs, outputs = _inputs(source, wrt), _outputs(source)
+    function = engine.function(source, f"{name}_grad", inputs, outputs, seeded)
+    del function.properties["sym_visibility"]
+    entries = arg_attrs(function)
+    set_arg_attrs(function, [{k: v for k, v in e.items() if k != _ALIAS} for e in entries])
+    return engine.symbols.add(function)
+
+
+def _holds_floats(arg: SSAValue) -> bool:
+    spec = spec_of(arg)
+    if spec.dtype != "resource":
+        return spec.dtype in _NUMBERS
+    reads = [user.results[0] for user in ir.users(arg) if user.name == "tf.ReadVariableOp"]
+    return any(content.dtype in _NUMBERS for content in spec.subtypes or map(spec_of, reads))
+
+
+def _inputs(function: FuncOp, wrt: Sequence[int]) -> list[int]:
+    args, name = body_of(function).args, symbol_name(function)
+    floats = [index for index, arg in enumerate(args) if _holds_floats(arg)]
+    for index in sorted(set(wrt) - set(floats)):
+        if not 0 <= index < len(args):
+            raise op_error(function, f"@{name} has {len(args)} arguments, so wrt={index} is none")
+        raise op_error(
+            function,
+            f"argument {index} of @{name} is a {args[index].type}, which has no gradient; "
+            "leave it out of wrt",
+        )
+    if not floats:
+        raise op_error(function, f"@{name} has no float argument to differentiate by")
+    return list(wrt) or floats
+
+
+def _outputs(function: FuncOp) -> list[int]:
+    """The float results, less the final values of variables that lowering has appended."""
+    state = {to_python(entry[_ALIAS]) for entry in arg_attrs(function) if _ALIAS in entry}
+    pairs = zip(function.function_type.outputs, result_attrs(function), strict=True)
+    found = [
+        index
+        for index, (type_, attrs) in enumerate(pairs)
+        if spec_of_type(type_).dtype in _NUMBERS
+        and index not in state
+        and "tf.resource_name" not in attrs
+    ]
+    if not found:
+        raise op_error(function, f"@{symbol_name(function)} has no float result to differentiate")
+    return found

@@ -1,0 +1,92 @@
+"""`add_gradients`: the gradient of some values of a block by others, emitted in that block."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import (
+    enclosing_function,
+)
+from tflower.dialect.ops import make_op
+from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
+from tflower.passes.gradients.engine import Engine
+from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.values import TRACER, Val
+
+_Value = Val | SSAValue
+
+
+def add_gradients(
+    outputs: _Value | Sequence[_Value],
+    inputs: Sequence[_Value],
+    seeds: Sequence[_Value | None] | None = None,
+    *,
+    before: Operation | None = None,
+) -> list[Val | None]:
+    """Emit the gradient of the sum of `outputs` for each of `inputs`; None for an integer one.
+
+    For a variable's handle it is the gradient for the value that the block starts with. `seeds`
+    weigh the outputs. The ops go in front of `before`; by default where ops are being emitted,
+    or else at the end of the outputs' block. Calls before that place may be inlined.
+    """
+    ys = list(map(_ssa, [outputs] if isinstance(outputs, _Value) else outputs))
+    xs = list(map(_ssa, inputs))
+    weights = [None if s is None else _ssa(s) for s in seeds or [None] * len(ys)]
+    if not ys or len(weights) != len(ys):
+        raise TflowerError(f"gradients need outputs, and a seed for each of the {len(ys)} if any")
+    for y, weight in zip(ys, weights, strict=True):
+        if spec_of(y).dtype not in FLOATS | COMPLEX:
+            raise TflowerError(f"an output of type {y.type} has no gradient")
+        if weight is not None and not compatible(spec_of(y), spec_of(weight)):
+            raise TflowerError(f"a seed of type {weight.type} does not fit the output {y.type}")
+    emitter, marker = TRACER.get(), None
+    if before is None and isinstance(emitter, Emitter):
+        # The block may have no last op yet, and the engine needs one to work in front of.
+        before = marker = _mark(emitter)
+    before = before or _end_of_block(ys[0])
+    try:
+        function = enclosing_function(before)
+        module = (function.parent_op() if function else None) or ModuleOp([])
+        _require_visible([*ys, *xs, *filter(None, weights)], before)
+        with ir.bulk_work():
+            found = Engine(module).gradients(ys, xs, weights, before)
+    finally:
+        if marker is not None:
+            ir.erase(marker)
+    return [None if value is None else Val(value) for value in found]
+
+
+def _ssa(value: _Value) -> SSAValue:
+    return value.value if isinstance(value, Val) else value
+
+
+def _mark(emitter: Emitter) -> Operation:
+    return make_op("NoOp", (), (), emitter.location, None, emitter.block, emitter.before)
+
+
+def _end_of_block(value: SSAValue) -> Operation:
+    block = ir.block_of(value)
+    if block is None or block.last_op is None:
+        raise TflowerError("the outputs are in no function")
+    return block.last_op
+
+
+def _require_visible(values: Sequence[SSAValue], before: Operation) -> None:
+    """The sweep covers one block, so a path that leaves it would count as zero."""
+    block = before.parent
+    assert block is not None
+    visible: set[SSAValue] = set(block.args)
+    for op in ir.ops_in(block):
+        if op is before:
+            break
+        visible.update(op.results)
+    if not visible.issuperset(values):
+        raise TflowerError(
+            "the outputs, inputs and seeds of a gradient must be values of one block, "
+            "ahead of the place where the gradient goes"
+        )
