@@ -1,0 +1,42 @@
+"""What the two forms of an op have in common, and the swap of one for the other."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.ops import attr_value, make_op
+
+GENERATOR_PARTS = ("init", "next", "finalize")
+
+
+def kept_attrs(op: Operation) -> dict[str, Any]:
+    """What both forms of an op have."""
+    shared = ("device", "parallel_iterations", "shape_invariant")
+    attrs = op.attributes | op.properties
+    kept: dict[str, Any] = {k: v for k, v in attrs.items() if k.startswith("_") or k in shared}
+    stateless = op.name.startswith("tf.Stateless") or bool(attr_value(op, "is_stateless"))
+    return kept | {"is_stateless": stateless}
+
+
+def stem_of(op: Operation) -> str:
+    """If, Case or While."""
+    return op.name.removeprefix("tf.").removeprefix("Stateless").removesuffix("Region")
+
+
+def replace_op(
+    op: Operation,
+    name: str,
+    operands: Sequence[SSAValue],
+    attrs: dict[str, Any],
+    regions: Sequence[Region] = (),
+    more_results: Sequence[Attribute] = (),
+) -> None:
+    types = [*op.result_types, *more_results]
+    new = make_op(name, operands, types, op.location, attrs, op.parent, op)
+    for region in regions:
+        new.add_region(region)
+    ir.replace(op, new.results[: len(op.results)])
