@@ -1,9 +1,11 @@
 """Times every pass on a program and on one ten times as large, and prints the ratios.
 
-The exit status is 1 if a ratio is above 12.
+The exit status is 1 if a ratio is above 12. `--calls` counts Python's calls in place of the time,
+which tells a true superlinear term from a noisy machine.
 """
 
 import argparse
+import cProfile
 import gc
 import sys
 import tempfile
@@ -107,8 +109,14 @@ def seconds(pass_, module):
     return elapsed
 
 
-def measure(name, case, growth, count, examples):
-    """The best times of the small and the large program. A miss is tried again."""
+def calls(pass_, module):
+    profile = cProfile.Profile()
+    profile.runcall(run_pass, pass_, module)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def measure(name, case, growth, count, examples, cost):
+    """The least costs of the small and the large program. A miss is tried again."""
     (pass_,) = parse_pipeline(f"{name}{{{case.options.format(examples=examples)}}}")
     # This run also pays for the imports.
     module = prepared(case, growth, count)
@@ -118,8 +126,8 @@ def measure(name, case, growth, count, examples):
         sys.exit(f"error: {name} has nothing to do in {case.topic.__name__}, {growth.__name__}")
     small, large = [], []
     for _ in range(MOST_RUNS):
-        small += [seconds(pass_, prepared(case, growth, count)) for _ in range(2)]
-        large += [seconds(pass_, prepared(case, growth, GROWTH * count))]
+        small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
+        large += [cost(pass_, prepared(case, growth, GROWTH * count))]
         if min(large) <= MOST_RATIO * min(small):
             break
     return min(small), min(large)
@@ -129,7 +137,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("passes", nargs="*", default=built_in_pass_names(), help="default: all")
     parser.add_argument("--steps", type=int, default=20, help="in the small program")
+    parser.add_argument("--calls", action="store_true", help="count calls in place of the time")
     args = parser.parse_args()
+    cost = calls if args.calls else seconds
     if missing := [name for name in args.passes if name not in CASES]:
         sys.exit(f"error: CASES has no program for {', '.join(missing)}")
     print(f"| Pass | Program | {' | '.join(g.__name__.title() for g in GROWTHS)} | Longest |")
@@ -141,10 +151,11 @@ def main():
         np.savez(examples, arg0=np.eye(2, dtype="f"))
         for name in args.passes:
             for case in CASES[name]:
-                times = [measure(name, case, growth, args.steps, examples) for growth in GROWTHS]
-                ratios = [large / small for small, large in times]
+                costs = [measure(name, case, g, args.steps, examples, cost) for g in GROWTHS]
+                ratios = [large / small for small, large in costs]
                 cells = [f"**{r:.1f}**" if r > MOST_RATIO else f"{r:.1f}" for r in ratios]
-                longest = f"{max(large for _, large in times) * 1000:.0f} ms"
+                most = max(large for _, large in costs)
+                longest = f"{most:,} calls" if args.calls else f"{most * 1000:.0f} ms"
                 row = [f"`{name}`", case.topic.__name__, *cells, longest]
                 print(f"| {' | '.join(row)} |", flush=True)
                 worst = max(worst, *ratios)
