@@ -20,7 +20,12 @@ __all__ = ["ShapeInference", "infer_shapes"]
 
 @dataclass(frozen=True)
 class ShapeInference(Pass):
-    """Refine shapes and handle subtypes across ops, calls, branches and loops."""
+    """Refine shapes and handle subtypes across ops, calls, branches and loops.
+
+    input-arg-shapes: the shapes of @main's arguments, such as 2,?:5.
+    thorough: unlike tf-opt, go on into func.call, shape_invariant loops and TensorArrays.
+    max-iterations: accepted as in tf-opt; inference always runs to its end.
+    """
 
     name = "tf-shape-inference"
 
