@@ -38,7 +38,6 @@ class Case(NamedTuple):
 
 
 REGIONS = "tf-functional-control-flow-to-regions"
-PLAIN_STATE = "tf-device-decompose-resource-ops"
 COLLECTIONS = [Case(programs.Arrays), Case(programs.Lists)]
 CASES = {
     "canonicalize": [Case(programs.Arithmetic), Case(programs.ControlFlow, before=REGIONS)],
