@@ -69,6 +69,57 @@ def assert_stops_when_run(text, words, *values, pipeline=PURE):
         run(module, inputs_of(*values))
 
 
+COUNTS_IN_ITS_CONDITION = """func.func @main(%x: !f) -> (!i, !v) { CONSTANTS
+  %empty = "tf.EmptyTensorList"(%any, %any) : (!i, !i) -> !list
+  %r:3 = "tf.WhileRegion"(%c0, %x, %empty) ({ ^bb0(%i: !i, %y: !f, %l: !list):
+    %go = "tf.Less"(%i, %c3) : (!i, !i) -> !b
+    %j = "tf.AddV2"(%i, %c1) : (!i, !i) -> !i
+    %z = "tf.Sin"(%y) : (!f) -> !f
+    "tf.Yield"(%go, %j, %z, %l) : (!b, !i, !f, !list) -> ()
+  }, { ^bb0(%i: !i, %y: !f, %l: !list):
+    %longer = "tf.TensorListPushBack"(%l, %y) : (!list, !f) -> !list
+    "tf.Yield"(%i, %y, %longer) : (!i, !f, !list) -> ()
+  }) {is_stateless = false} : (!i, !f, !list) -> (!i, !f, !list)
+  %all = "tf.TensorListStack"(%r#2, %any) : (!list, !i) -> !v
+  return %r#0, %all : !i, !v
+}"""
+
+
+@pytest.mark.parametrize("pipeline", [PURE, "tf-decompose"])
+def test_a_condition_that_changes_what_the_loop_carries(pipeline):
+    got = run(lowered(COUNTS_IN_ITS_CONDITION, pipeline), inputs_of(1.0))
+    assert got["result0"] == 4
+    sines = [np.sin(1), np.sin(np.sin(1)), np.sin(np.sin(np.sin(1)))]
+    np.testing.assert_allclose(got["result1"], sines, rtol=1e-6)
+
+
+def test_a_lone_pass_refuses_such_a_condition():
+    words = "has a condition that changes"
+    assert_refused(COUNTS_IN_ITS_CONDITION, words, "tf-tensor-list-ops-decomposition")
+
+
+def test_a_size_is_not_settled_where_a_write_may_go_to_either_array():
+    text = """func.func @main(%pick: !b) -> !i { CONSTANTS
+      %a:2 = "tf.TensorArrayV3"(%c1) {dtype = f32, dynamic_size = true} : (!i) -> (!array, !f)
+      %b:2 = "tf.TensorArrayV3"(%c1) {dtype = f32, dynamic_size = true} : (!i) -> (!array, !f)
+      %either = "tf.IfRegion"(%pick) ({ "tf.Yield"(%a#0) : (!array) -> () },
+          { "tf.Yield"(%b#0) : (!array) -> () }) {is_stateless = false} : (!b) -> !array
+      %flow = "tf.TensorArrayWriteV3"(%either, %c3, %one, %a#1) : (!array, !i, !f, !f) -> !f
+      %size = "tf.TensorArraySizeV3"(%a#0, %flow) : (!array, !f) -> !i
+      return %size : !i
+    }"""
+    assert run(lowered(text, "tf-make-shapes-static"), inputs_of(True))["result0"] == 4
+
+
+def test_a_plain_op_with_a_ref_result_is_refused():
+    text = """func.func @main(%x: !ref) -> !f {
+      %y = "tf.Neg"(%x) : (!ref) -> !ref
+      %z = "tf.Identity"(%y) : (!ref) -> !f
+      return %z : !f
+    }"""
+    assert_refused(text, "has no form for resource variables", "tf-refs-to-resources")
+
+
 def test_a_write_in_the_condition_of_a_loop():
     text = """func.func @main(%x: !var, %limit: !f) -> !f { CONSTANTS
       %sum = "tf.WhileRegion"(%one) ({ ^bb0(%s: !f):

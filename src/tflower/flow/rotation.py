@@ -15,12 +15,14 @@ from tflower.flow.threading import thread_args, thread_inputs, thread_results, t
 from tflower.flow.view import Body, Flow, region_flow
 
 
-def rotate_writing_loops(root: Operation) -> None:
-    """A condition can give only its verdict, so what it assigns has no way out of it."""
+def rotate_loops(root: Operation) -> None:
+    """Leave each condition only its verdict: what it assigns or changes has no other way out."""
     for op in reversed(ir.walk(root)):
         if op.name == "tf.WhileRegion":
             loop = region_flow(op)
-            if any(inner.name == ASSIGN for inner in ir.walk(loop.bodies[0].block)):
+            condition = loop.bodies[0]
+            writes = any(inner.name == ASSIGN for inner in ir.walk(condition.block))
+            if writes or condition.changes_carried_values:
                 _rotate(loop)
 
 
@@ -29,6 +31,7 @@ def _rotate(loop: Flow) -> None:
     slot, flag = len(loop.inputs), Spec("i1").type
     first = _verdict(condition, loop.inputs, loop.op)
     following = _verdict(condition, tuple(step.yielded), step.terminator)
+    condition.terminator.operands = condition.yielded[:1]
     thread_inputs(loop, {slot: [cast_before(loop.op, first, flag)]})
     thread_yields(step, {slot: [cast_before(step.terminator, following, flag)]})
     thread_args(step, {slot: [flag]})
@@ -39,4 +42,8 @@ def _rotate(loop: Flow) -> None:
 
 
 def _verdict(condition: Body, state: Sequence[SSAValue], before: Operation) -> SSAValue:
-    return splice(ir.clone_block(condition.block, {}), before, state)[0]
+    """Run the condition in front of the user of `state`, which then takes what it passes on."""
+    verdict, *passed = splice(ir.clone_block(condition.block, {}), before, state)
+    for index, value in enumerate(passed):
+        ir.set_operand(before, index, cast_before(before, value, condition.args[index].type))
+    return verdict

@@ -16,6 +16,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     Symbols,
     arg_attrs,
@@ -31,6 +32,11 @@ from tflower.flow.view import Body, Flow, Kind
 _T = TypeVar("_T")
 Plan = Mapping[int, Sequence[_T]]
 """What replaces each position. A position past the end only appends."""
+
+CHANGING_CONDITION = (
+    "has a condition that changes the values that it carries; "
+    "use -tf-lower-to-pure, or move that work into the body"
+)
 
 # These repeat the signature, and would now be wrong.
 _STALE_ON_OPS = ("Tin", "Tout", "T", "output_shapes", "_read_only_resource_inputs")
@@ -87,8 +93,9 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
     if not plan:
         return {}
     block, function = body.block, body.function
-    # A loop's condition region may yield its arguments after its verdict, which adds nothing.
-    if function is None and tuple(body.yielded)[1:] == tuple(block.args) and _is_condition(body):
+    if body.is_condition:
+        if body.changes_carried_values:
+            raise op_error(block.parent_op() or body.terminator, CHANGING_CONDITION)
         body.terminator.operands = body.yielded[:1]
     entries, positions = _replaced(block.args, plan)
     old, args = block.args, ir.set_args(block, entries)
@@ -103,11 +110,6 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         for name in _STALE_ON_FUNCTIONS:
             function.attributes.pop(name, None)
     return {i: [args[p] for p in places] for i, places in positions.items()}
-
-
-def _is_condition(body: Body) -> bool:
-    owner = body.region.parent
-    return owner is not None and owner.name == "tf.WhileRegion" and owner.regions[0] is body.region
 
 
 def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
@@ -16,8 +16,7 @@ from tflower.dialect.functions import Symbols, body_of, symbol_name, terminator_
 __all__ = ["Body", "Flow", "Kind", "flow_of", "region_flow"]
 
 
-@dataclass(frozen=True)
-class Body:
+class Body(NamedTuple):
     """Code that a control-flow op runs: a function, or one of the op's regions."""
 
     region: Region
@@ -46,9 +45,20 @@ class Body:
     def yielded(self) -> Sequence[SSAValue]:
         return ir.operands(self.terminator)
 
+    @property
+    def is_condition(self) -> bool:
+        """Whether it is the first region of a loop, which may yield values after its verdict."""
+        owner = self.region.parent
+        is_loop = owner is not None and owner.name == "tf.WhileRegion"
+        return is_loop and owner is not None and owner.regions[0] is self.region
 
-@dataclass(frozen=True)
-class Flow:
+    @property
+    def changes_carried_values(self) -> bool:
+        """Whether the step and the results get other values than this condition was given."""
+        return self.is_condition and list(self.yielded[1:]) not in ([], list(self.args))
+
+
+class Flow(NamedTuple):
     """`inputs` become the arguments of every body; `producers` yield the op's results."""
 
     op: Operation

@@ -15,7 +15,7 @@ from tflower.dialect.errors import Diagnostic, diagnose, op_error
 from tflower.dialect.functions import Symbols
 from tflower.dialect.ops import attr_value, source_of
 from tflower.dialect.types import HANDLES, spec_of
-from tflower.flow.threading import Specializer
+from tflower.flow.threading import CHANGING_CONDITION, Specializer
 from tflower.flow.view import Body, Flow, Kind, flow_of
 
 Family = Literal["array", "stack", "list", "optional"]
@@ -120,6 +120,9 @@ class Webs:
     def all(self) -> list[Web]:
         return [web for web in self._all if web._merged_into is None]
 
+    def members(self) -> list[tuple[SSAValue, Web]]:
+        return [(value, web.find()) for value, web in self._webs.items()]
+
     def add_entries(self, entries: Sequence[FuncOp]) -> None:
         for function in entries:
             self._specializer.take(function)
@@ -154,7 +157,7 @@ class Webs:
             elif name in FORMS:
                 self._visit_flow(op)
             elif op.regions:
-                for inner in (b for region in op.regions for b in ir.blocks_in(region)):
+                for inner in ir.blocks_of(op):
                     self._visit(inner)
             elif not webs.keys().isdisjoint(ir.operands(op)):
                 self._visit_other(op)
@@ -249,6 +252,8 @@ class Webs:
             if any(inputs) and (recursive or not body.is_one_block):
                 why = "is recursive" if recursive else "is not one block of code"
                 return self._fault(op, f"passes a collection to a function that {why}")
+            if any(inputs) and body.changes_carried_values:
+                return self._fault(op, CHANGING_CONDITION)
         way = tuple(id(web) for web in inputs) if any(inputs) else ()
         flow = self._specializer.specialize(flow, way, carries)
         if flow.kind is Kind.CALL:

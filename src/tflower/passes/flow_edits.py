@@ -44,16 +44,10 @@ def drop_branch_results(op: Operation) -> bool:
     return True
 
 
-def _condition_changes_values(loop: Flow) -> bool:
-    """The body and the results then get other values than the loop's inputs and the body give."""
-    condition = loop.bodies[0]
-    return list(condition.yielded[1:]) not in ([], list(condition.args))
-
-
 def cast_loop_inputs(op: Operation) -> bool:
     """Where the body knows more of a shape than the initial value's type, say so with a cast."""
     flow, changed = region_flow(op), False
-    if _condition_changes_values(flow):
+    if flow.bodies[0].changes_carried_values:
         return False
     for index, (initial, arg) in enumerate(zip(flow.inputs, flow.bodies[1].args, strict=True)):
         given = spec_of(initial)
@@ -68,7 +62,7 @@ def cast_loop_inputs(op: Operation) -> bool:
 def drop_carried_values(op: Operation) -> bool:
     """Stop carrying each value that the loop never changes, or on which nothing depends."""
     flow = region_flow(op)
-    if _condition_changes_values(flow):
+    if flow.bodies[0].changes_carried_values:
         return False
     condition, step = flow.bodies
     carried = zip(flow.inputs, step.yielded, condition.args, step.args, op.results, strict=True)

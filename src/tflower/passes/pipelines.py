@@ -11,7 +11,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
-from tflower.flow.rotation import rotate_writing_loops
+from tflower.flow.rotation import rotate_loops
 from tflower.flow.webs import family_of
 from tflower.passes import blockers
 from tflower.passes.base import Pass, run_pass
@@ -135,6 +135,7 @@ class Decompose(_StatePipeline):
         _run(module, "tf-leave-executor")
         found = self.decompose_variable_ops(module)
         if _has_collections(module):
+            rotate_loops(module)
             _keep_only_entries_public(module)
             _run(module, "symbol-dce", "tf-guarantee-all-funcs-one-use", "tf-bypass-identities")
             _run(module, "tf-make-shapes-static", "symbol-dce")
@@ -163,17 +164,19 @@ class LowerToPure(_StatePipeline):
         found += [d for entry in entries for d in blockers.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
         _run(module, "tf-bypass-identities")
-        if _has_collections(module):
+        rotate_loops(module)
+        if had_collections := _has_collections(module):
             _run(module, "tf-make-shapes-static")
             found += self.decompose_collections(module)
         # Where a collection is left, the ops that take it have been reported.
-        dtypes = _RESOURCES if _has_collections(module) else HANDLES
+        dtypes = _RESOURCES if had_collections and _has_collections(module) else HANDLES
         left = list(blockers.stateful_ops(module, dtypes, blockers.LIFTED_AWAY))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
         from tflower.passes.state import PromoteResourcesToArgs
 
-        rotate_writing_loops(module)
+        if had_collections:  # which became variables, that a condition may assign
+            rotate_loops(module)
         run_pass(PromoteResourcesToArgs(tuple(map(symbol_name, entries))), module)
         _run(module, "tf-make-shapes-static", "cse")
         raise_if_any(blockers.impure_values(module))

@@ -9,10 +9,10 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import executor, ir
+from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.functions import (
     Symbols,
-    functions,
     modules,
     referenced_symbols,
     symbol_name,
@@ -28,6 +28,7 @@ from tflower.dialect.ops import (
     replace_value,
 )
 from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
+from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
 from tflower.rewrite.emitter import inherited_attrs
@@ -62,14 +63,14 @@ def _content(ref: SSAValue) -> Spec:
 class _Converter:
     def __init__(self, module: Operation) -> None:
         self._symbols = Symbols(module)
-        self._functions = [f for f in functions(module) if f.parent_op() is module]
+        self._functions = own_functions(module)
         self._ops = [op for function in self._functions for op in ir.walk(function)]
         self._called = {name for op in self._ops for name in referenced_symbols(op)}
         self._faults: list[Diagnostic] = []
 
     def run(self) -> None:
         holders = [*self._functions, *self._ops]
-        blocks = [block for op in holders for region in op.regions for block in region.blocks]
+        blocks = [block for op in holders for block in ir.blocks_of(op)]
         refs: list[SSAValue] = [arg for block in blocks for arg in block.args if _is_ref(arg)]
         refs += [result for op in self._ops for result in op.results if _is_ref(result)]
         if not refs:
@@ -120,7 +121,8 @@ def _is_convertible(op: Operation) -> bool:
     operands = group_operands(op, ir.operands(op))
     pairs = zip(definition.inputs, operands, strict=True)
     takes = any(arg.ref and (arg.variadic or _is_ref(value)) for arg, value in pairs)
-    return not takes and not any(arg.ref for arg in definition.outputs)
+    gives = op.name not in FORMS and any(map(_is_ref, op.results))
+    return not (takes or gives or any(arg.ref for arg in definition.outputs))
 
 
 def _read_before(user: Operation, index: int) -> None:

@@ -139,6 +139,8 @@ def refine_collections(module: Operation, guesses: Guesses) -> bool:
     """Give reads the shapes, and sizes the values, that writes imply. Whether anything changed."""
     changed = False
     for webs, entries in _analyses(module, _ALL, ""):
+        if webs.faults:  # ops that were not followed may write to any collection
+            continue
         # Given any bound, a planner assumes nothing of scatters at unknown places.
         changed |= refine_reads(webs, Planner(webs, entries, bound=0, tight=True), guesses)
     return changed

@@ -169,7 +169,8 @@ class Census:
         exit_: tuple[list[Any], _Heap] | None = None
         widening, doubtful = False, 0
         while True:
-            verdict = (self._run_body(condition, state, heap) or [None])[0]
+            verdict, *passed = self._run_body(condition, state, heap) or [None]
+            state = passed or state
             doubtful += verdict is _PROBABLY
             widening |= verdict is None or self._steps > MOST_STEPS
             widening |= doubtful > MOST_DOUBTFUL_TURNS

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from xdsl.dialects.func import FuncOp
@@ -16,12 +17,32 @@ from tflower.dialect.types import compatible, spec_of
 from tflower.flow.casts import cast_before
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Web, Webs
+from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Webs
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
 from tflower.rules.buffers import COLLECTION_RULES, Held, Layout, Site
+
+
+@dataclass(frozen=True, eq=False)
+class _Form:
+    """A layout and the types of its parts. Equal layouts share one, which is quick to hash."""
+
+    layout: Layout
+    types: list[Attribute]
+
+
+def _forms_of_values(webs: Webs, planner: Planner) -> dict[SSAValue, _Form]:
+    shared: dict[Layout, _Form] = {}
+    forms = {}
+    for web in webs.all():
+        layout = planner.layout(web)
+        assert layout is not None
+        if layout not in shared:
+            shared[layout] = _Form(layout, [spec.type for spec in layout.parts])
+        forms[web] = shared[layout]
+    return {value: forms[web] for value, web in webs.members()}
 
 
 class Rewriter:
@@ -30,10 +51,9 @@ class Rewriter:
     def __init__(self, webs: Webs, planner: Planner, tensor_casts: bool) -> None:
         self._redirect = _replace_with_tensor_cast if tensor_casts else replace_value
         self.faults: list[Diagnostic] = []
-        self._webs, self._planner = webs, planner
+        self._webs, self._forms = webs, _forms_of_values(webs, planner)
         self._expander = Expander(defaults=False)
         self._parts: dict[SSAValue, Sequence[SSAValue]] = {}
-        self._part_types: dict[Layout, list[Attribute]] = {}
         self._done: set[int] = set()
         self._replaced: list[Operation] = []
         self._sites = {op: planner.site(op, web) for web in webs.all() for op in web.ops}
@@ -46,20 +66,9 @@ class Rewriter:
             for op in reversed(self._replaced):
                 ir.erase(op)
 
-    def _layout(self, web: Web) -> Layout:
-        layout = self._planner.layout(web)
-        assert layout is not None
-        return layout
-
     def _plan_of(self, values: Sequence[SSAValue]) -> dict[int, list[Attribute]]:
-        plan = {}
-        for index, value in enumerate(values):
-            if (web := self._webs.of(value)) is not None:
-                layout = self._layout(web)
-                if layout not in self._part_types:
-                    self._part_types[layout] = [spec.type for spec in layout.parts]
-                plan[index] = self._part_types[layout]
-        return plan
+        forms = self._forms
+        return {index: forms[value].types for index, value in enumerate(values) if value in forms}
 
     def _bind(self, made: dict[int, list[Any]], old: Sequence[SSAValue]) -> None:
         self._parts |= {old[index]: parts for index, parts in made.items()}
@@ -73,11 +82,12 @@ class Rewriter:
             for block in ir.blocks_in(body.region):
                 self._rewrite_block(block)
             return
-        args = tuple(body.args)
+        block = body.block
+        args = block.args
         self._bind(thread_args(body, self._plan_of(args)), args)
         yielded = tuple(body.yielded)
         tracked = self._plan_of(yielded)
-        self._rewrite_block(body.block)
+        self._rewrite_block(block)
         if tracked and not self.faults:
             last = body.terminator
             plan = {
@@ -97,7 +107,7 @@ class Rewriter:
                 assert flow is not None
                 self._rewrite_flow(flow)
             elif op.regions:
-                for inner in (b for region in op.regions for b in ir.blocks_in(region)):
+                for inner in ir.blocks_of(op):
                     self._rewrite_block(inner)
             elif op.name in FORWARDERS and not parts.keys().isdisjoint(ir.operands(op)):
                 for operand, result in zip(ir.operands(op), op.results, strict=True):
@@ -148,23 +158,22 @@ class Rewriter:
         rule = COLLECTION_RULES.find(op.name.removeprefix("tf."))
         if rule is None:
             return self._fault(op, "there is no rule for it; use other ops on this collection")
-        operands = ir.operands(op)
-        layouts = tuple(
-            [None if w is None else self._layout(w) for w in map(self._webs.of, operands)]
-        )
-        inputs = [part for v in operands for part in self._parts.get(v) or (v,)]
-        made = self._webs.of(op.results[0]) if op.name in MAKERS else None
-        special: dict[str, Any] = {"layout": made and self._layout(made), "site": site}
+        operands, parts = ir.operands(op), self._parts
+        forms = tuple(map(self._forms.get, operands))
+        inputs = [part for value in operands for part in parts.get(value) or (value,)]
+        made = self._forms.get(op.results[0]) if op.name in MAKERS else None
+        special: dict[str, Any] = {"layout": made and made.layout, "site": site}
         named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
 
         def build(vals: list[Val]) -> list[Val]:
             rest = iter(vals)
             held = [
-                Held(it, [next(rest) for _ in it.parts]) if it else next(rest) for it in layouts
+                Held(form.layout, [next(rest) for _ in form.types]) if form else next(rest)
+                for form in forms
             ]
             return list(_flat(rule(group_operands(op, held), named)))
 
-        template = self._expander.template((op.name, layouts, *named.values()), build, inputs)
+        template = self._expander.template((op.name, forms, *named.values()), build, inputs)
         if isinstance(template, Declined):
             return self._fault(op, str(template))
         values, ops = template.instantiate(inputs, op)
@@ -175,10 +184,10 @@ class Rewriter:
             self._place(values[0], op)
 
     def _take_results(self, op: Operation, values: Sequence[SSAValue]) -> None:
-        start, counts = 0, self._plan_of(op.results)
-        for index, result in enumerate(op.results):
-            if index in counts:
-                self._parts[result] = values[start : start + len(counts[index])]
+        start = 0
+        for result in op.results:
+            if form := self._forms.get(result):
+                self._parts[result] = values[start : start + len(form.types)]
             elif result.type is values[start].type:
                 ir.replace_uses(result, values[start])
             elif compatible(spec_of(result), spec_of(values[start])):
@@ -186,7 +195,7 @@ class Rewriter:
             else:
                 wanted, given = spec_of(result), spec_of(values[start])
                 self._fault(op, f"its result has to be {wanted}, but the elements give {given}")
-            start += len(counts[index]) if index in counts else 1
+            start += len(form.types) if form else 1
         self._replaced.append(op)
 
     def _hold_back_gradients(self, variables: Sequence[SSAValue], ops: list[Operation]) -> None:

@@ -169,8 +169,7 @@ class Flattener:
 
     def _loop(self, flow: Flow) -> None:
         op, inputs = flow.op, list(flow.inputs)
-        passed_on = list(flow.bodies[0].yielded[1:])
-        if passed_on and passed_on != list(flow.bodies[0].args):
+        if flow.bodies[0].changes_carried_values:
             return
         condition, step = blocks = [self._block_of(flow, body) for body in flow.bodies]
         test, end = terminator_of(condition), terminator_of(step)
