@@ -5,7 +5,8 @@ import sys
 
 import pytest
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
-from xdsl.ir import Block, Region
+from xdsl.ir import Block, BlockArgument, OpResult, Region
+from xdsl.rewriter import Rewriter
 from xdsl.transforms.common_subexpression_elimination import CommonSubexpressionElimination
 
 import tflower
@@ -93,6 +94,19 @@ def test_the_collector_and_the_recursion_limit_are_put_back():
         tflower.parse("func.func")
     assert gc.isenabled()
     assert sys.getrecursionlimit() == limit
+
+
+def test_values_behave_as_those_of_xdsl():
+    block = Block()
+    (arg,) = ir.set_args(block, [F32])
+    op = ir.create(op_class("Neg"), [arg], [F32], {}, {}, UnknownLoc(), block)
+    (result,) = op.results
+    assert isinstance(arg, BlockArgument) and isinstance(result, OpResult)
+    assert (arg.owner, arg.index, arg.location, result.owner) == (block, 0, UnknownLoc(), op)
+    result.name_hint = "negated"
+    wider = Rewriter.replace_value_with_new_type(result, Spec("f32", None).type)
+    assert list(op.results) == [wider] and wider.name_hint == "negated"
+    assert len({arg, result, wider, op, arg}) == 4
 
 
 def test_add_body():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from xdsl.printer import Printer
 
 
-class ValueTerminator(Operation):
+class ValueTerminator(ir.LightOp):
     """A terminator written as `name %a, %b : type, type`."""
 
     traits = OpTraits(lambda: (IsTerminator(),))
@@ -48,7 +48,7 @@ class ReturnOp(ValueTerminator):
     name = "tf_device.return"
 
 
-class ClusterOp(Operation):
+class ClusterOp(ir.LightOp):
     name = "tf_device.cluster"
     traits = OpTraits(tuple)
     effect = Effect.NESTED

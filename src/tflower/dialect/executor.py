@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 
 class _MarkerType(Data[None], TypeAttribute):
+    def __str__(self) -> str:  # a fetch may list thousands, and xDSL's printer is slow to start
+        return f"!{self.name}"
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> None:
         return None
@@ -44,7 +47,7 @@ _PREDICATE, _INDEX = Spec("i1").type, Spec("i32").type
 
 
 def is_control(value: SSAValue) -> bool:
-    return type(ir.type_of(value)) is ControlType
+    return type(value.type) is ControlType
 
 
 def data_operands(op: Operation) -> list[SSAValue]:
@@ -73,7 +76,7 @@ def _check_same_values(given: Sequence[SSAValue], results: Sequence[SSAValue], w
     if len(given) != len(results):
         raise VerifyException(f"has {len(results)} data results, but {what} has {len(given)}")
     for index, (value, result) in enumerate(zip(given, results, strict=True)):
-        is_same = ir.type_of(value) is ir.type_of(result)
+        is_same = value.type is result.type
         if not is_same and not compatible(spec_of(value), spec_of(result)):
             raise VerifyException(f"result #{index} is {result.type}, but {what} has {value.type}")
 
@@ -96,7 +99,7 @@ def _parse_body(parser: Parser, terminator: type[ValueTerminator]) -> Region:
 
 
 def _body_end(op: Operation, terminator: type[ValueTerminator]) -> Operation:
-    blocks = [block for region in op.regions for block in ir.blocks_in(region)]
+    blocks = ir.blocks_of(op)
     last = blocks[0].last_op if len(blocks) == len(op.regions) == 1 else None
     if not isinstance(last, terminator) or blocks[0].args:
         raise VerifyException(
@@ -105,7 +108,7 @@ def _body_end(op: Operation, terminator: type[ValueTerminator]) -> Operation:
     return last
 
 
-class GraphOp(Operation):
+class GraphOp(ir.LightOp):
     name = "tf_executor.graph"
     traits = OpTraits(tuple)
 
@@ -134,7 +137,7 @@ class GraphOp(Operation):
                 )
 
 
-class NodeOp(Operation):
+class NodeOp(ir.LightOp):
     """A node of a graph. Most are written `name %data, %controls : type {attrs}`."""
 
     traits = OpTraits(tuple)

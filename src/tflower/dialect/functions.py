@@ -61,12 +61,13 @@ def enclosing_function(op: Operation) -> FuncOp | None:
 def body_of(function: FuncOp) -> Block:
     """The one block of a function; a located error if it has none or several."""
     region = function.regions[0]
-    if region.first_block is None or region.first_block is not region.last_block:
+    first = region.first_block
+    if first is None or first is not region.last_block:
         raise op_error(
             function,
             f"expects function '{symbol_name(function)}' to have 1 block, got {len(region.blocks)}",
         )
-    return region.first_block
+    return first
 
 
 def terminator_of(block: Block) -> Operation:
@@ -95,8 +96,8 @@ def sync_signature(function: FuncOp) -> None:
     """
     blocks = ir.blocks_in(function.regions[0])
     returned = next((b.last_op for b in blocks if isinstance(b.last_op, ReturnOp)), None)
-    outputs = returned.operand_types if returned else function.function_type.outputs.data
-    function.properties["function_type"] = function_type(blocks[0].arg_types, outputs)
+    outputs = ir.types(ir.operands(returned)) if returned else function.function_type.outputs.data
+    function.properties["function_type"] = function_type(ir.types(blocks[0].args), outputs)
     if "arg_attrs" in function.properties:
         set_arg_attrs(function, arg_attrs(function))
     if "res_attrs" in function.properties:

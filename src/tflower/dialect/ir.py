@@ -235,13 +235,23 @@ def blocks_in(region: Region) -> list[Block]:
     return found
 
 
+def blocks_of(op: Operation) -> list[Block]:
+    """Those of all of its regions."""
+    return [block for region in op.regions for block in blocks_in(region)]
+
+
+def children(op: Operation) -> list[Operation]:
+    """The ops directly inside an op."""
+    return [inner for block in blocks_of(op) for inner in ops_in(block)]
+
+
 def walk(root: Operation | Block) -> list[Operation]:
     """The ops inside `root` at any depth, each before those that it holds."""
     found: list[Operation] = []
-    if isinstance(root, Block):
+    if type(root) is Block:
         _collect(root, found)
     else:
-        for region in root.regions:
+        for region in root.regions:  # type: ignore[union-attr]
             for block in blocks_in(region):
                 _collect(block, found)
     return found

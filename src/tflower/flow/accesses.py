@@ -122,7 +122,7 @@ def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
 def _users_inside(op: Operation, handle_free: set[Operation]) -> list[Operation]:
     users: list[Operation] = []
     if op.regions and op not in handle_free:
-        for inner in (o for region in op.regions for b in region.blocks for o in ir.ops_in(b)):
+        for inner in ir.children(op):
             if any(map(is_handle, ir.operands(inner))):
                 users.append(inner)
             users += _users_inside(inner, handle_free)

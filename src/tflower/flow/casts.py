@@ -5,7 +5,6 @@ from __future__ import annotations
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from tflower.dialect import ir
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import spec_of, spec_of_type
 
@@ -18,7 +17,7 @@ def cast_in(
     before: Operation | None = None,
 ) -> SSAValue:
     """`value` as `type_`. A ref is read here unless `type_` is a ref too."""
-    if ir.type_of(value) is type_ or spec_of(value) == spec_of_type(type_):
+    if value.type is type_ or spec_of(value) == spec_of_type(type_):
         return value
     name, attrs = ("Identity", {}) if spec_of(value).ref else ("Cast", {"Truncate": False})
     return make_op(name, [value], [type_], location, attrs, block, before).results[0]

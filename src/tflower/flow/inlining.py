@@ -58,7 +58,7 @@ def hand_down_device(owner: Operation, ops: Iterable[Operation]) -> None:
             if op.name != "tf.Yield":
                 op.attributes["device"] = device
         if op.name != "tf_device.launch":
-            pending += [inner for r in op.regions for b in r.blocks for inner in ir.ops_in(b)]
+            pending += ir.children(op)
 
 
 def take_body(callee: FuncOp, keep: bool) -> Region:

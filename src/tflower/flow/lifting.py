@@ -144,9 +144,8 @@ class Lifter:
         handle_results = _handle_results(flow, canonical)
         sources: list[int | SSAValue] = list(dict.fromkeys(canonical.values()))
         if flow.has_regions:
-            inside = {id(body.block) for body in flow.bodies}
             used = dict.fromkeys(handle for found in scans for handle in found)
-            sources = [handle for handle in used if _is_outside(handle, flow.op, inside)]
+            sources = [handle for handle in used if _is_outside(handle, flow.op)]
         planned = _plan(flow, sources, scans)
         result_types = _thread_values(flow, planned, [*canonical], [*handle_results], reads)
         return _Edit([variable for variable, _ in planned], handle_results, result_types)
@@ -163,14 +162,11 @@ def _bypass(op: Operation) -> None:
         ir.erase(op)
 
 
-def _is_outside(handle: SSAValue, op: Operation, inside: set[int]) -> bool:
-    owner = handle.owner
-    return id(
-        owner if isinstance(owner, Block) else owner.parent
-    ) not in inside and not op.is_ancestor(owner)
+def _is_outside(handle: SSAValue, op: Operation) -> bool:
+    return not op.is_ancestor(handle.owner)
 
 
-def _inner(flow: Flow, body: Body, source: int | SSAValue) -> SSAValue:
+def _inner(body: Body, source: int | SSAValue) -> SSAValue:
     return body.args[source] if isinstance(source, int) else source
 
 
@@ -179,7 +175,7 @@ def _handle_results(flow: Flow, canonical: dict[int, int]) -> dict[int, int | SS
 
     def source(body: Body, value: SSAValue) -> int | SSAValue | None:
         if flow.has_regions:
-            return value if _is_outside(value, flow.op, set()) else None
+            return value if _is_outside(value, flow.op) else None
         return value.index if value.owner is body.block else None  # type: ignore[attr-defined]
 
     found = {}
@@ -208,7 +204,7 @@ def _plan(
     planned = []
     next_slot, next_out = len(flow.inputs), len(flow.op.results)
     for source in sources:
-        handles = [_inner(flow, body, source) for body in flow.bodies]
+        handles = [_inner(body, source) for body in flow.bodies]
         accesses = [found.get(h, Accesses()) for found, h in zip(scans, handles, strict=True)]
         if others := [user for a in accesses for user in a.others]:
             if flow.has_regions:

@@ -16,7 +16,7 @@ from tflower.dialect.ops import CONSTANT_OPS
 def outer_values(block: Block) -> list[SSAValue]:
     """What a block takes from the code around it, in order of first use."""
     ops = ir.walk(block)
-    blocks = [block, *(inner for op in ops for region in op.regions for inner in region.blocks)]
+    blocks = [block, *(inner for op in ops for inner in ir.blocks_of(op))]
     own: set[SSAValue] = {arg for inner in blocks for arg in inner.args}
     own.update(result for op in ops for result in op.results)
     return list(dict.fromkeys(v for op in ops for v in ir.operands(op) if v not in own))

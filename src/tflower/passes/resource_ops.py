@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, warn
 from tflower.dialect.functions import Symbols, functions, modules, referenced_symbols
+from tflower.flow.entries import own_functions
 from tflower.passes.base import Pass
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
@@ -71,7 +72,7 @@ class DecomposeResourceOpsInCluster(Pass):
 
 def _clusters_and_callees(module: Operation) -> list[Operation]:
     symbols = Symbols(module)
-    own = [f for f in functions(module) if f.parent_op() is module]
+    own = own_functions(module)
     roots = [op for f in own for op in ir.walk(f) if op.name == "tf_device.cluster"]
     seen: set[str] = set()
     for root in roots:  # grows as callees are found

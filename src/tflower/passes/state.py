@@ -63,8 +63,8 @@ class ResourceOpLifting(Pass):
 def _unify_handles(cluster: Operation, aliases: Aliases) -> None:
     """Lifting takes different handles for different variables."""
     ops = ir.walk(cluster)
-    made = {value for op in ops for value in op.results}
-    made |= {arg for op in ops for region in op.regions for b in region.blocks for arg in b.args}
+    made: set[SSAValue] = {value for op in ops for value in op.results}
+    made |= {arg for op in ops for block in ir.blocks_of(op) for arg in block.args}
     firsts: dict[Hashable, SSAValue] = {}
     for op in ops:
         for index, value in enumerate(tuple(ir.operands(op))):
@@ -82,10 +82,9 @@ def _names_variable(handle: SSAValue) -> bool:
 
 
 def _outermost_clusters(op: Operation) -> list[Operation]:
-    inner = [o for region in op.regions for block in region.blocks for o in ir.ops_in(block)]
-    return [
-        c for o in inner for c in ([o] if o.name == "tf_device.cluster" else _outermost_clusters(o))
-    ]
+    if op.name == "tf_device.cluster":
+        return [op]
+    return [cluster for inner in ir.children(op) for cluster in _outermost_clusters(inner)]
 
 
 def _promotable_handles(function: FuncOp) -> dict[Operation, StringAttr]:

@@ -230,7 +230,7 @@ class Driver:
 
     def _try_edits(self, op: Operation) -> None:
         users = [user for result in op.results for user in ir.users(result)]
-        used = [value for user in (op, *ir.walk(op)) for value in ir.operands(user)]
+        used = tuple(ir.operands(op))  # what only its regions used is left to the next sweep
         for edit in self._edits[op.name]:
             if edit(op):
                 self._push([op, *users])

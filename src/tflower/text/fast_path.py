@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, SymbolRefAttr, UnitAttr
@@ -22,6 +23,7 @@ from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
 from tflower.text.constants import SPACE, STRING
 
 if TYPE_CHECKING:
+    from tflower.dialect.executor import IslandOp
     from tflower.text.scopes import Scopes
 
 _NONE: ArrayAttr[StringAttr] = ArrayAttr([])
@@ -142,13 +144,19 @@ class FastPath:
                 if waits and any(wait.type.name != "tf_executor.control" for wait in waits):
                     return offset
                 op = create(cls, operands, result_types, properties, attributes, location, block)
-                if groups or island:
-                    self._bind(groups, _wrap(op, waits, block) if island else op, match)
+                if island:
+                    op = _island_class().around(op, waits, block)
+                if groups:
+                    self._bind(groups, op, match)
             offset = match.end()
         return self._read_return(block, offset)
 
     def _bind(self, groups: _Groups, op: Operation, match: re.Match[str]) -> None:
-        results, first, offset = tuple(op.results), 0, max(match.start(1), match.start(2))
+        results, values = tuple(op.results), self._scopes.values
+        named = dict(zip([name for name, _ in groups], results, strict=False))
+        if len(named) == len(results) and values.keys().isdisjoint(named):
+            return values.update(named)
+        first, offset = 0, max(match.start(1), match.start(2))
         for name, size in groups:
             offset = match.string.index("%", offset)
             self._scopes.define(name, results[first : first + size], offset)
@@ -296,7 +304,8 @@ def _groups(bindings: str | None) -> tuple[_Groups, int]:
     return groups, count
 
 
-def _wrap(op: Operation, controls: Sequence[SSAValue], block: Block) -> Operation:
+@cache
+def _island_class() -> type[IslandOp]:
     from tflower.dialect.executor import IslandOp
 
-    return IslandOp.around(op, controls, block)
+    return IslandOp

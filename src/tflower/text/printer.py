@@ -14,7 +14,7 @@ from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.functions import arg_attrs, result_attrs, symbol_name
 from tflower.dialect.literals import name_or_string, quote
-from tflower.dialect.ops import TFOp
+from tflower.dialect.ops import OpenOp, TFOp
 from tflower.text.attribute_printer import AttributeTexts, LocationAliases
 from tflower.text.value_names import ValueNames
 
@@ -64,7 +64,7 @@ class _Printer(Printer):
 
     def _note_locations(self, op: Operation, aliases: LocationAliases) -> None:
         aliases.note(op.location)
-        for block in (block for region in op.regions for block in region.blocks):
+        for block in ir.blocks_of(op):
             for arg in block.args:
                 aliases.note(arg.location, leading=True)
             for inner in block.ops:
@@ -73,10 +73,11 @@ class _Printer(Printer):
     def _print_ops(self, ops: list[Operation]) -> None:
         margin, heads, dictionary = self._margin, self._plain_heads, self._texts.dictionary
         names, texts, operands_of = self._names.of, self._texts.by_id, ir.operands
+        successors = ir.successors
         lines: list[str] = []
         for op in ops:
             head, results = heads.get(type(op)), op.results
-            if head is None or len(results) > 1 or op.regions:
+            if head is None or len(results) > 1 or op.regions or successors(op):
                 self._emit("".join(lines))
                 lines.clear()
                 self._print_any_op(op)
@@ -115,7 +116,7 @@ class _Printer(Printer):
 
     def _print_any_op(self, op: Operation) -> None:
         self._emit(f"{self._margin}{self._names.bindings(op)} = " if op.results else self._margin)
-        if isinstance(op, TFOp) and self._aliases is None:
+        if isinstance(op, TFOp | OpenOp) and self._aliases is None:
             self._plain_heads[type(op)] = f"{quote(op.name)}("
         if self.print_generic_format or type(op).print is Operation.print:
             self._emit(quote(op.name))
