@@ -173,7 +173,7 @@ class LowerToPure(_StatePipeline):
         left = list(blockers.stateful_ops(module, dtypes, blockers.LIFTED_AWAY))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
-        from tflower.passes.state import PromoteResourcesToArgs
+        from tflower.passes.promotion import PromoteResourcesToArgs
 
         if had_collections:  # which became variables, that a condition may assign
             rotate_loops(module)

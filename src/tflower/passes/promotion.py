@@ -1,9 +1,7 @@
-"""Turns variables into values: out of clusters, and into a function's arguments and results."""
+"""Turns variables into a function's arguments and results."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -12,7 +10,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
-from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any, warn
+from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
 from tflower.dialect.functions import (
     Symbols,
     arg_attrs,
@@ -24,13 +22,10 @@ from tflower.dialect.functions import (
     set_result_attrs,
     symbol_name,
 )
-from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import VARIABLE_OPS, outside_names, variable_name
+from tflower.dialect.variables import outside_names
 from tflower.flow.accesses import Accesses, is_handle, merge_named_handles
-from tflower.flow.aliases import Aliases
-from tflower.flow.casts import cast_before
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.lifting import Lifter
 from tflower.flow.threading import thread_args, thread_yields
@@ -41,77 +36,11 @@ _NAME, _ALIAS = "tf.resource_name", "tf.aliasing_output"
 _ONLY_READ_AND_ASSIGN = "to be 'tf.ReadVariableOp' or 'tf.AssignVariableOp'"
 
 
-@dataclass(frozen=True)
-class ResourceOpLifting(Pass):
-    """Move reads of variables in front of each device cluster, and assigns behind it."""
-
-    name = "tf-resource-op-lifting"
-
-    def run(self, module: ModuleOp) -> None:
-        for scope in modules(module):
-            aliases = Aliases(scope)
-            for cluster in (c for f in own_functions(scope) for c in _outermost_clusters(f)):
-                _unify_handles(cluster, aliases)
-            lifter = Lifter(scope)
-            for function in own_functions(scope):
-                if clusters := _outermost_clusters(function):
-                    lifter.start_function(function)
-                for cluster in clusters:
-                    lifter.lift(cluster)
-
-
-def _unify_handles(cluster: Operation, aliases: Aliases) -> None:
-    """Lifting takes different handles for different variables."""
-    ops = ir.walk(cluster)
-    made: set[SSAValue] = {value for op in ops for value in op.results}
-    made |= {arg for op in ops for block in ir.blocks_of(op) for arg in block.args}
-    firsts: dict[Hashable, SSAValue] = {}
-    for op in ops:
-        for index, value in enumerate(tuple(ir.operands(op))):
-            if is_handle(value) and value not in made:
-                first = firsts.setdefault(aliases.origin(value), value)
-                ir.set_operand(op, index, cast_before(op, first, value.type))
-    named = {name: op.results[0] for op in ops if (name := variable_name(op))}
-    hidden = [h for name, h in firsts.items() if name in named and not _names_variable(h)]
-    if hidden or aliases.has_repeat(list((named | firsts).values())):
-        raise op_error(cluster, "gets one variable by two handles; run -inline=all first")
-
-
-def _names_variable(handle: SSAValue) -> bool:
-    return (op := ir.producer(handle)) is not None and variable_name(op) is not None
-
-
-def _outermost_clusters(op: Operation) -> list[Operation]:
-    if op.name == "tf_device.cluster":
-        return [op]
-    return [cluster for inner in ir.children(op) for cluster in _outermost_clusters(inner)]
-
-
 def _promotable_handles(function: FuncOp) -> dict[Operation, StringAttr]:
     """Each named handle with its `tf.resource_name`."""
     handles = [op for op in ir.ops_in(body_of(function)) if op.name == "tf.VarHandleOp"]
     names = outside_names(op for op in handles if attr_value(op, "_is_initialized", True))
     return {op: StringAttr(name) for op, name in names.items()}
-
-
-@dataclass(frozen=True)
-class NameVariables(Pass):
-    """Give each variable that has no shared_name its node's name, or else variable_N."""
-
-    name = "tf-name-variables"
-
-    def run(self, module: ModuleOp) -> None:
-        ops = [op for op in ir.walk(module) if op.name in VARIABLE_OPS]
-        taken = set(outside_names(ops).values())
-        fresh = (new for i in itertools.count() if (new := f"variable_{i}") not in taken)
-        for op in (op for op in ops if not attr_value(op, "shared_name")):
-            name = node_name(op.location)
-            if name is None:
-                name = next(fresh)
-                remedy = "set shared_name, or print the program with its locations"
-                warn(diagnose(op, f"has no name, and is now '{name}'; {remedy}", "warning"))
-            attrs = op.properties if op.properties else op.attributes
-            attrs["shared_name"] = StringAttr(name)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,35 @@
+"""Names the variables that have no name, so that they can be given values from outside."""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from tflower.dialect import ir
+from tflower.dialect.errors import diagnose, warn
+from tflower.dialect.locations import node_name
+from tflower.dialect.ops import attr_value
+from tflower.dialect.variables import VARIABLE_OPS, outside_names
+from tflower.passes.base import Pass
+
+
+@dataclass(frozen=True)
+class NameVariables(Pass):
+    """Give each variable that has no shared_name its node's name, or else variable_N."""
+
+    name = "tf-name-variables"
+
+    def run(self, module: ModuleOp) -> None:
+        ops = [op for op in ir.walk(module) if op.name in VARIABLE_OPS]
+        taken = set(outside_names(ops).values())
+        fresh = (new for i in itertools.count() if (new := f"variable_{i}") not in taken)
+        for op in (op for op in ops if not attr_value(op, "shared_name")):
+            name = node_name(op.location)
+            if name is None:
+                name = next(fresh)
+                remedy = "set shared_name, or print the program with its locations"
+                warn(diagnose(op, f"has no name, and is now '{name}'; {remedy}", "warning"))
+            attrs = op.properties if op.properties else op.attributes
+            attrs["shared_name"] = StringAttr(name)
