@@ -1,15 +1,15 @@
 """Mutates the project's own MLIR files, and says what is wrong with how tflower takes them.
 
-A longer search than the tests make, with `--parser` to leave out the passes:
+The tests try a few hundred seeded mutants. A longer search, guided by coverage, needs atheris.
+It keeps its corpus and its findings in FOLDER; `--parser` leaves out the passes:
 
-    python tests/unit/fuzzing.py FIRST_SEED SECONDS FOLDER
+    python tests/unit/fuzzing.py SECONDS FOLDER [--parser]
 """
 
 import random
 import re
 import signal
 import sys
-import time
 import traceback
 from functools import cache
 from pathlib import Path
@@ -17,7 +17,7 @@ from pathlib import Path
 from tflower import TflowerError, parse, run_pipeline, to_text
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.locations import Source
-from tflower.passes.registry import built_in_pass_names
+from tflower.passes.registry import built_in_pass_names, find_pass
 from tflower.text.parser import parse_source
 
 ROOT = Path(__file__).parents[2]
@@ -230,37 +230,57 @@ def _hang(*_):
     raise KeyboardInterrupt("no end after 10 s of processor time")
 
 
-def search(first_seed, seconds, folder, with_passes):
+def search(seconds, folder, with_passes):
     """Write the shortest mutant for each place at which something fails."""
+    import atheris
+
     signal.signal(signal.SIGVTALRM, _hang)
-    folder.mkdir(parents=True, exist_ok=True)
-    shortest, seed, valid, end = {}, first_seed, 0, time.monotonic() + seconds
+    (corpus := folder / "corpus").mkdir(parents=True, exist_ok=True)
+    for index, text in enumerate(originals()):
+        (corpus / str(index)).write_text(text)
+    shortest = {}
 
     def attempt(check, text, *arguments):
         signal.setitimer(signal.ITIMER_VIRTUAL, 10)
         try:
             return check(text, *arguments)
         except (Exception, KeyboardInterrupt) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            own = [frame for frame in frames if "tflower" in frame.filename] or frames
-            place = f"{Path(own[-1].filename).stem}-{own[-1].lineno}-{type(error).__name__}"
-            if isinstance(error, AssertionError | TflowerError):
-                place += re.sub(r"\W+", "-", re.sub(r"in.mlir\S*|\d", "", str(error)))[:60]
+            place = _place(error)
             if len(text) < shortest.get(place, sys.maxsize):
                 shortest[place] = len(text)
                 (folder / f"{place}.mlir").write_text(text)
                 (folder / f"{place}.txt").write_text(f"{arguments}\n{traceback.format_exc()}")
             return None
 
-    while time.monotonic() < end:
-        text = mutant(seed)
-        if attempt(check_reading, text):
-            valid += 1
-            for name in passes_for(seed) if with_passes else ():
+    def try_one(data):
+        text = data.decode(errors="replace")
+        if attempt(check_reading, text) and with_passes:
+            for name in passes_for(len(text)):
                 attempt(check_pass, text, name)
-        seed += 1
-    print(f"{seed - first_seed} mutants, {valid} valid, {len(shortest)} kinds of fault in {folder}")
+
+    def mutate(data, most_bytes, seed):
+        rng = random.Random(seed)
+        if rng.random() < 0.2:
+            return atheris.Mutate(data, most_bytes)
+        return rng.choice((*_MUTATIONS, _generic))(data.decode(errors="replace"), rng).encode()
+
+    if with_passes:
+        for name in built_in_pass_names():
+            find_pass(name)  # only code that is loaded by now is followed
+    atheris.instrument_all()
+    flags = [f"-max_total_time={seconds}", "-max_len=4096", "-print_final_stats=1", str(corpus)]
+    atheris.Setup([sys.argv[0], *flags], try_one, custom_mutator=lambda *a: mutate(*a)[: a[1]])
+    atheris.Fuzz()
+
+
+def _place(error):
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if "tflower" in frame.filename] or frames
+    place = f"{Path(own[-1].filename).stem}-{own[-1].lineno}-{type(error).__name__}"
+    if isinstance(error, AssertionError | TflowerError):
+        place += re.sub(r"\W+", "-", re.sub(r"in.mlir\S*|\d", "", str(error)))[:60]
+    return place
 
 
 if __name__ == "__main__":
-    search(int(sys.argv[1]), float(sys.argv[2]), Path(sys.argv[3]), "--parser" not in sys.argv)
+    search(int(sys.argv[1]), Path(sys.argv[2]), "--parser" not in sys.argv)

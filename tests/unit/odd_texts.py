@@ -65,6 +65,10 @@ VALID = [
 ]
 
 INVALID = [
+    # With two faults, both parsers name the same one.
+    _in_function(f'%a = "tf.Odd"() : () -> {T}\n\1'),
+    _in_function('"tf.Odd"(%a) : (tensor<i1>) -> () loc(#missing)'),
+    _in_function(f'%b, %b = "tf.Odd"() : () -> ({T}, {T})'),
     *map(
         _with_attribute,
         [

@@ -271,8 +271,12 @@ class AttributeParser(ir.SeekingParser):
         start, name = self.pos, self.token_text
         if name not in self.attribute_aliases and name in self._location_alias_offsets:
             # MLIR prints these at the end of the file, after their uses.
-            self.seek(self._location_alias_offsets.pop(name))
-            self.attribute_aliases[name] = self.parse_attribute()
+            offset = self._location_alias_offsets.pop(name)  # so that it cannot refer to itself
+            try:
+                self.seek(offset)
+                self.attribute_aliases[name] = self.parse_attribute()
+            finally:
+                self._location_alias_offsets[name] = offset
         location = self.attribute_aliases.get(name)
         if not isinstance(location, WrittenLoc):
             self.raise_error(f"'{name}' is not defined as a location", start)

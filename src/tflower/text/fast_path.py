@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects.builtin import ArrayAttr, FunctionType, StringAttr, SymbolRefAttr, UnitAttr
 from xdsl.dialects.func import ReturnOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.exceptions import ParseError
 
 from tflower.dialect import ir
 from tflower.dialect.literals import PLAIN_TEXT
@@ -81,9 +82,6 @@ class _Tail(NamedTuple):
 _Signature = tuple[list[Attribute], list[Attribute], int]
 """Operand types, result types, and the length of their text."""
 
-_Groups = list[tuple[str, int]]
-"""Each name before an op's `=`, with the number of results that it stands for."""
-
 Argument = tuple[str, Attribute, int, Attribute | None]
 """A block argument's name, type, offset and written location."""
 
@@ -120,7 +118,10 @@ class FastPath:
             name, bindings, island, controls, op_name, uses, rest = match.groups()
             tail, written = tails.get((op_name, rest)), None
             if tail is None:
-                found = self._read_tail(op_name, rest, match.start(7))
+                try:
+                    found = self._read_tail(op_name, rest, match.start(7))
+                except ParseError:  # the general parser may find an earlier fault
+                    return offset
                 if found is None:
                     return offset
                 tail, written = found
@@ -138,29 +139,19 @@ class FastPath:
                 op = create(cls, operands, result_types, properties, attributes, location, block)
                 (values[name],) = op.results
             else:
-                groups, count = _groups(name or bindings)
-                if groups and count != len(result_types) + bool(island):
+                named = _positions(name or bindings, len(result_types) + bool(island))
+                if named is None or not values.keys().isdisjoint(named):
                     return offset
                 if waits and any(wait.type.name != "tf_executor.control" for wait in waits):
                     return offset
                 op = create(cls, operands, result_types, properties, attributes, location, block)
                 if island:
                     op = _island_class().around(op, waits, block)
-                if groups:
-                    self._bind(groups, op, match)
+                results = tuple(op.results)
+                for key, position in named.items():
+                    values[key] = results[position]
             offset = match.end()
         return self._read_return(block, offset)
-
-    def _bind(self, groups: _Groups, op: Operation, match: re.Match[str]) -> None:
-        results, values = tuple(op.results), self._scopes.values
-        named = dict(zip([name for name, _ in groups], results, strict=False))
-        if len(named) == len(results) and values.keys().isdisjoint(named):
-            return values.update(named)
-        first, offset = 0, max(match.start(1), match.start(2))
-        for name, size in groups:
-            offset = match.string.index("%", offset)
-            self._scopes.define(name, results[first : first + size], offset)
-            first, offset = first + size, offset + 1
 
     def _read_return(self, block: Block, offset: int) -> int:
         match = _RETURN.match(self._parser.text, offset)
@@ -294,14 +285,20 @@ def place_written(
     return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
 
 
-def _groups(bindings: str | None) -> tuple[_Groups, int]:
-    """The names that results get, and how many results that makes."""
-    groups, count = [], 0
+def _positions(bindings: str | None, count: int) -> dict[str, int] | None:
+    """The result that each of `%a` and `%a#1` stands for; None unless the names fit `count`."""
+    positions: dict[str, int] = {}
+    first = 0
     for binding in bindings.split(", ") if bindings else ():
-        name, _, size = binding.partition(":")
-        groups.append((name, int(size or 1)))
-        count += groups[-1][1]
-    return groups, count
+        name, _, digits = binding.partition(":")
+        size = int(digits or 1)
+        if name in positions or first + size > count:
+            return None
+        positions[name] = first
+        for index in range(size) if size > 1 else ():
+            positions[f"{name}#{index}"] = first + index
+        first += size
+    return positions if first in (0, count) else None
 
 
 @cache
