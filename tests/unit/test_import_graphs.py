@@ -188,7 +188,9 @@ def test_a_ref_variable_shows_the_updates_made_in_branches_and_loops(graph):
         start = [0, 0 * ONES]
         return v1.while_loop(lambda i, _: i < 2, body, start, parallel_iterations=1)[1]
 
-    assert check_update_of_ones(graph, [loop(step)]) == [1 + 11]
+    with tf.control_dependencies([w[0]]):  # takes a view into the loop, where nothing uses it
+        single = loop(step)
+    assert check_update_of_ones(graph, [single]) == [1 + 11]
     nested = loop(lambda i, total: (i + 1, total + loop(step)))
     with tf.control_dependencies([nested]):
         afterwards = w * 1

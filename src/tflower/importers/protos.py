@@ -51,7 +51,8 @@ def read_proto(path: Path, *kinds: Any) -> Proto:
     except DecodeError:
         pass
     if not faults:
-        raise TflowerError(f"cannot read '{path}': it is cut short, or it is not a {wanted}")
+        cause = f"it is cut short, or it is not a {wanted} in binary form or as UTF-8 text"
+        raise TflowerError(f"cannot read '{path}': {cause}")
     furthest = max(faults, key=lambda fault: (fault.GetLine() or 0, fault.GetColumn() or 0))
     line, column = furthest.GetLine() or 1, furthest.GetColumn() or 1
     cause = str(furthest).split(" : ", 1)[-1].rpartition("': ")[2].partition("\n")[0][:200]

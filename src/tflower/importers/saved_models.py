@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import Spec, refine
+from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import shape_from
 from tflower.importers.checkpoints import Checkpoint, Entry, checkpoint_entries
 from tflower.importers.graph_defs import graph_body, graph_nodes, listing
@@ -114,7 +115,7 @@ def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
 
 
 def _key(variable: Node) -> str:
-    return f"var.{variable_identity(variable)[1]}"
+    return VARIABLE_PREFIX + variable_identity(variable)[1]
 
 
 def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> None:

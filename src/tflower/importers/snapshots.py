@@ -7,24 +7,18 @@ update sees the new value. In the IR a result is a value, and never changes.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import replace
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from tflower.dialect.errors import Diagnostic, warn
 from tflower.importers.library import Library
-from tflower.importers.nodes import REF_VARIABLES, Body, Node, Tensor, variable_identity
+from tflower.importers.nodes import REF_VARIABLES, Body, Node, Tensor
 from tflower.importers.ordering import NEXT_ITERATIONS, Edges
 from tflower.importers.protos import AttrValue
+from tflower.importers.ref_updates import Updates, frame_entered, union
 from tflower.importers.views import View, Views
 
-_ONLY_PASS_REFS_ON = frozenset(
-    {"RefIdentity", "RefSwitch", "RefEnter", "RefExit", "RefMerge", "RefNextIteration"}
-    | {"RefSelect", "IsVariableInitialized"}
-)
 _READ_NO_ELEMENTS = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
 
 
@@ -35,80 +29,22 @@ def with_fresh_reads(ordered: list[Node], body: Body, library: Library) -> list[
     """
     if not any(node.op in REF_VARIABLES for node in ordered):
         return ordered
-    updates = _Updates(ordered, body, library)
+    updates = Updates(ordered, body, library)
     return _Refresher(ordered, body, library, updates).nodes() if updates.nodes else ordered
 
 
-def _union(sets: Iterable[int]) -> int:
-    return reduce(or_, sets, 0)
+def _readers(ordered: list[Node], body: Body) -> set[Node]:
+    """The nodes to which the elements of their inputs matter.
 
-
-class _Updates:
-    """The updates of ref variables. A set of them is an integer, so that a union is cheap.
-
-    A loop that updates a variable counts as one more update of it, done on entering the loop.
+    TF1 takes a control edge into a loop as an `Enter` and an `Identity` whose value is not used.
     """
-
-    def __init__(self, ordered: list[Node], body: Body, library: Library) -> None:
-        self.nodes: list[Node] = []
-        """For each bit, the node that makes the update."""
-        self.resizing = 0
-        """Those that may give their variable other memory."""
-        self._own: dict[str, int] = {}
-        self._loops: dict[bytes, int] = {}
-        self._of_variable: dict[tuple[bytes, str], int] = defaultdict(int)
-        self._variables: dict[Tensor, set[tuple[bytes, str]]] = {}
-        self._entered: dict[Tensor, set[bytes]] = {}
-        fed = {argument.tensor for argument in body.arguments}
-        for node in ordered:
-            self._follow_refs(node, library, fed)
-        edges = Edges(body)
-        self.done: dict[str, int] = {}
-        """By node: the updates that have run once it has."""
-        for node in ordered:
-            own = self._loops.get(_frame(node), 0) | self._own.get(node.name, 0)
-            self.done[node.name] = own | self.after(n.name for n in edges.before(node))
-
-    def after(self, names: Iterable[str]) -> int:
-        return _union(self.done.get(name, 0) for name in names)
-
-    def is_ref(self, tensor: Tensor) -> bool:
-        return tensor in self._variables
-
-    def of(self, ref: Tensor) -> int:
-        return _union(self._of_variable[variable] for variable in self._variables.get(ref, ()))
-
-    def _follow_refs(self, node: Node, library: Library, fed: set[Tensor]) -> None:
-        if node.op in REF_VARIABLES and Tensor(node.name) not in fed:
-            self._variables[Tensor(node.name)] = {variable_identity(node)}
-        if not any(map(self.is_ref, node.inputs)):
-            return
-        args = library.definition(node).inputs
-        takes_ref = [arg.ref for arg in args] + [args[-1].ref] * len(node.inputs) if args else []
-        refs = [t for t, ref in zip(node.inputs, takes_ref, strict=False) if ref and self.is_ref(t)]
-        loops = {loop for ref in refs for loop in self._entered.get(ref, ())}
-        passed = refs if node.op in _ONLY_PASS_REFS_ON else refs[:1]
-        for port, spec in enumerate(library.result_specs(node)):
-            if spec.ref and passed and (result := Tensor(node.name, port)) not in fed:
-                self._variables[result] = {v for ref in passed for v in self._variables[ref]}
-                self._entered[result] = loops | ({_frame(node)} - {b""})
-        if refs and node.op not in _ONLY_PASS_REFS_ON:
-            bits = self._own[node.name] = self._new_bit(node)
-            for loop in sorted(loops):
-                bits |= self._loops.get(loop) or self._loops.setdefault(loop, self._new_bit(node))
-            for variable in {v for ref in refs for v in self._variables[ref]}:
-                self._of_variable[variable] |= bits
-            if not node.attrs.get("validate_shape", AttrValue(b=True)).b:
-                self.resizing |= bits
-
-    def _new_bit(self, node: Node) -> int:
-        self.nodes.append(node)
-        return 1 << (len(self.nodes) - 1)
-
-
-def _frame(node: Node) -> bytes:
-    is_enter = node.op in ("Enter", "RefEnter") and "frame_name" in node.attrs
-    return bytes(node.attrs["frame_name"].s) if is_enter else b""
+    readers, used = set(), {tensor.node for _, tensor in body.outputs}
+    for node in reversed(ordered):
+        is_idle = node.op in ("Identity", "Enter") and node.name not in used
+        if not is_idle and node.op not in _READ_NO_ELEMENTS:
+            readers.add(node)
+            used.update(tensor.node for tensor in node.inputs)
+    return readers
 
 
 class _Snapshot(NamedTuple):
@@ -129,9 +65,7 @@ class _Unrepeatable(Exception):
 
 
 class _Refresher:
-    def __init__(
-        self, ordered: list[Node], body: Body, library: Library, updates: _Updates
-    ) -> None:
+    def __init__(self, ordered: list[Node], body: Body, library: Library, updates: Updates) -> None:
         self._ordered, self._body, self._updates = ordered, body, updates
         self._edges = Edges(body)
         self._snapshots: dict[Tensor, _Snapshot] = {}
@@ -145,9 +79,10 @@ class _Refresher:
                     self._note_snapshots(node, views)
 
     def nodes(self) -> list[Node]:
+        readers = _readers(self._ordered, self._body)
         for node in self._ordered:
             inputs = node.inputs
-            if node.op != "Merge" and node.op not in _READ_NO_ELEMENTS:
+            if node in readers and node.op != "Merge":
                 sources = self._sources(node)
                 inputs = [self._fresh_input(node, tensor, sources) for tensor in inputs]
             self._written[node.name] = replace(node, inputs=inputs)
@@ -169,7 +104,7 @@ class _Refresher:
             seen = self._updates.after(t.node for t in node.inputs if not self._is_back_edge(t))
         for result, view, inputs in views.among_results(node):
             if viewed := [tensor for tensor in inputs if self._updates_of(tensor)]:
-                updates = _union(map(self._updates_of, viewed))
+                updates = union(map(self._updates_of, viewed))
                 view = View.UNSURE if any(map(self._is_back_edge, node.inputs)) else view
                 self._snapshots[result] = _Snapshot(node, view, viewed, updates, seen)
 
@@ -235,7 +170,9 @@ class _Refresher:
         """Whether a tensor is all of one variable, as it is."""
         while not self._updates.is_ref(tensor):
             node, view, viewed, _, _ = self._snapshots[tensor]
-            is_loop_variable = _frame(node) and not node.attrs.get("is_constant", AttrValue()).b
+            is_loop_variable = (
+                frame_entered(node) and not node.attrs.get("is_constant", AttrValue()).b
+            )
             if view not in (View.SAME, View.ROUTED) or is_loop_variable:
                 return False
             tensor = viewed[0]

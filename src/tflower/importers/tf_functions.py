@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec, resource_of
+from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
@@ -33,9 +34,13 @@ def convert_function(
     captures = {}
     for argument, captured in zip(body.arguments[own:], concrete.captured_inputs, strict=True):
         if (variable := variables.get(id(captured), _owner_of(captured))) is not None:
-            name = _free_name(variable.name.rpartition(":")[0] or variable.name, state)
+            name = variable.name.rpartition(":")[0] or variable.name
+            while VARIABLE_PREFIX + name in state:
+                name += f"_{len(state)}"
             value = variable.numpy()
-            state[f"var.{name}"] = np.array(value, object if isinstance(value, bytes) else None)
+            state[VARIABLE_PREFIX + name] = np.array(
+                value, object if isinstance(value, bytes) else None
+            )
             op, attrs = "VarHandleOp", _handle_attrs(name, variable)
         elif captured.dtype in (tf.resource, tf.variant) or not hasattr(captured, "numpy"):
             raise TflowerError(
@@ -86,10 +91,6 @@ def _with_contents(arguments: list[Argument], concrete: Any) -> list[Argument]:
             held = Spec(dtype_from(leaf.dtype.as_datatype_enum), shape_from(leaf.shape.as_proto()))
             arguments[index] = arguments[index]._replace(spec=resource_of(held))
     return arguments
-
-
-def _free_name(stem: str, state: Mapping[str, Array]) -> str:
-    return stem if f"var.{stem}" not in state else _free_name(f"{stem}_{len(state)}", state)
 
 
 def _handle_attrs(name: str, variable: Any) -> dict[str, Proto]:

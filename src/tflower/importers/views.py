@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from xdsl.dialects.builtin import UnitAttr
 
 from tflower.dialect.attributes import to_python
+from tflower.dialect.opdefs import NO_DEFAULT
 from tflower.dialect.types import Shape, Spec
 from tflower.importers.attr_values import attribute_from, constant_from
 from tflower.importers.function_defs import function_body
@@ -153,6 +154,8 @@ class Views:
         with node.blamed():
             for name in attrs.keys() & node.attrs.keys():
                 attrs[name] = to_python(attribute_from(node.attrs[name], lambda _: UnitAttr()))
+        if any(value is NO_DEFAULT for value in attrs.values()):
+            return None
         grouped = [operands] if definition.has_variadic_input else operands
         try:
             return infer_results(definition, grouped, attrs)[port].shape
