@@ -70,6 +70,18 @@ def test_ctrl_c_while_writing_leaves_the_old_file(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 
 
+def test_ctrl_c_ends_an_engine_that_never_returns_to_python():
+    # Like XLA in an endless loop, this one gives a Python handler no chance to end the run.
+    engine = (
+        "from tflower.engines import numpy_engine\n"
+        "def execute(job):\n"
+        f"    try: {_PRESS_CTRL_C}\n"
+        "    finally: os._exit(3)\n"
+        "numpy_engine.execute = execute"
+    )
+    assert start("tflower", "run", EXAMPLE, before=engine).returncode == -signal.SIGINT
+
+
 def test_a_bug_is_one_line_unless_the_traceback_is_asked_for():
     done = start("tflower_opt", EXAMPLE, before=instead_of_writing("1 / 0"))
     (line,) = done.stderr.splitlines()

@@ -80,6 +80,31 @@ def test_bad_inputs_leave_the_output_alone(write, message, folder, capsys):
     assert (folder / "out.npz").read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    ("argv", "name"),
+    [
+        (["run", "step.mlir", "-o"], "step.mlir"),
+        (["draw", "step.dot", "-o"], "step.dot"),
+        (["reduce", "step.mlir", "--pass-pipeline=cse", "--example-inputs=in.npz", "-o"], "in.npz"),
+        (["import", "graph.pb", "-o"], "graph.pb"),
+        (["import", ".", "-o"], "saved_model.pb"),
+        (["import", ".", "--state"], "variables/variables.index"),
+    ],
+)
+def test_an_output_of_another_kind_does_not_replace_an_input(argv, name, folder, capsys):
+    (folder / "variables").mkdir()
+    (folder / name).write_text(STEP)
+    assert tflower(*argv, str(folder / name)) == 1
+    assert "would destroy an input" in capsys.readouterr().err
+    assert (folder / name).read_text() == STEP
+
+
+def test_a_rule_file_in_utf16_is_refused(folder, capsys):
+    (folder / "wide.py").write_text("x = 1", "utf-16")
+    assert tflower("run", "step.mlir", "--load=wide.py") == 1
+    assert "wide.py: it is not Python source in UTF-8" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("argv", [[], ["walk"], ["run"], ["run", "step.mlir", "--seed=-1"]])
 def test_usage_errors(argv, capsys):
     assert tflower(*argv) == 2

@@ -7,8 +7,8 @@ from collections import Counter
 from contextlib import closing
 
 from tflower.check.verdicts import Effort
+from tflower.cli.arguments import whole_number
 from tflower.cli.progress import step
-from tflower.cli.run import whole_number
 
 _MANY_RULES = 500
 

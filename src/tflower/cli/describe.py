@@ -11,8 +11,8 @@ from collections.abc import Callable, Sequence
 from xdsl.passes import ModulePass
 
 from tflower.check.examples import example_of
-from tflower.cli.explaining import all_rules, goes_by, home_of, rules_named
 from tflower.cli.op_support import support_table
+from tflower.cli.rule_names import all_rules, goes_by, home_of, rules_named
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef, op_names

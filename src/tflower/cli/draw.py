@@ -10,6 +10,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from tflower.cli.arguments import refuse_to_overwrite
 from tflower.cli.pictures import ADDED_FILL, REMOVED_FILL, Picture
 from tflower.cli.progress import step
 from tflower.dialect import ir
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", help="MLIR text, or - for standard input")
     add(
         "-o",
+        "--output",
         default="-",
         metavar="FILE",
         help="a .dot file, or with Graphviz .svg, .png or .pdf (default: DOT on standard output)",
@@ -37,9 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    format_ = Path(arguments.o).suffix.removeprefix(".").lower() or "dot"
+    format_ = Path(arguments.output).suffix.removeprefix(".").lower() or "dot"
     if format_ not in _FORMATS:
         raise TflowerError(f"cannot draw a .{format_} file; use .{', .'.join(_FORMATS)}")
+    refuse_to_overwrite(arguments.output, [arguments.file])
     module, picture = parse_source(read_source(arguments.file)), Picture()
     drawn = _chosen(module, arguments.func)
     if arguments.pass_pipeline is None:
@@ -57,7 +60,7 @@ def main(arguments: argparse.Namespace) -> None:
     content = picture.to_dot().encode()
     if format_ != "dot":
         content = _laid_out(content, format_, sum(len(ir.walk(function)) for function in drawn))
-    with replacing(arguments.o) as stream:
+    with replacing(arguments.output) as stream:
         stream.write(content)
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
 import math
-import os
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -13,51 +11,15 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from tflower.cli.progress import erase_progress
+from tflower.cli.rule_names import home_of
 from tflower.cli.shell import report
-from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
-from tflower.dialect.plugins import load_plugins
+from tflower.dialect.errors import Diagnostic
 from tflower.rewrite.listeners import Listener
 from tflower.rewrite.patterns import Bindings, match_node
 from tflower.rewrite.rules import PatternRule, Rule
-from tflower.rules.catalog import added_rules, builtin_rules
+from tflower.rules.catalog import added_rules
 
 _MISSES_SHOWN, _MISSES_SHOWN_OF_A_NAMED_RULE = 3, 20
-
-
-def all_rules() -> list[Rule]:
-    load_plugins()
-    return [*added_rules(), *builtin_rules()]
-
-
-def goes_by(rule: Rule, name: str) -> bool:
-    """A function's name stands for all of its rules, such as `adam` for `adam.ApplyAdam`."""
-    return name in (rule.name, rule.name.partition(".")[0])
-
-
-def rules_named(names: Sequence[str]) -> list[Rule]:
-    known = all_rules() if names else []
-    chosen: list[Rule] = []
-    for name in names:
-        found = [rule for rule in known if goes_by(rule, name)]
-        if not found:
-            hint = suggestion(name, {rule.name.partition(".")[0] for rule in known})
-            raise TflowerError(
-                f"there is no rule named '{name}'{hint or '; `tflower check --list` names them'}"
-            )
-        # A user's rule hides a built-in one, so that a new release cannot take its name.
-        chosen += [rule for rule in found if not _is_built_in(rule.function)] or found
-    return chosen
-
-
-def _is_built_in(function: Callable[..., object]) -> bool:
-    return function.__module__.startswith("tflower.")
-
-
-def home_of(function: Callable[..., object]) -> str:
-    """`file:line`; for what is built in, from the package down."""
-    code, module = inspect.unwrap(function).__code__, function.__module__
-    file = module.replace(".", "/") + ".py" if _is_built_in(function) else code.co_filename
-    return f"{file.removeprefix(os.getcwd() + os.sep)}:{code.co_firstlineno}"
 
 
 class _Miss(NamedTuple):

@@ -6,11 +6,8 @@ import argparse
 import re
 from pathlib import Path
 
+from tflower.cli.arguments import comma_separated, refuse_to_overwrite
 from tflower.dialect.errors import TflowerError
-
-
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
 
 
 def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
@@ -23,7 +20,7 @@ def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     def add_list(flag: str, metavar: str, summary: str) -> None:
-        add(flag, type=_names, action="extend", default=[], metavar=metavar, help=summary)
+        add(flag, type=comma_separated, action="extend", default=[], metavar=metavar, help=summary)
 
     add = parser.add_argument
     add("path", metavar="PATH", help="a GraphDef, a text FunctionDef, or a SavedModel's folder")
@@ -62,6 +59,17 @@ def _is_saved_model(arguments: argparse.Namespace) -> bool:
     return is_saved_model
 
 
+def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
+    if arguments.state and Path(arguments.state).resolve() == Path(arguments.output).resolve():
+        raise TflowerError("--state and -o name the same file")
+    path = Path(arguments.path)
+    folder = path if path.is_dir() else path.parent
+    parts = ("saved_model.pb*", "variables/*", "assets/*") if is_saved_model else ()
+    sources = [path, arguments.example_inputs, *(f for part in parts for f in folder.glob(part))]
+    for output in (arguments.output, arguments.state):
+        refuse_to_overwrite(output, sources)
+
+
 def main(arguments: argparse.Namespace) -> None:
     from tflower.engines.npz import load_npz, save_npz
     from tflower.importing import import_graph_def, import_saved_model
@@ -69,8 +77,7 @@ def main(arguments: argparse.Namespace) -> None:
     from tflower.text.printer import write_text
 
     is_saved_model = _is_saved_model(arguments)
-    if arguments.state and Path(arguments.state).resolve() == Path(arguments.output).resolve():
-        raise TflowerError("--state and -o name the same file")
+    _check_outputs(arguments, is_saved_model)
     options = {
         "targets": arguments.targets,
         "input_shapes": dict(arguments.input_shape),

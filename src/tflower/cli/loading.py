@@ -36,6 +36,10 @@ def load_requested(arguments: Sequence[str]) -> list[str]:
     return others
 
 
+def loaded_files() -> list[Path]:
+    return list(_loaded)
+
+
 def load_file(file: str) -> ModuleType:
     """Import a file once. Its gradients and composites register themselves as it runs."""
     path = Path(file).resolve()
@@ -56,6 +60,8 @@ def _import(file: str, path: Path) -> ModuleType:
         source = path.read_bytes()
     except OSError as error:
         raise TflowerError(f"cannot load {file}: {error.strerror}") from None
+    if b"\0" in source:
+        raise TflowerError(f"cannot load {file}: it is not Python source in UTF-8")
     linecache.checkcache(file)  # an earlier file may have had the same relative name
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from tflower.cli.explaining import all_rules
+from tflower.cli.rule_names import all_rules
 from tflower.dialect.calls import FORMS
 from tflower.dialect.variables import VARIABLE_OPS
 from tflower.kernels.table import KERNELS

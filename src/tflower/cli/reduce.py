@@ -8,8 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from tflower.cli.run import whole_number
-from tflower.dialect.errors import TflowerError
+from tflower.cli.arguments import refuse_to_overwrite, whole_number
+from tflower.cli.shell import report
+from tflower.dialect.errors import Diagnostic, TflowerError
 
 if TYPE_CHECKING:
     from tflower.check.comparing import Values
@@ -46,6 +47,7 @@ def main(arguments: argparse.Namespace) -> None:
     from tflower.text.parser import parse_source
     from tflower.text.printer import to_text
 
+    refuse_to_overwrite(arguments.output, [arguments.example_inputs])
     module = parse_source(read_source(arguments.file))
     inputs = None if arguments.example_inputs is None else load_npz(arguments.example_inputs)
     failure_of = _judge(arguments, inputs)
@@ -58,7 +60,7 @@ def main(arguments: argparse.Namespace) -> None:
     with replacing(arguments.output) as stream:
         stream.write(to_text(reduced).encode("utf-8", "surrogateescape"))
     counts = f"from {len(inner_ops(module))} ops to {len(inner_ops(reduced))}"
-    print(f"note: reduced {counts}; the failure stays: {failure}", file=sys.stderr)
+    report([Diagnostic(f"reduced {counts}; the failure stays: {failure}", severity="note")])
 
 
 def _judge(arguments: argparse.Namespace, inputs: Values | None) -> Callable[[str], str | None]:

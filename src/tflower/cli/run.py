@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import sys
+import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from tflower.cli.arguments import refuse_to_overwrite, whole_number
+from tflower.cli.shell import report
+from tflower.dialect.errors import Diagnostic
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, ENGINES
 
 if TYPE_CHECKING:
     from xdsl.dialects.func import FuncOp
 
     from tflower.kernels.tensors import Array
-
-
-def whole_number(text: str) -> int:
-    if not text.isdecimal():
-        raise argparse.ArgumentTypeError(f"expected a whole number, 0 or more, not '{text}'")
-    return int(text)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,27 +59,40 @@ def main(arguments: argparse.Namespace) -> None:
     from tflower.text.files import read_source
     from tflower.text.parser import parse_source
 
+    refuse_to_overwrite(arguments.output, [arguments.file])
     module = parse_source(read_source(arguments.file))
     if arguments.inputs is not None:
         inputs = load_npz(arguments.inputs)
     elif inputs := random_inputs(module, arguments.entry, arguments.seed):
-        print(f"note: no --inputs, so they are random (--seed={arguments.seed})", file=sys.stderr)
+        note = f"no --inputs, so they are random (--seed={arguments.seed})"
+        report([Diagnostic(note, severity="note")])
     engine = arguments.engine or ("xla" if is_stablehlo(module) else "numpy")
     if engine == "xla" and first_unlowered_op(module) is not None:
         from tflower.passes.stablehlo.for_running import lower_for_running
 
         lower_for_running(module, arguments.entry, inputs)
-    outputs = run(
-        module,
-        inputs,
-        entry=arguments.entry,
-        engine=engine,
-        max_iterations=arguments.max_iterations,
-    )
+    with _ended_by_ctrl_c():
+        outputs = run(
+            module,
+            inputs,
+            entry=arguments.entry,
+            engine=engine,
+            max_iterations=arguments.max_iterations,
+        )
     if arguments.output is not None:
         save_npz(arguments.output, outputs)
     else:
         _print(outputs, find_entry(module, arguments.entry))
+
+
+@contextmanager
+def _ended_by_ctrl_c() -> Iterator[None]:
+    """Python's own handler would wait for XLA to return, which from a loop it may never do."""
+    with ExitStack() as stack:
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+            stack.callback(signal.signal, signal.SIGINT, handler)
+        yield
 
 
 def _print(outputs: dict[str, Array], function: FuncOp) -> None:

@@ -13,8 +13,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from tflower.cli.explaining import Explainer, rules_named
+from tflower.cli.arguments import comma_separated
+from tflower.cli.explaining import Explainer
 from tflower.cli.progress import erase_progress, timing_steps
+from tflower.cli.rule_names import rules_named
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.passes.base import instrumented
@@ -47,16 +49,12 @@ def start_watchers(flags: argparse.Namespace, stack: ExitStack) -> None:
 
 
 def _names(given: Iterable[str | None]) -> list[str]:
-    return [name.strip() for text in given for name in (text or "").split(",") if name.strip()]
+    return [name for text in given for name in comma_separated(text or "")]
 
 
 def _print(*lines: str) -> None:
     erase_progress()
     print(*lines, sep="\n", file=sys.stderr)
-
-
-def _is_pipeline(pass_: ModulePass) -> bool:
-    return getattr(pass_, "is_pipeline", False)
 
 
 class _Dumps:
@@ -70,7 +68,7 @@ class _Dumps:
         self._after_all = flags.mlir_print_ir_after_all or (self._only_changes and not self._after)
 
     def __call__(self, pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
-        does_work = not _is_pipeline(pass_)
+        does_work = not getattr(pass_, "is_pipeline", False)
         if pass_.name in self._before or (self._flags.mlir_print_ir_before_all and does_work):
             self._dump("Before", pass_, self._text(module))
         wanted = pass_.name in self._after or (self._after_all and does_work)

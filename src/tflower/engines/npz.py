@@ -32,7 +32,8 @@ def load_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
     except OSError as error:
         raise TflowerError(f"cannot read '{path}': {error.strerror or error}") from error
     except (*_DAMAGE, RuntimeError) as error:
-        raise TflowerError(f"'{path}' is not an .npz file; write one with numpy.savez") from error
+        cause = "is not an .npz file, or is cut short; write one with numpy.savez"
+        raise TflowerError(f"'{path}' {cause}") from error
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
