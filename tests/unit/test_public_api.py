@@ -45,6 +45,18 @@ def test_each_public_name_loads_is_typed_and_is_documented():
         assert re.search(rf"`@?{name}[`(]", page), name
 
 
+def test_each_option_of_a_public_function_is_documented():
+    pages = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
+    functions = filter(inspect.isfunction, (getattr(tflower, name) for name in tflower.__all__))
+    undocumented = [
+        f"{function.__name__}({name}=)"
+        for function in functions
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind is parameter.KEYWORD_ONLY and not re.search(rf"[ (`]{name}=", pages)
+    ]
+    assert not undocumented
+
+
 def test_mypy_catches_a_wrong_operand_name(tmp_path):
     (tmp_path / "mine.py").write_text(
         "from tflower import Val, decomposition, tf\n"

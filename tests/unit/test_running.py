@@ -6,7 +6,7 @@ import pytest
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.running import run
+from tflower.engines.running import run, run_observed
 from tflower.text.parser import parse
 
 TYPES = {
@@ -368,18 +368,15 @@ def test_an_op_with_no_numpy_kernel_runs_on_tensorflow():
     assert run(module, {"arg0": 12}, engine="tensorflow")["result0"].item() == b"12"
 
 
-def test_expansion_and_observer():
-    module, seen = main_of('%r = "tf.Twice"(%x) : ($I) -> $I'), []
+def test_an_unknown_op_is_named():
     with pytest.raises(CannotRunError, match=r"'tf\.Twice' op"):
-        run(module, {"arg0": 3})
-    double = list(module.ops)[1].body.block
-    run(
-        module,
-        {"arg0": 3},
-        expand=lambda op: double,
-        observer=lambda op, *values: seen.append((op.name, *values)),
-    )
-    assert seen == [("tf.AddV2", [3, 3], [6]), ("tf.Twice", [3], [6])]
+        run(main_of('%r = "tf.Twice"(%x) : ($I) -> $I'), {"arg0": 3})
+
+
+def test_an_observer_sees_each_op_with_its_values():
+    module, seen = main_of('%r = "tf.Neg"(%x) : ($I) -> $I'), []
+    run_observed(module, {"arg0": 3}, "main", "numpy", lambda op, *v: seen.append((op.name, *v)))
+    assert seen == [("tf.Neg", [3], [-3])]
 
 
 def test_random_inputs_suit_their_uses():

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from tflower.check.choices import Choices
-from tflower.check.instances import draw_instance, lone_op
+from tflower.check.instances import draw_instance
 from tflower.check.numbers import Flavour
 from tflower.check.programs import program_of
-from tflower.check.rules import OnlyAt, run_op
+from tflower.check.rules import OnlyAt, pattern_of, run_op
 from tflower.check.search import Kind, Trial, search
 from tflower.check.unrolling import unrolled
 from tflower.check.verdicts import Effort
@@ -15,13 +15,13 @@ from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import functions
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import listening
-from tflower.rewrite.rules import PatternRule, Rule, RuleSet
+from tflower.rewrite.rules import Rule, RuleSet
 from tflower.text.printer import to_text
 
 
 def example_of(rule: Rule) -> str:
     """MLIR text with comments; only a comment, with the reason, if no example was found."""
-    pattern = rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root)
+    pattern = pattern_of(rule)
 
     def try_instance(choices: Choices) -> Trial:
         instance = draw_instance(unrolled(pattern, choices), choices, run_op, [Flavour.ROUND])

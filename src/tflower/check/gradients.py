@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,13 +11,14 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.check.choices import Choices, Unfit
+from tflower.check.comparing import Values
 from tflower.check.gradient_examples import EXAMPLES, plain_example, program_from
 from tflower.check.instances import draw_instance, lone_op
 from tflower.check.numbers import Flavour
 from tflower.check.programs import Program, program_of
 from tflower.check.rules import run_op
 from tflower.check.search import Kind, Trial, describe, search
-from tflower.check.verdicts import Effort, Subject, Verdict
+from tflower.check.verdicts import Effort, Subject, Verdict, require_passed
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import OpDef
@@ -34,8 +35,7 @@ from tflower.rewrite.gradients import (
     builtin_gradients,
     find_gradient,
 )
-
-Values = Mapping[str, Array]
+from tflower.rewrite.rules import definition_behind
 
 _DTYPES = ("f64", "f64", "f64", "complex<f64>")
 _FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
@@ -73,14 +73,13 @@ def _is_checked(rule: GradientRule) -> bool:
     return "NoReturn" not in str(inspect.signature(rule.function).return_annotation)
 
 
-def check_gradients(*ops: Callable[..., Any], instances: int = 32, seed: int = 0) -> None:
+def check_gradients(
+    *ops: Callable[..., Any], instances: int = Effort().instances, seed: int = 0
+) -> None:
     """Test the gradients of ops with numbers. Raises `AssertionError` unless each passes."""
     __tracebackhide__ = True
-    if not ops:
-        raise AssertionError("there are no ops to check")
-    verdicts = [check_gradient(op.definition, Effort(instances, seed)) for op in ops]  # type: ignore[attr-defined]
-    if faults := [str(verdict) for verdict in verdicts if verdict.status != "passed"]:
-        raise AssertionError("\n\n".join(faults))
+    effort = Effort(instances, seed)
+    require_passed([check_gradient(definition_behind(op), effort) for op in ops], "ops")
 
 
 def check_gradient(op: OpDef, effort: Effort) -> Verdict:

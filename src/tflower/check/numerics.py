@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 
 from tflower.check.blaming import first_changed_op, guilty_rewrite
 from tflower.check.comparing import Difference, Values
-from tflower.check.snapshots import Snapshot, entry_names, reason_of
+from tflower.check.snapshots import Snapshot, entry_names
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
@@ -134,7 +134,7 @@ class _Checker:
         return "; the inputs are random, so try --example-inputs" * (self._inputs is None)
 
     def _obstacle(self, error: TflowerError) -> str:
-        reason = reason_of(error).removesuffix("; try --engine=tensorflow")
+        reason = error.diagnostics[0].message.removesuffix("; try --engine=tensorflow")
         return reason + self._remedy * isinstance(error, RejectedError | TypeMismatchError)
 
     def _error(

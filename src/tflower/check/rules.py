@@ -27,6 +27,7 @@ from tflower.engines.errors import CannotRunError, NoKernel
 from tflower.engines.running import run
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import Listener, listening
+from tflower.rewrite.patterns import Node
 from tflower.rewrite.rules import PatternRule, Rule, RuleSet
 from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.rules.stablehlo.building import LOWERING_PREFIX
@@ -58,8 +59,12 @@ def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:
     return [Subject(rule.name, partial(check, rule), loaded) for rule in listed]
 
 
+def pattern_of(rule: Rule) -> Node:
+    return rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root)
+
+
 def check_rule(rule: Rule, effort: Effort) -> Verdict:
-    pattern = rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root)
+    pattern = pattern_of(rule)
     rules, flavours = RuleSet(rule), _HOSTILE if rule.exact else _ORDINARY
 
     def try_instance(choices: Choices) -> Trial:

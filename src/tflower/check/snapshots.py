@@ -10,14 +10,14 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.check.comparing import Difference, Values, first_difference
 from tflower.check.widening import run_in_float64
-from tflower.dialect import ir
-from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
+from tflower.dialect.errors import Diagnostic, collecting_warnings
 from tflower.dialect.functions import functions, is_public, symbol_name
 from tflower.dialect.verifier import verify
-from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
+from tflower.engines.errors import RejectedError, TypeMismatchError
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.running import run
-from tflower.engines.table import ENGINES, Observer
+from tflower.engines.running import run_observed
+from tflower.engines.table import Observer
+from tflower.engines.xla_engine import is_stablehlo
 
 
 def entry_names(module: ModuleOp) -> list[str]:
@@ -31,12 +31,9 @@ def run_anywhere(
     module: ModuleOp, inputs: Values, entry: str, observer: Observer | None = None
 ) -> Values:
     """Run on the engine that the module's ops call for, and warn of nothing."""
-    lowered = any(op.name.startswith("stablehlo.") for op in ir.walk(module))
-    if lowered and "xla" not in ENGINES:
-        raise CannotRunError("no engine runs StableHLO")
+    engine = "xla" if is_stablehlo(module) else "numpy"
     with collecting_warnings():
-        engine = "xla" if lowered else "numpy"
-        return run(module, inputs, entry=entry, engine=engine, observer=observer)
+        return run_observed(module, inputs, entry, engine, observer)
 
 
 class Snapshot(NamedTuple):
@@ -84,7 +81,3 @@ class Snapshot(NamedTuple):
 
 def _is_unchanged(key: str, value: np.ndarray, inputs: Mapping[str, np.ndarray]) -> bool:
     return key in inputs and np.asarray(inputs[key]).tobytes() == value.tobytes()
-
-
-def reason_of(error: TflowerError) -> str:
-    return error.diagnostics[0].message

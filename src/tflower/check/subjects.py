@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from tflower.check.rules import subjects_of
-from tflower.check.verdicts import Effort, Subject
+from tflower.check.verdicts import Effort, Subject, require_passed
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.rewrite.rules import Rule, RuleSet
 
@@ -53,9 +53,5 @@ def check_rules(
     wrong rule, and the reason for each that could not be checked.
     """
     __tracebackhide__ = True  # pytest shows the message, and not this function
-    subjects = subjects_of(RuleSet(*rules))
-    if not subjects:
-        raise AssertionError("there are no rules to check")
-    verdicts = [subject.check(Effort(instances, seed)) for subject in subjects]
-    if faults := [str(verdict) for verdict in verdicts if verdict.status != "passed"]:
-        raise AssertionError("\n\n".join(faults))
+    effort = Effort(instances, seed)
+    require_passed([subject.check(effort) for subject in subjects_of(RuleSet(*rules))], "rules")

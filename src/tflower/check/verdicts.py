@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 
@@ -24,6 +24,14 @@ class Verdict(NamedTuple):
     def __str__(self) -> str:
         headline = f"{self.status.upper()} {self.name}" + f": {self.detail}" * bool(self.detail)
         return "\n".join([headline, *filter(None, [self.counterexample])])
+
+
+def require_passed(verdicts: Sequence[Verdict], kind: str) -> None:
+    __tracebackhide__ = True
+    if not verdicts:
+        raise AssertionError(f"there are no {kind} to check")
+    if faults := [str(verdict) for verdict in verdicts if verdict.status != "passed"]:
+        raise AssertionError("\n\n".join(faults))
 
 
 class Subject(NamedTuple):

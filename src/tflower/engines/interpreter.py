@@ -192,12 +192,10 @@ class Interpreter:
     def _expansion(self, op: Operation, cause_of_need: str) -> _Step:
         from tflower.engines.composites import composite_body
 
-        if (body_for := composite_body(op)) is not None:
-            return lambda values, _: self._run_from(body_for(values), values, {}, op)
-        block = self._job.expand(op) if self._job.expand else None
-        if block is None:
+        body_for = composite_body(op)
+        if body_for is None:
             raise CannotRunError(diagnose(op, cause_of_need))
-        return lambda values, _: self._run_from(block, values, {}, op)
+        return lambda values, _: self._run_from(body_for(values), values, {}, op)
 
 
 def _is_true(predicate: Any) -> bool:

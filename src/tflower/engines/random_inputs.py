@@ -15,6 +15,7 @@ from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry, is_variable
 from tflower.engines.store import content_spec, declared_specs, variable_keys
+from tflower.flow.view import flow_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
 
 _UNKNOWN_SIZE = 3
@@ -77,19 +78,12 @@ def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue
         return op.results
     if op.name == "tf_executor.yield" and (island := op.parent_op()) is not None:
         return island.results[index : index + 1]
-    found: list[SSAValue] = []
-    for attr, offset in (
-        ("callee", 0),
-        ("f", 0),
-        ("body", 0),
-        ("then_branch", 1),
-        ("else_branch", 1),
-    ):
-        name = attr_value(op, attr)
-        callee = functions.find(name) if isinstance(name, str) else None
-        if callee is not None and callee.body.blocks and index >= offset:
-            found += callee.args[index - offset : index - offset + 1]
-    return found
+    flow = flow_of(op, functions)
+    if flow is None or index < flow.first_input:
+        return ()
+    position = index - flow.first_input
+    bodies = [body for body in flow.bodies if body.is_one_block]
+    return [arg for body in bodies for arg in body.args[position : position + 1]]
 
 
 def _spec_from_uses(uses: Sequence[tuple[Operation, str]]) -> Spec:

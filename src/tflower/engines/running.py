@@ -17,7 +17,7 @@ from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import argument_keys, find_entry, is_variable, result_keys
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
-from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Expander, Job, Observer, find_engine
+from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
 
@@ -30,21 +30,30 @@ def run(
     engine: str = "numpy",
     seed: int = 0,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
-    observer: Observer | None = None,
-    expand: Expander | None = None,
 ) -> dict[str, Array]:
     """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
 
     `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
     the inputs are random ones made from `seed`.
     """
-    execute, function = find_engine(engine), find_entry(module, entry)
     if inputs is None:
         inputs = random_inputs(module, entry, seed)
+    return run_observed(module, inputs, entry, engine, None, max_iterations)
+
+
+def run_observed(
+    module: ModuleOp,
+    inputs: Mapping[str, Any],
+    entry: str,
+    engine: str,
+    observer: Observer | None,
+    max_iterations: int = DEFAULT_MAX_ITERATIONS,
+) -> dict[str, Array]:
+    execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
     arguments = _bind(function, inputs, state)
-    results = execute(Job(module, function, arguments, store, max_iterations, observer, expand))
+    results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
     # A lowered function no longer shows which arguments were variables, so all come back.
     outputs = {key: variable.value for key, variable in state.items()}

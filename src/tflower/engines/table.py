@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.dialects.func import FuncOp
-    from xdsl.ir import Block, Operation
+    from xdsl.ir import Operation
 
     from tflower.engines.store import VariableStore
 
@@ -25,9 +25,6 @@ DEFAULT_MAX_ITERATIONS = 100_000
 Observer: TypeAlias = "Callable[[Operation, Sequence[Any], Sequence[Any]], None]"
 """Is told each op that has run, with the values of its operands and results."""
 
-Expander: TypeAlias = "Callable[[Operation], Block | None]"
-"""For an op with no kernel, a block that takes its operands and ends by yielding its results."""
-
 
 @dataclass(frozen=True)
 class Job:
@@ -39,7 +36,6 @@ class Job:
     variables: VariableStore
     max_iterations: int = DEFAULT_MAX_ITERATIONS
     observer: Observer | None = None
-    expand: Expander | None = None
 
 
 def find_engine(name: str) -> Callable[[Job], list[Any]]:

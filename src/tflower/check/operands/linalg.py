@@ -11,17 +11,9 @@ from tflower.dialect.types import FLOATS
 _EQUATIONS = (
     *("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik", "abc,cd->abd", "abc,cde->abde"),
     *("abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd", "i,i->", "i,j->ij", "ij,ij->ij"),
-    *("ij,j->i", "ij,jk->k", ",ij->ij", "ij,jk", "...ij,...jk->...ik", "...i,ij->...j"),
-    *(
-        "i...,...i->...",
-        "iij,jk->ik",
-        "ij->ji",
-        "ij->i",
-        "ijk->kij",
-        "ii->i",
-        "ii->",
-        "...ij->...ji",
-    ),
+    *("ij,j->i", "ij,jk->k", ",ij->ij", "...ij,...jk->...ik", "...i,ij->...j"),
+    *("i...,...i->...", "iij,jk->ik", "ij->ji", "ij->i", "ijk->kij", "ii->i", "ii->"),
+    "...ij->...ji",
 )
 
 
@@ -63,7 +55,7 @@ def batch_mat_mul(d: Draw) -> None:
 @operands("Einsum", "XlaEinsum")
 def einsum(d: Draw) -> None:
     names = ["a", "b"] if d.name == "XlaEinsum" else ["inputs"] * d.count("inputs", d.pick(2, 2, 1))
-    fitting = [e for e in _EQUATIONS if e.count(",") == len(names) - 1 and "->" in e]
+    fitting = [e for e in _EQUATIONS if e.count(",") == len(names) - 1]
     terms = d.attr("equation", d.pick(*fitting)).partition("->")[0].split(",")
     sizes = {label: d.size() for label in sorted(set("".join(terms)))}
     batch = d.shape(0, 2)
