@@ -122,6 +122,7 @@ def test_statistics_count_each_rule_under_its_pass(opt):
     assert opt("--both", "--mlir-pass-statistics")[2].splitlines() == [
         "both: 9 ops -> 8",
         "  mine: 9 ops -> 8",
+        "         2 (unused, deleted)",
         "         1 merge_exps",
         "  cse: 8 ops -> 8",
     ]

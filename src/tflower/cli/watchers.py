@@ -125,8 +125,11 @@ class _Statistics(Listener):
         self._running: list[Counter[str]] = []
 
     def applying(self, rule: Rule, op: Operation) -> None:
+        self.changed(rule.name)
+
+    def changed(self, how: str) -> None:
         if self._running:
-            self._running[-1][rule.name] += 1
+            self._running[-1][how] += 1
 
     def __call__(self, pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
         indent, position = "  " * len(self._running), len(self._lines)

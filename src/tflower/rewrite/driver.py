@@ -19,7 +19,7 @@ from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
 from tflower.rewrite.known_integers import KnownIntegers
-from tflower.rewrite.listeners import LISTENERS
+from tflower.rewrite.listeners import LISTENERS, tell_of_change
 from tflower.rewrite.mistakes import blame_rule, shape_fault
 from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
 from tflower.rewrite.shortlist import Shortlist
@@ -148,6 +148,7 @@ class Driver:
     def _erase_if_dead(self, op: Operation) -> bool:
         dead = op.next_op is not None and op.name not in CONSTANT_OPS and is_removable(op)
         if dead:
+            tell_of_change("(unused, deleted)")
             self._erase(op)
         return dead
 
@@ -166,11 +167,13 @@ class Driver:
             self._folded[key] = fold(op, constants), depends_on
         if (folded := self._folded[key][0]) is not None:
             inherited = inherited_attrs(op) if self._places_constants else {}
+            tell_of_change("(folded)")
             pairs = zip(folded, types, strict=True)
             self._replace(op, [self._pool.get(c, type_, inherited, op) for c, type_ in pairs])
 
     def _settle(self, op: Operation, results: Sequence[tuple[SSAValue, DenseAttr]]) -> None:
         for result, value in results:
+            tell_of_change("(folded)")
             self._push([op, *ir.users(result)])
             ir.replace_uses(result, self._pool.get(value, result.type, {}, op))
             self._outcome.changed = True
@@ -233,6 +236,7 @@ class Driver:
         used = tuple(ir.operands(op))  # what only its regions used is left to the next sweep
         for edit in self._edits[op.name]:
             if edit(op):
+                tell_of_change(edit.__name__)
                 self._push([op, *users])
                 self._push_unused(used)
                 self._outcome.changed = True

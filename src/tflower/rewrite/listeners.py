@@ -19,11 +19,19 @@ class Listener:
     def applying(self, rule: Rule, op: Operation) -> None:
         """Told just before it does."""
 
+    def changed(self, how: str) -> None:
+        """Told of a change that is no rule's to explain or veto, such as a fold."""
+
     def missed(self, rule: Rule, op: Operation, reason: str) -> None:
         """Told when a rule for this kind of op does not apply."""
 
 
 LISTENERS: ContextVar[tuple[Listener, ...]] = ContextVar("listeners", default=())
+
+
+def tell_of_change(how: str) -> None:
+    for listener in LISTENERS.get():
+        listener.changed(how)
 
 
 @contextmanager

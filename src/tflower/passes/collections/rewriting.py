@@ -20,6 +20,7 @@ from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Webs
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite.guards import Declined
+from tflower.rewrite.listeners import tell_of_change
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
 from tflower.rules.buffers import COLLECTION_RULES, Held, Layout, Site
@@ -176,6 +177,7 @@ class Rewriter:
         template = self._expander.template((op.name, forms, *named.values()), build, inputs)
         if isinstance(template, Declined):
             return self._fault(op, str(template))
+        tell_of_change(op.name)
         values, ops = template.instantiate(inputs, op)
         self._take_results(op, values)
         if op.name == "tf.TensorArrayV3":

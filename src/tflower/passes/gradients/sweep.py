@@ -24,6 +24,7 @@ from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.passes.gradients.tapes import Mirror
 from tflower.rewrite.gradients import GradientRule
 from tflower.rewrite.guards import Declined
+from tflower.rewrite.listeners import tell_of_change
 from tflower.rewrite.mistakes import blame
 from tflower.rewrite.templates import Template
 from tflower.rewrite.values import Val
@@ -115,6 +116,7 @@ class Sweep:
             traced.append(tuple(val is not None for val in found))
             return found
 
+        tell_of_change(rule.name)
         identity = (rule, rule.plain_values(op), wanted, present)
         try:
             template = backward.expander.template(identity, build, inputs)
