@@ -18,6 +18,7 @@ def _generic_function(properties):
 _NAMED = 'sym_name = "f", function_type = () -> ()'
 
 VALID = [
+    _generic_function(f"{_NAMED}, unknown_property = 1"),
     *map(
         _with_attribute,
         [
@@ -68,6 +69,7 @@ INVALID = [
     # With two faults, both parsers name the same one.
     _in_function(f'%a = "tf.Odd"() : () -> {T}\n\1'),
     _in_function('"tf.Odd"(%a) : (tensor<i1>) -> () loc(#missing)'),
+    f"func.func @f(%a: {T}, %a: {T}) {{\n%%\n}}\n",
     _in_function(f'%b, %b = "tf.Odd"() : () -> ({T}, {T})'),
     *map(
         _with_attribute,

@@ -138,3 +138,33 @@ def test_verify_diagnostics(command, tmp_path, comment, op, status, message):
     got, _, err = command(tmp_path / "t.mlir", "-verify-diagnostics", "-split-input-file")
     assert got == status
     assert message in err
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ("module {\n\u00a0}".encode(), "2:1: error: unexpected character U+00A0"),
+        ("module {}".encode("utf-16-le"), "binary or UTF-16"),
+    ],
+)
+def test_an_invisible_character_is_named(command, tmp_path, data, message):
+    (tmp_path / "in.mlir").write_bytes(data)
+    status, _, errors = command(tmp_path / "in.mlir")
+    assert (status, message in errors) == (1, True), errors
+
+
+def test_the_output_does_not_replace_the_example_inputs(command, tmp_path):
+    (file := tmp_path / "in.npz").write_bytes(b"kept")
+    status, _, errors = command(EXAMPLE, f"--example-inputs={file}", "-o", file)
+    assert (status, file.read_bytes()) == (1, b"kept")
+    assert "would destroy an input" in errors
+
+
+def test_statistics_count_folds(command, tmp_path):
+    (tmp_path / "in.mlir").write_text("""func.func @main() -> tensor<i32> {
+      %two = "tf.Const"() {value = dense<2> : tensor<i32>} : () -> tensor<i32>
+      %four = "tf.Mul"(%two, %two) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+      return %four : tensor<i32>
+    }""")
+    errors = command(tmp_path / "in.mlir", "--canonicalize", "--mlir-pass-statistics")[2]
+    assert errors.splitlines() == ["canonicalize: 4 ops -> 3", "       1 (folded)"]

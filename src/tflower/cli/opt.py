@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
 
+from tflower.cli.arguments import refuse_to_overwrite
 from tflower.cli.opt_flags import Invocation, parse_flags
 from tflower.cli.progress import step
 from tflower.cli.shell import exit_with, report
@@ -37,6 +38,7 @@ def main(arguments: Sequence[str]) -> int:
 
 def _rewrite(invocation: Invocation) -> int:
     flags = invocation.flags
+    refuse_to_overwrite(flags.o, [flags.example_inputs])
     source = read_source(flags.file)
     parts = split_source(source) if flags.split_input_file else [source]
     modules, failed = [], False

@@ -179,6 +179,8 @@ class FastPath:
             if (type_ := parser.known_type(named[2])) is None:
                 return None
             arguments.append((named[1], type_, named.start(), None))
+        if len({name for name, _, _, _ in arguments}) < len(arguments):
+            return None
         header = Header(match[3], match[2] and "private", arguments, results)
         return header, match.start(1), match.end()
 
@@ -281,6 +283,8 @@ def place_written(
         return place_attrs(definition, properties | attributes)
     irdl = getattr(cls, "get_irdl_definition", None)
     inherent = irdl().properties if irdl else getattr(cls, "inherent", ())
+    if cls.name.startswith(("func.", "builtin.")):  # their syntax has no place for other properties
+        properties, attributes = {}, attributes | properties
     moved = {key: value for key, value in attributes.items() if key in inherent}
     return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
 

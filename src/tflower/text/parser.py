@@ -38,7 +38,8 @@ _MALFORMED = (DiagnosticException, ValueError, TypeError, OverflowError, NotImpl
 _REWORDED = {
     "End of file reached before closing string literal": (
         "this string is not closed on its line, or has an unknown escape"
-    )
+    ),
+    "Expected suffix identifier after {first_char}": "expected a name after this sign",
 }
 
 
@@ -74,6 +75,10 @@ def _located(source: Source, offset: int, message: str) -> TflowerError:
     message = _REWORDED.get(message, message)
     if source.text.startswith("\x1b[", offset):
         message = "this is a terminal's colour code; save the text without colours"
+    elif source.text.startswith("\0", offset):
+        message = "this is a NUL byte; the file is binary or UTF-16, so save it as UTF-8 text"
+    elif offset < len(source.text) and not (found := source.text[offset]).isascii():
+        message = f"unexpected character U+{ord(found):04X}; outside strings, use only ASCII"
     location = SourceLoc.at(source, min(offset, len(source.text.rstrip())))
     return TflowerError(Diagnostic(message[:1].lower() + message[1:], location))
 
