@@ -167,6 +167,13 @@ def test_max_pooling_does_not_hide_a_nan():
     assert dx.ravel().tolist() == [0, 1, 0, 0]
 
 
+@pytest.mark.parametrize("op", ["MaxPool", "AvgPool"])
+def test_a_stride_across_channels_is_refused(op):
+    case = sample(op, rand(1, 2, 2, 4), ksize=(1, 2, 2, 1), strides=(1, 2, 2, 2), padding="VALID")
+    with pytest.raises(KernelError, match="stride across channels"):
+        case.run()
+
+
 def test_unseeded_fractional_pooling_is_refused():
     case = sample("FractionalAvgPool", rand(1, 5, 5, 1), pooling_ratio=(1.0, 1.5, 1.5, 1.0))
     with pytest.raises(KernelError, match="random"):

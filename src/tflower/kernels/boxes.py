@@ -114,6 +114,7 @@ def suppress(boxes: Array, scores: Array, most: Array, max_overlap: Array, floor
     require_rank(scores, 1, "scores")
     require_shape(boxes, (len(scores), 4), "boxes")
     require(most.ndim == max_overlap.ndim == floor.ndim == 0, "the limits must be scalars")
+    require(most >= 0, "max_output_size must not be negative")
     require(0 <= max_overlap.item() <= 1, "iou_threshold must be in [0, 1]")
     low, high = np.sort(boxes.astype(np.float32).reshape(-1, 2, 2), 1).swapaxes(0, 1)
     areas = (high - low).prod(1)

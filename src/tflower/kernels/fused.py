@@ -10,7 +10,7 @@ import numpy as np
 
 from tflower.dialect.opdefs import opdef
 from tflower.kernels import nn
-from tflower.kernels.checks import require
+from tflower.kernels.checks import require, require_shape
 from tflower.kernels.convolution import Layout, convolve
 from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.linalg import matmul
@@ -48,7 +48,10 @@ def _apply_fused_ops(
             x = x + next(remaining)
         elif name == "FusedBatchNorm":
             shape = (-1, 1, 1) if data_format == "NCHW" else (-1,)
-            scale, offset, mean, variance = (next(remaining).reshape(shape) for _ in range(4))
+            vectors = [next(remaining) for _ in range(4)]
+            for vector in vectors:
+                require_shape(vector, (x.shape[-len(shape)],), "each argument of FusedBatchNorm")
+            scale, offset, mean, variance = (vector.reshape(shape) for vector in vectors)
             x = (x - mean) * (scale / np.sqrt(variance + epsilon)) + offset
         elif name in activations:
             x = activations[name](x)

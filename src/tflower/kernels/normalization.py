@@ -45,6 +45,7 @@ def _batch_norm(*op_names: str, extra_results: int) -> None:
     ) -> tuple[Array, ...]:
         image, axes, count = _channels_last(x, data_format)
         _require_per_channel(image, scale=scale, offset=offset)
+        require(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
         if not is_training or exponential_avg_factor != 1:
             _require_per_channel(image, mean=mean, variance=variance)
         running = [mean, variance]

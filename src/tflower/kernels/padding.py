@@ -95,21 +95,26 @@ def batch_to_space(x: Array, block_shape: Array, crops: Array) -> Array:
     return moved.reshape(batch, *sizes, *rest)[:, *kept]
 
 
+def _require_image(x: Array, block_size: int) -> None:
+    require_rank(x, 4, "the input")
+    require(block_size > 1, "block_size must be 2 or more")
+
+
 @kernel("SpaceToBatch")
 def space_to_batch_2d(x: Array, paddings: Array, *, block_size: int) -> Array:
-    require_rank(x, 4, "the input")
+    _require_image(x, block_size)
     return space_to_batch(x, np.full(2, block_size), paddings)
 
 
 @kernel("BatchToSpace")
 def batch_to_space_2d(x: Array, crops: Array, *, block_size: int) -> Array:
-    require_rank(x, 4, "the input")
+    _require_image(x, block_size)
     return batch_to_space(x, np.full(2, block_size), crops)
 
 
 @kernel("SpaceToDepth")
 def space_to_depth(x: Array, *, block_size: int, data_format: str) -> Array:
-    require_rank(x, 4, "the input")
+    _require_image(x, block_size)
     channels = data_format.index("C")
     x = np.moveaxis(x, channels, -1)
     batch, height, width, depth = x.shape
@@ -122,7 +127,7 @@ def space_to_depth(x: Array, *, block_size: int, data_format: str) -> Array:
 
 @kernel("DepthToSpace")
 def depth_to_space(x: Array, *, block_size: int, data_format: str) -> Array:
-    require_rank(x, 4, "the input")
+    _require_image(x, block_size)
     channels = data_format.index("C")
     x = np.moveaxis(x, channels, -1)
     batch, height, width, _ = x.shape

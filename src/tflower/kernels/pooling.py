@@ -26,6 +26,9 @@ def _windows(
     require(len(shape) == rank, f"the input must have rank {rank}, not the shape {list(shape)}")
     windows = Windows(shape, ksize, strides, padding, pads)
     require(ksize[0] == strides[0] == 1, "cannot pool across the batch")
+    # TensorFlow ignores any other stride there, though its types do not.
+    axis = data_format.index("C")
+    require(ksize[axis] == strides[axis], "the stride across channels must be the window's depth")
     return windows
 
 

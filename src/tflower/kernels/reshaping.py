@@ -172,6 +172,7 @@ def concat_axis_first(axis: Array, values: list[Array]) -> Array:
 
 @kernel("ConcatOffset")
 def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
+    require_rank(axis, 0, "the axis")
     require_rank(shapes[0], 1, "each shape")
     sizes = np.stack(shapes)
     along = np.arange(sizes.shape[1]) == as_axis(axis, sizes.shape[1])
@@ -199,9 +200,8 @@ def split_by_sizes(x: Array, size_splits: Array, axis: Array, *, num_split: int)
 
 @kernel("ReverseV2")
 def reverse(x: Array, axes: Array) -> Any:
-    if not x.ndim:
-        return x
-    return np.flip(x, tuple(as_axis(axis, x.ndim) for axis in as_ints(axes, "axis")))
+    positions = tuple(as_axis(axis, x.ndim) for axis in as_ints(axes, "axis"))
+    return np.flip(x, positions) if positions else x
 
 
 @kernel("Reverse")

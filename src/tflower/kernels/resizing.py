@@ -42,6 +42,12 @@ def _resample(image: Array, size: Array, method: _Method) -> Array:
     return image
 
 
+def _original_size(dy: Array, image: Array) -> tuple[int, ...]:
+    fits = dy.shape[::3] == image.shape[::3]
+    require(fits, "the gradient and the original image differ in their batch or channels")
+    return _image_size(image)
+
+
 def _resample_transposed(dy: Array, size: tuple[int, ...], method: _Method) -> Array:
     for axis, sizes in enumerate(zip(size, _image_size(dy), strict=True)):
         sources, weights = method(axis, *sizes)
@@ -102,7 +108,7 @@ def _interpolation(op_name: str, method: Callable[[_Grid], _Method]) -> None:
     @kernel(f"{op_name}Grad")
     def gradient(dy: Array, x: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
         grid = _Grid(align_corners, half_pixel_centers)
-        return _resample_transposed(dy, _image_size(x), method(grid)).astype(x.dtype)
+        return _resample_transposed(dy, _original_size(dy, x), method(grid)).astype(x.dtype)
 
 
 _interpolation("ResizeBilinear", lambda grid: grid.bilinear)
@@ -179,4 +185,4 @@ def scale_and_translate_grad(
     dy: Array, x: Array, scale: Array, translation: Array, *, kernel_type: str, antialias: bool
 ) -> Array:
     method = _filtered(scale, translation, kernel_type, antialias)
-    return _resample_transposed(dy, _image_size(x), method).astype(np.float32)
+    return _resample_transposed(dy, _original_size(dy, x), method).astype(np.float32)

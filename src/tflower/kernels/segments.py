@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_int, require, require_rank, require_shape
+from tflower.kernels.checks import require, require_rank, require_shape
 from tflower.kernels.elementwise import divide
 from tflower.kernels.gathering import gather, rows_by_id, scatter_rows
 from tflower.kernels.precision import finite_range, widen
@@ -46,7 +46,8 @@ def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:
 
 
 def _count(num_segments: Array) -> int:
-    count = as_int(num_segments, "the number of segments")
+    require_rank(num_segments, 0, "the number of segments")
+    count = int(num_segments)
     require(count >= 0, f"the number of segments is {count}")
     return count
 
@@ -92,10 +93,10 @@ for _name, _exponent in {"Sum": 0, "Mean": 1, "SqrtN": 0.5}.items():
 
 @kernel("Bincount")
 def bincount(values: Array, size: Array, weights: Array) -> Array:
-    require_rank(size, 0, "size")
+    count = _count(size)
     if weights.size:
         require_shape(weights, values.shape, "weights")
     else:
         weights = np.ones(values.shape, weights.dtype)
-    kept = values < size
-    return _combined(np.add, weights[kept], values[kept], _count(size))
+    kept = values < count
+    return _combined(np.add, weights[kept], values[kept], count)

@@ -27,7 +27,7 @@ def strided_index(
     """The NumPy index that a strided slice spells. It always gives a view, never an element."""
     bounds = as_ints(begin, "begin"), as_ints(end, "end"), as_ints(strides, "strides")
     require(begin.size == end.size == strides.size, "begin, end and strides differ in length")
-    require(ellipsis_mask.bit_count() <= 1, "a slice can have only one ellipsis")
+    require(ellipsis_mask & (ellipsis_mask - 1) == 0, "a slice can have only one ellipsis")
     index: list[int | slice | EllipsisType | None] = []
     for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
         bit = 1 << position

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tflower.kernels.checks import require_same_shapes
 from tflower.kernels.precision import widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -64,6 +65,7 @@ def upper_gamma(a: Array, x: Array) -> Array:
 @kernel("Betainc")
 @widened
 def incomplete_beta(a: Array, b: Array, x: Array) -> Array:
+    require_same_shapes(*(operand for operand in (a, b, x) if operand.ndim))
     return np.where((a == 0) & (b > 0) & (x == 0), 1, _scipy().betainc(a, b, x))
 
 

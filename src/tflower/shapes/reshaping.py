@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import NUMBERS, Shape, Spec
 from tflower.shapes.dims import (
@@ -56,7 +58,8 @@ def reshape(x: Operand, shape: Operand) -> Shape:
     elif None not in asked and dims.count(None) == 1 and x.shape is not None:
         # An empty tensor fits any size, so the kernel goes by the dimensions that are not 0.
         size = product(dim for dim in x.shape if dim != 0)
-        return splice(dims, dims.index(None), divide(size, product(filter(None, dims))))
+        spare = None if size is None else size // math.prod(filter(None, dims))
+        return splice(dims, dims.index(None), spare)
     return dims
 
 

@@ -26,3 +26,4 @@ def samples():
                 "NonMaxSuppressionV4", DETECTIONS, scores, *limits, pad_to_max_output_size=padded
             )
     yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, 2, 1.5, 0.0)
+    yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, -1, 0.5, 0.0)

@@ -33,6 +33,7 @@ def samples():
     x = rand(2, 2, 2, 3)
     yield sample("FusedBatchNormV3", x, rand(3), rand(3), rand(0), rand(0))
     yield rejected("FusedBatchNormV3", x, rand(3), rand(3), rand(0), rand(0), is_training=False)
+    yield rejected("FusedBatchNormV3", x, rand(3), rand(3), rand(1, 3), rand(3))
     yield rejected("FusedBatchNormV3", x, rand(1), rand(3), rand(3), rand(3))
     for dtype, attrs in product(
         ("f32", "f16"), ({}, {"depth_radius": 1, "bias": 2.0, "alpha": 0.5, "beta": 0.75})

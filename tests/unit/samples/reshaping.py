@@ -53,6 +53,7 @@ def shape_arithmetic():
         yield rejected(op, [2], [3])
     yield sample("ConcatOffset", -1, [array([2, n], "i32") for n in (3, 0, 4)])
     yield rejected("ConcatOffset", 0, [array([2, n], "i32") for n in (3, 4)])
+    yield rejected("ConcatOffset", [0], [array([2, 3], "i32")] * 2)
     yield sample("InvertPermutation", [2, 0, 1])
     yield rejected("InvertPermutation", [0, 0])
 
@@ -67,6 +68,7 @@ def samples():
     yield sample("Reshape", x, -1)
     yield sample("Reshape", rand(0, 6), [-1, 2])
     yield sample("Reshape", rand(0, 6), [0, -1, 2])
+    yield sample("Reshape", rand(0, 5), [0, -1, 2])
     for shape in ([4, -1], [-1, -1], [5], [-2, 3], [0, -1]):
         yield rejected("Reshape", x, shape)
     yield sample("ExpandDims", rand(), [0])
@@ -92,6 +94,7 @@ def samples():
     yield rejected("SplitV", x, [1, 1], 2, num_split=2)
     yield sample("ReverseV2", x, [])
     yield rejected("ReverseV2", x, [0, 0])
+    yield rejected("ReverseV2", rand(), [0])
     yield sample("Roll", x, 1, 2)
     yield rejected("Roll", x, 1, 3)
     yield sample("ReverseSequence", rand(3, 4, 2), [4, 0, 2], seq_dim=1)

@@ -16,6 +16,7 @@ def samples():
         yield sample(op, array([np.inf, -np.inf]), [0, 1], 2)
         yield rejected(op, rand(2), [0, 2], 2)
         yield rejected(op, rand(2), [0], 2)
+        yield rejected(op, rand(2), [0, 1], [2])
     for name in ("Sum", "Prod", "Max", "Min", "Mean"):
         op = f"Segment{name}"
         for dtype in allowed(op, DTYPES):

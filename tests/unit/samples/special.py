@@ -1,6 +1,6 @@
 import numpy as np
 
-from samples.making import FLOATS, allowed, array, positive, rand, sample
+from samples.making import FLOATS, allowed, array, positive, rand, rejected, sample
 
 ANYWHERE = """Erf Erfc Lgamma Digamma Dawsn FresnelSin FresnelCos BesselI0 BesselI0e BesselI1
 BesselI1e BesselJ0 BesselJ1"""
@@ -26,3 +26,4 @@ def samples():
         yield sample(op, array([0, 0, -1, -1, 1, 1, 1]), array([0, 1, 0, 1, 0, -1, np.inf]))
     a, b = array([0, 1, 0, 1, 0, 1, 1, 1, -1]), array([1, 0, 1, 0, 1, 1, 1, 1, 1])
     yield sample("Betainc", a, b, array([0.5, 0.5, 0, 0, 1, 0, 1, 2, 0]))
+    yield rejected("Betainc", positive(1), positive(2), array([0.5, 0.5]))
