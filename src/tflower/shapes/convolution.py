@@ -32,7 +32,7 @@ def window_count(size: Dim, window: Dim, stride: Dim, dilation: Dim = 1) -> Dim:
     return room // stride if room >= 0 else -(-room // stride)
 
 
-def _slide(
+def slide(
     shape: Dims,
     window: Sequence[Dim],
     strides: Sequence[Dim],
@@ -65,7 +65,7 @@ def _convolved(
     # TensorFlow's types allow further batch axes in front, but its kernels do not.
     shape = x.shape or (None,) * rank
     whole_window = (1, 1, *window) if channel_axis == 1 else (1, *window, 1)
-    dims = _slide(shape[-rank:], whole_window, strides, padding, explicit, dilations)
+    dims = slide(shape[-rank:], whole_window, strides, padding, explicit, dilations)
     dims[channel_axis] = channels
     return (*shape[:-rank], *dims)
 
@@ -185,14 +185,14 @@ def like_argmax(_x: Operand, _grad: Operand, argmax: Operand) -> Shape:
 
 @shape_rule("AvgPool", "AvgPool3D", "MaxPool3D")
 def pool(x: Operand, *, ksize: Dims, strides: Dims, padding: str) -> Shape:
-    return tuple(_slide(with_rank(x.shape, len(ksize)), ksize, strides, padding))
+    return tuple(slide(with_rank(x.shape, len(ksize)), ksize, strides, padding))
 
 
 @shape_rule("MaxPool")
 def max_pool(
     x: Operand, *, ksize: _Sizes, strides: _Sizes, padding: str, explicit_paddings: _Sizes
 ) -> Shape:
-    return tuple(_slide(with_rank(x.shape, 4), ksize, strides, padding, explicit_paddings))
+    return tuple(slide(with_rank(x.shape, 4), ksize, strides, padding, explicit_paddings))
 
 
 @shape_rule("MaxPoolV2")

@@ -20,7 +20,7 @@ from tflower.shapes.dims import (
     unknown,
     with_rank,
 )
-from tflower.shapes.table import Operand, ShapeError, shape_rule
+from tflower.shapes.table import Ints, Operand, ShapeError, shape_rule
 
 
 @shape_rule("Slice")
@@ -65,9 +65,8 @@ def _single(dim: Dim, index: Dim) -> range | None:
 _FAR = 1 << 63
 
 
-def strided_box(shape: Shape, limits: list[Operand], masks: list[int]) -> StridedBox | None:
-    """`limits` are begin, end and strides; `masks` are in the order of the op's attributes."""
-    vectors = [ints_of(limit) for limit in limits]
+def strided_box(shape: Shape, vectors: list[Ints | None], masks: list[int]) -> StridedBox | None:
+    """`vectors` are begin, end and strides; `masks` are in the order of the op's attributes."""
     entries = merge(*(unknown(len(vector)) for vector in vectors if vector is not None))
     if shape is None or entries is None:
         return None
@@ -109,7 +108,7 @@ def strided_slice(
     shrink_axis_mask: int,
 ) -> Shape:
     masks = [begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask]
-    box = strided_box(x.shape, list(limits), masks)
+    box = strided_box(x.shape, list(map(ints_of, limits)), masks)
     return None if box is None else box.shape
 
 

@@ -175,7 +175,7 @@ def strided(
     shrink_axis_mask: int,
 ) -> _Known:
     masks = [begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask]
-    found = strided_box(x.shape, list(limits), masks)
+    found = strided_box(x.shape, list(map(ints_of, limits)), masks)
     return None if found is None else _take(x, found.picks)
 
 

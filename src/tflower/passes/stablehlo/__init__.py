@@ -9,11 +9,12 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.functions import functions
-from tflower.passes.base import Pass, run_pass
+from tflower.passes.base import Pass, instrumented, run_pass
 from tflower.passes.bounds import PadToBounds
 from tflower.passes.composites import ExpandComposites
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.stablehlo.conversion import convert_module
+from tflower.passes.stablehlo.failures import FAILURE, FailureRecorder, failures, refuse_failures
 from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
@@ -30,7 +31,7 @@ class DropAssertions(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for op in ir.walk(module):
-            if op.name in _CHECKS:
+            if op.name in _CHECKS and FAILURE not in op.attributes:
                 warn(diagnose(op, "is dropped, since StableHLO cannot stop a program", "warning"))
                 ir.replace(op, ir.operands(op)[: len(op.results)])
 
@@ -42,6 +43,7 @@ class RewriteToPrimitives(Pass):
     name = "tf-rewrite-to-primitives"
 
     def run(self, module: ModuleOp) -> None:
+        refuse_failures(module)
         Driver(PRIMITIVE_RULES, follow_integers=True).run(functions(module))
 
 
@@ -69,21 +71,36 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        try:
-            run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
-        except TflowerError as error:
-            more = ops_without_lowering(module, besides=error.diagnostics)
-            raise type(error)(*error.diagnostics, *more) from None
-        if any(find_composite(op.name) for op in ir.walk(module)):
-            run_pass(ExpandComposites(), module)
-            run_pass(MakeShapesStatic(), module)
-        if any(op.name in _CHECKS for op in ir.walk(module)):
-            run_pass(DropAssertions(), module)
-            run_pass(MakeShapesStatic(), module)
-        if not is_static(module):
-            run_pass(PadToBounds(), module)
-            run_pass(MakeShapesStatic(), module)
+        with instrumented(FailureRecorder()):
+            self._lower_to_pure(module)
+            _make_static(module)
         run_pass(RewriteToPrimitives(), module)
         if not is_static(module):
             run_pass(MakeShapesStatic(), module)
         run_pass(ConvertToStablehlo(), module)
+
+    def _lower_to_pure(self, module: ModuleOp) -> None:
+        try:
+            run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
+        except TflowerError as error:
+            reported = {id(diagnostic.location) for diagnostic in error.diagnostics}
+            found = [*error.diagnostics]
+            found += (d for d in failures(module) if id(d.location) not in reported)
+            raise type(error)(*found, *ops_without_lowering(module, besides=found)) from None
+
+
+def _op_names(module: ModuleOp) -> set[str]:
+    return {op.name for op in ir.walk(module)}
+
+
+def _make_static(module: ModuleOp) -> None:
+    if any(map(find_composite, _op_names(module))):
+        run_pass(ExpandComposites(), module)
+        run_pass(MakeShapesStatic(), module)
+    if _CHECKS & _op_names(module):
+        run_pass(DropAssertions(), module)
+        run_pass(MakeShapesStatic(), module)
+    if not is_static(module):
+        refuse_failures(module)
+        run_pass(PadToBounds(), module)
+        run_pass(MakeShapesStatic(), module)

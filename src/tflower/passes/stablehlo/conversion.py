@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from tflower.dialect import ir
 from tflower.dialect.context import open_op_class
 from tflower.dialect.dense import as_dense
-from tflower.dialect.errors import Diagnostic, raise_if_any
+from tflower.dialect.errors import raise_if_any
 from tflower.dialect.functions import (
     arg_attrs,
     functions,
@@ -25,7 +25,8 @@ from tflower.dialect.functions import (
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.types import spec_of
 from tflower.passes.shape_inference import infer_shapes
-from tflower.passes.stablehlo.obstacles import ALIAS, contradictions, is_static, obstacles
+from tflower.passes.stablehlo.failures import refuse_failures
+from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
@@ -49,17 +50,15 @@ def convert_module(module: ModuleOp) -> None:
     if not is_static(module):
         infer_shapes(module)
     bodies = functions(module)
-    found: list[Diagnostic] = [d for function in bodies for d in contradictions(function)]
+    refuse_failures(module)
     for op in ir.walk(module):
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     Driver(RuleSet(slicing), simplify=False).run(bodies)
     declined = Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS)).run(bodies).declined
-    reported = {id(diagnostic.location) for diagnostic in found}
     for function in bodies:
         _erase_unused(function)
-        found += (d for d in obstacles(function, declined) if id(d.location) not in reported)
-    raise_if_any(dict.fromkeys(found))
+    raise_if_any(dict.fromkeys(d for function in bodies for d in obstacles(function, declined)))
     for function in bodies:
         for op in ir.walk(function):
             _convert(op)
@@ -96,9 +95,10 @@ def _make_scalar(user: Operation) -> None:
 def _erase_unused(function: FuncOp) -> None:
     """The driver does not know that the new ops are pure."""
     for op in reversed(ir.walk(function)):
-        is_pure = op.name.startswith(("stablehlo.", "chlo.")) or op.name in CONSTANT_OPS
-        if is_pure and op.results and all(result.first_use is None for result in op.results):
-            ir.erase(op)
+        if op.results and op.results[0].first_use is None:
+            is_pure = op.name.startswith(("stablehlo.", "chlo.")) or op.name in CONSTANT_OPS
+            if is_pure and all(result.first_use is None for result in op.results):
+                ir.erase(op)
 
 
 def _convert(op: Operation) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -12,14 +12,12 @@ from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, symbol_name
-from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
-from tflower.dialect.types import FLOATS, compatible, spec_of, spec_of_type
+from tflower.dialect.ops import CONSTANT_OPS, definition_of
+from tflower.dialect.types import spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
 from tflower.passes.bounds.table import PADDED_FORMS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
-from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import DTYPES, UNKNOWN_RESULT_SHAPE
-from tflower.shapes.table import ShapeError, infer_results
 
 ALIAS = "tf.aliasing_output"
 LOWERED_DIALECTS = ("stablehlo.", "chlo.", "func.")
@@ -34,7 +32,8 @@ def _is_lowerable(value: SSAValue) -> bool:
 
 
 def is_static(root: Operation) -> bool:
-    return all(_has_static_shape(result) for op in ir.walk(root) for result in op.results)
+    specs = {spec_of(result) for op in ir.walk(root) for result in op.results}
+    return all(spec.static_shape is not None for spec in specs)
 
 
 def _no_lowering(op: Operation) -> Diagnostic:
@@ -61,35 +60,6 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         )
         and id(op.location) not in reported
     ]
-
-
-def contradictions(function: FuncOp) -> Iterator[Diagnostic]:
-    """Ops whose static types show that they fail. Lowered, they might run and give anything."""
-    sound: set[Hashable] = set()
-    for op in ir.walk(function):
-        definition = definition_of(op)
-        if definition is None or op.regions or op.name in STRUCTURAL_OPS:
-            continue
-        if (key := _shape_key(op)) in sound:
-            continue
-        inputs = group_operands(op, list(map(Val, ir.operands(op))))
-        try:
-            inferred = infer_results(definition, inputs, attr_values(op))
-        except ShapeError as error:
-            yield diagnose(op, f"cannot be lowered: {error}")
-            continue
-        sound.add(key)
-        for result, spec in zip(op.results, inferred, strict=False):
-            if not compatible(spec_of(result), spec):
-                sound.discard(key)
-                yield diagnose(op, f"cannot be lowered: it gives {spec}, not {result.type}")
-
-
-def _shape_key(op: Operation) -> Hashable:
-    """All that a shape rule can see: types, attributes, and operands that are not floats."""
-    operands = [v.type if spec_of(v).dtype in FLOATS else v for v in ir.operands(op)]
-    attrs = op.properties | op.attributes
-    return op.name, *attrs, *map(id, (*attrs.values(), *operands, *op.result_types))
 
 
 def obstacles(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator[Diagnostic]:
@@ -152,14 +122,14 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
         yield diagnose(function, f"@{name} cannot be lowered: its body must be one block")
         return
     for arg, attrs in zip(function.args, arg_attrs(function), strict=True):
-        about, spec = f"argument {arg.index} of @{name} is {arg.type}", spec_of(arg)
+        spec, cause = spec_of(arg), None
         if spec.dtype not in DTYPES or spec.ref:
-            yield diagnose(function, f"{about}, which StableHLO cannot hold")
+            cause = ", which StableHLO cannot hold"
         elif spec.static_shape is None:
-            yield diagnose(function, f"{about}; fix its shape with --example-inputs")
+            cause = "; fix its shape with --example-inputs"
         elif ALIAS in attrs and (index := to_python(attrs[ALIAS])) in range(len(outputs)):
             final = spec_of_type(outputs[index])
             if final.static_shape is not None and final != spec:
-                yield diagnose(
-                    function, f"{about}, but the variable ends as {final}; keep its shape"
-                )
+                cause = f", but the variable ends as {final}; keep its shape"
+        if cause:
+            yield diagnose(function, f"argument {arg.index} of @{name} is {arg.type}{cause}")

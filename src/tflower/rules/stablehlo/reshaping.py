@@ -43,7 +43,7 @@ def concatenate(values: list[Val], axis: Val, result_spec: Spec) -> Val:
 
 @lowering(tf.ReverseV2)
 def reverse(tensor: Val, axis: Val) -> Val:
-    axes = axes_in(axis, len(dims(tensor))) if tensor.rank else []
+    axes = axes_in(axis, len(dims(tensor)))
     return hlo("reverse", [tensor], dims(tensor), dimensions=array(axes)) if axes else tensor
 
 

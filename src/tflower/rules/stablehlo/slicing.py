@@ -42,10 +42,16 @@ def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[i
     )
 
 
-def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
-    """The block is moved until it lies within `x`."""
+def _room(x: Val, sizes: Dims) -> list[int]:
+    """How far a block can move along each axis."""
     room = [whole - size for whole, size in zip(dims(x), sizes, strict=True)]
     require(min(room, default=0) >= 0, f"a block of {list(sizes)} does not fit in {x.spec}")
+    return room
+
+
+def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
+    """The block is moved until it lies within `x`."""
+    room = _room(x, sizes)
     fixed = [
         min(max(s, 0), most) for s, most in zip(starts, room, strict=True) if isinstance(s, int)
     ]
@@ -55,6 +61,7 @@ def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
 
 
 def _write_block(x: Val, block: Val, starts: Sequence[_Start]) -> Val:
+    _room(x, dims(block))
     if block.spec.size == 0 or dims(block) == dims(x):
         return block if block.spec.size else x
     return hlo("dynamic_update_slice", [x, block, *_as_operands(starts)], dims(x))
@@ -166,7 +173,8 @@ def strided_slice_update(
     if sliced.size == 0:
         return input
     picks = _picks(dims(input), dims(sliced), begin, strides, attrs)
-    block = _spread(broadcast(value, dims(sliced)), picks)
+    spare = (1,) * (len(dims(value)) - len(dims(sliced)))
+    block = _spread(broadcast(value, spare + dims(sliced)), picks)
     if block.spec.size != sliced.size:
         picked = _spread(constant(True, "i1", dims(sliced)), picks)
         block = tf.SelectV2(picked, block, _block_of(input, picks))

@@ -1,0 +1,131 @@
+"""An op that fails whatever the data is never lowered, and one that runs is never held to fail.
+
+Each op gets a few of the mutants of its samples. TFLOWER_ALL_SAMPLES=1 tries many more.
+"""
+
+import os
+import random
+from collections import defaultdict
+
+import pytest
+from ill_shaped import always_fails, mutants, program_text, reshaped, results_of
+from samples import FAMILIES, family_samples
+from test_stablehlo_ops import is_lowered
+
+import tflower
+from tflower.dialect.errors import collecting_warnings
+from tflower.dialect.opdefs import find_opdef, opdef
+from tflower.kernels.table import KERNELS
+from tflower.kernels.tensors import spec_of_array
+from tflower.passes.stablehlo.failures import failures
+from tflower.shapes.requirements.table import REQUIREMENTS
+
+MUTANTS_FOR_EACH_OP = 200 if os.environ.get("TFLOWER_ALL_SAMPLES") else 3
+OTHER_PASSES = ("canonicalize", "tf-lower-tf", "tf-shape-inference")
+
+
+def samples_by_op(family):
+    by_op = defaultdict(list)
+    for case in family_samples(family):
+        has_strings = any(x.dtype == object for x in case.flat_inputs)
+        if is_lowered(case.op) and not case.rejected and not has_strings:
+            by_op[case.op].append(case)
+    return by_op.values()
+
+
+def parsed(text):
+    """None if the verifier already refuses it."""
+    try:
+        return tflower.parse(text)
+    except tflower.TflowerError:
+        return None
+
+
+def error_of(module, pipeline):
+    try:
+        with collecting_warnings():
+            tflower.run_pipeline(module, pipeline)
+    except tflower.TflowerError as error:
+        return error.diagnostics[0]
+    return None
+
+
+def faults_with(text, chance):
+    """For a program that must be refused."""
+    if (module := parsed(text)) is not None:
+        error = error_of(module, "tf-lower-to-stablehlo")
+        if error is None or error.position is None or "cannot be lowered" not in error.message:
+            yield f"{error or 'lowered'}:\n{text}"
+        if error := error_of(parsed(text), other := chance.choice(OTHER_PASSES)):
+            yield f"{other} says {error.message}:\n{text}"
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_mutants_are_refused_just_where_the_kernel_always_fails(family):
+    chance, faults, refused = random.Random(0), [], 0
+    for cases in samples_by_op(family):
+        changed = [(case, m) for case in (cases[0], cases[-1]) for m in mutants(case)]
+        for case, mutant in chance.sample(changed, min(len(changed), MUTANTS_FOR_EACH_OP)):
+            if (results := results_of(mutant)) is not None:
+                module = parsed(program_text(mutant, list(map(spec_of_array, results))))
+                faults += [
+                    f"{mutant}: {error.message}" for error in (module and failures(module)) or ()
+                ]
+            elif always_fails(mutant):
+                specs = list(map(spec_of_array, case.run()))
+                specs = chance.choice([specs, [spec.with_shape(None) for spec in specs]])
+                faults += faults_with(program_text(mutant, specs), chance)
+                refused += 1
+    assert not faults, "\n".join(faults)
+    assert refused or family in ("special", "forwarding")
+
+
+@pytest.mark.parametrize("family", ["reshaping", "slicing", "linalg", "pooling", "reductions"])
+def test_a_result_type_that_disagrees_is_refused(family):
+    chance, faults = random.Random(0), []
+    for case, *_ in samples_by_op(family):
+        first, *others = case.run()
+        specs = list(map(spec_of_array, [chance.choice(reshaped(first)), *others]))
+        faults += faults_with(program_text(case, specs), chance)
+    assert not faults, "\n".join(faults)
+
+
+def test_requirements_name_only_ops_and_keywords_that_exist():
+    assert [name for name in REQUIREMENTS.names() if find_opdef(name) is None] == []
+    unknown = {name.partition(".")[2] for name in REQUIREMENTS.misnamed_attrs()}
+    assert unknown == {"op_name", "attrs", "result"}
+
+
+def update_of_variables(name, shapes):
+    """A program of one resource op, whose operands have `shapes` by name, or else are scalars."""
+
+    def type_of(arg):
+        sizes = "".join(
+            f"{size}x" for size in shapes.get(arg.name, (4, 3) * (arg.dtype == "resource"))
+        )
+        if arg.dtype == "resource":
+            return f"tensor<!tf_type.resource<tensor<{sizes}f32>>>"
+        return f"tensor<{sizes}{arg.dtype or ('i32' if arg.name == 'indices' else 'f32')}>"
+
+    types = list(map(type_of, opdef(name).inputs))
+    names = [f"%a{index}" for index in range(len(types))]
+    return tflower.parse(f"""
+        func.func @main({", ".join(map(": ".join, zip(names, types, strict=True)))}) {{
+          "tf.{name}"({", ".join(names)}) : ({", ".join(types)}) -> ()
+          return
+        }}""")
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in KERNELS.names() if n.startswith("Resource") and "Apply" in n]
+)
+def test_an_optimizer_does_not_broadcast(name):
+    operands = [arg.name for arg in opdef(name).inputs]
+    gradient = "grad" if "grad" in operands else "delta"
+    shapes = {gradient: (2, 3), "indices": (2,)} if "Sparse" in name else {gradient: (4, 3)}
+    assert failures(update_of_variables(name, shapes)) == []
+    for operand in operands[1:]:
+        error = error_of(
+            update_of_variables(name, shapes | {operand: (1, 3)}), "tf-lower-to-stablehlo"
+        )
+        assert f"'tf.{name}' op cannot be lowered: it always fails: '{operand}'" in error.message
