@@ -14,7 +14,7 @@ from tflower.kernels.checks import (
     require_rank,
     require_shape,
 )
-from tflower.kernels.precision import widen
+from tflower.kernels.precision import is_integer, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -101,4 +101,6 @@ _bound("UpperBound", np.less_equal)
 @kernel("Bucketize")
 def bucketize(x: Array, *, boundaries: tuple[float, ...]) -> Array:
     require(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
-    return np.asarray(np.searchsorted(np.array(boundaries, np.float32), x, "right"), np.int32)
+    values = x.astype(np.float32) if is_integer(x) else x  # so a large integer is rounded
+    edges = np.array(boundaries, np.float32)
+    return np.asarray(np.searchsorted(edges, values, "right"), np.int32)

@@ -28,3 +28,6 @@ def samples():
         yield sample(op, [[1, 3, 3], [0, 0, 9]], [[3, 0], [10, 0]], out_type="i64")
     yield sample("Bucketize", [[-1.0, 0], [1.5, 9]], boundaries=(0.0, 1.5, 2.0))
     yield rejected("Bucketize", [1.0], boundaries=(2.0, 1.0))
+    for dtype in ("f64", "i32", "i64"):
+        large = array([2**24 + 1, 2**24 + 3], dtype)
+        yield sample("Bucketize", large, boundaries=(2.0**24, 2.0**24 + 4))

@@ -28,6 +28,7 @@ def bound(sorted_inputs: Val, values: Val, op_name: str, out_type: str) -> Val:
 
 @in_primitives(tf.Bucketize)
 def bucketize(input: Val, boundaries: tuple[float, ...]) -> Val:
-    dtype = "f32" if input.dtype == "f32" else "f64"
+    """TensorFlow compares integers as f32 too, however large they are."""
+    dtype = "f64" if input.dtype == "f64" else "f32"
     edges = cast(constant(list(boundaries), "f32"), dtype)
     return _count(~(tf.ExpandDims(cast(input, dtype), -1) < edges), "i32")
