@@ -66,6 +66,10 @@ VALID = [
 ]
 
 INVALID = [
+    _in_function(
+        'tf_executor.graph {\n%e:2 = "tf_executor.Enter"(%a) <{frame_name = "f", '
+        f"parallel_iterations = true}}> : ({T}) -> ({T}, !tf_executor.control)\n}}"
+    ),
     # With two faults, both parsers name the same one.
     _in_function(f'%a = "tf.Odd"() : () -> {T}\n\1'),
     _in_function('"tf.Odd"(%a) : (tensor<i1>) -> () loc(#missing)'),

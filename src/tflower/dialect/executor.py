@@ -369,6 +369,9 @@ class EnterOp(NodeOp):
         super().verify_()
         if not isinstance(self.properties.get("frame_name"), StringAttr):
             raise VerifyException("requires a string attribute 'frame_name'")
+        for name, kind in (("is_constant", bool), ("parallel_iterations", int)):
+            if name in self.properties and type(to_python(self.properties[name])) is not kind:
+                raise VerifyException(f"requires '{name}' to be of kind {kind.__name__}")
 
 
 class ExitOp(NodeOp):
