@@ -191,7 +191,7 @@ def describe(op):
             row["minimum"] = attr.minimum
         return row
 
-    flags = {"stateful": op.is_stateful, "commutative": op.is_commutative}
+    flags = {"stateful": op.is_stateful}
     return {
         "inputs": [arg_row(arg) for arg in op.input_arg],
         "outputs": [arg_row(arg) for arg in op.output_arg],

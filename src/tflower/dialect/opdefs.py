@@ -64,7 +64,6 @@ class OpDef:
     outputs: tuple[ArgDef, ...]
     attrs: dict[str, AttrDef]
     stateful: bool = False
-    commutative: bool = False
     native: bool = False
     """Whether TensorFlow's MLIR defines the op, and not only its OpDef registry."""
     regions: int | None = 0
