@@ -7,19 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.handles import (
-    Handle,
-    add,
-    expect,
-    int_list,
-    merge_shapes,
-    require_dtype,
-    rows_of,
-    scalar_int,
-    show,
-    split_rows,
-    zeros,
-)
+from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
+from tflower.kernels.handles import Handle, add, expect, require_dtype, zeros
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -107,7 +96,7 @@ def tensor_array(
     clear_after_read: bool,
     identical_element_shapes: bool,
 ) -> tuple[TensorArray, Array]:
-    length = scalar_int(size, "size")
+    length = as_int(size, "size")
     if length < 0:
         raise KernelError(f"size must not be negative, but is {length}")
     array = TensorArray(
@@ -125,7 +114,7 @@ def gradient_array(
     if array.has_summed:
         raise KernelError("the TensorArray has no gradient, since one index was written twice")
     if source not in array.gradients:
-        leading = () if shape_to_prepend is None else tuple(int_list(shape_to_prepend, "the shape"))
+        leading = () if shape_to_prepend is None else as_ints(shape_to_prepend, "the shape")
         array.gradients[source] = TensorArray(
             array.element_dtype,
             None if array.element_shape is None else leading + array.element_shape,
@@ -140,13 +129,13 @@ def gradient_array(
 
 @kernel("TensorArrayWriteV3")
 def write(handle: TensorArray, index: Array, value: Array, flow: Array) -> Array:
-    _open(handle).write(scalar_int(index, "index"), value)
+    _open(handle).write(as_int(index, "index"), value)
     return flow
 
 
 @kernel("TensorArrayReadV3")
 def read(handle: TensorArray, index: Array, flow: Array, *, dtype: str) -> Array:
-    return _open(handle, dtype).read(scalar_int(index, "index"))
+    return _open(handle, dtype).read(as_int(index, "index"))
 
 
 @kernel("TensorArrayGatherV3")
@@ -155,13 +144,13 @@ def gather(
 ) -> Array:
     array = _open(handle, dtype)
     array.element_shape = merge_shapes(array.element_shape, element_shape)
-    rows = [array.read(index) for index in int_list(indices, "indices")]
+    rows = [array.read(index) for index in as_ints(indices, "indices")]
     return np.stack(rows) if rows else _no_rows(element_shape, dtype)
 
 
 @kernel("TensorArrayScatterV3")
 def scatter(handle: TensorArray, indices: Array, value: Array, flow: Array) -> Array:
-    array, places, rows = _open(handle), int_list(indices, "indices"), rows_of(value)
+    array, places, rows = _open(handle), as_ints(indices, "indices"), rows_of(value)
     if len(places) != len(rows):
         raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
     for index, row in zip(places, rows, strict=True):

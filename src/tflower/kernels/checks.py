@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+
+from tflower.dialect.types import Shape, refine_shape, shapes_compatible
 from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import Array
 
@@ -38,10 +41,9 @@ def require_in_range(indices: Array, limit: int, what: str = "index") -> None:
 
 
 def as_int(x: Array, what: str) -> int:
-    """The value of an operand that holds one integer."""
-    if x.size != 1:
+    if x.ndim:
         raise KernelError(f"{what} must be a scalar, but has shape {list(x.shape)}")
-    return int(x.item())
+    return int(x)
 
 
 def as_ints(x: Array, what: str) -> tuple[int, ...]:
@@ -57,8 +59,36 @@ def as_shape(x: Array, what: str = "the shape") -> tuple[int, ...]:
 
 
 def as_axis(axis: int | Array, rank: int) -> int:
-    """An axis counted from the front."""
-    position = axis if isinstance(axis, int) else as_int(axis, "the axis")
+    """An axis counted from the front. Any tensor of one element will do for it."""
+    position = axis if isinstance(axis, int) else as_int(axis.squeeze(), "the axis")
     if not -rank <= position < rank:
         raise KernelError(f"axis {position} is not in [{-rank}, {rank})")
     return position % rank
+
+
+def show(shape: Shape) -> str:
+    if shape is None:
+        return "<unknown>"
+    return "[" + ", ".join("?" if size is None else str(size) for size in shape) + "]"
+
+
+def merge_shapes(a: Shape, b: Shape) -> Shape:
+    if not shapes_compatible(a, b):
+        raise KernelError(f"the shapes {show(a)} and {show(b)} do not agree")
+    return refine_shape(a, b)
+
+
+def rows_of(tensor: Array) -> list[Array]:
+    if tensor.ndim == 0:
+        raise KernelError("the value must be at least a vector, but is a scalar")
+    return [tensor[row, ...] for row in range(len(tensor))]
+
+
+def split_rows(tensor: Array, lengths: Array) -> list[Array]:
+    sizes = list(as_ints(lengths, "lengths"))
+    if tensor.ndim == 0 or min(sizes, default=0) < 0 or sum(sizes) != len(tensor):
+        raise KernelError(
+            f"the lengths {sizes} do not add up to the rows of a value of shape "
+            f"{show(tensor.shape)}"
+        )
+    return np.split(tensor, np.cumsum(sizes[:-1], dtype=int)) if sizes else []

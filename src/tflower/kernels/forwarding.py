@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.types import Shape, shapes_compatible
-from tflower.kernels.checks import require, require_rank
+from tflower.kernels.checks import require, require_rank, show
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, to_array, zeros
 
@@ -34,8 +34,7 @@ def no_op() -> None:
 @kernel("EnsureShape")
 def ensure_shape(x: Array, *, shape: Shape) -> Array:
     if not shapes_compatible(x.shape, shape):
-        expected = ", ".join("?" if size is None else str(size) for size in shape or ())
-        raise KernelError(f"shape {list(x.shape)} does not fit the ensured shape [{expected}]")
+        raise KernelError(f"shape {list(x.shape)} does not fit the ensured shape {show(shape)}")
     return x
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tflower.kernels.checks import (
     as_axis,
+    as_int,
     as_shape,
     require,
     require_in_range,
@@ -99,8 +100,7 @@ def scatter_nd(
 
 @kernel("GatherV2")
 def gather_along_axis(params: Array, indices: Array, axis: Array, *, batch_dims: int) -> Array:
-    require_rank(axis, 0, "the axis")
-    return gather(params, indices, int(axis), batch_dims)
+    return gather(params, indices, as_int(axis, "the axis"), batch_dims)
 
 
 @kernel("Gather")

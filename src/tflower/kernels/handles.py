@@ -7,7 +7,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from tflower.dialect.types import HANDLES, Shape, Spec, refine_shape, shapes_compatible
+from tflower.dialect.types import HANDLES, Spec
+from tflower.kernels.checks import show
 from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 
@@ -127,46 +128,6 @@ def add(a: Array, b: Array) -> Array:
     return made
 
 
-def show(shape: Shape) -> str:
-    if shape is None:
-        return "<unknown>"
-    return "[" + ", ".join("?" if size is None else str(size) for size in shape) + "]"
-
-
-def merge_shapes(a: Shape, b: Shape) -> Shape:
-    if not shapes_compatible(a, b):
-        raise KernelError(f"the shapes {show(a)} and {show(b)} do not agree")
-    return refine_shape(a, b)
-
-
 def require_dtype(tensor: Array, dtype: str, holder: str) -> None:
     if tensor.dtype != storage_dtype(dtype):
         raise KernelError(f"the {holder} holds {dtype}, not {dtype_name(tensor.dtype)}")
-
-
-def scalar_int(tensor: Array, name: str) -> int:
-    if tensor.ndim:
-        raise KernelError(f"{name} must be a scalar, but has shape {show(tensor.shape)}")
-    return int(tensor)
-
-
-def int_list(tensor: Array, name: str) -> list[int]:
-    if tensor.ndim != 1:
-        raise KernelError(f"{name} must be a vector, but has shape {show(tensor.shape)}")
-    return [int(item) for item in tensor]
-
-
-def rows_of(tensor: Array) -> list[Array]:
-    if tensor.ndim == 0:
-        raise KernelError("the value must be at least a vector, but is a scalar")
-    return [tensor[row, ...] for row in range(len(tensor))]
-
-
-def split_rows(tensor: Array, lengths: Array) -> list[Array]:
-    sizes = int_list(lengths, "lengths")
-    if tensor.ndim == 0 or min(sizes, default=0) < 0 or sum(sizes) != len(tensor):
-        raise KernelError(
-            f"the lengths {sizes} do not add up to the rows of a value of shape "
-            f"{show(tensor.shape)}"
-        )
-    return np.split(tensor, np.cumsum(sizes[:-1], dtype=int)) if sizes else []

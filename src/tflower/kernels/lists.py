@@ -9,21 +9,8 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.handles import (
-    Variant,
-    add,
-    boxed,
-    expect,
-    int_list,
-    merge_shapes,
-    require_dtype,
-    rows_of,
-    scalar_int,
-    show,
-    split_rows,
-    zeros,
-    zeros_like,
-)
+from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
+from tflower.kernels.handles import Variant, add, boxed, expect, require_dtype, zeros, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -70,14 +57,14 @@ def _shape(tensor: Array) -> Shape:
     """The shape that an `element_shape` operand spells, with -1 for what is unknown."""
     if tensor.ndim == 0 and tensor == -1:
         return None
-    sizes = int_list(tensor, "an element_shape other than -1")
+    sizes = as_ints(tensor, "an element_shape other than -1")
     if min(sizes, default=0) < -1:
-        raise KernelError(f"{sizes} is not a shape")
+        raise KernelError(f"{list(sizes)} is not a shape")
     return tuple(None if size == -1 else size for size in sizes)
 
 
 def _count(tensor: Array, name: str, least: int = 0) -> int:
-    count = scalar_int(tensor, name)
+    count = as_int(tensor, name)
     if count < least:
         raise KernelError(f"{name} must be at least {least}, but is {count}")
     return count
@@ -115,7 +102,7 @@ def _padded(elements: Sequence[Array | None], length: int) -> list[Array | None]
 
 @kernel("EmptyTensorList")
 def empty(element_shape: Array, max_num_elements: Array, *, element_dtype: str) -> TensorList:
-    capacity = scalar_int(max_num_elements, "max_num_elements")
+    capacity = as_int(max_num_elements, "max_num_elements")
     return TensorList(element_dtype, _shape(element_shape), (), capacity)
 
 
@@ -200,7 +187,7 @@ def get_item(
     handle: TensorList, index: Array, element_shape: Array, *, element_dtype: str
 ) -> Array:
     source = _list(handle, element_dtype)
-    item = source.elements[_require_index(source, scalar_int(index, "index"))]
+    item = source.elements[_require_index(source, as_int(index, "index"))]
     if item is not None:
         return item
     shape = merge_shapes(source.element_shape, _shape(element_shape))
@@ -252,7 +239,7 @@ def gather(
 
 @kernel("TensorListScatterIntoExistingList")
 def scatter_into(handle: TensorList, tensor: Array, indices: Array) -> TensorList:
-    source, rows, places = _list(handle), rows_of(tensor), int_list(indices, "indices")
+    source, rows, places = _list(handle), rows_of(tensor), as_ints(indices, "indices")
     require_dtype(tensor, source.element_dtype, source.noun)
     if len(places) != len(rows):
         raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")

@@ -13,14 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tflower.dialect.opdefs import opdef
-from tflower.kernels.checks import require, require_in_range
-from tflower.kernels.handles import (
-    Ref,
-    Variable,
-    require_dtype,
-    show,
-    variable_of,
-)
+from tflower.kernels.checks import require, require_in_range, show
+from tflower.kernels.handles import Ref, Variable, require_dtype, variable_of
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name
 

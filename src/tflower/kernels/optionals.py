@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import Shape
-from tflower.kernels.handles import Variant, add, expect, merge_shapes, require_dtype, zeros_like
+from tflower.kernels.checks import merge_shapes
+from tflower.kernels.handles import Variant, add, expect, require_dtype, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 

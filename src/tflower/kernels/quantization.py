@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tflower.kernels.checks import (
+    as_int,
     require,
     require_min_rank,
-    require_rank,
     require_same_shapes,
     require_shape,
 )
@@ -91,13 +91,12 @@ def quantize_with_bits_operand(
     narrow_range: bool,
     axis: int,
 ) -> Array:
-    require_rank(num_bits, 0, "num_bits")
     return quantize_and_dequantize(
         x,
         low,
         high,
         signed_input=signed_input,
-        num_bits=int(num_bits),
+        num_bits=as_int(num_bits, "num_bits"),
         range_given=range_given,
         narrow_range=narrow_range,
         axis=axis,

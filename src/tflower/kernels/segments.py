@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import require, require_rank, require_shape
+from tflower.kernels.checks import as_int, require, require_rank, require_shape
 from tflower.kernels.elementwise import divide
 from tflower.kernels.gathering import gather, rows_by_id, scatter_rows
 from tflower.kernels.precision import finite_range, widen
@@ -46,8 +46,7 @@ def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:
 
 
 def _count(num_segments: Array) -> int:
-    require_rank(num_segments, 0, "the number of segments")
-    count = int(num_segments)
+    count = as_int(num_segments, "the number of segments")
     require(count >= 0, f"the number of segments is {count}")
     return count
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tflower.kernels.handles import Handle, expect, require_dtype, scalar_int
+from tflower.kernels.checks import as_int
+from tflower.kernels.handles import Handle, expect, require_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -30,7 +31,7 @@ def _open(handle: object) -> Stack:
 
 @kernel("StackV2")
 def new_stack(max_size: Array, *, elem_type: str) -> Stack:
-    return Stack(elem_type, scalar_int(max_size, "max_size"))
+    return Stack(elem_type, as_int(max_size, "max_size"))
 
 
 @kernel("StackPushV2")

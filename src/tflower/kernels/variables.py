@@ -7,18 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tflower.dialect.types import Shape, Spec
-from tflower.kernels.checks import require
+from tflower.kernels.checks import as_int, merge_shapes, require, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
-from tflower.kernels.handles import (
-    Ref,
-    Variable,
-    expect,
-    merge_shapes,
-    require_dtype,
-    scalar_int,
-    show,
-    variable_of,
-)
+from tflower.kernels.handles import Ref, Variable, expect, require_dtype, variable_of
 from tflower.kernels.slicing import strided_index, with_slice
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
@@ -119,7 +110,7 @@ def assign_sub(target: Target, value: Array) -> Ref | None:
 @kernel("CountUpTo", "ResourceCountUpTo")
 def count_up_to(target: Target, *, limit: int) -> Array:
     count = variable_of(target).read()
-    if scalar_int(count, "the variable") >= limit:
+    if as_int(count, "the variable") >= limit:
         raise KernelError(f"reached the limit of {limit}")
     written(target, count + 1)
     return count
@@ -202,14 +193,14 @@ _COUNTS_PER_SKIP = 256
 
 @kernel("RngReadAndSkip")
 def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
-    if scalar_int(alg, "alg") != _PHILOX:
+    if as_int(alg, "alg") != _PHILOX:
         raise KernelError(f"algorithm {alg} is not supported; Philox is {_PHILOX}")
     state = _read_as(resource, "i64")
     if state.ndim != 1 or len(state) < _PHILOX_STATE_SIZE:
         raise KernelError(f"the state must be a vector of at least {_PHILOX_STATE_SIZE} numbers")
     # The first two numbers are the halves of a 128-bit counter.
     words = state.astype(np.uint64)
-    skipped = scalar_int(delta, "delta") * _COUNTS_PER_SKIP % 2**64
+    skipped = as_int(delta, "delta") * _COUNTS_PER_SKIP % 2**64
     carry, words[0] = divmod(int(words[0]) + skipped, 2**64)
     words[1] = (int(words[1]) + carry) % 2**64
     written(resource, words.astype(np.int64))
