@@ -10,8 +10,9 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import rank_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import known_rank, known_shape
+from tflower.rules.lower_tf.operands import known_shape
 
 MOST_PRODUCTS = 1024
 TOO_MANY_PRODUCTS = f"its batch has more than {MOST_PRODUCTS} products"
@@ -38,7 +39,7 @@ def _matrices(x: Val, own: _Dims, batch: _Dims) -> list[Val]:
 @decomposition(tf.BatchMatMul, tf.BatchMatMulV2, tf.BatchMatMulV3, exact=False)
 def unroll_batch(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) -> Val:
     require(x.dtype == y.dtype == result_spec.dtype, "MatMul has only one element type")
-    ranks = known_rank(x), known_rank(y)
+    ranks = rank_of(x), rank_of(y)
     require(min(ranks) >= 2, "an operand is not a matrix")
     if x.dtype in COMPLEX:  # MatMul transposes, but does not conjugate
         x, y = tf.Conj(x) if adj_x else x, tf.Conj(y) if adj_y else y

@@ -12,8 +12,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter, to_dense
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import rank_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import known_rank
 from tflower.shapes.table import infer_results
 
 Label = str | int
@@ -42,7 +42,7 @@ def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Labe
     most = 0
     for term, x in zip(terms, inputs, strict=True):
         front, dots, back = _split(term)
-        spare = known_rank(x) - len(front) - len(back)
+        spare = rank_of(x) - len(front) - len(back)
         require(spare == 0 or (dots and spare > 0), f"'{term}' does not fit {x.spec}")
         labels.append([*front, *range(-spare, 0), *back])
         most = max(most, spare)

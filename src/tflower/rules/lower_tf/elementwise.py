@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 
 from tflower.dialect.opdefs import find_opdef
-from tflower.dialect.types import COMPLEX, INTEGERS, NUMBERS
+from tflower.dialect.types import INTEGERS, NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.guards import is_complex, is_float, require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
-
-
-def _conjugate(x: Val) -> Val:
-    return tf.Conj(x) if x.dtype in COMPLEX else x
 
 
 @decomposition(tf.AddN, exact=False)
@@ -113,12 +110,12 @@ def lower_is_finite(x: Val) -> Val:
 @decomposition(tf.SqrtGrad, exact=False)
 def lower_sqrt_grad(y: Val, dy: Val) -> Val:
     """A gradient of zero stays zero, even at the root of zero."""
-    return tf.Xdivy(dy * 0.5, _conjugate(y))
+    return tf.Xdivy(dy * 0.5, conj(y))
 
 
 @decomposition(tf.RsqrtGrad, exact=False)
 def lower_rsqrt_grad(y: Val, dy: Val) -> Val:
-    y = _conjugate(y)
+    y = conj(y)
     return y * y * y * (dy / -2)
 
 

@@ -12,9 +12,10 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.templates import setting
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import cast, full_like, has_zero, known_elements, known_shape
+from tflower.rules.lower_tf.operands import full_like, has_zero, known_elements, known_shape
 
 MOST_STITCHED_ROWS = 1024
 """Each row takes an op of its own."""

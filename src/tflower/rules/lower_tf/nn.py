@@ -9,8 +9,9 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import cast, rank_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import cast, known_rank, shape_of, size_along
+from tflower.rules.lower_tf.operands import shape_of, size_along
 
 _Op = Callable[..., Val]
 _SELU_SCALE = 1.0507009873554805
@@ -69,14 +70,14 @@ def lower_sparse_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
 
 @decomposition(tf.BiasAddGrad, exact=False)
 def lower_bias_add_grad(out_backprop: Val, data_format: str) -> Val:
-    rank = known_rank(out_backprop)
+    rank = rank_of(out_backprop)
     channels = 1 if data_format == "NCHW" else rank - 1
     return tf.Sum(out_backprop, constant([a for a in range(rank) if a != channels], "i64"))
 
 
 @decomposition(tf.L2Loss, exact=False)
 def lower_l2_loss(t: Val) -> Val:
-    return tf.Sum(tf.Square(t), constant(range(known_rank(t)), "i64")) / 2
+    return tf.Sum(tf.Square(t), constant(range(rank_of(t)), "i64")) / 2
 
 
 @decomposition(tf.Selu, exact=False)

@@ -1,4 +1,4 @@
-"""What the families share: casts, and shapes and fillings that are constants where they can be."""
+"""What the families share: shapes and fillings, in the forms that `tf-opt` gives them."""
 
 from __future__ import annotations
 
@@ -12,10 +12,6 @@ from tflower.rewrite.values import Val
 @guard
 def has_zero(dtype: str) -> bool:
     return dtype in NUMBERS or dtype == "i1"
-
-
-def cast(x: Val, dtype: str) -> Val:
-    return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
 
 
 def shape_of(x: Val, dtype: str = "i64") -> Val:
@@ -56,9 +52,3 @@ def known_shape(x: Val) -> tuple[int, ...]:
     require(shape is not None, f"the shape of its operand, {x.spec}, is not static")
     assert shape is not None
     return shape
-
-
-def known_rank(x: Val) -> int:
-    require(x.rank is not None, "the rank of its operand is not known")
-    assert x.rank is not None
-    return x.rank

@@ -9,8 +9,9 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import cast, rank_of
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.lower_tf.operands import cast, known_elements, known_rank, known_shape, shape_of
+from tflower.rules.lower_tf.operands import known_elements, known_shape, shape_of
 
 
 def _longs(numbers: Operand) -> Val:
@@ -50,7 +51,7 @@ def lower_roll(input: Val, shift: Val, axis: Val) -> Val:
 
 @decomposition(tf.SpaceToBatchND)
 def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
-    rank, spatial = known_rank(input), math.prod(known_shape(block_shape))
+    rank, spatial = rank_of(input), math.prod(known_shape(block_shape))
     require(0 < spatial < rank, "its block shape does not fit its input")
     none = _longs([[0, 0]])
     paddings = _joined([none, cast(paddings, "i64"), *[none] * (rank - 1 - spatial)])

@@ -6,8 +6,8 @@ import math
 
 from tflower.rewrite import tf
 from tflower.rewrite.rules import decomposition
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import cast
 
 # The usual nine terms of Lanczos's approximation, for g = 7.
 _LANCZOS_G = 7

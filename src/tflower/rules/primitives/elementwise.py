@@ -3,19 +3,11 @@
 from __future__ import annotations
 
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
-from tflower.rewrite import tf
+from tflower.rewrite import shaping, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    along,
-    cast,
-    conjugate,
-    dims,
-    in_primitives,
-    require_order,
-    widened,
-)
+from tflower.rules.primitives.static import along, cast, dims, in_primitives, require_order, widened
 
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
 PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
@@ -57,7 +49,7 @@ def sigmoid_grad(y: Val, dy: Val, /) -> Val:
 @in_primitives(tf.ReciprocalGrad, tf.InvGrad)
 @widened
 def reciprocal_grad(y: Val, dy: Val, /) -> Val:
-    return tf.MulNoNan(conjugate(-y * y), dy)
+    return tf.MulNoNan(shaping.conj(-y * y), dy)
 
 
 @in_primitives(tf.ApproximateEqual)

@@ -9,13 +9,13 @@ from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
 from tflower.rules.primitives.elementwise import PARTS
 from tflower.rules.primitives.static import (
     broadcast,
     cast,
-    conjugate,
     dims,
     in_primitives,
     move_axis,
@@ -112,7 +112,7 @@ def determinant(matrix: Val, /) -> Val:
 @in_primitives(tf.MatrixSolve)
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
-    table, _ = _eliminated(conjugate(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
+    table, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
     last, (size, count) = len(dims(rhs)) - 1, dims(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)

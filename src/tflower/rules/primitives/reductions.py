@@ -7,12 +7,12 @@ import math
 from tflower.dialect.types import FLOATS, INTEGERS, UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     axes_in,
     axis_in,
     cast,
-    conjugate,
     dims,
     in_primitives,
     positions,
@@ -33,7 +33,7 @@ def mean(x: Val, axes: Val, /, keep_dims: bool) -> Val:
 @in_primitives(tf.EuclideanNorm)
 @widened
 def euclidean_norm(x: Val, axes: Val, /, keep_dims: bool) -> Val:
-    total = tf.Sum(x * conjugate(x), axes, keep_dims=keep_dims)
+    total = tf.Sum(x * conj(x), axes, keep_dims=keep_dims)
     return tf.Sqrt(cast(total, "f64") if x.dtype in INTEGERS else total)
 
 

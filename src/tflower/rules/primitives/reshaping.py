@@ -9,13 +9,13 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     along,
     axis_in,
     broadcast,
     cast,
-    conjugate,
     count_to,
     dims,
     element,
@@ -56,7 +56,7 @@ def change_rank(input: Val, result_spec: Spec) -> Val:
 
 @in_primitives(tf.ConjugateTranspose)
 def conjugate_transpose(x: Val, perm: Val) -> Val:
-    return tf.Transpose(conjugate(x), perm)
+    return tf.Transpose(conj(x), perm)
 
 
 @in_primitives(tf.BroadcastArgs)

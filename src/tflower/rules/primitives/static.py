@@ -144,10 +144,6 @@ def cast(x: Val, dtype: str) -> Val:
     return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
 
 
-def conjugate(x: Val) -> Val:
-    return tf.Conj(x) if x.dtype in COMPLEX else x
-
-
 def reshape(x: Val, shape: Sequence[int]) -> Val:
     if x.shape == tuple(shape):
         return x

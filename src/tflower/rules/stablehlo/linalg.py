@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import broadcast, conjugate, dims, widened
+from tflower.rules.primitives.static import broadcast, dims, widened
 from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering, numbers_attr
 
 
@@ -34,7 +35,7 @@ def matmul(a: Val, b: Val, transpose_a: bool, transpose_b: bool, result_spec: Sp
 
 @lowering(tf.BatchMatMulV2)
 def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) -> Val:
-    a, b = conjugate(x) if adj_x else x, conjugate(y) if adj_y else y
+    a, b = conj(x) if adj_x else x, conj(y) if adj_y else y
     return _product(a, b, adj_x, adj_y, result_spec)
 
 
