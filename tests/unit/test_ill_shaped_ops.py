@@ -17,7 +17,7 @@ from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.opdefs import find_opdef, opdef
 from tflower.kernels.table import KERNELS
 from tflower.kernels.tensors import spec_of_array
-from tflower.passes.stablehlo.failures import failures
+from tflower.passes.stablehlo.failures import find_failures
 from tflower.shapes.requirements.table import REQUIREMENTS
 
 MUTANTS_FOR_EACH_OP = 200 if os.environ.get("TFLOWER_ALL_SAMPLES") else 3
@@ -69,7 +69,8 @@ def test_mutants_are_refused_just_where_the_kernel_always_fails(family):
             if (results := results_of(mutant)) is not None:
                 module = parsed(program_text(mutant, list(map(spec_of_array, results))))
                 faults += [
-                    f"{mutant}: {error.message}" for error in (module and failures(module)) or ()
+                    f"{mutant}: {error.message}"
+                    for error in (module and find_failures(module)) or ()
                 ]
             elif always_fails(mutant):
                 specs = list(map(spec_of_array, case.run()))
@@ -123,7 +124,7 @@ def test_an_optimizer_does_not_broadcast(name):
     operands = [arg.name for arg in opdef(name).inputs]
     gradient = "grad" if "grad" in operands else "delta"
     shapes = {gradient: (2, 3), "indices": (2,)} if "Sparse" in name else {gradient: (4, 3)}
-    assert failures(update_of_variables(name, shapes)) == []
+    assert find_failures(update_of_variables(name, shapes)) == []
     for operand in operands[1:]:
         error = error_of(
             update_of_variables(name, shapes | {operand: (1, 3)}), "tf-lower-to-stablehlo"

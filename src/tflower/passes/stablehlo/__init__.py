@@ -14,7 +14,12 @@ from tflower.passes.bounds import PadToBounds
 from tflower.passes.composites import ExpandComposites
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.stablehlo.conversion import convert_module
-from tflower.passes.stablehlo.failures import FAILURE, FailureRecorder, failures, refuse_failures
+from tflower.passes.stablehlo.failures import (
+    FAILURE,
+    FailureRecorder,
+    find_failures,
+    refuse_failures,
+)
 from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
@@ -58,6 +63,14 @@ class ConvertToStablehlo(Pass):
 
 
 @dataclass(frozen=True)
+class _ConvertChecked(ConvertToStablehlo):
+    """For a module whose ops all had static shapes when RewriteToPrimitives checked them."""
+
+    def run(self, module: ModuleOp) -> None:
+        convert_module(module, is_checked=True)
+
+
+@dataclass(frozen=True)
 class LowerToStablehlo(Pass):
     """Leave only stablehlo, chlo and func ops of static shapes, or list what stands in the way.
 
@@ -74,10 +87,11 @@ class LowerToStablehlo(Pass):
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
             _make_static(module)
+        was_static = is_static(module)
         run_pass(RewriteToPrimitives(), module)
         if not is_static(module):
             run_pass(MakeShapesStatic(), module)
-        run_pass(ConvertToStablehlo(), module)
+        run_pass(_ConvertChecked() if was_static else ConvertToStablehlo(), module)
 
     def _lower_to_pure(self, module: ModuleOp) -> None:
         try:
@@ -85,7 +99,7 @@ class LowerToStablehlo(Pass):
         except TflowerError as error:
             reported = {id(diagnostic.location) for diagnostic in error.diagnostics}
             found = [*error.diagnostics]
-            found += (d for d in failures(module) if id(d.location) not in reported)
+            found += (d for d in find_failures(module) if id(d.location) not in reported)
             raise type(error)(*found, *ops_without_lowering(module, besides=found)) from None
 
 

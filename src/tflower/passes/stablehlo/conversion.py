@@ -46,11 +46,13 @@ _RENAMED = {
 }
 
 
-def convert_module(module: ModuleOp) -> None:
+def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
+    """`is_checked` says that the module is known to have no op that always fails."""
     if not is_static(module):
         infer_shapes(module)
     bodies = functions(module)
-    refuse_failures(module)
+    if not is_checked:
+        refuse_failures(module)
     for op in ir.walk(module):
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.

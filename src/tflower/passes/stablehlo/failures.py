@@ -39,13 +39,9 @@ FAILURE = "tflower.failure"
 
 _HIDING_PASSES = ("tf-device-decompose-resource-ops", "canonicalize")
 _READS_FLOATS = ("tf.Range", "tf.NonMaxSuppressionV3", "tf.NonMaxSuppressionV4")
-_MOST_REMEMBERED = 1 << 13
-
-_problems: dict[Hashable, tuple[str | None, object]] = {}
-"""By all that `_problem` can see. Each entry holds the objects whose ids are in its key."""
 
 
-def failures(root: Operation) -> list[Diagnostic]:
+def find_failures(root: Operation) -> list[Diagnostic]:
     """One error for each op that is sure to fail, or that was found to before it was rewritten."""
     ops = ir.walk(root)
     marks = (op for op in ops if FAILURE in op.attributes)
@@ -57,7 +53,7 @@ def failures(root: Operation) -> list[Diagnostic]:
 
 
 def refuse_failures(module: ModuleOp) -> None:
-    if found := failures(module):
+    if found := find_failures(module):
         raise TflowerError(*found, *ops_without_lowering(module, besides=found))
 
 
@@ -78,29 +74,30 @@ class FailureRecorder:
 
 
 def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
+    problems: dict[Hashable, str | None] = {}
     for op in ops:
         definition = definition_of(op)
         if definition is None or op.regions:
             continue
-        if op.name == "tf.Const":  # not remembered, as that would keep weights alive
+        if definition.stateful and REQUIREMENTS.find(definition.name) is None:
+            continue
+        if op.name == "tf.Const":
             value = constant_of(op.results[0])
-            problem = value and _mismatch(value.spec, spec_of(op.results[0]))
+            problem = None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
+        elif (key := _key(op)) in problems:
+            problem = problems[key]
         else:
-            problem = _remembered_problem(op, definition)
+            problem = problems[key] = _problem(op, definition)
         if problem:
             yield op, diagnose(op, f"cannot be lowered: {problem}")
 
 
-def _remembered_problem(op: Operation, definition: OpDef) -> str | None:
+def _key(op: Operation) -> Hashable:
+    """All that `_problem` can see. Equal types and attributes are mostly one object."""
     operands, attrs = ir.operands(op), op.properties | op.attributes
     known = [_known(op, value) for value in operands]
     parts = (*attrs.values(), *map(ir.type_of, operands), *map(ir.type_of, op.results))
-    key = (op.name, *attrs, *known, *map(id, parts))
-    if (entry := _problems.get(key)) is None:
-        if len(_problems) >= _MOST_REMEMBERED:
-            _problems.clear()
-        entry = _problems[key] = _problem(op, definition), parts
-    return entry[0]
+    return op.name, *attrs, *known, *map(id, parts)
 
 
 def _known(user: Operation, value: SSAValue) -> tuple[Any, ...] | None:
