@@ -70,6 +70,8 @@ INVALID = [
         'tf_executor.graph {\n%e:2 = "tf_executor.Enter"(%a) <{frame_name = "f", '
         f"parallel_iterations = true}}> : ({T}) -> ({T}, !tf_executor.control)\n}}"
     ),
+    'func.func @f(%a: index) {\ntf_executor.graph {\n%s:3 = "tf_executor.Switch"(%a, %a) : '
+    "(index, index) -> (index, index, !tf_executor.control)\n}\nreturn\n}",
     # With two faults, both parsers name the same one.
     _in_function(f'%a = "tf.Odd"() : () -> {T}\n\1'),
     _in_function('"tf.Odd"(%a) : (tensor<i1>) -> () loc(#missing)'),

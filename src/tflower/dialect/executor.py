@@ -15,7 +15,7 @@ from xdsl.utils.exceptions import VerifyException
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python, to_python
 from tflower.dialect.device import ValueTerminator
-from tflower.dialect.types import Spec, compatible, spec_of
+from tflower.dialect.types import Spec, compatible, is_tensor, spec_of
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser, Parser, UnresolvedOperand
@@ -197,6 +197,8 @@ class NodeOp(ir.LightOp):
             raise VerifyException("expects its control operands after its data operands")
         if len(data) != self.data_count and (self.data_count is not None or not data):
             raise VerifyException(f"expects {self.data_count or 'some'} data operands")
+        if type(self) in (SwitchOp, SwitchNOp) and not is_tensor(data[1].type):
+            raise VerifyException(f"expects a tensor to pick its output, but got '{data[1].type}'")
         names, count = self.result_names, len(self.results)
         if count < len(names) - 1 if names[:1] == ("outputs",) else count != len(names):
             raise VerifyException(f"expects the results {', '.join(names) or '(none)'}")
