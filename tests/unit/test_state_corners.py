@@ -96,6 +96,15 @@ def test_a_condition_that_changes_what_the_loop_carries(pipeline):
 def test_a_lone_pass_refuses_such_a_condition():
     words = "has a condition that changes"
     assert_refused(COUNTS_IN_ITS_CONDITION, words, "tf-tensor-list-ops-decomposition")
+    assert_refused(COUNTS_IN_ITS_CONDITION, words, "tf-convert-to-stablehlo")
+
+
+def test_an_optimizer_with_a_rate_of_another_type_is_refused():
+    text = """func.func @main(%x: !var, %accum: !var, %rate: !i, %grad: !f) {
+      "tf.ResourceApplyAdagrad"(%x, %accum, %rate, %grad) : (!var, !var, !i, !f) -> ()
+      return
+    }"""
+    assert_refused(text, "its 'lr' is i32, but its 'grad' is f32")
 
 
 def test_a_size_is_not_settled_where_a_write_may_go_to_either_array():

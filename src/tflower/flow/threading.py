@@ -94,9 +94,7 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         return {}
     block, function = body.block, body.function
     if body.is_condition:
-        if body.changes_carried_values:
-            raise op_error(block.parent_op() or body.terminator, CHANGING_CONDITION)
-        body.terminator.operands = body.yielded[:1]
+        keep_only_verdict(body)
     entries, positions = _replaced(block.args, plan)
     old, args = block.args, ir.set_args(block, entries)
     for i, places in positions.items():
@@ -110,6 +108,13 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         for name in _STALE_ON_FUNCTIONS:
             function.attributes.pop(name, None)
     return {i: [args[p] for p in places] for i, places in positions.items()}
+
+
+def keep_only_verdict(condition: Body) -> None:
+    """A loop's condition region may yield its arguments after its verdict, which adds nothing."""
+    if condition.changes_carried_values:
+        raise op_error(condition.region.parent or condition.terminator, CHANGING_CONDITION)
+    condition.terminator.operands = condition.yielded[:1]
 
 
 def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tflower.dialect.opdefs import OpDef, find_opdef
+from tflower.rewrite.guards import require
 from tflower.rewrite.rules import Decomposition, RuleSet, bind_parameters, definition_behind
 from tflower.rules.slots import Slot, for_each_index
 
@@ -38,7 +39,12 @@ def _rule(formula: _Formula, wanted: Iterable[str], dense: OpDef, form: OpDef) -
     )
 
     def body(**given: Any) -> Any:
-        slots = [Slot(given[name], given[gradient].dtype) for name in slot_names]
+        dtype = given[gradient].dtype
+        # TensorFlow's verifier lets these differ, but no kernel takes them so.
+        for name in (arg.name for arg in form.inputs if arg.type_attr == "T" and not arg.ref):
+            actual = given[name].dtype
+            require(actual == dtype, f"its '{name}' is {actual}, but its '{gradient}' is {dtype}")
+        slots = [Slot(given[name], dtype) for name in slot_names]
 
         def step(state: list[Slot], grad: Any) -> None:
             known = given | dict(zip(slot_names, state, strict=True))

@@ -67,7 +67,7 @@ def unique(site: Site, x: Tensor, axes: Val | None = None) -> list[Tensor]:
     data, dtype = data_of(x), site.attrs["out_idx"]
     listed = () if axes is None else known(axes, "axis")
     require(all(axis_in(axis, len(dims(data))) == 0 for axis in listed))
-    require(data.dtype != "string" and dims(data)[0])
+    require(data.dtype != "string" and dims(data) and dims(data)[0])
     size = dims(data)[0]
     firsts = _first_places(data)
     is_first = filled(like(x, tf.Equal(firsts, count_to(size))), False)

@@ -20,10 +20,11 @@ from tflower.dialect.functions import (
     set_arg_attrs,
     set_result_attrs,
     sync_signature,
-    terminator_of,
 )
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.types import spec_of
+from tflower.flow.threading import keep_only_verdict
+from tflower.flow.view import region_flow
 from tflower.passes.shape_inference import infer_shapes
 from tflower.passes.stablehlo.failures import refuse_failures
 from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles
@@ -79,11 +80,9 @@ def _prepare(op: Operation) -> None:
     elif op.name in ("tf.IfRegion", "tf.CaseRegion"):
         _make_scalar(op)
     elif op.name == "tf.WhileRegion":
-        end = terminator_of(op.regions[0].block)
-        if len(ir.operands(end)) > 1:  # it may hand its arguments on as well
-            ir.create(type(end), ir.operands(end)[:1], (), {}, {}, end.location, end.parent)
-            ir.erase(end)
-        _make_scalar(terminator_of(op.regions[0].block))
+        condition = region_flow(op).bodies[0]
+        keep_only_verdict(condition)
+        _make_scalar(condition.terminator)
 
 
 def _make_scalar(user: Operation) -> None:
