@@ -54,6 +54,12 @@ def nested_conds(x, n, p):
 
 
 @graph
+def gated_gradient_of_nested_loops(x, n, p):
+    y = repeat(n, lambda _, a: repeat(2, lambda _, b: tf.tanh(b * x), a), x)
+    return [y, *tf.gradients(tf.reduce_sum(y * y), [x], gate_gradients=True)]
+
+
+@graph
 def conds_on_one_predicate(x, n, p):
     y = tf.cond(p, lambda: tf.cond(p, lambda: tf.exp(x), lambda: -x), lambda: tf.sin(x))
     return with_gradient(y, x)

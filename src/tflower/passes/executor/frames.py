@@ -100,7 +100,10 @@ def _loop(liveness: Liveness, frame: Frame) -> Loop | None:
     for step, is_late in _marked_steps(liveness, frame):
         way = step.guard.get(predicate)
         if way == 0:
-            raise refusal(step.node, "it lies between a loop's Switch and its Exit")
+            if not _only_forwards(step):
+                raise refusal(step.node, "it lies between a loop's Switch and its Exit")
+            liveness.aliases.update(dict.fromkeys(step.outputs, *step.inputs))
+            continue
         if way is None and is_late and step.is_ordered:
             raise refusal(step.node, "it waits for a loop's body, yet runs when that does not")
         if not _holds(guard, step.guard) and has_effect(step.node):
@@ -110,6 +113,13 @@ def _loop(liveness: Liveness, frame: Frame) -> Loop | None:
     carried = (value for variable in loop.variables for value in variable[1:])
     loop.is_ordered |= any(spec_of(value).ref for value in (*carried, *loop.exits))
     return loop
+
+
+def _only_forwards(step: Step) -> bool:
+    """TF1 gates the gradient of an inner loop with an Identity on each side of its Switch."""
+    if type(step.node) is not executor.IslandOp or len(step.inputs) > 1 or step.is_ordered:
+        return False
+    return all(op.name == "tf.Identity" for op in ir.ops_in(step.node.regions[0].block)[:-1])
 
 
 def _variable(liveness: Liveness, frame: Frame, merge: Operation, guard: Guard) -> Variable | None:
