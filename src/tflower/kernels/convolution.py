@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_shape
+from tflower.kernels.checks import as_shape, require, require_rank, require_shape
 from tflower.kernels.precision import widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -147,3 +147,20 @@ for _stem, _depthwise in (("Conv2D", False), ("DepthwiseConv2dNative", True)):
 _volumetric("Conv3D", convolve)
 _volumetric("Conv3DBackpropInputV2", input_gradient)
 _volumetric("Conv3DBackpropFilterV2", filter_gradient)
+
+
+@kernel("ExtractImagePatches")
+def image_patches(
+    images: Array,
+    *,
+    ksizes: tuple[int, ...],
+    strides: tuple[int, ...],
+    rates: tuple[int, ...],
+    padding: str,
+) -> Array:
+    require_rank(images, 4, "images")
+    spatial = all(len(s) == 4 and s[0] == s[3] == 1 for s in (ksizes, strides, rates))
+    require(spatial, "ksizes, strides and rates must be [1, height, width, 1]")
+    windows = Windows(images.shape, ksizes, strides, padding, dilations=rates)
+    padded = windows.pad(images)
+    return np.concatenate([padded[tap] for tap in windows.taps()], axis=3)

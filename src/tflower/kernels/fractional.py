@@ -10,23 +10,14 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
+from tflower.kernels.philox import philox
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
-_WORD = 1 << 32
 
-
-def _philox_blocks(seed: int, seed2: int) -> Iterator[tuple[int, int, int, int]]:
-    """The blocks of Philox4x32-10, which NumPy has only in its 64-bit form."""
-    for block in count():
-        key_high, key_low = divmod(seed % _WORD**2, _WORD)
-        (d, c), b, a = divmod(seed2 % _WORD**2, _WORD), 0, block
-        for _ in range(10):
-            high0, low0 = divmod(0xD2511F53 * a, _WORD)
-            high1, low1 = divmod(0xCD9E8D57 * c, _WORD)
-            a, b, c, d = high1 ^ b ^ key_low, low1, high0 ^ d ^ key_high, low0
-            key_low, key_high = (key_low + 0x9E3779B9) % _WORD, (key_high + 0xBB67AE85) % _WORD
-        yield a, b, c, d
+def _philox_blocks(seed: int, seed2: int) -> Iterator[tuple[int, ...]]:
+    for start in count(seed2 << 64, 64):
+        yield from map(tuple, philox(seed, start, 64).tolist())
 
 
 def _shuffled_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]]) -> list[int]:
@@ -40,7 +31,7 @@ def _shuffled_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]
 
 def _spaced_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]]) -> list[int]:
     words = next(blocks)
-    uniform = (words[0] % 2**20 * _WORD + words[1]) / 2**52
+    uniform = (words[0] % 2**20 * 2**32 + words[1]) / 2**52
     width, ratio = size // cells, size / cells
     shift = uniform * min((width + 2) / ratio - 1, (size + 1 - width) / ratio - (cells - 1))
     return [0, *(math.ceil(ratio * (cell + shift)) - 1 for cell in range(1, cells)), size]

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import require, require_min_rank, require_rank, require_same_shapes
+from tflower.kernels.checks import (
+    as_shape,
+    require,
+    require_in_range,
+    require_min_rank,
+    require_rank,
+    require_same_shapes,
+    require_shape,
+)
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -127,3 +135,43 @@ def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -
     require_min_rank(rhs, 2, "the right side")
     triangle = np.tril(matrix) if lower else np.triu(matrix)
     return np.linalg.solve(_adjoint(triangle, adjoint), rhs)
+
+
+@kernel("Cholesky")
+@widened
+def cholesky(x: Array) -> Array:
+    """Only the lower triangle is read. It becomes NaN if the matrix is not positive definite."""
+    _require_square(x)
+    factors = np.empty_like(x)
+    for place in np.ndindex(x.shape[:-2]):
+        try:
+            factors[place] = np.linalg.cholesky(x[place])
+        except np.linalg.LinAlgError:
+            factors[place] = np.tril(np.full_like(x[place], np.nan))
+    return factors
+
+
+@kernel("LogMatrixDeterminant")
+def log_determinant(x: Array) -> tuple[Any, Any]:
+    _require_square(x)
+    sign, logarithm = np.linalg.slogdet(widen(x))
+    return sign.astype(x.dtype), logarithm.astype(x.dtype)
+
+
+@kernel("SparseTensorDenseMatMul")
+def sparse_times_dense(
+    indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
+) -> Array:
+    require_rank(values, 1, "a_values")
+    require_shape(indices, (len(values), 2), "a_indices")
+    require_shape(shape, (2,), "a_shape")
+    require_rank(b, 2, "b")
+    order = slice(None, None, -1 if adjoint_a else 1)
+    (height, width), (rows, columns) = as_shape(shape)[order], indices.T[order]
+    b, weights = _adjoint(widen(b), adjoint_b), _adjoint(widen(values)[None], adjoint_a)
+    require(width == len(b), f"cannot multiply {width} columns by {len(b)} rows")
+    require_in_range(rows, height)
+    require_in_range(columns, width)
+    product = np.zeros((height, b.shape[1]), b.dtype)
+    np.add.at(product, rows, weights.reshape(-1, 1) * b[columns])
+    return product.astype(values.dtype)

@@ -99,3 +99,17 @@ def bincount(values: Array, size: Array, weights: Array) -> Array:
         weights = np.ones(values.shape, weights.dtype)
     kept = values < count
     return _combined(np.add, weights[kept], values[kept], count)
+
+
+@kernel("DenseBincount")
+def dense_bincount(values: Array, size: Array, weights: Array, *, binary_output: bool) -> Array:
+    """A matrix is counted row by row."""
+    require(values.ndim <= 2, "the input must have rank 2 or less")
+    if weights.size:
+        require_shape(weights, values.shape, "weights")
+    if binary_output or not weights.size:
+        weights = np.ones(values.shape, weights.dtype)
+    counts = np.empty((*values.shape[:-1], _count(size)), weights.dtype)
+    for row in np.ndindex(values.shape[:-1]):
+        counts[row] = bincount(values[*row, ...], size, weights[*row, ...])
+    return np.minimum(counts, 1) if binary_output else counts

@@ -20,7 +20,7 @@ _FAMILIES = [
     *("elementwise", "forwarding", "reshaping", "slicing", "reductions", "gathering", "nn"),
     *("linalg", "padding", "searching", "segments", "special", "diagonals"),
     *("convolution", "pooling", "normalization", "fractional", "fused"),
-    *("resizing", "boxes", "quantization"),
+    *("resizing", "boxes", "quantization", "sampling", "spectral", "warping"),
     *("variables", "optimizers", "arrays", "stacks", "lists", "optionals"),
 ]
 KERNELS = OpTable("kernel", "tflower.kernels", _FAMILIES)

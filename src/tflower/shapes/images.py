@@ -53,3 +53,8 @@ def padded_suppression(*operands: Operand, pad_to_max_output_size: bool) -> list
 def soft_suppression(*operands: Operand, pad_to_max_output_size: bool) -> list[Shape]:
     selected, count = padded_suppression(*operands, pad_to_max_output_size=pad_to_max_output_size)
     return [selected, selected, count]
+
+
+@shape_rule("ImageProjectiveTransformV3")
+def warp(images: Operand, _transforms: Operand, size: Operand, _fill: Operand) -> Shape:
+    return resize(images, size)

@@ -132,3 +132,16 @@ def matrix_diag_part(x: Operand) -> Shape:
 def matrix_band(x: Operand, k: Operand, _padding: Operand) -> Shape:
     band = exact_ints(k)
     return None if band is None else _band_of(x.shape, band[0], band[-1])
+
+
+@shape_rule("SparseTensorDenseMatMul")
+def sparse_times_dense(
+    _indices: Operand,
+    _values: Operand,
+    shape: Operand,
+    b: Operand,
+    *,
+    adjoint_a: bool,
+    adjoint_b: bool,
+) -> Shape:
+    return _product(shape.ints, b.shape, adjoint_a, adjoint_b)

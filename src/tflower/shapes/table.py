@@ -50,7 +50,7 @@ class ShapeError(Exception):
 _FAMILIES = [
     *("elementwise", "variables", "reshaping", "slicing", "gathering", "reductions"),
     *("creation", "linalg", "nn", "convolution", "optimizers", "lists", "arrays"),
-    *("optionals", "images", "xla"),
+    *("optionals", "images", "spectral", "xla"),
 ]
 SHAPES = OpTable("shape rule", "tflower.shapes", _FAMILIES)
 shape_rule = SHAPES.register

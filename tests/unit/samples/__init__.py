@@ -9,6 +9,7 @@ FAMILIES = [
     *("elementwise", "special", "forwarding", "reshaping", "slicing", "padding", "gathering"),
     *("reductions", "segments", "searching", "linalg", "diagonals", "nn", "convolution"),
     *("pooling", "fractional", "normalization", "fused", "resizing", "boxes", "quantization"),
+    *("sampling", "spectral", "warping"),
 ]
 
 

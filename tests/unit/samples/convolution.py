@@ -58,3 +58,6 @@ def samples():
     yield sample("Conv2DBackpropInput", [3, 4], rand(2, 2, 2, 1), rand(2, 2, 3, 1), **plain)
     for attrs in VOLUMETRIC:
         yield from with_gradients("Conv3D", rand(2, 3, 4, 5, 3), rand(2, 3, 2, 3, 2), attrs)
+    for dtype, padding in (("f32", "SAME"), ("i32", "VALID")):
+        attrs = {"ksizes": (1, 2, 3, 1), "strides": (1, 2, 1, 1), "rates": (1, 1, 2, 1)}
+        yield sample("ExtractImagePatches", rand(2, 5, 6, 2, dtype=dtype), padding=padding, **attrs)

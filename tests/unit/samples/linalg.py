@@ -2,7 +2,7 @@ from itertools import product
 
 import numpy as np
 
-from samples.making import COMPLEX, FLOATS, rand, rejected, sample
+from samples.making import COMPLEX, FLOATS, array, rand, rejected, sample
 
 EQUATIONS = {
     "ij,jk->ik": [(2, 3), (3, 4)],
@@ -58,3 +58,17 @@ def samples():
             yield sample("MatrixTriangularSolve", matrix, rhs[0], lower=lower, adjoint=adjoint)
     yield rejected("MatrixInverse", [[0.0]])
     yield rejected("MatrixDeterminant", rand(2, 3))
+    for dtype in ("f32", "f64", "complex<f32>"):
+        x = rand(2, 3, 3, dtype=dtype)
+        yield sample(
+            "Cholesky", np.tril(x @ x.conj().mT + np.eye(3, dtype=x.dtype)) + np.triu(x, 1)
+        )
+        yield sample("LogMatrixDeterminant", x)
+        for a, b in ((False, False), (True, False), (False, True)):
+            places, values = [[0, 2], [1, 0], [0, 2], [2, 2]], rand(4, dtype=dtype)
+            operands = places, values, array([3, 4] if a else [4, 3], "i64"), x[0]
+            yield sample("SparseTensorDenseMatMul", *operands, adjoint_a=a, adjoint_b=b)
+    yield sample("Cholesky", array([[[1, 0], [2, 1]], [[4, 0], [1, 2]]]))
+    yield sample("LogMatrixDeterminant", array([[[0, 1e30], [1e30, 0]], [[1, 2], [2, 4]]]))
+    yield rejected("Cholesky", rand(2, 3))
+    yield rejected("SparseTensorDenseMatMul", [[0, 2]], [1.0], array([2, 2], "i64"), rand(2, 2))

@@ -34,3 +34,10 @@ def samples():
     yield sample("Bincount", [1, 1, 5, 0], 3, [])
     yield sample("Bincount", [1, 1, 5, 0], 3, rand(4))
     yield rejected("Bincount", [-1], 3, [])
+    for values in ([1, 1, 5, 0], array([[1, 1, 3], [0, 4, 2]], "i64")):
+        size = np.array(3, np.int32 if isinstance(values, list) else np.int64)
+        yield sample("DenseBincount", values, size, array([]), binary_output=True)
+        yield sample("DenseBincount", values, size, [])
+        yield sample("DenseBincount", values, size, rand(*np.shape(values)))
+    yield rejected("DenseBincount", [-1], 3, [])
+    yield rejected("DenseBincount", [[[1]]], 3, [])

@@ -60,3 +60,22 @@ def scale_and_translate(d: Draw) -> None:
         d.put("size", size)
     d.put("scale", [d.pick(1.0, 0.55, 1.7) for _ in size])
     d.put("translation", [d.pick(0.0, 0.37, -0.61) for _ in size])
+
+
+@operands("ExtractImagePatches")
+def image_patches(d: Draw) -> None:
+    d.tensor("images", (d.size(), d.between(3, 6), d.between(3, 6), d.size()))
+    for name in ("ksizes", "strides", "rates"):
+        d.attr(name, (1, d.between(1, 2), d.between(1, 2), 1))
+
+
+@operands("ImageProjectiveTransformV3")
+def warp(d: Draw) -> None:
+    count = len(d.tensor("images", [d.size() for _ in range(4)]))
+    # Eighths are exact, so no pixel lies on the other side of a border by rounding.
+    affine = [[d.between(-24, 24) / 8 for _ in range(6)] for _ in range(d.pick(1, count))]
+    d.put("transforms", [[*row, 0, 0] for row in affine], constant=0.1)
+    d.put("output_shape", [d.size(), d.size()])
+    d.put("fill_value", d.between(0, 3))
+    d.attr("interpolation", d.pick("NEAREST", "BILINEAR"))
+    d.attr("fill_mode", d.pick("CONSTANT", "NEAREST", "REFLECT", "WRAP"))

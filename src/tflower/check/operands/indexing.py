@@ -220,3 +220,10 @@ def bincount(d: Draw) -> None:
     shape = d.tensor("arr", d.shape(1, 1), (0, 4)).shape
     d.put("size", d.size())
     d.tensor("weights", d.pick(shape, (0,)))
+
+
+@operands("DenseBincount")
+def dense_bincount(d: Draw) -> None:
+    shape = d.tensor("input", d.shape(1, 2), (0, 4)).shape
+    d.put("size", d.size())
+    d.tensor("weights", d.pick(shape, (0,)))

@@ -71,6 +71,7 @@ def cross(d: Draw) -> None:
 
 
 @operands("MatrixDeterminant", "MatrixInverse", "MatrixSolve", "MatrixTriangularSolve")
+@operands("LogMatrixDeterminant", "Cholesky")
 def square_system(d: Draw) -> None:
     batch, size = d.shape(0, 1), d.size()
     entries = [d.between(-4, 4) / 8 for _ in range(int(np.prod(batch)) * size * size)]
@@ -78,6 +79,17 @@ def square_system(d: Draw) -> None:
     d.put(d.definition.inputs[0].name, matrix, constant=0.1)
     if "Solve" in d.name:
         d.tensor("rhs", (*batch, size, d.size()))
+
+
+@operands("SparseTensorDenseMatMul")
+def sparse_times_dense(d: Draw) -> None:
+    d.only(FLOATS)
+    inner = d.tensor("b", d.shape(2, 2)).shape[d.attr("adjoint_b")]
+    shape = [d.size(), inner][:: -1 if d.attr("adjoint_a") else 1]
+    d.put("a_shape", shape, constant=1)
+    d.indices(
+        "a_indices", (len(d.tensor("a_values", d.shape(1, 1))), 2), np.maximum(shape, 1).tolist()
+    )
 
 
 @operands("MatrixBandPart")

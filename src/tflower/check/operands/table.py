@@ -22,6 +22,8 @@ _FAMILIES = [
     "linalg",
     "nn",
     "images",
+    "sampling",
+    "spectral",
     "control_flow",
 ]
 OPERANDS = OpTable("table of operands", "tflower.check.operands", _FAMILIES)

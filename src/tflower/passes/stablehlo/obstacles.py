@@ -32,14 +32,16 @@ def _is_lowerable(value: SSAValue) -> bool:
 
 
 def is_static(root: Operation) -> bool:
-    specs = {spec_of(result) for op in ir.walk(root) for result in op.results}
-    return all(spec.static_shape is not None for spec in specs)
+    types = {id(result.type): result.type for op in ir.walk(root) for result in op.results}
+    return all(spec_of_type(type_).static_shape is not None for type_ in types.values())
 
 
 def _no_lowering(op: Operation) -> Diagnostic:
     remedy = "state it in other ops with a rule of your own, or compute it outside the function"
-    if "Random" in op.name or op.name.endswith("TruncatedNormal"):
+    if any(word in op.name for word in ("Random", "TruncatedNormal", "Multinomial", "Shuffle")):
         remedy = "draw the numbers outside the function, and pass them in"
+        if "Stateless" not in op.name:
+            remedy += ", or use a stateless random op"
     return diagnose(op, f"has no lowering to StableHLO; {remedy}")
 
 

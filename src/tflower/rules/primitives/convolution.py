@@ -7,7 +7,8 @@ from typing import Any
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, dims, in_primitives, reshape
+from tflower.rules.primitives.static import Dims, dims, in_primitives, positions, reshape, transpose
+from tflower.rules.primitives.windows import window_padding
 
 
 def _grouped(shape: Dims) -> Dims:
@@ -35,3 +36,20 @@ def depthwise_filter_grad(
 ) -> Val:
     sizes = list(_grouped(dims(result_spec)))
     return reshape(tf.Conv2DBackpropFilter(input, sizes, out_backprop, **attrs), dims(result_spec))
+
+
+@in_primitives(tf.ExtractImagePatches)
+def image_patches(
+    images: Val, ksizes: Dims, strides: Dims, rates: Dims, padding: str, result_spec: Spec
+) -> Val:
+    """Two gathers. A convolution would spread a NaN, and take no integers."""
+    reach = [(size - 1) * rate + 1 for size, rate in zip(ksizes, rates, strict=True)]
+    x = tf.Pad(
+        images, [list(pair) for pair in window_padding(dims(images), reach, strides, padding)]
+    )
+    for axis in (2, 1):
+        grid = (dims(result_spec)[axis], ksizes[axis])
+        x = tf.GatherV2(
+            x, positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis], axis
+        )
+    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), dims(result_spec))

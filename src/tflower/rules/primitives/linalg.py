@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
@@ -75,17 +75,24 @@ def cross(a: Val, b: Val, /) -> Val:
     return turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1)
 
 
-def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
-    """Gaussian elimination with row exchanges: [upper triangle | right side], and determinants."""
+def _magnitude(x: Val) -> Val:
+    return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
+
+
+def _eliminated(
+    matrix: Val, rhs: Val | None, factor: Callable[[Val], Val] = lambda pivot: pivot
+) -> tuple[Val, Val]:
+    """Gaussian elimination with row exchanges: [upper triangle | right side], and determinants.
+
+    The determinants multiply the `factor` of each pivot.
+    """
     *batch, size, _ = dims(matrix)
     table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
     shape = (math.prod(batch), *dims(table)[-2:])
     rows = positions(shape[:2], 1)
 
     def clear_column(step: Val, table: Val, product: Val) -> list[Val]:
-        column = tf.GatherV2(table, step, 2)
-        complex_ = column.dtype in COMPLEX
-        sizes = tf.ComplexAbs(column, Tout=PARTS[column.dtype]) if complex_ else tf.Abs(column)
+        sizes = _magnitude(tf.GatherV2(table, step, 2))
         best = tf.ArgMax(tf.SelectV2(rows < step, -1, sizes), 1, output_type="i32")
         chosen = tf.ExpandDims(best, 1)
         order = tf.SelectV2(tf.Equal(rows, chosen), step, rows)
@@ -96,7 +103,7 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
         pivot = tf.GatherV2(column, step, 1)
         factors = tf.SelectV2(rows > step, tf.DivNoNan(column, tf.ExpandDims(pivot, 1)), 0)
         table -= tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
-        return [table, product * tf.SelectV2(tf.Equal(best, step), pivot, -pivot)]
+        return [table, product * factor(tf.SelectV2(tf.Equal(best, step), pivot, -pivot))]
 
     start = [reshape(table, shape), constant(1, matrix.dtype, shape[:1])]
     table, product = for_loop(size, clear_column, start) if size else start
@@ -123,3 +130,23 @@ def invert(input: Val, adjoint: bool) -> Val:
     shape = dims(input)
     unit = cast(tf.Equal(positions(shape, -1), positions(shape, -2)), input.dtype)
     return tf.MatrixSolve(input, broadcast(unit, shape), adjoint=adjoint)
+
+
+@in_primitives(tf.LogMatrixDeterminant)
+@widened
+def log_determinant(matrix: Val, /) -> list[Val]:
+    """The logarithms of the pivots are summed, since their product may overflow."""
+    triangle, sign = _eliminated(matrix, None, tf.Sign)
+    logarithms = tf.Log(_magnitude(tf.MatrixDiagPart(triangle)))
+    return [sign, cast(tf.Sum(logarithms, [-1]), matrix.dtype)]
+
+
+@in_primitives(tf.SparseTensorDenseMatMul)
+def sparse_times_dense(
+    a_indices: Val, a_values: Val, b: Val, adjoint_a: bool, adjoint_b: bool, result_spec: Spec
+) -> Val:
+    rows, columns = tf.Unpack(a_indices, num=2, axis=1)[:: -1 if adjoint_a else 1]
+    weights = tf.ExpandDims(widen(conj(a_values) if adjoint_a else a_values), 1)
+    taken = tf.GatherV2(conj(move_axis(b, 0, 1)) if adjoint_b else b, columns, 0)
+    product = tf.UnsortedSegmentSum(weights * widen(taken), rows, dims(result_spec)[0])
+    return cast(product, result_spec.dtype)

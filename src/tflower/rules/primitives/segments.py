@@ -8,7 +8,15 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, cast, dims, in_primitives, reshape, widened
+from tflower.rules.primitives.static import (
+    along,
+    cast,
+    dims,
+    in_primitives,
+    positions,
+    reshape,
+    widened,
+)
 
 
 def _sizes(ids: Val, count: int, rows: Val) -> Val:
@@ -70,3 +78,16 @@ def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
     amounts = reshape(weights, flat) if weights.spec.size else constant(1, weights.dtype, flat)
     bins = reshape(arr, flat)
     return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)
+
+
+@in_primitives(tf.DenseBincount)
+def dense_bincount(input: Val, weights: Val, binary_output: bool, result_spec: Spec) -> Val:
+    shape, (*rows, size) = dims(input), dims(result_spec)
+    is_weighted = weights.spec.size and not binary_output
+    bins = input + positions(shape, 0, input.dtype) * size if rows else input
+    counts = tf.UnsortedSegmentSum(
+        weights if is_weighted else constant(1, weights.dtype, shape),
+        tf.SelectV2((input >= 0) & (input < size), bins, -1),
+        math.prod(rows) * size,
+    )
+    return reshape(tf.Minimum(counts, 1) if binary_output else counts, dims(result_spec))

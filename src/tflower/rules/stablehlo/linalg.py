@@ -53,3 +53,10 @@ def triangular_solve(
         unit_diagonal=False,
         transpose_a=dialect_attr(f"<transpose {'ADJOINT' if adjoint else 'NO_TRANSPOSE'}>"),
     )
+
+
+@lowering(tf.Cholesky)
+@widened
+def cholesky(matrix: Val, /) -> Val:
+    # StableHLO leaves the upper triangle to the implementation.
+    return tf.MatrixBandPart(hlo("cholesky", [matrix], dims(matrix), lower=True), -1, 0)

@@ -116,6 +116,12 @@ def bincount(values: Given, size: Given, weights: Given) -> None:
         require_same_shapes(values, weights)
 
 
+@requirement("DenseBincount")
+def dense_bincount(values: Given, size: Given, weights: Given) -> None:
+    require_rank(values, 0, 1, 2)
+    bincount(values, size, weights)
+
+
 @requirement("Where")
 def where(condition: Given) -> None:
     require_min_rank(condition, 1)

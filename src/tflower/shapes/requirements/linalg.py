@@ -27,7 +27,7 @@ def cross(a: Given, _b: Given) -> None:
     require_that(a, a.shape[-1:] == (3,), "end in a size of 3")
 
 
-@requirement("MatrixInverse", "MatrixDeterminant")
+@requirement("MatrixInverse", "MatrixDeterminant", "LogMatrixDeterminant", "Cholesky")
 def square(x: Given) -> None:
     require_that(x, x.rank >= 2 and x.shape[-1] == x.shape[-2], "hold square matrices")
 
@@ -88,3 +88,10 @@ def from_diagonals(diagonal: Given, k: Given, *others: Given, result: Sizes | No
     require_scalars(*others)
     if result is not None:
         set_diagonals(Given("result", result), diagonal, k)
+
+
+@requirement("SparseTensorDenseMatMul")
+def sparse_times_dense(indices: Given, values: Given, shape: Given, _b: Given) -> None:
+    require_rank(values, 1)
+    require_shape(indices, [values.size, 2])
+    require_shape(shape, [2])

@@ -15,7 +15,10 @@ Sizes: TypeAlias = tuple[int, ...]
 REQUIREMENTS = OpTable(
     "requirement",
     "tflower.shapes.requirements",
-    ["elementwise", "reshaping", "slicing", "gathering", "linalg", "nn", "windows", "variables"],
+    [
+        *("elementwise", "reshaping", "slicing", "gathering", "linalg", "nn", "windows"),
+        *("variables", "sampling", "spectral"),
+    ],
 )
 requirement = REQUIREMENTS.register
 

@@ -219,3 +219,28 @@ def suppression(boxes: Given, scores: Given, most: Given, overlap: Given, floor:
     require_scalars(most, overlap, floor)
     require_at_least(most, 0)
     require(0 <= (overlap.known or (0,))[0] <= 1, "iou_threshold must be in [0, 1]")
+
+
+@requirement("ExtractImagePatches")
+def image_patches(_images: Given, *, ksizes: Sizes, strides: Sizes, rates: Sizes) -> None:
+    spatial = all(len(s) == 4 and s[0] == s[3] == 1 <= min(s) for s in (ksizes, strides, rates))
+    require(spatial, "ksizes, strides and rates must be [1, height, width, 1]")
+
+
+@requirement("ImageProjectiveTransformV3")
+def warp(
+    images: Given,
+    transforms: Given,
+    size: Given,
+    fill: Given,
+    *,
+    interpolation: str,
+    fill_mode: str,
+) -> None:
+    require(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
+    require(fill_mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP"), f"unknown mode {fill_mode}")
+    require_rank(images, 4)
+    require_shape(transforms, [1 if transforms.size == 8 else images.shape[0], 8])
+    require_shape(size, [2])
+    require_at_least(size, 1)
+    require_scalars(fill)

@@ -1,0 +1,39 @@
+"""Fourier transforms."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import Dims, dims, known, part
+from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering
+
+
+def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
+    fft_type = dialect_attr(f"<fft_type {kind}>")
+    return hlo("fft", [x], dims(result), result.dtype, fft_type=fft_type, fft_length=array(lengths))
+
+
+def _cropped(x: Val, sizes: Dims) -> Val:
+    for axis, size in enumerate(sizes, len(dims(x)) - len(sizes)):
+        x = part(x, axis, 0, size)
+    return x
+
+
+@lowering(tf.FFT, tf.FFT2D, tf.FFT3D, tf.IFFT, tf.IFFT2D, tf.IFFT3D)
+def fourier(input: Val, op_name: str) -> Val:
+    rank = int(op_name[-2]) if op_name.endswith("D") else 1
+    return _transformed(input, op_name.rstrip("23D"), dims(input)[-rank:], input.spec)
+
+
+@lowering(tf.RFFT, tf.RFFT2D, tf.RFFT3D)
+def fourier_of_reals(input: Val, fft_length: Val, result_spec: Spec) -> Val:
+    lengths = known(fft_length, "length")
+    return _transformed(_cropped(input, lengths), "RFFT", lengths, result_spec)
+
+
+@lowering(tf.IRFFT, tf.IRFFT2D, tf.IRFFT3D)
+def fourier_to_reals(input: Val, fft_length: Val, result_spec: Spec) -> Val:
+    lengths = known(fft_length, "length")
+    half = _cropped(input, (*lengths[:-1], lengths[-1] // 2 + 1))
+    return _transformed(half, "IRFFT", lengths, result_spec)
