@@ -24,6 +24,8 @@ NEVER_FOLDED = frozenset(
     {"Identity", "IdentityN", "StopGradient", "PreventGradient", "XlaClusterOutput"}
     | {"PlaceholderWithDefault"}
 )
+# As in `tf-opt`: a backend may have a generator of its own.
+_DRAWS = ("RandomUniform", "RandomNormal", "TruncatedNormal", "Multinomial")
 
 
 class _KnownOperand:
@@ -38,7 +40,7 @@ class _KnownOperand:
         if scalar is None or scalar.kind in ("float", "complex"):
             return None
         small = (self.spec.size or 0) <= MOST_KNOWN_INTS
-        return tuple(map(int, self._constant.elements())) if small else None
+        return self._constant.ints if small else None
 
 
 def _bytes_of(specs: Sequence[Spec]) -> int:
@@ -49,6 +51,8 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     """The results of an op on constant operands; None if it is better left to run time."""
     definition, results = definition_of(op), [spec_of(result) for result in op.results]
     if definition is None or definition.name in NEVER_FOLDED or not results or not is_pure(op):
+        return None
+    if definition.name.removeprefix("Stateless").startswith(_DRAWS):
         return None
     given = _bytes_of([constant.spec for constant in constants])
     if given > MOST_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):

@@ -102,3 +102,12 @@ func.func @gradient_barriers_stay() -> (tensor<f32>, tensor<f32>) {
   %b = "tf.PreventGradient"(%c) : (tensor<f32>) -> tensor<f32>
   return %a, %b : tensor<f32>, tensor<f32>
 }
+
+// CHECK-LABEL: @random_numbers_are_not_folded
+// CHECK: "tf.StatelessRandomNormal"
+func.func @random_numbers_are_not_folded() -> tensor<3xf32> {
+  %shape = "tf.Const"() {value = dense<3> : tensor<1xi32>} : () -> tensor<1xi32>
+  %seed = "tf.Const"() {value = dense<[1, 2]> : tensor<2xi32>} : () -> tensor<2xi32>
+  %drawn = "tf.StatelessRandomNormal"(%shape, %seed) : (tensor<1xi32>, tensor<2xi32>) -> tensor<3xf32>
+  return %drawn : tensor<3xf32>
+}
