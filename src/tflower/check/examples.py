@@ -33,7 +33,7 @@ def example_of(rule: Rule) -> str:
         if not listener.applied:
             return Trial(Kind.DECLINED, listener.obstacle)
         for op in reversed(ir.ops_in(function.body.block)[:-1]):
-            if is_pure(op) and not any(result.first_use for result in op.results):
+            if is_pure(op) and ir.is_unused(op):
                 ir.erase(op)
         # The search shrinks what it takes for a failure, which makes a good example too.
         text = f"// Before\n{before.rstrip()}\n// After\n{to_text(function).rstrip()}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from xdsl.dialects.builtin import DenseIntOrFPElementsAttr
@@ -74,6 +75,11 @@ class DenseAttr(Data[tuple[Spec, bytes | tuple[bytes, ...]]], BuiltinAttribute):
         """All elements in row-major order. Ask `can_be_listed` first: a splat may be huge."""
         stored = self.stored_elements()
         return stored * (self.spec.size or 0) if len(stored) == 1 else stored
+
+    @cached_property
+    def ints(self) -> tuple[int, ...]:
+        """`elements` of a small integer or bool constant, which passes ask for again and again."""
+        return tuple(map(int, self.elements()))
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> tuple[Spec, bytes | tuple[bytes, ...]]:

@@ -23,6 +23,7 @@ from tflower.dialect.errors import TflowerError, op_error, suggestion
 from tflower.dialect.types import Spec, is_tensor, spec_of_type
 
 _PRIVATE = StringAttr("private")
+_MAY_NAME = frozenset({SymbolRefAttr, ArrayAttr, FuncAttr, DictionaryAttr})
 _NO_ATTRS = DictionaryAttr({})
 
 
@@ -163,7 +164,7 @@ def _symbols_in(attr: Attribute) -> Iterator[str]:
 def referenced_symbols(op: Operation) -> list[str]:
     """The symbols that an op's own attributes name, once for each mention."""
     attrs = (*op.properties.values(), *op.attributes.values())
-    return [name for attr in attrs for name in _symbols_in(attr)]
+    return [name for attr in attrs if type(attr) in _MAY_NAME for name in _symbols_in(attr)]
 
 
 def _renamed(attr: Attribute, rename: Callable[[str], str]) -> Attribute:

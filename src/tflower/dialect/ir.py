@@ -203,14 +203,23 @@ def move(op: Operation, block: Block, before: Operation | None = None) -> None:
 def erase(op: Operation) -> None:
     """Remove an op and all that it holds. Afterwards its `parent` is None."""
     detach(op)
-    if op.regions or op._successors:
-        op.drop_all_references()
-    else:
-        for value, use in zip(op._operands, op._operand_uses, strict=False):
-            value.remove_use(use)
-        op._operand_uses = ()
-    # With its cycles cut, the op is freed at once, although the collector is paused.
+    _cut_links(op)
     op.results = _NO_VALUES
+
+
+def _cut_links(op: Operation) -> None:
+    """With its cycles cut, an op is freed at once, although the collector is paused."""
+    for value, use in zip(op._operands, op._operand_uses, strict=False):
+        value.remove_use(use)
+    op.parent, op._operand_uses = None, ()
+    if op._successors:
+        op.successors = ()
+    for region in op.regions:
+        region.parent = None
+        for block in blocks_in(region):
+            block.parent = None
+            for inner in ops_in(block):
+                _cut_links(inner)
 
 
 def types(values: Iterable[SSAValue]) -> tuple[Attribute, ...]:
@@ -278,6 +287,13 @@ def uses(value: SSAValue) -> list[tuple[Operation, int]]:
         found.append((use._operation, use._index))
         use = use._next_use
     return found
+
+
+def is_unused(op: Operation) -> bool:
+    for result in op.results:  # noqa: SIM110  (`all` takes three times as long)
+        if result.first_use is not None:
+            return False
+    return True
 
 
 def users(value: SSAValue) -> list[Operation]:

@@ -33,11 +33,11 @@ def _bind(block: Block, before: Operation, arguments: Sequence[SSAValue]) -> Non
 
 def replace_with_block(op: Operation, block: Block, arguments: Sequence[SSAValue] = ()) -> None:
     """Erase an op, and run a block in its place. The block is left empty."""
-    _forward(op, splice(block, op, arguments))
+    forward_results(op, splice(block, op, arguments))
 
 
-def _forward(op: Operation, values: Sequence[SSAValue]) -> None:
-    """Control tokens, which come last on either side, are dropped."""
+def forward_results(op: Operation, values: Sequence[SSAValue]) -> None:
+    """Erase an op, and use `values` for it. Control tokens, which come last, are dropped."""
     for result, value in zip(op.results, values, strict=False):
         if result.first_use is not None and not is_control(result):
             ir.replace_uses(result, cast_before(op, value, result.type))
@@ -86,4 +86,4 @@ def inline_body(call: Operation, body: Region) -> None:
     for op in ir.ops_in(blocks[0]):
         ir.move(op, head)
     region.insert_block_before([body.detach_block(block) for block in blocks[1:]], rest)
-    _forward(call, rest.args)
+    forward_results(call, rest.args)

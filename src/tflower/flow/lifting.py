@@ -156,7 +156,7 @@ def _bypass(op: Operation) -> None:
     for result, operand in pairs:
         if is_handle(result) or (result.type == operand.type and not spec_of(operand).ref):
             ir.replace_uses(result, operand)
-    if not any(result.first_use for result in op.results) and all(
+    if ir.is_unused(op) and all(
         spec_of(result).dtype == spec_of(operand).dtype for result, operand in pairs
     ):
         ir.erase(op)

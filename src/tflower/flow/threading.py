@@ -184,7 +184,8 @@ class CopyingSpecializer(Specializer):
 
     def __init__(self, symbols: Symbols, suffix: str, module: Operation) -> None:
         super().__init__(symbols, suffix)
-        mentions = Counter(name for op in ir.walk(module) for name in referenced_symbols(op))
+        ops = ir.walk(module) if len(ir.children(module)) > 1 else ()
+        mentions = Counter(name for op in ops for name in referenced_symbols(op))
         self._take_all(name for name, count in mentions.items() if count > 1)
 
     def _copied(self, copy: FuncOp) -> None:

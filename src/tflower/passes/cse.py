@@ -32,7 +32,7 @@ class Cse(Pass):
         for function in functions(module):
             merger.region(function.body, {})
             for op in reversed(ir.walk(function)):
-                if all(result.first_use is None for result in op.results) and _is_mergeable(op):
+                if ir.is_unused(op) and _is_mergeable(op):
                     ir.erase(op)
 
 

@@ -154,7 +154,7 @@ def drop_trivial_graph(op: Operation) -> bool:
     """A graph of no node, or of one island that it fetches, runs in order like any other code."""
     block = op.regions[0].block
     *nodes, _ = ir.ops_in(block)
-    fetched = all(any(result.first_use for result in node.results) for node in nodes)
+    fetched = not any(map(ir.is_unused, nodes))
     if [node.name for node in nodes] not in ([], ["tf_executor.island"]) or not fetched:
         return False
     for island in nodes:

@@ -44,7 +44,9 @@ class Inline(Pass):
     def run(self, module: ModuleOp) -> None:
         afterwards = parse_pipeline(self.default_pipeline)
         for scope in modules(module):
-            _Inliner(scope, self).run()
+            _drop_unreachable(scope)
+            if any(op.name in _CALLS or op.name in _DEVICE_REGIONS for op in ir.walk(scope)):
+                _Inliner(scope, self).run()
         for pass_ in afterwards:
             run_pass(pass_, module)
 
@@ -67,7 +69,6 @@ def _drop_unreachable(module: Operation) -> None:
 
 class _Inliner:
     def __init__(self, module: Operation, options: Inline) -> None:
-        _drop_unreachable(module)
         self._module, self._options = module, options
         self._functions = call_graph.own_functions(module)
         self._uses = Counter(call_graph.mentions(module))

@@ -153,7 +153,7 @@ def known_ints(value: SSAValue, depth: int = 0, known: _Known | None = None) -> 
     """What constants and static shapes say of an integer tensor's elements."""
     if (constant := constant_of(value)) is not None:
         small = (constant.spec.size or 0) <= MOST_KNOWN_INTS
-        return tuple(map(int, constant.elements())) if small else None
+        return constant.ints if small else None
     op = ir.producer(value)
     if op is None:
         # It may stand for an operand of the op that is being rewritten.

@@ -41,7 +41,12 @@ _OP = re.compile(
     re.ASCII,
 )
 _TYPES = rf"{TENSOR_TYPE}(?:, {TENSOR_TYPE})*+"
-_RETURN = re.compile(rf"{SPACE}((?:func\.)?return) ({_USES}) : ({_TYPES}){_LINE_END}", re.ASCII)
+_CONTROL = "!tf_executor.control"
+_END = re.compile(
+    rf"{SPACE}((?:func\.|tf_device\.)?return|tf_executor\.(?:fetch|yield)) ({_USES}) : "
+    rf"({_TYPES})((?:, {re.escape(_CONTROL)})*+){_LINE_END}",
+    re.ASCII,
+)
 _SIGNATURE = re.compile(
     rf": \(({_TYPES})?\) -> (?:({TENSOR_TYPE})|\(({_TYPES})?\))(?: (?=loc\()|$)", re.M
 )
@@ -142,7 +147,7 @@ class FastPath:
                 named = _positions(name or bindings, len(result_types) + bool(island))
                 if named is None or not values.keys().isdisjoint(named):
                     return offset
-                if waits and any(wait.type.name != "tf_executor.control" for wait in waits):
+                if waits and not _are_controls(waits):
                     return offset
                 op = create(cls, operands, result_types, properties, attributes, location, block)
                 if island:
@@ -151,20 +156,24 @@ class FastPath:
                 for key, position in named.items():
                     values[key] = results[position]
             offset = match.end()
-        return self._read_return(block, offset)
+        return self._read_terminator(block, offset)
 
-    def _read_return(self, block: Block, offset: int) -> int:
-        match = _RETURN.match(self._parser.text, offset)
+    def _read_terminator(self, block: Block, offset: int) -> int:
+        match = _END.match(self._parser.text, offset)
         types = match and self.known_types(match[3])
         if match is None or not types:
             return offset
-        operands = [v for name in match[2].split(", ") if (v := self._scopes.values.get(name))]
-        if not len(operands) == len(types) == match[2].count("%"):
+        names = match[2].split(", ")
+        operands = list(filter(None, map(self._scopes.values.get, names)))
+        data, controls = operands[: len(types)], operands[len(types) :]
+        if len(operands) != len(names) or [value.type for value in data] != types:
             return offset
-        if [operand.type for operand in operands] != types:
+        if len(controls) != match[4].count(",") or not _are_controls(controls):
             return offset
-        location = SourceLoc.at(self._parser.source, match.start(1))
-        ir.create(ReturnOp, operands, (), {}, {}, location, block)
+        cls = self._parser.ctx.get_op(match[1]) if "tf_" in match[1] else ReturnOp
+        ir.create(
+            cls, operands, (), {}, {}, SourceLoc.at(self._parser.source, match.start(1)), block
+        )
         return match.end()
 
     def read_header(self, offset: int) -> tuple[Header, int, int] | None:
@@ -287,6 +296,10 @@ def place_written(
         properties, attributes = {}, attributes | properties
     moved = {key: value for key, value in attributes.items() if key in inherent}
     return properties | moved, {key: a for key, a in attributes.items() if key not in moved}
+
+
+def _are_controls(values: Sequence[SSAValue]) -> bool:
+    return all(value.type.name == _CONTROL[1:] for value in values)
 
 
 def _positions(bindings: str | None, count: int) -> dict[str, int] | None:

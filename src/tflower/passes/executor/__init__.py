@@ -12,7 +12,7 @@ from tflower.dialect.errors import diagnose, raise_if_any
 from tflower.dialect.executor import IslandOp
 from tflower.dialect.functions import enclosing_function, symbol_name
 from tflower.flow.graphs import graphs_in, has_effect, prune
-from tflower.flow.inlining import replace_with_block
+from tflower.flow.inlining import forward_results, replace_with_block
 from tflower.passes.base import Pass
 
 
@@ -24,7 +24,10 @@ def _lift(graph: Operation) -> None:
     """Text order is an order that all edges allow, so control tokens can go."""
     block = graph.regions[0].block
     for island in ir.ops_in(block)[:-1]:
-        replace_with_block(island, island.regions[0].block)
+        *ops, end = ir.children(island)
+        for op in ops:
+            ir.move(op, block, island)
+        forward_results(island, ir.operands(end))
     replace_with_block(graph, block)
 
 

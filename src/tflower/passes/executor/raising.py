@@ -49,7 +49,7 @@ def raise_graph(graph: Operation) -> None:
 def _sweep(block: Block) -> None:
     """Delete the pivots, and the ops that were repeated where they are needed."""
     for op in reversed(ir.ops_in(block)[:-1]):
-        unused = all(result.first_use is None for result in op.results)
+        unused = ir.is_unused(op)
         if unused and (op.name == "tf.NoOp" or is_removable(op)):
             ir.erase(op)
         elif op.name in ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion"):

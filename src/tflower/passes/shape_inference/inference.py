@@ -48,9 +48,10 @@ def infer_shapes(
 
 def _has_vague_types(scope: Operation) -> bool:
     ops = ir.walk(scope)
-    args = [a for op in ops for r in op.regions for block in ir.blocks_in(r) for a in block.args]
-    specs = {*map(spec_of, args), *(spec_of(result) for op in ops for result in op.results)}
-    return not all(map(_is_exact, specs))
+    args = [a for op in ops if op.regions for block in ir.blocks_of(op) for a in block.args]
+    values = [*args, *(result for op in ops for result in op.results)]
+    one_of_each_type = {id(value.type): value for value in values}.values()
+    return not all(map(_is_exact, map(spec_of, one_of_each_type)))
 
 
 def _is_exact(spec: Spec) -> bool:

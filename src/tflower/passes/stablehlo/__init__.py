@@ -108,10 +108,12 @@ def _op_names(module: ModuleOp) -> set[str]:
 
 
 def _make_static(module: ModuleOp) -> None:
-    if any(map(find_composite, _op_names(module))):
+    names = _op_names(module)
+    if any(map(find_composite, names)):
         run_pass(ExpandComposites(), module)
         run_pass(MakeShapesStatic(), module)
-    if _CHECKS & _op_names(module):
+        names = _op_names(module)
+    if _CHECKS & names:
         run_pass(DropAssertions(), module)
         run_pass(MakeShapesStatic(), module)
     if not is_static(module):

@@ -39,6 +39,7 @@ from tflower.rules.primitives.static import reshape
 from tflower.rules.stablehlo import slicing
 
 _KEPT_ATTRS = ("tf.resource_name", ALIAS)
+_PURE = ("stablehlo.", "chlo.")
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",
@@ -96,10 +97,12 @@ def _make_scalar(user: Operation) -> None:
 def _erase_unused(function: FuncOp) -> None:
     """The driver does not know that the new ops are pure."""
     for op in reversed(ir.walk(function)):
-        if op.results and op.results[0].first_use is None:
-            is_pure = op.name.startswith(("stablehlo.", "chlo.")) or op.name in CONSTANT_OPS
-            if is_pure and all(result.first_use is None for result in op.results):
-                ir.erase(op)
+        if (
+            op.results
+            and ir.is_unused(op)
+            and (op.name.startswith(_PURE) or op.name in CONSTANT_OPS)
+        ):
+            ir.erase(op)
 
 
 def _convert(op: Operation) -> None:
