@@ -29,6 +29,7 @@ _BUILT_IN = {
     "tf-device-decompose-resource-ops-in-cluster": "resource_ops:DecomposeResourceOpsInCluster",
     "tf-decompose-collections": "collections:DecomposeCollections",
     "tf-decompose-optionals": "collections:DecomposeOptionals",
+    "tf-separate-branch-optionals": "branch_optionals:SeparateBranchOptionals",
     "tf-stack-ops-decomposition": "collections:DecomposeStacks",
     "tf-tensor-array-ops-decomposition": "collections:DecomposeTensorArrays",
     "tf-tensor-list-ops-decomposition": "collections:DecomposeTensorLists",

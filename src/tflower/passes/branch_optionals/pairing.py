@@ -1,0 +1,128 @@
+"""Proves that an optional was filled by a branch op with the same selector as its reader's.
+
+The proof walks back from the two values in step, through loops and the lists and optionals in
+which a gradient saves them. What it has met before it takes as proved, which is induction.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.ops import source_of
+from tflower.flow.view import Kind, region_flow
+
+BRANCH_OPS = ("tf.IfRegion", "tf.CaseRegion")
+_FLOW_OPS = (*BRANCH_OPS, "tf.WhileRegion")
+_ELEMENT = -1
+_DEEPEST = 32
+
+
+class _Part(NamedTuple):
+    """What lies inside a value: each step is an optional's component, or `_ELEMENT` of a list."""
+
+    value: SSAValue
+    path: tuple[int, ...] = ()
+
+    @property
+    def op_name(self) -> str:
+        op = ir.producer(self.value)
+        return "" if op is None else op.name
+
+    @property
+    def owner(self) -> Operation | Block:
+        return self.value.owner
+
+    @property
+    def position(self) -> int:
+        assert isinstance(self.value, OpResult | BlockArgument)
+        return self.value.index
+
+
+_Pair = tuple[_Part, _Part]
+
+
+def _unwrapped(part: _Part) -> _Part:
+    value, path = source_of(part.value), part.path
+    if (op := ir.producer(value)) is not None:
+        if op.name == "tf.OptionalGetValue":
+            return _unwrapped(_Part(op.operands[0], (_Part(value).position, *path)))
+        if op.name == "tf.OptionalFromValue" and path and 0 <= path[0] < len(op.operands):
+            return _unwrapped(_Part(op.operands[path[0]], path[1:]))
+    return _Part(value, path)
+
+
+def _selector(branching: Operation) -> _Part:
+    value = source_of(branching.operands[0])
+    op = ir.producer(value)
+    return _unwrapped(_Part(op.operands[0] if op and op.name == "tf.ToBool" else value))
+
+
+def _flow_op(part: _Part) -> Operation | None:
+    owner = part.owner
+    op = owner.parent_op() if isinstance(owner, Block) else owner
+    return op if op is not None and op.name in _FLOW_OPS else None
+
+
+def _sources(part: _Part) -> list[_Part] | None:
+    """All that a part may have come from, one op earlier."""
+    if (op := _flow_op(part)) is not None:
+        flow = region_flow(op)
+        if any(body.changes_carried_values for body in flow.bodies):
+            return None
+        rows = [body.yielded for body in flow.producers] + [flow.inputs] * (flow.kind is Kind.LOOP)
+        return [_Part(row[part.position], part.path) for row in rows]
+    operands = list(part.owner.operands) if isinstance(part.owner, Operation) else []
+    if part.op_name == "tf.TensorListPopBack":
+        return [_Part(operands[0], (_ELEMENT,) * part.position + part.path)]
+    if part.op_name == "tf.TensorListPushBack" and part.path[:1] == (_ELEMENT,):
+        return [_Part(operands[0], part.path), _Part(operands[1], part.path[1:])]
+    return None
+
+
+def _move_together(selector: _Part, held: _Part) -> bool:
+    if _flow_op(held) is not None:
+        return selector.owner is held.owner
+    if held.op_name == "tf.TensorListPopBack" and held.position:
+        is_beside = ir.block_of(selector.value) is ir.block_of(held.value)
+        return is_beside and (selector.op_name, selector.position) == (held.op_name, 1)
+    is_list = selector.path[:1] == (_ELEMENT,)
+    return is_list and (selector.op_name, selector.position) == (held.op_name, held.position)
+
+
+def _earlier(selector: _Part, held: _Part) -> list[_Pair] | None:
+    """The pairs from whose agreement that of this one follows."""
+    if (sources := _sources(held)) is None:
+        return None
+    if _move_together(selector, held):
+        own = _sources(selector)
+        return None if own is None else list(zip(own, sources, strict=True))
+    # Else one selector must serve for all that is held, so no loop may change it on the way.
+    op, home = _flow_op(held), ir.block_of(selector.value)
+    varies = op is not None and home is not None and op.is_ancestor(home)
+    return None if varies or _ELEMENT in selector.path else [(selector, s) for s in sources]
+
+
+def is_filled_in_step(optional: SSAValue, branching: Operation) -> bool:
+    """Whether all that fills `optional` lies in a branch op that chose as `branching` does."""
+    pending = [(_selector(branching), _Part(optional))]
+    seen: set[_Pair] = set()
+    while pending:
+        selector, held = map(_unwrapped, pending.pop())
+        if (selector, held) in seen or held.op_name in ("tf.OptionalNone", "tf.EmptyTensorList"):
+            continue
+        seen.add((selector, held))
+        if held.op_name == "tf.OptionalFromValue" and not held.path:
+            other = held.owner.parent_op()
+            is_alike = other is not None and other.name == branching.name
+            if not (other and is_alike and len(other.regions) == len(branching.regions)):
+                return False
+            if _selector(other) != selector:
+                return False
+        elif len(held.path) > _DEEPEST or (pairs := _earlier(selector, held)) is None:
+            return False
+        else:
+            pending += pairs
+    return True
