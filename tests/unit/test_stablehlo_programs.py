@@ -148,9 +148,42 @@ def in_a_loop(table, ids):
     return for_loop(length(rows), lambda i, total: total * 2 + tf.GatherV2(rows, i, 0), start)
 
 
+def embedding_bag(table, ids):
+    distinct, places = tf.Unique(ids)
+    bags = [0, 0, 1, 2, 2, 2]
+    means = tf.SparseSegmentMean(tf.GatherV2(table, distinct, 0), places, bags)
+    return means, summary(tf.SparseSegmentMeanGrad(means, places, bags, length(distinct)))
+
+
+def dealt_and_stitched(table, ids):
+    rows = tf.DynamicPartition(table, ids % 2, num_partitions=2)
+    places = tf.DynamicPartition(constant([5, 3, 1, 0, 2, 4]), ids % 2, num_partitions=2)
+    even, odd = map(length, rows)
+    return (
+        summary(tf.DynamicStitch(places, [rows[0] * 2, -rows[1]])),
+        summary(tf.Range(even, even + odd, 1)),
+    )
+
+
+def run_time_windows(table, ids):
+    """Some lie inside the table, some reach past its end, and some count from there."""
+    first, results = tf.GatherV2(ids, 0, 0), []
+    for start, stop in (first, first + 2), (first - 5, first - 2), (first - 3, first - 4):
+        bounds = [start, 1], [stop, 3], [1, 1]
+        window = tf.StridedSlice(table, *bounds)
+        results += summary(window), tf.StridedSliceGrad([6, 3], *bounds, window)
+    return *results, summary(tf.StridedSlice(table, [0], [first], [1], begin_mask=1))
+
+
+def counts_of_a_clamped_size(_table, ids):
+    size = tf.Minimum(4, tf.Maximum(4, tf.Max(ids, 0) + 1))
+    return tf.DenseBincount(ids, size, constant([], "f32"))
+
+
 @pytest.mark.parametrize(
     "body",
     [
+        *(embedding_bag, dealt_and_stitched, run_time_windows, counts_of_a_clamped_size),
         *(sparse_update, reductions, products_and_losses, rearranging, other_sources),
         *(one_row_broadcasts, gradient_of_a_mean, through_branches, in_a_loop),
     ],

@@ -8,7 +8,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import (
+    as_ints,
+    as_shape,
+    require,
+    require_in_range,
+    require_rank,
+    require_shape,
+)
 from tflower.kernels.precision import full_range, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -157,3 +164,23 @@ def max_pool_with_argmax(
     maxima = _maxima(windows, x)
     winners = _first_match(windows, x, maxima).astype(numpy_dtype(Targmax))
     return maxima, winners if include_batch_in_index else winners % max(x[:1].size, 1)
+
+
+@kernel("MaxPoolGradWithArgmax")
+def max_pool_grad_with_argmax(
+    x: Array,
+    dy: Array,
+    winners: Array,
+    *,
+    ksize: _Sizes,
+    strides: _Sizes,
+    padding: str,
+    include_batch_in_index: bool,
+) -> Array:
+    require_rank(x, 4, "the input")
+    require_shape(dy, _windows(ksize, strides, padding, (), "NHWC", x.shape).shape, "grad")
+    require_shape(winners, dy.shape, "argmax")
+    if not include_batch_in_index:
+        winners = winners + np.arange(len(x)).reshape(-1, 1, 1, 1) * x[:1].size
+    require_in_range(winners, x.size)
+    return np.bincount(winners.ravel(), widen(dy).ravel(), x.size).reshape(x.shape).astype(x.dtype)

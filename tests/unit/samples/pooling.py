@@ -38,7 +38,8 @@ def with_gradients(x, attrs):
         yield sample("MaxPoolGradV2", x, y, dy, *sizes, padding=padding)
         yield sample("MaxPoolGradGradV2", x, y, ddx, *sizes, padding=padding)
         for flag in (False, True):
-            yield sample("MaxPoolWithArgmax", x, include_batch_in_index=flag, **attrs)
+            yield (pool := sample("MaxPoolWithArgmax", x, include_batch_in_index=flag, **attrs))
+            yield sample("MaxPoolGradWithArgmax", x, dy, pool.run()[1], **pool.attrs)
         yield sample("MaxPoolWithArgmax", x, Targmax="i32", **attrs)
 
 

@@ -76,7 +76,7 @@ def convolution(d: Draw) -> None:
 @operands(
     *("AvgPool", "AvgPool3D", "AvgPoolGrad", "AvgPool3DGrad", "MaxPoolWithArgmax"),
     *(f"MaxPool{form}{grad}" for form in ("", "3D") for grad in ("", "Grad", "GradGrad")),
-    *("MaxPoolV2", "MaxPoolGradV2", "MaxPoolGradGradV2"),
+    *("MaxPoolV2", "MaxPoolGradV2", "MaxPoolGradGradV2", "MaxPoolGradWithArgmax"),
 )
 def pooling(d: Draw) -> None:
     d.only(FLOATS)
@@ -95,9 +95,11 @@ def pooling(d: Draw) -> None:
     _padding(d, image.ndim)
     if grads:
         (pooled,) = d.result_of(d.name.partition("Grad")[0], image, ksize=ksize, strides=strides)
-        if "Max" in d.name:
+        if "Max" in d.name and "Argmax" not in d.name:
             d.put("orig_output", pooled, constant=0.1)
         d.tensor("grad", pooled.shape if grads == 1 else image.shape)
+        if "Argmax" in d.name:
+            d.indices("argmax", pooled.shape, max(image[:1].size, 1))
 
 
 @operands("BiasAdd", "BiasAddV1")

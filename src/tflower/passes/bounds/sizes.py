@@ -55,6 +55,8 @@ def _bound(size: Size) -> int:
 class Sizes:
     def __init__(self) -> None:
         self._known: dict[SSAValue, tuple[Size, ...]] = {}
+        self.limits: dict[SSAValue, int] = {}
+        """For some padded vectors of indices, a number that all of those in use are below."""
 
     def __contains__(self, value: SSAValue) -> bool:
         return value in self._known

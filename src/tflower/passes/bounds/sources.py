@@ -92,11 +92,25 @@ def list_diff(site: Site, x: Tensor, y: Tensor) -> list[Rows]:
 @padded_form("DynamicPartition")
 def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows]:
     require(dims(data_of(partitions)) or isinstance(data, Val))
+    limit = _index_limit(data) if isinstance(data, Val) else None
     data, partitions = paired([data, partitions])
     shape = dims(data_of(partitions))
     rows = reshape(data_of(data), [math.prod(shape), *dims(data_of(data))[len(shape) :]])
     ids = reshape(filled(partitions, -1), [math.prod(shape)])
-    return [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
+    parts = [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
+    if limit is not None:
+        site.sizes.limits |= {dealt.data.value: limit for dealt in parts}
+    return parts
+
+
+def _index_limit(x: Val) -> int | None:
+    """The places by which partitions are stitched together again are dealt out of a range."""
+    if x.dtype != "i32" or x.rank != 1 or not dims(x)[0]:
+        return None
+    if (op := ir.producer(x.value)) is not None and op.name == "tf.Range":
+        start, limit, _ = (Val(operand).ints or (None,) for operand in op.operands)
+        return None if start[0] is None or limit[0] is None else max(start[0] + 1, limit[0])
+    return None if x.constant is None else int(max(x.constant.stored_elements())) + 1
 
 
 @padded_form("NonMaxSuppressionV3 NonMaxSuppressionV4")
@@ -179,7 +193,12 @@ def tile(site: Site, x: Tensor, multiples: Val) -> Rows:
 
 @padded_form("Range")
 def count_up(site: Site, start: Val, limit: Val, delta: Val) -> Rows:
+    require(known(delta, "delta") == (1,))
+    total = ir.producer(limit.value)
+    if start.value in site.sizes and total and total.name == "tf.AddV2":
+        require(total.operands[0] is start.value)
+        (most,), count = site.sizes.shape(Val(total.operands[1]))
+        return Rows(count_to(most, start.dtype) + start, count)
     (most,), end = site.sizes.shape(limit)
-    (first,), step = known(start, "start"), known(delta, "delta")
-    require(step == (1,))
+    (first,) = known(start, "start")
     return Rows(site.again(start, max(most, first), delta), end - first if first else end)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tflower.dialect.types import INTEGERS, UNSIGNED
+from tflower.dialect.types import INTEGERS, UNSIGNED, Spec, spec_of
 from tflower.passes.bounds.rows import (
     Rows,
     Tensor,
@@ -17,6 +17,7 @@ from tflower.passes.bounds.rows import (
     paired,
 )
 from tflower.passes.bounds.table import Site, padded_form
+from tflower.passes.bounds.windows import sliced_rows
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -131,8 +132,10 @@ def _keeps_rows_apart(site: Site, rank: int, operands: tuple[Val, ...]) -> bool:
 @padded_form("ExpandDims Squeeze Transpose ArgMax ArgMin Unpack OneHot Slice StridedSlice")
 @padded_form("Softmax LogSoftmax TopKV2")
 def row_by_row(site: Site, x: Tensor, *operands: Val) -> list[Rows]:
-    rows = _padded(x)
     _static(*operands)
+    if site.name == "StridedSlice" and isinstance(x, Val):
+        return [sliced_rows(site, x, *operands)]
+    rows = _padded(x)
     require(_keeps_rows_apart(site, _rank(x), operands))
     return [Rows(result, rows.count) for result in site.results(rows.data, *operands)]
 
@@ -255,3 +258,33 @@ def segments(site: Site, data: Tensor, ids: Tensor, number: Val) -> Tensor:
         return site.again(rows, kept, number)
     (most,), count = site.sizes.shape(number)
     return Rows(site.again(rows, kept, constant(most, number.dtype)), count)
+
+
+@padded_form("SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN")
+@padded_form("SparseSegmentSumWithNumSegments SparseSegmentMeanWithNumSegments")
+@padded_form("SparseSegmentSqrtNWithNumSegments")
+def sparse_segments(site: Site, data: Tensor, *operands: Val) -> Val:
+    """The indices name only rows in use."""
+    _static(*operands)
+    shape = dims(spec_of(site.op.results[0]))
+    return site.again(_padded(data).data, *operands, result_spec=Spec(data_of(data).dtype, shape))
+
+
+@padded_form("SparseSegmentSumGrad SparseSegmentMeanGrad SparseSegmentSqrtNGrad")
+def sparse_segments_grad(site: Site, dy: Val, indices: Val, ids: Val, number: Val) -> Rows:
+    _static(dy, indices, ids, number)
+    (most,), count = site.sizes.shape(number)
+    return Rows(site.again(dy, indices, ids, most), count)
+
+
+@padded_form("DynamicStitch ParallelDynamicStitch")
+def stitch(site: Site, indices: list[Tensor], data: list[Tensor]) -> Rows:
+    limits = [site.sizes.limits.get(data_of(places).value) for places in indices]
+    require(None not in limits)
+    first, bound = data_of(data[0]), max(limit or 0 for limit in limits)
+    whole, count = constant(0, first.dtype, (bound, *dims(first)[1:])), constant(0, "i32")
+    for places, rows in map(_skipping_spare_rows, indices, data):
+        targets = tf.ExpandDims(places, 1)
+        whole = tf.TensorScatterUpdate(whole, targets, rows, bad_indices_policy="IGNORE")
+        count = tf.Maximum(count, tf.Max(places, 0) + 1)
+    return Rows(whole, count)

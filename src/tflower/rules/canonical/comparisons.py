@@ -7,7 +7,15 @@ from collections.abc import Callable
 from tflower.dialect.types import NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import guard, has_rank, is_filled_with, is_static, require, same_type
+from tflower.rewrite.guards import (
+    guard,
+    has_rank,
+    is_filled_with,
+    is_integer,
+    is_static,
+    require,
+    same_type,
+)
 from tflower.rewrite.rules import Rewrite, decomposition, rule
 from tflower.rewrite.values import Const, Val
 
@@ -66,3 +74,18 @@ def truth_of_tensor(input: Val) -> Val:
     shape = input.shape or ()
     require(shape and (0 in shape or None not in shape), "it may or may not be empty")
     return constant(0 not in shape)
+
+
+@guard
+def is_at_least(floor: Const, ceiling: Const) -> bool:
+    return floor.rank == ceiling.rank == 0 and bool(floor.array >= ceiling.array)
+
+
+@rule
+def clamp_to_one_number(x: Val, floor: Const, ceiling: Const) -> Rewrite:
+    """This is how `bincount` with equal least and most lengths finds its size."""
+    return Rewrite(
+        tf.Minimum(tf.Maximum(x, floor), ceiling),
+        to=lambda: ceiling,
+        where=[is_integer(x), has_rank(x, 0), is_at_least(floor, ceiling)],
+    )

@@ -17,6 +17,7 @@ from tflower.rules.primitives.static import (
     dims,
     in_primitives,
     known,
+    positions,
     reshape,
     widened,
 )
@@ -91,6 +92,16 @@ def max_pool_with_argmax(
     if not include_batch_in_index:
         winners %= math.prod(dims(x)[1:])
     return [maxima, cast(winners, Targmax)]
+
+
+@in_primitives(tf.MaxPoolGradWithArgmax)
+def max_pool_grad_with_argmax(
+    input: Val, grad: Val, argmax: Val, include_batch_in_index: bool
+) -> Val:
+    shape, places = dims(input), argmax
+    if not include_batch_in_index:
+        places += positions(shape, 0, places.dtype) * math.prod(shape[1:])
+    return reshape(tf.UnsortedSegmentSum(grad, places, math.prod(shape)), shape)
 
 
 @in_primitives(tf.MaxPool3DGrad)

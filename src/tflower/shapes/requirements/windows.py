@@ -110,7 +110,7 @@ def pool(x: Given, *geometry: Given, attrs: _Attrs) -> None:
     _pooled(x, geometry, attrs)
 
 
-@requirement("MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad")
+@requirement("MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradWithArgmax")
 def max_pool_grad(x: Given, y: Given, dy: Given, *geometry: Given, attrs: _Attrs) -> None:
     require_shape(y, _pooled(x, geometry, attrs) or y.shape)
     require_same_shapes(y, dy)
