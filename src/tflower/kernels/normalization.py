@@ -116,3 +116,12 @@ def local_response_grad(
     require_same_shapes(dy, x, y)
     norm = bias + alpha * _neighbour_sums(x * x, depth_radius)
     return dy * norm**-beta - 2 * alpha * beta * x * _neighbour_sums(dy * y / norm, depth_radius)
+
+
+@kernel("AdjustContrastv2")
+@widened
+def adjust_contrast(images: Array, factor: Array) -> Any:
+    require(images.ndim >= 3, "the images must have rank 3 or more")
+    require(factor.ndim == 0, "contrast_factor must be a scalar")
+    mean = images.sum(axis=(-3, -2), keepdims=True) / (images.shape[-3] * images.shape[-2])
+    return (images - mean) * factor + mean

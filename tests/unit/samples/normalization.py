@@ -43,3 +43,6 @@ def samples():
         yield forward
         yield sample("LRNGrad", rand(*x.shape, dtype=dtype), x, *forward.run(), **attrs)
     yield rejected("LRN", rand(2, 3))
+    yield sample("AdjustContrastv2", rand(2, 3, 4, 3), 1.5)
+    yield sample("AdjustContrastv2", rand(3, 4, 1), -0.5)
+    yield rejected("AdjustContrastv2", rand(3, 4), 1.5)

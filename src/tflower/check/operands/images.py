@@ -79,3 +79,9 @@ def warp(d: Draw) -> None:
     d.put("fill_value", d.between(0, 3))
     d.attr("interpolation", d.pick("NEAREST", "BILINEAR"))
     d.attr("fill_mode", d.pick("CONSTANT", "NEAREST", "REFLECT", "WRAP"))
+
+
+@operands("AdjustContrastv2")
+def adjust_contrast(d: Draw) -> None:
+    d.tensor("images", d.shape(3, 4))
+    d.tensor("contrast_factor", ())

@@ -25,19 +25,24 @@ from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 
-_CHECKS = frozenset({"tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"})
+_DROPPED = {
+    **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
+    **dict.fromkeys(("tf.Print", "tf.PrintV2"), "print"),
+}
+"""What each does that StableHLO cannot."""
 
 
 @dataclass(frozen=True)
 class DropAssertions(Pass):
-    """Remove Assert and CheckNumerics ops, with a warning for each."""
+    """Remove Assert, CheckNumerics and Print ops, with a warning for each."""
 
     name = "tf-drop-assertions"
 
     def run(self, module: ModuleOp) -> None:
         for op in ir.walk(module):
-            if op.name in _CHECKS and FAILURE not in op.attributes:
-                warn(diagnose(op, "is dropped, since StableHLO cannot stop a program", "warning"))
+            if op.name in _DROPPED and FAILURE not in op.attributes:
+                cause = f"StableHLO cannot {_DROPPED[op.name]}"
+                warn(diagnose(op, f"is dropped, since {cause}", "warning"))
                 ir.replace(op, ir.operands(op)[: len(op.results)])
 
 
@@ -113,7 +118,7 @@ def _make_static(module: ModuleOp) -> None:
         run_pass(ExpandComposites(), module)
         run_pass(MakeShapesStatic(), module)
         names = _op_names(module)
-    if _CHECKS & names:
+    if not names.isdisjoint(_DROPPED):
         run_pass(DropAssertions(), module)
         run_pass(MakeShapesStatic(), module)
     if not is_static(module):

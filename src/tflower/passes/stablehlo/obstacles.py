@@ -54,7 +54,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         if (definition := definition_of(op)) is not None
         and op.results
         and not has_lowering(op.name)
-        and definition.name not in (*PADDED_FORMS, "CheckNumerics", "CheckNumericsV2")
+        and definition.name not in (*PADDED_FORMS, "CheckNumerics", "CheckNumericsV2", "Print")
         and not any("func" in attr.kind for attr in definition.attrs.values())
         and all(
             spec.dtype in DTYPES and not spec.ref

@@ -105,3 +105,10 @@ def local_response_grad(
 ) -> Val:
     norm = bias + alpha * _neighbour_sums(x * x, depth_radius)
     return dy * norm**-beta - 2 * alpha * beta * x * _neighbour_sums(dy * y / norm, depth_radius)
+
+
+@in_primitives(tf.AdjustContrastv2)
+@widened
+def adjust_contrast(images: Val, factor: Val, /) -> Val:
+    mean = tf.Mean(images, [-3, -2], keep_dims=True)
+    return (images - mean) * factor + mean

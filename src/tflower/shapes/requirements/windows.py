@@ -244,3 +244,9 @@ def warp(
     require_shape(size, [2])
     require_at_least(size, 1)
     require_scalars(fill)
+
+
+@requirement("AdjustContrastv2")
+def adjust_contrast(images: Given, factor: Given) -> None:
+    require(images.rank >= 3, "'images' must have rank 3 or more")
+    require_scalars(factor)
