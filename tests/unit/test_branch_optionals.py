@@ -8,7 +8,7 @@ from tflower import Spec, if_else, tf
 from tflower.dialect.errors import collecting_warnings
 
 SEPARATE = "tf-separate-branch-optionals"
-PIPELINE = f"tf-leave-executor,tf-functional-control-flow-to-regions,inline{{all}},{SEPARATE}"
+PIPELINE = f"tf-leave-executor,tf-functional-control-flow-to-regions,inline{{all}},cse,{SEPARATE}"
 X = np.float32([[0.5, -0.7, 1.1], [0.3, 0.2, -0.4]])
 W = np.arange(9, dtype="f").reshape(3, 3) / 5 - 1
 

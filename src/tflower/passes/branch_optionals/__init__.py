@@ -21,6 +21,7 @@ from tflower.flow.entries import entry_functions
 from tflower.flow.webs import FORWARDERS, Web, Webs, family_of
 from tflower.passes.base import Pass
 from tflower.passes.branch_optionals.pairing import BRANCH_OPS, is_filled_in_step
+from tflower.passes.collections import _unshare_blanks
 
 _FILL, _EMPTY, _READ = "tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGetValue"
 _PASSING = (*FORWARDERS, "tf.WhileRegion", "tf.Yield")
@@ -51,6 +52,7 @@ def _inside(web: Web) -> set[Web]:
 
 def _separate_outermost(scope: Operation) -> bool:
     """What a shared optional holds is mixed up too, until that one is separated."""
+    _unshare_blanks(scope)
     webs = Webs(Symbols(scope), ("list", "optional"), "_separated")
     webs.add_entries(entry_functions(scope))
     inside = {web: _inside(web) for web in webs.all()}
@@ -58,6 +60,7 @@ def _separate_outermost(scope: Operation) -> bool:
     held = {inner for web in shared for inner in inside[web]}
     members = webs.members()
     exposed = {web for value, web in members if _is_exposed(value)}
+    exposed |= {web for web in inside if _is_mixed(web)}
     held |= exposed.union(*(inside[web] for web in exposed))
     plans = {web: ways for web in shared if web not in held and (ways := _ways(web))}
     for value, web in members:
@@ -78,6 +81,11 @@ def _is_exposed(value: SSAValue) -> bool:
     if isinstance(value.owner.parent_op(), FuncOp) and ir.producer(value) is None:
         return True
     return not all(family_of(user.name) or user.name in _PASSING for user in ir.users(value))
+
+
+def _is_mixed(web: Web) -> bool:
+    """The reads of what lies in both a list and an optional are not all found."""
+    return any(family_of(op.name) not in (None, web.family) for op in web.ops)
 
 
 def _is_empty(value: SSAValue) -> bool:
