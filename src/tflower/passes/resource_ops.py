@@ -20,12 +20,22 @@ RULES = RuleSet(optimizers, variables)
 
 
 def decompose_resource_ops(
-    module: ModuleOp, roots: list[Operation], simplify: bool, unique_indices: bool
+    module: ModuleOp,
+    roots: list[Operation],
+    simplify: bool,
+    unique_indices: bool,
+    keep_types: bool = False,
 ) -> list[Diagnostic]:
-    """Returns an error for each op that had to stay."""
+    """Returns an error for each op that had to stay. The lone passes `keep_types`."""
     rules = RuleSet(RULES, folds) if simplify else RULES
     driver = Driver(rules, simplify=simplify, settings={"unique_indices": unique_indices})
     outcome = driver.run(roots)
+    if not keep_types and any(op.name == "tf.VariableShape" for op in outcome.declined):
+        from tflower.passes.shape_inference import infer_shapes
+
+        # In a raw export, the handles that come out of a loop do not say what they hold.
+        if infer_shapes(module):
+            outcome = driver.run(roots)
     if any(op.name in _REF_OPS for root in roots for op in ir.walk(root)):
         from tflower.passes.refs import refs_to_resources
 
@@ -52,7 +62,8 @@ class DecomposeResourceOps(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        _warn_of(decompose_resource_ops(module, [*functions(module)], True, self.unique_indices))
+        roots: list[Operation] = [*functions(module)]
+        _warn_of(decompose_resource_ops(module, roots, True, self.unique_indices, keep_types=True))
 
 
 @dataclass(frozen=True)
@@ -67,7 +78,7 @@ class DecomposeResourceOpsInCluster(Pass):
 
     def run(self, module: ModuleOp) -> None:
         roots = [root for scope in modules(module) for root in _clusters_and_callees(scope)]
-        _warn_of(decompose_resource_ops(module, roots, False, self.unique_indices))
+        _warn_of(decompose_resource_ops(module, roots, False, self.unique_indices, keep_types=True))
 
 
 def _clusters_and_callees(module: Operation) -> list[Operation]:
