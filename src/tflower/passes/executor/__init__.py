@@ -8,12 +8,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.errors import diagnose, raise_if_any
+from tflower.dialect.errors import diagnose, raise_if_any, warn
 from tflower.dialect.executor import IslandOp
 from tflower.dialect.functions import enclosing_function, symbol_name
+from tflower.dialect.types import spec_of
 from tflower.flow.graphs import graphs_in, has_effect, prune
 from tflower.flow.inlining import forward_results, replace_with_block
 from tflower.passes.base import Pass
+from tflower.passes.executor.snapshots import stale_reads
 
 
 def _routing_nodes(graph: Operation) -> list[Operation]:
@@ -29,6 +31,12 @@ def _lift(graph: Operation) -> None:
             ir.move(op, block, island)
         forward_results(island, ir.operands(end))
     replace_with_block(graph, block)
+
+
+def _warn_of_stale_reads(graph: Operation) -> None:
+    if any(spec_of(result).ref for node in ir.children(graph) for result in node.results):
+        for diagnostic in stale_reads(graph):
+            warn(diagnostic)
 
 
 def _raise(graph: Operation) -> None:
@@ -108,6 +116,7 @@ class LeaveExecutor(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for graph in graphs_in(module):
+            _warn_of_stale_reads(graph)
             if _routing_nodes(graph):
                 _raise(graph)
             else:
