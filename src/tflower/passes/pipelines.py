@@ -53,7 +53,8 @@ class MakeShapesStatic(Pass):
     is_pipeline = True
 
     def run(self, module: ModuleOp) -> None:
-        from tflower.passes.collections import Guesses, refine_collections
+        from tflower.passes.collections import refine_collections
+        from tflower.passes.collections.refining import Guesses
         from tflower.passes.shape_inference import infer_shapes
 
         _run(module, "tf-shape-inference thorough")
@@ -166,7 +167,7 @@ class LowerToPure(_StatePipeline):
         _run(module, "tf-bypass-identities")
         rotate_loops(module)
         if had_collections := _has_collections(module):
-            _run(module, "tf-make-shapes-static")
+            _run(module, "tf-separate-branch-optionals", "tf-make-shapes-static")
             found += self.decompose_collections(module)
         # Where a collection is left, the ops that take it have been reported.
         dtypes = _RESOURCES if had_collections and _has_collections(module) else HANDLES

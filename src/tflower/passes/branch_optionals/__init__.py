@@ -21,7 +21,7 @@ from tflower.flow.entries import entry_functions
 from tflower.flow.webs import FORWARDERS, Web, Webs, family_of
 from tflower.passes.base import Pass
 from tflower.passes.branch_optionals.pairing import BRANCH_OPS, is_filled_in_step
-from tflower.passes.collections import _unshare_blanks
+from tflower.passes.collections.blanks import unshare_blanks
 
 _FILL, _EMPTY, _READ = "tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGetValue"
 _PASSING = (*FORWARDERS, "tf.WhileRegion", "tf.Yield")
@@ -52,7 +52,7 @@ def _inside(web: Web) -> set[Web]:
 
 def _separate_outermost(scope: Operation) -> bool:
     """What a shared optional holds is mixed up too, until that one is separated."""
-    _unshare_blanks(scope)
+    unshare_blanks(scope)
     webs = Webs(Symbols(scope), ("list", "optional"), "_separated")
     webs.add_entries(entry_functions(scope))
     inside = {web: _inside(web) for web in webs.all()}

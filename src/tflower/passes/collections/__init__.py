@@ -17,36 +17,23 @@ from tflower.dialect.functions import Symbols, functions, make_private, modules
 from tflower.flow.entries import entry_functions
 from tflower.flow.webs import Family, Webs
 from tflower.passes.base import Pass
+from tflower.passes.collections.blanks import _BLANKS, _STARTERS, unshare_blanks
 from tflower.passes.collections.planning import Planner
 from tflower.passes.collections.refining import Guesses, refine_reads
 from tflower.passes.collections.rewriting import Rewriter
 
 _ALL: tuple[Family, ...] = ("array", "stack", "list", "optional")
-_BLANKS = ("tf.EmptyTensorList", "tf.TensorListReserve", "tf.OptionalNone")
-_STARTERS = ("PushBack", "SetItem", "IntoExistingList", "Resize", "OptionalGetValue")
-
-__all__ = ["Guesses", "refine_collections"]
 
 
 def _analyses(
     module: Operation, families: Sequence[Family], suffix: str
 ) -> Iterator[tuple[Webs, list[FuncOp]]]:
     if "list" in families or "optional" in families:
-        _unshare_blanks(module)
+        unshare_blanks(module)
     for scope in modules(module):
         webs, entries = Webs(Symbols(scope), families, suffix), entry_functions(scope)
         webs.add_entries(entries)
         yield webs, entries
-
-
-def _unshare_blanks(module: Operation) -> None:
-    """One empty list often starts many, which need not have one shape or capacity."""
-    for op in (op for function in functions(module) for op in ir.walk(function)):
-        if op.name in _BLANKS:
-            for user, index in ir.uses(op.results[0])[:-1]:
-                passes_on = user.name in FORMS or user.next_op is None
-                if passes_on or user.name.endswith(_STARTERS):
-                    ir.set_operand(user, index, ir.clone(op, {}, op.parent, op).results[0])
 
 
 @dataclass(frozen=True)
