@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from tflower import Spec, Val, build_module, for_loop, if_else, run_pipeline, tf
 from tflower.dialect import ir
-from tflower.dialect.functions import Symbols
+from tflower.dialect.symbols import Symbols
 
 SIZES = (1_000, 10_000)
 MOST_RATIO_GROWTH, MOST_TIME_GROWTH = 1.1, 2.0

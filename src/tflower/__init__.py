@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from tflower.rewrite.building import build_module
     from tflower.rewrite.composites import composite
     from tflower.rewrite.control import for_loop, if_else, while_loop
+    from tflower.rewrite.decompositions import decomposition
     from tflower.rewrite.emitter import constant
     from tflower.rewrite.gradients import gradient, no_gradient
     from tflower.rewrite.guards import (
@@ -41,7 +42,8 @@ if TYPE_CHECKING:
         require,
         same_type,
     )
-    from tflower.rewrite.rules import Rewrite, RuleSet, decomposition, rule
+    from tflower.rewrite.pattern_rules import Rewrite, rule
+    from tflower.rewrite.rules import RuleSet
     from tflower.rewrite.shaping import sum_to
     from tflower.rewrite.user_kernels import kernel
     from tflower.rewrite.values import Const, Val
@@ -120,6 +122,7 @@ _HOMES = {
     "rewrite.building": ("build_module",),
     "rewrite.composites": ("composite",),
     "rewrite.control": ("for_loop", "if_else", "while_loop"),
+    "rewrite.decompositions": ("decomposition",),
     "rewrite.emitter": ("constant",),
     "rewrite.gradients": ("gradient", "no_gradient"),
     "rewrite.guards": (
@@ -135,7 +138,8 @@ _HOMES = {
         "require",
         "same_type",
     ),
-    "rewrite.rules": ("Rewrite", "RuleSet", "decomposition", "rule"),
+    "rewrite.pattern_rules": ("Rewrite", "rule"),
+    "rewrite.rules": ("RuleSet",),
     "rewrite.shaping": ("sum_to",),
     "rewrite.user_kernels": ("kernel",),
     "rewrite.values": ("Const", "Val"),

@@ -11,8 +11,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, SSAValue
 
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import Symbols, body_of
+from tflower.dialect.functions import body_of
 from tflower.dialect.locations import node_name
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
 from tflower.passes.shape_inference import infer_shapes
 from tflower.passes.shape_inference.solver import Fact

@@ -10,7 +10,8 @@ from tflower.check.gradients import judge
 from tflower.check.programs import Program
 from tflower.check.search import Kind
 from tflower.dialect import ir
-from tflower.dialect.functions import Symbols, make_private, symbol_name
+from tflower.dialect.functions import make_private, symbol_name
+from tflower.dialect.symbols import Symbols
 from tflower.engines.random_inputs import random_inputs
 
 

@@ -8,7 +8,6 @@ from tflower import Spec, if_else, tf
 from tflower.dialect.errors import collecting_warnings
 
 SEPARATE = "tf-separate-branch-optionals"
-PIPELINE = f"tf-leave-executor,tf-functional-control-flow-to-regions,inline{{all}},cse,{SEPARATE}"
 X = np.float32([[0.5, -0.7, 1.1], [0.3, 0.2, -0.4]])
 W = np.arange(9, dtype="f").reshape(3, 3) / 5 - 1
 
@@ -48,7 +47,7 @@ def test_gradients_stay_those_of_tensorflow(model):
     concrete = gradient.get_concrete_function(*map(tfp.constant, (X, W, True)))
     module = tflower.import_function(concrete).module
     with collecting_warnings():
-        tflower.run_pipeline(module, f"{PIPELINE},tf-lower-to-stablehlo")
+        tflower.run_pipeline(module, "tf-lower-to-stablehlo")
     for p in (np.array(True), np.array(False)):
         actual = tflower.run(module, {"arg0": X, "arg1": W, "arg2": p}, engine="xla")["result0"]
         np.testing.assert_allclose(actual, concrete(*map(tfp.constant, (X, W, p))), 1e-4, 1e-5)

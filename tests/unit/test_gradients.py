@@ -35,7 +35,8 @@ from tflower import (
 from tflower.check.gradients import check_gradients, subjects
 from tflower.check.verdicts import Effort
 from tflower.dialect import ir
-from tflower.dialect.functions import Symbols, arg_attrs
+from tflower.dialect.functions import arg_attrs
+from tflower.dialect.symbols import Symbols
 from tflower.passes.gradients import Gradients
 from tflower.rewrite.gradients import find_gradient
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tflower.dialect.functions import Symbols
+from tflower.dialect.symbols import Symbols
 from tflower.passes.shape_inference import infer_shapes, steps
 from tflower.text.parser import parse
 from tflower.text.printer import to_text

@@ -11,18 +11,17 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.functions import (
-    Symbols,
     arg_attrs,
     enclosing_function,
     functions,
     is_public,
     make_return,
-    referenced_symbols,
     set_arg_attrs,
     symbol_name,
     sync_signature,
 )
 from tflower.dialect.ops import make_op
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, Spec, is_tensor, spec_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, spec_of_array, to_constant
 

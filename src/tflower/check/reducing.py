@@ -15,7 +15,8 @@ from tflower.check.cutting import Cutter, inner_ops
 from tflower.check.snapshots import entry_names, run_anywhere
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import functions, referenced_symbols
+from tflower.dialect.functions import functions
+from tflower.dialect.symbols import referenced_symbols
 from tflower.engines.random_inputs import random_inputs
 from tflower.kernels.tensors import Array
 from tflower.text.parser import parse

@@ -27,8 +27,9 @@ from tflower.engines.errors import CannotRunError, NoKernel
 from tflower.engines.running import run
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import Listener, listening
+from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Node
-from tflower.rewrite.rules import PatternRule, Rule, RuleSet
+from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.rules.stablehlo.building import LOWERING_PREFIX
 from tflower.text.printer import to_text

@@ -15,7 +15,8 @@ from tflower.cli.pictures import ADDED_FILL, REMOVED_FILL, Picture
 from tflower.cli.progress import step
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import Symbols, functions
+from tflower.dialect.functions import functions
+from tflower.dialect.symbols import Symbols
 from tflower.passes.manager import run_pipeline
 from tflower.text.files import read_source, replacing
 from tflower.text.parser import parse_source

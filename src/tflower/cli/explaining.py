@@ -15,8 +15,9 @@ from tflower.cli.rule_names import home_of
 from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic
 from tflower.rewrite.listeners import Listener
+from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Bindings, match_node
-from tflower.rewrite.rules import PatternRule, Rule
+from tflower.rewrite.rules import Rule
 from tflower.rules.catalog import added_rules
 
 _MISSES_SHOWN, _MISSES_SHOWN_OF_A_NAMED_RULE = 3, 20

@@ -11,7 +11,8 @@ from tflower.dialect.variables import VARIABLE_OPS
 from tflower.kernels.table import KERNELS
 from tflower.rewrite.composites import composites
 from tflower.rewrite.gradients import added_gradients, builtin_gradients
-from tflower.rewrite.rules import PatternRule, Rule
+from tflower.rewrite.pattern_rules import PatternRule
+from tflower.rewrite.rules import Rule
 from tflower.rules.buffers import COLLECTION_RULES
 from tflower.rules.stablehlo.building import LOWERING_PREFIX
 from tflower.shapes.table import SHAPES

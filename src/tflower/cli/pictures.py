@@ -10,9 +10,10 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import Commutative
 
 from tflower.dialect import ir
-from tflower.dialect.functions import arg_attrs, referenced_symbols, symbol_name
+from tflower.dialect.functions import arg_attrs, symbol_name
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, constant_of, definition_of
+from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import is_tensor, spec_of
 
 _STATE, _FAINT, _LINE = "#c2570c", "#6b7280", "#4b5563"

@@ -17,9 +17,10 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.device import ValueTerminator
 from tflower.dialect.dominance import dominator_tree
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.functions import Symbols, symbol_name
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import OpenOp, TFOp, attr_value
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of_type
 
 if TYPE_CHECKING:

@@ -13,8 +13,9 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
-from tflower.dialect.functions import Symbols, symbol_name
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
 from tflower.dialect.variables import VARIABLE_OPS
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError

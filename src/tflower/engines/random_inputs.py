@@ -9,8 +9,8 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.functions import Symbols
 from tflower.dialect.ops import attr_value, definition_of, group_operands
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry, is_variable

@@ -10,7 +10,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect.attributes import to_python
 from tflower.dialect.errors import diagnose, op_error
-from tflower.dialect.functions import Symbols, arg_attrs, result_attrs
+from tflower.dialect.functions import arg_attrs, result_attrs
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.store import VARIABLE_PREFIX

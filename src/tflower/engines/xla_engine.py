@@ -13,7 +13,8 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import diagnose
-from tflower.dialect.functions import functions, referenced_symbols, symbol_name
+from tflower.dialect.functions import functions, symbol_name
+from tflower.dialect.symbols import referenced_symbols
 from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.engines.table import Job
 from tflower.text.printer import to_text

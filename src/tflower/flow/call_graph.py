@@ -9,7 +9,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.functions import referenced_symbols, symbol_name
+from tflower.dialect.functions import symbol_name
+from tflower.dialect.symbols import referenced_symbols
 
 Edges = Mapping[str, Sequence[str]]
 
@@ -22,7 +23,7 @@ def mentions(root: Operation) -> list[str]:
     return [name for op in (root, *ir.walk(root)) for name in referenced_symbols(op)]
 
 
-def own_functions(module: Operation) -> dict[str, FuncOp]:
+def functions_by_name(module: Operation) -> dict[str, FuncOp]:
     """The functions and declarations of a module, without those of nested modules."""
     ops = ir.ops_in(module.regions[0].block)
     return {symbol_name(op): op for op in ops if isinstance(op, FuncOp)}

@@ -6,7 +6,8 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.functions import functions, is_public, referenced_symbols, symbol_name
+from tflower.dialect.functions import functions, is_public, symbol_name
+from tflower.dialect.symbols import referenced_symbols
 
 _ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 

@@ -11,8 +11,9 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import Symbols, symbol_name
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import insert_op, make_op
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import refine, spec_of
 from tflower.dialect.variables import variable_name
 from tflower.flow.accesses import (

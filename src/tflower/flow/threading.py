@@ -18,15 +18,14 @@ from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
-    Symbols,
     arg_attrs,
     is_public,
-    referenced_symbols,
     result_attrs,
     set_arg_attrs,
     set_result_attrs,
     sync_signature,
 )
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.flow.view import Body, Flow, Kind
 
 _T = TypeVar("_T")

@@ -11,7 +11,8 @@ from xdsl.ir import Block, BlockArgument, Operation, Region, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.calls import FORMS, Kind, callee_names
-from tflower.dialect.functions import Symbols, body_of, symbol_name, terminator_of
+from tflower.dialect.functions import body_of, symbol_name, terminator_of
+from tflower.dialect.symbols import Symbols
 
 __all__ = ["Body", "Flow", "Kind", "flow_of", "region_flow"]
 

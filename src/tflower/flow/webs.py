@@ -12,8 +12,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
 from tflower.dialect.errors import Diagnostic, diagnose, op_error
-from tflower.dialect.functions import Symbols
 from tflower.dialect.ops import attr_value, source_of
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import HANDLES, spec_of
 from tflower.flow.threading import CHANGING_CONDITION, Specializer
 from tflower.flow.view import Body, Flow, Kind, flow_of

@@ -12,8 +12,9 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import modules, referenced_symbols, symbol_name
+from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.ops import TFOp, attr_value
+from tflower.dialect.symbols import referenced_symbols
 from tflower.flow import call_graph
 from tflower.flow.inlining import hand_down_device, inline_body, replace_with_block, take_body
 from tflower.passes.base import Pass, run_pass
@@ -70,7 +71,7 @@ def _drop_unreachable(module: Operation) -> None:
 class _Inliner:
     def __init__(self, module: Operation, options: Inline) -> None:
         self._module, self._options = module, options
-        self._functions = call_graph.own_functions(module)
+        self._functions = call_graph.functions_by_name(module)
         self._uses = Counter(call_graph.mentions(module))
         self._copyable: dict[str, bool] = {}
         calls = {

@@ -12,17 +12,16 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
 from tflower.dialect.functions import (
-    Symbols,
     arg_attrs,
     body_of,
     modules,
-    referenced_symbols,
     result_attrs,
     set_arg_attrs,
     set_result_attrs,
     symbol_name,
 )
 from tflower.dialect.ops import attr_value, insert_op
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import outside_names
 from tflower.flow.accesses import Accesses, is_handle, merge_named_handles

@@ -11,13 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import executor, ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.functions import (
-    Symbols,
-    modules,
-    referenced_symbols,
-    symbol_name,
-    sync_signature,
-)
+from tflower.dialect.functions import modules, symbol_name, sync_signature
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import (
     attr_value,
@@ -27,6 +21,7 @@ from tflower.dialect.ops import (
     make_op,
     replace_value,
 )
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
 from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of

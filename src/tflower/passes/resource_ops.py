@@ -9,7 +9,8 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, warn
-from tflower.dialect.functions import Symbols, functions, modules, referenced_symbols
+from tflower.dialect.functions import functions, modules
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.flow.entries import own_functions
 from tflower.passes.base import Pass
 from tflower.rewrite.driver import Driver

@@ -9,7 +9,8 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import Symbols, modules, rename_references, symbol_name
+from tflower.dialect.functions import modules, symbol_name
+from tflower.dialect.symbols import Symbols, rename_references
 from tflower.flow import call_graph
 from tflower.passes.base import Pass
 
@@ -42,7 +43,7 @@ class GuaranteeAllFuncsOneUse(Pass):
             _copy_shared_functions(scope)
 
     def _check(self, module: Operation) -> None:
-        functions = call_graph.own_functions(module)
+        functions = call_graph.functions_by_name(module)
         edges = {name: call_graph.mentions(function) for name, function in functions.items()}
         order, recursive = call_graph.callees_first(edges)
         if recursive:
@@ -63,7 +64,7 @@ class GuaranteeAllFuncsOneUse(Pass):
 
 
 def _copy_shared_functions(module: Operation) -> None:
-    symbols, functions = Symbols(module), list(call_graph.own_functions(module).values())
+    symbols, functions = Symbols(module), list(call_graph.functions_by_name(module).values())
     used: set[str] = set()
     originals: dict[str, str] = {}
 

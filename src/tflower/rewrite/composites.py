@@ -20,10 +20,10 @@ from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, add_opdef
 from tflower.dialect.ops import attr_values, group_operands
 from tflower.dialect.types import FLOATS, HANDLES, NUMBERS, QUANTIZED, Spec
 from tflower.rewrite.builders import OpBuilder
+from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import Emitter, constant, current_emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.mistakes import blame, blaming
-from tflower.rewrite.rules import Decomposition
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.table import SHAPES, Operand, ShapeError
 

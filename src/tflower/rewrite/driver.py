@@ -21,7 +21,8 @@ from tflower.rewrite.guards import NOTHING_TO_DO, Declined
 from tflower.rewrite.known_integers import KnownIntegers
 from tflower.rewrite.listeners import LISTENERS, tell_of_change
 from tflower.rewrite.mistakes import blame_rule, shape_fault
-from tflower.rewrite.rules import Match, PatternRule, Rule, RuleSet
+from tflower.rewrite.pattern_rules import PatternRule
+from tflower.rewrite.rules import Match, Rule, RuleSet
 from tflower.rewrite.shortlist import Shortlist
 from tflower.rewrite.templates import Expander, Inherit, Step, Template
 

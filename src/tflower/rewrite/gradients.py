@@ -16,10 +16,11 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import group_operands
 from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
+from tflower.rewrite.decompositions import Decomposition, bind_parameters
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.mistakes import mistake_in
-from tflower.rewrite.rules import Decomposition, bind_parameters, definition_behind
+from tflower.rewrite.rules import definition_behind
 from tflower.rewrite.shaping import zeros_like
 from tflower.rewrite.values import RuleError, Val
 

@@ -10,8 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir, overlay
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.ops import CONSTANT_OPS
+from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Placeholder, Result, Variable
-from tflower.rewrite.rules import PatternRule, Rule, RuleSet
+from tflower.rewrite.rules import Rule, RuleSet
 
 _MOST_OPERANDS = 5
 

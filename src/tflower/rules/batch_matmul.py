@@ -7,9 +7,9 @@ import math
 
 from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import known_shape

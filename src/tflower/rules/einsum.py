@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import NUMBERS, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant, current_emitter, to_dense
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import rank_of
 from tflower.rewrite.values import Val
 from tflower.shapes.table import infer_results

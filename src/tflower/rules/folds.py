@@ -13,7 +13,7 @@ from tflower.rewrite.guards import (
     keeps_shape,
     same_type,
 )
-from tflower.rewrite.rules import Rewrite, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _Op = Callable[..., Val]

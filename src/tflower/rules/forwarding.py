@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import NOTHING_TO_DO, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 
 

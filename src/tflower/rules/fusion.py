@@ -12,7 +12,7 @@ from tflower.dialect import ir
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Guard, guard, one_use
-from tflower.rewrite.rules import Rewrite, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Val
 from tflower.rules.canonical.arithmetic import has_dtype, is_on_gpu
 

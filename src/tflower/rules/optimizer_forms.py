@@ -7,8 +7,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tflower.dialect.opdefs import OpDef, find_opdef
+from tflower.rewrite.decompositions import Decomposition, bind_parameters
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import Decomposition, RuleSet, bind_parameters, definition_behind
+from tflower.rewrite.rules import RuleSet, definition_behind
 from tflower.rules.slots import Slot, for_each_index
 
 _Formula = Callable[..., None]

@@ -7,9 +7,9 @@ from typing import Any
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 

@@ -3,15 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import (
-    broadcast,
-    dim_at,
-    merge,
-    merge_dims,
-    splice,
-    unknown,
-    with_rank,
-)
+from tflower.shapes.dims import broadcast, dim_at, merge, merge_dims, splice, unknown, with_rank
 from tflower.shapes.table import Operand, shape_rule
 
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.primitives.static import cast, dims, pad_axis, part, positions
+from tflower.rules.primitives.static import dims, pad_axis, part, positions
 
 
 @dataclass(frozen=True)

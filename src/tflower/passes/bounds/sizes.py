@@ -13,8 +13,9 @@ from tflower.dialect import ir
 from tflower.dialect.ops import attr_values, group_operands
 from tflower.dialect.types import spec_of
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val, known_ints
-from tflower.rules.primitives.static import UNKNOWN_RESULT_SHAPE, Dims, cast
+from tflower.rules.primitives.static import UNKNOWN_RESULT_SHAPE, Dims
 
 
 @dataclass(frozen=True)

@@ -21,17 +21,9 @@ from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    axis_in,
-    broadcast,
-    cast,
-    count_to,
-    dims,
-    known,
-    part,
-    reshape,
-)
+from tflower.rules.primitives.static import axis_in, broadcast, count_to, dims, known, part, reshape
 
 
 @padded_form("Where")

@@ -21,11 +21,11 @@ from tflower.passes.bounds.windows import sliced_rows
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     axes_in,
     axis_in,
-    cast,
     dims,
     known,
     reshape,

@@ -17,8 +17,9 @@ from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val, known_ints
-from tflower.rules.primitives.static import cast, count_to, dims, element, known
+from tflower.rules.primitives.static import count_to, dims, element, known
 
 _MOST_DEPTH = 8
 _Terms = Counter[SSAValue | None]

@@ -14,8 +14,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.functions import Symbols, modules
+from tflower.dialect.functions import modules
 from tflower.dialect.ops import insert_op
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.entries import entry_functions
 from tflower.flow.webs import FORWARDERS, Web, Webs, family_of

@@ -10,14 +10,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import raise_if_any
-from tflower.dialect.functions import Symbols, functions, make_private, modules
+from tflower.dialect.functions import make_private, modules
+from tflower.dialect.symbols import Symbols
 from tflower.flow.entries import entry_functions
 from tflower.flow.webs import Family, Webs
 from tflower.passes.base import Pass
-from tflower.passes.collections.blanks import _BLANKS, _STARTERS, unshare_blanks
+from tflower.passes.collections.blanks import unshare_blanks
 from tflower.passes.collections.planning import Planner
 from tflower.passes.collections.refining import Guesses, refine_reads
 from tflower.passes.collections.rewriting import Rewriter

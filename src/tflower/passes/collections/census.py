@@ -18,8 +18,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
-from tflower.dialect.functions import referenced_symbols
 from tflower.dialect.ops import constant_of
+from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.flow.webs import FORWARDERS, Web, Webs, family_of

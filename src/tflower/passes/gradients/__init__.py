@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import (
-    Symbols,
-)
+from tflower.dialect.symbols import Symbols
 from tflower.passes.base import Pass
 from tflower.passes.gradients.engine import Engine
 from tflower.passes.gradients.of_functions import add_gradient_function

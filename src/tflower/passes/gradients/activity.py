@@ -12,8 +12,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import referenced_symbols, terminator_of
+from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
+from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS, variable_name
 from tflower.passes.gradients.flattening import has_plain_regions

@@ -16,7 +16,6 @@ from tflower.dialect.calls import FORMS
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
-    Symbols,
     arg_attrs,
     body_of,
     enclosing_function,
@@ -27,6 +26,7 @@ from tflower.dialect.functions import (
     terminator_of,
 )
 from tflower.dialect.ops import source_of
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.flow.view import flow_of
 from tflower.passes.composites import expand

@@ -15,7 +15,7 @@ from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
 from tflower.dialect.effects import is_pure
-from tflower.dialect.functions import Symbols, terminator_of
+from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import (
     attr_value,
     definition_of,
@@ -24,6 +24,7 @@ from tflower.dialect.ops import (
     make_op,
     source_of,
 )
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.flow.inlining import hand_down_device
 from tflower.flow.view import Body, Flow, Kind, flow_of

@@ -10,13 +10,7 @@ from xdsl.ir import SSAValue
 from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import (
-    arg_attrs,
-    body_of,
-    result_attrs,
-    set_arg_attrs,
-    symbol_name,
-)
+from tflower.dialect.functions import arg_attrs, body_of, result_attrs, set_arg_attrs, symbol_name
 from tflower.dialect.types import COMPLEX, FLOATS, spec_of, spec_of_type
 from tflower.passes.gradients.engine import Engine
 

@@ -9,9 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import (
-    enclosing_function,
-)
+from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
 from tflower.passes.gradients.engine import Engine

@@ -7,13 +7,8 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
-from tflower.dialect.functions import (
-    Symbols,
-    make_private,
-    referenced_symbols,
-    rename_references,
-    symbol_name,
-)
+from tflower.dialect.functions import make_private, symbol_name
+from tflower.dialect.symbols import Symbols, referenced_symbols, rename_references
 from tflower.flow.webs import family_of
 from tflower.passes.options import make_pass
 

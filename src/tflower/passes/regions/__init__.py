@@ -8,8 +8,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect import ir
 from tflower.dialect.calls import Kind
-from tflower.dialect.functions import Symbols, modules
-from tflower.flow.call_graph import own_functions
+from tflower.dialect.functions import modules
+from tflower.dialect.symbols import Symbols
+from tflower.flow.call_graph import functions_by_name
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
 from tflower.passes.regions.to_functions import Outliner
@@ -30,7 +31,7 @@ class FunctionalControlFlowToRegions(Pass):
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
             symbols = Symbols(scope)
-            for op in [op for f in own_functions(scope).values() for op in ir.walk(f)]:
+            for op in [op for f in functions_by_name(scope).values() for op in ir.walk(f)]:
                 flow = flow_of(op, symbols)
                 if flow is not None and flow.kind is not Kind.CALL and not flow.has_regions:
                     flow_to_regions(flow, self.allow_passthrough_args)
@@ -47,5 +48,5 @@ class RegionControlFlowToFunctional(Pass):
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
             outliner = Outliner(scope)
-            for function in own_functions(scope).values():
+            for function in functions_by_name(scope).values():
                 outliner.convert_within(function)

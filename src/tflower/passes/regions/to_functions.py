@@ -13,8 +13,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import Symbols, symbol_name, terminator_of
+from tflower.dialect.functions import symbol_name, terminator_of
 from tflower.dialect.ops import attr_value
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.flow.outlining import capture, outline
 from tflower.passes.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op, stem_of

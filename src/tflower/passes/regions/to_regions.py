@@ -11,8 +11,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import Kind, callee_names
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import Symbols, symbol_name
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value, make_op
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.casts import cast_in
 from tflower.flow.view import Flow

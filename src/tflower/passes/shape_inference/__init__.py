@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from tflower.dialect.errors import TflowerError, op_error
-from tflower.dialect.functions import Symbols, body_of
+from tflower.dialect.functions import body_of
+from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Shape, shapes_compatible, spec_of
 from tflower.passes.base import Pass
 from tflower.passes.shape_inference.inference import infer_shapes

@@ -10,8 +10,9 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.functions import Symbols, referenced_symbols, symbol_name
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value
+from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import Shape, Spec, join_shape, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.passes.shape_inference.callbacks import link_callbacks

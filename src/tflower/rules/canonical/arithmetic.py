@@ -10,6 +10,7 @@ from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, constant_of
 from tflower.dialect.types import FLOATS, NUMBERS, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import (
     guard,
@@ -20,7 +21,7 @@ from tflower.rewrite.guards import (
     keeps_shape,
     require,
 )
-from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _Op = Callable[..., Val]

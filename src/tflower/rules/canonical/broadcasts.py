@@ -10,9 +10,10 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import FLOATS, INTEGERS, Spec, static
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
-from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _Op = Callable[..., Val]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tflower.dialect.types import NUMBERS
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import (
     guard,
@@ -16,7 +17,7 @@ from tflower.rewrite.guards import (
     require,
     same_type,
 )
-from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _Op = Callable[..., Val]

@@ -9,8 +9,8 @@ from xdsl.ir import SSAValue
 from tflower.dialect.ops import constant_of, source_of
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 
 

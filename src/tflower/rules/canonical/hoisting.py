@@ -10,7 +10,7 @@ from tflower.dialect import ir
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, is_float
-from tflower.rewrite.rules import Rewrite, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _Op = Callable[..., Val]

@@ -8,7 +8,7 @@ from tflower.dialect.scalars import optional_codec
 from tflower.dialect.types import Shape, refine_shape, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.guards import guard, is_complex, is_ranked, is_static, same_type
-from tflower.rewrite.rules import Rewrite, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Val
 
 _Op = Callable[..., Val]

@@ -8,8 +8,9 @@ from typing import Any
 from tflower.dialect import ir
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import guard, is_static, require
-from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
 
 _NO_OTHER_MASK: dict[str, Any] = {"ellipsis_mask": 0, "new_axis_mask": 0}

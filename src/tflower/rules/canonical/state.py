@@ -11,8 +11,9 @@ from tflower.dialect import ir
 from tflower.dialect.ops import attr_values
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import guard, one_use
-from tflower.rewrite.rules import Rewrite, decomposition, rule
+from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Val
 
 

@@ -8,9 +8,9 @@ from xdsl.dialects.builtin import DenseArrayBase, i32
 
 from tflower.dialect.types import COMPLEX, NUMBERS, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.guards import has_rank, is_static, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 
 _Attrs = dict[str, Any]

@@ -7,8 +7,8 @@ import math
 from tflower.dialect.opdefs import find_opdef
 from tflower.dialect.types import INTEGERS, NUMBERS
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import is_complex, is_float, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
 

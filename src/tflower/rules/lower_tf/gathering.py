@@ -9,9 +9,9 @@ from xdsl.ir import SSAValue
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import NUMBERS, spec_of
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.templates import setting
 from tflower.rewrite.values import Val

@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import cast, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import shape_of, size_along

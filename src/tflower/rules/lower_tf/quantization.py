@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.values import Val
 
 

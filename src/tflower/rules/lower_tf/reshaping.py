@@ -6,9 +6,9 @@ import math
 from functools import reduce
 
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import decomposition
 from tflower.rewrite.shaping import cast, rank_of
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.lower_tf.operands import known_elements, known_shape, shape_of

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tflower.rewrite import tf
-from tflower.rewrite.rules import decomposition
+from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 

@@ -11,11 +11,11 @@ from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     Dims,
     broadcast,
-    cast,
     count_to,
     dims,
     in_primitives,

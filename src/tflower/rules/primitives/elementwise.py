@@ -6,8 +6,9 @@ from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
 from tflower.rewrite import shaping, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, cast, dims, in_primitives, require_order, widened
+from tflower.rules.primitives.static import along, dims, in_primitives, require_order, widened
 
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
 PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}

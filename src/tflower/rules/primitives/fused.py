@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.normalization import normalize
-from tflower.rules.primitives.static import Dims, cast, in_primitives, widen
+from tflower.rules.primitives.static import Dims, in_primitives, widen
 
 _ARGUMENT_COUNTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1}
 _ACTIVATIONS = ("Relu", "Relu6", "Elu", "Tanh", "Sigmoid")

@@ -9,13 +9,12 @@ from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import conj
+from tflower.rewrite.shaping import cast, conj
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
 from tflower.rules.primitives.elementwise import PARTS
 from tflower.rules.primitives.static import (
     broadcast,
-    cast,
     dims,
     in_primitives,
     move_axis,

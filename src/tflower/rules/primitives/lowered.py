@@ -8,9 +8,10 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import arrays, elementwise, gathering, nn, quantization, reshaping
-from tflower.rules.primitives.static import cast, in_primitives, widen
+from tflower.rules.primitives.static import in_primitives, widen
 
 _Formula = Callable[..., Any]
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tflower.rewrite import tf
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, cast, dims, in_primitives, widened
+from tflower.rules.primitives.static import along, dims, in_primitives, widened
 
 
 @in_primitives(tf.LeakyRelu)

@@ -7,10 +7,10 @@ from functools import partial
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.nn import channel_axis, per_channel
 from tflower.rules.primitives.static import (
-    cast,
     dims,
     in_primitives,
     pad_axis,

@@ -9,10 +9,10 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.primitives.static import (
     Dims,
-    cast,
     count_to,
     dims,
     in_primitives,

@@ -8,9 +8,10 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import quantization
-from tflower.rules.primitives.static import along, broadcast, cast, dims, in_primitives, known
+from tflower.rules.primitives.static import along, broadcast, dims, in_primitives, known
 
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:

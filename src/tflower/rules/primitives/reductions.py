@@ -7,12 +7,11 @@ import math
 from tflower.dialect.types import FLOATS, INTEGERS, UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import conj
+from tflower.rewrite.shaping import cast, conj
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     axes_in,
     axis_in,
-    cast,
     dims,
     in_primitives,
     positions,

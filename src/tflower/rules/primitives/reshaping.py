@@ -9,13 +9,12 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import conj
+from tflower.rewrite.shaping import cast, conj
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     along,
     axis_in,
     broadcast,
-    cast,
     count_to,
     dims,
     element,

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import cast, dims, in_primitives, require_order
+from tflower.rules.primitives.static import dims, in_primitives, require_order
 
 
 def _count(flags: Val, dtype: str) -> Val:

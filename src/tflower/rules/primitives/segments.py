@@ -7,16 +7,9 @@ import math
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    along,
-    cast,
-    dims,
-    in_primitives,
-    positions,
-    reshape,
-    widened,
-)
+from tflower.rules.primitives.static import along, dims, in_primitives, positions, reshape, widened
 
 
 def _sizes(ids: Val, count: int, rows: Val) -> Val:

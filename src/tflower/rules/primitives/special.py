@@ -9,8 +9,9 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import broadcast, cast, dims, in_primitives
+from tflower.rules.primitives.static import broadcast, dims, in_primitives
 
 _PRECISION = 1e-15
 _TINY = 1e-300

@@ -8,9 +8,11 @@ from typing import Any
 
 from tflower.dialect.types import COMPLEX, FLOATS, NUMBERS, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import Decomposition, bind_parameters
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import Decomposition, RuleSet, bind_parameters, definition_behind
+from tflower.rewrite.rules import RuleSet, definition_behind
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Operand, Val
 
 Dims = tuple[int, ...]
@@ -138,10 +140,6 @@ def axes_in(axes: Val, rank: int) -> list[int]:
 def with_dim(shape: Sequence[int], axis: int, *sizes: int) -> Dims:
     """`shape` with `sizes` in place of one axis."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
-
-
-def cast(x: Val, dtype: str) -> Val:
-    return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
 
 
 def reshape(x: Val, shape: Sequence[int]) -> Val:

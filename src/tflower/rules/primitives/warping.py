@@ -5,16 +5,9 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    broadcast,
-    cast,
-    dims,
-    in_primitives,
-    part,
-    positions,
-    reshape,
-)
+from tflower.rules.primitives.static import broadcast, dims, in_primitives, part, positions, reshape
 
 
 def _brought_inside(place: Val, size: int, fill_mode: str) -> Val:

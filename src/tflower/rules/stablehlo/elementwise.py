@@ -7,9 +7,10 @@ from typing import Any
 
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.elementwise import PARTS
-from tflower.rules.primitives.static import HALVES, broadcast, cast, dims, widened
+from tflower.rules.primitives.static import HALVES, broadcast, dims, widened
 from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering
 
 _UNARY = {

@@ -5,11 +5,11 @@ from __future__ import annotations
 from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     Dims,
     along,
-    cast,
     dims,
     tabulated,
     value_range,

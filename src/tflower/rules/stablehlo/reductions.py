@@ -7,11 +7,11 @@ import math
 from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     axes_in,
     axis_in,
-    cast,
     dims,
     pad_axis,
     part,

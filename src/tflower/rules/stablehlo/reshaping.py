@@ -5,10 +5,11 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import is_filled_with
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives import static
 from tflower.rules.primitives.padding import pairs_of
-from tflower.rules.primitives.static import axes_in, axis_in, cast, dims, known, widened
+from tflower.rules.primitives.static import axes_in, axis_in, dims, known, widened
 from tflower.rules.stablehlo.building import array, hlo, lowering, pad
 
 

@@ -9,8 +9,9 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, broadcast, cast, dims, element, known, reshape
+from tflower.rules.primitives.static import Dims, broadcast, dims, element, known, reshape
 from tflower.rules.stablehlo.building import array, hlo, lowering, pad
 
 _Start = int | Val
