@@ -119,7 +119,10 @@ def compare(sample):
     return True
 
 
-@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "fused"])
+WITHOUT_GRADIENT_RULES = ("fused", "sampling", "spectral", "warping")
+
+
+@pytest.mark.parametrize("family", [f for f in FAMILIES if f not in WITHOUT_GRADIENT_RULES])
 def test_single_ops(family):
     assert sum(map(compare, comparable(family)))
 

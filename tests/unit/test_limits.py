@@ -95,8 +95,8 @@ def _objects_after(numbers):
               return
             }}""")
     bounded_cache = type(fuzzing.originals)
-    for found in gc.get_objects():
-        if type(found) is bounded_cache and found.cache_parameters()["maxsize"]:
+    for found in [found for found in gc.get_objects() if type(found) is bounded_cache]:
+        if found.cache_parameters()["maxsize"]:
             found.cache_clear()
     while gc.collect():
         pass
