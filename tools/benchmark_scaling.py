@@ -78,6 +78,9 @@ CASES = {
     ],
     "tf-resource-op-lifting": [Case(programs.ControlFlow, Cluster)],
     "tf-rewrite-to-primitives": [Case(programs.Products)],
+    "tf-separate-branch-optionals": [
+        Case(programs.SharedOptionals, before=f"{REGIONS},inline{{all}}")
+    ],
     "tf-set-input-types": [Case(programs.Variables, options="file={examples}")],
     "tf-shape-inference": [Case(programs.Arithmetic), Case(programs.V1ControlFlow, Graph)],
     "tf-stack-ops-decomposition": [Case(programs.Stacks)],

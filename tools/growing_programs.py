@@ -237,6 +237,34 @@ class Optionals(Topic):
         return x, [f.op("OptionalFromValue", [x], VARIANT)]
 
 
+class SharedOptionals(Topic):
+    """Two branches save values of different shapes in one optional, as a gradient does."""
+
+    def step(self, f, x, state):
+        optional, chosen = "tensor<!tf_type.variant>", is_small(f, x)
+
+        def branch(operand, result, then, otherwise):
+            then, otherwise = (self.define([operand[1]], body) for body in (then, otherwise))
+            attrs = f"then_branch = {then}, else_branch = {otherwise}, is_stateless = true"
+            return f.op("If", [chosen, operand], result, attrs)
+
+        saved = branch(
+            x,
+            optional,
+            lambda g, y: [g.op("OptionalFromValue", [y], optional)],
+            lambda g, _: [g.op("OptionalFromValue", [g.const(1.0, F32)], optional)],
+        )
+        read = branch(
+            saved,
+            X,
+            lambda g, held: [g.op("OptionalGetValue", [held], X)],
+            lambda g, held: [
+                g.op("Mul", [g.op("OptionalGetValue", [held], F32), g.const(2.0, X)], X)
+            ],
+        )
+        return read, state
+
+
 def _main(form):
     main = form("main")
     return main, main.arg(X)
