@@ -68,7 +68,7 @@ def _separate_outermost(scope: Operation) -> bool:
         spec = spec_of(value)
         if web in plans:
             ir.set_type(value, spec._replace(subtypes=()).type)
-        elif not inside[web].isdisjoint(plans):
+        elif any(inner in plans for inner in inside[web]):
             plain = tuple(inner._replace(subtypes=()) for inner in spec.subtypes)
             ir.set_type(value, spec._replace(subtypes=plain).type)
     for ways in plans.values():
