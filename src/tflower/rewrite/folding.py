@@ -24,8 +24,6 @@ NEVER_FOLDED = frozenset(
     {"Identity", "IdentityN", "StopGradient", "PreventGradient", "XlaClusterOutput"}
     | {"PlaceholderWithDefault"}
 )
-# As in `tf-opt`: a backend may have a generator of its own.
-_DRAWS = ("RandomUniform", "RandomNormal", "TruncatedNormal", "Multinomial")
 
 
 class _KnownOperand:
@@ -52,7 +50,7 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     definition, results = definition_of(op), [spec_of(result) for result in op.results]
     if definition is None or definition.name in NEVER_FOLDED or not results or not is_pure(op):
         return None
-    if definition.name.removeprefix("Stateless").startswith(_DRAWS):
+    if _draws_random_numbers(definition.name):
         return None
     given = _bytes_of([constant.spec for constant in constants])
     if given > MOST_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):
@@ -72,6 +70,11 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     if folded is None or _bytes_of([constant.spec for constant in folded]) > allowed:
         return None
     return folded if all(map(compatible, [c.spec for c in folded], results)) else None
+
+
+def _draws_random_numbers(name: str) -> bool:
+    """As in `tf-opt`, these stay: a backend may have a generator of its own."""
+    return name.startswith("Stateless") and not name.startswith("StatelessRandomGet")
 
 
 def _may_be_huge(op: Operation, inferred: Sequence[Spec], constants: Sequence[DenseAttr]) -> bool:
