@@ -74,5 +74,8 @@ CONSTANT_GOES_RIGHT = frozenset(
 )
 """The commutative ops whose operands `tf-opt` reorders."""
 
+READ_NO_ELEMENTS = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
+"""Ops to which only the shapes of their operands matter."""
+
 COMMUTATIVE = CONSTANT_GOES_RIGHT | {"Maximum", "Minimum"}
 """Ops that a pattern matches in either order. `Add` is not one: it joins strings."""

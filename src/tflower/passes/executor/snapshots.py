@@ -10,9 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.executor import IslandOp
+from tflower.dialect.overlay import READ_NO_ELEMENTS
 from tflower.dialect.types import spec_of
 
-_READ_NO_ELEMENTS = ("tf.Identity", "tf.Shape", "tf.ShapeN", "tf.Size", "tf.Rank", "tf.ZerosLike")
 _STALE = (
     "takes an Identity of a ref variable that was updated since, so it gets the old value, "
     "where a TensorFlow session gives the new one; `tflower import` of the GraphDef keeps that"
@@ -37,7 +37,7 @@ def stale_reads(graph: Operation) -> Iterator[Diagnostic]:
             continue
         taken = [snapshots[value] for value in operands if value in snapshots]
         missed = any(done & updates[variable] & ~seen for variable, seen in taken)
-        if missed and op.name not in _READ_NO_ELEMENTS:
+        if missed and op.name.removeprefix("tf.") not in ("Identity", *READ_NO_ELEMENTS):
             yield diagnose(op, _STALE, "warning")
         variable = variables.get(operands[0], operands[0])
         if op.name == "tf.Identity" and (taken or spec_of(variable).ref):
