@@ -120,6 +120,42 @@ def test_a_size_is_not_settled_where_a_write_may_go_to_either_array():
     assert run(lowered(text, "tf-make-shapes-static"), inputs_of(True))["result0"] == 4
 
 
+COUNTS_ITS_CALLS = """func.func private @count(%is_first: !b) -> !f { CONSTANTS
+  %v = "tf.VarHandleOp"() {shared_name = ""} : () -> !var
+  "tf.IfRegion"(%is_first) ({
+    "tf.AssignVariableOp"(%v, %one) : (!var, !f) -> ()
+    "tf.Yield"() : () -> ()
+  }, { "tf.Yield"() : () -> () }) {is_stateless = false} : (!b) -> ()
+  "tf.AssignAddVariableOp"(%v, %one) : (!var, !f) -> ()
+  %count = "tf.ReadVariableOp"(%v) : (!var) -> !f
+  return %count : !f
+}
+func.func @main(%yes: !b, %no: !b) -> !f {
+  %first = call @count(%yes) : (!b) -> !f
+  %second = call @count(%no) : (!b) -> !f
+  return %second : !f
+}"""
+
+
+@pytest.mark.parametrize("pipeline", ["inline{all}", "tf-guarantee-all-funcs-one-use"])
+def test_a_variable_without_a_name_is_not_copied(pipeline):
+    assert_refused(COUNTS_ITS_CALLS, "would make a second variable", pipeline)
+
+
+def test_nor_is_it_copied_into_a_gradient():
+    text = """func.func @main(%x: !f) -> !f {
+      %v = "tf.VarHandleOp"() {shared_name = ""} : () -> !var
+      %w = "tf.ReadVariableOp"(%v) : (!var) -> !f
+      %y = "tf.Mul"(%x, %w) : (!f, !f) -> !f
+      return %y : !f
+    }"""
+    assert_refused(text, "would make a second variable", "tf-gradients")
+
+
+def test_inlining_leaves_the_function_of_such_a_variable():
+    assert run(lowered(COUNTS_ITS_CALLS, "inline"), inputs_of(True, False))["result0"] == 3
+
+
 def test_a_plain_op_with_a_ref_result_is_refused():
     text = """func.func @main(%x: !ref) -> !f {
       %y = "tf.Neg"(%x) : (!ref) -> !ref

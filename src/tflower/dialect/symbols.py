@@ -12,6 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import FuncAttr
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.functions import make_private, symbol_name
+from tflower.dialect.variables import refuse_to_split_variables
 
 _MAY_NAME = frozenset({SymbolRefAttr, ArrayAttr, FuncAttr, DictionaryAttr})
 
@@ -86,6 +87,7 @@ class Symbols:
 
     def add_copy(self, function: FuncOp, suffix: str = "") -> FuncOp:
         """A private copy of a function, at the end of the module."""
+        refuse_to_split_variables(function)
         copy = ir.clone(function, {})
         copy.properties["sym_name"] = StringAttr(symbol_name(function) + suffix)
         make_private(copy)

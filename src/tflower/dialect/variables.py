@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation
 
+from tflower.dialect import ir
+from tflower.dialect.errors import op_error
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value
 
@@ -23,6 +25,18 @@ def variable_name(op: Operation) -> tuple[str, str] | None:
         return None
     name = attr_value(op, "shared_name") or node_name(op.location)
     return (attr_value(op, "container"), name) if name and name != ANONYMOUS else None
+
+
+def is_nameless(op: Operation) -> bool:
+    """Whether only the op itself stands for its variable, so that a copy would make another."""
+    return op.name in VARIABLE_OPS and not (attr_value(op, "shared_name") or node_name(op.location))
+
+
+def refuse_to_split_variables(code: Operation | Block) -> None:
+    """Call before code is copied that is to stay in use too."""
+    for op in filter(is_nameless, ir.walk(code)):
+        cause = "has no name, so a copy of the code around it would make a second variable"
+        raise op_error(op, f"{cause}; set shared_name, or run -tf-name-variables first")
 
 
 def outside_names(ops: Iterable[Operation]) -> dict[Operation, str]:

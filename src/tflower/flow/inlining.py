@@ -11,6 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.executor import is_control
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import TFOp, attr_value
+from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.casts import cast_before
 
 
@@ -63,6 +64,8 @@ def hand_down_device(owner: Operation, ops: Iterable[Operation]) -> None:
 
 def take_body(callee: FuncOp, keep: bool) -> Region:
     """A function's body, or a copy of it where the function has to stay whole."""
+    if keep:
+        refuse_to_split_variables(callee)
     return (ir.clone(callee, {}) if keep else callee).regions[0]
 
 

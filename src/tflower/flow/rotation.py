@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.types import Spec
+from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.accesses import ASSIGN
 from tflower.flow.casts import cast_before
 from tflower.flow.inlining import splice
@@ -28,6 +29,7 @@ def rotate_loops(root: Operation) -> None:
 
 def _rotate(loop: Flow) -> None:
     condition, step = loop.bodies
+    refuse_to_split_variables(condition.block)
     slot, flag = len(loop.inputs), Spec("i1").type
     first = _verdict(condition, loop.inputs, loop.op)
     following = _verdict(condition, tuple(step.yielded), step.terminator)

@@ -15,6 +15,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.ops import TFOp, attr_value
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.variables import is_nameless
 from tflower.flow import call_graph
 from tflower.flow.inlining import hand_down_device, inline_body, replace_with_block, take_body
 from tflower.passes.base import Pass, run_pass
@@ -55,7 +56,7 @@ class Inline(Pass):
 def _may_be_copied(op: Operation) -> bool:
     if not isinstance(op, TFOp) or attr_value(op, "is_stateless"):
         return True
-    if op.definition is None:
+    if op.definition is None or is_nameless(op):
         return False
     return not op.definition.stateful or (
         op.definition.native and not op.name.startswith(_GENERATORS)

@@ -9,6 +9,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.functions import make_private, symbol_name
 from tflower.dialect.symbols import Symbols, referenced_symbols, rename_references
+from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.webs import family_of
 from tflower.passes.options import make_pass
 
@@ -39,6 +40,8 @@ def _copy_after(functions: list[FuncOp], pass_name: str) -> ModuleOp:
 def prepared_copy(source: FuncOp, symbols: Symbols) -> ModuleOp | None:
     """A module with a form of the function that can be differentiated; None if it has one."""
     functions = _reachable(source, symbols)
+    for function in functions:  # the gradient runs a copy of each
+        refuse_to_split_variables(function)
     names = {op.name for function in functions for op in ir.walk(function)}
     if not {"array", "stack", "optional"}.isdisjoint(map(family_of, names)):
         try:
