@@ -19,7 +19,7 @@ from tflower.dialect.types import COMPLEX, FLOATS, Spec
 from tflower.kernels.tensors import Array, numpy_dtype, spec_of_array, to_constant
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.gradients import Example
+from tflower.rewrite.rules import Example
 from tflower.rewrite.shaping import element_shape_for
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.table import ShapeError

@@ -16,7 +16,7 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, group_operands
 from tflower.dialect.types import spec_of
 from tflower.rewrite.mistakes import mistake_in
-from tflower.rewrite.rules import Match, Rule, RuleSet, definition_behind
+from tflower.rewrite.rules import Example, Match, Rule, RuleSet, definition_behind
 from tflower.rewrite.values import Val
 
 _Function = Callable[..., Any]
@@ -56,7 +56,12 @@ class Decomposition(Rule):
         return [Match(tuple(ir.operands(op)), plain, build)]
 
 
-def decomposition(*ops: _Function, exact: bool = True) -> Callable[[_Function], RuleSet]:
+def decomposition(
+    *ops: _Function,
+    exact: bool = True,
+    tolerance: float | None = None,
+    examples: Sequence[Example] = (),
+) -> Callable[[_Function], RuleSet]:
     """Replace each of `ops` by what the function emits.
 
     Parameters name operands and attributes of the op. Three more are on offer: `op_name`,
@@ -74,6 +79,8 @@ def decomposition(*ops: _Function, exact: bool = True) -> Callable[[_Function], 
                 definition_behind(op),
                 function,
                 bind_parameters(function, definition_behind(op)),
+                tolerance=tolerance,
+                examples=examples,
             )
             for op in ops
         )

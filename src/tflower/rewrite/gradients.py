@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -20,7 +20,7 @@ from tflower.rewrite.decompositions import Decomposition, bind_parameters
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.mistakes import mistake_in
-from tflower.rewrite.rules import definition_behind
+from tflower.rewrite.rules import Example, definition_behind
 from tflower.rewrite.shaping import zeros_like
 from tflower.rewrite.values import RuleError, Val
 
@@ -29,9 +29,6 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 Gradient: TypeAlias = "Val | Callable[[], Val] | Sequence[Val | None] | None"
 """For one operand. None is zero; a function is called only if that gradient is needed."""
 Gradients: TypeAlias = tuple[Gradient, ...]
-Example: TypeAlias = Mapping[str, Any]
-"""Operands and attributes by name, for `tflower check`. A tuple is the shape of a random
-operand; a number, a list or an array is the operand's value."""
 
 DIFFERENTIABLE = FLOATS | COMPLEX | {"variant"}
 

@@ -25,7 +25,7 @@ from tflower.rewrite.patterns import (
     Variable,
     match_node,
 )
-from tflower.rewrite.rules import Match, Rule, RuleSet
+from tflower.rewrite.rules import Example, Match, Rule, RuleSet
 from tflower.rewrite.values import TRACER, RuleError, Val
 
 _Answer = TypeVar("_Answer", bound=Hashable)
@@ -185,7 +185,12 @@ def _parts_of(part: Any) -> Iterator[Any]:
 def rule(function: Callable[..., Rewrite], /) -> RuleSet: ...
 @overload
 def rule(
-    *, exact: bool = True, each: Mapping[str, Sequence[Any]] | None = None, commute: bool = True
+    *,
+    exact: bool = True,
+    each: Mapping[str, Sequence[Any]] | None = None,
+    commute: bool = True,
+    tolerance: float | None = None,
+    examples: Sequence[Example] = (),
 ) -> Callable[[Callable[..., Rewrite]], RuleSet]: ...
 def rule(
     function: _Function | None = None,
@@ -194,6 +199,8 @@ def rule(
     exact: bool = True,
     each: Mapping[str, Sequence[Any]] | None = None,
     commute: bool = True,
+    tolerance: float | None = None,
+    examples: Sequence[Example] = (),
 ) -> Any:
     """Make a rule of a function that returns a `Rewrite`.
 
@@ -210,7 +217,8 @@ def rule(
             name = ".".join([function.__name__, *labels])
             with blaming(function):
                 pattern = _record(function, fixed)
-            rules.append(PatternRule(name, function, exact, pattern, fixed, commute))
+            fields = (name, function, exact, pattern, fixed, commute)
+            rules.append(PatternRule(*fields, tolerance=tolerance, examples=examples))
         return RuleSet(rules)
 
     return make if function is None else make(function)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
@@ -19,6 +19,10 @@ from tflower.rewrite.templates import Build
 from tflower.rewrite.values import RuleError
 
 _Function = Callable[..., Any]
+
+Example: TypeAlias = Mapping[str, Any]
+"""Operands and attributes by name, for `tflower check`. A tuple is the shape of a random
+operand; a number, a list or an array is the operand's value."""
 
 
 class Match(NamedTuple):
@@ -37,8 +41,17 @@ class Rule(ABC):
     """What its author wrote."""
     exact: bool
     """False if it changes rounding, or results at NaN, infinity or signed zero."""
+    tolerance: float | None = field(default=None, kw_only=True)
+    """The relative error of a deliberate approximation. None allows rounding alone."""
+    examples: Sequence[Example] = field(default=(), kw_only=True)
+    """Instances that the checker tries besides those that it finds."""
 
     def __post_init__(self) -> None:
+        if self.tolerance is not None:
+            if not isinstance(self.tolerance, int | float) or not 0 < self.tolerance < 1:
+                raise mistake_in(self.function, "`tolerance=` must be a number between 0 and 1")
+            if self.exact:
+                raise mistake_in(self.function, "a rule with a `tolerance=` needs `exact=False`")
         earlier = self.function.__globals__.get(self.function.__name__)
         if isinstance(earlier, RuleSet):
             refuse_redefinition(self.function, [rule.function for rule in earlier])
