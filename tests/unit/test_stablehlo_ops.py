@@ -1,11 +1,9 @@
-"""On XLA, every lowered op gives what its kernel gives.
+"""On XLA, every lowered op gives what its kernel gives, on all of its samples.
 
-Compiling is slow, so each op runs on a few of its samples. TFLOWER_ALL_SAMPLES=1 runs them all.
+Compiling is slow, so many samples share one program.
 """
 
-import os
 import re
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -27,7 +25,6 @@ from tflower.rewrite.values import Val
 
 pytest.importorskip("jax")
 
-SAMPLES_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 2
 SAMPLES_IN_A_PROGRAM = 60
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 
@@ -134,20 +131,16 @@ def is_comparable(case):
     return case.all_attrs.get("pad_to_max_output_size", True)
 
 
-def chosen_samples(family):
-    by_op = defaultdict(list)
-    for case in family_samples(family):
-        lowers = has_lowering(f"tf.{case.op}") or case.op in DROPPED
-        if lowers and is_comparable(case):
-            by_op[case.op].append(case)
-    if SAMPLES_FOR_EACH_OP is None:
-        return [case for cases in by_op.values() for case in cases]
-    # The samples of an op start with the plain ones, and end with its corners.
-    return [case for cases in by_op.values() for case in cases[:: max(len(cases) - 1, 1)]]
+def lowered_samples(family):
+    return [
+        case
+        for case in family_samples(family)
+        if (has_lowering(f"tf.{case.op}") or case.op in DROPPED) and is_comparable(case)
+    ]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_xla_gives_what_the_kernels_give(family):
-    cases, step = chosen_samples(family), SAMPLES_IN_A_PROGRAM
+    cases, step = lowered_samples(family), SAMPLES_IN_A_PROGRAM
     faults = [f for i in range(0, len(cases), step) for f in faults_of(cases[i : i + step])]
     assert not faults, "\n".join(faults)
