@@ -9,6 +9,7 @@ from xdsl.traits import IsTerminator, NoMemoryEffect
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
+from tflower.dialect.traits import CASTS
 from tflower.dialect.types import spec_of
 
 
@@ -22,7 +23,7 @@ class Effect(Enum):
 
 
 _READERS = frozenset(
-    {"ReadVariableOp", "VarHandleOp", "MlirLocalVarOp", "VariableV2", "Variable"}
+    {"ReadVariableOp", "VarHandleOp", "MlirLocalVarOp"}
     | {"VarIsInitializedOp", "IsVariableInitialized", "VariableShape"}
     | {"ResourceGather", "ResourceGatherNd", "HashTable"}
 )
@@ -31,7 +32,10 @@ _NESTING = frozenset(
     | {"StatelessIf", "StatelessCase", "StatelessWhile", "PartitionedCall"}
 )
 # The registry calls these stateless, yet each is there for what it does or stands for.
-_KEPT = frozenset({"Yield", "Placeholder", "PlaceholderV2", "CheckNumerics", "Abort"})
+_KEPT = frozenset(
+    {"Placeholder", "PlaceholderV2", "CheckNumerics", "TPUCompilationResult"}
+    | {"DebugIdentity", "DebugNanCount", "DebugNumericSummary", "SnapshotDataset"}
+)
 
 
 def declared_effect(definition: OpDef | None) -> Effect:
@@ -44,18 +48,19 @@ def declared_effect(definition: OpDef | None) -> Effect:
     # The registry also calls `Assign` and `Apply*` stateless, though they write their refs.
     if definition.stateful or any(arg.ref for arg in definition.inputs):
         return Effect.ANY
-    takes_function = any("func" in attr.kind for attr in definition.attrs.values())
-    return Effect.ANY if takes_function else Effect.NONE
-
-
-_PURE_OUTSIDE_TF = frozenset({"tensor.cast", "builtin.unrealized_conversion_cast"})
+    if not definition.outputs and definition.name != "NoOp":
+        return Effect.ANY
+    if any("func" in attr.kind for attr in definition.attrs.values()):
+        return Effect.ANY
+    # Fractional pooling, for one, has a generator of its own although it is called stateless.
+    return Effect.READS if "seed2" in definition.attrs else Effect.NONE
 
 
 def _own_effect(op: Operation) -> Effect:
     effect: Effect | None = getattr(op, "effect", None)
     if effect is not None:
         return effect
-    pure = op.name in _PURE_OUTSIDE_TF or op.has_trait(NoMemoryEffect, value_if_unregistered=False)
+    pure = op.name in CASTS or op.has_trait(NoMemoryEffect, value_if_unregistered=False)
     return Effect.NONE if pure and not op.has_trait(IsTerminator) else Effect.ANY
 
 

@@ -10,12 +10,13 @@ from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, LocationAttr
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
 from xdsl.traits import Commutative, IsTerminator, MemoryReadEffect, OpTrait, Pure
 
-from tflower.dialect import ir, overlay
+from tflower.dialect import ir
 from tflower.dialect.attributes import from_python, to_python
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
 from tflower.dialect.plugins import load_plugins
+from tflower.dialect.traits import COMMUTATIVE
 from tflower.dialect.types import Spec, refine, spec_of
 
 
@@ -54,7 +55,7 @@ def op_class(name: str) -> type[TFOp]:
             load_plugins()
         definition = find_opdef(name)
         effect = declared_effect(definition)
-        traits: list[OpTrait] = [Commutative()] * (name in overlay.COMMUTATIVE)
+        traits: list[OpTrait] = [Commutative()] * (f"tf.{name}" in COMMUTATIVE)
         traits += [IsTerminator()] * (name == "Yield")
         traits += [Pure()] * (effect is Effect.NONE)
         traits += [MemoryReadEffect()] * (effect is Effect.READS)
@@ -242,16 +243,3 @@ def constant_of(value: SSAValue) -> DenseAttr | None:
     if op is None or op.name not in CONSTANT_OPS:
         return None
     return as_dense(op.properties.get("value"))
-
-
-def source_of(value: SSAValue) -> SSAValue:
-    """The value behind any `Identity` ops and casts that only change the static shape."""
-    while (op := ir.producer(value)) is not None and op.name in _FORWARDING:
-        inner = ir.operands(op)[value.index]  # type: ignore[attr-defined]
-        if spec_of(inner).dtype != spec_of(value).dtype or spec_of(inner).ref != spec_of(value).ref:
-            break
-        value = inner
-    return value
-
-
-_FORWARDING = frozenset({"tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast"})

@@ -67,15 +67,3 @@ EXTRA_ATTRS: dict[str, list[_Row]] = {
     "Case": [_IS_STATELESS],
     "While": [_IS_STATELESS, _SHAPE_INVARIANT],
 }
-
-CONSTANT_GOES_RIGHT = frozenset(
-    {"AddN", "AddV2", "Mul", "SquaredDifference", "Equal", "NotEqual", "ApproximateEqual"}
-    | {"LogicalAnd", "LogicalOr", "BitwiseAnd", "BitwiseOr", "BitwiseXor"}
-)
-"""The commutative ops whose operands `tf-opt` reorders."""
-
-READ_NO_ELEMENTS = frozenset({"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike"})
-"""Ops to which only the shapes of their operands matter."""
-
-COMMUTATIVE = CONSTANT_GOES_RIGHT | {"Maximum", "Minimum"}
-"""Ops that a pattern matches in either order. `Add` is not one: it joins strings."""

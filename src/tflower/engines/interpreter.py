@@ -16,6 +16,7 @@ from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
 from tflower.dialect.variables import VARIABLE_OPS
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
@@ -35,10 +36,6 @@ _Step: TypeAlias = Callable[[list[Any], Environment], Sequence[Any]]
 
 MAX_CALL_DEPTH = 1000
 
-_CASTS = frozenset({"tensor.cast", "builtin.unrealized_conversion_cast"})
-_HANDLE_FORWARDERS = frozenset(
-    {"tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.StopGradient", "tf.Snapshot", "tf.Cast"}
-)
 # TensorFlow types the sequences that these give one element too short.
 _MISTYPED = frozenset({"tf.FractionalAvgPool", "tf.FractionalMaxPool"})
 
@@ -124,7 +121,7 @@ class Interpreter:
         if op.name in VARIABLE_OPS:
             return lambda *_: [self._job.variables.handle_of(op)]
         if _only_forwards(op):
-            return lambda values, _: values
+            return lambda values, _: values[: len(op.results)]
         return self._kernel_step(op)
 
     def _call(self, flow: Flow, values: list[Any], environment: Environment) -> list[Any]:
@@ -226,9 +223,5 @@ def _constant(op: Operation) -> Any:
 
 def _only_forwards(op: Operation) -> bool:
     """Whether an op just retypes its operands, or passes on handles or refs."""
-    operands, results = list(map(spec_of, ir.operands(op))), list(map(spec_of, op.results))
-    if [spec.dtype for spec in operands] != [spec.dtype for spec in results]:
-        return False
-    return op.name in _CASTS or (
-        op.name in _HANDLE_FORWARDERS and any(s.ref or s.dtype in HANDLES for s in results)
-    )
+    has_state = any(spec.ref or spec.dtype in HANDLES for spec in map(spec_of, op.results))
+    return forwards(op) and (has_state or definition_of(op) is None)

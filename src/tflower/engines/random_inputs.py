@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, definition_of, group_operands
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import FORWARDING
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry, is_variable
@@ -74,8 +75,8 @@ def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Opera
 
 
 def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue]:
-    if op.name in ("tf.Identity", "tf.ReadVariableOp", "tf.Cast"):
-        return op.results
+    if op.name in FORWARDING or op.name == "tf.ReadVariableOp":
+        return op.results[index : index + 1]
     if op.name == "tf_executor.yield" and (island := op.parent_op()) is not None:
         return island.results[index : index + 1]
     flow = flow_of(op, functions)

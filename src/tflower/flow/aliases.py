@@ -11,8 +11,8 @@ from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
-from tflower.dialect.ops import source_of
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import variable_name
 from tflower.flow.entries import own_functions

@@ -14,6 +14,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import forwards_gradient, is_identity
 from tflower.dialect.types import refine, spec_of
 from tflower.dialect.variables import variable_name
 from tflower.flow.accesses import (
@@ -87,7 +88,7 @@ class Lifter:
         for op in ir.ops_in(block):
             if op.name in FORMS:
                 self.lift(op)
-            elif op.name in ("tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast"):
+            elif forwards_gradient(op):
                 _bypass(op)
         found = scan(block, self._handle_free)
         yielded = set(ir.operands(block.last_op)) if block.last_op else set()
@@ -153,13 +154,14 @@ class Lifter:
 
 
 def _bypass(op: Operation) -> None:
-    pairs = list(zip(op.results, ir.operands(op), strict=True))
-    for result, operand in pairs:
-        if is_handle(result) or (result.type == operand.type and not spec_of(operand).ref):
+    """Handles go around a forwarding op, and so do other values if the op means nothing more."""
+    bypassed = False
+    for result, operand in zip(op.results, ir.operands(op), strict=True):
+        is_same = result.type == operand.type and not spec_of(operand).ref
+        if is_handle(result) or (is_same and is_identity(op)):
             ir.replace_uses(result, operand)
-    if ir.is_unused(op) and all(
-        spec_of(result).dtype == spec_of(operand).dtype for result, operand in pairs
-    ):
+            bypassed = True
+    if ir.is_unused(op) and (bypassed or is_identity(op)):
         ir.erase(op)
 
 

@@ -12,8 +12,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
 from tflower.dialect.errors import Diagnostic, diagnose, op_error
-from tflower.dialect.ops import attr_value, source_of
+from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import forwards_gradient, source_of
 from tflower.dialect.types import HANDLES, spec_of
 from tflower.flow.threading import CHANGING_CONDITION, Specializer
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -38,7 +39,6 @@ MAKERS: dict[str, Family] = {
     },
 }
 GRADIENT_OPS = ("tf.TensorArrayGradV3", "tf.TensorArrayGradWithShape")
-FORWARDERS = ("tf.Identity", "tf.IdentityN", "tf.Cast", "tensor.cast", "tf.EnsureShape")
 USE_LISTS = (
     "this is how TF1 takes the gradient of nested loops; "
     "build the graph after tf.compat.v1.enable_control_flow_v2()"
@@ -208,7 +208,7 @@ class Webs:
 
     def _visit_other(self, op: Operation) -> None:
         operands = ir.operands(op)
-        if op.name in FORWARDERS:
+        if forwards_gradient(op):
             for operand, result in zip(operands, op.results, strict=True):
                 if (web := self.of(operand)) is not None:
                     self._webs[result] = web

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from tflower.dialect.errors import Diagnostic, warn
-from tflower.dialect.overlay import READ_NO_ELEMENTS
+from tflower.dialect.traits import READS_NO_ELEMENTS
 from tflower.importers.library import Library
 from tflower.importers.nodes import REF_VARIABLES, Body, Node, Tensor
 from tflower.importers.ordering import NEXT_ITERATIONS, Edges
@@ -40,7 +40,7 @@ def _readers(ordered: list[Node], body: Body) -> set[Node]:
     readers, used = set(), {tensor.node for _, tensor in body.outputs}
     for node in reversed(ordered):
         is_idle = node.op in ("Identity", "Enter") and node.name not in used
-        if not is_idle and node.op not in READ_NO_ELEMENTS:
+        if not is_idle and f"tf.{node.op}" not in READS_NO_ELEMENTS:
             readers.add(node)
             used.update(tensor.node for tensor in node.inputs)
     return readers

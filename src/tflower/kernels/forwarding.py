@@ -22,7 +22,14 @@ def constant(*, value: Any) -> Array:
 
 @kernel("Identity", "IdentityN", "RefIdentity", "Snapshot", "DeepCopy", "PlaceholderWithDefault")
 @kernel("StopGradient", "PreventGradient", "GuaranteeConst", "XlaClusterOutput", "XlaSharding")
+@kernel("DebugGradientIdentity", "DebugGradientRefIdentity")
 def identity(x: Any) -> Any:
+    return x
+
+
+@kernel("Print")
+def print_(x: Any, _data: list[Array]) -> Any:
+    """It gives its value, and prints nothing."""
     return x
 
 

@@ -12,14 +12,15 @@ from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, symbol_name
 from tflower.dialect.ops import definition_of
+from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
 from tflower.flow.accesses import ASSIGN, READ, is_handle
 from tflower.flow.aliases import Aliases
 from tflower.flow.entries import own_functions
-from tflower.flow.webs import FORWARDERS, family_of
+from tflower.flow.webs import family_of
 
 _PLAIN = frozenset(
-    {READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS, *FORWARDERS}
+    {READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS}
     | {"func.return", "tf.Yield", "tf_device.return"}
 )
 LIFTED_AWAY = frozenset({"tf.VarIsInitializedOp", "tf.DestroyResourceOp"})
@@ -35,7 +36,7 @@ def stateful_ops(
 ) -> Iterator[Diagnostic]:
     """Ops that touch a ref, or a handle of one of `dtypes`, but do not read, assign or pass it."""
     for op in (op for function in functions(module) for op in ir.walk(function)):
-        if op.name in _PLAIN or op.name in allowed or family_of(op.name):
+        if op.name in _PLAIN or op.name in allowed or family_of(op.name) or forwards_gradient(op):
             continue
         if (value := _state_of(op, dtypes)) is not None:
             cause = "has no decomposition" if definition_of(op) else "is unknown"

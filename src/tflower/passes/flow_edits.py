@@ -8,7 +8,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
-from tflower.dialect.ops import insert_op, replace_value, source_of
+from tflower.dialect.ops import insert_op, replace_value
+from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
 from tflower.flow.inlining import replace_with_block, splice
 from tflower.flow.view import Body, Flow, region_flow
@@ -32,7 +33,7 @@ def drop_branch_results(op: Operation) -> bool:
     """Drop each result that nothing uses, or for which every branch gives one outer value."""
     bodies = region_flow(op).bodies
     for result, *yielded in zip(op.results, *(body.yielded for body in bodies), strict=True):
-        first, *others = map(source_of, yielded)
+        first, *others = (source_of(value, is_identity) for value in yielded)
         if others and all(other is first for other in others) and not spec_of(first).ref:
             replace_value(result, first, op)
     kept = [result.index for result in op.results if result.first_use is not None]
@@ -67,7 +68,8 @@ def drop_carried_values(op: Operation) -> bool:
     condition, step = flow.bodies
     carried = zip(flow.inputs, step.yielded, condition.args, step.args, op.results, strict=True)
     for initial, following, *stand_ins in list(carried):
-        unchanged = source_of(following) in (stand_ins[1], source_of(initial))
+        sources = (stand_ins[1], source_of(initial, is_identity))
+        unchanged = source_of(following, is_identity) in sources
         if unchanged and not any(spec_of(value).ref for value in (initial, *stand_ins)):
             for value in stand_ins:
                 replace_value(value, initial, op)

@@ -22,13 +22,13 @@ from tflower.dialect.ops import (
     replace_value,
 )
 from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.traits import forwards, is_identity
 from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
 from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
 from tflower.rewrite.emitter import inherited_attrs
 
-_FORWARDERS = ("tf.Identity", "tf.RefIdentity", "tf.IdentityN", "tf.Cast", "tensor.cast")
 _TWINS = {"tf.Assign": "AssignVariableOp", "tf.IsVariableInitialized": "VarIsInitializedOp"}
 
 
@@ -89,8 +89,8 @@ class _Converter:
     def _takes_ref(self, user: Operation, index: int) -> bool:
         """Whether a use passes on or updates the variable, rather than reading its value."""
         parent = user.parent_op()
-        if user.name in _FORWARDERS:
-            return _is_ref(user.results[index])
+        if forwards(user):
+            return index < len(user.results) and _is_ref(user.results[index])
         if isinstance(user, executor.SinkOp):
             return _is_ref(user.operands[0].owner.results[0])  # type: ignore[union-attr]
         if isinstance(user, executor.NodeOp):
@@ -109,7 +109,7 @@ class _Converter:
 
 def _is_convertible(op: Operation) -> bool:
     definition = definition_of(op)
-    if op.name in (*_TWINS, *_FORWARDERS, "tf.VariableV2", "tf.Variable"):
+    if op.name in (*_TWINS, "tf.VariableV2", "tf.Variable") or forwards(op):
         return True
     if definition is None:
         return not (op.name.startswith("tf.") and any(map(_is_ref, op.results)))
@@ -118,6 +118,11 @@ def _is_convertible(op: Operation) -> bool:
     takes = any(arg.ref and (arg.variadic or _is_ref(value)) for arg, value in pairs)
     gives = op.name not in FORMS and any(map(_is_ref, op.results))
     return not (takes or gives or any(arg.ref for arg in definition.outputs))
+
+
+def _wants_ref(op: Operation) -> bool:
+    definition = definition_of(op)
+    return definition is not None and any(arg.ref for arg in definition.inputs)
 
 
 def _read_before(user: Operation, index: int) -> None:
@@ -130,10 +135,7 @@ def _read_before(user: Operation, index: int) -> None:
         placed = executor.IslandOp.around(read, executor.control_operands(user), None)
     assert user.parent is not None
     ir.move(placed, user.parent, user)
-    if (
-        user.name in ("tf.Identity", "tf.RefIdentity")
-        and user.results[0].type == read.results[0].type
-    ):
+    if is_identity(user) and user.result_types == read.result_types:
         ir.replace(user, read.results)
     else:
         ir.set_operand(user, index, placed.results[0])
@@ -151,7 +153,7 @@ def _convert(op: Operation) -> None:
     elif op.name == "tf.Assign":
         new = insert_op(op, _TWINS[op.name], operands, validate_shape=False)
         results = operands[:1]  # type: ignore[assignment]
-    elif op.name in (*_TWINS, "tf.RefIdentity"):
+    elif op.name in _TWINS or (forwards(op) and _wants_ref(op)):
         new = insert_op(op, _TWINS.get(op.name, "Identity"), operands, op.result_types)
         results = list(new.results)
     else:

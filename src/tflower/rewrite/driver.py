@@ -9,11 +9,12 @@ from typing import Any
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from tflower.dialect import ir, overlay
+from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
+from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold
@@ -28,7 +29,6 @@ from tflower.rewrite.templates import Expander, Inherit, Step, Template
 
 REWRITES_FOR_EACH_OP = 100
 LEAST_BUDGET = 10_000
-_CONSTANT_GOES_RIGHT = frozenset(f"tf.{name}" for name in overlay.CONSTANT_GOES_RIGHT)
 
 Edit = Callable[[Operation], bool]
 """The way out for what a rule cannot say: changes the IR at an op, and says whether it did."""
@@ -46,7 +46,8 @@ class Driver:
 
     `settings` are what `setting()` gives a rule. `edits` are by full op name.
     `follow_integers` also folds what static shapes settle. With an `inherit` of its own,
-    constants inherit nothing.
+    constants inherit nothing. An op with a custom gradient is left alone, unless the output is
+    not to be differentiated and `keep_gradients` is off.
     """
 
     def __init__(
@@ -58,6 +59,7 @@ class Driver:
         edits: Mapping[str, Sequence[Edit]] | None = None,
         follow_integers: bool = False,
         inherit: Inherit = inherited_attrs,
+        keep_gradients: bool = True,
     ) -> None:
         self._rules = rules.by_root
         self._shortlist = Shortlist(rules)
@@ -65,6 +67,7 @@ class Driver:
         self._simplify = simplify
         self._integers = KnownIntegers() if follow_integers else None
         self._inherit = inherit
+        self._keep_gradients = keep_gradients
         self._places_constants = inherit is inherited_attrs
         self._expander = Expander(settings)
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
@@ -157,7 +160,7 @@ class Driver:
         known = self._pool.values
         constants = [known[value] for value in operands if value in known]
         if len(constants) < len(operands):
-            if op.name in _CONSTANT_GOES_RIGHT:
+            if op.name in CONSTANT_GOES_RIGHT:
                 for index, value in enumerate(sorted(operands, key=known.__contains__)):
                     ir.set_operand(op, index, value)
             return
@@ -191,6 +194,9 @@ class Driver:
         return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)
 
     def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> None:
+        if self._keep_gradients and has_custom_gradient(op):
+            self._outcome.declined[op] = "it has a custom gradient; run --tf-gradients first"
+            return None
         listeners = self._listeners
         for rule in rules:
             misses: list[str] = []

@@ -11,6 +11,7 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.dialect.scalars import optional_codec
+from tflower.dialect.traits import CASTS, FORWARDING, Forwarding
 from tflower.dialect.types import HANDLES, Spec, compatible, spec_of
 from tflower.kernels.scalars import scalar_result
 from tflower.shapes.table import MOST_KNOWN_INTS, Ints, ShapeError, infer_results
@@ -19,11 +20,11 @@ MOST_OPERAND_BYTES = 16 << 20
 MOST_GROWTH_BYTES = 8 << 10
 """A result above this size is folded only if it is at most twice the size of the operands."""
 
-# These mean something beyond their value: to a gradient, or to a control edge.
-NEVER_FOLDED = frozenset(
-    {"Identity", "IdentityN", "StopGradient", "PreventGradient", "XlaClusterOutput"}
-    | {"PlaceholderWithDefault"}
-)
+
+def is_never_folded(op: Operation) -> bool:
+    """Some ops mean more than their value: to a gradient, a backend or a control edge."""
+    kinds = (Forwarding.IDENTITY, Forwarding.GRADIENT, Forwarding.HINT)
+    return FORWARDING.get(op.name) in kinds and op.name not in CASTS
 
 
 class _KnownOperand:
@@ -48,7 +49,7 @@ def _bytes_of(specs: Sequence[Spec]) -> int:
 def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | None:
     """The results of an op on constant operands; None if it is better left to run time."""
     definition, results = definition_of(op), [spec_of(result) for result in op.results]
-    if definition is None or definition.name in NEVER_FOLDED or not results or not is_pure(op):
+    if definition is None or is_never_folded(op) or not results or not is_pure(op):
         return None
     if _draws_random_numbers(definition.name):
         return None

@@ -10,7 +10,8 @@ from typing import Any, ParamSpec
 from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import constant_of, source_of
+from tflower.dialect.ops import constant_of
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, spec_of
 from tflower.rewrite.values import Val
 

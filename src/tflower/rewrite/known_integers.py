@@ -11,12 +11,12 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import NUMBERS, Shape, Spec, compatible, refine, spec_of, static
-from tflower.rewrite.folding import NEVER_FOLDED
+from tflower.rewrite.folding import is_never_folded
 from tflower.rewrite.values import known_ints
 from tflower.shapes.table import Ints, ShapeError, holds_ints, infer_ints, infer_results
 
-# The last two would no longer fail on shapes that do not fit.
-_NOT_SETTLED = NEVER_FOLDED | {"ConcatOffset", "EnsureShape"}
+# These would no longer fail on shapes that do not fit.
+_CHECK_SHAPES = frozenset({"tf.ConcatOffset", "tf.EnsureShape"})
 
 
 class _Operand(NamedTuple):
@@ -44,7 +44,8 @@ class KnownIntegers:
         definition = definition_of(op)
         if definition is None or op.regions or not op.results or not ir.operands(op):
             return []
-        foldable, first = definition.name not in _NOT_SETTLED, spec_of(op.results[0])
+        foldable = op.name not in _CHECK_SHAPES and not is_never_folded(op)
+        first = spec_of(op.results[0])
         if first.shape and first.size == 0 and len(op.results) == 1 and foldable and is_pure(op):
             return [(op.results[0], DenseAttr.of(first, []))] if first.dtype in NUMBERS else []
         if not holds_ints(first.dtype):

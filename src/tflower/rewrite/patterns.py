@@ -8,9 +8,10 @@ from typing import Any, NoReturn, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.dialect import ir, overlay
+from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, group_operands
+from tflower.dialect.traits import COMMUTATIVE, has_custom_gradient
 from tflower.dialect.types import spec_of
 from tflower.rewrite.values import RuleError, Val
 
@@ -155,7 +156,7 @@ def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
     for _ in _match_all(pairs, _match_attr, found):
         operands = group_operands(op, ir.operands(op))
         orders = [operands]
-        if found.commute and node.definition.name in overlay.COMMUTATIVE and len(operands) == 2:
+        if found.commute and op.name in COMMUTATIVE and len(operands) == 2:
             orders.append(operands[::-1])
         for order in orders:
             inputs = list(zip(node.inputs, order, strict=True))
@@ -210,6 +211,8 @@ def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
             )
         if _reads_a_ref(op):
             return found.fail(f"{op.name} reads a ref, which may hold another value later")
+        if has_custom_gradient(op):
+            return found.fail(f"{op.name} has a custom gradient")
         return match_node(wanted.node, op, found)
     if _is_literal(actual, wanted):
         return iter([None])
@@ -245,6 +248,8 @@ def _run_of(node: Node, values: Sequence[SSAValue]) -> list[Operation]:
     run = []
     for op in map(ir.producer, values):
         if op is None or op.name != f"tf.{node.definition.name}" or _reads_a_ref(op):
+            break
+        if has_custom_gradient(op):
             break
         run.append(op)
     return run

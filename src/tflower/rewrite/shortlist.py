@@ -7,9 +7,10 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.dialect import ir, overlay
+from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.ops import CONSTANT_OPS
+from tflower.dialect.traits import COMMUTATIVE
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Placeholder, Result, Variable
 from tflower.rewrite.rules import Rule, RuleSet
@@ -48,7 +49,7 @@ class Shortlist:
 def _may_match(rule: Rule, kinds: list[Any]) -> bool:
     if not isinstance(rule, PatternRule) or rule.root.has_variadic_input:
         return True
-    orders = [kinds, kinds[::-1]] if rule.root.name in overlay.COMMUTATIVE else [kinds]
+    orders = [kinds, kinds[::-1]] if f"tf.{rule.root.name}" in COMMUTATIVE else [kinds]
     wanted = rule.pattern.root.inputs
     return any(all(_may_be(rule, *pair) for pair in zip(wanted, o, strict=True)) for o in orders)
 

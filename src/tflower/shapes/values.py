@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import TypeAlias
 
+from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.dialect.types import static
 from tflower.shapes import dims
 from tflower.shapes.creation import known_range
@@ -105,7 +106,7 @@ def rank(x: Operand) -> _Known:
     return (x.rank,)
 
 
-@value_rule("Identity", "Snapshot", "StopGradient", "PreventGradient", "EnsureShape", "Cast")
+@value_rule(*tf_names(FORWARDING.keys() - {"tf.IdentityN"}))
 @value_rule("Reshape", "ExpandDims", "Squeeze")
 def unchanged(x: Operand, *_others: Operand) -> _Known:
     return x.ints

@@ -20,11 +20,14 @@ def samples():
         "GuaranteeConst",
         "RefIdentity",
         "XlaClusterOutput",
+        "DebugGradientIdentity",
+        "DebugGradientRefIdentity",
     ):
         yield sample(op, rand(2, 3))
     yield sample("XlaSharding", rand(2), needs_xla=True)
     yield sample("IdentityN", [rand(2), rand(dtype="i32")])
     yield sample("PlaceholderWithDefault", rand(2), shape=(None,))
+    yield sample("Print", rand(2), [rand(dtype="i32")], first_n=0)
     yield sample("NoOp")
     yield sample("ToBool", 0.0)
     yield sample("ToBool", np.array(b"", object))

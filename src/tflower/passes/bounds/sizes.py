@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_values, group_operands
+from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.dialect.types import spec_of
 from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
@@ -32,8 +33,9 @@ class Count:
 Size = int | Count
 
 _MOVING = frozenset(
-    {"Identity", "Reshape", "ExpandDims", "Squeeze", "Pack", "Unpack", "ConcatV2", "Cast"}
+    {"Reshape", "ExpandDims", "Squeeze", "Pack", "Unpack", "ConcatV2"}
     | {"StridedSlice", "Slice", "GatherV2", "DynamicStitch"}
+    | set(tf_names(FORWARDING))
 )
 _RISING: dict[str, Callable[[int, int], int]] = {
     "AddV2": operator.add,

@@ -17,15 +17,16 @@ from tflower.dialect import ir
 from tflower.dialect.functions import modules
 from tflower.dialect.ops import insert_op
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.entries import entry_functions
-from tflower.flow.webs import FORWARDERS, Web, Webs, family_of
+from tflower.flow.webs import Web, Webs, family_of
 from tflower.passes.base import Pass
 from tflower.passes.branch_optionals.pairing import BRANCH_OPS, is_filled_in_step
 from tflower.passes.collections.blanks import unshare_blanks
 
 _FILL, _EMPTY, _READ = "tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGetValue"
-_PASSING = (*FORWARDERS, "tf.WhileRegion", "tf.Yield")
+_PASSING = ("tf.WhileRegion", "tf.Yield")
 _VARIANT = Spec("variant")
 
 _Ways = dict[Operation, tuple[int, int]]
@@ -81,7 +82,10 @@ def _is_exposed(value: SSAValue) -> bool:
     """Whether code that stays as it is makes or takes the value."""
     if isinstance(value.owner.parent_op(), FuncOp) and ir.producer(value) is None:
         return True
-    return not all(family_of(user.name) or user.name in _PASSING for user in ir.users(value))
+    return not all(
+        family_of(user.name) or user.name in _PASSING or forwards_gradient(user)
+        for user in ir.users(value)
+    )
 
 
 def _is_mixed(web: Web) -> bool:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import source_of
+from tflower.dialect.traits import source_of
 from tflower.flow.view import Kind, region_flow
 
 BRANCH_OPS = ("tf.IfRegion", "tf.CaseRegion")

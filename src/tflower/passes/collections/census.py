@@ -20,9 +20,10 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.ops import constant_of
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.traits import FORWARDING, forwards
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.flow.webs import FORWARDERS, Web, Webs, family_of
+from tflower.flow.webs import Web, Webs, family_of
 from tflower.passes.collections.counts import Contents, Tally, joined
 from tflower.rewrite.values import known_ints
 
@@ -103,7 +104,7 @@ class Census:
                     [self._program(inner).has_collections for inner in bodies]  # noqa: C419
                 )
                 has_collections |= touches
-                counts = op.name in (*_ARITHMETIC, *FORWARDERS, "tf.LogicalAnd", "tf.LogicalOr")
+                counts = op.name in (*_ARITHMETIC, *FORWARDING, "tf.LogicalAnd", "tf.LogicalOr")
                 if flow is not None:
                     counts = flow.kind is not Kind.LOOP
                 if touches or (counts and any(map(_is_countable, op.results))):
@@ -131,9 +132,10 @@ class Census:
 
     def _run_op(self, op: Operation, operands: list[Any], heap: _Heap) -> Sequence[Any] | None:
         name = op.name
-        if name in FORWARDERS:
-            kept = name != "tf.Cast" or _is_faithful_cast(op, operands[0])
-            return operands if kept else None
+        if name == "tf.Cast" and not forwards(op):
+            return operands if _is_faithful_cast(op, operands[0]) else None
+        if forwards(op):
+            return operands
         if name in FORMS:
             flow = flow_of(op, self._webs.symbols)
             assert flow is not None
@@ -222,8 +224,7 @@ def _is_countable(value: SSAValue) -> bool:
 
 
 def _is_faithful_cast(op: Operation, value: Any) -> bool:
-    source, target = spec_of(ir.operands(op)[0]).dtype, spec_of(op.results[0]).dtype
-    return source == target or (target in ("i32", "i64") and isinstance(value, int))
+    return spec_of(op.results[0]).dtype in ("i32", "i64") and isinstance(value, int)
 
 
 def _static_value(value: SSAValue) -> Any:

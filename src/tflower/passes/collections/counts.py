@@ -149,7 +149,7 @@ class Tally:
             other = operands[1] if isinstance(operands[1], Contents) else _UNKNOWN
             both = joined(now, other)._replace(shapes=None)
             return both._replace(least=now.least + other.least, most=now.most + other.most), []
-        if verb in ("AddN", "ZerosLike", "StopGradient"):
+        if verb in ("AddN", "ZerosLike"):
             return reduce(joined, operands) or _UNKNOWN, []
         if verb in ("ElementShape", "Close", "StackCloseV2"):
             return None, []

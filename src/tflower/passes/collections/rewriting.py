@@ -13,11 +13,12 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import TFOp, attr_value, group_operands, replace_value
+from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import compatible, spec_of
 from tflower.flow.casts import cast_before
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.flow.webs import FORWARDERS, GRADIENT_OPS, MAKERS, Webs
+from tflower.flow.webs import GRADIENT_OPS, MAKERS, Webs
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import tell_of_change
@@ -110,7 +111,7 @@ class Rewriter:
             elif op.regions:
                 for inner in ir.blocks_of(op):
                     self._rewrite_block(inner)
-            elif op.name in FORWARDERS and not parts.keys().isdisjoint(ir.operands(op)):
+            elif not parts.keys().isdisjoint(ir.operands(op)) and forwards_gradient(op):
                 for operand, result in zip(ir.operands(op), op.results, strict=True):
                     if operand in parts:
                         parts[result] = parts[operand]

@@ -17,15 +17,16 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import make_op
+from tflower.dialect.traits import is_identity
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, Spec, spec_of
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.flow.casts import cast_in
 
 _OPTIONAL = Spec("variant")
-_CHEAP = frozenset({"tf.Const", "tf.Identity", "tf.Fill", "tf.ZerosLike"})
+_CHEAP = frozenset({"tf.Const", "tf.Fill", "tf.ZerosLike"})
 # Running one of these when its branch is not taken changes nothing.
 _HARMLESS = frozenset(
-    {"tf.TensorArrayV3", "tf.StackV2", "tf.Const", "tf.Identity", "tf.Cast", "tf.Size", "tf.Shape"}
+    {"tf.TensorArrayV3", "tf.StackV2", "tf.Const", "tf.Cast", "tf.Size", "tf.Shape"}
     | {"tf.StridedSlice", "tf.Maximum", "tf.Minimum"}
     | VARIABLE_OPS
 )
@@ -130,7 +131,7 @@ class Conditionals:
 
     def _hoist(self, maker: Operation, op: Operation, conditional: Conditional) -> None:
         """A handle has no filler, so it is made ahead of the conditional."""
-        if op.name not in _HARMLESS:
+        if op.name not in _HARMLESS and not is_identity(op):
             raise op_error(
                 maker,
                 "gives a handle in a branch that is needed after the branch, and it cannot be made "
@@ -150,7 +151,8 @@ def _is_worth_repeating(op: Operation) -> bool:
     if op.name == "tf.TensorArrayGradV3":  # gives the same array each time
         return True
     is_data = any(spec_of(result).dtype in FLOATS | COMPLEX for result in op.results)
-    return not op.regions and is_pure(op) and (op.name in _CHEAP or not is_data)
+    is_cheap = op.name in _CHEAP or is_identity(op)
+    return not op.regions and is_pure(op) and (is_cheap or not is_data)
 
 
 def _filler(block: Block, spec: Spec, location: LocationAttr) -> SSAValue:

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from tflower.dialect import executor, ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.executor import data_operands
+from tflower.dialect.traits import is_identity
 from tflower.dialect.types import spec_of
 from tflower.flow.graphs import has_effect
 from tflower.passes.executor.liveness import Frame, Liveness, is_source, refusal
@@ -119,7 +120,7 @@ def _only_forwards(step: Step) -> bool:
     """TF1 gates the gradient of an inner loop with an Identity on each side of its Switch."""
     if type(step.node) is not executor.IslandOp or len(step.inputs) > 1 or step.is_ordered:
         return False
-    return all(op.name == "tf.Identity" for op in ir.ops_in(step.node.regions[0].block)[:-1])
+    return all(is_identity(op) for op in ir.ops_in(step.node.regions[0].block)[:-1])
 
 
 def _variable(liveness: Liveness, frame: Frame, merge: Operation, guard: Guard) -> Variable | None:

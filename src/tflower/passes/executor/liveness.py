@@ -12,7 +12,8 @@ from tflower.dialect.effects import is_pure
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.executor import data_operands
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.ops import attr_value, constant_of, source_of
+from tflower.dialect.ops import attr_value, constant_of
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
 from tflower.flow.graphs import used_values
 from tflower.passes.executor.steps import Choice, Guard, Join, Predicate, Step, conjunction

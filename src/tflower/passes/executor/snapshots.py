@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.executor import IslandOp
-from tflower.dialect.overlay import READ_NO_ELEMENTS
+from tflower.dialect.traits import READS_NO_ELEMENTS
 from tflower.dialect.types import spec_of
 
 _STALE = (
@@ -37,7 +37,7 @@ def stale_reads(graph: Operation) -> Iterator[Diagnostic]:
             continue
         taken = [snapshots[value] for value in operands if value in snapshots]
         missed = any(done & updates[variable] & ~seen for variable, seen in taken)
-        if missed and op.name.removeprefix("tf.") not in ("Identity", *READ_NO_ELEMENTS):
+        if missed and op.name not in ("tf.Identity", *READS_NO_ELEMENTS):
             yield diagnose(op, _STALE, "warning")
         variable = variables.get(operands[0], operands[0])
         if op.name == "tf.Identity" and (taken or spec_of(variable).ref):

@@ -15,15 +15,11 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.traits import forwards, forwards_gradient
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS, variable_name
 from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
-
-_FORWARDERS = frozenset(
-    {"tf.Identity", "tf.IdentityN", "tf.RefIdentity", "tf.Cast", "tf.StopGradient", "tf.Snapshot"}
-    | {"tensor.cast", "builtin.unrealized_conversion_cast"}
-)
 
 
 @dataclass(eq=False)
@@ -36,6 +32,8 @@ class Variable:
     written: bool = False
     confused_by: Operation | None = None
     """An op after which a handle may be of this variable or of another."""
+    marked_by: Operation | None = None
+    """An op that changes gradients, and takes a handle of this variable."""
 
 
 Key: TypeAlias = SSAValue | Variable
@@ -110,6 +108,12 @@ class Activity:
                     "cannot be differentiated: which variable one of its handles stands for is "
                     "known only at run time; pass the variables' values instead",
                 )
+            if variable.marked_by is not None and variable in self._active:
+                raise op_error(
+                    variable.marked_by,
+                    "cannot change the gradient of a variable's handle; "
+                    "apply it to the value that is read from the variable",
+                )
 
     def __contains__(self, node: _Node | None) -> bool:
         return node in self._active
@@ -172,12 +176,13 @@ class Activity:
     def _visit_op(self, op: Operation, keys: list[Key]) -> list[Key]:
         inner = ir.walk(op) if op.regions else []
         captured = [key for o in inner for key in map(self.key_of, ir.operands(o)) if key]
-        forwards = op.name in _FORWARDERS
-        if forwards or op.name in ("tf.Assign", "tf.AssignAdd", "tf.AssignSub"):
+        if forwards(op) or op.name in ("tf.Assign", "tf.AssignAdd", "tf.AssignSub"):
             for source, target in zip(ir.operands(op), op.results, strict=False):
                 if is_handle(source) and is_handle(target):
                     self._forward(source, target, op)
-        reads_only = forwards or op.name in VARIABLE_OPS or is_removable(op)
+                    if forwards(op) and not forwards_gradient(op):
+                        self.variable_of(source).marked_by = op
+        reads_only = forwards(op) or op.name in VARIABLE_OPS or is_removable(op)
         for key in (*keys, *captured):
             if isinstance(key, Variable) and not reads_only:
                 self._writes(op, key)

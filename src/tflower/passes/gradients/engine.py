@@ -25,15 +25,15 @@ from tflower.dialect.functions import (
     sync_signature,
     terminator_of,
 )
-from tflower.dialect.ops import source_of
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
 from tflower.flow.view import flow_of
 from tflower.passes.composites import expand
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
 from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
-from tflower.passes.gradients.sweep import READS, WRITES, Mask, Sweep
+from tflower.passes.gradients.sweep import WRITES, Mask, Sweep, is_read
 from tflower.passes.gradients.tapes import Recorder
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
@@ -150,7 +150,7 @@ class Engine:
         raise op_error(formulas[0][0], "expands into itself without end")
 
     def _formula_of(self, op: Operation, activity: Activity) -> Rule | None:
-        if op.name in READS or op.name in WRITES or op.regions:
+        if is_read(op) or op.name in WRITES or op.regions:
             return None
         if op.name not in self.derived and rule_for(op) is not None:
             return None

@@ -16,15 +16,9 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, callee_names
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.ops import (
-    attr_value,
-    definition_of,
-    group_operands,
-    insert_op,
-    make_op,
-    source_of,
-)
+from tflower.dialect.ops import attr_value, definition_of, group_operands, insert_op, make_op
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.flow.inlining import hand_down_device
 from tflower.flow.view import Body, Flow, Kind, flow_of
@@ -53,9 +47,7 @@ def read_ref(value: SSAValue, before: Operation) -> SSAValue:
 
 
 def is_deterministic(op: Operation) -> bool:
-    # The registry calls fractional pooling stateless, though it may draw new cells each time.
-    draws = op.name in ("tf.FractionalAvgPool", "tf.FractionalMaxPool")
-    return not draws and not op.regions and is_pure(op)
+    return not op.regions and is_pure(op)
 
 
 def _passed_as(value: SSAValue, wanted: Spec, before: Operation) -> SSAValue:
@@ -176,7 +168,7 @@ class Flattener:
         test, end = terminator_of(condition), terminator_of(step)
         test.operands = [_as_bool(ir.operands(test)[0], test)]
         yielded = list(ir.operands(end))
-        fixed = [i for i, value in enumerate(yielded) if source_of(value) is step.args[i]]
+        fixed = [i for i, v in enumerate(yielded) if source_of(v, is_identity) is step.args[i]]
         kept = sorted({*range(len(yielded))} - {*fixed})
         end.operands = [yielded[index] for index in kept]
         for index in fixed:

@@ -17,6 +17,7 @@ from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import TflowerError, diagnose, op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
+from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import Spec, join, spec_of
 from tflower.passes.gradients.activity import Activity, Key, Variable, is_handle, rule_for
 from tflower.passes.gradients.emission import Backward, spec_of_key
@@ -34,9 +35,16 @@ CalleeGradient = Callable[[Operation, Mask, Mask], str | None]
 """Names the gradient function for a call, given which of its operands need a gradient and
 which of its results have one. None if the call is not of a shared function."""
 
-READS = frozenset({"tf.ReadVariableOp", "tensor.cast", "builtin.unrealized_conversion_cast"})
 WRITES = frozenset({"tf.AssignVariableOp", "tf.Assign"})
 _COUNT, _BOOL = Spec("i32"), Spec("i1")
+
+
+def is_read(op: Operation) -> bool:
+    """Whether an op reads a variable or only retypes a value, and so needs no gradient rule."""
+    if op.name == "tf.ReadVariableOp":
+        return True
+    needs_no_rule = definition_of(op) is None or any(map(is_handle, ir.operands(op)))
+    return forwards_gradient(op) and needs_no_rule
 
 
 class Sweep:
@@ -75,8 +83,10 @@ class Sweep:
             overwritten = backward.take(self._activity.variable_of(operands[0]), op)
             return self._add(operands[1], overwritten, backward)
         upstream = [backward.total(result, op) for result in op.results]
-        if op.name in READS or (op.name == "tf.Identity" and is_handle(operands[0])):
-            return self._add(operands[0], upstream[0], backward)
+        if is_read(op):
+            for operand, part in zip(operands, upstream, strict=False):
+                self._add(operand, part, backward)
+            return None
         wanted = tuple(self._activity.key_of(value) in self._activity for value in operands)
         present = tuple(part is not None for part in upstream)
         parts = [part for part in upstream if part is not None]

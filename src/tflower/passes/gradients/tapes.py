@@ -18,6 +18,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op
+from tflower.dialect.traits import is_identity
 from tflower.dialect.types import Spec, spec_of
 from tflower.passes.gradients.emission import Constants
 from tflower.rewrite import tf
@@ -148,7 +149,7 @@ class _Needs:
         value = ir.operands(op)[index]
         maker = ir.producer(value)
         if ir.block_of(value) is self._forward:
-            while maker and maker.name == "tf.Identity" and maker.operand_types == (value.type,):
+            while maker and is_identity(maker) and maker.operand_types == (value.type,):
                 value = ir.operands(maker)[0]
                 maker = ir.producer(value)
         if self._must_save(value):

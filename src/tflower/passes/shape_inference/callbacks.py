@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import attr_value, operand_named, source_of
+from tflower.dialect.ops import attr_value, operand_named
 from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import Shape, spec_of
 from tflower.passes.shape_inference.solver import Fact, Solver
 

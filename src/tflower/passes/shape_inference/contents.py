@@ -9,7 +9,8 @@ from functools import partial
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import attr_value, constant_of, operand_named, source_of
+from tflower.dialect.ops import attr_value, constant_of, operand_named
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import Spec, spec_of, static
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.passes.shape_inference.routes import Routes

@@ -13,14 +13,12 @@ from tflower.dialect import executor, ir
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.traits import forwards
 from tflower.dialect.types import Shape, Spec, join_shape, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.passes.shape_inference.callbacks import link_callbacks
 from tflower.passes.shape_inference.solver import Fact, Solver, Transform
 
-_IDENTITIES = frozenset(
-    {"tf.Identity", "tf.IdentityN", "tf.StopGradient", "tf.Snapshot", "tensor.cast"}
-)
 _ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 # Calls that only this pass follows: the attribute, and how many last operands are not passed.
 _DEVICE_CALLS = {
@@ -34,6 +32,10 @@ def exits_of(region: Region) -> list[Operation]:
     """The terminators that leave a region."""
     ends = (block.last_op for block in ir.blocks_in(region))
     return [end for end in ends if end is not None and not ir.successors(end)]
+
+
+def _states_shape(op: Operation) -> bool:
+    return op.get_attr_or_prop("shape") is not None
 
 
 def _no_finer_than(shape: Shape, fact: Fact) -> Fact:
@@ -117,8 +119,8 @@ class Routes:
 
     def _link_op(self, op: Operation) -> bool:
         """False for an op that does more than hand values on."""
-        if op.name in _IDENTITIES:
-            self._link_each(ir.operands(op), op.results)
+        if forwards(op) and not _states_shape(op):
+            self._link_each(ir.operands(op)[: len(op.results)], op.results)
         elif isinstance(op, executor.NodeOp | executor.GraphOp):
             self._link_node(op)
         elif op.name == "tf_device.parallel_execute":

@@ -54,7 +54,7 @@ class RewriteToPrimitives(Pass):
 
     def run(self, module: ModuleOp) -> None:
         refuse_failures(module)
-        Driver(PRIMITIVE_RULES, follow_integers=True).run(functions(module))
+        Driver(PRIMITIVE_RULES, follow_integers=True, keep_gradients=False).run(functions(module))
 
 
 @dataclass(frozen=True)

@@ -58,8 +58,10 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     for op in ir.walk(module):
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
-    Driver(RuleSet(slicing), simplify=False).run(bodies)
-    declined = Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS)).run(bodies).declined
+    Driver(RuleSet(slicing), simplify=False, keep_gradients=False).run(bodies)
+    declined = (
+        Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS), keep_gradients=False).run(bodies).declined
+    )
     for function in bodies:
         _erase_unused(function)
     raise_if_any(dict.fromkeys(d for function in bodies for d in obstacles(function, declined)))

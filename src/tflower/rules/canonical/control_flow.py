@@ -6,7 +6,8 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect.ops import constant_of, source_of
+from tflower.dialect.ops import constant_of
+from tflower.dialect.traits import source_of
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition

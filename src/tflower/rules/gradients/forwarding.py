@@ -13,6 +13,7 @@ no_gradient(tf.StopGradient)
 
 @gradient(tf.Identity, tf.RefIdentity, tf.Snapshot, tf.DeepCopy, tf.GuaranteeConst)
 @gradient(tf.EnsureShape, tf.PlaceholderWithDefault, tf.XlaSharding)
+@gradient(tf.DebugGradientIdentity, tf.DebugGradientRefIdentity)
 def identity(dy: Val) -> Val:
     return dy
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.opdefs import opdef
+from tflower.dialect.traits import CASTS, FORWARDING, Forwarding
 from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -11,10 +13,18 @@ from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import dims, in_primitives
 
 
-@in_primitives(
-    *(tf.Identity, tf.IdentityN, tf.Snapshot, tf.DeepCopy, tf.PlaceholderWithDefault),
-    *(tf.StopGradient, tf.PreventGradient, tf.GuaranteeConst, tf.XlaClusterOutput, tf.XlaSharding),
-)
+def _takes_ref(name: str) -> bool:
+    return opdef(name.removeprefix("tf.")).inputs[0].ref
+
+
+_ONLY_FORWARD = [
+    getattr(tf, name.removeprefix("tf."))
+    for name, kind in FORWARDING.items()
+    if kind is not Forwarding.CHECK and name not in CASTS and not _takes_ref(name)
+]
+
+
+@in_primitives(*_ONLY_FORWARD)
 def identity(x: Val, /) -> Val:
     return x
 
