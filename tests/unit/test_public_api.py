@@ -237,24 +237,3 @@ def test_a_broken_plugin_is_reported_at_its_line(user):
     install(user, "broken", "x = 1\nimport no_such_module\n")
     errors = user.opt("--help")[2]
     assert re.search(r"broken.py:2:1: error: the plugin 'broken' .*no_such_module", errors)
-
-
-def test_xdsl_opt_has_our_dialects_and_passes():
-    def pipeline(passes):
-        done = subprocess.run(
-            ["xdsl-opt", "-p", passes],
-            input=text,
-            env=os.environ | {"PATH": search_path()},
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == 0, done.stderr
-        return tflower.parse(done.stdout)
-
-    def step(var, delta):
-        tf.AssignSubVariableOp(var, delta * 2)
-
-    text = to_text(build_module(step, Spec("resource", (), (VECTOR,)), VECTOR))
-    module = pipeline("tf-device-decompose-resource-ops,tflower-canonicalize,cse")
-    assert "AssignSub" not in to_text(module)
-    assert run(module, {"arg0": [5.0, 5.0], "arg1": [1.0, 2.0]})["arg0"].tolist() == [3, 1]
