@@ -14,7 +14,7 @@ import large_programs
 import pytest
 
 from tflower import TflowerError, parse, run_pipeline, to_text
-from tflower.dialect import ir
+from tflower.dialect import process_state
 from tflower.passes.registry import built_in_pass_names
 
 EXAMPLE = (fuzzing.ROOT / "examples" / "adagrad_step.mlir").read_text()
@@ -51,14 +51,14 @@ def test_every_pass_ends_in_a_result_or_a_located_error(program):
 
 @pytest.mark.parametrize("program", [large_programs.chain, large_programs.unranked_identities])
 def test_a_chain_needs_no_recursion(program, monkeypatch):
-    monkeypatch.setattr(ir, "_RECURSION_LIMIT", 0)
+    monkeypatch.setattr(process_state, "_RECURSION_LIMIT", 0)
     module = parse(program(2 * sys.getrecursionlimit()))
     run_pipeline(module, "tf-lower-to-stablehlo")
     assert "tf." not in to_text(module)
 
 
 def test_calls_too_deep_for_a_pass_can_be_inlined_first(monkeypatch):
-    monkeypatch.setattr(ir, "_RECURSION_LIMIT", 0)
+    monkeypatch.setattr(process_state, "_RECURSION_LIMIT", 0)
     text = large_programs.calls(3 * sys.getrecursionlimit() // 2)
     with pytest.raises(TflowerError, match=r"<string>:1:1: error: .* too deeply.* -inline=all"):
         run_pipeline(parse(text), "tf-promote-resources-to-args")

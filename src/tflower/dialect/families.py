@@ -56,8 +56,10 @@ class OpTable:
         self._entries[op_name] = entry
 
     def find(self, op_name: str) -> Entry | None:
-        while op_name not in self._entries and self._unloaded:
-            import_module(self._unloaded.pop(0))
+        while op_name not in self._entries and (unloaded := self._unloaded):
+            # It stays listed meanwhile, so that another thread waits for the import too.
+            import_module(unloaded[0])
+            self._unloaded = unloaded[1:]
         return self._entries.get(op_name)
 
     def names(self) -> list[str]:

@@ -6,11 +6,8 @@ width of an op or a block. `tests/unit/test_ir.py` holds the two against each ot
 
 from __future__ import annotations
 
-import gc
 import re
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -21,6 +18,8 @@ from xdsl.ir.core import SSAValues
 from xdsl.parser import Parser, ParserState
 from xdsl.utils.lexer import Input
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRTokenKind
+
+from tflower.dialect.process_state import bulk_work as bulk_work
 
 _Attr = TypeVar("_Attr", bound=Attribute)
 _NOWHERE = UnknownLoc()
@@ -33,7 +32,6 @@ successors: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
 _new = object.__new__
 _NO_VALUES: SSAValues[Any] = SSAValues()
 _WIDE = 32
-_RECURSION_LIMIT = 50_000
 
 
 class _Light:
@@ -75,20 +73,6 @@ class _WideOperands(list[SSAValue]):
     @property
     def types(self) -> tuple[Attribute, ...]:
         return types(self)
-
-
-@contextmanager
-def bulk_work() -> Iterator[None]:
-    """Pause the cyclic collector, which would rescan the IR as it grows, and allow deep calls."""
-    collecting, limit = gc.isenabled(), sys.getrecursionlimit()
-    gc.disable()
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(limit)
-        if collecting:
-            gc.enable()
 
 
 def trusted(cls: type[_Attr], **fields: object) -> _Attr:

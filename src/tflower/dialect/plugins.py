@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
+from threading import RLock
 
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
@@ -11,14 +12,19 @@ from tflower.dialect.errors import Diagnostic, TflowerError
 GROUP = "tflower.plugins"
 
 _loaded = False
+_loading = RLock()
 
 
 def load_plugins() -> None:
     """Slow the first time, so call it only when what is built in may not be enough."""
     global _loaded
-    if _loaded:
-        return
-    _loaded = True
+    with _loading:  # another thread waits until they are all there
+        if not _loaded:
+            _loaded = True
+            _import_plugins()
+
+
+def _import_plugins() -> None:
     from importlib.metadata import entry_points
 
     for plugin in sorted(entry_points(group=GROUP), key=lambda entry: entry.name):

@@ -163,7 +163,6 @@ def _erase_all_but(kept: Sequence[SSAValue]) -> None:
 
 _built_in: dict[str, GradientRule] = {}
 _added: dict[str, GradientRule] = {}
-_unloaded = list(_FAMILIES)
 
 
 def find_gradient(op_name: str) -> GradientRule | None:
@@ -171,8 +170,10 @@ def find_gradient(op_name: str) -> GradientRule | None:
     load_plugins()
     if op_name in _added:
         return _added[op_name]
-    while op_name not in _built_in and _unloaded:
-        import_module(f"tflower.rules.gradients.{_unloaded.pop(0)}")
+    for family in _FAMILIES:
+        if op_name in _built_in:
+            break
+        import_module(f"tflower.rules.gradients.{family}")
     return _built_in.get(op_name)
 
 
