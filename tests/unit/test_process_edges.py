@@ -46,6 +46,41 @@ def test_a_full_disk(command):
     assert (done.returncode, done.stderr) == (1, "error: output: No space left on device\n")
 
 
+@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["run", "--help"]])
+def test_help_on_a_full_disk_without_a_buffer(arguments):
+    with open("/dev/full", "w") as full:
+        done = start("tflower", *arguments, stdout=full, PYTHONUNBUFFERED="1")
+    assert (done.returncode, done.stderr) == (1, "error: output: No space left on device\n")
+
+
+def test_dev_stdout_is_the_open_file_and_not_its_name(tmp_path):
+    with open(tmp_path / "out.txt", "wb", buffering=0) as out:
+        out.write(b"first\n")
+        assert start("tflower_opt", EXAMPLE, "-o", "/dev/stdout", stdout=out).returncode == 0
+        out.write(b"last\n")
+    text = (tmp_path / "out.txt").read_text()
+    assert text.startswith("first\nmodule") and text.endswith("}\nlast\n")
+
+
+def test_threads_that_start_together_get_the_same_and_restore_the_settings():
+    script = f"""
+import gc, sys, tflower
+from concurrent.futures import ThreadPoolExecutor
+
+def lower(_):
+    module = tflower.parse(open({str(EXAMPLE)!r}).read())
+    tflower.run_pipeline(module, "tf-lower-to-pure, tf-gradients, tf-lower-to-stablehlo")
+    return tflower.to_text(module)
+
+sys.setswitchinterval(1e-5)
+limit = sys.getrecursionlimit()
+texts = {{*ThreadPoolExecutor(4).map(lower, range(8)), lower(0)}}
+print(len(texts), sys.getrecursionlimit() == limit, gc.isenabled())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout == "1 True True\n", done.stderr
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_closed_pipe(command):
     reader, writer = os.pipe()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
+from os.path import realpath
 from pathlib import Path
 
 from tflower.cli.arguments import comma_separated, refuse_to_overwrite
@@ -60,7 +61,7 @@ def _is_saved_model(arguments: argparse.Namespace) -> bool:
 
 
 def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
-    if arguments.state and Path(arguments.state).resolve() == Path(arguments.output).resolve():
+    if arguments.state and realpath(arguments.state) == realpath(arguments.output):
         raise TflowerError("--state and -o name the same file")
     path = Path(arguments.path)
     folder = path if path.is_dir() else path.parent

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -55,6 +56,15 @@ def exit_with(command: Callable[[], int | None]) -> NoReturn:
     for name in ("stdout", "stderr"):
         if getattr(sys, name) is None:  # closed by the caller, so that writing to it must fail
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), "w"))
+    if isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # As after PYTHONUNBUFFERED. Without a buffer, a short write goes unnoticed, and so does
+        # a failed one that argparse ignores. A buffer keeps the rest, and fails at the last flush.
+        sys.stdout = io.TextIOWrapper(
+            io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False)),
+            sys.stdout.encoding,
+            sys.stdout.errors,
+            line_buffering=True,
+        )
     try:
         status = run_command(command)
     except KeyboardInterrupt:

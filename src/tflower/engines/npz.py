@@ -79,7 +79,7 @@ def _encoded(array: Array) -> Array:
 
 def save_npz(path: str | os.PathLike[str], values: Mapping[str, Array]) -> None:
     """Write all of a file or none of it. The same values give the same bytes."""
-    with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+    with replacing(path, seekable=True) as stream, zipfile.ZipFile(stream, "w") as archive:
         for key, value in values.items():
             with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, _encoded(value), allow_pickle=False)

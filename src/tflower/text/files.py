@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import io
 import os
+import stat
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,6 +20,7 @@ _FOREIGN_FORMATS = {
     b"\xfe\xff": "it is UTF-16; save it as UTF-8",
 }
 _MODEL_HINT = "for a GraphDef or a SavedModel, use `tflower import`"
+_MAX_LINKS = 40
 
 
 def read_source(path: str | os.PathLike[str]) -> Source:
@@ -40,29 +43,72 @@ def read_source(path: str | os.PathLike[str]) -> Source:
 
 
 @contextmanager
-def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A stream that becomes the file only if the block succeeds; standard output for "-"."""
-    if os.fspath(path) == "-":
+def replacing(path: str | os.PathLike[str], seekable: bool = False) -> Iterator[BinaryIO]:
+    """A stream that becomes the file only if the block succeeds; standard output for "-".
+
+    Only with `seekable` may the writer go back in it.
+    """
+    name = os.fspath(path)
+    if name == "-" and not seekable:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    target = Path(path)
-    # A device or a pipe cannot be replaced, and has no old content to lose.
-    in_place = target.exists() and not target.is_file()
-    target = target if in_place else target.resolve()
-    scratch = target if in_place else target.with_name(f".tflower-{os.urandom(6).hex()}.tmp")
     try:
-        with scratch.open("wb") as stream:
-            yield stream
-        if not in_place:
-            if target.exists():
-                scratch.chmod(target.stat().st_mode)
-            scratch.replace(target)
+        if name != "-" and _descriptor_link(name) is None and _is_replaceable(name):
+            with _renamed_into_place(Path(name).resolve()) as stream:
+                yield stream
+        else:
+            yield (content := io.BytesIO())
+            with _opened_in_place(name) as stream:
+                stream.write(content.getbuffer())
+                stream.flush()
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise TflowerError(f"cannot write '{os.fspath(path)}': {error.strerror}") from None
+        raise TflowerError(f"cannot write '{name}': {error.strerror}") from None
+
+
+def _descriptor_link(name: str) -> Path | None:
+    """The entry of a process's open files that a path such as /dev/stdout leads to."""
+    path = Path(name)
+    for _ in range(_MAX_LINKS):
+        folder = Path(os.path.realpath(path.parent))
+        if folder.name == "fd" and folder.parts[1] in ("dev", "proc") and path.name.isdecimal():
+            return folder / path.name
+        if not path.is_symlink():
+            break
+        path = folder / path.readlink()
+    return None
+
+
+def _is_replaceable(name: str) -> bool:
+    """A device or a pipe is not, nor a file whose other names would keep the old content."""
+    try:
+        status = os.stat(name)
+    except FileNotFoundError:
+        return os.path.basename(name) != ""
+    return stat.S_ISREG(status.st_mode) and status.st_nlink == 1
+
+
+def _opened_in_place(name: str) -> AbstractContextManager[BinaryIO]:
+    if name == "-":
+        return nullcontext(sys.stdout.buffer)
+    link = _descriptor_link(name)
+    if link is not None and link.parent == Path("/dev/fd").resolve():
+        # Opening the name again would lose the position that we share with the shell.
+        return open(int(link.name), "wb", closefd=False)
+    return open(name, "wb" if link is None else "ab")
+
+
+@contextmanager
+def _renamed_into_place(target: Path) -> Iterator[BinaryIO]:
+    scratch = target.with_name(f".tflower-{os.urandom(6).hex()}.tmp")
+    try:
+        with scratch.open("wb") as stream:
+            yield stream
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        scratch.replace(target)
     finally:
-        if not in_place:
-            with suppress(OSError):
-                scratch.unlink()
+        with suppress(OSError):
+            scratch.unlink()
