@@ -128,6 +128,18 @@ def test_two_lines_configure_a_suite_in_which_each_run_line_has_its_checks(tmp_p
     assert "Passed: 1" in done.stdout, done.stdout + done.stderr
 
 
+def test_a_run_line_may_set_variables_for_a_command(tmp_path):
+    (tmp_path / "lit.cfg.py").write_text("import tflower\ntflower.configure_lit(config)\n")
+    test = tmp_path / "t.mlir"
+    test.write_text(
+        """// RUN: NO_COLOR=1 A='b c' tf-opt %s | FILECHECK_OPTS="" FileCheck %s\n"""
+        "// RUN: tf-opt %s | env A=1 FileCheck %s\n" + SMALL
+    )
+    assert "// CHECK-NEXT:" in generate(test)
+    done = tool("lit", "-v", tmp_path)
+    assert "Passed: 1" in done.stdout, done.stdout + done.stderr
+
+
 def test_a_file_name_is_not_run(tmp_path):
     test = tmp_path / "a b;$(exit 3).mlir"
     test.write_text("// RUN: head -n 3 %s | tail -n 1 | FileCheck %s\n\nhello\n")

@@ -13,14 +13,14 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from tflower.cli.check_lines import FUNCTION, Section, sections_of
-from tflower.cli.lit_suites import ALIASES, as_word, search_path
+from tflower.cli.lit_suites import ALIASES, VARIABLE_SETTING, as_word, search_path
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.locations import Source, SourceLoc
 from tflower.text.expectations import SPLIT_MARKER
 from tflower.text.files import read_source, replacing
 
 _RUN = re.compile(r"^[ \t]*//[ \t]*RUN:(.*)", re.MULTILINE)
-_CHECKER = re.compile(r"\|\s*(?:FileCheck|filecheck)\b([^|]*)$")
+_CHECKER = re.compile(rf"\|\s*(?:env\s+)?{VARIABLE_SETTING}*(?:FileCheck|filecheck)\b([^|]*)$")
 _DIRECTIVES = r"(?:-(?:NEXT|SAME|LABEL|DAG|NOT|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?:"
 _SHELL = ("bash", "-o", "pipefail", "-c")
 _PRELUDE = 'not() { ! "$@"; }; '

@@ -12,6 +12,9 @@ from typing import Any
 ALIASES = {"tf-opt": "tflower-opt", "FileCheck": "filecheck"}
 """What stands in for the tools that the suites of TensorFlow and MLIR name."""
 
+VARIABLE_SETTING = r"""(?:[A-Za-z_]\w*=(?:"[^"]*"|'[^']*'|[^\s"'|;&])*\s+)"""
+"""A pattern for one `NAME=value ` before a command."""
+
 
 def search_path() -> str:
     """`PATH`, with the commands of this Python environment first."""
@@ -40,6 +43,9 @@ def configure_lit(config: Any, *, file_check: str | None = None) -> None:
             config.environment[name] = os.environ[name]
     if config.name == "<unnamed>":
         config.name = Path.cwd().name
+    # lit's own shell sets a variable for a command only through `env`.
+    tools = "|".join(map(as_word, ["not", "tflower", *ALIASES, *ALIASES.values()]))
+    config.substitutions.append((rf"(?<![^\s|;&])(?={VARIABLE_SETTING}+(?:{tools}))", "env "))
     checker = file_check or os.environ.get("FILECHECK") or ALIASES["FileCheck"]
     for tool, program in (ALIASES | {"FileCheck": shlex.quote(checker)}).items():
         config.substitutions.append((as_word(tool), program))
