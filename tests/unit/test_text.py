@@ -32,7 +32,14 @@ ATTRIBUTES = [
     '[1, 2.0, 3.0 : f32, 255 : i8, true, 0x7FF0000000000000 : f64, "é } > ]"]',
     "[#tf_type.shape<>, #tf_type.shape<*>, #tf_type.shape<?x0x3>]",
     '#tf_type.func<@"a b", {z = 1, y}>',
+    '#tf_type.func<"", {}>',
     "array<i32: 1, 2>",
+    "[array<f32: 0x7F800000, -0.0, 0.1>, array<f64: 0xFFF0000000000000>, array<bf16: 0.1>]",
+    "[5.000000e-01 : tf32, 1.000000e+00 : f80, dense<(1,2)> : tensor<2xcomplex<i32>>]",
+    'dense<[1, 2]> : tensor<2xi32, "encoded">',
+    "tensor<2xf32, {a = dense<0xFF800000> : tensor<f32>}>",
+    "tensor<!tf_type.resource<tensor<?xf32, #stablehlo.bounds<4>>>>",
+    "(tensor<2x!tf_type.float8e5m2fnuzref>, tensor<!tf_type.uint2ref>) -> !shape.shape",
     "tensor<*x!tf_type.resource<tensor<?x!tf_type.variant<tensor<f32>, tensor<2xi1>>>>>",
     "(tensor<2x!tf_type.int64ref>) -> tensor<!tf_type.quint8>",
 ]
@@ -133,6 +140,31 @@ def test_module(name):
     assert tflower.to_text(tflower.parse(generic), generic=True) == generic
     assert "func.func @" not in generic
     tf.mlir.experimental.run_pass_pipeline(generic, "")
+
+
+@pytest.mark.parametrize(
+    "type_",
+    [
+        "tensor<2x!quant.uniform<i8:f32, 5.000000e-01>>",
+        "tensor<*x!quant.any<i8:f32>>",
+        "tensor<?xf32, #stablehlo.bounds<4>>",
+        'tensor<2x!tf_type.string, "encoded">',
+    ],
+)
+def test_a_type_is_kept_through_passes(type_):
+    text = """
+      func.func private @declared(T) -> T
+      func.func private @same(%x: T) -> T {
+        return %x : T
+      }
+      func.func @main(%x: T) -> T {
+        %0 = call @same(%x) : (T) -> T
+        return %0 : T
+      }""".replace("T", type_)
+    assert_same_as_tensorflow(text)
+    for pipeline in ("tf-standard-pipeline", "tf-lower-to-pure"):
+        tflower.run_pipeline(module := tflower.parse(text), pipeline)
+        assert f"@main(%arg0: {type_}) -> {type_} {{" in tflower.to_text(module)
 
 
 def test_locations_are_kept():

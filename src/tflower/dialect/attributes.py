@@ -53,6 +53,8 @@ class FuncAttr(Data[tuple[Attribute, Attribute]]):
     def parse_parameter(cls, parser: AttrParser) -> tuple[Attribute, Attribute]:
         with parser.in_angle_brackets():
             start, symbol = parser.pos, parser.parse_attribute()
+            if symbol == StringAttr(""):  # how TensorFlow prints an attribute that is not set
+                symbol = SymbolRefAttr("")
             parser.parse_punctuation(",")
             attrs = parser.parse_attribute()
             if not isinstance(symbol, SymbolRefAttr) or not isinstance(attrs, DictionaryAttr):

@@ -18,6 +18,7 @@ from tflower.dialect.types import TYPE_NAMES, type_class
 
 OPEN_DIALECTS = frozenset(
     {"tf_device", "tf_saved_model", "tf_type", "stablehlo", "chlo", "mhlo", "quant"}
+    | {"shape", "sparse_tensor"}
 )
 """Dialects that `tf-opt` knows. What tflower does not define of them passes through."""
 

@@ -18,7 +18,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
-from tflower.dialect.types import Spec, is_tensor, spec_of_type
+from tflower.dialect.types import Spec, has_encoding, is_tensor, spec_of_type
 
 _PRIVATE = StringAttr("private")
 _NO_ATTRS = DictionaryAttr({})
@@ -76,7 +76,7 @@ def terminator_of(block: Block) -> Operation:
 
 def function_type(inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> FunctionType:
     types = (*inputs, *outputs)
-    if len(types) > 16 or not all(map(is_tensor, types)):
+    if len(types) > 16 or not all(map(is_tensor, types)) or any(map(has_encoding, types)):
         return FunctionType.from_lists(inputs, outputs)
     return _tensor_function_type(tuple(map(spec_of_type, types)), len(inputs))
 

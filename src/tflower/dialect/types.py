@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from xdsl.dialects import builtin
@@ -47,9 +47,12 @@ _REF_STEMS = {
     "complex<f32>": "complex64",
     "complex<f64>": "complex128",
     "f8E4M3FN": "float8e4m3fn",
+    "f8E4M3FNUZ": "float8e4m3fnuz",
+    "f8E4M3B11FNUZ": "float8e4m3b11fnuz",
     "f8E5M2": "float8e5m2",
-    **{f"i{bits}": f"int{bits}" for bits in (4, 8, 16, 32, 64)},
-    **{f"ui{bits}": f"uint{bits}" for bits in (4, 8, 16, 32, 64)},
+    "f8E5M2FNUZ": "float8e5m2fnuz",
+    **{f"i{bits}": f"int{bits}" for bits in (2, 4, 8, 16, 32, 64)},
+    **{f"ui{bits}": f"uint{bits}" for bits in (2, 4, 8, 16, 32, 64)},
     **{dtype: dtype for dtype in _DIALECT_DTYPES},
 }
 
@@ -131,11 +134,16 @@ TYPE_NAMES = {
 }
 
 
-@cache
+_type_classes: dict[str, type[DialectType]] = {}
+
+
 def type_class(name: str) -> type[DialectType]:
-    dtype, ref = TYPE_NAMES[name]
-    fields = {"name": name, "dtype": dtype, "ref": ref}
-    return type(f"{name.partition('.')[2].title()}Type", (DialectType,), fields)
+    if name not in _type_classes:
+        dtype, ref = TYPE_NAMES[name]
+        fields = {"name": name, "dtype": dtype, "ref": ref}
+        made = type(f"{name.partition('.')[2].title()}Type", (DialectType,), fields)
+        _type_classes.setdefault(name, made)  # threads that race get one class
+    return _type_classes[name]
 
 
 _BUILTIN_ELEMENTS: dict[str, Attribute] = {
@@ -154,12 +162,14 @@ def element_type(dtype: str, subtypes: tuple[Spec, ...] = (), ref: bool = False)
 
 @lru_cache(maxsize=256)
 def _parsed_element(dtype: str) -> Attribute:
-    from xdsl.context import Context
     from xdsl.parser import Parser
     from xdsl.utils.exceptions import ParseError
 
+    from tflower.dialect.context import TFContext
+
     try:
-        return Parser(Context(allow_unregistered=True), dtype).parse_type()
+        # Another context would give a class of its own to a type such as `!quant.uniform`.
+        return Parser(TFContext(allow_unregistered_dialects=True), dtype).parse_type()
     except ParseError:
         spelling = "write it as MLIR does, such as 'f32', 'i64', 'i1' or 'complex<f32>'"
         raise ValueError(f"{dtype!r} is not an element type; {spelling}") from None
@@ -186,6 +196,15 @@ def _tensor_type(spec: Spec) -> TypeAttribute:
 
 def is_tensor(type_: Attribute) -> bool:
     return type(type_) is TensorType or type(type_) is UnrankedTensorType
+
+
+def has_encoding(type_: Attribute) -> bool:
+    """Whether a tensor type, or one that it holds, says more than its `Spec` does."""
+    if type(getattr(type_, "encoding", _NO_ENCODING)) is not NoneAttr:
+        return True
+    if not spec_of_type(type_).subtypes:
+        return False
+    return any(map(has_encoding, getattr(type_, "element_type", type_).data))  # type: ignore[union-attr]
 
 
 def spec_of_type(type_: Attribute) -> Spec:

@@ -10,10 +10,11 @@ from typing import cast
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    BytesAttr,
+    DenseArrayBase,
     FloatAttr,
     IntegerAttr,
     LocationAttr,
-    NoneAttr,
     StringAttr,
     SymbolRefAttr,
     f64,
@@ -26,8 +27,15 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import VerbatimAttr
 from tflower.dialect.literals import quote, unquote_text
 from tflower.dialect.locations import Source, WrittenLoc
-from tflower.dialect.scalars import optional_codec
-from tflower.dialect.types import DialectType, Spec, is_tensor, spec_of_type
+from tflower.dialect.scalars import codec, optional_codec
+from tflower.dialect.types import (
+    DialectType,
+    Spec,
+    element_type,
+    has_encoding,
+    is_tensor,
+    spec_of_type,
+)
 from tflower.text.constants import (
     NUMBER,
     SPACE,
@@ -49,6 +57,8 @@ _PLAIN_TYPE = re.compile(
     r"(?:(f16|f32|f64|bf16|i1|i32|i64)|!tf_type\.(resource|variant)(?:<(tensor<[^<]*>)>)?)>"
 )
 _NUMBER = re.compile(NUMBER, re.ASCII)
+_EXOTIC_NUMBER = re.compile(r"tf32|f80|f128|complex<(?:[su]?i\d+|tf32|f80|f128)>")
+_FLOAT_ARRAY = re.compile(rf"array{SPACE}<{SPACE}(f16|bf16|f32|f64){SPACE}:")
 _OPENING = re.compile(rf"\w+{SPACE}<")
 _VERBATIM = re.compile(rf'(?:sparse|#tf_type)<(?:{STRING}|[^<>"]++)*+>')
 _RESOURCE = re.compile(rf"dense_resource{SPACE}<{SPACE}([\w$.]++|{STRING}){SPACE}>")
@@ -68,6 +78,11 @@ def _plain_spec(text: str) -> Spec | None:
         return None
     shape = tuple(None if dim == "?" else int(dim) for dim in dims.split("x")[:-1] if dim != "*")
     return Spec(number or handle, None if dims == "*x" else shape, (held,) if held else ())
+
+
+def _is_exotic_number(type_: Attribute) -> bool:
+    """Whether the elements are numbers that MLIR has, and TensorFlow does not."""
+    return _EXOTIC_NUMBER.fullmatch(spec_of_type(type_).dtype) is not None
 
 
 class AttributeParser(ir.SeekingParser):
@@ -111,8 +126,8 @@ class AttributeParser(ir.SeekingParser):
         element = parsed.element_type  # type: ignore[attr-defined]
         if is_tensor(element):
             self.raise_error("the elements of a tensor cannot be tensors", start)
-        plain = isinstance(getattr(parsed, "encoding", NoneAttr()), NoneAttr)
-        if plain and (isinstance(element, DialectType) or optional_codec(spec.dtype)):
+        is_known = isinstance(element, DialectType) or optional_codec(spec.dtype)
+        if is_known and not has_encoding(parsed):
             parsed = spec.type
         if written and not self.text[written.end() : self.pos].strip():
             self.tensor_types[written[0]] = parsed
@@ -162,6 +177,9 @@ class AttributeParser(ir.SeekingParser):
         if self.token_text == "dense_resource" and (named := _RESOURCE.match(text, start)):
             self.seek(named.end())
             return self._parse_dense_resource(named[1])
+        if self.token_text == "array" and (opening := _FLOAT_ARRAY.match(text, start)):
+            self.seek(opening.end())
+            return self._parse_float_array(opening[1])
         if verbatim := _VERBATIM.match(text, start):
             self.seek(verbatim.end())
             return VerbatimAttr((verbatim[0], self._parse_optional_colon_type()))
@@ -174,18 +192,34 @@ class AttributeParser(ir.SeekingParser):
         type_ = self._parse_optional_colon_type() or (f64 if "." in literal else i64)
         scalar = None if is_tensor(type_) else optional_codec(spec_of_type(type_).dtype)
         if scalar is None:
+            if not is_tensor(type_) and _is_exotic_number(type_):
+                return VerbatimAttr((literal, type_))
             raise LiteralError(f"a number cannot have type {type_}")
         value = scalar.unpack(pack_literal(literal, scalar))
         if scalar.kind == "float":
             return FloatAttr(value, type_)  # type: ignore[call-overload, no-any-return]
         return IntegerAttr(int(value), type_, truncate_bits=True)  # type: ignore[call-overload, no-any-return]
 
+    def _parse_float_array(self, dtype: str) -> Attribute:
+        """xDSL's own refuses hex, in which infinity and NaN are written."""
+
+        def element() -> bytes:
+            number = _NUMBER.match(self.text, self.pos)
+            if number is None:
+                self.raise_error("expected a number")
+            self.seek(number.end())
+            return pack_literal(number[0], codec(dtype))
+
+        data = b"".join(self.parse_comma_separated_list(self.Delimiter.NONE, element))
+        self.parse_punctuation(">")
+        return DenseArrayBase(element_type(dtype), BytesAttr(data))  # type: ignore[type-var]
+
     def _parse_dense(self, start: int, body: int) -> Attribute:
         literal = scan_dense(self.text, body)
         self.seek(literal.end)
         self.parse_punctuation(":", " and the type of the constant")
         type_ = self.parse_type()
-        if not is_tensor(type_):
+        if not is_tensor(type_) or has_encoding(type_) or _is_exotic_number(type_):
             return VerbatimAttr((self.text[start : literal.end], type_))
         return build_dense(literal, spec_of_type(type_))
 

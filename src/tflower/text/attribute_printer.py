@@ -70,9 +70,10 @@ class AttributeTexts:
         if type(attr) is SymbolRefAttr:
             names = (attr.root_reference, *attr.nested_references.data)
             return "::".join([f"@{name_or_string(name.data)}" for name in names])
-        if type(attr) is TensorType and type(attr.encoding) is NoneAttr:
+        if type(attr) is TensorType:
             dims = ["?x" if dim is None else f"{dim}x" for dim in spec_of_type(attr).shape or ()]
-            return f"tensor<{''.join(dims)}{self.of(attr.element_type)}>"
+            encoding = "" if type(attr.encoding) is NoneAttr else f", {self.of(attr.encoding)}"
+            return f"tensor<{''.join(dims)}{self.of(attr.element_type)}{encoding}>"
         if (dense := as_dense(attr)) is not None:
             return f"dense<{dense_body(*dense.data)}> : {self.of(dense.spec.type)}"
         if isinstance(attr, IntegerAttr | FloatAttr):
@@ -82,7 +83,10 @@ class AttributeTexts:
         if isinstance(attr, DictionaryAttr):
             return self.dictionary(attr.data)
         if isinstance(attr, FuncAttr):
-            return f"#tf_type.func<{self.list(attr.data)}>"
+            symbol, attrs = map(self.of, attr.data)
+            if symbol == '@""':  # TensorFlow prints an attribute that is not set without the @
+                symbol = '""'
+            return f"#tf_type.func<{symbol}, {attrs}>"
         if isinstance(attr, FunctionType):
             return f"({self.list(attr.inputs)}) -> {self.results(attr.outputs.data)}"
         if isinstance(attr, DenseArrayBase) and len(attr):
