@@ -13,6 +13,7 @@ from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
 from tflower.cli.watch_flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
 from tflower.dialect.errors import TflowerError
+from tflower.passes.nesting import nest
 from tflower.passes.options import make_pass, option_fields, parse_pipeline
 from tflower.passes.registry import find_pass, has_pass, missing_pass, pass_names
 
@@ -115,7 +116,7 @@ def _passes(name: str, text: str) -> list[ModulePass]:
         return parse_pipeline(text)
     if not has_pass(name):
         raise missing_pass(name, [*_SWITCHES, *_VALUES, *WATCH_LISTS, *WATCH_SWITCHES])
-    return [make_pass(name, text)]
+    return nest(make_pass(name, text))
 
 
 def _describe_passes() -> str:

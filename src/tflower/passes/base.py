@@ -27,6 +27,8 @@ class Pass(ModulePass):
 
     is_pipeline: ClassVar[bool] = False
     """Whether it does all of its work through `run_pass`."""
+    is_instrumented: ClassVar[bool] = True
+    """False for one that only stands around another pass, so that instruments see just that."""
 
     @abstractmethod
     def run(self, module: ModuleOp) -> None:
@@ -69,8 +71,9 @@ def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
             raise blame(method, error) from error
 
     step: Callable[[], None] = run
-    for instrument in _instruments.get():
-        step = partial(instrument, pass_, module, step)
+    if getattr(pass_, "is_instrumented", True):
+        for instrument in _instruments.get():
+            step = partial(instrument, pass_, module, step)
     with ir.bulk_work():
         try:
             step()

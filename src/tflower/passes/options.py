@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from xdsl.passes import ModulePass
 
 from tflower.dialect.errors import TflowerError, suggestion
+from tflower.passes.nesting import ANCHORS, nest
 from tflower.passes.registry import find_pass
 
 _GROUPED = r"""(?:"[^"]*"|'[^']*'|\{(?:[^{}]|\{[^{}]*\})*\})"""
 _OPTION = re.compile(rf"\s*([\w-]+)(?:=((?:{_GROUPED}|[^\s\"'{{}}])*))?(?=\s|$)")
 _ELEMENT = re.compile(rf"\s*([\w.-]+)\s*(?:(\()|\{{((?:{_GROUPED}|[^{{}}\"'])*)\}})?\s*")
-_ANCHORS = ("builtin.module", "func.func", "any")
 _BOOLS = {"true": True, "1": True, "": True, "false": False, "0": False}
 
 
@@ -68,29 +67,31 @@ def _convert(text: str, annotation: Any, what: str) -> Any:
 
 
 def parse_pipeline(text: str) -> list[ModulePass]:
-    """Every pass finds the functions by itself, so nesting says nothing that a list does not."""
-    return list(_passes_in(text))
-
-
-def _passes_in(text: str) -> Iterator[ModulePass]:
-    offset = depth = 0
+    """The passes to run on a module. An outermost `builtin.module` or `any` is that module."""
+    passes: list[ModulePass] = []
+    anchors: list[str] = []
+    offset = 0
     while offset < len(text.rstrip()):
         match = _ELEMENT.match(text, offset)
         if match is not None and match[2]:
-            if match[1] not in _ANCHORS:
+            if match[1] not in ANCHORS:
                 raise TflowerError(
                     f"cannot nest passes on '{match[1]}'; use builtin.module or func.func"
                 )
-            offset, depth = match.end(), depth + 1
+            anchors.append(match[1])
+            offset = match.end()
             continue
         if match is not None:
-            yield make_pass(match[1], match[3] or "")
+            inside = anchors if anchors[:1] == ["func.func"] else anchors[1:]
+            passes += nest(make_pass(match[1], match[3] or ""), inside)
             offset = match.end()
         closing = re.compile(r"[\s)]*").match(text, offset)
         assert closing is not None
-        offset, depth = closing.end(), depth - closing[0].count(")")
+        offset, depth = closing.end(), len(anchors) - closing[0].count(")")
         if depth < 0 or not (match or ")" in closing[0]) or text[offset : offset + 1] not in ",":
             raise TflowerError(f"cannot read the pass pipeline '{text}' at character {offset + 1}")
+        del anchors[depth:]
         offset += 1
-    if depth:
+    if anchors:
         raise TflowerError(f"the pass pipeline '{text}' has an unclosed parenthesis")
+    return passes
