@@ -50,7 +50,7 @@ class Cutter:
         self._called = {name for op in ir.walk(original) for name in referenced_symbols(op)}
 
     def remove(self, ops: Sequence[Operation]) -> None:
-        doomed = [self._copy_of[op] for op in ops]
+        doomed = [self._copy_of[op] for op in _with_back_edges(ops)]
         released = [v for op in doomed for user in (op, *ir.walk(op)) for v in ir.operands(user)]
         for op in reversed(doomed):
             for result in op.results:
@@ -100,6 +100,15 @@ class Cutter:
         ending = _ending(copy)
         kept = [v for index, v in enumerate(ir.operands(ending)) if index not in positions]
         _set_returned(copy, kept)
+
+    def drop_unused_results(self, op: Operation) -> None:
+        """Of a graph or an island, whose results are what its last op is given."""
+        op = self._copy_of[op]
+        ending = op.regions[0].block.last_op
+        assert ending is not None
+        unused = {r.index for r in op.results if r.first_use is None and not executor.is_control(r)}
+        ending.operands = [v for i, v in enumerate(ir.operands(ending)) if i not in unused]
+        ir.set_results(op, [result for result in op.results if result.index not in unused])
 
     def keep_only(self, function: Operation) -> None:
         """Make one function the entry."""
@@ -173,6 +182,18 @@ class Cutter:
                 extra.setdefault(function, []).append(value)
         for function in filter(self._is_entry, functions(self.module)):
             _set_returned(function, [*ir.operands(_ending(function)), *extra.get(function, ())])
+
+
+def _with_back_edges(ops: Sequence[Operation]) -> list[Operation]:
+    """Neither end of a TF1 loop's back edge is valid alone, so both go together."""
+    whole: dict[Operation, None] = {}
+    for op in ops:
+        if isinstance(op, executor.SinkOp) and (source := ir.producer(ir.operands(op)[0])):
+            whole[source] = None
+        whole[op] = None
+        if isinstance(op, executor.SourceOp):
+            whole |= dict.fromkeys(ir.users(op.results[1]))
+    return list(whole)
 
 
 def _constant(spec: Spec, seen: Array | None, at: Operation, value: SSAValue) -> SSAValue | None:

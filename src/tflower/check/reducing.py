@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.verifier import verify
 from tflower.engines.random_inputs import random_inputs
 from tflower.kernels.tensors import Array
 from tflower.text.parser import parse
@@ -24,6 +26,11 @@ from tflower.text.printer import to_text
 
 _T = TypeVar("_T")
 _GRAPH = "tf_executor.graph"
+_MIN_STEP_LIMIT = 3000
+
+
+class _RunsTooLong(Exception):
+    """A cut has probably left a loop without an end, which would make each later attempt slow."""
 
 
 class Reducer:
@@ -37,13 +44,24 @@ class Reducer:
         progress: Callable[[int], None] = lambda _: None,
     ) -> None:
         self._fails, self._inputs, self._progress = fails, inputs, progress
+        self._keeps_arguments = inputs is not None
         self._tried: set[str] = set()
-        self._adopt(module)
+        seen, steps = self._run(module, math.inf)
+        self._max_steps = max(10 * steps, _MIN_STEP_LIMIT)
+        self._adopt(module, seen)
 
     def reduce(self) -> ModuleOp:
         """Cut until no one cut is left that keeps the failure."""
-        size = None
         self._each(lambda: [op for op in self._holders() if op.name == _GRAPH], Cutter.unwrap)
+        self._cut_repeatedly()
+        if not self._keeps_arguments:
+            # A random input depends on its position, so dropping one may have hidden the failure.
+            self._keeps_arguments = True
+            self._cut_repeatedly()
+        return self.module
+
+    def _cut_repeatedly(self) -> None:
+        size = None
         while size != self._size:
             size = self._size
             if self._inputs is None and len(functions(self.module)) > 1:
@@ -51,12 +69,15 @@ class Reducer:
             self._in_chunks(lambda: inner_ops(self.module), Cutter.remove)
             self._each(self._holders, Cutter.unwrap)
             self._each(lambda: inner_ops(self.module), Cutter.bypass)
+            self._each(self._graphs_and_islands, Cutter.drop_unused_results)
             self._drop_results()
-        return self.module
 
     def _holders(self) -> list[Operation]:
         ops = [op for op in inner_ops(self.module) if op.name != "tf_executor.island"]
         return [op for op in ops if op.regions or referenced_symbols(op)]
+
+    def _graphs_and_islands(self) -> list[Operation]:
+        return [op for op in inner_ops(self.module) if op.name in (_GRAPH, "tf_executor.island")]
 
     def _drop_results(self) -> None:
         for index in range(len(functions(self.module))):
@@ -91,33 +112,49 @@ class Reducer:
         self._in_chunks(list_items, lambda cutter, chunk: cut(cutter, chunk[0]), length=1)
 
     def _attempt(self, cut: Callable[..., None]) -> None:
-        cutter = Cutter(self.module, self._seen, fixed_inputs=self._inputs is not None)
+        cutter = Cutter(self.module, self._seen, fixed_inputs=self._keeps_arguments)
         cut(cutter)
         smaller = cutter.tidy()
-        if _size_of(smaller) >= self._size or (text := to_text(smaller)) in self._tried:
+        if _size_of(smaller) >= self._size:
             return
-        self._tried.add(text)
         try:
+            verify(smaller)  # only a valid module can be printed
+            if (text := to_text(smaller)) in self._tried:
+                return
+            self._tried.add(text)
             smaller = parse(text)
         except TflowerError:
             return
+        try:
+            seen, _ = self._run(smaller, self._max_steps)
+        except _RunsTooLong:
+            return
         if self._fails(text):
-            self._adopt(smaller)
+            self._adopt(smaller, seen)
 
-    def _adopt(self, module: ModuleOp) -> None:
-        self.module, self._size = module, _size_of(module)
-        self._seen: dict[SSAValue, Array] = {}
+    def _adopt(self, module: ModuleOp, seen: dict[SSAValue, Array]) -> None:
+        self.module, self._size, self._seen = module, _size_of(module), seen
+        self._progress(len(inner_ops(module)))
+
+    def _run(self, module: ModuleOp, max_steps: float) -> tuple[dict[SSAValue, Array], int]:
+        """The first value of each result, as far as the module runs, and how many ops ran."""
+        seen: dict[SSAValue, Array] = {}
+        steps = 0
 
         def observe(op: Operation, operands: Sequence[Any], results: Sequence[Any]) -> None:
+            nonlocal steps
+            steps += 1
+            if steps > max_steps:
+                raise _RunsTooLong
             for value, array in zip(op.results, results, strict=True):
                 if isinstance(array, np.ndarray):
-                    self._seen.setdefault(value, array)
+                    seen.setdefault(value, array)
 
         for entry in entry_names(module):
             with suppress(TflowerError):
                 inputs = random_inputs(module, entry) if self._inputs is None else self._inputs
                 run_anywhere(module, inputs, entry, observe)
-        self._progress(len(inner_ops(module)))
+        return seen, steps
 
 
 def _size_of(module: ModuleOp) -> tuple[int, ...]:
