@@ -79,10 +79,15 @@ def written_sizes(op: Operation) -> dict[str, int]:
         elif isinstance(attr, ArrayAttr):
             sizes[name] = len(attr.data)
     definition = definition_of(op)
-    segments = op.get_attr_or_prop("operandSegmentSizes")
-    if definition is not None and segments is not None:
-        for arg, size in zip(definition.inputs, to_python(segments), strict=False):
-            sizes[arg.count_attr or arg.list_attr or ""] = size
+    if definition is None:
+        return sizes
+    for name, args in (
+        ("operandSegmentSizes", definition.inputs),
+        ("resultSegmentSizes", definition.outputs),
+    ):
+        if (segments := op.get_attr_or_prop(name)) is not None:
+            for arg, size in zip(args, to_python(segments), strict=False):
+                sizes[arg.count_attr or arg.list_attr or ""] = size
     return sizes
 
 

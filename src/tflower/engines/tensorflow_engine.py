@@ -9,17 +9,20 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import numpy as np
+from xdsl.ir import Operation
 
+from tflower.dialect.locations import node_name
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import HANDLES, QUANTIZED
 from tflower.engines.errors import CannotRunError, NoKernel
 from tflower.engines.interpreter import Interpreter
 from tflower.engines.table import Job
+from tflower.engines.values import Environment
 from tflower.kernels.handles import Handle, Ref, Variable, boxed, unboxed, variable_of
 from tflower.kernels.table import KernelError, run_kernel
 from tflower.kernels.tensors import has_numpy_dtype, numpy_dtype
@@ -62,10 +65,68 @@ class ForeignVariant(Foreign):
 
 
 def execute(job: Job) -> list[Any]:
-    return Interpreter(job, run_op).run()
+    with ExitStack() as cleanup:
+        return _Run(job, cleanup).run()
 
 
-def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any]:
+class _Run(Interpreter):
+    """Gives each op its own generator or table, which lasts for one run.
+
+    Eager execution has one kernel, for the whole process, for all ops with equal attributes.
+    """
+
+    def __init__(self, job: Job, cleanup: ExitStack) -> None:
+        super().__init__(job, self._run_current_op)
+        self._cleanup = cleanup
+        self._current_op: Operation = job.function
+        self._seeded_kernels: dict[Operation, Callable[..., Any]] = {}
+
+    def run_op(self, op: Operation, environment: Environment) -> None:
+        self._current_op = op
+        super().run_op(op, environment)
+
+    def _run_current_op(
+        self, name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]
+    ) -> list[Any]:
+        return run_op(name, inputs, attrs, self._run_with_own_state)
+
+    def _run_with_own_state(
+        self, definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]
+    ) -> list[Any]:
+        op = self._current_op
+        if "shared_name" in attrs and [arg.dtype for arg in definition.outputs] == ["resource"]:
+            return self._make_resource(definition, inputs, attrs)
+        is_seeded = attrs.get("seed") or attrs.get("seed2")
+        if not is_seeded or any(arg.dtype in HANDLES for arg in definition.outputs):
+            return _run_eagerly(definition, inputs, attrs)
+        if op not in self._seeded_kernels:
+            kernel = _kernel_in_session(definition, inputs, attrs)
+            self._seeded_kernels[op] = self._cleanup.enter_context(kernel)
+        return list(map(_array, self._seeded_kernels[op](*_flat(inputs))))
+
+    def _make_resource(
+        self, definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]
+    ) -> list[Any]:
+        op, name = self._current_op, attrs["shared_name"]
+        if not name and attrs.get("use_node_name_sharing"):
+            name = _attr(node_name(op.location) or "", "string")
+        own_name = b"tflower_%d_%s" % (id(self), name or b"op_%d" % id(op))
+        (made,) = _run_eagerly(definition, inputs, attrs | {"shared_name": own_name})
+        self._cleanup.callback(_destroy, made.tensor)
+        return [made]
+
+
+def _destroy(handle: Any) -> None:
+    with context.eager_mode():
+        tf.raw_ops.DestroyResourceOp(resource=handle, ignore_lookup_error=True)
+
+
+def run_op(
+    name: str,
+    inputs: Sequence[Any],
+    attrs: Mapping[str, Any],
+    run_without_refs: Callable[..., list[Any]] | None = None,
+) -> list[Any]:
     if name in _BOOKKEEPING:
         return run_kernel(name, inputs, attrs)
     if (registered := op_def_registry.get(name)) is None:
@@ -81,9 +142,10 @@ def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
             if isinstance(value, Variable | Ref):
                 variable_of(value).read()  # unlike TensorFlow's, this error names the missing key
     on_refs = any(arg.ref for arg in definition.inputs)
+    run = _run_in_graph if on_refs else run_without_refs or _run_eagerly
     try:
         with context.eager_mode():
-            return (_run_in_graph if on_refs else _run_eagerly)(definition, inputs, converted)
+            return run(definition, inputs, converted)
     except (tf.errors.OpError, ValueError, TypeError) as error:
         message = _plain_message(error)
         if isinstance(error, tf.errors.UnimplementedError) or _NO_KERNEL.search(message):
@@ -110,6 +172,8 @@ def _attr(value: Any, kind: str) -> Any:
         return [_attr(item, kind[len("list(") : -1]) for item in value]
     if kind in ("func", "tensor"):
         raise NoKernel(f"has a {kind} attribute, which the tensorflow engine cannot pass on")
+    if kind == "string":  # TensorFlow takes a `str` only if it is valid Unicode
+        return value.encode("utf-8", "surrogateescape") if isinstance(value, str) else value
     if kind == "shape":
         return None if value is None else list(value)
     return _dtype(value).as_datatype_enum if kind == "type" else value
@@ -174,6 +238,35 @@ def _lent(variable: Variable, dtype_if_unset: Any) -> Iterator[Any]:
         ops.DestroyResourceOp(resource=handle, ignore_lookup_error=True)
 
 
+def _session(graph: Any) -> Any:
+    config = tf.compat.v1.ConfigProto()
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
+    return tf.compat.v1.Session(graph=graph, config=config)
+
+
+def _placeholder(value: Any) -> Any:
+    """With no static shape it is the kernel that judges the operands, not the graph builder."""
+    return tf.raw_ops.Placeholder(dtype=tf.string if value.dtype == object else value.dtype)
+
+
+@contextmanager
+def _kernel_in_session(
+    definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]
+) -> Iterator[Callable[..., Any]]:
+    """A function from the operands to the results, with one kernel for all its calls."""
+    if not hasattr(tf.raw_ops, definition.name) or definition.has_variadic_input:
+        raise NoKernel("cannot run on the tensorflow engine")
+    inferred = {arg.type_attr for arg in definition.inputs}
+    options = {name: value for name, value in attrs.items() if name not in inferred}
+    with tf.Graph().as_default() as graph:
+        names = (arg.name for arg in definition.inputs)
+        operands = dict(zip(names, map(_placeholder, inputs), strict=True))
+        outputs = getattr(tf.raw_ops, definition.name)(**operands, **options)
+    # Entering the session would make its graph the default one.
+    with closing(_session(graph)) as session:
+        yield session.make_callable(tf.nest.flatten(outputs), list(operands.values()))
+
+
 def _run_in_graph(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     if not hasattr(tf.raw_ops, definition.name) or definition.has_variadic_input:
         raise NoKernel("cannot run on the tensorflow engine")
@@ -183,8 +276,7 @@ def _run_in_graph(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any
     operands, feeds, setup = {}, {}, []
 
     def fed(value: Any) -> Any:
-        # With no static shape it is the kernel that judges the operands, not the graph builder.
-        placeholder = ops.Placeholder(dtype=tf.string if value.dtype == object else value.dtype)
+        placeholder = _placeholder(value)
         feeds[placeholder] = value
         return placeholder
 
@@ -205,9 +297,7 @@ def _run_in_graph(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any
             operands[arg.name] = refs[variable_of(value)] if arg.ref else fed(value)
         output = getattr(ops, definition.name)(**operands, **options)
 
-    config = tf.compat.v1.ConfigProto()
-    config.graph_options.rewrite_options.disable_meta_optimizer = True
-    with tf.compat.v1.Session(graph=graph, config=config) as session:
+    with _session(graph) as session:
         session.run(setup, feeds)
         result = _array(session.run(output, feeds))
         if definition.name != "IsVariableInitialized":

@@ -42,12 +42,19 @@ def execute(job: Job) -> list[Any]:
         import jax
     except ImportError:
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
+    program = None
     try:
         program = compile_text(to_text(_with_entry(job.module, job.function)))
+        results = jax.block_until_ready(program.execute(on_device(job.arguments)))
+        return [np.asarray(result) for result in results]
     except jax.errors.JaxRuntimeError as error:
         cause = str(error).strip()[:_MOST_MESSAGE_CHARACTERS]
-        raise TypeMismatchError(diagnose(job.function, f"is refused by XLA: {cause}")) from None
-    return [np.asarray(result) for result in program.execute(on_device(job.arguments))]
+    if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
+        problem = "needs more memory than XLA can get; use smaller inputs"
+        raise CannotRunError(diagnose(job.function, f"{problem} ({cause})"))
+    if program is None:
+        raise TypeMismatchError(diagnose(job.function, f"is refused by XLA: {cause}"))
+    raise CannotRunError(diagnose(job.function, f"failed in XLA: {cause}"))
 
 
 def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
