@@ -11,11 +11,18 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
+from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import argument_keys, find_entry, is_variable, result_keys
+from tflower.engines.signature import (
+    argument_keys,
+    find_entry,
+    initial_array,
+    is_variable,
+    result_keys,
+)
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.kernels.handles import Ref, Variable
@@ -52,7 +59,8 @@ def run_observed(
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
-    arguments = _bind(function, inputs, state)
+    refuse_initializers(module, function)
+    arguments = _bind(function, _with_initial_values(module, function, inputs), state)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
     # A lowered function no longer shows which arguments were variables, so all come back.
@@ -81,6 +89,22 @@ def _is_tensor(value: Any) -> bool:
 def _key_order(key: str) -> tuple[bool, bool, int, str]:
     named = key.startswith(VARIABLE_PREFIX)
     return named, key.startswith("arg"), 0 if named else len(key), key
+
+
+def _with_initial_values(
+    module: ModuleOp, function: FuncOp, inputs: Mapping[str, Any]
+) -> Mapping[str, Any]:
+    keys, added = argument_keys(function), {}
+    for index, value in initial_values(module, function).items():
+        key = keys[index]
+        if key in inputs:
+            continue
+        if f"arg{index}" in inputs:  # or the value that was meant would be passed over
+            raise TflowerError(
+                f"argument {index} is a named variable; give 'arg{index}' as '{key}'"
+            )
+        added[key] = initial_array(value, function)
+    return {**inputs, **added}
 
 
 def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable]) -> list[Any]:

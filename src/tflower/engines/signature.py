@@ -9,12 +9,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect.attributes import to_python
+from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import arg_attrs, result_attrs
+from tflower.dialect.saved_model import BOUND_INPUT
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.store import VARIABLE_PREFIX
+from tflower.kernels.tensors import Array, has_numpy_dtype, to_array
 
 _NAME = "tf.resource_name"
 _ALIAS = "tf.aliasing_output"
@@ -36,11 +39,20 @@ def _marked(entries: Sequence[Mapping[str, Attribute]], name: str) -> Mapping[in
 
 
 def argument_keys(function: FuncOp) -> list[str]:
-    names = _marked(arg_attrs(function), _NAME)
+    entries = arg_attrs(function)
+    names = {**_marked(entries, BOUND_INPUT), **_marked(entries, _NAME)}
     return [
         f"{VARIABLE_PREFIX}{names[index]}" if index in names else f"arg{index}"
         for index in range(len(function.function_type.inputs))
     ]
+
+
+def initial_array(value: Attribute, owner: Operation) -> Array:
+    dense = as_dense(value)
+    if dense is None or not has_numpy_dtype(dense.spec.dtype):
+        cause = "has an initial value that is not dense<...> of a dtype that NumPy has"
+        raise CannotRunError(diagnose(owner, cause))
+    return to_array(dense)
 
 
 def result_keys(function: FuncOp) -> list[str]:

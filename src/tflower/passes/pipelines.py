@@ -17,6 +17,7 @@ from tflower.passes import blockers
 from tflower.passes.base import Pass, run_pass
 from tflower.passes.options import make_pass
 from tflower.passes.resource_ops import decompose_resource_ops
+from tflower.passes.saved_model import saved_model_ops
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import forwarding
@@ -156,6 +157,8 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def run(self, module: ModuleOp) -> None:
+        if any(map(saved_model_ops, modules(module))):
+            _run(module, "tf-name-bound-inputs")
         _keep_only_entries_public(module)
         _run(module, "symbol-dce", "tf-name-variables")
         _run(module, "tf-leave-executor", "tf-functional-control-flow-to-regions")

@@ -53,6 +53,7 @@ _BUILT_IN = {
     "test-tf-lower-tf": "lower_tf:LowerTFByTestName",
     "tf-expand-composites": "composites:ExpandComposites",
     "tf-gradients": "gradients:Gradients",
+    "tf-name-bound-inputs": "saved_model:NameBoundInputs",
     "tf-name-variables": "variable_names:NameVariables",
     "tf-refs-to-resources": "refs:RefsToResources",
     "tf-shape-inference": "shape_inference:ShapeInference",

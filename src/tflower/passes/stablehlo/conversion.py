@@ -22,12 +22,13 @@ from tflower.dialect.functions import (
     sync_signature,
 )
 from tflower.dialect.ops import CONSTANT_OPS
+from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.shape_inference import infer_shapes
 from tflower.passes.stablehlo.failures import refuse_failures
-from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles
+from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
@@ -38,7 +39,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import reshape
 from tflower.rules.stablehlo import slicing
 
-_KEPT_ATTRS = ("tf.resource_name", ALIAS)
+_KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS)
 _PURE = ("stablehlo.", "chlo.")
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
@@ -50,6 +51,7 @@ _RENAMED = {
 
 def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     """`is_checked` says that the module is known to have no op that always fails."""
+    raise_if_any(ops_outside_functions(module))
     if not is_static(module):
         infer_shapes(module)
     bodies = functions(module)

@@ -11,7 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.functions import arg_attrs, symbol_name
+from tflower.dialect.functions import arg_attrs, modules, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
@@ -62,6 +62,14 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         )
         and id(op.location) not in reported
     ]
+
+
+def ops_outside_functions(module: Operation) -> Iterator[Diagnostic]:
+    for scope in modules(module):
+        for op in ir.ops_in(scope.regions[0].block):
+            if op.name not in ("func.func", "builtin.module"):
+                cause = "is outside any function, where StableHLO has no ops"
+                yield diagnose(op, f"{cause}; move it into one, or delete it")
 
 
 def obstacles(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator[Diagnostic]:
