@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from enum import Enum
 
@@ -63,14 +64,24 @@ COMMUTATIVE = CONSTANT_GOES_RIGHT | {"tf.Maximum", "tf.Minimum"}
 """Ops that a pattern matches in either order. `Add` is not one: it joins strings."""
 
 
+GRADIENT_NAME = "_gradient_op_type"
+"""The attribute that holds the name of an op's custom gradient."""
+
+
 def tf_names(names: Iterable[str]) -> list[str]:
     """The `tf` ops among some, as their definitions name them."""
     return [name.removeprefix("tf.") for name in names if name.startswith("tf.")]
 
 
+def is_custom_gradient_name(name: str) -> bool:
+    """Some versions of TensorFlow also give a name to the plain gradient of a `tf.function`."""
+    return re.fullmatch(r"PartitionedCall(-[0-9]+|Unused)", name) is None
+
+
 def has_custom_gradient(op: Operation) -> bool:
     """Whether an op says that its gradient is not the derivative of what it computes."""
-    return "_gradient_op_type" in op.attributes
+    name = op.attributes.get(GRADIENT_NAME)
+    return name is not None and is_custom_gradient_name(str(getattr(name, "data", name)))
 
 
 def forwards(op: Operation) -> bool:

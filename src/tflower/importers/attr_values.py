@@ -42,6 +42,10 @@ def dtype_from(number: int) -> str:
     return dtype
 
 
+def dtype_number(dtype: str) -> int:
+    return int(next(number for number, name in _BY_NUMBER.items() if name == dtype))
+
+
 def shape_from(proto: Proto) -> Shape:
     if proto.unknown_rank:
         return None

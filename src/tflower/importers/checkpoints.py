@@ -14,9 +14,10 @@ from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, origin
 from tflower.importers.ordering import needed_nodes
-from tflower.importers.protos import tf
+from tflower.importers.protos import DecodeError, ObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
 
+_OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _ASSIGNS = ("Assign", "AssignVariableOp")
 _FORWARDERS = ("Identity", "Reshape")
 _CALLS = ("StatefulPartitionedCall", "PartitionedCall")
@@ -98,6 +99,17 @@ class Checkpoint:
             f"the checkpoint in '{self._folder}' is incomplete or damaged: "
             f"cannot read {what} ({cause})"
         )
+
+    def object_keys(self) -> dict[int, list[str]]:
+        """The keys of each object's entries, by its number in the model's object graph."""
+        try:
+            objects = ObjectGraph.FromString(self._reader.get_tensor(_OBJECT_GRAPH_KEY))
+        except (tf.errors.OpError, ValueError, RuntimeError, TypeError, DecodeError) as error:
+            raise self._damaged("its graph of objects", error) from None
+        return {
+            index: [attribute.checkpoint_key for attribute in node.attributes]
+            for index, node in enumerate(objects.nodes)
+        }
 
     def read(self, entry: Entry, spec: Spec) -> Array | None:
         """The value of a variable of type `spec`; None if no array can hold that type."""

@@ -16,6 +16,7 @@ from tflower.importers.modules import build_module
 from tflower.importers.nodes import PLACEHOLDERS, Argument, Body, Node, Tensor, by_name, find_node
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, read_proto
+from tflower.importers.saved_gradients import attach_saved_gradients
 
 _MOST_NAMES_SHOWN = 12
 _FIRST_VERSION_WITH_SCALAR_PLACEHOLDERS = 22
@@ -41,14 +42,15 @@ def convert_graph(
     if not proto.node and not proto.library.function:
         raise TflowerError(f"{label} has no nodes: it is empty, cut short, or not a GraphDef")
 
-    library, nodes = Library(proto.library.function), graph_nodes(proto)
+    library, nodes = Library(proto.library.function, proto.library.gradient), graph_nodes(proto)
     extra_functions = []
     if not outputs and not targets:
         outputs, targets = _loose_ends(nodes, library)
         extra_functions = [n for n, f in library.functions.items() if not f.signature.attr]
     named_inputs = [(name, name) for name in inputs] if inputs else None
     body = graph_body(nodes, library, named_inputs, [(name, name) for name in outputs], targets)
-    return build_module(body, library, proto.versions, sorted(extra_functions))
+    bodies = attach_saved_gradients(body, library, proto.library.registered_gradients)
+    return build_module(body, library, proto.versions, sorted(extra_functions), bodies)
 
 
 def graph_nodes(graph: Proto) -> dict[str, Node]:

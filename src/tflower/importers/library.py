@@ -17,9 +17,15 @@ _BRANCHES = ("If", "Case", "StatelessIf", "StatelessCase")
 
 
 class Library:
-    def __init__(self, function_defs: Iterable[Proto]) -> None:
-        self.functions = {function.signature.name: function for function in function_defs}
+    def __init__(self, function_defs: Iterable[Proto], gradient_defs: Iterable[Proto] = ()) -> None:
+        self.functions: dict[str, Proto] = {}
+        self.gradients: dict[str, str] = {g.function_name: g.gradient_func for g in gradient_defs}
+        """For a function with a gradient of its own, the function that computes that."""
         self._signatures: dict[str, OpDef] = {}
+        self.add(function_defs)
+
+    def add(self, function_defs: Iterable[Proto]) -> None:
+        self.functions |= {function.signature.name: function for function in function_defs}
 
     def signature(self, name: str) -> OpDef:
         if name not in self._signatures:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Mapping
+from copy import copy
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -18,6 +19,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.attributes import FuncAttr, from_python
+from tflower.dialect.custom_gradients import OF_FUNCTION
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return, set_arg_attrs
 from tflower.dialect.verifier import verify
@@ -27,23 +29,37 @@ from tflower.importers.library import Library
 from tflower.importers.nodes import Body, Node, Tensor, named_location
 from tflower.importers.operations import OpBuilder
 from tflower.importers.ordering import NEXT_ITERATIONS, Edges, ordered_nodes
-from tflower.importers.protos import Proto
+from tflower.importers.protos import GraphDef, Proto
 from tflower.importers.snapshots import with_fresh_reads
 
 ENTRY = "main"
 
 
 def build_module(
-    entry: Body, library: Library, versions: Proto, extra_functions: Iterable[str] = ()
+    entry: Body,
+    library: Library,
+    versions: Proto,
+    extra_functions: Iterable[str] = (),
+    bodies: Mapping[str, Body] | None = None,
 ) -> ModuleOp:
-    """A verified module whose `@main` is `entry`."""
+    """A verified module whose `@main` is `entry`. `bodies` are functions that have been read."""
     with ir.bulk_work():
-        builder = _ModuleBuilder(library)
+        builder = _ModuleBuilder(library, bodies or {})
         for name in extra_functions:
             builder.symbol(name, {})
         module = ModuleOp(builder.functions(entry), {"tf.versions": _versions(versions)})
     verify(module)
     return module
+
+
+def check_importable(library: Library, name: str, attrs: Mapping[str, Proto]) -> None:
+    """For a gradient function, without which the rest of the model can still be imported."""
+    if name not in library.functions:
+        raise TflowerError(f"the function '{name}' is not in the model")
+    plain = copy(library)
+    plain.gradients = {}
+    body = function_body(plain, name, plain.bindings(name, attrs))
+    build_module(body, plain, GraphDef().versions)
 
 
 def _versions(proto: Proto) -> Attribute:
@@ -57,8 +73,8 @@ def _versions(proto: Proto) -> Attribute:
 
 
 class _ModuleBuilder:
-    def __init__(self, library: Library) -> None:
-        self._library = library
+    def __init__(self, library: Library, bodies: Mapping[str, Body]) -> None:
+        self._library, self._bodies = library, bodies
         self._ops = OpBuilder(library, self._function_attr)
         self._symbols: dict[tuple[object, ...], str] = {}
         self._taken = {ENTRY}
@@ -77,8 +93,18 @@ class _ModuleBuilder:
         built: list[Operation] = [main]
         while self._pending:
             symbol, name, bindings = self._pending.popleft()
-            built.append(self._function(symbol, function_body(self._library, name, bindings)))
+            body = self._bodies.get(name) or function_body(self._library, name, bindings)
+            built.append(self._function(symbol, body))
+            if (gradient := self._library.gradients.get(name)) is not None:
+                built[-1].attributes[OF_FUNCTION] = self._gradient_attr(gradient, bindings)
         return built
+
+    def _gradient_attr(self, name: str, bindings: Mapping[str, Proto]) -> Attribute:
+        try:
+            check_importable(self._library, name, bindings)
+        except TflowerError:
+            return from_python(name)
+        return SymbolRefAttr(self.symbol(name, bindings))
 
     def symbol(self, name: str, attrs: Mapping[str, Proto]) -> str:
         """A function that declares attributes gets a copy for each set of their values."""

@@ -18,16 +18,28 @@ try:
     from google.protobuf.message import DecodeError
     from tensorflow.core.framework.function_pb2 import FunctionDef
     from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+    from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
 except ImportError as missing:
     raise TflowerError(
         "importing a model needs TensorFlow; install it with: pip install 'tflower[tensorflow]'"
     ) from missing
 
-__all__ = ["AttrValue", "FunctionDef", "GraphDef", "Proto", "SavedModel", "text_format", "tf"]
+__all__ = [
+    "AttrValue",
+    "DecodeError",
+    "FunctionDef",
+    "GraphDef",
+    "ObjectGraph",
+    "Proto",
+    "SavedModel",
+    "text_format",
+    "tf",
+]
 
 Proto: TypeAlias = Any
 AttrValue = tf.compat.v1.AttrValue
 GraphDef = tf.compat.v1.GraphDef
+ObjectGraph = TrackableObjectGraph
 
 
 def read_proto(path: Path, *kinds: Any) -> Proto:

@@ -7,6 +7,7 @@ node that restores them, so one route serves both. No object of the model is reb
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from xdsl.dialects.builtin import ModuleOp
@@ -23,6 +24,7 @@ from tflower.importers.modules import build_module
 from tflower.importers.nodes import VARIABLES, Body, Node, variable_identity
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
+from tflower.importers.saved_gradients import attach_saved_gradients
 from tflower.kernels.tensors import Array
 
 _FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
@@ -37,7 +39,7 @@ def convert_saved_model(
     meta_graph = _meta_graph(file, tags)
     ends = _signature(meta_graph, signature)
     graph = meta_graph.graph_def
-    library, nodes = Library(graph.library.function), graph_nodes(graph)
+    library, nodes = Library(graph.library.function, graph.library.gradient), graph_nodes(graph)
     name_asset_files(meta_graph, nodes, file.parent)
     inputs, outputs = _tensor_names(ends.inputs), _tensor_names(ends.outputs)
     # A TF1 signature may list an op without results, such as a training step, as an output.
@@ -55,7 +57,14 @@ def convert_saved_model(
     initialized = writers(nodes, library, init_targets(meta_graph))
     fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
     _name_variables(nodes, entries)
-    module = build_module(body, library, graph.versions)
+    bodies = attach_saved_gradients(
+        body,
+        library,
+        graph.library.registered_gradients,
+        meta_graph.object_graph_def,
+        partial(_variable_node, file.parent, entries),
+    )
+    module = build_module(body, library, graph.versions, bodies=bodies)
     # The checkpoint has these as they are before the init op.
     outdated = {_key(node) for node in initialized if node.op in VARIABLES}
     state: dict[str, Array] = {}
@@ -112,6 +121,11 @@ def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
                 "export a signature that has its parts as plain tensors"
             )
     return [(key, infos[key].name) for key in sorted(infos)]
+
+
+def _variable_node(folder: Path, entries: Mapping[str, Entry], number: int) -> str | None:
+    keys = Checkpoint(folder).object_keys().get(number, [])
+    return next((name for name, entry in entries.items() if entry.key in keys), None)
 
 
 def _key(variable: Node) -> str:

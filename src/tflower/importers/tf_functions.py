@@ -13,10 +13,12 @@ from tflower.dialect.types import Spec, resource_of
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
+from tflower.importers.gradient_marks import Capture, attach_gradients
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
-from tflower.importers.nodes import Argument, Node
+from tflower.importers.nodes import Argument, Body, Node, Tensor
 from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
 
 
@@ -26,25 +28,39 @@ def convert_function(
     """The module, and the values of the variables that the function captures."""
     concrete = _traced(function, args, kwargs)
     graph, proto = concrete.graph.as_graph_def(), concrete.function_def
-    library = Library([*graph.library.function, proto])
-    body = function_body(library, proto.signature.name, {})
+    name = proto.signature.name
+    library = Library([*graph.library.function, proto], graph.library.gradient)
+    body = function_body(library, name, {})
     own = len(body.arguments) - len(concrete.captured_inputs)
-    variables = {id(variable.handle): variable for variable in concrete.variables}
-    state: dict[str, Array] = {}
-    captures = {}
+    captures, variables = _Captures(name, body), _variables_of(concrete)
     for argument, captured in zip(body.arguments[own:], concrete.captured_inputs, strict=True):
-        if (variable := variables.get(id(captured), _owner_of(captured))) is not None:
-            name = variable.name.rpartition(":")[0] or variable.name
-            while VARIABLE_PREFIX + name in state:
-                name += f"_{len(state)}"
-            value = variable.numpy()
-            state[VARIABLE_PREFIX + name] = np.array(
-                value, object if isinstance(value, bytes) else None
-            )
-            op, attrs = "VarHandleOp", _handle_attrs(name, variable)
+        captures.add(argument.name, captured, variables)
+    captures.put_in_entry()
+    body.arguments = _with_contents(body.arguments[:own], concrete)
+    captures.arguments = _variable_arguments(body.arguments, concrete, args, kwargs)
+    gradients = TracedGradients(concrete, library, captures.for_gradient)
+    bodies = attach_gradients(name, body, library, gradients.closure)
+    return build_module(body, library, graph.versions, bodies=bodies), captures.state
+
+
+class _Captures:
+    """Gives the entry a node for each variable and eager tensor that a function captures."""
+
+    def __init__(self, name: str, entry: Body) -> None:
+        self.state: dict[str, Array] = {}
+        self.arguments: dict[int, Tensor] | None = {}
+        """The entry's own, by the id of the example variable's handle; None if that is unknown."""
+        self._name, self._entry = name, entry
+        self._nodes: dict[int, tuple[Any, Node]] = {}
+        """By the id of the tensor, which is held so that no other gets that id."""
+
+    def add(self, label: str, captured: Any, variables: Mapping[int, Any]) -> None:
+        variable = variables.get(id(captured), _owner_of(captured))
+        if variable is not None:
+            op, attrs = "VarHandleOp", _handle_attrs(self._keep(variable), variable)
         elif captured.dtype in (tf.resource, tf.variant) or not hasattr(captured, "numpy"):
             raise TflowerError(
-                f"the function captures '{argument.name}', which is neither a variable nor a "
+                f"the function captures '{label}', which is neither a variable nor a "
                 "plain tensor; make tables, datasets and lists inside the function"
             )
         else:
@@ -53,10 +69,35 @@ def convert_function(
         attrs["dtype"] = AttrValue(
             type=(captured if variable is None else variable).dtype.as_datatype_enum
         )
-        captures[argument.name] = Node(argument.name, op, attrs)
-    body.nodes = captures | body.nodes
-    body.arguments = _with_contents(body.arguments[:own], concrete)
-    return build_module(body, library, graph.versions), state
+        self._nodes[id(captured)] = captured, Node(label, op, attrs)
+
+    def _keep(self, variable: Any) -> str:
+        name = str(variable.name.rpartition(":")[0] or variable.name)
+        while VARIABLE_PREFIX + name in self.state:
+            name += f"_{len(self.state)}"
+        value = variable.numpy()
+        dtype = object if isinstance(value, bytes) else None
+        self.state[VARIABLE_PREFIX + name] = np.array(value, dtype)
+        return name
+
+    def put_in_entry(self) -> None:
+        self._entry.nodes = {n.name: n for _, n in self._nodes.values()} | self._entry.nodes
+
+    def for_gradient(self, captured: Any, concrete: Any) -> Capture:
+        """A gradient function captures the example itself where the entry takes a variable."""
+        key = id(captured)
+        if key not in self._nodes and self.arguments is None and captured.dtype == tf.resource:
+            raise TflowerError(
+                "its function uses a variable that may be an argument; "
+                "give import_function the tf.function and its variables"
+            )
+        tensor = (self.arguments or {}).get(key)
+        if tensor is None:
+            if key not in self._nodes:
+                self.add(f"capture {len(self._nodes)}", captured, _variables_of(concrete))
+                self.put_in_entry()
+            tensor = Tensor(self._nodes[key][1].name)
+        return lambda function, _: tensor if function == self._name else None
 
 
 def _traced(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -69,6 +110,22 @@ def _traced(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
     if not hasattr(function, "get_concrete_function"):
         function = tf.function(function)
     return function.get_concrete_function(*args, **kwargs)
+
+
+def _variable_arguments(
+    arguments: list[Argument], concrete: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> dict[int, Tensor] | None:
+    handles = [argument.tensor for argument in arguments if argument.spec.dtype == "resource"]
+    if not handles:
+        return {}
+    bound = concrete.function_type.bind_partial(*args, **kwargs)
+    leaves = tf.nest.flatten((bound.args, bound.kwargs))
+    given = dict.fromkeys(id(leaf.handle) for leaf in leaves if isinstance(leaf, tf.Variable))
+    return dict(zip(given, handles, strict=True)) if len(given) == len(handles) else None
+
+
+def _variables_of(concrete: Any) -> dict[int, Any]:
+    return {id(variable.handle): variable for variable in concrete.variables}
 
 
 def _owner_of(captured: Any) -> Any:

@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from tflower.dialect import ir
 from tflower.dialect.context import TFContext
 from tflower.dialect.errors import TflowerError, op_error
+from tflower.flow.gradient_marks import unify_gradient_marks
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -36,6 +37,7 @@ class Pass(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with ir.bulk_work():
+            unify_gradient_marks(op)
             self.run(op)
 
 
@@ -48,6 +50,15 @@ _instruments: ContextVar[tuple[Instrument, ...]] = ContextVar("instruments", def
 @contextmanager
 def instrumented(instrument: Instrument) -> Iterator[None]:
     token = _instruments.set((*_instruments.get(), instrument))
+    try:
+        yield
+    finally:
+        _instruments.reset(token)
+
+
+@contextmanager
+def uninstrumented() -> Iterator[None]:
+    token = _instruments.set(())
     try:
         yield
     finally:

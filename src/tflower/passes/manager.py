@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.verifier import verify
+from tflower.flow.gradient_marks import unify_gradient_marks
 from tflower.passes.base import run_pass
 from tflower.passes.options import parse_pipeline
 
@@ -23,6 +24,8 @@ def run_pipeline(module: ModuleOp, pipeline: str | ModulePass | Iterable[str | M
     passes = [
         p for item in items for p in (parse_pipeline(item) if isinstance(item, str) else [item])
     ]
+    if passes:
+        unify_gradient_marks(module)
     for pass_ in passes:
         run_pass(pass_, module)
         try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +16,7 @@ from tflower.flow.rotation import rotate_loops
 from tflower.flow.webs import family_of
 from tflower.passes import blockers
 from tflower.passes.base import Pass, run_pass
+from tflower.passes.gradient_functions import gradient_functions_apart
 from tflower.passes.options import make_pass
 from tflower.passes.resource_ops import decompose_resource_ops
 from tflower.passes.saved_model import saved_model_ops
@@ -87,6 +89,13 @@ class _StatePipeline(Pass):
     max_elements: int | None = None
     unique_indices: bool = False
 
+    def run(self, module: ModuleOp) -> None:
+        with gradient_functions_apart(module, self):
+            self.lower(module)
+
+    @abstractmethod
+    def lower(self, module: ModuleOp) -> None: ...
+
     def decompose_variable_ops(self, module: ModuleOp) -> list[Diagnostic]:
         left = [found for scope in modules(module) for found in blockers.shared_slots(scope)]
         try:
@@ -133,7 +142,7 @@ class Decompose(_StatePipeline):
 
     name = "tf-decompose"
 
-    def run(self, module: ModuleOp) -> None:
+    def lower(self, module: ModuleOp) -> None:
         _run(module, "tf-leave-executor")
         found = self.decompose_variable_ops(module)
         if _has_collections(module):
@@ -156,7 +165,7 @@ class LowerToPure(_StatePipeline):
 
     name = "tf-lower-to-pure"
 
-    def run(self, module: ModuleOp) -> None:
+    def lower(self, module: ModuleOp) -> None:
         if any(map(saved_model_ops, modules(module))):
             _run(module, "tf-name-bound-inputs")
         _keep_only_entries_public(module)

@@ -13,6 +13,7 @@ from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.symbols import Symbols, rename_references
 from tflower.flow import call_graph
 from tflower.passes.base import Pass
+from tflower.passes.gradient_functions import gradient_functions_hidden
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,9 @@ class GuaranteeAllFuncsOneUse(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
-            self._check(scope)
-            _copy_shared_functions(scope)
+            with gradient_functions_hidden(scope):
+                self._check(scope)
+                _copy_shared_functions(scope)
 
     def _check(self, module: Operation) -> None:
         functions = call_graph.functions_by_name(module)

@@ -9,10 +9,12 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.dialect.errors import op_error
 from tflower.dialect.symbols import Symbols
 from tflower.passes.base import Pass
+from tflower.passes.function_copies import move_over
+from tflower.passes.gradients.custom import refuse_lost_marks
 from tflower.passes.gradients.engine import Engine
 from tflower.passes.gradients.of_functions import add_gradient_function
 from tflower.passes.gradients.of_values import add_gradients
-from tflower.passes.gradients.preparing import move_over, prepared_copy
+from tflower.passes.gradients.preparing import prepared_copy
 
 __all__ = ["Gradients", "add_gradient_function", "add_gradients"]
 
@@ -24,19 +26,24 @@ class Gradients(Pass):
     func: the function (default: main).
     wrt: the arguments to return gradients for, such as 0,1 (default: all float ones).
     seeded: take the upstream gradient of each float result as a further argument.
+    ignore-missing-custom: differentiate the forward code of a custom gradient without a function.
     """
 
     name = "tf-gradients"
     func: str = "main"
     wrt: tuple[int, ...] = ()
     seeded: bool = False
+    ignore_missing_custom: bool = False
 
     def run(self, module: ModuleOp) -> None:
         symbols, name = Symbols(module), self.func.removeprefix("@")
         if (taken := symbols.find(f"{name}_grad")) is not None:
             raise op_error(taken, f"already has the name @{name}_grad; rename or delete it")
         copy = prepared_copy(symbols[name], symbols)
-        engine = Engine(module if copy is None else copy)
+        if not self.ignore_missing_custom:
+            refuse_lost_marks(module)
+            refuse_lost_marks(copy or module)
+        engine = Engine(copy or module, ignore_missing_custom=self.ignore_missing_custom)
         function = add_gradient_function(engine, name, self.wrt, self.seeded)
         if copy is not None:
             move_over(function, engine.symbols, symbols)

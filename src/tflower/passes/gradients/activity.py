@@ -72,6 +72,7 @@ def _lets_through(node: _Node) -> bool:
 class Activity:
     """Of flattened code. `names` has the shared name of each argument that is a named variable.
 
+    `custom_operands` has those of an op to which its gradient function gives a gradient.
     The order of reads and writes is left out, so a variable may be active needlessly.
     """
 
@@ -82,8 +83,9 @@ class Activity:
         outputs: Sequence[SSAValue],
         names: Mapping[SSAValue, str],
         is_shared_call: Callable[[Operation], bool],
+        custom_operands: Callable[[Operation], Sequence[SSAValue] | None],
     ) -> None:
-        self._is_shared_call = is_shared_call
+        self._is_shared_call, self._custom_operands = is_shared_call, custom_operands
         self._onward: dict[_Node, list[_Node]] = defaultdict(list)
         self._back: dict[_Node, list[_Node]] = defaultdict(list)
         self._variables: dict[SSAValue, Variable] = {}
@@ -174,6 +176,8 @@ class Activity:
         return used
 
     def _visit_op(self, op: Operation, keys: list[Key]) -> list[Key]:
+        if op.attributes and (operands := self._custom_operands(op)) is not None:
+            keys = [key for key in map(self.key_of, operands) if key is not None]
         inner = ir.walk(op) if op.regions else []
         captured = [key for o in inner for key in map(self.key_of, ir.operands(o)) if key]
         if forwards(op) or op.name in ("tf.Assign", "tf.AssignAdd", "tf.AssignSub"):
@@ -197,7 +201,7 @@ class Activity:
             variable = self.variable_of(ir.operands(op)[0])
             variable.content = variable.content or spec_of(op.results[0]).with_shape(None)
         calls = (op.properties or op.attributes) and referenced_symbols(op)
-        if (calls or inner) and not self._is_shared_call(op):
+        if (calls or inner) and not forwards(op) and not self._is_shared_call(op):
             self._opaque.append(op)
             return [*captured, *self._named.values()]
         return captured

@@ -31,6 +31,7 @@ from tflower.dialect.types import spec_of
 from tflower.flow.view import flow_of
 from tflower.passes.composites import expand
 from tflower.passes.gradients.activity import Activity, Key, rule_for
+from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
 from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
 from tflower.passes.gradients.sweep import WRITES, Mask, Sweep, is_read
@@ -76,6 +77,7 @@ class Engine:
     module: Operation
     derived: frozenset[str] = frozenset()
     """Composite ops whose own gradient rule is to be passed over, by their full names."""
+    ignore_missing_custom: bool = False
     _expander: Expander = field(default_factory=Expander)
     _given: dict[Template, Mask] = field(default_factory=dict)
     _callees: dict[tuple[Operation, Mask, Mask], str] = field(default_factory=dict)
@@ -83,6 +85,7 @@ class Engine:
     def __post_init__(self) -> None:
         self.symbols = Symbols(self.module)
         self._flattener = Flattener(self.module, self.symbols)
+        self._custom = CustomGradients(self.symbols, self.ignore_missing_custom)
 
     def gradients(
         self,
@@ -102,7 +105,7 @@ class Engine:
             if value in activity:
                 ones = partial(backward.emit, before, "ones", lambda vals: full_like(vals[0], 1))
                 backward.add(value, seed or ones([value]))
-        sweep = Sweep(activity, self._callee_gradient, self._given)
+        sweep = Sweep(activity, self._callee_gradient, self._custom, self._given)
         mirrors = sweep.run(ops, backward)
         keys = list(map(activity.key_of, inputs))
         totals: dict[Key, SSAValue] = {}
@@ -134,7 +137,14 @@ class Engine:
         names = _variable_names(enclosing_function(before))
         for _ in range(_MOST_EXPANSION_ROUNDS):
             ops = preceding()
-            activity = Activity(ops, inputs, outputs, names, self._is_shared_call)
+            activity = Activity(
+                ops,
+                inputs,
+                outputs,
+                names,
+                self._is_shared_call,
+                self._custom.differentiable_operands,
+            )
             nested = (inner for op in ops for inner in (op, *(ir.walk(op) if op.regions else ())))
             formulas = [
                 (op, rule)

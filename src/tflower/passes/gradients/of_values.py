@@ -12,6 +12,8 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
+from tflower.flow.gradient_marks import unify_gradient_marks
+from tflower.passes.gradients.custom import refuse_lost_marks
 from tflower.passes.gradients.engine import Engine
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import TRACER, Val
@@ -25,12 +27,14 @@ def add_gradients(
     seeds: Sequence[_Value | None] | None = None,
     *,
     before: Operation | None = None,
+    ignore_missing_custom: bool = False,
 ) -> list[Val | None]:
     """Emit the gradient of the sum of `outputs` for each of `inputs`; None for an integer one.
 
     For a variable's handle it is the gradient for the value that the block starts with. `seeds`
     weigh the outputs. The ops go in front of `before`; by default where ops are being emitted,
     or else at the end of the outputs' block. Calls before that place may be inlined.
+    `ignore_missing_custom` differentiates the forward code of a custom gradient without a function.
     """
     ys = list(map(_ssa, [outputs] if isinstance(outputs, _Value) else outputs))
     xs = list(map(_ssa, inputs))
@@ -52,7 +56,11 @@ def add_gradients(
         module = (function.parent_op() if function else None) or ModuleOp([])
         _require_visible([*ys, *xs, *filter(None, weights)], before)
         with ir.bulk_work():
-            found = Engine(module).gradients(ys, xs, weights, before)
+            unify_gradient_marks(module if module.is_ancestor(before) else before.parent or module)
+            if not ignore_missing_custom:
+                refuse_lost_marks(module)
+            engine = Engine(module, ignore_missing_custom=ignore_missing_custom)
+            found = engine.gradients(ys, xs, weights, before)
     finally:
         if marker is not None:
             ir.erase(marker)

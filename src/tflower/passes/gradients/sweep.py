@@ -20,6 +20,7 @@ from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import Spec, join, spec_of
 from tflower.passes.gradients.activity import Activity, Key, Variable, is_handle, rule_for
+from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, spec_of_key
 from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.passes.gradients.tapes import Mirror
@@ -49,10 +50,15 @@ def is_read(op: Operation) -> bool:
 
 class Sweep:
     def __init__(
-        self, activity: Activity, callee_gradient: CalleeGradient, given: dict[Template, Mask]
+        self,
+        activity: Activity,
+        callee_gradient: CalleeGradient,
+        custom: CustomGradients,
+        given: dict[Template, Mask],
     ) -> None:
         """`given` remembers for which operands each template has a gradient."""
         self._activity, self._callee_gradient, self._given = activity, callee_gradient, given
+        self._custom = custom
 
     def run(self, ops: Sequence[Operation], backward: Backward) -> list[Mirror]:
         mirrors = []
@@ -90,7 +96,9 @@ class Sweep:
         wanted = tuple(self._activity.key_of(value) in self._activity for value in operands)
         present = tuple(part is not None for part in upstream)
         parts = [part for part in upstream if part is not None]
-        if (rule := rule_for(op)) is not None:
+        if self._custom.applies(op):
+            found = self._custom.emit(op, backward)
+        elif (rule := rule_for(op)) is not None:
             found = self._apply(rule, op, wanted, present, parts, backward)
         elif (callee := self._callee_gradient(op, wanted, present)) is not None:
             targets = [value for value, want in zip(operands, wanted, strict=True) if want]

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect import ir
+from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass, instrumented, run_pass
 from tflower.passes.bounds import PadToBounds
 from tflower.passes.composites import ExpandComposites
+from tflower.passes.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.stablehlo.conversion import convert_module
 from tflower.passes.stablehlo.failures import (
@@ -53,7 +55,10 @@ class RewriteToPrimitives(Pass):
     name = "tf-rewrite-to-primitives"
 
     def run(self, module: ModuleOp) -> None:
+        drop_custom_gradients(module)
         refuse_failures(module)
+        why = "has dropped custom gradients and StopGradient, and changed the derivatives of ops"
+        note_lost_marks(module, f"--{self.name} {why}; run --tf-gradients before it")
         Driver(PRIMITIVE_RULES, follow_integers=True, keep_gradients=False).run(functions(module))
 
 
@@ -64,6 +69,7 @@ class ConvertToStablehlo(Pass):
     name = "tf-convert-to-stablehlo"
 
     def run(self, module: ModuleOp) -> None:
+        drop_custom_gradients(module)
         convert_module(module)
 
 
@@ -89,9 +95,12 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
             _make_static(module)
+        if had_gradient_functions:
+            drop_unused_variables(module)
         was_static = is_static(module)
         run_pass(RewriteToPrimitives(), module)
         if not is_static(module):

@@ -1,0 +1,97 @@
+"""Traces the Python functions of the custom gradients in a `tf.function`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from tflower.dialect.errors import TflowerError
+from tflower.importers.gradient_marks import Capture, Closure, find_tensor
+from tflower.importers.library import Library
+from tflower.importers.nodes import Body, Node, Tensor
+from tflower.importers.protos import FunctionDef, Proto, tf
+
+EagerCapture = Callable[[Any, Any], Capture]
+"""Takes a tensor that is in no graph, and the concrete function that captures it."""
+
+
+class TracedGradients:
+    """Adds to the library each function that it traces."""
+
+    def __init__(self, entry: Any, library: Library, eager_capture: EagerCapture) -> None:
+        self._library, self._eager_capture = library, eager_capture
+        self._graphs: dict[str, Any] = {}
+        self._note_graphs(entry)
+
+    def _note_graphs(self, concrete: Any) -> None:
+        self._graphs[concrete.function_def.signature.name] = concrete.graph
+        # TensorFlow has no public way from the name of a function to its graph.
+        for name, function in concrete.graph._functions.items():
+            self._graphs[name] = function.graph
+
+    def closure(self, function: str, _body: Body, node: Node) -> Closure:
+        try:
+            op = self._graphs[function].get_operation_by_name(node.name)
+            concrete, upstream, operands = _trace(op)
+        except Exception as error:  # the user's code may raise anything
+            cause = next(filter(str.strip, reversed(str(error).splitlines())), "").strip()
+            raise TflowerError(f"tracing it raised {type(error).__name__}: {cause}") from None
+        self._note_graphs(concrete)
+        proto = _with_variable_types(concrete)
+        self._library.add([*concrete.graph.as_graph_def().library.function, proto])
+        captures = [
+            partial(self._locate, tensor)
+            if tf.is_symbolic_tensor(tensor)
+            else self._eager_capture(tensor, concrete)
+            for tensor in concrete.captured_inputs
+        ]
+        return Closure(proto.signature.name, upstream, captures, operands)
+
+    def _locate(self, tensor: Any, function: str, body: Body) -> Tensor | None:
+        if self._graphs.get(function) is not tensor.graph:
+            return None
+        for index, placeholder in enumerate(tensor.graph.inputs):
+            if placeholder is tensor:
+                names = self._library.signature(function).inputs[index : index + 1]
+                return Tensor(names[0].name) if names else None
+        node = body.nodes.get(tensor.op.name)
+        if node is None or node.op != tensor.op.type:
+            return None
+        return find_tensor(body, Tensor(node.name, tensor.value_index))
+
+
+def _with_variable_types(concrete: Any) -> Proto:
+    """Its FunctionDef, which does not say by itself what a captured variable holds."""
+    from tensorflow.python.ops.handle_data_util import get_resource_handle_data
+
+    proto: Proto = FunctionDef()
+    proto.CopyFrom(concrete.function_def)
+    for arg, tensor in zip(proto.signature.input_arg, concrete.inputs, strict=True):
+        if tensor.dtype == tf.resource and not arg.handle_data:
+            for held in get_resource_handle_data(tensor).shape_and_type:
+                arg.handle_data.add(dtype=held.dtype, shape=held.shape)
+    return proto
+
+
+def _trace(op: Any) -> tuple[Any, list[int], list[int]]:
+    """The function, the results whose gradients it takes, and the operands that get one."""
+    from tensorflow.python.framework.ops import get_gradient_function
+
+    python_function = get_gradient_function(op)
+    upstream = [i for i, y in enumerate(op.outputs) if y.dtype.is_floating or y.dtype.is_complex]
+    operands: list[int] = []
+
+    def gradient(*given: Any) -> list[Any]:
+        if python_function is None:  # the name is that of an op without a gradient
+            return []
+        known = dict(zip(upstream, given, strict=True))
+        found = python_function(op, *map(known.get, range(len(op.outputs))))
+        parts = list(found) if isinstance(found, list | tuple) else [found]
+        if len(parts) != len(op.inputs):
+            raise ValueError(f"it gives {len(parts)} gradients for {len(op.inputs)} inputs")
+        operands[:] = [index for index, part in enumerate(parts) if part is not None]
+        return [tf.convert_to_tensor(parts[i], dtype_hint=op.inputs[i].dtype) for i in operands]
+
+    specs = [tf.TensorSpec(op.outputs[i].shape, op.outputs[i].dtype) for i in upstream]
+    return tf.function(gradient, autograph=False).get_concrete_function(*specs), upstream, operands
