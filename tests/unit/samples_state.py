@@ -346,6 +346,16 @@ def array_split_and_concat(tf):
 
 
 @sample
+def gradient_concatenates_only_the_split_parts(tf):
+    array, flow = tf.TensorArrayV3(2, dtype="f32", dynamic_size=True)
+    tf.TensorArraySplitV3(array, values((3, 2)), i64([2, 1]), flow)
+    tf.TensorArrayWriteV3(array, 2, values((1, 2)), flow)
+    gradient, _ = tf.TensorArrayGradV3(array, flow, source="g")
+    tf.TensorArraySplitV3(gradient, values((4, 2)), i64([2, 1, 1]), flow)
+    tf.TensorArrayConcatV3(gradient, flow, dtype="f32")
+
+
+@sample
 def gradient_arrays(tf):
     array, flow = tf.TensorArrayV3(3, dtype="f32", dynamic_size=True)
     tf.TensorArrayScatterV3(array, [0, 1], values((2, 2)), flow)

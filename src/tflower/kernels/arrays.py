@@ -28,6 +28,8 @@ class TensorArray(Handle):
     closed: bool = False
     has_summed: bool = False
     """Whether a write has added to an earlier one. Such an array has no gradient."""
+    split_size: int | None = None
+    """How many parts the last split had. A gradient array concatenates only that many."""
     elements: dict[int, Array] = field(default_factory=dict)
     zero_shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
     """In a gradient array, the shapes of the elements that the forward array had."""
@@ -121,6 +123,7 @@ def gradient_array(
             array.size,
             identical_element_shapes=array.identical_element_shapes,
             is_gradient=True,
+            split_size=array.split_size,
             zero_shapes={index: leading + shape for index, shape in array.zero_shapes.items()}
             | {index: leading + value.shape for index, value in array.elements.items()},
         )
@@ -163,7 +166,8 @@ def concat(
     handle: TensorArray, flow: Array, *, dtype: str, element_shape_except0: Shape
 ) -> tuple[Array, Array]:
     array = _open(handle, dtype)
-    parts = [array.read(index) for index in range(array.size)]
+    count = array.split_size if array.is_gradient and array.split_size is not None else array.size
+    parts = [array.read(index) for index in range(count)]
     value = np.concatenate(parts) if parts else _no_rows(element_shape_except0, dtype)
     merge_shapes(element_shape_except0, value.shape[1:])
     return value, np.array([len(part) for part in parts], np.int64)
@@ -176,6 +180,8 @@ def split(handle: TensorArray, value: Array, lengths: Array, flow: Array) -> Arr
         raise KernelError(f"there are {len(parts)} lengths for an array of size {array.size}")
     for index, part in enumerate(parts):
         array.write(index, part)
+    if not array.is_gradient:
+        array.split_size = len(parts)
     return flow
 
 
