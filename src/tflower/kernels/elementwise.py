@@ -110,6 +110,8 @@ def power(x: Array, y: Array) -> Any:
     if is_integer(x):
         x, y = np.broadcast_arrays(x, y)
         require((y >= 0).all(), "an integer cannot be raised to a negative power")
+    if x.dtype.kind == "c":
+        return np.where((x == 0) & (y == 0), complex(np.nan, np.nan), np.power(x, y))
     return np.power(x, y)
 
 
@@ -266,7 +268,11 @@ def clip_by_value(x: Array, low: Array, high: Array) -> Any:
     for bound in (low, high):
         if bound.ndim:
             require_shape(bound, x.shape, "a bound that is no scalar")
-    return np.maximum(np.minimum(x, high), low)
+    if x.dtype.kind == "c":
+        parts = (clip_by_value(part(x), part(low), part(high)) for part in (np.real, np.imag))
+        return make_complex(*parts)
+    capped = np.where(x > high, high, x)  # a bound that is NaN is no bound
+    return np.where(capped < low, low, capped)
 
 
 @kernel("ZerosLike")

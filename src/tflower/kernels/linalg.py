@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import string
 from typing import Any
 
@@ -16,6 +17,7 @@ from tflower.kernels.checks import (
     require_same_shapes,
     require_shape,
 )
+from tflower.kernels.elementwise import sign
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -113,11 +115,40 @@ def inverse(x: Array, *, adjoint: bool) -> Array:
     return np.linalg.inv(_adjoint(x, adjoint))
 
 
+def _signed_pivots(x: Array) -> Array:
+    """The pivots of Gaussian elimination, each negated if its rows were exchanged."""
+    size = x.shape[-1]
+    rest = x.reshape(math.prod(x.shape[:-2]), size, size).copy()
+    matrices, pivots = np.arange(len(rest)), np.empty(rest.shape[:2], x.dtype)
+    for step in range(size):
+        best = np.abs(rest[:, :, 0]).argmax(1)
+        row = rest[matrices, best]
+        rest[matrices, best] = rest[:, 0]
+        pivots[:, step] = np.where(best == 0, row[:, 0], -row[:, 0])
+        factors = rest[:, 1:, :1] / np.where(row[:, :1, None] == 0, 1, row[:, :1, None])
+        rest = rest[:, 1:, 1:] - factors * row[:, None, 1:]
+    return pivots.reshape(x.shape[:-1])
+
+
+def _sign_and_logarithm(x: Array) -> tuple[Any, Any]:
+    """Of the determinant, in double precision."""
+    _require_square(x)
+    x = x.astype(np.result_type(widen(x), np.float64))
+    if np.isfinite(x).all():
+        return tuple(np.linalg.slogdet(x))
+    # LAPACK passes over zeros, and so gives 0 where a zero meets NaN or infinity.
+    pivots = _signed_pivots(x)
+    return sign(pivots).prod(-1), np.log(np.abs(pivots)).sum(-1)
+
+
+kernel("LogMatrixDeterminant")(widened(_sign_and_logarithm))
+
+
 @kernel("MatrixDeterminant")
 @widened
 def determinant(x: Array) -> Any:
-    _require_square(x)
-    return np.linalg.det(x)
+    direction, logarithm = _sign_and_logarithm(x)
+    return direction * np.exp(logarithm)
 
 
 @kernel("MatrixSolve")
@@ -131,10 +162,19 @@ def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 @kernel("MatrixTriangularSolve")
 @widened
 def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
+    """By substitution. A zero on the diagonal is no error, and a NaN spoils only later rows."""
     _require_square(matrix)
     require_min_rank(rhs, 2, "the right side")
-    triangle = np.tril(matrix) if lower else np.triu(matrix)
-    return np.linalg.solve(_adjoint(triangle, adjoint), rhs)
+    size = matrix.shape[-1]
+    require(rhs.shape[-2] == size, "the matrix and the right side do not fit")
+    matrix, is_lower = _adjoint(matrix, adjoint), lower != adjoint
+    batch = np.broadcast_shapes(matrix.shape[:-2], rhs.shape[:-2])
+    solution = np.empty(batch + rhs.shape[-2:], rhs.dtype)
+    for row in range(size) if is_lower else reversed(range(size)):
+        solved = slice(row) if is_lower else slice(row + 1, None)
+        known = (matrix[..., row, None, solved] @ solution[..., solved, :])[..., 0, :]
+        solution[..., row, :] = (rhs[..., row, :] - known) / matrix[..., row, row, None]
+    return solution
 
 
 @kernel("Cholesky")
@@ -149,13 +189,6 @@ def cholesky(x: Array) -> Array:
         except np.linalg.LinAlgError:
             factors[place] = np.tril(np.full_like(x[place], np.nan))
     return factors
-
-
-@kernel("LogMatrixDeterminant")
-def log_determinant(x: Array) -> tuple[Any, Any]:
-    _require_square(x)
-    sign, logarithm = np.linalg.slogdet(widen(x))
-    return sign.astype(x.dtype), logarithm.astype(x.dtype)
 
 
 @kernel("SparseTensorDenseMatMul")

@@ -51,7 +51,7 @@ def elu(x: Array) -> Array:
 @kernel("Selu")
 @widened
 def selu(x: Array) -> Array:
-    return np.where(x < 0, _SELU_SATURATION * np.expm1(x), _SELU_SCALE * x)
+    return np.where(x < 0, _SELU_SATURATION * (np.exp(x) - 1), _SELU_SCALE * x)
 
 
 @kernel("Softplus")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any, TypeAlias
@@ -36,6 +37,9 @@ def _windows(
     # TensorFlow ignores any other stride there, though its types do not.
     axis = data_format.index("C")
     require(ksize[axis] == strides[axis], "the stride across channels must be the window's depth")
+    if ksize[axis] > 1:
+        is_strided = math.prod(strides) > strides[axis]
+        require(not is_strided, "pooling across channels cannot have a stride along another axis")
     return windows
 
 
@@ -161,6 +165,8 @@ def max_pool_with_argmax(
 ) -> tuple[Array, Array]:
     require_rank(x, 4, "the input")
     windows = _windows(ksize, strides, padding, (), "NHWC", x.shape)
+    # TensorFlow does not pool there, and gives results that contradict their types.
+    require(ksize[3] == 1, "cannot pool across channels; use MaxPool, or transpose the input")
     maxima = _maxima(windows, x)
     winners = _first_match(windows, x, maxima).astype(numpy_dtype(Targmax))
     return maxima, winners if include_batch_in_index else winners % max(x[:1].size, 1)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -85,17 +87,26 @@ def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
     return np.asarray(valid & ((predictions > scores).sum(1) < k))
 
 
-def _bound(op_name: str, precedes: np.ufunc) -> None:
+def _bound(op_name: str, precedes: Callable[[Array, Array], Any]) -> None:
+    """A binary search. Counting would give other places in a row that has a NaN or is unsorted."""
+
     @kernel(op_name)
     def bound(rows: Array, values: Array, *, out_type: str) -> Array:
         require_rank(rows, 2, "sorted_inputs")
         require_rank(values, 2, "values")
         require(len(rows) == len(values), "sorted_inputs and values differ in their first size")
-        return np.asarray(precedes(rows[:, None], values[..., None]).sum(2), numpy_dtype(out_type))
+        size = rows.shape[1]
+        low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
+        for _ in range(size.bit_length()):
+            middle = (low + high) // 2
+            probed = np.take_along_axis(rows, np.minimum(middle, size - 1), 1)
+            is_beyond = (low < high) & precedes(probed, values)
+            low, high = np.where(is_beyond, middle + 1, low), np.where(is_beyond, high, middle)
+        return low.astype(numpy_dtype(out_type))
 
 
-_bound("LowerBound", np.less)
-_bound("UpperBound", np.less_equal)
+_bound("LowerBound", lambda element, value: element < value)
+_bound("UpperBound", lambda element, value: ~(value < element))
 
 
 @kernel("Bucketize")

@@ -17,31 +17,72 @@ _SCIPY_NAMES = {
     "Erfc": "erfc",
     "Erfinv": "erfinv",
     "Ndtri": "ndtri",
-    "Digamma": "digamma",
-    "Zeta": "zeta",
     "Dawsn": "dawsn",
-    "Expint": "expi",
     "Spence": "spence",
-    **{
-        f"Bessel{name.capitalize()}": name
-        for name in ("i0", "i0e", "i1", "i1e", "j0", "j1", "k0", "k0e", "k1", "k1e", "y0", "y1")
-    },
+    "BesselI0": "i0",
+    "BesselI0e": "i0e",
+    "BesselI1": "i1",
+    "BesselI1e": "i1e",
+    "BesselJ0": "j0",
+    "BesselJ1": "j1",
 }
+_FOR_POSITIVE_NUMBERS = {
+    "BesselK0": "k0",
+    "BesselK0e": "k0e",
+    "BesselK1": "k1",
+    "BesselK1e": "k1e",
+    "BesselY0": "y0",
+}
+"""Below zero, these have the infinity that they have at zero."""
 
 
 def _scipy() -> Any:
     return import_module("scipy.special")
 
 
-def _from_scipy(op_name: str, scipy_name: str) -> None:
+def _from_scipy(op_name: str, scipy_name: str, lowest: float = -np.inf) -> None:
     @kernel(op_name)
     @widened
-    def special(*operands: Array) -> Any:
-        return getattr(_scipy(), scipy_name)(*operands)
+    def special(x: Array) -> Any:
+        return getattr(_scipy(), scipy_name)(np.maximum(x, lowest))
 
 
 for _op_name, _scipy_name in _SCIPY_NAMES.items():
     _from_scipy(_op_name, _scipy_name)
+for _op_name, _scipy_name in _FOR_POSITIVE_NUMBERS.items():
+    _from_scipy(_op_name, _scipy_name, lowest=0)
+
+
+@kernel("BesselY1")
+@widened
+def bessel_y1(x: Array) -> Array:
+    at_zero = -np.inf if x.dtype == np.float64 else np.nan
+    return np.select([x < 0, x == 0], [-np.inf, at_zero], _scipy().y1(x))
+
+
+@kernel("Expint")
+@widened
+def exponential_integral(x: Array) -> Array:
+    return np.where((x < 0) | np.isinf(x), np.nan, _scipy().expi(x))
+
+
+@kernel("Digamma")
+@widened
+def digamma(x: Array) -> Array:
+    return np.where(x == 0, -np.inf, _scipy().digamma(x))  # for either zero
+
+
+@kernel("Zeta")
+@widened
+def zeta(x: Array, q: Array) -> Array:
+    """At a pole in `q`, the limits from both sides agree only for an even `x`."""
+    is_pole = (q <= 0) & (q == np.floor(q))
+    is_even = x / 2 == np.floor(x / 2)
+    return np.select(
+        [x == 1, is_pole & ~is_even, (x == np.inf) & (q > 0)],
+        [np.inf, np.nan, q**-x],
+        _scipy().zeta(x, q),
+    )
 
 
 @kernel("Lgamma")
@@ -66,22 +107,34 @@ def upper_gamma(a: Array, x: Array) -> Array:
 @widened
 def incomplete_beta(a: Array, b: Array, x: Array) -> Array:
     require_same_shapes(*(operand for operand in (a, b, x) if operand.ndim))
-    return np.where((a == 0) & (b > 0) & (x == 0), 1, _scipy().betainc(a, b, x))
+    is_invalid = (a < 0) | (b < 0) | (x < 0) | (x > 1) | ((a == 0) & (b == 0))
+    return np.select(
+        [is_invalid, a == 0, (b == 0) | (x == 0), x == 1, np.isinf(a) | np.isinf(b)],
+        [np.nan, 1, 0, 1, np.nan],
+        _scipy().betainc(a, b, x),
+    )
 
 
 @kernel("Polygamma")
 @widened
 def polygamma(n: Array, x: Array) -> Array:
-    return np.where(n == np.floor(n), _scipy().polygamma(n, x), np.nan)
+    derivative = (-1) ** (n + 1) * _scipy().gamma(n + 1) * zeta(n + 1, x)
+    at_order_zero = np.where(x == 0, np.nan, digamma(x))
+    return np.select([n != np.floor(n), n == 0], [np.nan, at_order_zero], derivative)
+
+
+def _fresnel(x: Array) -> Any:
+    # SciPy squares its operand, which may overflow long after the limit is reached.
+    return _scipy().fresnel(np.clip(x, -1e18, 1e18))
 
 
 @kernel("FresnelSin")
 @widened
 def fresnel_sin(x: Array) -> Any:
-    return _scipy().fresnel(x)[0]
+    return _fresnel(x)[0]
 
 
 @kernel("FresnelCos")
 @widened
 def fresnel_cos(x: Array) -> Any:
-    return _scipy().fresnel(x)[1]
+    return _fresnel(x)[1]

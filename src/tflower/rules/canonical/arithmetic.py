@@ -133,7 +133,10 @@ def complex_no_nan_without_zero(op: _Op, plain: _Op, x: Val, c: Const) -> Rewrit
 @rule(each={"op": [tf.MulNoNan, tf.DivNoNan, tf.Pow], "number": [0, 0, 1]})
 def zero_settles_result(op: _Op, number: int, x: Val) -> Rewrite:
     result = op(x, 0)
-    return Rewrite(result, to=lambda: filled_like(result, number), where=[is_static(result)])
+    where = [is_static(result)]
+    if op is tf.Pow:  # a complex 0 ** 0 is NaN
+        where.append(~is_complex(x))
+    return Rewrite(result, to=lambda: filled_like(result, number), where=where)
 
 
 @rule(exact=False)

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
+
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
 from tflower.rewrite import shaping, tf
+from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, dims, in_primitives, require_order, widened
+from tflower.rules.primitives.static import along, broadcast, dims, in_primitives, widened
 
+_MAX_XLA_EXPONENT = 63
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
 PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 
@@ -57,7 +61,8 @@ def reciprocal_grad(y: Val, dy: Val, /) -> Val:
 def approximate_equal(x: Val, y: Val, tolerance: float) -> Val:
     if x.dtype in COMPLEX:
         return tf.ComplexAbs(x - y, Tout=PARTS[x.dtype]) <= tolerance
-    return tf.Abs(cast(x - y, "f64" if x.dtype in INTEGERS else x.dtype)) <= tolerance
+    distance = x - y if x.dtype in UNSIGNED else tf.Abs(x - y)
+    return cast(distance, "f64" if x.dtype in INTEGERS else x.dtype) <= tolerance
 
 
 @in_primitives(tf.Equal, tf.NotEqual)
@@ -111,8 +116,39 @@ def truncating_cast(x: Val, Truncate: bool, result_spec: Spec) -> Val:
 
 @in_primitives(tf.ClipByValue)
 def clip_by_value(x: Val, low: Val, high: Val, /) -> Val:
-    require_order(x)
-    return tf.Maximum(tf.Minimum(x, high), low)
+    """A bound that is NaN is no bound. The parts of a complex number are clipped apart."""
+    if x.dtype in COMPLEX:
+        real, imag = map(tf.ClipByValue, _parts(x), _parts(low), _parts(high))
+        return tf.Complex(real, imag, Tout=x.dtype)
+    capped = tf.SelectV2(x > high, high, x)
+    return tf.SelectV2(capped < low, low, capped)
+
+
+def _complex_power(x: Val, y: Val) -> Val:
+    at_zero = tf.SelectV2(_parts(y)[0] > 0, 0, constant(complex(math.nan, math.nan), x.dtype))
+    return tf.SelectV2(tf.Equal(x, 0), at_zero, tf.Exp(y * tf.Log(x)))
+
+
+def _integer_power(x: Val, y: Val, shape: tuple[int, ...]) -> Val:
+    def step(_index: Val, product: Val, square: Val, rest: Val) -> list[Val]:
+        is_odd = tf.Equal(tf.BitwiseAnd(rest, 1), 1)
+        product = tf.SelectV2(is_odd, product * square, product)
+        return [product, square * square, tf.RightShift(rest, 1)]
+
+    start = [broadcast(constant(1, x.dtype), shape), x, y]
+    return for_loop(int(x.dtype.lstrip("ui")), step, start)[0]
+
+
+@in_primitives(tf.Pow)
+def power(x: Val, y: Val, result_spec: Spec) -> Val:
+    """XLA has other values at a complex zero, and reads only six bits of an integer exponent."""
+    if x.dtype in COMPLEX:
+        return _complex_power(x, y)
+    require(x.dtype in INTEGERS, NOTHING_TO_DO)
+    exponents = y.constant
+    is_small = exponents is not None and max(exponents.stored_elements()) <= _MAX_XLA_EXPONENT
+    require(not is_small, NOTHING_TO_DO)
+    return _integer_power(x, y, dims(result_spec))
 
 
 @in_primitives(tf.SquaredDifference)

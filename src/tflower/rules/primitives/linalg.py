@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
@@ -78,20 +78,19 @@ def _magnitude(x: Val) -> Val:
     return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
 
 
-def _eliminated(
-    matrix: Val, rhs: Val | None, factor: Callable[[Val], Val] = lambda pivot: pivot
-) -> tuple[Val, Val]:
-    """Gaussian elimination with row exchanges: [upper triangle | right side], and determinants.
+def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
+    """Gaussian elimination with row exchanges: [upper triangle | right side], and a sign.
 
-    The determinants multiply the `factor` of each pivot.
+    The sign is -1 after an odd number of exchanges.
     """
     *batch, size, _ = dims(matrix)
     table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
     shape = (math.prod(batch), *dims(table)[-2:])
     rows = positions(shape[:2], 1)
 
-    def clear_column(step: Val, table: Val, product: Val) -> list[Val]:
+    def clear_column(step: Val, table: Val, sign: Val) -> list[Val]:
         sizes = _magnitude(tf.GatherV2(table, step, 2))
+        sizes = tf.SelectV2(tf.IsNan(sizes), math.inf, sizes)  # or a finished row would win
         best = tf.ArgMax(tf.SelectV2(rows < step, -1, sizes), 1, output_type="i32")
         chosen = tf.ExpandDims(best, 1)
         order = tf.SelectV2(tf.Equal(rows, chosen), step, rows)
@@ -99,20 +98,29 @@ def _eliminated(
             table, tf.SelectV2(tf.Equal(rows, step), chosen, order), 1, batch_dims=1
         )
         column = tf.GatherV2(table, step, 2)
-        pivot = tf.GatherV2(column, step, 1)
-        factors = tf.SelectV2(rows > step, tf.DivNoNan(column, tf.ExpandDims(pivot, 1)), 0)
-        table -= tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
-        return [table, product * factor(tf.SelectV2(tf.Equal(best, step), pivot, -pivot))]
+        factors = tf.DivNoNan(column, tf.ExpandDims(tf.GatherV2(column, step, 1), 1))
+        cleared = table - tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
+        table = tf.SelectV2(tf.ExpandDims(rows > step, 2), cleared, table)
+        return [table, tf.SelectV2(tf.Equal(best, step), sign, -sign)]
 
     start = [reshape(table, shape), constant(1, matrix.dtype, shape[:1])]
-    table, product = for_loop(size, clear_column, start) if size else start
-    return reshape(table, [*batch, *shape[1:]]), reshape(product, batch)
+    table, sign = for_loop(size, clear_column, start) if size else start
+    return reshape(table, [*batch, *shape[1:]]), reshape(sign, batch)
+
+
+def _sign_and_logarithm(matrix: Val) -> tuple[Val, Val]:
+    """Of the determinant. Logarithms are summed, in f64, since a partial product may overflow."""
+    triangle, sign = _eliminated(matrix, None)
+    pivots = tf.MatrixDiagPart(triangle)
+    logarithms = tf.Log(cast(_magnitude(pivots), "f64"))
+    return sign * tf.Prod(tf.Sign(pivots), [-1]), tf.Sum(logarithms, [-1])
 
 
 @in_primitives(tf.MatrixDeterminant)
 @widened
 def determinant(matrix: Val, /) -> Val:
-    return _eliminated(matrix, None)[1]
+    sign, logarithm = _sign_and_logarithm(matrix)
+    return sign * cast(tf.Exp(logarithm), sign.dtype)
 
 
 @in_primitives(tf.MatrixSolve)
@@ -134,10 +142,7 @@ def invert(input: Val, adjoint: bool) -> Val:
 @in_primitives(tf.LogMatrixDeterminant)
 @widened
 def log_determinant(matrix: Val, /) -> list[Val]:
-    """The logarithms of the pivots are summed, since their product may overflow."""
-    triangle, sign = _eliminated(matrix, None, tf.Sign)
-    logarithms = tf.Log(_magnitude(tf.MatrixDiagPart(triangle)))
-    return [sign, cast(tf.Sum(logarithms, [-1]), matrix.dtype)]
+    return list(_sign_and_logarithm(matrix))
 
 
 @in_primitives(tf.SparseTensorDenseMatMul)

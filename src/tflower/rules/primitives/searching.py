@@ -1,4 +1,4 @@
-"""Ops that rank elements, as comparisons and sums."""
+"""Ops that rank elements, as comparisons, sums and binary searches."""
 
 from __future__ import annotations
 
@@ -22,9 +22,17 @@ def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
 
 @in_primitives(tf.LowerBound, tf.UpperBound)
 def bound(sorted_inputs: Val, values: Val, op_name: str, out_type: str) -> Val:
+    """TensorFlow's binary search, which also decides the place among NaNs."""
     require_order(values)
-    precedes = tf.Less if op_name == "LowerBound" else tf.LessEqual
-    return _count(precedes(tf.ExpandDims(sorted_inputs, 1), tf.ExpandDims(values, 2)), out_type)
+    size = dims(sorted_inputs)[1]
+    low, high = (constant(end, out_type, dims(values)) for end in (0, size))
+    for _ in range(size.bit_length()):
+        middle = low + tf.RightShift(high - low, 1)
+        probed = tf.GatherV2(sorted_inputs, tf.Minimum(middle, size - 1), 1, batch_dims=1)
+        precedes = probed < values if op_name == "LowerBound" else ~(values < probed)
+        is_beyond = (low < high) & precedes
+        low, high = tf.SelectV2(is_beyond, middle + 1, low), tf.SelectV2(is_beyond, high, middle)
+    return low
 
 
 @in_primitives(tf.Bucketize)

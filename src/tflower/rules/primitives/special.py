@@ -37,11 +37,15 @@ def normal_quantile(x: Val) -> Val:
         z -= tf.Log(mass / tail) * mass / tf.Exp(-z * z / 2) * math.sqrt(2 * math.pi)
     is_far = (tail > 0) & (tail < 1e-3)
     middle = math.sqrt(2) * tf.Erfinv(2 * p - 1)
-    return cast(tf.SelectV2(is_far, tf.SelectV2(p < 0.5, z, -z), middle), x.dtype)
+    value = tf.SelectV2(is_far, tf.SelectV2(p < 0.5, z, -z), middle)
+    return cast(tf.SelectV2(tail < 0, math.nan, value), x.dtype)
 
 
-def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]]) -> Val:
-    """b0 + a1 / (b1 + a2 / ...) by Lentz's method. `term(n)` is (an, bn)."""
+def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]], wanted: Val) -> Val:
+    """b0 + a1 / (b1 + a2 / ...) by Lentz's method. `term(n)` is (an, bn).
+
+    Only the `wanted` elements keep the loop going; the others may never converge.
+    """
 
     def nonzero(x: Val) -> Val:
         return tf.SelectV2(tf.Abs(x) < _TINY, _TINY, x)
@@ -55,14 +59,8 @@ def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]]) -> V
         value = tf.SelectV2(open_, value * upper * lower, value)
         return [n + 1, value, upper, lower, open_ & (tf.Abs(upper * lower - 1) > _PRECISION)]
 
-    shape, start = dims(first), nonzero(first)
-    state = [
-        constant(1, "f64"),
-        start,
-        start,
-        constant(0, "f64", shape),
-        constant(True, "i1", shape),
-    ]
+    start = nonzero(first)
+    state = [constant(1, "f64"), start, start, constant(0, "f64", dims(first)), wanted]
     return while_loop(goes_on, step, state)[1]
 
 
@@ -74,7 +72,7 @@ def _is_odd(n: Val) -> Val:
 def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
     """Each of the two has a fraction that converges quickly where it is the smaller one."""
     a, x = (broadcast(cast(operand, "f64"), dims(result_spec)) for operand in (a, x))
-    is_lower = x < a + 1
+    is_valid, is_lower = (a > 0) & (x >= 0), x < a + 1
 
     def term(n: Val) -> tuple[Val, Val]:
         lower = tf.SelectV2(_is_odd(n), -(a + (n - 1) / 2), n / 2) * x
@@ -82,11 +80,11 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
             is_lower, a + n, x + 2 * n + 1 - a
         )
 
-    fraction = _continued_fraction(tf.SelectV2(is_lower, a, x + 1 - a), term)
+    fraction = _continued_fraction(tf.SelectV2(is_lower, a, x + 1 - a), term, is_valid)
     smaller = tf.Exp(a * tf.Log(x) - x - tf.Lgamma(a)) / fraction
-    smaller = tf.SelectV2(tf.Equal(x, math.inf), 0, smaller)
+    smaller = tf.SelectV2(tf.IsInf(x) | tf.IsInf(a), 0, smaller)
     value = tf.SelectV2(tf.Equal(is_lower, op_name == "Igamma"), smaller, 1 - smaller)
-    value = tf.SelectV2((a > 0) & (x >= 0), value, math.nan)
+    value = tf.SelectV2(is_valid, value, math.nan)
     if op_name == "Igamma":
         value = tf.SelectV2(tf.Equal(x, 0), 0, value)
     return cast(value, result_spec.dtype)
@@ -95,8 +93,9 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
 @in_primitives(tf.Betainc)
 def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
     a, b, x = (broadcast(cast(operand, "f64"), dims(result_spec)) for operand in (a, b, x))
-    is_valid = (a >= 0) & (b >= 0) & (a + b > 0) & (x >= 0) & (x <= 1)
-    is_step, step = tf.Equal(tf.Minimum(a, b), 0), cast(tf.Equal(a, 0) | tf.Equal(x, 1), "f64")
+    is_invalid = (a < 0) | (b < 0) | (x < 0) | (x > 1) | (tf.Equal(a, 0) & tf.Equal(b, 0))
+    is_one = tf.Equal(a, 0) | (tf.Equal(x, 1) & tf.NotEqual(b, 0))
+    is_zero = tf.Equal(b, 0) | tf.Equal(x, 0)
     is_low = x < (a + 1) / (a + b + 2)
     a, b, x = tf.SelectV2(is_low, a, b), tf.SelectV2(is_low, b, a), tf.SelectV2(is_low, x, 1 - x)
     ones = constant(1, "f64", dims(x))
@@ -104,12 +103,13 @@ def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
     def term(n: Val) -> tuple[Val, Val]:
         m = tf.Floor(n / 2)
         top = tf.SelectV2(_is_odd(n), -(a + m) * (a + b + m), m * (b - m))
-        return top * x / ((a + n - 1) * (a + n)), ones
+        return top / (a + (n - 1)) * x / (a + n), ones  # `a + n - 1` would lose a tiny `a`
 
     log_beta = tf.Lgamma(a) + tf.Lgamma(b) - tf.Lgamma(a + b)
-    low = tf.Exp(a * tf.Log(x) + b * tf.Log1p(-x) - log_beta) / a / _continued_fraction(ones, term)
-    value = tf.SelectV2(is_step, step, tf.SelectV2(is_low, low, 1 - low))
-    return cast(tf.SelectV2(is_valid, value, math.nan), result_spec.dtype)
+    fraction = _continued_fraction(ones, term, ~(is_invalid | is_one | is_zero))
+    low = tf.Exp(a * tf.Log(x) + b * tf.Log1p(-x) - log_beta) / a / fraction
+    value = tf.SelectV2(is_one, 1, tf.SelectV2(is_zero, 0, tf.SelectV2(is_low, low, 1 - low)))
+    return cast(tf.SelectV2(is_invalid, math.nan, value), result_spec.dtype)
 
 
 @in_primitives(tf.BesselI0e)
@@ -121,7 +121,7 @@ def scaled_bessel_i0(x: Val) -> Val:
     for k in range(_BESSEL_TERMS, 0, -1):
         near = 1 + near * square * (1 / k**2)
         far = 1 + far * inverse * ((2 * k - 1) ** 2 / k)
-    scaled = near * tf.Exp(-size), far * tf.Rsqrt(2 * math.pi * size)
+    scaled = near * tf.Exp(-size), far * tf.Rsqrt(size) / math.sqrt(2 * math.pi)
     return cast(tf.SelectV2(size < _BESSEL_SERIES_LIMIT, *scaled), x.dtype)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -102,12 +103,20 @@ def _pooled(x: Given, geometry: tuple[Given, ...], attrs: _Attrs) -> list[int] |
         return None
     places, axis = _places(x, window, strides, attrs), attrs.get("data_format", "NHWC").index("C")
     require(window[axis] == strides[axis], "the stride across channels must be the window's depth")
+    is_strided = window[axis] > 1 and math.prod(strides) > strides[axis]
+    require(not is_strided, "pooling across channels cannot have a stride along another axis")
     return places
 
 
-@requirement("AvgPool", "AvgPool3D", "MaxPool", "MaxPoolV2", "MaxPool3D", "MaxPoolWithArgmax")
+@requirement("AvgPool", "AvgPool3D", "MaxPool", "MaxPoolV2", "MaxPool3D")
 def pool(x: Given, *geometry: Given, attrs: _Attrs) -> None:
     _pooled(x, geometry, attrs)
+
+
+@requirement("MaxPoolWithArgmax")
+def max_pool_with_argmax(x: Given, *, attrs: _Attrs) -> None:
+    _pooled(x, (), attrs)
+    require(attrs["ksize"][3] == 1, "it cannot pool across channels, as MaxPool does")
 
 
 @requirement("MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad", "MaxPoolGradWithArgmax")
