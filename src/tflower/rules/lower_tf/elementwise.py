@@ -11,6 +11,7 @@ from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import is_complex, is_float, require
 from tflower.rewrite.shaping import conj
 from tflower.rewrite.values import Val
+from tflower.rules.lower_tf.operands import without_f16_overflow
 
 
 @decomposition(tf.AddN, exact=False)
@@ -41,7 +42,9 @@ def lower_reciprocal(x: Val) -> Val:
 
 @decomposition(tf.Expm1, exact=False)
 def lower_expm1(x: Val) -> Val:
-    return tf.Exp(x) - 1
+    """Not `Exp(x) - 1`, which is 0 for a small `x`."""
+    require(is_float(x))
+    return tf.Tanh(x * 0.5) * (tf.Exp(x) + 1)
 
 
 @decomposition(tf.TruncateDiv)
@@ -114,12 +117,15 @@ def lower_sqrt_grad(y: Val, dy: Val) -> Val:
 
 
 @decomposition(tf.RsqrtGrad, exact=False)
+@without_f16_overflow
 def lower_rsqrt_grad(y: Val, dy: Val) -> Val:
+    """A gradient of zero stays zero, even where the slope is infinite."""
     y = conj(y)
-    return y * y * y * (dy / -2)
+    return tf.MulNoNan(-0.5 * y * y * y, dy)
 
 
 @decomposition(tf.TanhGrad, exact=False)
+@without_f16_overflow
 def lower_tanh_grad(y: Val, dy: Val) -> Val:
     return dy * (1 - tf.Square(y))
 

@@ -7,7 +7,7 @@ import math
 from xdsl.ir import SSAValue
 
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import NUMBERS, spec_of
+from tflower.dialect.types import INTEGERS, NUMBERS, spec_of
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
@@ -47,8 +47,10 @@ def _overwritten(tensor: Val, indices: Val, updates: Val, policy: str = "") -> V
     """Right only where no index repeats."""
     zeros = full_like(tensor, 0)
     hits = tf.TensorScatterAdd(zeros, indices, full_like(updates, 1), bad_indices_policy=policy)
-    kept = (1 - hits) * tensor
-    return kept + tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=policy)
+    written = tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=policy)
+    if tensor.dtype in INTEGERS:
+        return (1 - hits) * tensor + written
+    return tf.SelectV2(tf.Equal(hits, 0), tensor, written)  # a product would keep a NaN
 
 
 @decomposition(tf.TensorScatterUpdate, exact=False)

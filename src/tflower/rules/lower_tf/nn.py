@@ -11,7 +11,7 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
 from tflower.rewrite.shaping import cast, rank_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import shape_of, size_along
+from tflower.rules.lower_tf.operands import shape_of, size_along, without_f16_overflow
 
 _Op = Callable[..., Val]
 _SELU_SCALE = 1.0507009873554805
@@ -28,12 +28,14 @@ def _shifted(logits: Val) -> Val:
 
 
 @decomposition(tf.Softmax, exact=False)
+@without_f16_overflow
 def lower_softmax(logits: Val) -> Val:
     weights = tf.Exp(_shifted(logits))
     return weights / tf.Sum(weights, _last_axis(), keep_dims=True)
 
 
 @decomposition(tf.LogSoftmax, exact=False)
+@without_f16_overflow
 def lower_log_softmax(logits: Val) -> Val:
     shifted = _shifted(logits)
     return shifted - tf.Log(tf.Sum(tf.Exp(shifted), _last_axis(), keep_dims=True))
@@ -46,6 +48,7 @@ def _cross_entropy(logits: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[
 
 
 @decomposition(tf.SoftmaxCrossEntropyWithLogits, exact=False)
+@without_f16_overflow
 def lower_cross_entropy(features: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[Val, Val]:
     """A logit of minus infinity under a label of zero adds nothing, where the kernel has NaN."""
     require(features.rank != 0, "its features are a scalar")
@@ -57,6 +60,7 @@ def lower_cross_entropy(features: Val, labels: Val, weigh: _Op = tf.MulNoNan) ->
 
 
 @decomposition(tf.SparseSoftmaxCrossEntropyWithLogits, exact=False)
+@without_f16_overflow
 def lower_sparse_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
     """A label out of range gives NaN, as on a GPU."""
     require(has_rank(features, 2))
@@ -76,14 +80,16 @@ def lower_bias_add_grad(out_backprop: Val, data_format: str) -> Val:
 
 
 @decomposition(tf.L2Loss, exact=False)
+@without_f16_overflow
 def lower_l2_loss(t: Val) -> Val:
     return tf.Sum(tf.Square(t), constant(range(rank_of(t)), "i64")) / 2
 
 
 @decomposition(tf.Selu, exact=False)
 def lower_selu(features: Val) -> Val:
+    """TensorFlow's kernel has no `Expm1` either."""
     return tf.SelectV2(
-        features > 0, features * _SELU_SCALE, tf.Expm1(features) * _SELU_SCALED_ALPHA
+        features > 0, features * _SELU_SCALE, (tf.Exp(features) - 1) * _SELU_SCALED_ALPHA
     )
 
 

@@ -2,11 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
 from tflower.dialect.types import NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
+
+Formula = Callable[..., Any]
+
+
+def computed_in_f32(*dtypes: str) -> Callable[[Formula], Formula]:
+    """Operands of these types are widened, and the results rounded once, as in the kernels."""
+
+    def widen(x: Any) -> Any:
+        return cast(x, "f32") if isinstance(x, Val) and x.dtype in dtypes else x
+
+    def change(formula: Formula) -> Formula:
+        @wraps(formula)
+        def rounded(**given: Any) -> Any:
+            dtype = next(x.dtype for x in given.values() if isinstance(x, Val))
+            returned = formula(**{name: widen(x) for name, x in given.items()})
+            if isinstance(returned, Val):
+                return cast(returned, dtype)
+            return [cast(result, dtype) for result in returned]
+
+        return rounded
+
+    return change
+
+
+without_f16_overflow = computed_in_f32("f16")
+"""For formulas whose intermediate values may exceed 65504 though their results do not."""
 
 
 @guard

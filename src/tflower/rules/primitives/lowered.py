@@ -8,49 +8,25 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.rules import RuleSet
-from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import arrays, elementwise, gathering, nn, quantization, reshaping
-from tflower.rules.primitives.static import in_primitives, widen
+from tflower.rules.lower_tf.operands import Formula, computed_in_f32
+from tflower.rules.primitives.static import HALVES, in_primitives
 
-_Formula = Callable[..., Any]
-
-
-def _in_f32(formula: _Formula) -> _Formula:
-    """Compute in f32 what is given in half precision, and round once, as TensorFlow does."""
-
-    @wraps(formula)
-    def rounded(**given: Any) -> Any:
-        dtype = next(x.dtype for x in given.values() if isinstance(x, Val))
-        returned = formula(**{k: widen(x) if isinstance(x, Val) else x for k, x in given.items()})
-        if isinstance(returned, Val):
-            return cast(returned, dtype)
-        return [cast(result, dtype) for result in returned]
-
-    return rounded
+_in_f32 = computed_in_f32(*HALVES)
 
 
-def _zero_stays_zero(formula: _Formula) -> _Formula:
-    """The kernel passes a gradient of zero on, even where the slope is infinite."""
-
-    @wraps(formula)
-    def guarded(y: Val, dy: Val) -> Val:
-        return tf.SelectV2(tf.Equal(dy, 0), 0, formula(y=y, dy=dy))
-
-    return _in_f32(guarded)
-
-
-def _with_plain_products(formula: _Formula) -> _Formula:
+def _with_plain_products(formula: Formula) -> Formula:
     """The kernel does not skip the classes whose label is zero."""
 
     @wraps(formula)
     def plain(features: Val, labels: Val) -> Any:
-        return formula(features, labels, tf.Mul)
+        return formula(features=features, labels=labels, weigh=tf.Mul)
 
     return _in_f32(plain)
 
 
-def _taken_over(*tables: RuleSet, change: Callable[[_Formula], _Formula] = lambda f: f) -> RuleSet:
+def _taken_over(*tables: RuleSet, change: Callable[[Formula], Formula] = lambda f: f) -> RuleSet:
     return RuleSet(
         in_primitives(*(getattr(tf, rule.root.name) for rule in table))(
             change(next(iter(table)).function)
@@ -72,10 +48,9 @@ AS_THEY_ARE = _taken_over(
 )
 ROUNDED_ONCE = _taken_over(
     *(elementwise.lower_xdivy, elementwise.lower_xlogy, elementwise.lower_xlog1py),
-    *(elementwise.lower_tanh_grad, elementwise.lower_sqrt_grad),
+    *(elementwise.lower_tanh_grad, elementwise.lower_sqrt_grad, elementwise.lower_rsqrt_grad),
     *(nn.lower_softmax, nn.lower_log_softmax, nn.lower_l2_loss, nn.lower_selu, nn.lower_selu_grad),
     nn.lower_sparse_cross_entropy,
     change=_in_f32,
 )
-SAFE_AT_ZERO = _taken_over(elementwise.lower_rsqrt_grad, change=_zero_stays_zero)
 AS_THE_KERNEL = _taken_over(nn.lower_cross_entropy, change=_with_plain_products)
