@@ -54,31 +54,20 @@ def div_no_nan(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
     return sum_to(dx, x, y), -sum_to(dx * conj(result), y, x)
 
 
-def _has_log(x: Val) -> Val:
-    return tf.NotEqual(x, 0) if x.dtype in COMPLEX else x > 0
-
-
-def _unless_guarded(x: Val, is_defined: Val) -> Val:
-    """1, but 0 where only a zero `x` keeps one of the `X...y` ops from being NaN."""
-    return cast(tf.NotEqual(x, 0) | is_defined, x.dtype)
-
-
 @gradient(tf.Xdivy)
 def xdivy(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
-    dx = tf.Xdivy(_unless_guarded(x, tf.NotEqual(y, 0)), y)
+    dx = tf.Xdivy(cast(tf.NotEqual(x, 0) | tf.NotEqual(y, 0), x.dtype), y)  # 0 at 0 / 0
     return _broadcast(x, y, dz * conj(dx), -dz * conj(tf.Xdivy(result, y)))
 
 
 @gradient(tf.Xlogy)
 def xlogy(dz: Val, x: Val, y: Val) -> Gradients:
-    dx = tf.Xlogy(_unless_guarded(x, _has_log(y)), y)
-    return _broadcast(x, y, dz * conj(dx), dz * conj(tf.Xdivy(x, y)))
+    return _broadcast(x, y, dz * conj(tf.Log(y)), dz * conj(tf.Xdivy(x, y)))
 
 
 @gradient(tf.Xlog1py)
 def xlog1py(dz: Val, x: Val, y: Val) -> Gradients:
-    dx = tf.Xlog1py(_unless_guarded(x, _has_log(y + 1)), y)
-    return _broadcast(x, y, dz * conj(dx), dz * conj(tf.Xdivy(x, y + 1)))
+    return _broadcast(x, y, dz * conj(tf.Log1p(y)), dz * conj(tf.Xdivy(x, y + 1)))
 
 
 @gradient(tf.FloorMod)
@@ -94,7 +83,8 @@ def truncate_mod(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
 @gradient(tf.Pow)
 def power(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
     # Where the base has no logarithm, the exponent gets 0.
-    log = tf.Log(tf.SelectV2(_has_log(x), x, 1))
+    has_log = tf.NotEqual(x, 0) if x.dtype in COMPLEX else x > 0
+    log = tf.Log(tf.SelectV2(has_log, x, 1))
     return _broadcast(x, y, dz * conj(y * x ** (y - 1)), dz * conj(result * log))
 
 
@@ -266,7 +256,7 @@ def cosh(dy: Val, x: Val) -> Val:
 
 @gradient(tf.Asin)
 def asin(dy: Val, x: Val) -> Val:
-    return dy * conj(tf.Rsqrt(1 - tf.Square(x)))
+    return dy * tf.Rsqrt(1 - tf.Square(conj(x)))
 
 
 @gradient(tf.Acos)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
 from tflower.rewrite.shaping import cast, conj, dims_of, rank_of, sum_to
@@ -99,10 +100,34 @@ def inverse(dy: Val, y: Val, adjoint: bool) -> Val:
     return -tf.BatchMatMulV2(y, inner, adj_x=not adjoint)
 
 
+def _made_invertible(matrix: Val) -> Val:
+    """A singular matrix, in double precision, is moved by a billionth of each row's size."""
+    fixed = tf.StopGradient(matrix)
+    sizes = tf.ComplexAbs(fixed, Tout="f64") if fixed.dtype in COMPLEX else tf.Abs(fixed)
+    ones = tf.OnesLike(sizes)
+    irregular = tf.Sin(tf.Cumsum(ones, -1) * tf.Cumsum(ones, -2))
+    shift = irregular * tf.Maximum(1e-9 * tf.Max(sizes, -1, keep_dims=True), 1e-100)
+    is_singular = _for_each_matrix(tf.Equal(tf.MatrixDeterminant(fixed), 0))
+    return matrix + cast(tf.SelectV2(is_singular, shift, 0), matrix.dtype)
+
+
+def _for_each_matrix(x: Val) -> Val:
+    return tf.ExpandDims(tf.ExpandDims(x, -1), -1)
+
+
 @gradient(tf.MatrixDeterminant)
-def determinant(dy: Val, y: Val, input: Val) -> Val:
-    scale = tf.ExpandDims(tf.ExpandDims(dy * conj(y), -1), -1)
-    return scale * tf.MatrixInverse(input, adjoint=True)
+def determinant(dy: Val, input: Val) -> Val:
+    """The cofactors, which a singular matrix has too.
+
+    Near one, the rounding errors of determinant and inverse cancel if both factor the same matrix.
+    """
+    matrix = _made_invertible(cast(input, "complex<f64>" if input.dtype in COMPLEX else "f64"))
+    adjugate = _for_each_matrix(tf.MatrixDeterminant(matrix)) * tf.MatrixInverse(matrix)
+    return _for_each_matrix(dy) * cast(_adjoint(adjugate), dy.dtype)
+
+
+def _adjoint(x: Val) -> Val:
+    return conj(tf.Einsum([x], equation="...ij->...ji"))
 
 
 def _through_solution(d_rhs: Val, y: Val, adjoint: bool) -> Val:
