@@ -8,6 +8,7 @@ import pytest
 import tensorflow
 from gradient_checks import gradient_as_main, results
 from samples import FAMILIES, family_samples
+from samples.edges import GRID, edge_groups
 
 from tflower import build_module, constant, import_function
 from tflower.dialect.opdefs import opdef
@@ -89,7 +90,7 @@ def comparable(family, most=_SAMPLES_FOR_EACH_OP):
             continue
         if sample.op in _DIFFERENT_IF_COMPLEX and sample.flat_inputs[0].dtype.kind == "c":
             continue
-        if sample.op == "RefIdentity" or sample.attrs.get("method") == "nearest":
+        if sample.op.endswith("RefIdentity") or sample.attrs.get("method") == "nearest":
             continue
         floats = [x for x in sample.flat_inputs if x.dtype.kind in "fcV"]
         if floats and all(is_float(x) and x.size and np.isfinite(x).all() for x in floats):
@@ -97,8 +98,11 @@ def comparable(family, most=_SAMPLES_FOR_EACH_OP):
     return [s for found in by_op.values() for s in found[:: -(-len(found) // most)]]
 
 
-def compare(sample):
-    """Returns whether there was anything to compare."""
+def compare(sample, is_strict=False):
+    """Returns whether there was anything to compare.
+
+    `is_strict` also demands that ours is not finite where TensorFlow's is not.
+    """
     random, made = np.random.default_rng(0), sample.run()
     used = made[:1] if sample.op.startswith(("FusedBatchNorm", "SoftmaxCross")) else made
     seeds = {
@@ -115,6 +119,7 @@ def compare(sample):
         if want is not None:
             finite = np.isfinite(want)
             assert got.shape == want.shape, str(sample)
+            assert not (is_strict and np.isfinite(got[~finite]).any()), str(sample)
             np.testing.assert_allclose(got[finite], want[finite], 2e-3, 2e-4, err_msg=str(sample))
     return True
 
@@ -125,6 +130,31 @@ WITHOUT_GRADIENT_RULES = ("fused", "sampling", "spectral", "warping")
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f not in WITHOUT_GRADIENT_RULES])
 def test_single_ops(family):
     assert sum(map(compare, comparable(family)))
+
+
+_DIFFERENT_AT_SINGULAR_POINTS = {"Xdivy"}
+
+
+def singular_points(family):
+    """Grids of zeros, ones and poles, and samples with ties."""
+    for sample in (sample for group in edge_groups(family) for sample in group):
+        dtype, op = sample.flat_inputs[0].dtype, sample.op
+        if op in _DIFFERENT | _DIFFERENT_AT_SINGULAR_POINTS or find_gradient(op) is None:
+            continue
+        if dtype != np.float32 and (dtype != np.complex64 or op in _DIFFERENT_IF_COMPLEX):
+            continue
+        if sample.edge == GRID:
+            is_moderate = np.all(
+                [(abs(x) < 10) & ~(abs(x) < 0.1) | (x == 0) for x in sample.inputs], 0
+            )
+            yield sample._replace(inputs=tuple(x[is_moderate] for x in sample.inputs))
+        elif sample.edge in ("ties", "zeros") and not (sample.rejected or sample.needs_xla):
+            yield sample
+
+
+@pytest.mark.parametrize("family", ["elementwise", "special", "nn", "reductions", "linalg"])
+def test_single_ops_at_singular_points(family):
+    assert sum(compare(sample, is_strict=sample.edge == GRID) for sample in singular_points(family))
 
 
 def recurrent(x, w):

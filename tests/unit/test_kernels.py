@@ -7,15 +7,17 @@ from collections import defaultdict
 
 import numpy as np
 import pytest
-from samples import all_samples
+from edge_checks import TENSORFLOW, comparable_groups, edge_faults
+from samples import FAMILIES, all_samples
 from samples.convolution import with_gradients
 from samples.making import rand, sample
 
+import tflower
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import HANDLES
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError
-from tflower.kernels.tensors import dtype_name, numpy_dtype, to_array
+from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
 
 BY_OP = defaultdict(list)
 for _sample in all_samples():
@@ -24,7 +26,9 @@ for _sample in all_samples():
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
 GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
-STAND_INS = {"RefIdentity": "Identity", "XlaClusterOutput": "Identity"}
+STAND_INS = dict.fromkeys(
+    ("RefIdentity", "DebugGradientRefIdentity", "XlaClusterOutput"), "Identity"
+)
 """Ops that TensorFlow does not run on a plain tensor."""
 
 
@@ -129,6 +133,28 @@ def test_kernel_matches_tensorflow(tf, op):
     assert sum(compare(tf, case) for case in BY_OP[op]) > 0, "no sample was compared"
 
 
+def faults_at_edge(tf, case):
+    try:
+        expected = run_tensorflow(tf, runnable_form(case))
+    except tf.errors.NotFoundError:
+        return []
+    except tf.errors.OpError as error:
+        return [] if case.rejected else [f"{case} at {case.edge}: {error.message}"]
+    if case.rejected:
+        return [f"{case} at {case.edge}: only TensorFlow takes it"]
+    pairs = enumerate(zip(case.run(), expected, strict=True))
+    compared = [pair for position, pair in pairs if not is_uninitialised(case, position)]
+    return edge_faults(case, [ours for ours, _ in compared], [theirs for _, theirs in compared])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_kernels_match_tensorflow_at_the_edges(tf, family):
+    groups = comparable_groups(family, TENSORFLOW)
+    cases = [case for group in groups for case in group if not case.needs_xla]
+    faults = [fault for case in cases for fault in faults_at_edge(tf, case)]
+    assert not faults, "\n".join(faults)
+
+
 def has_state(op):
     args = opdef(op).inputs + opdef(op).outputs
     return any(arg.ref or arg.dtype in HANDLES for arg in args)
@@ -172,6 +198,22 @@ def test_a_stride_across_channels_is_refused(op):
     case = sample(op, rand(1, 2, 2, 4), ksize=(1, 2, 2, 1), strides=(1, 2, 2, 2), padding="VALID")
     with pytest.raises(KernelError, match="stride across channels"):
         case.run()
+
+
+@pytest.mark.parametrize(
+    ("op", "strides"), [("MaxPoolWithArgmax", (1, 1, 1, 2)), ("MaxPool", (1, 2, 2, 2))]
+)
+def test_pooling_across_channels_is_refused_where_tensorflow_contradicts_its_types(op, strides):
+    case = sample(op, rand(1, 2, 2, 4), ksize=(1, 1, 1, 2), strides=strides, padding="VALID")
+    with pytest.raises(KernelError, match="across channels"):
+        case.run()
+    with pytest.raises(tflower.TflowerError, match="across channels"):
+        tflower.run_pipeline(module_of(case), "tf-lower-to-stablehlo")
+
+
+def module_of(case):
+    op = getattr(tflower.tf, case.op)
+    return tflower.build_module(lambda x: op(x, **case.attrs), spec_of_array(case.inputs[0]))
 
 
 def test_unseeded_fractional_pooling_is_refused():

@@ -8,7 +8,9 @@ from random import Random
 
 import numpy as np
 import pytest
-from samples import all_samples
+from edge_checks import LOWER_TF, comparable_groups, edge_faults
+from gradient_checks import results
+from samples import FAMILIES, all_samples
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
@@ -68,8 +70,12 @@ def is_rewritten(pipeline, name, operands, attrs=(), fixed=lambda _: False, hidd
     return f'"tf.{name}"' not in text
 
 
+def is_setting(x):
+    return x.dtype.kind == "i" and x.size < 9
+
+
 def is_tame(case):
-    """Inexact rules promise nothing in half precision, or at NaN and infinity."""
+    """Half precision, NaN and infinity are left to the edge samples, with their tolerances."""
     if case.rejected:
         return False
     arrays = [x for x in (*case.flat_inputs, *case.run()) if x.dtype.kind not in "iubO"]
@@ -83,10 +89,35 @@ def test_lowering_keeps_the_results_of_the_kernel_samples(name):
     rewritten = [
         is_rewritten(LOWER, name, case.inputs, case.attrs, fixed, hidden)
         for case in cases[:: 1 + len(cases) // 6]
-        for fixed in (lambda x: x.dtype.kind == "i" and x.size < 9, lambda _: False)
+        for fixed in (is_setting, lambda _: False)
         for hidden in (lambda: False, lambda: random.random() < 0.5)
     ]
     assert any(rewritten)
+
+
+def faults_after(pipeline, case, is_fixed):
+    module, inputs = one_op(case.op, case.inputs, case.attrs, is_fixed, lambda: False)
+    tflower.run_pipeline(module, pipeline)
+    return edge_faults(case, results(module, inputs), case.run())
+
+
+def edge_cases(family):
+    groups = comparable_groups(family, LOWER_TF)
+    return [case for group in groups for case in group if not case.rejected]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_lowering_keeps_the_results_at_the_edges(family):
+    cases = [case for case in edge_cases(family) if f"tf.{case.op}" in RULES.by_root]
+    faults = [f for case in cases for f in faults_after(LOWER, case, is_setting)]
+    assert not faults, "\n".join(faults)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_folding_keeps_the_results_at_the_edges(family):
+    cases = [case for case in edge_cases(family) if case.edge in ("grid", "ties", "ends", "nan")]
+    faults = [f for case in cases for f in faults_after("canonicalize", case, lambda _: True)]
+    assert not faults, "\n".join(faults)
 
 
 @pytest.mark.parametrize(
@@ -105,6 +136,27 @@ def test_lowering_keeps_the_results_of_the_kernel_samples(name):
 )
 def test_corners_agree_with_the_kernels(name, operands):
     assert is_rewritten(LOWER, name, operands)
+
+
+def test_scatter_update_overwrites_nan_and_infinity():
+    operands = [f32(math.nan, 1, math.inf, math.nan), np.array([[0], [2]], np.int32), f32(5, 6)]
+    assert is_rewritten(LOWER, "TensorScatterUpdate", operands, fixed=is_setting)
+
+
+@pytest.mark.parametrize(
+    ("name", "x"),
+    [
+        ("Expm1", f32(1e-30, -1e-10, 1e-4, -200, 80)),
+        ("L2Loss", np.array([300], np.float16)),
+        ("LogSoftmax", np.zeros(70_000, np.float16)),
+    ],
+)
+def test_no_intermediate_value_overflows_or_cancels(name, x):
+    module, inputs = one_op(name, [x], {}, is_setting, lambda: False)
+    (expected,) = results(module, inputs)
+    tflower.run_pipeline(module, LOWER)
+    assert f'"tf.{name}"' not in tflower.to_text(module)
+    np.testing.assert_allclose(*results(module, inputs), expected, rtol=1e-5)
 
 
 def test_scatter_update_is_lowered_only_if_no_index_repeats():

@@ -57,6 +57,12 @@ def samples():
         for lower, adjoint in FLAGS:
             yield sample("MatrixTriangularSolve", matrix, rhs[0], lower=lower, adjoint=adjoint)
     yield rejected("MatrixInverse", [[0.0]])
+    corners = [[[np.nan, 1], [1, 1]], [[0, np.nan], [0, 1]], [[1, 0], [0, np.nan]]]
+    corners += [[[np.inf, 0], [0, 0]], [[1, 0], [np.inf, 1]], [[1, np.inf], [1, 1]]]
+    for op in ("MatrixDeterminant", "LogMatrixDeterminant"):
+        yield sample(op, corners)
+        yield sample(op, array(np.diag([1e30, 1e30, 1e-30, -1e-30])))
+    yield sample("MatrixDeterminant", [[[1.0, 2], [2, 4]], [[1, 1], [-1, -1]], [[0, 0], [0, 0]]])
     yield rejected("MatrixDeterminant", rand(2, 3))
     for dtype in ("f32", "f64", "complex<f32>"):
         x = rand(2, 3, 3, dtype=dtype)

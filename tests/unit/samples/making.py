@@ -31,6 +31,8 @@ class Sample(NamedTuple):
     """Whether running it is an error."""
     needs_xla: bool = False
     """Whether TensorFlow can run it on a CPU only by compiling it."""
+    edge: str = ""
+    """For a variant that `samples.edges` made, the kind of elements that it was given."""
 
     @property
     def flat_inputs(self):

@@ -2,9 +2,11 @@ import numpy as np
 
 from samples.making import CORNERS, FLOATS, allowed, array, positive, rand, rejected, sample
 
+ACTIVATIONS = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
+
 
 def samples():
-    for op in ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign"):
+    for op in ACTIVATIONS:
         for dtype in allowed(op, (*FLOATS, "i32")):
             yield sample(op, rand(2, 4, dtype=dtype))
             yield sample(f"{op}Grad", rand(2, 4, dtype=dtype), rand(2, 4, dtype=dtype))

@@ -26,6 +26,9 @@ def samples():
     yield sample("InTopKV2", [[1.0, 2, 2], [3, 2, 1], [np.nan, 1, 2], [1, 2, 3]], [1, 1, 2, 3], 1)
     for op in ("LowerBound", "UpperBound"):
         yield sample(op, [[1, 3, 3], [0, 0, 9]], [[3, 0], [10, 0]], out_type="i64")
+        rows = [[1, 2, 3, 4, 5], [1, 2, 3, np.nan, np.nan], [5, 1, 4, 2, 3]]
+        yield sample(op, rows, [[np.nan, 0, 2, 3, np.inf]] * 3)
+        yield sample(op, rand(2, 0), rand(2, 1))
     yield sample("Bucketize", [[-1.0, 0], [1.5, 9]], boundaries=(0.0, 1.5, 2.0))
     yield rejected("Bucketize", [1.0], boundaries=(2.0, 1.0))
     for dtype in ("f64", "i32", "i64"):

@@ -1,0 +1,235 @@
+"""Compares results on the edge samples, and says where that cannot be done."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from samples.edges import GRID, edge_groups
+
+from tflower.kernels.precision import finite_range, is_half, is_integer, widen
+from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array
+
+TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-8, "complex<f64>": 1e-8}
+
+TENSORFLOW, LOWER_TF, XLA = EVERYWHERE = ("tensorflow", "lower-tf", "xla")
+
+
+class Exclusion(NamedTuple):
+    """Operands on which the kernels are not compared with `others`. See docs/kernels.md."""
+
+    reason: str
+    ops: str
+    others: tuple[str, ...]
+    where: Callable
+    """Takes a sample and its operands. Gives a flag, or for a grid one for each element."""
+
+
+def _at(*edges):
+    return lambda case, *_: case.edge in edges
+
+
+def _not_finite(case, *operands):
+    return not all(np.isfinite(x).all() for x in operands if not is_integer(x))
+
+
+def _any_is_beyond(limit):
+    return lambda _, *operands: np.any([np.abs(x) > limit for x in operands], 0)
+
+
+def _fails_on_integers(case, *operands):
+    *x, y = operands
+    if not is_integer(y):
+        return False
+    if case.op == "Pow":
+        return y < 0
+    overflows = (x[0] == np.iinfo(y.dtype).min) & (y == -1) if x else False
+    return (y == 0) | overflows
+
+
+def _is_out_of_range(case, x):
+    target = numpy_dtype(case.attrs["DstT"])
+    if target.kind not in "iu" or is_integer(x):
+        return False
+    low, high = finite_range(target)
+    return ~((x.real >= low) & (x.real < high))
+
+
+def _has_subnormal_quotient(_, x, y):
+    return False if is_integer(x) else np.abs(x / y) < np.finfo(x.dtype).tiny
+
+
+def _is_half_and_large(case, *operands):
+    if case.flat_inputs[0].dtype != np.float16:
+        return False
+    return _any_is_beyond(10)(case, *operands) if case.edge == GRID else case.edge == "large"
+
+
+_MAX_POOLING = """MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax MaxPoolGrad MaxPoolGradV2
+    MaxPoolGradGrad MaxPoolGradGradV2 MaxPool3DGradGrad"""
+_CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV2
+    Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
+    DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
+_INTERPOLATIONS = """ResizeBilinear ResizeBilinearGrad ResizeBicubic ResizeBicubicGrad
+    ScaleAndTranslate ScaleAndTranslateGrad CropAndResize CropAndResizeGradBoxes"""
+_MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
+    FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad"""
+
+EXCLUSIONS = [
+    Exclusion(
+        "it is an error, and stops TensorFlow's process if the quotient overflows",
+        "Div RealDiv FloorDiv TruncateDiv Mod FloorMod TruncateMod Reciprocal Inv Pow",
+        EVERYWHERE,
+        _fails_on_integers,
+    ),
+    Exclusion(
+        "a cast out of range depends on the size of the tensor",
+        "Cast",
+        (TENSORFLOW, XLA),
+        _is_out_of_range,
+    ),
+    Exclusion(
+        "TensorFlow and XLA flush most subnormal numbers to zero",
+        "FloorDiv",
+        (TENSORFLOW, XLA),
+        _has_subnormal_quotient,
+    ),
+    Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
+    Exclusion(
+        "TensorFlow skips a NaN or not, by its place",
+        f"{_MAX_POOLING} FractionalMaxPool TensorScatterMin TensorScatterMax CumulativeLogsumexp",
+        (TENSORFLOW,),
+        _at("nan"),
+    ),
+    Exclusion(
+        "TensorFlow starts from the lowest finite number",
+        "MaxPool MaxPoolV2 MaxPool3D FractionalMaxPool",
+        (TENSORFLOW,),
+        _at("masked", "-inf", "large"),
+    ),
+    Exclusion(
+        "how far a NaN or infinity spreads depends on the algorithm",
+        f"{_CONVOLUTIONS} {_INTERPOLATIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky",
+        (TENSORFLOW, XLA),
+        _not_finite,
+    ),
+    Exclusion("the squares overflow, and then spread likewise", "LRN", (TENSORFLOW,), _at("large")),
+    Exclusion(
+        "a zero on the diagonal gives infinity or NaN, by the algorithm",
+        "MatrixTriangularSolve",
+        (XLA,),
+        lambda _, matrix, rhs: np.diagonal(matrix, 0, -2, -1) == 0,
+    ),
+    Exclusion(
+        "TensorFlow leaves part of the result unset if the matrix is not positive definite",
+        "Cholesky",
+        (TENSORFLOW,),
+        lambda case, _: np.isnan(case.run()[0]),
+    ),
+    Exclusion(
+        "XLA's algebra turns the root of a square into the magnitude, which does not overflow",
+        "EuclideanNorm",
+        (XLA,),
+        _at("large"),
+    ),
+    Exclusion(
+        "TensorFlow checks that the second operand is the pooled first",
+        "FractionalMaxPoolGrad",
+        (TENSORFLOW,),
+        lambda *_: True,
+    ),
+    Exclusion(
+        "at high orders, terms cancel or overflow",
+        "Polygamma",
+        (TENSORFLOW, XLA),
+        lambda _, order, x: order > 2,
+    ),
+    Exclusion(
+        "an intermediate value overflows or not, by the order of the factors",
+        "SigmoidGrad SqrtGrad",
+        (TENSORFLOW,),
+        _any_is_beyond(1e20),
+    ),
+    Exclusion(
+        "TensorFlow overflows in f16 where the kernels, in f32, do not",
+        """TanhGrad SigmoidGrad RsqrtGrad ReciprocalGrad InvGrad SoftsignGrad SoftplusGrad
+        EuclideanNorm LRNGrad""",
+        (TENSORFLOW,),
+        _is_half_and_large,
+    ),
+    Exclusion(
+        "TensorFlow's approximations fail at huge operands",
+        "Erf Expint Spence Zeta Polygamma Igamma Igammac Betainc",
+        (TENSORFLOW, XLA),
+        _any_is_beyond(1e4),
+    ),
+    Exclusion(
+        "a range that is measured skips a NaN or not, by its place",
+        "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3",
+        (TENSORFLOW,),
+        _at("nan"),
+    ),
+    Exclusion("TensorFlow's sum overflows", "FractionalAvgPool", (TENSORFLOW,), _at("ends")),
+    Exclusion(
+        "TensorFlow's kernels mask by a product or by a choice, and XLA always by a choice",
+        _MASKED_GRADIENTS,
+        (TENSORFLOW, XLA),
+        _not_finite,
+    ),
+    Exclusion(
+        "XLA turns NaN or infinity times a false flag into 0",
+        "ReluGrad Relu6Grad",
+        (XLA,),
+        lambda _, dy, x: ~np.isfinite(dy),
+    ),
+    Exclusion(
+        "a logit of minus infinity under a label of zero adds nothing, as in tf-opt",
+        "SoftmaxCrossEntropyWithLogits",
+        (LOWER_TF,),
+        _at("-inf"),
+    ),
+]
+
+
+def _without_excluded(case, other):
+    """None if the whole sample is excluded. In a grid, ones replace the excluded elements."""
+    for exclusion in EXCLUSIONS:
+        if other in exclusion.others and case.op in exclusion.ops.split():
+            with np.errstate(all="ignore"):
+                excluded = exclusion.where(case, *map(widen, case.flat_inputs))
+            if case.edge == GRID:
+                inputs = (np.where(excluded, np.ones_like(x), x) for x in case.inputs)
+                case = case._replace(inputs=tuple(inputs))
+            elif np.any(excluded):
+                return None
+    return case
+
+
+def comparable_groups(family, other):
+    """The `edge_groups`, less what cannot be compared with `other`."""
+    groups = ([_without_excluded(case, other) for case in group] for group in edge_groups(family))
+    return [kept for group in groups if (kept := [case for case in group if case is not None])]
+
+
+def _agree(actual, expected, is_grid):
+    if expected.dtype.kind not in "fc" and not is_half(expected):
+        return np.asarray(actual == expected)
+    tolerance = TOLERANCES.get(dtype_name(expected.dtype), 1e-4)
+    actual, expected = widen(actual), widen(expected)
+    is_finite = np.isfinite(expected)
+    # An element of a sum is as uncertain as its largest term.
+    scale = 1 if is_grid else np.abs(expected[is_finite]).max(initial=1)
+    with np.errstate(all="ignore"):
+        close = np.isclose(actual, expected, tolerance, tolerance * scale, equal_nan=True)
+    if expected.dtype.kind == "c":  # which part is NaN and which infinite is not fixed
+        return close | (~is_finite & ~np.isfinite(actual))
+    return close
+
+
+def edge_faults(case, actual, expected):
+    """A line for each result that differs by more than rounding."""
+    for ours, theirs in zip(actual, expected, strict=True):
+        if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
+            yield f"{case}: {spec_of_array(ours)} instead of {spec_of_array(theirs)}"
+        elif (differs := ~_agree(ours, theirs, case.edge == GRID)).any():
+            operands = [x[differs][:4] for x in case.inputs] if case.edge == GRID else case.edge
+            yield f"{case} at {operands}: {ours[differs][:4]} instead of {theirs[differs][:4]}"
