@@ -135,9 +135,9 @@ def concat(array: Held, _flow: Val, *, site: Site) -> tuple[Val, Val]:
 
 
 @collection_rule("TensorArraySplitV3")
-def split(array: Held, value: Val, lengths: Val, flow: Val) -> Val:
+def split(array: Held, value: Val, lengths: Val, flow: Val, *, site: Site) -> Val:
     store: Store = array.layout.store
-    rows = buffers.split_rows(store, value, lengths)
+    rows = buffers.split_rows(store, value, lengths, site.checks_shapes)
     count = buffers.dims(rows)[0]
     require(
         count == array.layout.size or (array.layout.size is None and count <= store.capacity),

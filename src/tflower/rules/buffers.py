@@ -15,6 +15,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
+from tflower.rules import assumptions
 
 Dims = tuple[int, ...]
 
@@ -48,6 +49,10 @@ class Site(NamedTuple):
     """Of the elements that it reads, where the collection's elements differ in shape."""
     stays_inside: bool = False
     """A scatter is taken not to lengthen its list, which the program has to check as it runs."""
+    drops_outside: bool = False
+    """Nothing reads what a scatter writes past the end of its list."""
+    checks_shapes: bool = False
+    """The kernel refuses an element of another shape than the store's."""
 
 
 class Store(NamedTuple):
@@ -56,8 +61,8 @@ class Store(NamedTuple):
     capacity: int
     ragged: bool = False
     """Elements differ in shape, so each is flattened and padded to `element`."""
-    assumed: bool = False
-    """The capacity is the user's bound, which the program has to check as it runs."""
+    assumption: str = ""
+    """If the program has to check the capacity as it runs, the message of that check."""
 
     @property
     def spec(self) -> Spec:
@@ -84,9 +89,8 @@ class Store(NamedTuple):
         return reshape(slice_from_origin(stored, (*lead, math.prod(shape))), (*lead, *shape))
 
     def check_room(self, needed: Val) -> None:
-        if self.assumed:
-            fits = reshape(needed, ()) <= constant(self.capacity)
-            tf.Assert(fits, [constant(b"a collection outgrew max-elements")])
+        if self.assumption:
+            assumptions.assume(reshape(needed, ()) <= constant(self.capacity), self.assumption)
 
 
 def vector(values: Sequence[int]) -> Val:
@@ -188,15 +192,21 @@ def concat_rows(store: Store, buffer: Val, length: int | Val, site: Site) -> tup
     return reshape(rows, (-1, *store.element[1:])), tf.Fill(length, constant(height, "i64"))
 
 
-def split_rows(store: Store, value: Val, lengths: Val) -> Val:
-    """`value` cut along its first dimension, as a batch of stored elements."""
+def split_rows(store: Store, value: Val, lengths: Val, is_checked: bool = False) -> Val:
+    """`value` cut along its first dimension, as a batch of stored elements.
+
+    With `is_checked`, TensorFlow refuses a piece of another shape than the store's.
+    """
     known, count = lengths.constant, lengths.spec.size
     require(count is not None, "the number of its lengths is unknown")
     assert count is not None
     if known is None:
         require(not store.ragged, "elements differ in shape, and its lengths are not constant")
         even = tf.All(tf.Equal(lengths, constant(store.element[0], lengths.dtype)), constant(0))
-        tf.Assert(even, [constant(b"split lengths differ from the element shape"), lengths])
+        if is_checked:  # by the kernel too, so this is no assumption of ours
+            tf.Assert(even, [constant(b"split lengths do not fit the declared shape"), lengths])
+        else:
+            assumptions.assume(even, assumptions.UNEVEN_SPLIT, lengths)
     else:
         require(known.can_be_listed, "it has too many lengths")
         heights, total = known.elements(), (value.shape or (None,))[0]

@@ -10,7 +10,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules import buffers
+from tflower.rules import assumptions, buffers
 from tflower.rules.buffers import Held, Layout, Site, Store, collection_rule, reshape, vector
 from tflower.rules.optionals import OptionalLayout
 
@@ -115,18 +115,17 @@ def scatter(
 @collection_rule("TensorListScatterIntoExistingList")
 def scatter_into(held: Held, tensor: Val, indices: Val, *, site: Site) -> Held:
     if site.stays_inside:
-        inside = tf.All(indices < held.parts[-1], 0)
-        tf.Assert(inside, [constant(b"a scatter lengthens a list; lower it with max-elements")])
-    return _scattered(held, tensor, indices)
+        assumptions.assume(tf.All(indices < held.parts[-1], 0), assumptions.SCATTER_LENGTHENS)
+    return _scattered(held, tensor, indices, "IGNORE" if site.drops_outside else "")
 
 
-def _scattered(held: Held, tensor: Val, indices: Val) -> Held:
+def _scattered(held: Held, tensor: Val, indices: Val, policy: str = "") -> Held:
     store, count = held.layout.store, indices.spec.size
     if held.layout.length is None and count != 0:
         held = _resized(held, tf.Maximum(held.parts[-1], tf.Max(indices, [0], keep_dims=True) + 1))
     rows = tensor if count is None else store.packed(tensor, (count,))
     positions = reshape(indices, [-1 if count is None else count, 1])
-    buffer = tf.TensorScatterUpdate(held.parts[0], positions, rows, bad_indices_policy="")
+    buffer = tf.TensorScatterUpdate(held.parts[0], positions, rows, bad_indices_policy=policy)
     return Held(held.layout, [buffer, held.parts[-1]])
 
 

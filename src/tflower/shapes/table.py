@@ -105,7 +105,8 @@ def holds_ints(dtype: str) -> bool:
     return dtype in INTEGERS or dtype == "i1"
 
 
-def _wrapped(value: int, dtype: str) -> int:
+def wrapped(value: int, dtype: str) -> int:
+    """An integer as a dtype holds it."""
     if dtype == "i1":
         return int(bool(value))
     span = 1 << int(dtype.lstrip("ui"))
@@ -122,7 +123,7 @@ def infer_ints(
     if rule is None:
         return [None] * len(specs)
     return [
-        tuple(value and _wrapped(value, spec.dtype) for value in ints)
+        tuple(value and wrapped(value, spec.dtype) for value in ints)
         if ints is not None and holds_ints(spec.dtype) and len(ints) <= MOST_KNOWN_INTS
         else None
         for spec, ints in zip(specs, _apply(rule, inputs, attrs, len(specs)), strict=True)

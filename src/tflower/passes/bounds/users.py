@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
 from tflower.dialect.types import INTEGERS, UNSIGNED, Spec, spec_of
 from tflower.passes.bounds.rows import (
     Rows,
@@ -17,7 +18,7 @@ from tflower.passes.bounds.rows import (
     paired,
 )
 from tflower.passes.bounds.table import Site, padded_form
-from tflower.passes.bounds.windows import sliced_rows
+from tflower.passes.bounds.windows import leading_rows, sliced_rows
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -34,15 +35,18 @@ from tflower.rules.primitives.static import (
 )
 
 _DIVISIONS = "Div RealDiv FloorDiv TruncateDiv Mod FloorMod TruncateMod Pow"
-_ELEMENTWISE = f"""{_DIVISIONS}
+_FORWARDING = " ".join(
+    tf_names(name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK)
+)
+_ELEMENTWISE = f"""{_DIVISIONS} {_FORWARDING}
     Abs Acos Acosh Add AddV2 Angle ApproximateEqual Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr
-    BitwiseXor Cast Ceil ClipByValue Complex ComplexAbs Conj Cos Cosh Digamma DivNoNan Elu EluGrad
-    Equal Erf Erfc Erfinv Exp Expm1 Floor Greater GreaterEqual Identity Imag Inv InvGrad Invert
+    BitwiseXor Ceil ClipByValue Complex ComplexAbs Conj Cos Cosh Digamma DivNoNan Elu EluGrad
+    Equal Erf Erfc Erfinv Exp Expm1 Floor Greater GreaterEqual Imag Inv InvGrad Invert
     IsFinite IsInf IsNan LeakyRelu LeakyReluGrad LeftShift Less LessEqual Lgamma Log Log1p
     LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul MulNoNan Neg NotEqual OnesLike
-    PreventGradient Real Reciprocal ReciprocalGrad Relu Relu6 Relu6Grad ReluGrad RightShift Rint
-    Round Rsqrt RsqrtGrad SelectV2 Selu SeluGrad Sigmoid SigmoidGrad Sign Sin Sinh Snapshot Softplus
-    SoftplusGrad Softsign SoftsignGrad Sqrt SqrtGrad Square SquaredDifference StopGradient Sub Tan
+    Real Reciprocal ReciprocalGrad Relu Relu6 Relu6Grad ReluGrad RightShift Rint
+    Round Rsqrt RsqrtGrad SelectV2 Selu SeluGrad Sigmoid SigmoidGrad Sign Sin Sinh Softplus
+    SoftplusGrad Softsign SoftsignGrad Sqrt SqrtGrad Square SquaredDifference Sub Tan
     Tanh TanhGrad Xdivy Xlog1py Xlogy ZerosLike BiasAdd SoftmaxCrossEntropyWithLogits"""
 
 
@@ -61,6 +65,7 @@ def _static(*operands: Any) -> None:
 
 @padded_form(_ELEMENTWISE)
 def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
+    require(site.name != "IdentityN")
     rank = max(map(_rank, operands))
     _static(*(x for x in operands if _rank(x) < rank))
     varying = [
@@ -135,6 +140,8 @@ def row_by_row(site: Site, x: Tensor, *operands: Val) -> list[Rows]:
     _static(*operands)
     if site.name == "StridedSlice" and isinstance(x, Val):
         return [sliced_rows(site, x, *operands)]
+    if site.name == "Slice" and isinstance(x, Val):
+        return [leading_rows(x, *operands)]
     rows = _padded(x)
     require(_keeps_rows_apart(site, _rank(x), operands))
     return [Rows(result, rows.count) for result in site.results(rows.data, *operands)]

@@ -84,6 +84,15 @@ def sliced_rows(site: Site, x: Val, begin: Val, end: Val, strides: Val) -> Rows:
     return Rows(taken, rows.count)
 
 
+def leading_rows(x: Val, begin: Val, size: Val) -> Rows:
+    """A `Slice` whose first size is known only at run time, as of the elements of a list."""
+    _, *rest = size.ints or (None,) * len(dims(x))
+    require(None not in rest)
+    data = tf.Slice(x, list(known(begin, "begin")), [-1, *(n or 0 for n in rest)])
+    count = cast(element(size, 0), "i32")
+    return Rows(data, tf.SelectV2(count < 0, dims(data)[0], count))
+
+
 @padded_form("StridedSliceGrad")
 def sliced_rows_grad(site: Site, shape: Val, begin: Val, end: Val, strides: Val, dy: Tensor) -> Val:
     require(isinstance(dy, Rows) and all(isinstance(x, Val) for x in (shape, begin, end, strides)))

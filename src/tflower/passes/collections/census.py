@@ -26,6 +26,7 @@ from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.flow.webs import Web, Webs, family_of
 from tflower.passes.collections.counts import Contents, Tally, joined
 from tflower.rewrite.values import known_ints
+from tflower.shapes.table import wrapped
 
 MOST_STEPS = 2_000_000
 """After this many ops, loops are taken to run for an unknown number of steps."""
@@ -133,7 +134,7 @@ class Census:
     def _run_op(self, op: Operation, operands: list[Any], heap: _Heap) -> Sequence[Any] | None:
         name = op.name
         if name == "tf.Cast" and not forwards(op):
-            return operands if _is_faithful_cast(op, operands[0]) else None
+            return [_as_result(op, operands[0])] if isinstance(operands[0], int) else None
         if forwards(op):
             return operands
         if name in FORMS:
@@ -147,7 +148,7 @@ class Census:
             return [_conjunction(*operands) if name == "tf.LogicalAnd" else _disjunction(*operands)]
         if name in _ARITHMETIC and all(isinstance(operand, int) for operand in operands):
             value = _ARITHMETIC[name](*operands)
-            return [None if isinstance(value, int) and abs(value) >= 1 << 31 else value]
+            return [_as_result(op, value) if isinstance(value, int) else value]
         return [_static_value(result) for result in op.results]
 
     def _run_branches(self, flow: Flow, operands: list[Any], heap: _Heap) -> list[Any] | None:
@@ -223,8 +224,12 @@ def _is_countable(value: SSAValue) -> bool:
     return (spec.dtype in INTEGERS or spec.dtype == "i1") and (spec.rank or 0) <= 1
 
 
-def _is_faithful_cast(op: Operation, value: Any) -> bool:
-    return spec_of(op.results[0]).dtype in ("i32", "i64") and isinstance(value, int)
+def _as_result(op: Operation, value: int) -> int | None:
+    """A counter wraps around at the end of its dtype's range."""
+    dtype = spec_of(op.results[0]).dtype
+    if dtype == "i1":
+        return bool(value)
+    return wrapped(value, dtype) if dtype in INTEGERS else None
 
 
 def _static_value(value: SSAValue) -> Any:

@@ -52,6 +52,11 @@ _SHAPE_OPERAND = {
     "tf.TensorListScatter": 2,
     "tf.TensorListScatterV2": 2,
 }
+_LEAVE_NO_GAPS = frozenset(
+    {"tf.EmptyTensorList", "tf.TensorListFromTensor", "tf.TensorListSplit", "tf.TensorListLength"}
+    | {"tf.TensorListPushBack", "tf.TensorListElementShape", *READS_ONE, *READS_BATCH}
+    | {"tf.TensorListConcat", "tf.TensorListConcatV2"}
+)
 
 
 class Elements(NamedTuple):
@@ -142,6 +147,9 @@ def elements_of(web: Web) -> Elements:
     ops, made_with = sharing_ops(web), declared
     written = [static(_merged(shape, declared)) for op in ops for shape in written_shapes(op)]
     shapes = tuple(dict.fromkeys(shape for shape in written if shape is not None))
+    if shapes and _may_have_unset_elements(web):
+        asked = (shape for op in ops for shape in shapes_if_unset(op, shapes[0]))
+        shapes = tuple(dict.fromkeys((*shapes, *asked)))
     for hint in () if shapes else (hint for op in ops for hint in _hints(op)):
         declared = _merged(declared, hint)
     whole = static(declared)
@@ -152,6 +160,20 @@ def elements_of(web: Web) -> Elements:
         and any(static(_merged(shape, made_with)) is None for shape in written_shapes(op))
     ]
     return Elements(dtype, shapes or (() if whole is None else (whole,)), tuple(unsure))
+
+
+def _may_have_unset_elements(web: Web) -> bool:
+    return web.family == "list" and not all(op.name in _LEAVE_NO_GAPS for op in web.ops)
+
+
+def shapes_if_unset(read: Operation, written: Dims) -> list[Dims]:
+    """The shapes of the zeros that a read of a list gives for elements that are not set."""
+    if read.name == "tf.TensorListConcatV2":
+        heights = known_ints(ir.operands(read)[2]) or ()
+        return [(height, *written[1:]) for height in heights if height is not None]
+    is_read = read.name in READS_ONE or read.name in READS_BATCH
+    asked = static(_asked_for(read)) if is_read else None
+    return [] if asked is None else [asked]
 
 
 def shapes_if_unwritten(web: Web) -> tuple[Dims, ...]:

@@ -12,7 +12,8 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
-from tflower.dialect.types import HANDLES, Spec, join, shapes_compatible, spec_of
+from tflower.dialect.traits import source_of
+from tflower.dialect.types import HANDLES, Spec, join, shapes_compatible, spec_of, static
 from tflower.flow.webs import MAKERS, NOUNS, USE_LISTS, Family, Web, Webs
 from tflower.passes.collections.census import Census
 from tflower.passes.collections.counts import Tally, may_grow
@@ -21,9 +22,11 @@ from tflower.passes.collections.elements import (
     Elements,
     declared_shape,
     elements_of,
+    shapes_if_unset,
     shapes_if_unwritten,
 )
 from tflower.rewrite.values import known_ints
+from tflower.rules import assumptions
 from tflower.rules.arrays import ArrayLayout
 from tflower.rules.buffers import Dims, Layout, Site, Store
 from tflower.rules.lists import ListLayout
@@ -37,6 +40,10 @@ _NO_SHAPE: dict[Family, str] = {
 }
 _RESIZING = ("PushBack", "PopBack", "Resize", "ConcatLists", "PushV2", "PopV2")
 _LIMIT_OPERAND = {"tf.EmptyTensorList": 1, "tf.StackV2": 0}
+_BLIND_TO_LENGTH = frozenset(
+    {"tf.TensorListScatterIntoExistingList", "tf.TensorListElementShape"}
+    | {"tf.AddN", "tf.ZerosLike", "tf.StopGradient"}
+)
 _NEEDS_LENGTH = ("Length", "SizeV3", "Stack", "Concat", "ConcatV2", "ConcatV3")
 
 
@@ -73,6 +80,12 @@ class Planner:
             self._webs, self._entries, Tally(self._webs, ragged, self._bound is not None)
         ).tally
 
+    @property
+    def _assumption(self) -> str:
+        if self._bound is None:
+            return assumptions.OUTGREW_LIMIT
+        return f"{assumptions.OUTGREW_BOUND}={self._bound}"
+
     def layout(self, web: Web) -> Layout | None:
         """None, with an entry in `faults`, if there is none."""
         if web not in self._layouts:
@@ -95,26 +108,32 @@ class Planner:
             return self._plan_optional(web)
         if web.forward is not None:
             forward = self._needed_layout(web.forward)
+            if _joins_fewer_elements(web, web.forward):
+                raise _Unplannable(
+                    "is the gradient of an array that grows after a split, of which a concat "
+                    "joins only the part that was split; give the array a fixed size"
+                )
             assert isinstance(forward, ArrayLayout)
             source = next(name for name, other in web.forward.gradients.items() if other is web)
             return dict(forward.gradients)[source]
         length = self.fixed_length(web)
-        capacity, assumed = (length, False) if length is not None else self._capacity(web)
+        capacity, assumption = (length, "") if length is not None else self._capacity(web)
         capacity = max(capacity, 1)  # code that never runs may still slice a row
         if 0 in web.nested:
             inner = self._needed_layout(web.nested[0])
             if any(spec.static_shape is None for spec in inner.parts):
                 raise _Unplannable(_no_shape(web))
             stores = [
-                Store(s.dtype, s.static_shape or (), capacity, False, assumed) for s in inner.parts
+                Store(s.dtype, s.static_shape or (), capacity, False, assumption)
+                for s in inner.parts
             ]
             return ListLayout(tuple(stores), length, inner)
-        store = self._store(web, capacity, assumed)
+        store = self._store(web, capacity, assumption)
         if web.family == "array":
             return _array_layout(web, store, length)
         return StackLayout(store) if web.family == "stack" else ListLayout((store,), length)
 
-    def _store(self, web: Web, capacity: int, assumed: bool) -> Store:
+    def _store(self, web: Web, capacity: int, assumption: str) -> Store:
         dtype, shapes, _ = self.elements[web]
         if not shapes and self._tight:
             shapes = shapes_if_unwritten(web)
@@ -124,8 +143,8 @@ class Planner:
             remedy = USE_LISTS if dtype == "resource" else "use -tf-decompose-collections"
             raise _Unplannable(f"holds {dtype} values, which no buffer can hold; {remedy}")
         if len(shapes) == 1:
-            return Store(dtype, shapes[0], capacity, False, assumed)
-        return Store(dtype, (max(map(math.prod, shapes)),), capacity, True, assumed)
+            return Store(dtype, shapes[0], capacity, False, assumption)
+        return Store(dtype, (max(map(math.prod, shapes)),), capacity, True, assumption)
 
     def fixed_length(self, web: Web) -> int | None:
         """The number of elements, where it is plain without counting that it never changes."""
@@ -151,7 +170,8 @@ class Planner:
         places = [i or 0 for op in scatters for i in known_ints(op.operands[2]) or ()]
         return length if length is not None and max(places, default=-1) < length else None
 
-    def _capacity(self, web: Web) -> tuple[int, bool]:
+    def _capacity(self, web: Web) -> tuple[int, str]:
+        """The capacity, and the message of its check if it is only assumed."""
         makers = [op for op in web.ops if op.name in MAKERS]
         limits = [
             _known_int(op, _LIMIT_OPERAND[op.name]) if op.name in _LIMIT_OPERAND else -1
@@ -163,16 +183,18 @@ class Planner:
         if limit is not None and any(_ignores_limit(op, web) for op in web.ops):
             peak = self._tally.peak(web)
             if peak == math.inf:
-                return max(limit, self._bound or 0, self._tally.floors.get(web, 0)), True
-            return max(int(peak), 0 if self._tight else limit), False
+                return max(
+                    limit, self._bound or 0, self._tally.floors.get(web, 0)
+                ), self._assumption
+            return max(int(peak), 0 if self._tight else limit), ""
         if limit is not None and not self._tight:
-            return limit, False
+            return limit, ""
         peak = min(self._tally.peak(web), math.inf if limit is None else limit)
         # As in tf-opt, the lone pass does not count where a limit is given but is not constant.
         if peak < math.inf and (self._tight or None not in limits):
-            return int(peak), False
+            return int(peak), ""
         if self._bound is not None:
-            return max(self._bound, self._tally.floors.get(web, 0)), True
+            return max(self._bound, self._tally.floors.get(web, 0)), self._assumption
         raise _Unplannable(
             f"has an unknown max element count: how long this {NOUNS[web.family]} gets depends on "
             "data; give a bound with the pass option max-elements=N"
@@ -207,11 +229,14 @@ class Planner:
             dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
             return Site(specs, shapes=(dims,) if known and not forms else ())
         if op.name == "tf.TensorListScatterIntoExistingList" and _scatters_anywhere(op):
-            fixed = self.fixed_length(web) is not None
-            return Site(specs, stays_inside=fixed or op in self._tally.kept_inside)
+            return self._scatter_site(op, web, specs)
         root = web
         while root.forward is not None:
             root = root.forward
+        if op.name == "tf.TensorArraySplitV3":
+            # A gradient array has the shapes of the elements of its array.
+            is_declared = static(declared_shape(_maker(root))[0]) is not None
+            return Site(specs, checks_shapes=is_declared or web is not root)
         ragged = root in self.elements and len(self.elements[root].shapes) > 1
         length = None
         if op.name.endswith(_NEEDS_LENGTH) and (length := self.fixed_length(web)) is None:
@@ -219,20 +244,67 @@ class Planner:
             length = found.length if found and root not in self._tally.uncounted else None
         return Site(specs, length, self._read_shapes(op, root, length) if ragged else ())
 
+    def _scatter_site(self, op: Operation, web: Web, specs: tuple[Spec, ...]) -> Site:
+        """For a scatter into a list at indices that depend on data."""
+        length = self.fixed_length(web)
+        if length is None:
+            return Site(specs, stays_inside=op in self._tally.kept_inside)
+        if self._is_gathered_within(op, length):
+            return Site(specs)
+        if not any(_sees_past(other, length) for other in web.ops):
+            return Site(specs, drops_outside=True)
+        return Site(specs, stays_inside=True)
+
+    def _is_gathered_within(self, scatter: Operation, length: int) -> bool:
+        """Whether a gather that runs whenever a scatter does fails on an index past the end."""
+        for user in ir.users(source_of(scatter.operands[2])):
+            if user.name == "tf.TensorListGather" and user.parent is not None:
+                source = self._webs.of(user.operands[0])
+                size = None if source is None else self.fixed_length(source)
+                encloses = user.parent.find_ancestor_op_in_block(scatter) is not None
+                if encloses and size is not None and size <= length:
+                    return True
+        return False
+
     def _read_shapes(self, op: Operation, web: Web, length: int | None) -> tuple[Dims | None, ...]:
         if web in self._tally.uncounted:
             return (None,)
         if op in self._tally.at:
-            return self._tally.read_shapes.get(op, (None,))
+            found = self._tally.read_shapes.get(op, (None,))
+            # An element that is set on one path only has the shape that the read asks for.
+            is_sure = all(_fits_if_unset(op, index, shape) for index, shape in enumerate(found))
+            return found if is_sure else (None,)
         # The op never runs, so any shape that fits its type will do.
         wanted = spec_of(op.results[READS_ONE[op.name]]).shape if op.name in READS_ONE else None
         fitting = (shape for shape in self.elements[web].shapes if shapes_compatible(shape, wanted))
         return (next(fitting, None),) * (length or 1)
 
 
+def _joins_fewer_elements(gradient: Web, array: Web) -> bool:
+    names = {op.name for op in array.ops}
+    writes = not names.isdisjoint(("tf.TensorArrayWriteV3", "tf.TensorArrayScatterV3"))
+    grows = writes and "tf.TensorArraySplitV3" in names and may_grow(array.ops[0], array)
+    return grows and any(op.name == "tf.TensorArrayConcatV3" for op in gradient.ops)
+
+
+def _fits_if_unset(read: Operation, index: int, shape: Dims | None) -> bool:
+    asked = [] if shape is None else shapes_if_unset(read, shape)
+    return not asked or asked[min(index, len(asked) - 1)] == shape
+
+
 def _scatters_anywhere(op: Operation) -> bool:
     places = known_ints(op.operands[2])
     return places is None or None in places
+
+
+def _sees_past(op: Operation, length: int) -> bool:
+    """Whether an op may give something else, and not fail, if its list is longer than it seems."""
+    if op.name == "tf.TensorListStack":
+        return bool(attr_value(op, "num_elements") != length)
+    if op.name in ("tf.TensorListGetItem", "tf.TensorListGather"):
+        places = known_ints(op.operands[1]) or (None,)
+        return any(place is None or place >= length for place in places)
+    return op.name not in MAKERS and op.name not in _BLIND_TO_LENGTH
 
 
 def _ignores_limit(op: Operation, web: Web) -> bool:

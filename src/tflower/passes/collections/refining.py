@@ -27,10 +27,10 @@ from tflower.passes.collections.elements import (
 )
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
+from tflower.rules import assumptions
 from tflower.rules.buffers import Dims, Site, vector
 from tflower.rules.optionals import OptionalLayout
 
@@ -85,7 +85,7 @@ def _assert_written_shape(op: Operation, element: Dims) -> None:
         # With the rank in front, shapes of different ranks cannot broadcast to being equal.
         found = tf.ConcatV2([tf.Shape(shape), shape], 0)
         same = tf.All(tf.Equal(found, vector([len(element), *element])), 0)
-        tf.Assert(same, [constant(b"an element differs in shape from the others")])
+        assumptions.assume(same, assumptions.UNEVEN_ELEMENTS)
         return []
 
     template = Expander().template(op, build, [value])

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
-from tflower.dialect.errors import TflowerError, diagnose, warn
+from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass, instrumented, run_pass
 from tflower.passes.bounds import PadToBounds
@@ -26,6 +27,7 @@ from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
+from tflower.rules import assumptions
 
 _DROPPED = {
     **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
@@ -36,16 +38,31 @@ _DROPPED = {
 
 @dataclass(frozen=True)
 class DropAssertions(Pass):
-    """Remove Assert, CheckNumerics and Print ops, with a warning for each."""
+    """Remove Assert, CheckNumerics and Print ops, with a warning for each.
+
+    An Assert that guards an assumption of another pass is an error.
+    """
 
     name = "tf-drop-assertions"
 
     def run(self, module: ModuleOp) -> None:
-        for op in ir.walk(module):
-            if op.name in _DROPPED and FAILURE not in op.attributes:
-                cause = f"StableHLO cannot {_DROPPED[op.name]}"
-                warn(diagnose(op, f"is dropped, since {cause}", "warning"))
-                ir.replace(op, ir.operands(op)[: len(op.results)])
+        ops = [op for op in ir.walk(module) if op.name in _DROPPED and FAILURE not in op.attributes]
+        asserts = [op for op in ops if op.name == "tf.Assert"]
+        needed = {op: why for op in asserts if (why := assumptions.why_needed(op))}
+        raise_if_any(Diagnostic(why, op.location) for op, why in needed.items())
+        for op in ops:
+            warn(_warning_for(op))
+            ir.replace(op, ir.operands(op)[: len(op.results)])
+
+
+def _warning_for(op: Operation) -> Diagnostic:
+    cause = f"StableHLO cannot {_DROPPED[op.name]}"
+    message = assumptions.message_of(op) if op.name == "tf.Assert" else ""
+    if not message.startswith(assumptions.OUTGREW_BOUND):
+        return diagnose(op, f"is dropped, since {cause}", "warning")
+    bound = message.rpartition(" ")[2]
+    text = f"the bound {bound} is not checked, since {cause}; past it, the results are wrong"
+    return Diagnostic(text, op.location, "warning")
 
 
 @dataclass(frozen=True)
