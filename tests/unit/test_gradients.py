@@ -250,7 +250,7 @@ def test_two_handles_with_one_name_are_one_variable():
 def test_a_handle_without_a_name_has_that_of_its_node():
     module = parse(f"""
       func.func @main(%x: {T}) -> {T} {{
-        %v = "tf.VarHandleOp"() {{shared_name = "v"}} : () -> {R}
+        %v = "tf.VarHandleOp"() {{shared_name = ""}} : () -> {R} loc("v")
         %same = "tf.VarHandleOp"() {{shared_name = ""}} : () -> {R} loc("v")
         %y = "tf.Square"(%x) : ({T}) -> {T}
         "tf.AssignVariableOp"(%v, %y) : ({R}, {T}) -> ()

@@ -257,7 +257,8 @@ def test_endless_recursion_stops():
         ('shared_name = "v"', 'shared_name = "v"', True),
         ('shared_name = "v"', 'shared_name = "w"', False),
         ('shared_name = "v"', 'shared_name = "v", container = "c"', False),
-        ('shared_name = ""', 'shared_name = ""', False),
+        ('shared_name = "v"', 'shared_name = "v", container = "localhost"', True),
+        ('shared_name = "v"', 'shared_name = "v", device = "/cpu:0"', True),
         (*['shared_name = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"'] * 2, False),
     ],
 )

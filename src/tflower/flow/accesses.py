@@ -16,7 +16,7 @@ from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import variable_name
 
 READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"
-_IS_SET, _DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
+IS_SET, _DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
 
 
 def is_handle(value: SSAValue) -> bool:
@@ -64,7 +64,7 @@ class Accesses:
 
     @property
     def asks_if_set(self) -> bool:
-        return bool(self.ops) and self.ops[0].name == _IS_SET
+        return bool(self.ops) and self.ops[0].name == IS_SET
 
     @property
     def reads_first(self) -> bool:
@@ -86,7 +86,7 @@ class Accesses:
                 value = ir.operands(op)[1]
             elif op.name == _DESTROY:
                 value, initialized = None, False
-            elif op.name == _IS_SET:
+            elif op.name == IS_SET:
                 answer = DenseAttr.of(Spec("i1"), [initialized or value is not None])
                 ir.replace_uses(
                     op.results[0],
@@ -111,7 +111,7 @@ def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
             for index, value in enumerate(ir.operands(user)):
                 if is_handle(value):
                     accesses = found.get(value) or found.setdefault(value, Accesses())
-                    plain = user.name in (READ, ASSIGN, _IS_SET)
+                    plain = user.name in (READ, ASSIGN, IS_SET)
                     plain = plain or (user.name == _DESTROY and is_local(value))
                     (
                         accesses.ops if plain and user is op and not index else accesses.others

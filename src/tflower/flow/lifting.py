@@ -16,7 +16,7 @@ from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards_gradient, is_identity
 from tflower.dialect.types import refine, spec_of
-from tflower.dialect.variables import variable_name
+from tflower.dialect.variables import check_variable_names, variable_name
 from tflower.flow.accesses import (
     READ,
     Accesses,
@@ -60,6 +60,7 @@ class _Edit(NamedTuple):
 
 class Lifter:
     def __init__(self, module: Operation) -> None:
+        check_variable_names(module)
         self._symbols = Symbols(module)
         self._specializer = CopyingSpecializer(self._symbols, "_resource_lifted", module)
         self._edits: dict[int, _Edit] = {}

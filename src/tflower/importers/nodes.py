@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import LocationAttr
 from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
 from tflower.dialect.locations import WrittenLoc
 from tflower.dialect.types import Spec
+from tflower.dialect.variables import DEFAULT_CONTAINER
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
@@ -89,7 +90,18 @@ def named_location(name: str) -> LocationAttr:
 def variable_identity(node: Node) -> tuple[bytes, str]:
     """The container and the name. Nodes that have the same ones are one variable."""
     container, name = (node.attrs.get(key, AttrValue()).s for key in ("container", "shared_name"))
+    if container == DEFAULT_CONTAINER.encode():
+        container = b""
     return container, name.decode("utf-8", "surrogateescape") or node.name
+
+
+def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
+    """To the kernel, all handles of a container that have no `shared_name` are one variable."""
+    first: dict[bytes, str] = {}
+    for node in (node for node in nodes if node.op == "VarHandleOp"):
+        if not node.attrs.get("shared_name", AttrValue()).s:
+            name = first.setdefault(*variable_identity(node))
+            node.attrs["shared_name"] = AttrValue(s=name.encode())
 
 
 def origin(tensor: Tensor, nodes: Mapping[str, Node], through: Container[str]) -> Tensor:
@@ -108,6 +120,7 @@ def by_name(nodes: Iterable[Node]) -> dict[str, Node]:
     for node in nodes:
         if named.setdefault(node.name, node) is not node:
             raise node.error("two nodes have the same name")
+    _name_unnamed_handles(named.values())
     return named
 
 

@@ -169,7 +169,7 @@ class LowerToPure(_StatePipeline):
         if any(map(saved_model_ops, modules(module))):
             _run(module, "tf-name-bound-inputs")
         _keep_only_entries_public(module)
-        _run(module, "symbol-dce", "tf-name-variables")
+        _run(module, "tf-name-variables", "symbol-dce")
         _run(module, "tf-leave-executor", "tf-functional-control-flow-to-regions")
         _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
         entries = entry_functions(module)

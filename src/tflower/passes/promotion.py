@@ -23,9 +23,10 @@ from tflower.dialect.functions import (
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import outside_names
+from tflower.dialect.variables import check_variable_names, outside_names
 from tflower.flow.accesses import Accesses, is_handle, merge_named_handles
 from tflower.flow.entries import entry_functions, own_functions
+from tflower.flow.initialization import unproven_queries
 from tflower.flow.lifting import Lifter
 from tflower.flow.threading import thread_args, thread_yields
 from tflower.flow.view import Body
@@ -50,6 +51,7 @@ class PromoteVarHandlesToArgs(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
+            check_variable_names(scope)
             entries = entry_functions(scope)
             for function in own_functions(scope):
                 body_of(function)
@@ -108,6 +110,7 @@ def _promote(function: FuncOp, lifter: Lifter) -> None:
         raise op_error(
             function, f"expects function '{symbol_name(function)}' to have a MLIR ReturnOp"
         )
+    unproven = unproven_queries(function)
     lifter.start_function(function, hoist_handles=True)
     found = lifter.lift_inside(block)
     names = _promotable_handles(function)
@@ -115,6 +118,7 @@ def _promote(function: FuncOp, lifter: Lifter) -> None:
     handles: list[SSAValue] = [*given, *(op.results[0] for op in names)]
     accesses = {handle: found.get(handle, Accesses()) for handle in handles}
     raise_if_any(d for handle in handles if (d := _blocker(function, handle, accesses[handle])))
+    raise_if_any(unproven)
 
     body, count = Body(function.regions[0], function), len(block.args)
     values = thread_args(body, {arg.index: [spec_of(arg).subtypes[0].type] for arg in given})

@@ -24,6 +24,7 @@ from tflower.dialect.ops import (
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import forwards, is_identity
 from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
+from tflower.dialect.variables import REF_VARIABLE_OPS, outside_names
 from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
@@ -70,6 +71,7 @@ class _Converter:
         refs += [result for op in self._ops for result in op.results if _is_ref(result)]
         if not refs:
             return
+        outside_names(self._ops)  # a ref must not become the resource of the same name
         plain_uses = [use for ref in refs for use in ir.uses(ref) if not self._takes_ref(*use)]
         self._faults += [
             diagnose(op, "makes or updates a ref variable, and has no form for resource variables")
@@ -109,7 +111,7 @@ class _Converter:
 
 def _is_convertible(op: Operation) -> bool:
     definition = definition_of(op)
-    if op.name in (*_TWINS, "tf.VariableV2", "tf.Variable") or forwards(op):
+    if op.name in (*_TWINS, *REF_VARIABLE_OPS) or forwards(op):
         return True
     if definition is None:
         return not (op.name.startswith("tf.") and any(map(_is_ref, op.results)))
@@ -145,7 +147,7 @@ def _convert(op: Operation) -> None:
     operands = list(ir.operands(op))
     if op.parent is None:
         return
-    if op.name in ("tf.VariableV2", "tf.Variable"):
+    if op.name in REF_VARIABLE_OPS:
         name = attr_value(op, "shared_name") or node_name(op.location) or ""
         attrs = {"container": attr_value(op, "container"), "shared_name": name}
         new = insert_op(op, "VarHandleOp", (), op.result_types, **attrs)

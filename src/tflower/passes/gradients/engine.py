@@ -28,6 +28,7 @@ from tflower.dialect.functions import (
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
+from tflower.dialect.variables import check_variable_names
 from tflower.flow.view import flow_of
 from tflower.passes.composites import expand
 from tflower.passes.gradients.activity import Activity, Key, rule_for
@@ -83,6 +84,7 @@ class Engine:
     _callees: dict[tuple[Operation, Mask, Mask], str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        check_variable_names(self.module)
         self.symbols = Symbols(self.module)
         self._flattener = Flattener(self.module, self.symbols)
         self._custom = CustomGradients(self.symbols, self.ignore_missing_custom)
