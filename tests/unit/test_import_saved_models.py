@@ -175,18 +175,24 @@ def test_tf1_variables_with_partitions_other_keys_and_a_training_target(tmp_path
 
 
 @pytest.mark.parametrize("use_resource", [False, True])
-def test_a_variable_that_the_init_op_changes_is_left_out_of_the_state(tmp_path, use_resource):
+def test_the_state_holds_what_the_init_op_assigns(tmp_path, use_resource):
     with tf.Graph().as_default(), v1.Session() as session:
-        w, b = (v1.Variable(2.0, name=name, use_resource=use_resource) for name in "wb")
-        x, init = v1.placeholder(tf.float32, []), v1.assign_add(w, b).op
+        w, b, c = (v1.Variable(2.0, name=name, use_resource=use_resource) for name in "wbc")
+        local = v1.Variable(
+            b * 5, name="local", collections=["local_variables"], use_resource=use_resource
+        )
+        from_file = tf.strings.to_number(tf.io.read_file(str(tmp_path / "absent")))
+        init = tf.group(v1.assign_add(w, b), local.initializer, v1.assign(c, from_file, False))
+        x = v1.placeholder(tf.float32, [])
         session.run(v1.global_variables_initializer())
-        v1.saved_model.simple_save(session, str(tmp_path / "m"), {"x": x}, {"y": x * w + b}, init)
+        outputs = {"y": x * w + local + c}
+        v1.saved_model.simple_save(session, str(tmp_path / "m"), {"x": x}, outputs, init)
     with collecting_warnings() as warnings:
         module, state = import_saved_model(tmp_path / "m", "serving_default")
-    assert re.match(r"loading the model would run 'AssignAdd\w*' on 'var.w'", warnings[0].message)
-    assert list(state) == ["var.b"]
-    with pytest.raises(TflowerError, match=r"not initialized; give 'var\.w'"):
-        run_imported(module, np.float32(1), state=state)
+    assert state == {"var.b": 2, "var.local": 10, "var.w": 4}
+    (warning,) = warnings
+    assert re.match(r"loading the model sets 'var.c' by .*, which tflower cannot", warning.message)
+    assert run_imported(module, np.float32(1), state=state | {"var.c": 1})["result0"] == 15
 
 
 def looked_up(path, signature):

@@ -1,7 +1,7 @@
 """What loading a SavedModel does to its state, besides reading variables from the checkpoint.
 
-TensorFlow runs the restore op and then the init op. The importer runs neither, so a program
-either repeats their work, or must not depend on it unawares.
+TensorFlow runs the restore op and then the init op. The importer works out with its own kernels
+what the init op assigns to variables. A program that needs a table fills it itself.
 """
 
 from __future__ import annotations
@@ -10,16 +10,27 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tflower.dialect.effects import Effect, declared_effect
+from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.dialect.traits import FORWARDING, tf_names
+from tflower.engines.running import run
 from tflower.importers.library import Library
+from tflower.importers.modules import build_module
 from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node, origin
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 _ASSET_COLLECTION = "saved_model_assets"
 _CONSTANT_TABLES = ("HashTable", "HashTableV2")
-_PASS_HANDLES_ON = ("Identity", "Switch", "Enter", "RefIdentity", "RefSwitch", "RefEnter")
+_PASS_HANDLES_ON = (
+    *tf_names(FORWARDING.keys() - {"tf.IdentityN"}),
+    "Switch",
+    "Enter",
+    "RefSwitch",
+    "RefEnter",
+)
 
 
 def init_targets(meta_graph: Proto) -> list[str]:
@@ -57,6 +68,31 @@ def writers(
         if index not in read_only and not _only_reads(node, library):
             found.setdefault(resource, []).append(node)
     return found
+
+
+def after_init(
+    restored: Mapping[str, Array],
+    setters: Mapping[str, list[str]],
+    nodes: dict[str, Node],
+    library: Library,
+    versions: Proto,
+) -> dict[str, Array]:
+    """The variables, once the `setters` of each key have run. Those that cannot be are left out."""
+
+    def values_of(keys: list[str]) -> dict[str, Array]:
+        targets = list(dict.fromkeys(name for key in keys for name in setters[key]))
+        try:
+            with collecting_warnings():
+                module = build_module(Body(nodes, [], [], targets), library, versions)
+                outputs = run(module, restored)
+        except TflowerError:
+            if len(keys) == 1:
+                return {}
+            return values_of(keys[: len(keys) // 2]) | values_of(keys[len(keys) // 2 :])
+        return {key: outputs[key] for key in keys if key in outputs}
+
+    untouched = {key: value for key, value in restored.items() if key not in setters}
+    return untouched | (values_of(list(setters)) if setters else {})
 
 
 def fill_tables(body: Body, library: Library, written: Mapping[Node, list[Node]]) -> None:

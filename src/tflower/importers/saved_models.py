@@ -18,7 +18,13 @@ from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import shape_from
 from tflower.importers.checkpoints import Checkpoint, Entry, checkpoint_entries
 from tflower.importers.graph_defs import graph_body, graph_nodes, listing
-from tflower.importers.init_ops import fill_tables, init_targets, name_asset_files, writers
+from tflower.importers.init_ops import (
+    after_init,
+    fill_tables,
+    init_targets,
+    name_asset_files,
+    writers,
+)
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
 from tflower.importers.nodes import VARIABLES, Body, Node, variable_identity
@@ -65,15 +71,17 @@ def convert_saved_model(
         partial(_variable_node, file.parent, entries),
     )
     module = build_module(body, library, graph.versions, bodies=bodies)
-    # The checkpoint has these as they are before the init op.
-    outdated = {_key(node) for node in initialized if node.op in VARIABLES}
     state: dict[str, Array] = {}
     if entries:
         checkpoint = Checkpoint(file.parent)
         for name, entry in entries.items():
             value = checkpoint.read(entry, _content(nodes[name], library))
-            if value is not None and _key(nodes[name]) not in outdated:
+            if value is not None:
                 state[_key(nodes[name])] = value
+    setters: dict[str, list[str]] = {}
+    for node in (node for node in initialized if node.op in VARIABLES):
+        setters.setdefault(_key(node), []).extend(setter.name for setter in initialized[node])
+    state = after_init(state, setters, nodes, library, graph.versions)
     _warn_of_unset_variables(body, library, state, initialized)
     return module, dict(sorted(state.items()))
 
@@ -165,8 +173,8 @@ def _warn_of_unset_variables(
         setters = initialized.get(node, [])
         left_out = next((setter for setter in setters if setter not in needed), None)
         if left_out is not None:
-            cause = f"loading the model would run '{left_out.name}' on '{_key(node)}'"
-            message = f"{cause}, so the state has no value for it; add one to the inputs"
+            cause = f"loading the model sets '{_key(node)}' by '{left_out.name}'"
+            message = f"{cause}, which tflower cannot run; add its value to the inputs"
             warn(Diagnostic(message, node.location, "warning"))
         elif not setters:
             message = f"the checkpoint has no value for '{_key(node)}'; add one to the inputs"
