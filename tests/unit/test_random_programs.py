@@ -1,6 +1,7 @@
 """Random programs give the same numbers before and after each pass, and survive being printed.
 
-TFLOWER_RANDOM_PROGRAMS=2000 runs that many. `random_program(seed)` gives the text of one.
+TFLOWER_RANDOM_PROGRAMS=2000 runs that many. `random_program(seed)` gives the text of one,
+and `random_graph(seed)` that of a TF1 graph.
 """
 
 import os
@@ -11,6 +12,7 @@ from random import Random
 import numpy as np
 import pytest
 from random_programs import random_program
+from random_programs.tf1 import random_graph
 
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.locations import Source
@@ -34,13 +36,14 @@ PIPELINES = {
     f"tf-lower-to-pure{ROOMY}": r"\.resource[<>]|\.variant|ref>|tf_executor",
     f"tf-decompose{ROOMY}": r"\.variant|ref>|tf_executor|TensorArray|Stack|Apply|ResourceScatter",
 }
+STANDARD = "tf-standard-pipeline"
 PIPELINE_LIMITS = dict(zip(PIPELINES, ["(?!)", "tf.VarIsInitializedOp"], strict=True))
 # What a lone pass may leave to another.
 LIMITS = (
     "run -tf-leave-executor first|run -inline=all first|use -tf-decompose-collections"
     "|decompose it first|decompose or replace those ops first|has no form for resource variables"
     "|unknown (tensor list )?element shape|cannot infer element shape"
-    "|resource write in loop condition"
+    "|resource write in loop condition|run -tf-raise-v1-control-flow first"
 )
 
 
@@ -105,10 +108,22 @@ def chain(seed):
 @pytest.mark.parametrize("seed", range(COUNT))
 def test_passes_keep_the_numbers(seed):
     text, inputs, expected = runnable_program(seed)
-    for pipeline in PIPELINES:
+    for pipeline in (*PIPELINES, STANDARD):
         check_pass(pipeline, text, inputs, expected)
     if seed % 3 == 0:
         check_small_bound(text, inputs, expected)
+    for pass_ in chain(seed):
+        text = check_pass(pass_, text, inputs, expected)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("seed", range(COUNT))
+def test_passes_keep_the_numbers_that_a_session_gives(seed):
+    text, inputs, expected = random_graph(seed)
+    assert_same(run(parse(text), inputs), expected)
+    simplified = check_pass(STANDARD, text, inputs, expected)
+    for pipeline, source in zip(PIPELINES, (simplified, text), strict=True):
+        check_pass(pipeline, source, inputs, expected)
     for pass_ in chain(seed):
         text = check_pass(pass_, text, inputs, expected)
 

@@ -21,7 +21,7 @@ from tflower.dialect.executor import ControlType, TokenType
 from tflower.dialect.ops import attr_value
 from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.values import Environment, read
-from tflower.flow.graphs import has_effect, needed_nodes, used_values
+from tflower.flow.graphs import running_nodes, used_values
 
 _DEAD: Any = object()
 """What the side of a `Switch` that was not taken carries."""
@@ -57,8 +57,7 @@ class Graph:
                 for value in used_values(node)[node.name == _SINK :]  # a sink's token is no edge
                 if (producer := ir.producer(value)) is not None and producer.parent is block
             ]
-        # As in a TensorFlow function, a node runs if it is fetched or has an effect.
-        self.nodes = needed_nodes(op, has_effect)
+        self.nodes = running_nodes(op)
         self.consumers: dict[SSAValue, list[int]] = {}
         for position, node in enumerate(self.nodes):
             for value in self.inputs[node]:

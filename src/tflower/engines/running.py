@@ -10,6 +10,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.types import spec_of, spec_of_type
@@ -25,6 +26,8 @@ from tflower.engines.signature import (
 )
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
+from tflower.flow.graphs import graphs_in
+from tflower.flow.ref_reads import has_stale_reads, read_refs_again
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
 
@@ -56,6 +59,7 @@ def run_observed(
     observer: Observer | None,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
 ) -> dict[str, Array]:
+    module = _with_fresh_reads(module)
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
@@ -77,6 +81,19 @@ def run_observed(
             outputs[key] = result
     ordered = sorted(outputs.items(), key=lambda item: _key_order(item[0]))
     return {key: np.array(value, order="C") for key, value in ordered if _is_tensor(value)}
+
+
+def _with_fresh_reads(module: ModuleOp) -> ModuleOp:
+    """The interpreter's values never change, so it needs the reads that a pass does."""
+    if not any(map(has_stale_reads, graphs_in(module))):
+        return module
+    copy = ir.clone(module, {})
+    try:
+        for graph in graphs_in(copy):
+            read_refs_again(graph)
+    except TflowerError as error:
+        raise CannotRunError(*error.diagnostics) from None
+    return copy
 
 
 def _is_tensor(value: Any) -> bool:

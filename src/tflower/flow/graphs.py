@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 
+from xdsl.dialects.builtin import DictionaryAttr
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.attributes import to_python
 from tflower.dialect.effects import is_removable
-from tflower.dialect.executor import GraphOp, SinkOp
+from tflower.dialect.executor import GraphOp, IslandOp, SinkOp
 from tflower.dialect.functions import functions
+from tflower.dialect.ops import attr_value
 from tflower.flow.outlining import outer_values
 
+IS_STATEFUL = "tf.signature.is_stateful"
+_NO_VERSION = {"bad_consumers": (), "min_consumer": 0, "producer": 0}
 _FEEDS = ("tf.Placeholder", "tf.PlaceholderV2")
 
 
@@ -33,6 +38,43 @@ def has_effect(node: Operation) -> bool:
         op.next_op is not None and op.name not in _FEEDS and not is_removable(op)
         for op in ir.walk(node)
     )
+
+
+def is_session(graph: Operation) -> bool:
+    """Whether a graph runs only what its fetch needs. A function runs its stateful nodes too.
+
+    A session's graph is the whole body of a function that names its feeds and fetches, unless
+    that function was a FunctionDef.
+    """
+    function = graph.parent_op()
+    if function is None or "tf.entry_function" not in function.attributes:
+        return False
+    is_whole_body = graph.prev_op is None and graph.next_op is not None
+    if not is_whole_body or graph.next_op.next_op is not None:  # type: ignore[union-attr]
+        return False
+    return not _was_function_def(function)
+
+
+def _was_function_def(function: Operation) -> bool:
+    if any(mark in function.attributes for mark in (IS_STATEFUL, "tf._construction_context")):
+        return True
+    # One that was written by hand has neither mark, and no version. A GraphDef may lack a version
+    # too, but TensorFlow's importer gives each of its nodes a device, if only an empty one.
+    module = function.parent_op()
+    versions = module.attributes.get("tf.versions") if module else None
+    if not isinstance(versions, DictionaryAttr):
+        return False
+    if {key: to_python(value) for key, value in versions.data.items()} != _NO_VERSION:
+        return False
+    return all(attr_value(op, "device") != "" for op in ir.walk(function))
+
+
+def has_unfetched_effects(graph: Operation) -> bool:
+    return len(needed_nodes(graph, has_effect)) > len(needed_nodes(graph, lambda _: False))
+
+
+def running_nodes(graph: Operation) -> list[Operation]:
+    return needed_nodes(graph, (lambda _: False) if is_session(graph) else has_effect)
 
 
 def needed_nodes(graph: Operation, is_root: Callable[[Operation], bool]) -> list[Operation]:
@@ -59,9 +101,20 @@ def needed_nodes(graph: Operation, is_root: Callable[[Operation], bool]) -> list
     return [node for node in nodes if node in needed]
 
 
-def prune(graph: Operation, is_root: Callable[[Operation], bool]) -> None:
-    needed = set(needed_nodes(graph, is_root))
-    nodes = ir.ops_in(graph.regions[0].block)[:-1]
-    for node in reversed(nodes):
-        if node not in needed:
+def keep_only(graph: Operation, nodes: Iterable[Operation]) -> None:
+    kept = set(nodes)
+    for node in reversed(ir.ops_in(graph.regions[0].block)[:-1]):
+        if node not in kept:
             ir.erase(node)
+
+
+def token_of(node: Operation) -> SSAValue:
+    return node.results[-1]
+
+
+def insert_island(before: Operation, op: Operation, controls: Sequence[SSAValue] = ()) -> Operation:
+    """A new node that wraps an op."""
+    assert before.parent is not None
+    island = IslandOp.around(op, controls, None)
+    ir.move(island, before.parent, before)
+    return island

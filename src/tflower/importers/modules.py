@@ -12,6 +12,7 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     ModuleOp,
     SymbolRefAttr,
+    UnitAttr,
     i32,
 )
 from xdsl.dialects.func import FuncOp
@@ -23,6 +24,8 @@ from tflower.dialect.custom_gradients import OF_FUNCTION
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return, set_arg_attrs
 from tflower.dialect.verifier import verify
+from tflower.flow.graphs import IS_STATEFUL, graphs_in, has_unfetched_effects
+from tflower.flow.ref_reads import read_refs_again
 from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
@@ -30,7 +33,6 @@ from tflower.importers.nodes import Body, Node, Tensor, named_location
 from tflower.importers.operations import OpBuilder
 from tflower.importers.ordering import NEXT_ITERATIONS, Edges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
-from tflower.importers.snapshots import with_fresh_reads
 
 ENTRY = "main"
 
@@ -49,6 +51,8 @@ def build_module(
             builder.symbol(name, {})
         module = ModuleOp(builder.functions(entry), {"tf.versions": _versions(versions)})
     verify(module)
+    for graph in graphs_in(module):
+        read_refs_again(graph)
     return module
 
 
@@ -90,6 +94,8 @@ class _ModuleBuilder:
         main.attributes["tf.entry_function"] = from_python(
             {role: ",".join(names) for role, names in ends.items()}
         )
+        if entry.keeps_effects and has_unfetched_effects(ir.children(main)[0]):
+            main.attributes[IS_STATEFUL] = UnitAttr()
         built: list[Operation] = [main]
         while self._pending:
             symbol, name, bindings = self._pending.popleft()
@@ -132,7 +138,7 @@ class _ModuleBuilder:
         fed: dict[Tensor, SSAValue] = {}
         for argument, value in zip(body.arguments, block.args, strict=True):
             fed[argument.tensor], value.location = value, named_location(argument.name)
-        nodes = with_fresh_reads(ordered_nodes(body, self._library), body, self._library)
+        nodes = ordered_nodes(body, self._library)
         inner = _GraphBuilder(body, fed, self._ops)
         inner.add(nodes)
         outputs = [inner.value(tensor, None) for _, tensor in body.outputs]

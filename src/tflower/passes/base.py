@@ -17,6 +17,7 @@ from tflower.dialect import ir
 from tflower.dialect.context import TFContext
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.flow.gradient_marks import unify_gradient_marks
+from tflower.passes.graph_meaning import run_keeping_graphs
 
 if TYPE_CHECKING:
     from xdsl.context import Context
@@ -30,6 +31,8 @@ class Pass(ModulePass):
     """Whether it does all of its work through `run_pass`."""
     is_instrumented: ClassVar[bool] = True
     """False for one that only stands around another pass, so that instruments see just that."""
+    keeps_graph_edges: ClassVar[bool] = False
+    """Whether it is sure to drop no operand of an op in an island, so that none is looked for."""
 
     @abstractmethod
     def run(self, module: ModuleOp) -> None:
@@ -38,7 +41,7 @@ class Pass(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         with ir.bulk_work():
             unify_gradient_marks(op)
-            self.run(op)
+            run_pass(self, op)
 
 
 Instrument = Callable[[ModulePass, ModuleOp, Callable[[], None]], None]
@@ -81,7 +84,8 @@ def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
 
             raise blame(method, error) from error
 
-    step: Callable[[], None] = run
+    flags = (pass_.is_pipeline, pass_.keeps_graph_edges) if isinstance(pass_, Pass) else ()
+    step: Callable[[], None] = partial(run_keeping_graphs, run, module, *flags)
     if getattr(pass_, "is_instrumented", True):
         for instrument in _instruments.get():
             step = partial(instrument, pass_, module, step)

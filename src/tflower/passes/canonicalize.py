@@ -13,7 +13,6 @@ from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
 from tflower.passes.flow_edits import EDITS
-from tflower.passes.greedy import has_tf1_control_flow
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rules import folds
@@ -56,7 +55,7 @@ def canonicalize(module: ModuleOp, exact: bool = False, disabled: Collection[str
     off = {found for name in disabled for found in _rules_named(name)}
     rules = RuleSet(rule for rule in RULES if (rule.exact or not exact) and rule not in off)
     driver = Driver(rules, edits=EDITS, follow_integers=True, inherit=_device_and_marks)
-    return driver.run(f for f in functions(module) if not has_tf1_control_flow(f)).changed
+    return driver.run(functions(module)).changed
 
 
 @dataclass(frozen=True)

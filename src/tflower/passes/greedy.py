@@ -7,19 +7,9 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from tflower.dialect import ir
 from tflower.rewrite.driver import Driver, Outcome
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import folds
-
-_TF1_BRANCHES = frozenset(
-    {"tf_executor.Switch", "tf_executor._SwitchN", "tf_executor.Enter", "tf_executor.Merge"}
-)
-
-
-def has_tf1_control_flow(function: Operation) -> bool:
-    """There an operand also says whether, and in which frame, an op runs, so none may be lost."""
-    return any(op.name in _TF1_BRANCHES for op in ir.walk(function))
 
 
 def rewrite_functions(

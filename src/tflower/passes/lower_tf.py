@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.dialect.errors import diagnose, warn
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
-from tflower.passes.greedy import has_tf1_control_flow, rewrite_functions
+from tflower.passes.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.canonical.upgrades import add_to_v2
 from tflower.rules.lower_tf import (
@@ -41,14 +40,8 @@ class LowerTF(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        roots = []
-        for function in functions(module):
-            if has_tf1_control_flow(function):
-                remedy = "run -tf-raise-v1-control-flow first"
-                warn(diagnose(function, f"has TF1 control flow, so it stays; {remedy}", "warning"))
-            else:
-                roots.append(function)
-        rewrite_functions(roots, RULES, self.exact, {"unique_indices": self.unique_indices})
+        settings = {"unique_indices": self.unique_indices}
+        rewrite_functions(functions(module), RULES, self.exact, settings)
 
 
 @dataclass(frozen=True)

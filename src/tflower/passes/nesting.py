@@ -38,6 +38,7 @@ _SKIP_NESTED_MODULES = frozenset(
 
 @dataclass(frozen=True)
 class _Nested(Pass):
+    keeps_graph_edges = True  # the inner pass sees to them
     inner: ModulePass
 
     @property

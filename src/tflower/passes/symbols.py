@@ -21,6 +21,7 @@ class SymbolDce(Pass):
     """Delete the private functions that no public one reaches."""
 
     name = "symbol-dce"
+    keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
         for scope in reversed(modules(module)):

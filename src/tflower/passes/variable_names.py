@@ -20,16 +20,21 @@ class NameVariables(Pass):
     """Give each variable that has no shared_name its node's name, or else variable_N."""
 
     name = "tf-name-variables"
+    keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
         ops = [op for op in ir.walk(module) if op.name in VARIABLE_OPS]
-        taken = set(outside_names(ops).values())
+        outside = outside_names(ops)
+        taken = set(outside.values())
         fresh = (new for i in itertools.count() if (new := f"variable_{i}") not in taken)
-        for op in (op for op in ops if not attr_value(op, "shared_name")):
-            name = node_name(op.location)
+        for op in ops:
+            name = attr_value(op, "shared_name") or node_name(op.location)
             if name is None:
                 name = next(fresh)
                 remedy = "set shared_name, or print the program with its locations"
                 warn(diagnose(op, f"has no name, and is now '{name}'; {remedy}", "warning"))
             attrs = op.properties if op.properties else op.attributes
+            # With its container in its name, it keeps its key when a namesake is deleted.
+            if outside.get(op, name) != name:
+                name, attrs["container"] = outside[op], StringAttr("")
             attrs["shared_name"] = StringAttr(name)

@@ -100,9 +100,9 @@ func.func @wrappers_around_nothing(%x: tensor<f32>) -> (tensor<f32>, tensor<f32>
   return %c#0, %c#1 : tensor<f32>, tensor<f32>
 }
 
-// As constants, both sizes would reach the Merge.
+// Without their control edges, both constants would reach the Merge.
 // CHECK-LABEL: @switch_keeps_its_users(
-// CHECK-COUNT-2: "tf.Size"
+// CHECK-COUNT-2: tf_executor.island(%control_{{[0-9]+}}) wraps "tf.Const"
 func.func @switch_keeps_its_users(%x: tensor<2xf32>, %p: tensor<i1>) -> tensor<i32> {
   %g = tf_executor.graph {
     %no, %yes, %c0 = tf_executor.Switch %x, %p : tensor<2xf32>

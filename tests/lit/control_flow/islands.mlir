@@ -13,6 +13,7 @@
 // LEAVE-NEXT: return %0
 // PRUNE: tf_executor.graph
 // PRUNE-NEXT: "tf.Abs"
+// PRUNE-NEXT: "tf.AssignVariableOp"
 // PRUNE-NEXT: "tf.Neg"
 // PRUNE-NEXT: tf_executor.fetch
 func.func @unfetched(%x: tensor<f32>, %v: tensor<!tf_type.resource<tensor<f32>>>) -> tensor<f32> {

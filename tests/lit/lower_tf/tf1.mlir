@@ -1,8 +1,9 @@
 // RUN: tflower-opt %s -tf-lower-tf -verify-diagnostics | FileCheck %s
 
-// As a constant, the zeros would be live on both sides of the Switch.
-// CHECK: "tf.ZerosLike"
-// expected-warning @+1 {{has TF1 control flow}}
+// As a constant, the zeros need an edge that ties them to their side of the Switch.
+// CHECK: %[[NO:.*]], %{{.*}}, %{{.*}} = tf_executor.Switch
+// CHECK-NEXT: %{{.*}}, %[[TIE:.*]] = tf_executor.island wraps "tf.Identity"(%[[NO]])
+// CHECK-NEXT: tf_executor.island(%[[TIE]]) wraps "tf.Const"
 func.func @main(%x: tensor<2xf32>, %p: tensor<i1>) -> tensor<2xf32> {
   %result = tf_executor.graph {
     %no, %yes, %c0 = tf_executor.Switch %x, %p : tensor<2xf32>

@@ -13,7 +13,7 @@ from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.executor import CONTROL, IslandOp, YieldOp, control_operands, data_operands
 from tflower.dialect.functions import terminator_of
 from tflower.flow.casts import cast_before
-from tflower.flow.graphs import used_values
+from tflower.flow.graphs import has_effect, running_nodes, used_values
 from tflower.flow.inlining import splice
 from tflower.passes.executor.liveness import Liveness
 
@@ -34,9 +34,11 @@ def coarsen(graph: Operation) -> None:
         warning = diagnose(graph, "is left as it is: it is unclear when its nodes run", "warning")
         notes = tuple(replace(cause, severity="note") for cause in error.diagnostics)
         return warn(replace(warning, notes=notes))
+    idle = _idle_nodes(graph)
     liveness.visit(_gather_fetched(terminator_of(block), liveness))
     nodes = ir.ops_in(block)[:-1]
     kinds = _kinds(nodes, liveness)
+    kinds |= {node: (kinds[node], "idle") for node in idle if node in kinds}
     groups = {node: _Group(deque([node]), i, kinds.get(node)) for i, node in enumerate(nodes)}
     producers: dict[Operation, list[Operation]] = defaultdict(list)
     users: dict[Operation, list[Operation]] = defaultdict(list)
@@ -50,6 +52,12 @@ def coarsen(graph: Operation) -> None:
     for group in dict.fromkeys(groups.values()):
         if len(group.members) > 1:
             _merge(list(group.members), nodes[group.position])
+
+
+def _idle_nodes(graph: Operation) -> set[Operation]:
+    """Where a node with an effect does not run, no node that does not may join one that does."""
+    idle = set(ir.ops_in(graph.regions[0].block)[:-1]).difference(running_nodes(graph))
+    return idle if any(map(has_effect, idle)) else set()
 
 
 def _add_island(
@@ -134,7 +142,11 @@ def _merge(islands: Sequence[Operation], place: Operation) -> None:
         values = splice(island.regions[0].block, end)
         for result, given in zip(island.results[:-1], values, strict=True):
             value = cast_before(end, given, result.type)
-            if uses := [use for use in ir.uses(result) if use[0] not in inside]:
+            uses = [use for use in ir.uses(result) if use[0] not in inside]
+            # To yield a value of another node may be all that makes the island wait for that.
+            source = ir.producer(value)
+            is_edge = source is not None and source.parent is target.parent and source not in inside
+            if uses or (is_edge and not ir.uses(value)):
                 yielded.append(value)
                 outside_uses.append(uses)
             ir.replace_uses(result, value)

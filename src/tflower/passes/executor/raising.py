@@ -14,7 +14,7 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import TFOp, attr_value, make_op
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.flow.casts import cast_in
-from tflower.flow.graphs import has_effect, needed_nodes
+from tflower.flow.graphs import has_effect, running_nodes
 from tflower.flow.inlining import replace_with_block
 from tflower.passes.executor.conditionals import Conditional, Conditionals, make_constant
 from tflower.passes.executor.frames import steps_of
@@ -26,8 +26,8 @@ _BOOL, _INDEX = Spec("i1"), Spec("i32")
 
 
 def raise_graph(graph: Operation) -> None:
-    """Replace a graph with what it does. Nodes that are neither fetched nor have an effect go."""
-    liveness = Liveness(needed_nodes(graph, has_effect))
+    """Replace a graph with what it does. Nodes that do not run go."""
+    liveness = Liveness(running_nodes(graph))
     fetch = terminator_of(graph.regions[0].block)
     if liveness.straddlers:
         raise refusal(liveness.straddlers[0], "its inputs lie in different frames")

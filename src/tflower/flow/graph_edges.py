@@ -1,0 +1,66 @@
+"""Keeps the edges of a graph that a rewrite inside an island would drop with an unused operand.
+
+An operand from another node does more than bring a value: the island waits for that node, makes
+it run, and is dead if the value is. A control edge does the same.
+"""
+
+from __future__ import annotations
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import executor, ir
+from tflower.dialect.effects import is_pure
+from tflower.dialect.ops import make_op
+from tflower.flow.graphs import insert_island, token_of
+
+
+class Edges:
+    """The edges into the islands of a graph, as they are now."""
+
+    def __init__(self, graph: Operation) -> None:
+        self._graph = graph
+        self._inputs = {node: _inputs(node) for node in ir.children(graph) if node.regions}
+
+    def restore(self) -> None:
+        """Add a control edge for each edge that is gone, unless only its value mattered."""
+        if self._graph.parent is None:
+            return
+        matter: set[Operation | None] = set()
+        for node in ir.children(self._graph):
+            inputs = _inputs(node)
+            if inputs != self._inputs.get(node, inputs):
+                for value in self._inputs[node]:
+                    if ir.producer(value) in matter and not _waits_for(node, value):
+                        node.operands = [*ir.operands(node), _token_for(value, node)]
+                inputs = _inputs(node)
+            if not _is_pure_island(node) or not matter.isdisjoint(map(ir.producer, inputs)):
+                matter.add(node)
+
+
+def _inputs(node: Operation) -> list[SSAValue]:
+    """With the values that are made inside the node, which are quicker left in."""
+    return [value for op in (node, *ir.walk(node)) for value in ir.operands(op)]
+
+
+def _is_pure_island(node: Operation) -> bool:
+    return bool(node.regions) and all(map(is_pure, ir.children(node)[:-1]))
+
+
+def _is_switch(node: Operation | None) -> bool:
+    return isinstance(node, executor.SwitchOp | executor.SwitchNOp)
+
+
+def _waits_for(node: Operation, value: SSAValue) -> bool:
+    """Directly, or through one island."""
+    source, inputs = ir.producer(value), _inputs(node)
+    nearest = {other for other in map(ir.producer, inputs) if isinstance(other, executor.IslandOp)}
+    inputs += [given for other in nearest for given in _inputs(other)]
+    return value in inputs if _is_switch(source) else source in map(ir.producer, inputs)
+
+
+def _token_for(value: SSAValue, user: Operation) -> SSAValue:
+    source = ir.producer(value)
+    assert source is not None
+    if _is_switch(source):  # its own token is live whichever side is taken
+        source = insert_island(user, make_op("Identity", [value], [value.type], source.location))
+    return token_of(source)

@@ -1,0 +1,55 @@
+"""Lets a pass treat the ops in a graph as plain code, and keeps what the graph means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Operation
+
+from tflower.flow.graphs import IS_STATEFUL, graphs_in, has_unfetched_effects, is_session
+
+_graphless: ContextVar[list[Operation] | None] = ContextVar("graphless", default=None)
+"""The modules that the running pipeline found to have no graph. No pass makes one."""
+
+
+def run_keeping_graphs(
+    run: Callable[[], None], module: Operation, is_pipeline: bool = False, keeps_edges: bool = False
+) -> None:
+    graphless = _graphless.get()
+    if is_pipeline:
+        token = _graphless.set([] if graphless is None else graphless)
+        try:
+            return run()
+        finally:
+            _graphless.reset(token)
+    if graphless and module in graphless:
+        return run()
+    if graphs := graphs_in(module):
+        return _run_on_graphs(run, module, graphs, keeps_edges)
+    if graphless is not None:
+        graphless.append(module)
+    return run()
+
+
+def _run_on_graphs(
+    run: Callable[[], None], module: Operation, graphs: list[Operation], keeps_edges: bool
+) -> None:
+    from tflower.flow.graph_edges import Edges
+    from tflower.flow.ref_reads import read_refs_again
+
+    for graph in graphs:
+        read_refs_again(graph)
+    if keeps_edges:
+        return run()
+    edges = list(map(Edges, graphs))
+    sessions = {graph.parent_op() for graph in graphs if is_session(graph)}
+    run()
+    for edges_of_graph in edges:
+        edges_of_graph.restore()
+    # A callee's graph may have become the whole body of an entry function.
+    for graph in filter(is_session, graphs_in(module)):
+        function = graph.parent_op()
+        if function is not None and function not in sessions and has_unfetched_effects(graph):
+            function.attributes[IS_STATEFUL] = UnitAttr()
