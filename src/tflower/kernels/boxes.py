@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tflower.kernels.checks import as_shape, require, require_in_range, require_rank, require_shape
+from tflower.kernels.precision import round_half_away
+from tflower.kernels.resizing import interpolate
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -32,6 +34,7 @@ class _Crops:
         images: Array,
         size: tuple[int, ...],
         method: str,
+        divides_first: bool = False,
     ) -> None:
         require(len(shape) == 4 and all(shape[1:3]), "the image must have rank 4 and some pixels")
         require(len(size) == 2 and all(size), "the crop must have a positive height and width")
@@ -47,7 +50,8 @@ class _Crops:
             start, stop = boxes[:, axis, None], boxes[:, axis + 2, None]
             points = (start + stop) / 2 * last
             if count > 1:
-                step = (stop - start) * last / (count - 1)
+                span, gaps = stop - start, np.float32(count - 1)
+                step = span * (last / gaps) if divides_first else span * last / gaps
                 points = start * last + np.arange(count, dtype=np.float32) * step
             points = np.expand_dims(points, 2 - axis)
             inside = (points >= 0) & (points <= last)
@@ -61,7 +65,7 @@ class _Crops:
 
 def _neighbours(points: Array, method: str) -> list[_Tap]:
     if method == "nearest":
-        return [_Tap((points + 0.5).astype(int), np.ones_like(points), 0)]
+        return [_Tap(round_half_away(points).astype(int), np.ones_like(points), 0)]
     fraction = points % 1
     return [
         _Tap(points.astype(int), 1 - fraction, -1),
@@ -74,9 +78,12 @@ def crop_and_resize(
     x: Array, boxes: Array, images: Array, size: Array, *, method: str, extrapolation_value: float
 ) -> Array:
     crops = _Crops(x.shape, boxes, images, as_shape(size, "crop_size"), method)
-    y = np.zeros(crops.shape, np.float32)
-    for pixel, row, column in crops.corners():
-        y += x[pixel].astype(np.float32) * (row.weight * column.weight)[..., None]
+    require(np.isfinite(boxes).all(), "the boxes must be finite")
+    y, *others = (x[pixel].astype(np.float32) for pixel, _, _ in crops.corners())
+    if others:
+        down, across = (taps[1].weight[..., None] for taps in crops.taps)
+        upper = interpolate(y, others[0], across)
+        y = interpolate(upper, interpolate(others[1], others[2], across), down)
     return np.where(crops.inside[..., None], y, np.float32(extrapolation_value))
 
 
@@ -95,7 +102,8 @@ def image_gradient(
 
 @kernel("CropAndResizeGradBoxes")
 def box_gradient(dy: Array, x: Array, boxes: Array, images: Array, *, method: str) -> Array:
-    crops = _Crops(x.shape, boxes, images, dy.shape[1:3], method)
+    """TensorFlow rounds the points otherwise than in the crop, and so may take other pixels."""
+    crops = _Crops(x.shape, boxes, images, dy.shape[1:3], method, divides_first=True)
     require_shape(dy, crops.shape, "grads")
     by_position = np.zeros((2, *crops.shape[:3]))
     for pixel, row, column in crops.corners():

@@ -11,6 +11,7 @@ import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
 from tflower.kernels.philox import philox
+from tflower.kernels.precision import finite_range
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
@@ -80,8 +81,18 @@ def _fractional_pool(op_name: str, reduce: Callable[..., Any]) -> None:
         return y, rows, columns
 
 
-_fractional_pool("FractionalAvgPool", np.mean)
-_fractional_pool("FractionalMaxPool", np.max)
+def _mean(x: Array, axis: tuple[int, int]) -> Any:
+    """The sum of integers wraps."""
+    return x.sum(axis, x.dtype) / (x.shape[1] * x.shape[2])
+
+
+def _maximum(x: Array, axis: tuple[int, int]) -> Any:
+    """It ignores NaN, and starts from the lowest finite number."""
+    return np.fmax.reduce(x, axis, initial=finite_range(x.dtype)[0])
+
+
+_fractional_pool("FractionalAvgPool", _mean)
+_fractional_pool("FractionalMaxPool", _maximum)
 
 
 def _blank_gradient(shape: tuple[int, ...], dy: Array, rows: Array, columns: Array) -> Array:
@@ -109,6 +120,7 @@ def fractional_max_pool_grad(
 ) -> Array:
     require_shape(y, dy.shape, "orig_output")
     dx = _blank_gradient(x.shape, dy, rows, columns)
+    x = np.fmax(x, finite_range(x.dtype)[0])
     batch, channel = np.indices((x.shape[0], x.shape[3]), sparse=True)
     for place, cell in _cells(rows, columns, overlapping):
         size, height, width, depth = x[cell].shape

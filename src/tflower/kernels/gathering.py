@@ -70,8 +70,13 @@ def gather_nd(params: Array, indices: Array, *, bad_indices_policy: str = "") ->
     return picked.reshape(indices.shape[:-1] + table.shape[1:])
 
 
-def scatter_rows(target: Array, rows: Array, updates: Array, combine: np.ufunc | None) -> Array:
-    """A copy of `target` with `updates` combined into its rows in order; None overwrites."""
+def scatter_rows(
+    target: Array, rows: Array, updates: Array, combine: np.ufunc | None, keeps_nan: bool = False
+) -> Array:
+    """A copy of `target` with `updates` combined into its rows in order; None overwrites.
+
+    Unless it `keeps_nan`, a maximum or minimum ignores an update that is NaN.
+    """
     require_min_rank(target, 1, "the target")
     require_in_range(rows, len(target))
     if updates.ndim:
@@ -83,6 +88,8 @@ def scatter_rows(target: Array, rows: Array, updates: Array, combine: np.ufunc |
         written, from_end = np.unique(rows[::-1], return_index=True)
         result[written] = updates[::-1][from_end]
     else:
+        if combine in (np.maximum, np.minimum) and not keeps_nan:
+            updates = np.where(updates == updates, updates, target[rows])
         combine.at(result, rows, updates)
     return result
 

@@ -37,6 +37,12 @@ def widened(function: Callable[..., Any]) -> Callable[..., Any]:
     return rounded
 
 
+def round_half_away(x: Array) -> Array:
+    """Ties go away from zero, as in C's `round`."""
+    whole = np.trunc(x)
+    return np.where(np.abs(x - whole) >= 0.5, whole + np.sign(x), whole)
+
+
 def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The lowest and the highest finite value."""
     if dtype.kind in "iu":

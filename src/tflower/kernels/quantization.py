@@ -13,6 +13,7 @@ from tflower.kernels.checks import (
     require_same_shapes,
     require_shape,
 )
+from tflower.kernels.precision import round_half_away
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
@@ -47,7 +48,7 @@ def quantize_and_dequantize(
         low, high = _spread(low, x, axis), _spread(high, x, axis)
         require((low <= high).all(), "input_min exceeds input_max")
     elif x.size:
-        low, high = x.min(others, keepdims=True), x.max(others, keepdims=True)
+        low, high = (pick.reduce(x, others, keepdims=True) for pick in (np.fmin, np.fmax))
     top = 2 ** (num_bits - signed_input) - 1
     least, most = np.array([-top - 1 + narrow_range if signed_input else 0, top]).astype(x.dtype)
     # The end of the range that allows the smaller scale sets it; the other end moves to fit.
@@ -117,6 +118,8 @@ class _Levels(NamedTuple):
     high: Array
     step: Array
     per_unit: Array
+    below_zero: Array
+    """How many levels are negative."""
 
 
 def _nudged(low: Any, high: Any, num_bits: int, narrow_range: bool) -> _Levels:
@@ -124,13 +127,16 @@ def _nudged(low: Any, high: Any, num_bits: int, narrow_range: bool) -> _Levels:
     require(2 <= num_bits <= 16, "num_bits must be in [2, 16]")
     least, most = int(narrow_range), 2**num_bits - 1
     step = (high - low) / (most - least)
-    zero = np.floor(np.clip(least - low / step, least, most) + 0.5)
-    return _Levels((least - zero) * step, (most - zero) * step, step, (most - least) / (high - low))
+    zero = round_half_away(np.clip(least - low / step, least, most))
+    per_unit = (most - least) / (high - low)
+    return _Levels((least - zero) * step, (most - zero) * step, step, per_unit, zero - least)
 
 
-def _fake_quant(x: Array, levels: _Levels) -> Any:
-    shifted = np.clip(x, levels.low, levels.high) - levels.low
-    return np.floor(shifted * levels.per_unit + 0.5) * levels.step + levels.low
+def _fake_quant(x: Array, levels: _Levels, divides: bool = False) -> Any:
+    """The order of these steps decides where a value next to a tie goes."""
+    shifted = np.maximum(np.minimum(x, levels.high), levels.low) - levels.low
+    scaled = shifted / levels.step if divides else shifted * levels.per_unit
+    return np.floor(scaled - levels.below_zero + 0.5) * levels.step
 
 
 def _levels_from_attrs(low: float, high: float, num_bits: int, narrow_range: bool) -> _Levels:
@@ -162,8 +168,8 @@ def _fake_quant_vars(op_name: str, range_rank: int) -> None:
 
     @kernel(op_name)
     def forward(x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool) -> Array:
-        blank = unset(x, low, high)
-        return np.where(blank, 0, _fake_quant(x, _nudged(low, high, num_bits, narrow_range)))
+        blank, levels = unset(x, low, high), _nudged(low, high, num_bits, narrow_range)
+        return np.where(blank, 0, _fake_quant(x, levels, divides=range_rank == 0))
 
     @kernel(f"{op_name}Gradient")
     def gradient(

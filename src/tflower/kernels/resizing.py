@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tflower.kernels.checks import as_shape, require, require_rank, require_shape
+from tflower.kernels.precision import round_half_away
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
@@ -17,6 +18,12 @@ class _Taps(NamedTuple):
 
     sources: Array
     weights: Array
+    skips_zeros: bool = False
+    """Whether a tap without weight is left out, so that it spreads no NaN."""
+
+    def weigh(self, values: Array) -> Array:
+        products = values * self.weights
+        return np.where(self.skips_zeros & (self.weights == 0), 0, products)
 
 
 _Method: TypeAlias = Callable[[int, int, int], _Taps]
@@ -36,9 +43,9 @@ def _wanted_size(size: Array) -> tuple[int, ...]:
 
 def _resample(image: Array, size: Array, method: _Method) -> Array:
     for axis, sizes in enumerate(zip(_image_size(image), _wanted_size(size), strict=True)):
-        sources, weights = method(axis, *sizes)
-        picked = np.moveaxis(image, axis + 1, -1)[..., sources]
-        image = np.moveaxis(np.where(weights == 0, 0, picked * weights).sum(-1), -1, axis + 1)
+        taps = method(axis, *sizes)
+        picked = np.moveaxis(image, axis + 1, -1)[..., taps.sources]
+        image = np.moveaxis(taps.weigh(picked).sum(-1), -1, axis + 1)
     return image
 
 
@@ -50,10 +57,10 @@ def _original_size(dy: Array, image: Array) -> tuple[int, ...]:
 
 def _resample_transposed(dy: Array, size: tuple[int, ...], method: _Method) -> Array:
     for axis, sizes in enumerate(zip(size, _image_size(dy), strict=True)):
-        sources, weights = method(axis, *sizes)
-        shares = np.moveaxis(dy, axis + 1, -1)[..., None] * weights
+        taps = method(axis, *sizes)
+        shares = taps.weigh(np.moveaxis(dy, axis + 1, -1)[..., None])
         dx = np.zeros((*shares.shape[:3], sizes[0]), shares.dtype)
-        np.add.at(dx.T, sources.T, shares.T)
+        np.add.at(dx.T, taps.sources.T, shares.T)
         dy = np.moveaxis(dx, -1, axis + 1)
     return dy
 
@@ -75,12 +82,14 @@ class _Grid(NamedTuple):
         return whole.astype(int), fraction
 
     def nearest(self, _axis: int, old: int, new: int) -> _Taps:
-        sources = (self._positions(old, new) + self.align_corners / 2).astype(int)
-        return _Taps(np.minimum(sources, old - 1), np.ones((new, 1), np.int8))
+        positions = self._positions(old, new)
+        sources = round_half_away(positions) if self.align_corners else positions
+        return _Taps(np.minimum(sources.astype(int), old - 1), np.ones((new, 1), np.int8))
 
     def bilinear(self, _axis: int, old: int, new: int) -> _Taps:
         whole, fraction = self._split_positions(old, new)
-        return _Taps(np.clip(whole + np.arange(2), 0, old - 1), np.hstack([1 - fraction, fraction]))
+        sources = np.clip(np.hstack([whole, whole + (fraction > 0)]), 0, old - 1)
+        return _Taps(sources, np.hstack([1 - fraction, fraction]))
 
     def bicubic(self, _axis: int, old: int, new: int) -> _Taps:
         whole, fraction = self._split_positions(old, new)
@@ -99,20 +108,39 @@ def _cubic(x: Array, a: float) -> Array:
     return np.select([x < 1, x < 2], [near, far])
 
 
-def _interpolation(op_name: str, method: Callable[[_Grid], _Method]) -> None:
-    @kernel(op_name)
-    def resize(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-        grid = _Grid(align_corners, half_pixel_centers)
-        return _resample(x.astype(np.float32), size, method(grid)).astype(np.float32)
+def interpolate(first: Array, second: Array, fraction: Array) -> Any:
+    """Unlike a weighted sum, this gives a flat region its own value to the last bit."""
+    return first + (second - first) * fraction
 
-    @kernel(f"{op_name}Grad")
+
+@kernel("ResizeBilinear")
+def bilinear(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    grid, old, new = _Grid(align_corners, half_pixel_centers), _image_size(x), _wanted_size(size)
+    down, across = (grid.bilinear(axis, old[axis], new[axis]) for axis in (0, 1))
+    x = x.astype(np.float32)
+    if old == new:
+        return x
+    left, right = (x[:, :, columns] for columns in across.sources.T)
+    x = interpolate(left, right, across.weights[:, 1, None])
+    top, bottom = (x[:, rows] for rows in down.sources.T)
+    return np.asarray(interpolate(top, bottom, down.weights[:, 1, None, None]))
+
+
+@kernel("ResizeBicubic")
+def bicubic(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
+    method = _Grid(align_corners, half_pixel_centers).bicubic
+    return _resample(x.astype(np.float32), size, method).astype(np.float32)
+
+
+def _gradient(op_name: str, method: Callable[[_Grid], _Method]) -> None:
+    @kernel(op_name)
     def gradient(dy: Array, x: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
         grid = _Grid(align_corners, half_pixel_centers)
         return _resample_transposed(dy, _original_size(dy, x), method(grid)).astype(x.dtype)
 
 
-_interpolation("ResizeBilinear", lambda grid: grid.bilinear)
-_interpolation("ResizeBicubic", lambda grid: grid.bicubic)
+_gradient("ResizeBilinearGrad", lambda grid: grid.bilinear)
+_gradient("ResizeBicubicGrad", lambda grid: grid.bicubic)
 
 
 @kernel("ResizeNearestNeighbor")
@@ -164,10 +192,13 @@ def _filtered(scale: Array, translation: Array, kernel_type: str, antialias: boo
         ]
         first = np.clip(np.ceil(centres - radius * stretch - 0.5), 0, old - 1).astype(int)
         sources = first + np.arange(min(int(2 * radius * stretch) + 2, old))
-        weights = weight(np.abs(sources.astype(np.float32) + 0.5 - centres) / stretch)
+        weights = weight(
+            np.abs(sources.astype(np.float32) + 0.5 - centres) * np.float32(1 / stretch)
+        )
         weights = weights * ((sources < old) & (centres >= 0) & (centres <= old))
         totals = weights.sum(1, keepdims=True)
-        return _Taps(np.minimum(sources, old - 1), np.where(totals == 0, 0, weights / totals))
+        weights = np.where(totals == 0, 0, weights / totals)
+        return _Taps(np.minimum(sources, old - 1), weights, skips_zeros=True)
 
     return taps
 

@@ -25,7 +25,7 @@ def _combined(combine: np.ufunc, rows: Array, ids: Array, count: int) -> Array:
     if start is None:
         start = finite_range(rows.dtype)[combine is np.minimum]
     target = np.full((count, *rows.shape[1:]), start, rows.dtype)
-    return scatter_rows(widen(target), ids, widen(rows), combine).astype(rows.dtype)
+    return scatter_rows(widen(target), ids, widen(rows), combine, keeps_nan=True).astype(rows.dtype)
 
 
 def _sizes(rows: Array, ids: Array, count: int) -> Array:
@@ -36,7 +36,7 @@ def _sizes(rows: Array, ids: Array, count: int) -> Array:
 def _extreme(combine: np.ufunc, rows: Array, ids: Array, count: int) -> Array:
     """A maximum or minimum that is 0 for an empty segment."""
     some_row = scatter_rows(np.zeros((count, *rows.shape[1:]), rows.dtype), ids, rows, None)
-    return scatter_rows(some_row, ids, rows, combine)
+    return scatter_rows(some_row, ids, rows, combine, keeps_nan=True)
 
 
 def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:

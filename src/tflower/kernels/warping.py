@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import as_shape, require, require_rank, require_shape
-from tflower.kernels.precision import widen
+from tflower.kernels.precision import round_half_away, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
@@ -63,9 +63,7 @@ def projective_transform(
         return framed[np.arange(count)[:, None, None], y, x]
 
     if interpolation == "NEAREST":
-        found = pixels(
-            *(np.trunc(place + np.copysign(0.5, place, dtype=float)) for place in (y, x))
-        )
+        found = pixels(round_half_away(y), round_half_away(x))
     else:
         top, left = np.floor(y), np.floor(x)
         upper, lower = (

@@ -1,7 +1,30 @@
-from samples.making import rand, rejected, sample
+import numpy as np
+
+from samples.making import array, image_with_nan_and_infinity, rand, rejected, sample
 
 CROPS = [[0.0, 0.0, 1.0, 1.0], [0.9, 0.1, 0.2, 0.7], [-0.3, 0.4, 0.6, 1.3]]
 DETECTIONS = [[0.0, 0, 2, 2], [2, 2, 0, 1], [0, 0, 2, 1.9], [5, 5, 6, 6], [1, 1, 1, 1]]
+ON_EDGES = [[0.0, 0.0, 1.0, 1.0], [1.0, 1.0, 0.0, 0.0], [0.1, 0.3, 1.0, 1.0], [0.7, 0.9, 0.0, 0.0]]
+
+
+def on_edges():
+    """Rounding decides whether the last point lies in the image, and which pixel is nearest."""
+    images = [0] * len(ON_EDGES)
+    for shape, size in (((32, 48), (7, 12)), ((9, 42), (18, 26)), ((56, 51), (7, 25))):
+        x, dy = rand(1, *shape, 1), rand(len(images), *size, 1, low=-0.02, high=0.02)
+        yield sample("CropAndResizeGradBoxes", dy, x, ON_EDGES, images)
+        yield sample("CropAndResizeGradImage", dy, ON_EDGES, images, x.shape, T="f32")
+        for method in ("bilinear", "nearest"):
+            yield sample("CropAndResize", x, ON_EDGES, images, size, method=method)
+    below_half = [[0.49999997, 0.5, 1.0, 1.0]]
+    yield sample("CropAndResize", rand(1, 2, 2, 1), below_half, [0], [2, 2], method="nearest")
+    yield rejected("CropAndResize", rand(1, 2, 2, 1), [[0.0, 0.0, np.inf, 1.0]], [0], [1, 1])
+    yield sample("CropAndResize", image_with_nan_and_infinity(), ON_EDGES, images, [3, 4])
+    # Many of these boxes overlap by just the threshold, and their scores tie.
+    boxes, scores = (array(rand(40, *shape, dtype="ui8") / 10) for shape in ((4,), ()))
+    for overlap in (0.5, 0.25, 1 / 3):
+        limits = 40, overlap, 0.1
+        yield sample("NonMaxSuppressionV4", boxes, scores, *limits, pad_to_max_output_size=True)
 
 
 def samples():
@@ -27,3 +50,4 @@ def samples():
             )
     yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, 2, 1.5, 0.0)
     yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, -1, 0.5, 0.0)
+    yield from on_edges()

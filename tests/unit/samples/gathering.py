@@ -1,6 +1,10 @@
+import numpy as np
+
 from samples.making import ASSORTED, array, rand, rejected, sample
 
 SCATTERS = ("Update", "Add", "Sub", "Min", "Max")
+FAR = 2**30
+NOT_FINITE = [np.nan, np.inf, -np.inf]
 
 
 def gathers():
@@ -22,6 +26,7 @@ def gathers():
     for indices in ([1], [[[1, 2]], [[0, 0]]], rand(2, 0, dtype="i32"), rand(0, 2, dtype="i32")):
         yield sample("GatherNd", x, indices)
     yield sample("GatherNd", x, [[1], [5]], bad_indices_policy="IGNORE")
+    yield sample("GatherNd", x, [[1, FAR], [-FAR, 0], [1, 2]], bad_indices_policy="IGNORE")
     yield rejected("GatherNd", x, [[0, 0, 0, 0]])
 
 
@@ -45,9 +50,23 @@ def scatters():
     yield rejected("SparseToDense", [2, 0], [3], 1.0, 0.0)
 
 
+def skipping_scatters():
+    """What is skipped must not reach the row that its index is clamped to."""
+    for name in SCATTERS:
+        op, attrs = f"TensorScatter{name}", {"bad_indices_policy": "IGNORE"}
+        for indices in ([[0], [-1], [FAR]], [[-FAR], [3], [-1]], [[3], [2], [2]]):
+            yield sample(op, rand(3), indices, [0.5, np.inf, -np.inf], **attrs)
+        yield sample(op, rand(3, 2), [[FAR]], rand(1, 2), **attrs)
+        yield sample(op, rand(3), array([[2**32], [1]], "i64"), rand(2), **attrs)
+        pairs = [[0, 2], [2, 1], [3, 0], [2, 1], [1, -1]]
+        yield sample(op, rand(3, 2, dtype="i32"), pairs, rand(5, dtype="i32"), **attrs)
+        yield sample(op, [1.0, *NOT_FINITE], [[0], [1], [2], [2]], [np.nan, 1.0, np.nan, 2.0])
+
+
 def samples():
     yield from gathers()
     yield from scatters()
+    yield from skipping_scatters()
     yield sample("DynamicPartition", rand(2, 2, 3), [[2, 0], [2, 2]], num_partitions=3)
     yield sample("DynamicPartition", rand(3), 1, num_partitions=2)
     yield rejected("DynamicPartition", rand(2), [0, 2], num_partitions=2)

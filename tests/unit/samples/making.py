@@ -107,6 +107,19 @@ def positive(*shape, dtype="f32"):
     return rand(*shape, dtype=dtype, low=0.25)
 
 
+def with_neighbours(values):
+    """The values in f32, and the two floats next to each. Zero has none, as they are subnormal."""
+    x = array(values)
+    others = x[x != 0]
+    return np.concatenate([x, np.nextafter(others, np.inf), np.nextafter(others, -np.inf)])
+
+
+def image_with_nan_and_infinity():
+    image = rand(1, 6, 6, 1)
+    image[0, 1, 1], image[0, 5, 0] = np.inf, np.nan
+    return image
+
+
 def distinct(*shape, dtype="f32"):
     """Elements without ties, even in half precision if there are at most 256."""
     return array(_random.permutation(math.prod(shape)).reshape(shape) - 100, dtype)

@@ -1,6 +1,6 @@
 from itertools import product
 
-from samples.making import rand, rejected, sample
+from samples.making import image_with_nan_and_infinity, rand, rejected, sample
 
 GRIDS = ({}, {"align_corners": True}, {"half_pixel_centers": True})
 FILTERS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic"
@@ -23,3 +23,14 @@ def samples():
             yield sample("ScaleAndTranslate", x, [8, 3], *motion, **attrs)
             yield sample("ScaleAndTranslateGrad", rand(2, 8, 3, 2), x, *motion, **attrs)
     yield rejected("ScaleAndTranslate", x, [2, 2], [0.0, 1.0], [0.0, 0.0])
+    x = image_with_nan_and_infinity()
+    for op, grid, size in product(("ResizeBilinear", "ResizeBicubic"), GRIDS[::2], (3, 6, 12)):
+        yield sample(op, x, [size, size], **grid)
+        yield sample(f"{op}Grad", x, rand(1, size, size, 1), **grid)
+    # Points on the border between two pixels, and pixels on the border of a box filter.
+    x, dy = rand(1, 35, 41, 1), rand(1, 5, 2, 1)
+    for grid in GRIDS:
+        yield sample("ResizeNearestNeighbor", x, [69, 47], **grid)
+    motion = [5 / 35, 2 / 41], [1.5, 0.0]
+    yield sample("ScaleAndTranslate", x, [5, 2], *motion, kernel_type="box")
+    yield sample("ScaleAndTranslateGrad", dy, x, *motion, kernel_type="box")

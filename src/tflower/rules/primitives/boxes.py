@@ -13,6 +13,7 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.resizing import interpolate
 from tflower.rules.primitives.static import (
     Dims,
     broadcast,
@@ -24,6 +25,7 @@ from tflower.rules.primitives.static import (
     reshape,
     widen,
 )
+from tflower.rules.rounding import round_half_away
 
 
 class _Neighbour(NamedTuple):
@@ -35,33 +37,41 @@ class _Neighbour(NamedTuple):
 class _Samples:
     """The points of each box, in tensors that broadcast to [box, y, x, 1]."""
 
-    def __init__(self, image: Dims, crop: Dims, boxes: Val, images: Val, method: str) -> None:
+    def __init__(
+        self,
+        image: Dims,
+        crop: Dims,
+        boxes: Val,
+        images: Val,
+        method: str,
+        divides_first: bool = False,
+    ) -> None:
         self._shape, self._images = (*crop[:3], 1), reshape(images, [crop[0], 1, 1, 1])
-        self._neighbours: list[list[_Neighbour]] = []
+        self.neighbours: list[list[_Neighbour]] = []
         self.inside = constant(True)
         for axis in (1, 2):
             last, count = image[axis] - 1, crop[axis]
             start, stop = part(boxes, 1, axis - 1, 1), part(boxes, 1, axis + 1, 1)
             if count > 1:
-                points = start * last + count_to(count, "f32") * (
-                    (stop - start) * last / (count - 1)
-                )
+                span, gaps = stop - start, constant(count - 1, "f32")
+                step = span * (last / gaps) if divides_first else span * last / gaps
+                points = start * last + count_to(count, "f32") * step
             else:
                 points = (start + stop) / 2 * last
             points = reshape(points, [crop[0], *(count if i == axis else 1 for i in (1, 2, 3))])
             inside = (points >= 0) & (points <= last)
             self.inside &= inside
-            self._neighbours.append(_around(tf.SelectV2(inside, points, 0), method))
+            self.neighbours.append(_around(tf.SelectV2(inside, points, 0), method))
 
     def corners(self) -> Iterator[tuple[Val, _Neighbour, _Neighbour]]:
-        for row, column in product(*self._neighbours):
+        for row, column in product(*self.neighbours):
             parts = [broadcast(i, self._shape) for i in (self._images, row.source, column.source)]
             yield tf.ConcatV2(parts, 3), row, column
 
 
 def _around(points: Val, method: str) -> list[_Neighbour]:
     if method == "nearest":
-        return [_Neighbour(cast(points + 0.5, "i32"), constant(1.0), 0)]
+        return [_Neighbour(cast(round_half_away(points), "i32"), constant(1.0), 0)]
     below = tf.Floor(points)
     return [
         _Neighbour(cast(below, "i32"), 1 - (points - below), -1),
@@ -74,11 +84,12 @@ def crop_and_resize(
     image: Val, boxes: Val, box_ind: Val, method: str, extrapolation_value: float, result_spec: Spec
 ) -> Val:
     samples = _Samples(dims(image), dims(result_spec), boxes, box_ind, method)
-    terms = [
-        cast(tf.GatherNd(image, pixels), "f32") * (row.weight * column.weight)
-        for pixels, row, column in samples.corners()
-    ]
-    return tf.SelectV2(samples.inside, tf.AddN(terms), extrapolation_value)
+    y, *others = (cast(tf.GatherNd(image, pixels), "f32") for pixels, _, _ in samples.corners())
+    if others:
+        down, across = (pair[1].weight for pair in samples.neighbours)
+        top, bottom = interpolate(y, others[0], across), interpolate(others[1], others[2], across)
+        y = interpolate(top, bottom, down)
+    return tf.SelectV2(samples.inside, y, extrapolation_value)
 
 
 @in_primitives(tf.CropAndResizeGradImage)
@@ -92,7 +103,8 @@ def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_sp
 
 @in_primitives(tf.CropAndResizeGradBoxes)
 def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: str) -> Val:
-    samples = _Samples(dims(image), dims(grads), boxes, box_ind, method)
+    """The kernel rounds the points otherwise than in the crop, and so may take other pixels."""
+    samples = _Samples(dims(image), dims(grads), boxes, box_ind, method, divides_first=True)
     by_row, by_column = [], []
     for pixels, row, column in samples.corners():
         pull = tf.SelectV2(samples.inside, grads * cast(tf.GatherNd(image, pixels), "f32"), 0)
@@ -108,6 +120,12 @@ def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: st
     return tf.Pack([*starts, *stops], axis=1)
 
 
+def _areas(sides: Val) -> Val:
+    """Not by `Prod`, since the rounding of a reduction is left to the backend."""
+    heights, widths = tf.Unpack(sides, num=2, axis=1)
+    return heights * widths
+
+
 @in_primitives(tf.NonMaxSuppressionV4)
 def suppress(
     boxes: Val, scores: Val, most: Val, overlap: Val, floor: Val, /, pad_to_max_output_size: bool
@@ -119,12 +137,12 @@ def suppress(
         return [chosen, found]
     corners = reshape(widen(boxes), [count, 2, 2])
     low, high = tf.Min(corners, 1), tf.Max(corners, 1)
-    areas = tf.Prod(high - low, 1)
+    areas = _areas(high - low)
 
     def take_best(turn: Val, chosen: Val, found: Val, waiting: Val) -> list[Val]:
         best = tf.ArgMax(tf.SelectV2(waiting, scores, float("-inf")), 0, output_type="i32")
         own_low, own_high, own_area = (tf.GatherV2(x, best, 0) for x in (low, high, areas))
-        shared = tf.Prod(tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0), 1)
+        shared = _areas(tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0))
         covered = shared / (own_area + areas - shared) > widen(overlap)
         is_real = tf.Any(waiting, 0)
         return [

@@ -56,7 +56,7 @@ class _Cells:
 
     def maxima(self, values: Val) -> Val:
         lowest = constant(
-            value_range(values.dtype)[0], values.dtype, [self.count, *dims(values)[1:]]
+            value_range(values.dtype, finite=True)[0], values.dtype, [self.count, *dims(values)[1:]]
         )
         ids = tf.ExpandDims(self.ids, 1)
         return tf.TensorScatterMax(lowest, ids, values, bad_indices_policy="IGNORE")
@@ -99,7 +99,7 @@ def fractional_pool(
     if op_name == "FractionalMaxPool":
         pooled = cells.maxima(cells.values(value))
     else:
-        totals = tf.UnsortedSegmentSum(cells.values(_precise(value)), cells.ids, cells.count)
+        totals = tf.UnsortedSegmentSum(cells.values(value), cells.ids, cells.count)
         pooled = totals / cells.sizes(totals.dtype)
     return [_as_image(pooled, result_spec[0]), rows, columns]
 
@@ -118,7 +118,7 @@ def fractional_max_pool_grad(
 ) -> Val:
     cells = _Cells(dims(x), rows, columns, overlapping)
     values, pixels = cells.values(x), reshape(cells.pixels, [*dims(cells.pixels), 1, 1])
-    ties = tf.Equal(values, cells.of_cell(cells.maxima(values))) | tf.NotEqual(values, values)
+    ties = tf.Equal(values, cells.of_cell(cells.maxima(values)))
     candidates = tf.SelectV2(ties, pixels, dims(pixels)[0])
     wins = tf.Equal(
         pixels, cells.of_cell(tf.UnsortedSegmentMin(candidates, cells.ids, cells.count))

@@ -10,8 +10,8 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf import quantization
-from tflower.rules.primitives.static import along, broadcast, dims, in_primitives, known
+from tflower.rules.lower_tf.quantization import Levels, is_unset
+from tflower.rules.primitives.static import along, dims, in_primitives, known
 
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:
@@ -37,7 +37,8 @@ def quantize_and_dequantize(
         low, high = _per_index(low, x, axis), _per_index(high, x, axis)
     else:
         others = [other for other in range(len(dims(x))) if other != axis]
-        low, high = tf.Min(x, others, keep_dims=True), tf.Max(x, others, keep_dims=True)
+        low = tf.Min(tf.SelectV2(tf.IsNan(x), math.inf, x), others, keep_dims=True)
+        high = tf.Max(tf.SelectV2(tf.IsNan(x), -math.inf, x), others, keep_dims=True)
     most = 2 ** (num_bits - signed_input) - 1
     least = narrow_range - most - 1 if signed_input else 0
     # The end of the range that allows the smaller scale sets it; the other end moves to fit.
@@ -75,10 +76,8 @@ def quantize_grad(dy: Val, x: Val, low: Val, high: Val, /, axis: int) -> list[Va
 def fake_quant_per_channel(
     x: Val, low: Val, high: Val, /, num_bits: int, narrow_range: bool
 ) -> Val:
-    (for_one_range,) = quantization.lower_fake_quant_vars
-    ends = broadcast(low, dims(x)), broadcast(high, dims(x))
-    rounded: Val = for_one_range.function(x, *ends, num_bits, narrow_range)
-    return rounded
+    levels = Levels.nudged(low, high, num_bits, narrow_range)
+    return tf.SelectV2(is_unset(low, high), 0, levels.nearest(x))
 
 
 @in_primitives(tf.FakeQuantWithMinMaxArgsGradient)
@@ -91,10 +90,12 @@ def fake_quant_args_grad(dy: Val, x: Val, /, attrs: dict[str, Any]) -> Val:
 def fake_quant_grad(
     dy: Val, x: Val, low: Val, high: Val, /, num_bits: int, narrow_range: bool
 ) -> list[Val]:
-    """A range that has seen no data yet is [0, 0], and lets the whole gradient through."""
-    is_set = tf.NotEqual(low, 0) | tf.NotEqual(high, 0)
-    first, last, *_ = quantization.nudged_range(low, high, num_bits, narrow_range)
-    shares = ~is_set | ((x >= first) & (x <= last)), is_set & (x < first), is_set & (x > last)
+    unset, levels = is_unset(low, high), Levels.nudged(low, high, num_bits, narrow_range)
+    shares = (
+        unset | ((x >= levels.low) & (x <= levels.high)),
+        ~unset & (x < levels.low),
+        ~unset & (x > levels.high),
+    )
     inside, below, above = (dy * cast(flags, dy.dtype) for flags in shares)
     axes = list(range(len(dims(x)) - len(dims(low))))
     return [inside, tf.Sum(below, axes), tf.Sum(above, axes)]

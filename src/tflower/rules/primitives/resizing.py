@@ -16,6 +16,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
+    along,
     dims,
     in_primitives,
     move_axis,
@@ -24,8 +25,8 @@ from tflower.rules.primitives.static import (
     widen,
 )
 
-_Weights = dict[int, float]
-"""What one output pixel takes of each input pixel."""
+_Weights = list[tuple[int, float]]
+"""The input pixels that one output pixel reads, with the weight of each."""
 _Method = Callable[[int, int, int], list[_Weights]]
 """From the axis, its input size and its output size."""
 
@@ -37,8 +38,8 @@ def _keys_cubic(distance: float, a: float) -> float:
 
 
 def _normalized(weights: _Weights) -> _Weights:
-    total = sum(weights.values())
-    return {source: weight / total for source, weight in weights.items() if weight and total}
+    total = sum(weight for _, weight in weights)
+    return [(source, weight / total) for source, weight in weights] if total else []
 
 
 def _interpolation(
@@ -50,20 +51,22 @@ def _interpolation(
     half, ends = np.float32(centred / 2), int(corners and new > 1)
     scale = np.float32(old - ends) / np.float32(new - ends)  # f32 rounding picks the pixels
 
+    def inside(source: int) -> int:
+        return min(max(source, 0), old - 1)
+
     def weights_at(point: np.float32) -> _Weights:
         if "Nearest" in op_name:
-            return {min(int(point + np.float32(corners / 2)), old - 1): 1.0}
+            return [(inside(int(float(point) + corners / 2)), 1.0)]
         whole = math.floor(point - half)
         fraction = float(point - half) - whole
-        taps = {0: 1 - fraction, 1: fraction}
-        if "Bicubic" in op_name:  # TensorFlow looks these up in a table of 1024 steps
-            a, fraction = -0.5 if centred else -0.75, round(fraction * 1024) / 1024
-            near = [i for i in range(-1, 3) if not centred or 0 <= whole + i < old]
-            taps = {i: _keys_cubic(abs(i - fraction), a) for i in near}
-        weights: _Weights = {}
-        for offset, weight in taps.items():
-            source = min(max(whole + offset, 0), old - 1)
-            weights[source] = weights.get(source, 0) + weight
+        if "Bilinear" in op_name:
+            return [(inside(whole), 1 - fraction), (inside(math.ceil(point - half)), fraction)]
+        # TensorFlow looks these up in a table of 1024 steps.
+        a, fraction = -0.5 if centred else -0.75, round(fraction * 1024) / 1024
+        weights = []
+        for offset in range(-1, 3):
+            source, weight = inside(whole + offset), _keys_cubic(abs(offset - fraction), a)
+            weights.append((source, 0.0 if centred and source != whole + offset else weight))
         return _normalized(weights)
 
     return [weights_at((np.float32(pixel) + half) * scale) for pixel in range(new)]
@@ -98,54 +101,81 @@ def _filtered(scale: Val, translation: Val, kernel_type: str, antialias: bool) -
     def method(axis: int, old: int, new: int) -> list[_Weights]:
         step, shift = 1 / scale.array[axis - 1], translation.array[axis - 1]
         stretch = max(step, 1) if antialias else 1
-        rows = []
+        rows, shrink = [], np.float32(1 / stretch)
         for pixel in range(new):
             centre, reach = np.float32(pixel + 0.5) * step - step * shift, radius * stretch + 1
             near = range(max(int(centre - reach), 0), min(int(centre + reach) + 1, old))
-            distances = {i: float(abs(np.float32(i + 0.5) - centre) / stretch) for i in near}
-            weights = {i: weigh(x) for i, x in distances.items() if x < radius}
-            rows.append(_normalized(weights) if 0 <= centre <= old else {})
+            distances = {i: float(abs(np.float32(i + 0.5) - centre) * shrink) for i in near}
+            weights = [(i, weigh(x)) for i, x in distances.items() if x < radius and weigh(x)]
+            rows.append(_normalized(weights) if 0 <= centre <= old else [])
         return rows
 
     return method
 
 
-def _table(rows: list[_Weights]) -> tuple[list[list[int]], list[list[float]]]:
-    """Sources and weights, with weights of 0 to fill each row."""
+def _padded(rows: list[_Weights]) -> list[_Weights]:
     width = max(1, *map(len, rows))
-    sources = [[*row, *[0] * (width - len(row))] for row in rows]
-    return sources, [[*row.values(), *[0.0] * (width - len(row))] for row in rows]
+    return [row + [(0, 0.0)] * (width - len(row)) for row in rows]
 
 
-def _weighted(x: Val, weights: list[list[float]], axis: int) -> Val:
-    """`x` has the two axes of the table from `axis` on. What has no weight does not count."""
-    shape = [len(weights), len(weights[0]), *[1] * (len(dims(x)) - axis - 2)]
-    factors = reshape(constant(weights, x.dtype), shape)
-    return tf.SelectV2(tf.Equal(factors, 0), 0, x * factors)
+def _sources(rows: list[_Weights]) -> list[list[int]]:
+    return [[source for source, _ in row] for row in _padded(rows)]
+
+
+def _weighted(x: Val, rows: list[_Weights], axis: int) -> Val:
+    """`x` has the two axes of the table from `axis` on. The table's padding does not count."""
+    weights = [[weight for _, weight in row] for row in _padded(rows)]
+    width = len(weights[0])
+    shape = [len(rows), width, *[1] * (len(dims(x)) - axis - 2)]
+    products = x * reshape(constant(weights, x.dtype), shape)
+    used = [[tap < len(row) for tap in range(width)] for row in rows]
+    return (
+        products
+        if all(map(all, used))
+        else tf.SelectV2(reshape(constant(used), shape), products, 0)
+    )
 
 
 def _resampled(image: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
-        old, new = tabulated(dims(image)[axis]), tabulated(dims(result)[axis])
-        sources, weights = _table(method(axis, old, new))
-        if all(row == [1] for row in weights):
-            image = tf.GatherV2(image, [row[0] for row in sources], axis)
+        rows = method(axis, tabulated(dims(image)[axis]), tabulated(dims(result)[axis]))
+        if all(len(row) == 1 for row in rows):
+            image = tf.GatherV2(image, [row[0][0] for row in rows], axis)
         else:
-            image = tf.Sum(_weighted(tf.GatherV2(image, sources, axis), weights, axis), axis + 1)
+            picked = tf.GatherV2(image, _sources(rows), axis)
+            image = tf.Sum(_weighted(picked, rows, axis), axis + 1)
     return image
 
 
 def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
     dy = cast(dy, "f64") if result.dtype == "f64" else widen(dy)
     for axis in (1, 2):
-        old, new = tabulated(dims(result)[axis]), tabulated(dims(dy)[axis])
-        sources, weights = _table(method(axis, old, new))
-        shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), weights, 0)
-        dy = move_axis(tf.UnsortedSegmentSum(shares, sources, dims(result)[axis]), 0, axis)
+        old = tabulated(dims(result)[axis])
+        rows = method(axis, old, tabulated(dims(dy)[axis]))
+        shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), rows, 0)
+        dy = move_axis(tf.UnsortedSegmentSum(shares, _sources(rows), old), 0, axis)
     return cast(dy, result.dtype)
 
 
-@in_primitives(tf.ResizeBilinear, tf.ResizeBicubic, tf.ResizeNearestNeighbor)
+def interpolate(low: Val, high: Val, share: Val) -> Val:
+    """In the kernels' order, which keeps a flat region flat: a cast may truncate it later."""
+    return low + (high - low) * share
+
+
+@in_primitives(tf.ResizeBilinear)
+def resize_bilinear(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    x = cast(images, "f32")
+    if dims(x) == dims(result_spec):
+        return x
+    for axis in (2, 1):
+        old, new = tabulated(dims(x)[axis]), tabulated(dims(result_spec)[axis])
+        rows = _interpolation(op_name, attrs, axis, old, new)
+        low, high = (tf.GatherV2(x, [row[tap][0] for row in rows], axis) for tap in (0, 1))
+        x = interpolate(low, high, along(constant([row[1][1] for row in rows]), axis, 4))
+    return x
+
+
+@in_primitives(tf.ResizeBicubic, tf.ResizeNearestNeighbor)
 def resize(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
     method = partial(_interpolation, op_name, attrs)
     return _resampled(cast(images, result_spec.dtype), result_spec, method)

@@ -36,15 +36,6 @@ def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
     return tf.UnsortedSegmentProd(data, segment_ids, dims(result_spec)[0])
 
 
-@in_primitives(tf.SegmentMax, tf.SegmentMin)
-def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
-    """An empty segment gives 0, so each of the others starts from one of its own rows."""
-    rows = tf.ExpandDims(segment_ids, -1)
-    start = tf.TensorScatterUpdate(constant(0, data.dtype, dims(result_spec)), rows, data)
-    combine = tf.TensorScatterMax if op_name == "SegmentMax" else tf.TensorScatterMin
-    return combine(start, rows, data)
-
-
 @in_primitives(
     *(tf.SparseSegmentSum, tf.SparseSegmentSumWithNumSegments),
     *(tf.SparseSegmentMean, tf.SparseSegmentMeanWithNumSegments),

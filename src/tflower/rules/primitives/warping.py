@@ -8,30 +8,31 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import broadcast, dims, in_primitives, part, positions, reshape
+from tflower.rules.rounding import round_half_away
+
+
+def _reflected(place: Val, size: int) -> Val:
+    """Whole periods go first, as in the kernel: another order rounds to other pixels."""
+    period, distance = 2 * size, tf.Abs(place)
+    rest = tf.SelectV2(
+        (distance > period) | (place > 0), distance - tf.Floor(distance / period) * period, distance
+    )
+    before = tf.SelectV2(rest > size, period - rest, rest - 1)
+    after = tf.SelectV2(rest >= size, period - rest - 1, rest)
+    return tf.SelectV2(place < 0, before, after)
 
 
 def _brought_inside(place: Val, size: int, fill_mode: str) -> Val:
     if fill_mode == "CONSTANT":
         return place
-    before = place < 0
     if fill_mode == "REFLECT":
-        turned = tf.SelectV2(before, -1 - place, place)
-        within = turned - tf.Floor(turned / (2 * size)) * (2 * size)
-        mirrored = tf.SelectV2(within >= size, 2 * size - 1 - within, within)
-        place = tf.SelectV2(turned < 0, 0, mirrored)
+        place = _reflected(place, size)
     elif fill_mode == "WRAP" and size > 1:
         # TensorFlow counts the turns in steps of one less than the size.
         turns = tf.Floor(tf.Abs(place) / (size - 1))
         past = tf.SelectV2(place > size - 1, place - turns * size, place)
-        place = tf.SelectV2(before, place + (turns + 1) * size, past)
+        place = tf.SelectV2(place < 0, place + (turns + 1) * size, past)
     return tf.Minimum(tf.Maximum(place, 0), size - 1)
-
-
-def _nearest(place: Val) -> Val:
-    """Halves go away from zero."""
-    below = tf.Floor(place)
-    rest = place - below
-    return below + cast(tf.SelectV2(place < 0, rest > 0.5, rest >= 0.5), "f32")
 
 
 @in_primitives(tf.ImageProjectiveTransformV3)
@@ -64,7 +65,7 @@ def projective_transform(
         return near * cast(first, "f32") + far * cast(second, "f32")
 
     if interpolation == "NEAREST":
-        found = pixels(_nearest(y), _nearest(x))
+        found = pixels(round_half_away(y), round_half_away(x))
     else:
         top, left = tf.Floor(y), tf.Floor(x)
         lines = [blend(x, left, pixels(at, left), pixels(at, left + 1)) for at in (top, top + 1)]

@@ -14,7 +14,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import static_decomposition
+from tflower.rules.primitives.static import dims, static_decomposition
 
 LOWERING_PREFIX = "stablehlo_"
 Combiner = Callable[[Val, Val], Val]
@@ -36,6 +36,18 @@ def hlo(
     spec = Spec(dtype or operands[0].dtype, tuple(shape))
     full_name = name if "." in name else f"stablehlo.{name}"
     return current_emitter().add(full_name, operands, [spec], attrs, regions)[0]
+
+
+def barrier(*values: Val) -> list[Val]:
+    """The same values, of which a backend must not assume anything."""
+    specs = [value.spec for value in values]
+    return current_emitter().add("stablehlo.optimization_barrier", values, specs)
+
+
+def compared(direction: str, x: Val, y: Val) -> Val:
+    """Of two values of one shape. `direction` is StableHLO's name, such as `LT`."""
+    attr = dialect_attr(f"<comparison_direction {direction}>")
+    return hlo("compare", [x, y], dims(x), "i1", comparison_direction=attr)
 
 
 def scalar_region(body: Callable[..., Val], dtypes: Sequence[str]) -> Block:

@@ -11,7 +11,7 @@ from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.elementwise import PARTS
 from tflower.rules.primitives.static import HALVES, broadcast, dims, widened
-from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering
+from tflower.rules.stablehlo.building import compared, hlo, lowering
 
 _UNARY = {
     "Neg": "negate",
@@ -78,8 +78,8 @@ def _ops(names: Iterable[str]) -> list[Callable[..., Any]]:
     return [getattr(tf, name) for name in names]
 
 
-def _on_each(name: str, operands: list[Val], spec: Spec, **attrs: Any) -> Val:
-    return hlo(name, [broadcast(x, dims(spec)) for x in operands], dims(spec), spec.dtype, **attrs)
+def _on_each(name: str, operands: list[Val], spec: Spec) -> Val:
+    return hlo(name, [broadcast(x, dims(spec)) for x in operands], dims(spec), spec.dtype)
 
 
 @lowering(*_ops(_UNARY))
@@ -100,8 +100,8 @@ def binary(x: Val, y: Val, /, op_name: str, result_spec: Spec) -> Val:
 
 @lowering(*_ops(_DIRECTIONS))
 def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
-    direction = dialect_attr(f"<comparison_direction {_DIRECTIONS[op_name]}>")
-    return _on_each("compare", [x, y], result_spec, comparison_direction=direction)
+    shape = dims(result_spec)
+    return compared(_DIRECTIONS[op_name], broadcast(x, shape), broadcast(y, shape))
 
 
 @lowering(tf.SelectV2)

@@ -1,16 +1,24 @@
-"""Gathers, scatters and unsorted segments. A gather clamps a bad index, and a scatter skips it."""
+"""Gathers, scatters and segments. A gather clamps a bad index, and a scatter skips it.
+
+StableHLO specifies the same, but IREE reads and writes outside the tensor. So every index that
+is emitted here is in range, and an update that is to be skipped is made to change nothing.
+"""
 
 from __future__ import annotations
 
 import math
 
-from tflower.dialect.types import Spec
+from xdsl.ir import SSAValue
+
+from tflower.dialect.ops import constant_of
+from tflower.dialect.types import FLOATS, INTEGERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
-from tflower.rewrite.values import Val
+from tflower.rewrite.values import Operand, Val
 from tflower.rules.primitives.static import (
+    Dims,
     axis_in,
     broadcast,
     count_to,
@@ -30,16 +38,56 @@ from tflower.rules.stablehlo.building import (
 )
 
 _COMBINERS = {
-    "Add": "add",
-    "Sum": "add",
-    "Prod": "multiply",
-    "Max": "maximum",
-    "Min": "minimum",
+    "TensorScatterAdd": "add",
+    "TensorScatterSub": "add",
+    "TensorScatterMax": "maximum",
+    "TensorScatterMin": "minimum",
+    "SegmentMax": "maximum",
+    "SegmentMin": "minimum",
+    "UnsortedSegmentSum": "add",
+    "UnsortedSegmentProd": "multiply",
+    "UnsortedSegmentMax": "maximum",
+    "UnsortedSegmentMin": "minimum",
 }
 
 
-def _as_index(indices: Val) -> Val:
-    return indices if indices.dtype in ("i32", "i64") else cast(indices, "i64")
+def _constant_bounds(value: SSAValue) -> tuple[int, int] | None:
+    if (known := constant_of(value)) is None:
+        return None
+    elements = known.stored_elements()
+    return min(elements, default=0), max(elements, default=0)
+
+
+def _as_index(indices: Val, sizes: Dims) -> Val:
+    return indices if indices.dtype == "i32" and max(sizes) < 2**31 else cast(indices, "i64")
+
+
+def _is_known_in_range(indices: Val, sizes: Dims) -> bool:
+    bounds = indices.ask(_constant_bounds)
+    return bounds is not None and bounds[0] >= 0 and bounds[1] < min(sizes)
+
+
+def _clamped(indices: Val, sizes: Dims) -> Val:
+    """With several `sizes`, the last axis of `indices` has a coordinate for each."""
+    if _is_known_in_range(indices, sizes):
+        return _as_index(indices, sizes)
+    indices = _as_index(indices, sizes)
+    if len(sizes) == 1:
+        last = constant(sizes[0] - 1, indices.dtype)
+    else:
+        last = broadcast(constant([size - 1 for size in sizes], indices.dtype), dims(indices))
+    return hlo("clamp", [constant(0, indices.dtype), indices, last], dims(indices))
+
+
+def _in_range(indices: Val, clamped: Val) -> Val:
+    """A flag for each tuple along the last axis."""
+    return tf.All(tf.Equal(cast(indices, clamped.dtype), clamped), -1)
+
+
+def _select_rows(flags: Val, rows: Val, other: Operand) -> Val:
+    """The shape of `rows` starts with that of `flags`."""
+    ones = [1] * (len(dims(rows)) - len(dims(flags)))
+    return tf.SelectV2(reshape(flags, [*dims(flags), *ones]), rows, other)
 
 
 @lowering(tf.GatherV2)
@@ -58,7 +106,7 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
         index_vector_dim=index_rank,
     )
     sizes = array(1 if i < batch or i == along else size for i, size in enumerate(table))
-    operands = [params, _as_index(indices)]
+    operands = [params, _clamped(indices, (table[along],))]
     return hlo("gather", operands, shape, dimension_numbers=numbers, slice_sizes=sizes)
 
 
@@ -77,56 +125,109 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
         start_index_map=range(depth),
         index_vector_dim=len(batch),
     )
-    sizes, indices = array([1] * depth + [*table[depth:]]), _as_index(indices)
-    picked = hlo("gather", [params, indices], shape, dimension_numbers=numbers, slice_sizes=sizes)
+    sizes, clamped = array([1] * depth + [*table[depth:]]), _clamped(indices, table[:depth])
+    picked = hlo("gather", [params, clamped], shape, dimension_numbers=numbers, slice_sizes=sizes)
     if bad_indices_policy != "IGNORE":
         return picked
-    valid = tf.All((indices >= 0) & (indices < table[:depth]), -1)
-    return tf.SelectV2(reshape(valid, batch + [1] * (len(table) - depth)), picked, 0)
+    return _select_rows(_in_range(indices, clamped), picked, 0)
 
 
-def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
+def _indexed_sizes(target: Val, indices: Val, updates: Val) -> Dims:
+    """The sizes of the axes of `target` that a scatter's indices address."""
     *batch, depth = dims(indices)
     require(depth <= len(dims(target)), "its indices have more coordinates than it has axes")
     fitting = (*batch, *dims(target)[depth:])
     require(depth and dims(updates) == fitting, f"its updates must have shape {list(fitting)}")
-    if updates.spec.size == 0:
-        return target
+    return dims(target)[:depth]
+
+
+def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
+    """All `indices` are in range."""
+    *batch, depth = dims(indices)
     numbers = numbers_attr(
         "scatter",
-        update_window_dims=range(len(batch), len(fitting)),
+        update_window_dims=range(len(batch), len(dims(updates))),
         inserted_window_dims=range(depth),
         scatter_dims_to_operand_dims=range(depth),
         index_vector_dim=len(batch),
     )
     return hlo(
         "scatter",
-        [target, _as_index(indices), updates],
+        [target, indices, updates],
         dims(target),
         regions=combining(combine, target),
         scatter_dimension_numbers=numbers,
     )
 
 
+def _identity(combiner: str, dtype: str) -> float:
+    """The update that changes nothing."""
+    if combiner in ("maximum", "minimum"):
+        return value_range(dtype)[combiner == "minimum"]
+    if combiner == "multiply":
+        return 1
+    return 0 if dtype in INTEGERS or dtype == "i1" else -0.0
+
+
+def _combine_into(target: Val, indices: Val, updates: Val, combiner: str, may_skip: bool) -> Val:
+    sizes = _indexed_sizes(target, indices, updates)
+    if updates.spec.size == 0:
+        return target
+    if not may_skip:
+        return _scatter(target, _as_index(indices, sizes), updates, scalar_op(combiner))
+    clamped = _clamped(indices, sizes)
+    updates = _select_rows(_in_range(indices, clamped), updates, _identity(combiner, target.dtype))
+    return _scatter(target, clamped, updates, scalar_op(combiner))
+
+
 @lowering(tf.TensorScatterAdd, tf.TensorScatterSub, tf.TensorScatterMin, tf.TensorScatterMax)
 def scatter(tensor: Val, indices: Val, updates: Val, op_name: str) -> Val:
+    may_skip = not _is_known_in_range(indices, _indexed_sizes(tensor, indices, updates))
+    combiner = _COMBINERS[op_name]
     if op_name == "TensorScatterSub":  # a backend may combine the updates with each other first
-        return _scatter(tensor, indices, -updates, scalar_op("add"))
-    name = "or" if tensor.dtype == "i1" and op_name.endswith("Add") else _COMBINERS[op_name[-3:]]
-    return _scatter(tensor, indices, updates, scalar_op(name))
+        updates = -updates
+    elif tensor.dtype == "i1" and combiner == "add":
+        combiner = "or"
+    elif tensor.dtype in FLOATS and combiner != "add":  # the kernels ignore an update that is NaN
+        updates = tf.SelectV2(tf.IsNan(updates), _identity(combiner, tensor.dtype), updates)
+    return _combine_into(tensor, indices, updates, combiner, may_skip)
 
 
 @lowering(tf.TensorScatterUpdate)
 def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
-    """Of repeated indices the last wins. StableHLO promises no order, so the others are dropped."""
-    *batch, depth = dims(indices)
-    indices = _as_index(indices)
-    if (count := math.prod(batch)) > 1:
-        turns = reshape(count_to(count), batch)
-        nobody = constant(-1, "i32", dims(tensor)[:depth])
-        winners = tf.GatherNd(_scatter(nobody, indices, turns, scalar_op("maximum")), indices)
-        indices = tf.SelectV2(tf.ExpandDims(tf.Equal(winners, turns), -1), indices, -1)
-    return _scatter(tensor, indices, updates, lambda _old, new: new)
+    """Of repeated indices the last wins, but StableHLO promises no order.
+
+    So each update that loses or is out of range becomes a copy of the last one that is in range.
+    If there is none, they all write a row back as it is.
+    """
+    sizes = _indexed_sizes(tensor, indices, updates)
+    if updates.spec.size == 0:
+        return tensor
+    count = math.prod(dims(indices)[:-1])
+    indices = reshape(indices, [count, len(sizes)])
+    updates = reshape(updates, [count, *dims(tensor)[len(sizes) :]])
+    clamped = _clamped(indices, sizes)
+    valid = _in_range(indices, clamped)
+    if count == 1:
+        updates = _select_rows(valid, updates, tf.GatherNd(tensor, indices))
+    else:
+        order = count_to(count)
+        writers = tf.SelectV2(valid, order, -1)
+        last_writers = _scatter(constant(-1, "i32", sizes), clamped, writers, scalar_op("maximum"))
+        wins = tf.Equal(tf.GatherNd(last_writers, indices), order)
+        last = tf.Max(writers, 0, keep_dims=True)
+        index = tf.GatherV2(clamped, last, 0)
+        row = _select_rows(last >= 0, tf.GatherV2(updates, last, 0), tf.GatherNd(tensor, index))
+        clamped, updates = _select_rows(wins, clamped, index), _select_rows(wins, updates, row)
+    return _scatter(tensor, clamped, updates, lambda _old, new: new)
+
+
+@lowering(tf.SegmentMax, tf.SegmentMin)
+def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
+    """An empty segment gives 0, so each of the others starts from one of its own rows."""
+    rows = tf.ExpandDims(segment_ids, -1)
+    start = tf.TensorScatterUpdate(constant(0, data.dtype, dims(result_spec)), rows, data)
+    return _combine_into(start, rows, data, _COMBINERS[op_name], may_skip=True)
 
 
 @lowering(
@@ -134,10 +235,10 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
 )
 @widened
 def unsorted_segments(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    kind = op_name.removeprefix("UnsortedSegment")
-    if kind in ("Sum", "Prod"):
-        start: float = int(kind == "Prod")
+    combiner, shape = _COMBINERS[op_name], dims(result_spec)
+    if combiner in ("add", "multiply"):
+        start: float = int(combiner == "multiply")
     else:
-        start = value_range(result_spec.dtype, finite=True)[kind == "Min"]
-    blank = constant(start, data.dtype, dims(result_spec))
-    return _scatter(blank, reshape(ids, [*dims(ids), 1]), data, scalar_op(_COMBINERS[kind]))
+        start = value_range(result_spec.dtype, finite=True)[combiner == "minimum"]
+    blank, may_skip = constant(start, data.dtype, shape), not _is_known_in_range(ids, shape[:1])
+    return _combine_into(blank, reshape(ids, [*dims(ids), 1]), data, combiner, may_skip)
