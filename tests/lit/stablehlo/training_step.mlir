@@ -2,8 +2,10 @@
 
 // A variable becomes an argument and a result. Attributes that only TensorFlow reads are dropped.
 // CHECK-LABEL: func.func @main(%arg0: tensor<2xf32>, %arg1: tensor<2xf32> {tf.aliasing_output = 0 : i64, tf.resource_name = "w"}) -> tensor<2xf32> {
+// CHECK: %[[COPY:.*]] = "stablehlo.select"(%{{.*}}, %arg1,
+// CHECK: %[[OLD:.*]] = "stablehlo.optimization_barrier"(%[[COPY]])
 // CHECK: "stablehlo.multiply"
-// CHECK: %[[NEW:.*]] = "stablehlo.subtract"(%arg1,
+// CHECK: %[[NEW:.*]] = "stablehlo.subtract"(%[[OLD]],
 // CHECK-NEXT: return %[[NEW]]
 func.func @main(%grad: tensor<2xf32> {tf._user_specified_name = "grad"}) attributes {tf._input_shapes = [#tf_type.shape<2>]} {
   %lr = "tf.Const"() {value = dense<0.5> : tensor<f32>} : () -> tensor<f32>

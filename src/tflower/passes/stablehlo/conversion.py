@@ -27,9 +27,11 @@ from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.shape_inference import infer_shapes
+from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.failures import refuse_failures
 from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
+from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
 from tflower.rewrite.driver import Driver
@@ -68,6 +70,8 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
         _erase_unused(function)
     raise_if_any(dict.fromkeys(d for function in bodies for d in obstacles(function, declined)))
     for function in bodies:
+        pin_rounding(function)
+        copy_aliased_arguments(function)
         for op in ir.walk(function):
             _convert(op)
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:

@@ -1,0 +1,104 @@
+"""Makes a backend round as the kernels do, wherever the last bit decides a whole step.
+
+XLA turns a division by a scalar into a product with its reciprocal and regroups constants. XLA
+and IREE fuse a product into a sum, and skip roundings to half precision. That is harmless until
+the value reaches a floor, a comparison or a cast to an integer: then `47 // 47` is 0.
+
+This step finds the arithmetic in front of such ops, and hides each operation from the next. It
+works on StableHLO, so a rule needs no mark: it only has to compute in the kernel's order.
+"""
+
+from __future__ import annotations
+
+import math
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.ops import constant_of
+from tflower.dialect.types import FLOATS, INTEGERS, spec_of
+from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import HALVES, dims
+from tflower.rules.stablehlo.building import barrier, compared, hlo
+
+
+def _named(names: str) -> frozenset[str]:
+    return frozenset(f"stablehlo.{name}" for name in names.split())
+
+
+_STEPS = _named("floor ceil round_nearest_even remainder")
+_ARITHMETIC = _named("add subtract multiply divide")
+_PASSING_ON = _named(
+    """abs negate maximum minimum select convert broadcast_in_dim reshape transpose reverse
+    slice dynamic_slice dynamic_update_slice concatenate pad gather"""
+)
+"""The search ends at any other op, such as a matrix product, whose last bit differs anyway."""
+
+
+def pin_rounding(function: FuncOp) -> None:
+    ops = ir.walk(function)
+    sources = _sources([op for op in ops if _is_discontinuous(op)])
+    for op in ops:
+        if op in sources and _rounds(op):
+            if op.name == "stablehlo.divide":
+                _hide_divisor(op)
+            _hide_result(op)
+
+
+def _is_discontinuous(op: Operation) -> bool:
+    if op.name == "stablehlo.convert":
+        return spec_of(op.results[0]).dtype in INTEGERS
+    if op.name == "stablehlo.compare":
+        # Tests for NaN and for the sign, as in each Relu's gradient, are left to the backend.
+        x, y = ir.operands(op)
+        return x is not y and not _is_zero(x) and not _is_zero(y)
+    return op.name in _STEPS
+
+
+def _is_zero(value: SSAValue) -> bool:
+    if (op := ir.producer(value)) is not None and op.name == "stablehlo.broadcast_in_dim":
+        return _is_zero(ir.operands(op)[0])
+    known = constant_of(value)
+    return known is not None and known.is_splat and known.stored_elements()[0] == 0
+
+
+def _sources(users: list[Operation]) -> set[Operation]:
+    """The ops whose float results reach one of `users`."""
+    found: set[Operation] = set()
+    pending = list(users)
+    while pending:
+        for value in ir.operands(pending.pop()):
+            op = ir.producer(value)
+            if op is None or op in found or spec_of(value).dtype not in FLOATS:
+                continue
+            if op.name in _ARITHMETIC or op.name in _PASSING_ON:
+                found.add(op)
+                pending.append(op)
+    return found
+
+
+def _rounds(op: Operation) -> bool:
+    if op.name == "stablehlo.convert":
+        return spec_of(op.results[0]).dtype in HALVES or spec_of(ir.operands(op)[0]).dtype == "f64"
+    return op.name in _ARITHMETIC
+
+
+def _hide_divisor(division: Operation) -> None:
+    with Emitter.at(division):
+        (divisor,) = barrier(Val(ir.operands(division)[1]))
+    ir.set_operand(division, 1, divisor.value)
+
+
+def _hide_result(op: Operation) -> None:
+    """By a select, since XLA drops barriers before it fuses products into sums."""
+    x, uses = Val(op.results[0]), ir.uses(op.results[0])
+    assert op.parent is not None
+    with Emitter(op.parent, op.location, op.next_op):
+        nan = constant(math.nan, x.dtype, dims(x))
+        hidden = hlo("select", [compared("EQ", x, x), x, nan], dims(x), x.dtype)
+        if x.dtype in HALVES:  # IREE computes the select itself in f32
+            (hidden,) = barrier(hidden)
+    for user, index in uses:
+        ir.set_operand(user, index, hidden.value)
