@@ -83,9 +83,15 @@ def forget_function(mark: Operation, why: str) -> None:
     mark.attributes[WHY_MISSING] = StringAttr(why)
 
 
-def note_lost_marks(module: Operation, why: str) -> None:
-    """For what no op can say any more. Every gradient in the module is then refused."""
-    module.attributes[WHY_MISSING] = StringAttr(why)
+def outermost(op: Operation) -> Operation:
+    while (outer := op.parent_op()) is not None:
+        op = outer
+    return op
+
+
+def note_lost_marks(op: Operation, why: str) -> None:
+    """For what no op can say any more. Every gradient in the op's module is then refused."""
+    outermost(op).attributes.setdefault(WHY_MISSING, StringAttr(why))
 
 
 def remove_mark(op: Operation) -> None:

@@ -66,10 +66,8 @@ def _mark_results(op: Operation) -> None:
     remove_mark(op)
     if isinstance(op, NodeOp) or any(spec_of(result).ref for result in results):
         # An `IdentityN` cannot hand on a ref, nor stand between the nodes of a TF1 loop.
-        module = op.get_toplevel_object()
-        if isinstance(module, Operation):
-            why = f"a {op.name} in it has the custom gradient {name}, which cannot be followed"
-            note_lost_marks(module, why)
+        why = f"a {op.name} in it has the custom gradient {name}, which cannot be followed"
+        note_lost_marks(op, why)
         return
     moved = [result for result in results if _has_gradient(result)]
     if not moved or op.next_op is None:

@@ -53,8 +53,8 @@ class TracedGradients:
             return None
         for index, placeholder in enumerate(tensor.graph.inputs):
             if placeholder is tensor:
-                names = self._library.signature(function).inputs[index : index + 1]
-                return Tensor(names[0].name) if names else None
+                args = self._library.signature(function).inputs
+                return Tensor(args[index].name) if index < len(args) else None
         node = body.nodes.get(tensor.op.name)
         if node is None or node.op != tensor.op.type:
             return None

@@ -61,11 +61,13 @@ def decomposition(
     exact: bool = True,
     tolerance: float | None = None,
     examples: Sequence[Example] = (),
+    keeps_gradient: bool = True,
 ) -> Callable[[_Function], RuleSet]:
     """Replace each of `ops` by what the function emits.
 
     Parameters name operands and attributes of the op. Three more are on offer: `op_name`,
     `result_spec` (a list for several results), and `attrs` (all but the derived ones).
+    Without `keeps_gradient`, a module in which the rule was applied cannot be differentiated.
     """
     for op in ops:
         definition_behind(op)  # fails at once where `@decomposition` was given no op
@@ -81,6 +83,7 @@ def decomposition(
                 bind_parameters(function, definition_behind(op)),
                 tolerance=tolerance,
                 examples=examples,
+                keeps_gradient=keeps_gradient,
             )
             for op in ops
         )

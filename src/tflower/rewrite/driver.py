@@ -10,6 +10,7 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError, op_error
@@ -229,6 +230,9 @@ class Driver:
 
     def _apply(self, rule: Rule, template: Template, match: Match, op: Operation) -> None:
         self._spend(rule.name, op)
+        if self._keep_gradients and not rule.keeps_gradient:
+            why = f"the rule {rule.name} has dropped a custom gradient of its op"
+            note_lost_marks(op, f"{why}; run --tf-gradients before the pass that applies it")
         for listener in self._listeners:
             listener.applying(rule, op)
         values, ops = template.instantiate(

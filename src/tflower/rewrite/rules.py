@@ -45,6 +45,8 @@ class Rule(ABC):
     """The relative error of a deliberate approximation. None allows rounding alone."""
     examples: Sequence[Example] = field(default=(), kw_only=True)
     """Instances that the checker tries besides those that it finds."""
+    keeps_gradient: bool = field(default=True, kw_only=True)
+    """False if the derivative of what it emits is not the op's gradient, corners apart."""
 
     def __post_init__(self) -> None:
         if self.tolerance is not None:

@@ -8,7 +8,12 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.custom_gradients import WHY_MISSING, GradientFunction, gradient_function
+from tflower.dialect.custom_gradients import (
+    WHY_MISSING,
+    GradientFunction,
+    gradient_function,
+    outermost,
+)
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import make_private, symbol_name
 from tflower.dialect.ops import attr_value
@@ -32,9 +37,7 @@ _ONLY_A_NAME = (
 
 
 def refuse_lost_marks(module: Operation) -> None:
-    while (outer := module.parent_op()) is not None:
-        module = outer
-    if why := attr_value(module, WHY_MISSING):
+    if why := attr_value(outermost(module), WHY_MISSING):
         raise op_error(module, f"cannot be differentiated: {why}. {_REMEDY}")
 
 

@@ -95,7 +95,7 @@ def set_diag_v2_to_v3(input: Val, diagonal: Val, k: Val, result_spec: Spec) -> V
     return tf.MatrixSetDiagV3(input, diagonal, k, align="LEFT_LEFT", result_spec=result_spec)
 
 
-@decomposition(tf.QuantizeAndDequantizeV2, exact=False)
+@decomposition(tf.QuantizeAndDequantizeV2, exact=False, keeps_gradient=False)
 def quantize_and_dequantize_to_v4(input: Val, input_min: Val, input_max: Val, attrs: _Attrs) -> Val:
     """The values are the same, but V4 has no gradient outside the range."""
     return tf.QuantizeAndDequantizeV4(input, input_min, input_max, **attrs)

@@ -70,27 +70,27 @@ def lower_round(x: Val) -> Val:
     return tf.SelectV2(tf.Equal(rounded, 0), 0, rounded)
 
 
-@decomposition(tf.DivNoNan)
+@decomposition(tf.DivNoNan, keeps_gradient=False)
 def lower_div_no_nan(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(y, 0), 0, x / y)
 
 
-@decomposition(tf.MulNoNan)
+@decomposition(tf.MulNoNan, keeps_gradient=False)
 def lower_mul_no_nan(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(y, 0), 0, x * y)
 
 
-@decomposition(tf.Xdivy, exact=False)
+@decomposition(tf.Xdivy, exact=False, keeps_gradient=False)
 def lower_xdivy(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(x, 0), x, x / y)
 
 
-@decomposition(tf.Xlogy, exact=False)
+@decomposition(tf.Xlogy, exact=False, keeps_gradient=False)
 def lower_xlogy(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(x, 0), x, x * tf.Log(y))
 
 
-@decomposition(tf.Xlog1py, exact=False)
+@decomposition(tf.Xlog1py, exact=False, keeps_gradient=False)
 def lower_xlog1py(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(x, 0), x, x * tf.Log1p(y))
 

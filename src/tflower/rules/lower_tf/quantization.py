@@ -43,7 +43,7 @@ def is_unset(low: Val, high: Val) -> Val:
     return tf.Equal(low, 0) & tf.Equal(high, 0)
 
 
-@decomposition(tf.FakeQuantWithMinMaxArgs, exact=False)
+@decomposition(tf.FakeQuantWithMinMaxArgs, exact=False, keeps_gradient=False)
 def lower_fake_quant_args(
     inputs: Val, min: float, max: float, num_bits: int, narrow_range: bool
 ) -> Val:
@@ -52,7 +52,7 @@ def lower_fake_quant_args(
     return levels.nearest(inputs)
 
 
-@decomposition(tf.FakeQuantWithMinMaxVars, exact=False)
+@decomposition(tf.FakeQuantWithMinMaxVars, exact=False, keeps_gradient=False)
 def lower_fake_quant_vars(
     inputs: Val, min: Val, max: Val, num_bits: int, narrow_range: bool
 ) -> Val:

@@ -34,7 +34,7 @@ def _log_factorial(z: Val) -> Val:
     return leading + tf.Log(series) + math.log(2 * math.pi) / 2
 
 
-@decomposition(tf.Lgamma, exact=False)
+@decomposition(tf.Lgamma, exact=False, keeps_gradient=False)
 def lower_lgamma(x: Val) -> Val:
     """Below 1/2 by reflection: gamma(x) gamma(1 - x) = pi / sin(pi x)."""
     wide = x if x.dtype == "f64" else cast(x, "f32")
