@@ -120,6 +120,10 @@ def either(function, x):
     return tf.cond(x[0] > 0, lambda: function(x), lambda: x * 5)
 
 
+def in_case(function, x):
+    return tf.switch_case(tf.cast(x[0] * 2, tf.int32), [lambda: x, lambda: function(x)])
+
+
 def of_several(x):
     product, _, difference = several(x, tf.constant(2), tf.sin(x), tf.constant("label"))
     return product * difference
@@ -153,6 +157,8 @@ TRACED = SAVED | {
     "recompute_grad of a call": tf.recompute_grad(nested_layer),
     "recompute_grad of a loop": tf.recompute_grad(lambda x: thrice(layer, x)),
     "grad_pass_through": tf.grad_pass_through(tf.floor),
+    "tape inside": lambda x: x * derivative(lambda y: either(doubled_exp, nested_layer(y)))(x),
+    "outer value in a case": lambda x: in_case(scaled_by(x * x), x),
     "recursive": reverse_at_every_order,
     "sparse": rows,
     "eager tensor": with_table,

@@ -251,11 +251,6 @@ def gradient_name(node: Node) -> str:
     return str(node.attrs[GRADIENT_NAME].s.decode(errors="replace"))
 
 
-def find_tensor(body: Body, tensor: Tensor) -> Tensor | None:
-    known = tensor.node in body.nodes or any(arg.tensor == tensor for arg in body.arguments)
-    return tensor if known else None
-
-
 def _give_up(node: Node, why: str) -> None:
     node.attrs[WHY_MISSING] = AttrValue(s=why.encode(errors="replace"))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -10,7 +11,6 @@ from tflower.importers.gradient_marks import (
     Capture,
     Closure,
     attach_gradients,
-    find_tensor,
     gradient_name,
 )
 from tflower.importers.library import Library
@@ -88,4 +88,15 @@ def _capture(objects: Proto, index: int, variable_node: VariableNode) -> Capture
 
 
 def _locate(owner: str, tensor: Tensor, function: str, body: Body) -> Tensor | None:
-    return find_tensor(body, tensor) if function == owner else None
+    if function != owner or (function != _ENTRY and _may_be_renamed(tensor.node, body)):
+        return None
+    known = tensor.node in body.nodes or any(arg.tensor == tensor for arg in body.arguments)
+    return tensor if known else None
+
+
+def _may_be_renamed(name: str, body: Body) -> bool:
+    """A FunctionDef adds a number to a node that is named as an output or an argument."""
+    taken = {label for label, _ in body.outputs} | {arg.name for arg in body.arguments}
+    if name in taken:
+        return f"{name}_0" in body.nodes
+    return re.sub(r"(_[0-9]+)+$", "", name) in taken

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import Capture, Closure, find_tensor
+from tflower.importers.gradient_marks import Capture, Closure
 from tflower.importers.library import Library
 from tflower.importers.nodes import Body, Node, Tensor
 from tflower.importers.protos import FunctionDef, Proto, tf
@@ -22,6 +22,7 @@ class TracedGradients:
     def __init__(self, entry: Any, library: Library, eager_capture: EagerCapture) -> None:
         self._library, self._eager_capture = library, eager_capture
         self._graphs: dict[str, Any] = {}
+        self._names: dict[str, dict[Any, str]] = {}
         self._note_graphs(entry)
 
     def _note_graphs(self, concrete: Any) -> None:
@@ -32,8 +33,8 @@ class TracedGradients:
 
     def closure(self, function: str, _body: Body, node: Node) -> Closure:
         try:
-            op = self._graphs[function].get_operation_by_name(node.name)
-            concrete, upstream, operands = _trace(op)
+            ops = {name: op for op, name in self._node_names(function).items()}
+            concrete, upstream, operands = _trace(ops[node.name])
         except Exception as error:  # the user's code may raise anything
             cause = next(filter(str.strip, reversed(str(error).splitlines())), "").strip()
             raise TflowerError(f"tracing it raised {type(error).__name__}: {cause}") from None
@@ -48,17 +49,27 @@ class TracedGradients:
         ]
         return Closure(proto.signature.name, upstream, captures, operands)
 
-    def _locate(self, tensor: Any, function: str, body: Body) -> Tensor | None:
-        if self._graphs.get(function) is not tensor.graph:
+    def _locate(self, tensor: Any, function: str, _body: Body) -> Tensor | None:
+        graph = self._graphs.get(function)
+        if graph is None or graph is not tensor.graph:
             return None
-        for index, placeholder in enumerate(tensor.graph.inputs):
+        for index, placeholder in enumerate(graph.inputs):
             if placeholder is tensor:
                 args = self._library.signature(function).inputs
                 return Tensor(args[index].name) if index < len(args) else None
-        node = body.nodes.get(tensor.op.name)
-        if node is None or node.op != tensor.op.type:
-            return None
-        return find_tensor(body, Tensor(node.name, tensor.value_index))
+        name = self._node_names(function).get(tensor.op)
+        return None if name is None else Tensor(name, tensor.value_index)
+
+    def _node_names(self, function: str) -> dict[Any, str]:
+        """A FunctionDef keeps the order of the ops, but renames one that is named as an output."""
+        if function not in self._names:
+            graph, nodes = self._graphs[function], self._library.functions[function].node_def
+            inputs = {tensor.op for tensor in graph.inputs}
+            ops = [op for op in graph.get_operations() if op not in inputs]
+            pairs = list(zip(ops, nodes, strict=False))
+            agree = all(node.op == op.type and node.name.startswith(op.name) for op, node in pairs)
+            self._names[function] = {op: node.name for op, node in pairs} if agree else {}
+        return self._names[function]
 
 
 def _with_variable_types(concrete: Any) -> Proto:
