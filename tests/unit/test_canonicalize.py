@@ -1,4 +1,4 @@
-"""Random nests of loops and branches give the same numbers after -canonicalize."""
+"""Programs give the same numbers after -canonicalize: random nests of regions, and edge cases."""
 
 import itertools
 from random import Random
@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
+from tflower import Spec, build_module, constant, tf
 from tflower.dialect import ir
 from tflower.dialect.verifier import verify
 from tflower.engines.running import run
@@ -124,3 +125,27 @@ def test_a_long_chain_of_partly_known_shapes_folds():
     canonicalize(module)
     assert [op.name for op in ir.walk(module)] == ["func.func", "tf.Const", "func.return"]
     assert run(module, {"arg0": np.zeros((3, 1), np.float32)})["result0"] == 100
+
+
+EDGES = {
+    "not less": lambda x: ~(x < np.nan),
+    "not at most": lambda x: ~(x <= np.nan),
+    "not greater": lambda x: ~(x > np.nan),
+    "not at least": lambda x: ~(x >= np.nan),
+    "floor of a quotient": lambda x: tf.Floor(tf.RealDiv(x, 41)),
+    "comparison of a quotient": lambda x: tf.RealDiv(x, 41) * 2 >= 2,
+    "index from a quotient": lambda x: tf.Cast(tf.RealDiv(x, tf.Sqrt(x * x + 0)), DstT="i32"),
+    "floor of xdivy": lambda x: tf.Floor(tf.Xdivy(x, tf.Sqrt(x * x))),
+    "reciprocal of a sum": lambda x: tf.Reciprocal(x + 0) > 0,
+    "angle of a sum": lambda x: tf.Atan2(-(x + 0), -1),
+    "division by AddN": lambda x: tf.Exp(-1 / tf.AddN([x, constant(0, "f32", [3])])),
+}
+
+
+@pytest.mark.parametrize("name", EDGES)
+def test_no_comparison_flips(name):
+    module = build_module(EDGES[name], Spec("f32", (3,)))
+    inputs = {"arg0": np.float32([41, -0.0, 82])}
+    expected = run(module, inputs)
+    canonicalize(module)
+    np.testing.assert_equal(run(module, inputs), expected)

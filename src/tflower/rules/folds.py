@@ -15,12 +15,13 @@ from tflower.rewrite.guards import (
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
+from tflower.rules.canonical.uses import shows_sign_of_zero
 
 _Op = Callable[..., Val]
 
 
-def _without_operand(result: Val, x: Val, c: Const, unit: int, kind: Guard) -> Rewrite:
-    where = [is_filled_with(c, unit), kind, keeps_shape(x, c), same_type(x, result)]
+def _without_operand(result: Val, x: Val, c: Const, unit: int, *more: Guard) -> Rewrite:
+    where = [is_filled_with(c, unit), keeps_shape(x, c), same_type(x, result), *more]
     return Rewrite(result, to=lambda: x, where=where)
 
 
@@ -37,4 +38,5 @@ def neutral_integer_zero(op: _Op, x: Val, c: Const) -> Rewrite:
 @rule(exact=False, each={"op": [tf.AddV2, tf.Sub]})
 def neutral_zero(op: _Op, x: Val, c: Const) -> Rewrite:
     """Inexact only in that `-0.0 + 0.0` is `0.0`."""
-    return _without_operand(op(x, c), x, c, 0, ~is_integer(x))
+    result = op(x, c)
+    return _without_operand(result, x, c, 0, ~is_integer(x), ~shows_sign_of_zero(result))

@@ -4,9 +4,9 @@
 // CHECK-NEXT: %0 = "tf.GreaterEqual"(%arg0, %arg1)
 // CHECK-NEXT: %1 = "tf.NotEqual"(%arg0, %arg1) <{incompatible_shape_error = true}>
 // CHECK-NEXT: return %0, %1
-func.func @negations(%x: tensor<4xf32>, %y: tensor<4xf32>) -> (tensor<4xi1>, tensor<4xi1>) {
-  %l = "tf.Less"(%x, %y) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xi1>
-  %e = "tf.Equal"(%x, %y) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xi1>
+func.func @negations(%x: tensor<4xi32>, %y: tensor<4xi32>) -> (tensor<4xi1>, tensor<4xi1>) {
+  %l = "tf.Less"(%x, %y) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi1>
+  %e = "tf.Equal"(%x, %y) : (tensor<4xi32>, tensor<4xi32>) -> tensor<4xi1>
   %a = "tf.LogicalNot"(%l) : (tensor<4xi1>) -> tensor<4xi1>
   %b = "tf.LogicalNot"(%e) : (tensor<4xi1>) -> tensor<4xi1>
   return %a, %b : tensor<4xi1>, tensor<4xi1>

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, constant_of
-from tflower.dialect.types import FLOATS, NUMBERS, Spec
+from tflower.dialect.types import FLOATS, NUMBERS
 from tflower.rewrite import tf
-from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import (
     guard,
@@ -23,6 +23,7 @@ from tflower.rewrite.guards import (
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.values import Const, Val
+from tflower.rules.canonical.uses import last_digit_decides_nothing, shows_sign_of_zero
 
 _Op = Callable[..., Val]
 
@@ -71,6 +72,12 @@ def has_safe_reciprocal(c: Const) -> bool:
     return bounds is not None and 1 / limit <= bounds[0] and bounds[1] <= limit
 
 
+@guard
+def is_power_of_two(c: Const) -> bool:
+    bounds = c.ask(_magnitudes)
+    return bounds is not None and bounds[0] == bounds[1] and math.frexp(bounds[0])[0] == 0.5
+
+
 def is_on_gpu(value: SSAValue) -> bool:
     op = ir.producer(value)
     return op is not None and "GPU:" in attr_value(op, "device", "").upper()
@@ -103,20 +110,27 @@ def square_of_difference(x: Val, y: Val) -> Rewrite:
 
 @rule(exact=False, each={"op": [tf.Div, tf.RealDiv]})
 def divide_by_root(op: _Op, x: Val, y: Val) -> Rewrite:
-    return Rewrite(op(x, tf.Sqrt(y)), to=lambda: x * tf.Rsqrt(y))
+    quotient = op(x, tf.Sqrt(y))
+    where = [last_digit_decides_nothing(quotient)]
+    return Rewrite(quotient, to=lambda: x * tf.Rsqrt(y), where=where)
 
 
 @rule(exact=False)
 def xdivy_by_root(x: Val, y: Val) -> Rewrite:
-    return Rewrite(tf.Xdivy(x, tf.Sqrt(y)), to=lambda: tf.MulNoNan(tf.Rsqrt(y), x))
+    quotient = tf.Xdivy(x, tf.Sqrt(y))
+    where = [last_digit_decides_nothing(quotient)]
+    return Rewrite(quotient, to=lambda: tf.MulNoNan(tf.Rsqrt(y), x), where=where)
 
 
 @rule(exact=False)
 def divide_by_constant(x: Val, c: Const) -> Rewrite:
+    """47 times the reciprocal of 47 is below 1."""
+    quotient = tf.RealDiv(x, c)
+    is_harmless = is_power_of_two(c) | last_digit_decides_nothing(quotient)
     return Rewrite(
-        tf.RealDiv(x, c),
+        quotient,
         to=lambda: x * tf.Reciprocal(c),
-        where=[is_float(c), has_safe_reciprocal(c)],
+        where=[is_float(c), has_safe_reciprocal(c), is_harmless],
     )
 
 
@@ -157,10 +171,11 @@ def log_of_one_plus(x: Val, one: Const) -> Rewrite:
 def maximum_with_zero(x: Val, zero: Const) -> Rewrite:
     """Inexact in the sign of zero, and in the gradient there."""
     result = tf.Maximum(x, zero)
+    where = [is_filled_with(zero, 0), keeps_shape(x, zero), has_relu_kernel(result)]
     return Rewrite(
         result,
         to=lambda: tf.Relu(x),
-        where=[is_filled_with(zero, 0), keeps_shape(x, zero), has_relu_kernel(result)],
+        where=[*where, ~is_float(x) | ~shows_sign_of_zero(result)],
     )
 
 
@@ -179,10 +194,16 @@ def sum_of_one_term(x: Val) -> Rewrite:
     return Rewrite(tf.AddN([x]), to=lambda: x)
 
 
-@decomposition(tf.AddN, exact=False)
-def sum_of_one_term_and_zeros(inputs: list[Val], result_spec: Spec) -> Val:
-    require(result_spec.dtype in NUMBERS, "the terms are not numbers")
-    terms = [x for x in inputs if not is_filled_with(x, 0)] or inputs[:1]
-    require(len(terms) == 1, "several terms may be other than zero")
-    require(is_static(terms[0]))
-    return terms[0]
+@rule(exact=False)
+def sum_of_one_term_and_zeros(inputs: list[Val]) -> Rewrite:
+    total = tf.AddN(inputs)
+
+    def only_term() -> Val:
+        require(total.dtype in NUMBERS, "the terms are not numbers")
+        terms = [x for x in inputs if not is_filled_with(x, 0)] or inputs[:1]
+        require(len(terms) == 1, "several terms may be other than zero")
+        require(is_static(terms[0]))
+        require(~shows_sign_of_zero(total))
+        return terms[0]
+
+    return Rewrite(total, to=only_term)

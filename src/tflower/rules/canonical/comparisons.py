@@ -33,10 +33,10 @@ def negated_equality(op: _Op, opposite: _Op, x: Val, y: Val, *, strict: bool) ->
     )
 
 
-@rule(exact=False, each={"op": _ORDERINGS, "opposite": _ORDERINGS[::-1]})
+@rule(each={"op": _ORDERINGS, "opposite": _ORDERINGS[::-1]})
 def negated_ordering(op: _Op, opposite: _Op, x: Val, y: Val) -> Rewrite:
-    """Both orderings are false at NaN."""
-    return Rewrite(~op(x, y), to=lambda: opposite(x, y))
+    """Not for floats: both orderings are false at NaN."""
+    return Rewrite(~op(x, y), to=lambda: opposite(x, y), where=[is_integer(x)])
 
 
 @guard
