@@ -6,17 +6,33 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from checked_rules import right, wrong
 
-from tflower import Pass, RuleSet, Val, decomposition, op_error, parse, run_pipeline, tf, to_text
+from tflower import (
+    Pass,
+    RuleSet,
+    Spec,
+    Val,
+    build_module,
+    decomposition,
+    if_else,
+    op_error,
+    parse,
+    run_pipeline,
+    tf,
+    to_text,
+)
 from tflower.check.cutting import inner_ops
 from tflower.check.failures import pipeline_failure
 from tflower.check.numerics import NumericsError, checking_numerics
 from tflower.check.reducing import Reducer
+from tflower.cli import opt
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.functions import functions
+from tflower.kernels.tensors import spec_of_array
 from tflower.rewrite.driver import Driver
 
 T = "tensor<3xf32>"
@@ -95,7 +111,7 @@ WRONG = Apply((square, forgets_reciprocal))
 
 
 def messages(text, passes, inputs=None):
-    with collecting_warnings() as said, checking_numerics(inputs):
+    with collecting_warnings() as said, checking_numerics(inputs, allow_unchecked=True):
         run_pipeline(parse(text), passes)
     return [f"{diagnostic.severity}: {diagnostic.message}" for diagnostic in said]
 
@@ -150,9 +166,112 @@ def test_what_cannot_run_is_unchecked():
 
 def test_nan_is_not_taken_for_agreement():
     (message,) = messages(unary("Rsqrt"), [WRONG], {"arg0": np.float32([-1, -2, -3])})
-    assert message == "warning: unchecked: @main through apply: all that it computes is NaN"
+    assert message == "warning: unchecked: @main through apply: all of result0 is NaN or infinite"
     (message,) = messages(unary("Rsqrt"), [WRONG], {"arg0": np.float32([0, 1, 1])})
     assert "unchecked: @main through apply: result0 has NaN or infinite elements" in message
+
+
+def test_what_is_unchecked_is_an_error_unless_allowed(tmp_path, capsys):
+    (file := tmp_path / "in.mlir").write_text(STEP.replace("tf.Exp", "tf.Mystery"))
+    command = [str(file), "--tf-decompose", "--check-numerics"]
+    assert run_command(lambda: opt.main(command)) == 1
+    output, errors = capsys.readouterr()
+    assert not output
+    assert "error: unchecked: @main" in errors
+    assert "--allow-unchecked" in errors
+    assert run_command(lambda: opt.main([*command, "--allow-unchecked"])) == 0
+
+
+def program(body, *values, dtype=np.float32):
+    """The text, and the inputs."""
+    inputs = {f"arg{index}": np.asarray(value, dtype) for index, value in enumerate(values)}
+    return to_text(build_module(body, *map(spec_of_array, inputs.values()))), inputs
+
+
+@decomposition(tf.Abs, exact=False)
+def abs_off_by_a_little(x: Val):
+    return tf.Maximum(x, -x) + 0.001
+
+
+def dropout_of_abs(x):
+    return tf.Abs(x) * tf.StatelessRandomUniform([2], [1, 2], dtype="f32")
+
+
+@pytest.mark.parametrize(
+    ("rules", "body", "values", "dtype"),
+    [
+        (wrong.unshifted_log_softmax, lambda x: tf.LogSoftmax(x), [100, 0, 1], np.float32),
+        (wrong.plain_softplus, lambda x: tf.Softplus(x), [1, 800], np.float64),
+        (wrong.tanh_in_f16, lambda x: tf.Tanh(x), [0.3, 0.7], np.float32),
+        (wrong.f16_sigmoid_in_bf16, lambda x: tf.Sigmoid(x), [0.1, 0.3, 0.7], np.float16),
+        (wrong.abs_by_root, lambda x: tf.Abs(x), [1e-30, 3e-30], np.float32),
+        (wrong.plain_log1p, lambda x: tf.Log1p(x), [1e-10, 1e-9], np.float32),
+        (wrong.overflow_that_ends_finite, lambda x: tf.Sin(tf.Atan(x)), [1e25, 1], np.float32),
+        (abs_off_by_a_little, lambda x: tf.Abs(x), [1e30, 1e30, 1], np.float32),
+        (abs_off_by_a_little, lambda x: tf.Abs(x), [1e30, 1e30, 1], np.float64),
+        (abs_off_by_a_little, dropout_of_abs, [0.3, 0.7], np.float32),
+        (wrong.understated_erf, lambda x: tf.Erf(x), [0.3, 0.9], np.float32),
+    ],
+)
+def test_is_not_fooled(rules, body, values, dtype):
+    text, inputs = program(body, values, dtype=dtype)
+    (culprit,) = rules
+    assert culprit.name in failure(text, [Apply((rules,))], inputs).message
+
+
+@pytest.mark.parametrize(
+    ("rules", "body", "values"),
+    [
+        (right.sigmoid_by_tanh, lambda x: tf.Sigmoid(x), [[-20, -10, 0.3]]),
+        (right.log_sigmoid, lambda x: tf.Log(tf.Sigmoid(x)), [[-30, 20, 0.3]]),
+        (right.cancels_a_term, lambda x, y: x + y - y, [[0.3], [1e6 + 0.1]]),
+    ],
+)
+def test_rounding_is_no_change(rules, body, values):
+    text, inputs = program(body, *values)
+    assert messages(text, [Apply((rules,))], inputs)[0].startswith("remark")
+
+
+@pytest.mark.parametrize(
+    ("body", "values", "cause"),
+    [
+        (lambda x: tf.Relu(tf.Square(x) - 9), [1, 2], "all that it computes is zero"),
+        (lambda x: tf.Square(x), [], "it gives no result that has an element"),
+        (lambda x: (x, tf.Square(tf.Log(x))), [-1, -2], "all of result1 is NaN or infinite"),
+    ],
+)
+def test_values_that_show_nothing_are_unchecked(body, values, cause):
+    text, inputs = program(body, values)
+    (message,) = messages(text, [Apply((square,))], inputs)
+    assert message.startswith(f"warning: unchecked: @main through apply: {cause}")
+
+
+def test_random_inputs_reach_both_branches():
+    def choose(x, y):
+        return if_else(x > 0, lambda: y, lambda: tf.Rsqrt(tf.Exp(y)))
+
+    text = to_text(build_module(choose, Spec("f32", ()), Spec("f32", (3,))))
+    assert "forgets_reciprocal" in failure(text, [WRONG]).message
+
+
+def test_a_tolerance_holds_only_for_its_own_rule():
+    def layer(x, w):
+        return tf.Erf(tf.MatMul(x, w)), tf.Tanh(x)
+
+    text = to_text(build_module(layer, Spec("f32", (8, 64)), Spec("f32", (64, 32))))
+    approximations = (right.product_in_bf16, right.erf_by_tanh)
+    (message,) = messages(text, [Apply((right.product_in_bf16,)), Apply((right.erf_by_tanh,))])
+    assert message.endswith("within the tolerance of erf_by_tanh, product_in_bf16")
+    for passes in (
+        [Apply((*approximations, sloppy_tanh))],
+        [Apply(approximations), Apply((sloppy_tanh,))],
+    ):
+        assert "by the rule sloppy_tanh" in failure(text, passes).message
+
+
+@decomposition(tf.Tanh, exact=False)
+def sloppy_tanh(x: Val):
+    return (2 * tf.Sigmoid(2 * x) - 1) * 1.0005
 
 
 def test_a_version_that_cannot_run_is_bridged():

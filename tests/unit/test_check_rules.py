@@ -1,5 +1,6 @@
 """`tflower check` has to catch wrong rules, pass right ones, and say what it could not check."""
 
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -7,10 +8,12 @@ from random import Random
 
 import numpy as np
 import pytest
+from checked_rules import right, wrong
 
 from tflower import (
     Const,
     Rewrite,
+    RuleSet,
     Slot,
     Val,
     check_rules,
@@ -31,7 +34,8 @@ from tflower.check.instances import draw_instance, lone_op
 from tflower.check.numbers import Flavour
 from tflower.check.operands.table import OPERANDS
 from tflower.check.rules import check_rule, run_op
-from tflower.check.verdicts import Effort
+from tflower.check.subjects import all_subjects
+from tflower.check.verdicts import USERS_INSTANCES, Effort
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.opdefs import opdef
@@ -142,18 +146,28 @@ WRONG = [
 ]
 
 
-@pytest.mark.parametrize("wrong", WRONG, ids=lambda wrong: wrong.name)
-def test_a_wrong_rule_is_caught(wrong):
-    verdict = check_rule(wrong, Effort())
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr("tflower.check.search._TRIES_UNTIL_FIRST", 300)
+    monkeypatch.setattr("tflower.check.search._MOST_SHRINKING_STEPS", 0)
+
+
+@pytest.mark.parametrize("subject", [*WRONG, *RuleSet(wrong)], ids=lambda subject: subject.name)
+def test_a_wrong_rule_is_caught(subject, impatient):
+    verdict = check_rule(subject, Effort(USERS_INSTANCES))
     assert verdict.status == "failed"
-    assert f'"tf.{wrong.root.name}"' in verdict.counterexample
+    assert f'"tf.{subject.root.name}"' in verdict.counterexample
     parse(verdict.counterexample)
 
 
+@pytest.mark.parametrize("subject", [*RuleSet(right)], ids=lambda subject: subject.name)
+def test_a_right_rule_passes(subject):
+    check_rules(subject, instances=64)
+
+
 def test_a_counterexample_is_small_and_has_its_inputs():
-    (wrong,) = swapped_operand
-    verdict = check_rule(wrong, Effort())
-    assert verdict == check_rule(wrong, Effort())
+    verdict = check_rule(*swapped_operand, Effort())
+    assert verdict == check_rule(*swapped_operand, Effort())
     assert verdict.detail.startswith("result0 was [")
     assert verdict.counterexample.startswith("// arg0: tensor<2xf32> = [")
     assert "// It became:\n// func.func @main" in verdict.counterexample
@@ -186,18 +200,72 @@ def test_right_rules_pass_also_behind_narrow_guards():
         where += [keeps_shape(x, low), keeps_shape(x, high)]
         return Rewrite(tf.Minimum(tf.Maximum(x, low), high), to=lambda: tf.Relu6(x), where=where)
 
-    check_rules(by_reciprocal, reversed_twice, relu6)
+    check_rules(by_reciprocal, reversed_twice, relu6, instances=32)
 
 
-def test_a_rule_that_never_applies_fails(monkeypatch):
-    monkeypatch.setattr("tflower.check.search._TRIES_UNTIL_FIRST", 100)
+@guard
+def is_rare(c: Const):
+    return c.array.tolist() == [sum(range(9)), sum(range(7))]
 
-    @rule
-    def never(x: Val, c: Const):
-        return Rewrite(x * c, to=lambda: x, where=[is_filled_with(c, 1234)])
 
-    with pytest.raises(AssertionError, match=r"FAILED never: it applied to none .*is_filled_with"):
-        check_rules(never)
+def behind_rare_guard(examples, factor=1):
+    @rule(exact=False, examples=examples)
+    def rare(x: Val, c: Const):
+        return Rewrite(x * c, to=lambda: c * factor * x, where=[is_rare(c)])
+
+    return check_rule(*rare, Effort())
+
+
+def test_a_rule_that_never_applies_is_unchecked(impatient):
+    status, detail = behind_rare_guard([])[1:3]
+    assert status == "unchecked"
+    assert re.fullmatch(r"it applied to none .*is_rare.*instances with examples=\[...]", detail)
+
+
+def test_examples_get_past_a_guard(impatient):
+    examples = [{"x": (3, 2), "c": [36, 21]}, {"c": np.float32([36, 21])}]
+    assert behind_rare_guard(examples).status == "passed"
+    verdict = behind_rare_guard(examples, factor=2)
+    assert verdict.status == "failed"
+    assert "// arg0: tensor<3x2x" in verdict.counterexample
+
+
+@pytest.mark.parametrize(
+    ("example", "message"),
+    [
+        ({"xx": (2,)}, "has the unknown name 'xx'; did you mean 'x'?"),
+        ({"x": (2.5,)}, "has (2.5,) for 'x', which is not a shape"),
+        ({"c": "one"}, "has 'one' for 'c', which is neither a shape"),
+        ({"c": [[1], [2, 3]]}, "rows of different lengths"),
+        ((2, 3), "is (2, 3), and not a dictionary"),
+        ({"c": [36, 22]}, "does not make the rule apply: it applied to none"),
+        ({"x": (3,), "c": [36, 21]}, "does not make the rule apply: no valid instance"),
+    ],
+)
+def test_a_mistaken_example_is_reported_at_its_rule(example, message, impatient):
+    verdict = behind_rare_guard([example])
+    assert verdict.status == "failed"
+    assert re.match(r".*test_check_rules.py:\d+:5: error: example 1 of 'rare' ", verdict.detail)
+    assert message in verdict.detail
+
+
+def test_examples_give_attributes_lists_and_sizes_that_no_search_finds(impatient):
+    example = {"input": (1, 200, 3, 1), "strides": [1, 7, 1, 1], "padding": "VALID"}
+
+    @decomposition(tf.Conv2D, exact=False, examples=[example])
+    def forgets_rows(input: Val, filter: Val, attrs: dict):
+        require(attrs["strides"][1] == sum(range(4)) + 1, "its stride is another")
+        return tf.Conv2D(tf.ReverseV2(input, [1]), filter, **attrs)
+
+    @rule(examples=[{"xs": [(2,), [1, 2, 3], *[(1,)] * 25], "axis": 0}])
+    def forgets_signs(xs: list[Val], axis: Const):
+        def join():
+            return tf.ConcatV2(xs, axis) if len(xs) > sum(range(7)) else -tf.ConcatV2(xs, axis)
+
+        return Rewrite(tf.ConcatV2([-x for x in xs], axis), to=join)
+
+    for subject in (*forgets_rows, *forgets_signs):
+        assert check_rule(subject, Effort()).detail.startswith("result0 ")
 
 
 def test_a_rule_that_cannot_run_is_not_passed():
@@ -212,6 +280,14 @@ def test_a_rule_that_cannot_run_is_not_passed():
     with pytest.raises(AssertionError, match=r"UNCHECKED .*: tf.StringLower has no kernel"):
         check_rules(from_no_kernel)
     assert check_rule(*to_no_kernel, Effort()).status != "passed"
+
+    @decomposition(tf.Abs)
+    def to_no_kernel_for_vectors(x: Val):
+        if x.rank == 1:
+            return tf.DebugIdentity(tf.Abs(x), result_spec=x.spec)
+        return tf.Abs(x)
+
+    assert check_rule(*to_no_kernel_for_vectors, Effort()).status == "unchecked"
     with pytest.raises(AssertionError, match="no rules"):
         check_rules([])
 
@@ -229,22 +305,35 @@ def test_the_table_gives_each_op_operands_that_its_kernel_takes():
     assert [n for n in OPERANDS.names() if KERNELS.find(n) and not has_instance(n)] == []
 
 
-def differs(old, new, exact, wide=None):
-    old, new = ({"result0": np.array(values, np.float32)} for values in (old, new))
-    wide = {} if wide is None else {"result0": np.array(wide)}
-    return first_difference(old, new, exact, lambda: (wide, {})) is not None
+def test_what_counts_as_a_difference_for_an_exact_rule():
+    def differs(old, new):
+        return first_difference({"result0": np.float32(old)}, {"result0": np.float32(new)})
+
+    assert differs([0.0], [-0.0])
+    assert not differs([np.nan], [-np.nan])
+    assert differs([1.0], [1.0000001])
+    assert differs([1.0], [[1.0]])
 
 
-def test_what_counts_as_a_difference():
-    assert differs([0.0], [-0.0], exact=True)
-    assert not differs([np.nan], [-np.nan], exact=True)
-    assert differs([1.0], [1.0000001], exact=True)
-    assert not differs([1.0], [1.0000001], exact=False)
-    assert differs([1.0], [1.001], exact=False)
-    assert differs([1.0], [np.nan], exact=False)
-    assert differs([1.0], [[1.0]], exact=False)
-    assert not differs([1.001], [0.999], exact=False, wide=[1.0])
-    assert differs([1.001], [0.9], exact=False, wide=[1.0])
+def test_the_built_in_rules_that_cannot_be_checked_are_these():
+    verdicts = [subject.check(Effort(1)) for subject in all_subjects() if not subject.loaded]
+    assert [verdict.name for verdict in verdicts if verdict.status == "unchecked"] == [
+        "table_size_to_v2",
+        "table_find_to_v2",
+        "table_from_file_to_v2",
+        "xla_conv_to_v2",
+        "xla_reduce_to_v2.XlaReduce",
+        "xla_reduce_to_v2.XlaVariadicReduce",
+        "drop_ordering_token",
+        "gradient.FakeQuantWithMinMaxArgs",
+        "gradient.FakeQuantWithMinMaxVars",
+        "gradient.FakeQuantWithMinMaxVarsPerChannel",
+        "gradient.QuantizeAndDequantize",
+        "gradient.QuantizeAndDequantizeV2",
+        "gradient.QuantizeAndDequantizeV3",
+        "gradient.QuantizeAndDequantizeV4",
+        "gradient.QuantizeAndDequantizeV4Grad",
+    ]
 
 
 def check(capsys, *arguments):
@@ -271,6 +360,22 @@ def test_the_command_does_not_count_what_it_could_not_check(capsys):
         "1 could not be checked",
         "0 passed, 0 failed",
     ]
+    assert check(capsys, "drop_ordering_token", "gradient_descent.")[0] == 0
+
+
+def test_a_users_unchecked_rule_is_no_success(tmp_path):
+    (rules := tmp_path / "my_rules.py").write_text(
+        "from tflower import decomposition, tf\n"
+        "@decomposition(tf.Square)\n"
+        "def product(x): return x * x\n"
+        "@decomposition(tf.StringLower)\n"
+        "def unchanged(input): return input\n"
+    )
+    command = [Path(sys.executable).with_name("tflower"), "check", "--load", rules, "--instances=4"]
+    refused = subprocess.run(command, capture_output=True, text=True)
+    assert refused.returncode == 1
+    assert "--allow-unchecked" in refused.stderr
+    assert subprocess.run([*command, "--allow-unchecked"], capture_output=True).returncode == 0
 
 
 def test_loaded_rules_are_checked_alike_by_one_process_and_by_two(tmp_path):
@@ -279,7 +384,8 @@ def test_loaded_rules_are_checked_alike_by_one_process_and_by_two(tmp_path):
         "@decomposition(tf.Square, tf.Sqrt)\n"
         "def product(x): return x * x\n"
     )
-    command = [Path(sys.executable).with_name("tflower"), "check", "--load", rules, "-j"]
+    command = [Path(sys.executable).with_name("tflower"), "check", "--load", rules]
+    command += ["--instances=16", "-j"]
     one, two = (subprocess.run([*command, n], capture_output=True, text=True) for n in "12")
     assert (one.returncode, one.stdout) == (two.returncode, two.stdout)
     assert one.returncode == 1

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,19 @@ from tflower.dialect.types import INTEGERS
 _INDEX_DTYPES = ("i32", "i64")
 
 
-def any_value(definition: OpDef, name: str, choices: Choices, topic: Hashable) -> Any:
+def any_value(
+    definition: OpDef, name: str, choices: Choices, topic: Hashable, hinted: Sequence[float] = ()
+) -> Any:
     attr = definition.attrs[name]
     default = [] if attr.default is NO_DEFAULT else [attr.default]
     if attr.kind == "bool" or attr.choices:
         options = [*default, *(attr.choices or (False, True))]
         return choices.cycle(topic, list(dict.fromkeys(options)))
     if attr.kind == "float":
-        return float(np.float32(choices.pick(topic, [*default * 2, 0.25, 1.0, 1.5, 0.0])))
+        options = [*default * 2, 0.25, 1.0, 1.5, 0.0]
+        if hinted and choices.chance(topic, 0.3):
+            options = list(hinted)
+        return float(np.float32(choices.pick(topic, options)))
     if default:
         return default[0]
     if attr.kind == "int":
@@ -32,7 +37,9 @@ def any_value(definition: OpDef, name: str, choices: Choices, topic: Hashable) -
     raise Unfit(f"no value is known for the attribute '{name}' of tf.{definition.name}")
 
 
-def dtypes_for(definition: OpDef, name: str, with_kernels: Collection[str] | None) -> list[str]:
+def dtypes_for(
+    definition: OpDef, name: str, with_kernels: Collection[str] | None, hinted: Sequence[str]
+) -> list[str]:
     """What a type attribute may be, each as often as it should come up."""
     args = [arg for arg in (*definition.inputs, *definition.outputs) if arg.type_attr == name]
     limits: list[Collection[str]] = [arg.dtypes for arg in args if arg.dtypes]
@@ -43,7 +50,7 @@ def dtypes_for(definition: OpDef, name: str, with_kernels: Collection[str] | Non
         limits.append(with_kernels)
     usual, rare = (
         [dtype for dtype in dtypes if all(dtype in limit for limit in limits)]
-        for dtypes in (numbers.DTYPES, numbers.RARE_DTYPES)
+        for dtypes in ((*numbers.DTYPES, *hinted), numbers.RARE_DTYPES)
     )
     if not usual and not rare:
         raise Unfit(f"NumPy has no dtype that the {name} of tf.{definition.name} may be")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,8 +13,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from tflower.check.comparing import first_difference
-from tflower.check.snapshots import Snapshot, run_anywhere
+from tflower.check.comparing import far_apart, first_difference
+from tflower.check.snapshots import compare
+from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings, diagnose
 from tflower.passes.base import run_pass
@@ -24,53 +26,69 @@ from tflower.rewrite.rules import Rule
 class _FirstFew(Listener):
     """Lets only so many rewrites happen, and notes them."""
 
-    def __init__(self, limit: float) -> None:
-        self._limit = limit
+    def __init__(self, limit: float, approximations: bool) -> None:
+        self._limit, self._approximations = limit, approximations
         self.rewrites: list[Diagnostic] = []
 
     def allows(self, rule: Rule, op: Operation) -> bool:
-        return len(self.rewrites) < self._limit
+        is_wanted = self._approximations or rule.tolerance is None
+        return is_wanted and len(self.rewrites) < self._limit
 
     def applying(self, rule: Rule, op: Operation) -> None:
         self.rewrites.append(diagnose(op, f"was rewritten wrongly by the rule {rule.name}"))
 
 
-def guilty_rewrite(before: Snapshot, passes: Sequence[ModulePass]) -> Diagnostic | None:
-    """The first application of a rule after which the values differ, found by bisection."""
-
-    def replay(listener: _FirstFew) -> ModuleOp:
-        module = ir.clone(before.module, {})
-        # A pass may refuse to leave work undone; what it has done so far still has to be right.
-        with listening(listener), collecting_warnings(), suppress(TflowerError):
-            for pass_ in passes:
+def _replay(before: Version, passes: Sequence[ModulePass], listener: Listener) -> ModuleOp:
+    module = ir.clone(before.module, {})
+    with listening(listener), collecting_warnings():
+        for pass_ in passes:
+            # A pass may refuse to leave work undone; what it has done still has to be right.
+            with suppress(TflowerError):
                 run_pass(pass_, module)
-        return module
+    return module
+
+
+def without_approximations(before: Version, passes: Sequence[ModulePass]) -> ModuleOp:
+    """What the passes give if the rules that have a tolerance are turned off."""
+    return _replay(before, passes, _FirstFew(math.inf, approximations=False))
+
+
+def guilty_rewrite(
+    before: Version, passes: Sequence[ModulePass], tolerance: float | None
+) -> Diagnostic | None:
+    """The first application of a rule after which the values differ, found by bisection.
+
+    Without a `tolerance`, the rules that have one are turned off.
+    """
+    approximations = tolerance is not None
 
     def differs(count: int) -> bool:
         with suppress(TflowerError):
-            return not isinstance(before.compare(replay(_FirstFew(count))), Snapshot)
+            module = _replay(before, passes, _FirstFew(count, approximations))
+            return not isinstance(compare(before, module, tolerance), Version)
         return False
 
-    replay(everything := _FirstFew(float("inf")))
+    _replay(before, passes, everything := _FirstFew(math.inf, approximations))
     rewrites = everything.rewrites
     count = bisect_left(range(len(rewrites) + 1), True, key=differs)
     return rewrites[count - 1] if 0 < count <= len(rewrites) else None
 
 
-def first_changed_op(before: Snapshot, module: ModuleOp) -> Diagnostic | None:
+def first_changed_op(before: Version, module: ModuleOp) -> Diagnostic | None:
     """The first op that is in both programs and gives other values."""
     old, new = (_values_by_place(before, version) for version in (before.module, module))
+    key = "its value"
     for place, (op, expected) in old.items():
         actual = new.get(place, (op, []))[1]
         if len(actual) == len(expected):
             for was, now in zip(expected, actual, strict=True):
-                if difference := first_difference({"its value": was}, {"its value": now}, False):
+                if difference := first_difference({key: was}, {key: now}, far_apart):
                     return diagnose(op, f"is the first that differs: {difference}", "note")
     return None
 
 
 def _values_by_place(
-    before: Snapshot, module: ModuleOp
+    before: Version, module: ModuleOp
 ) -> dict[tuple[int, str], tuple[Operation, list[Any]]]:
     found: dict[tuple[int, str], tuple[Operation, list[Any]]] = {}
 
@@ -80,5 +98,5 @@ def _values_by_place(
             values += [result for result in results if isinstance(result, np.ndarray)]
 
     with suppress(TflowerError):
-        run_anywhere(module, before.inputs, before.entry, observe)
+        Version(module, before.inputs, before.entry).run(observe)
     return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias, TypeVar
 
@@ -11,6 +12,13 @@ _LONGEST_CYCLE = 16
 
 Decisions: TypeAlias = Mapping[tuple[Hashable, int], float]
 """A fraction for the n-th decision on each topic. 0 stands for the simplest option."""
+
+
+@dataclass(frozen=True)
+class Volatile:
+    """A topic that guards seldom care about, so that the search draws it anew more often."""
+
+    topic: Hashable
 
 
 class Unfit(Exception):

@@ -7,16 +7,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from tflower.check.floats import FORMATS, format_of, magnitudes, to_float64
 from tflower.dialect.types import COMPLEX
 from tflower.kernels.tensors import Array, dtype_name, spec_of_array
 
 Values: TypeAlias = Mapping[str, Array]
+WrongElements: TypeAlias = Callable[[str, Array, Array], Array]
+"""From a key, and its old and new floats, to the elements that differ by more than rounding."""
 
-TOLERANCES = {"f16": 8e-3, "bf16": 6e-2, "f32": 2e-5, "f64": 1e-10}
-"""Of an element, as a part of its size plus that of its tensor's largest element."""
-TOLERANCES |= {f"complex<{part}>": TOLERANCES[part] for part in ("f32", "f64")}
-_WORSE_ROUNDING = 8
-"""How many times further from the float64 result a new value may be than the old one was."""
 _COMPLEX_SLIP = 8
 _MOST_SHOWN = 24
 
@@ -27,9 +25,13 @@ class Difference(NamedTuple):
     actual: Array | None
     wrong: Array | None = None
     """Which elements differ; None where the types do."""
+    cause: str = ""
 
     def __str__(self) -> str:
-        key, expected, actual, wrong = self
+        return f"{self._values()}; {self.cause}" if self.cause else self._values()
+
+    def _values(self) -> str:
+        key, expected, actual, wrong, _ = self
         key = key if key.isprintable() else ascii(key)
         if expected is None or actual is None or wrong is None:
             was, now = ("missing" if x is None else spec_of_array(x) for x in (expected, actual))
@@ -50,10 +52,6 @@ def show(array: Array) -> str:
     return f"[{', '.join(show(array[index, ...]) for index in range(len(array)))}]"
 
 
-def _wide(array: Array) -> Array:
-    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
-
-
 def _unequal(expected: Array, actual: Array) -> Array:
     """All NaNs are alike, and the two zeros are not."""
     dtype = dtype_name(expected.dtype)
@@ -63,71 +61,41 @@ def _unequal(expected: Array, actual: Array) -> Array:
         slipped = (slip > 0) & (slip < _COMPLEX_SLIP * np.finfo(expected.dtype).eps)
         unequal = _unequal(expected.real, actual.real) | _unequal(expected.imag, actual.imag)
         return np.asarray(unequal & ~slipped)
-    if dtype not in TOLERANCES and not dtype.startswith("f8"):
+    if dtype not in FORMATS and not dtype.startswith("f8"):
         return np.asarray(expected != actual)
-    old, new = _wide(expected), _wide(actual)
+    old, new = to_float64(expected), to_float64(actual)
     same = (old == new) & (np.signbit(old) == np.signbit(new))
     return np.asarray(~(same | (np.isnan(old) & np.isnan(new))))
 
 
-def _far_apart(expected: Array, actual: Array, tolerance: float, slack: Array | float = 0) -> Array:
-    """Nothing is asked of an element that was NaN or infinite."""
-    old, new = _wide(expected), _wide(actual)
-    finite = np.isfinite(old)
-    scale = np.abs(old) + np.abs(old[finite]).max(initial=0)
-    return np.asarray(finite & ~(np.abs(new - old) <= tolerance * scale + slack))
+def far_apart(key: str, expected: Array, actual: Array) -> Array:
+    """A rough test, for values that cannot be computed again. `rounding.py` has the full one."""
+    old, new = to_float64(expected), to_float64(actual)
+    scale = np.abs(old) + magnitudes([old]).max(initial=0)
+    tolerance = FORMATS[dtype_name(expected.dtype)].tolerance
+    return np.asarray(np.isfinite(old) & ~(np.abs(new - old) <= tolerance * scale))
 
 
 def first_difference(
-    expected: Values,
-    actual: Values,
-    exact: bool,
-    in_float64: Callable[[], tuple[Values, Values]] = lambda: ({}, {}),
-    least_scale: float = 0,
+    expected: Values, actual: Values, wrong_floats: WrongElements | None = None
 ) -> Difference | None:
-    """`in_float64` gives what the two programs compute in float64, as far as they can.
-
-    It settles whether a difference above the tolerance comes from rounding alone.
-    `least_scale` is added to the size of each element, for sums that cancel to zero.
-    """
-    wide: tuple[Values, Values] | None = None
+    """Without `wrong_floats`, floats too have to agree bit for bit."""
     for key, old in expected.items():
         new = actual.get(key)
         if new is None or new.shape != old.shape or new.dtype != old.dtype:
             return Difference(key, old, new)
         if old.dtype != object and old.tobytes() == new.tobytes():
             continue
-        tolerance = None if exact else TOLERANCES.get(dtype_name(old.dtype))
         with np.errstate(all="ignore"):
-            if tolerance is None:
-                wrong = _unequal(old, new)
+            if wrong_floats and format_of(old.dtype):
+                wrong = wrong_floats(key, old, new)
             else:
-                wrong = _far_apart(old, new, tolerance, tolerance * least_scale)
-            if tolerance is not None and wrong.any():
-                wide = wide or in_float64()
-                wrong = wrong & _beyond_rounding(old, new, tolerance, *(w.get(key) for w in wide))
+                wrong = _unequal(old, new)
         if wrong.any():
             return Difference(key, old, new, np.asarray(wrong))
     return None
 
 
-def _beyond_rounding(
-    old: Array, new: Array, tolerance: float, wide_old: Array | None, wide_new: Array | None
-) -> Array:
-    wrong = np.ones(old.shape, bool)
-    if wide_old is not None and wide_old.shape == old.shape:
-        errors = np.abs(_wide(old) - wide_old)
-        slack = _WORSE_ROUNDING * errors[np.isfinite(errors)].max(initial=0)
-        wrong &= _far_apart(wide_old, new, tolerance, slack)
-        if wide_new is not None and wide_new.shape == old.shape:
-            wrong &= _far_apart(wide_old, wide_new, tolerance)
-    return wrong
-
-
-def is_telling(values: Values, exact: bool) -> bool:
-    """Whether a comparison with these values could fail in an element."""
-    return any(
-        value.size
-        and (exact or dtype_name(value.dtype) not in TOLERANCES or np.isfinite(value).any())
-        for value in values.values()
-    )
+def is_telling(value: Array, exact: bool) -> bool:
+    """Whether a comparison with this value could fail in an element."""
+    return bool(value.size and (exact or not format_of(value.dtype) or np.isfinite(value).any()))

@@ -6,7 +6,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from xdsl.passes import ModulePass
@@ -24,7 +24,9 @@ def pipeline_failure(
     text: str, passes: Sequence[ModulePass], check_numerics: bool, inputs: Values | None
 ) -> str | None:
     """How the passes fail on a program, less the names and numbers that cutting it changes."""
-    checking = checking_numerics(inputs, blame=False) if check_numerics else nullcontext()
+    checking: AbstractContextManager[None] = nullcontext()
+    if check_numerics:
+        checking = checking_numerics(inputs, blame=False, allow_unchecked=True)
     try:
         with collecting_warnings(), checking:
             run_pipeline(parse(text), passes)

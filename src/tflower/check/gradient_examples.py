@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
 from tflower.check import numbers
 from tflower.check.attributes import any_value
 from tflower.check.choices import Choices, Unfit
+from tflower.check.given_examples import example_fault, example_value
 from tflower.check.programs import Program, require_valid
-from tflower.dialect.errors import suggestion
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
-from tflower.kernels.tensors import Array, numpy_dtype, spec_of_array, to_constant
+from tflower.kernels.tensors import Array, spec_of_array, to_constant
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.rules import Example
@@ -36,8 +35,8 @@ def plain_example(op: OpDef, choices: Choices) -> Example:
 def program_from(op: OpDef, example: Example, choices: Choices) -> Program:
     """A list operand is made of a tensor's rows, and a list result is stacked. Raises `Unfit`."""
     names = [arg.name for arg in op.inputs]
-    for name in example.keys() - {*names, *op.attrs}:
-        raise Unfit(f"an example has the unknown name '{name}'{suggestion(name, names)}")
+    if fault := example_fault(example, {arg.name: arg.variadic for arg in op.inputs}, op.attrs):
+        raise Unfit(f"an example {fault}")
     for name in (name for name in names if name not in example):
         raise Unfit(f"an example lacks the operand '{name}'")
     attrs = {name: value for name, value in example.items() if name not in names}
@@ -88,9 +87,10 @@ def _value(arg: ArgDef, given: Any, attrs: dict[str, Any], choices: Choices) -> 
     if dtype is None:
         raise Unfit(f"its {arg.name} cannot be of 32-bit or 64-bit numbers")
     if not isinstance(given, tuple):
-        return np.asarray(given, numpy_dtype(dtype))
+        return example_value(given, dtype)
     flavour = choices.pick("flavour", (numbers.Flavour.SIGNED, numbers.Flavour.POSITIVE))
-    return numbers.elements(choices.fraction(arg.name) + len(arg.name), given, dtype, flavour, None)
+    seed = choices.fraction(arg.name) + len(arg.name)
+    return numbers.elements(seed, given, dtype, numbers.Style(flavour), None)
 
 
 _IMAGE = (2, 5, 6, 2)

@@ -6,6 +6,7 @@ fixes an operand, or has another op make it, the entry is given that value and g
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -14,9 +15,11 @@ import numpy as np
 
 from tflower.check import numbers
 from tflower.check.attributes import any_value, dtypes_for
-from tflower.check.choices import Choices, Unfit
-from tflower.check.numbers import Bounds, Flavour
-from tflower.check.operands.table import OPERANDS, alike_operands
+from tflower.check.choices import Choices, Unfit, Volatile
+from tflower.check.given_examples import example_value
+from tflower.check.hints import Hints
+from tflower.check.numbers import Bounds, Flavour, Style
+from tflower.check.operands.table import OPERANDS, alike_operands, composite_operands
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import INTEGERS
 from tflower.engines.errors import NoKernel
@@ -25,15 +28,20 @@ from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 from tflower.rewrite import patterns
+from tflower.rewrite.composites import find_composite
 from tflower.rewrite.patterns import AttrVariable, Node, Result
+from tflower.rewrite.rules import Example
 
 _T = TypeVar("_T")
 Dims = tuple[int, ...]
 
 _SIZES = (2, 3, 1, 2, 3, 1, 4)
 _RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
-_LARGEST_SETTING = 1 << 10
-"""A computed shape or count above this could exhaust the memory."""
+_LONG_SIZES = (5, 6, 7, 8, 9, 12, 16, 17, 20, 24, 32, 33, 37, 43, 48, 64, 65, 75, 96, 131)
+"""Multiples of the usual tiles, and sizes that leave a tail."""
+_LONG_ELEMENTS = 5000
+"""The most that the long sizes of one instance multiply to."""
+_MAX_ELEMENTS = 100_000
 
 
 @dataclass(eq=False)
@@ -75,9 +83,14 @@ class Goal(NamedTuple):
 class Instance:
     choices: Choices
     run_op: OpRunner
-    flavour: Flavour
+    style: Style
     dtype: str
     """What tensors are made of where their ops allow it."""
+    hints: Hints
+    example: Example
+    """Its shapes and values come before what the ops would like."""
+    room: int = 0
+    """What the long sizes that are still to be drawn may multiply to."""
     leaves: list[Tensor] = field(default_factory=list)
     steps: dict[Node, Step] = field(default_factory=dict)
     """In the order in which they run. The last is the root."""
@@ -103,10 +116,18 @@ def draw_instance(
     run_op: OpRunner,
     flavours: Sequence[Flavour],
     dtypes: Sequence[str] = numbers.DTYPES,
+    hints: Hints | None = None,
+    example: Example | None = None,
 ) -> Instance:
-    """Raises `Unfit`, or `NoKernel`."""
-    flavour, dtype = choices.pick("flavour", flavours), choices.pick("dtype", dtypes)
-    instance = Instance(choices, run_op, flavour, dtype)
+    """With `hints`, some instances have long axes. Raises `Unfit`, or `NoKernel`."""
+    style = Style(choices.pick(Volatile("flavour"), flavours))
+    dtype = choices.pick("dtype", dtypes)
+    instance = Instance(choices, run_op, style, dtype, hints or Hints(), example or {})
+    if hints is not None:
+        instance.style = Style(style.flavour, choices.fraction(Volatile("extent")), hints.numbers)
+        instance.room = _LONG_ELEMENTS if choices.chance(Volatile("long"), 0.4) else 0
+        if hints.dtypes and choices.chance("hinted dtype", 0.4):
+            instance.dtype = choices.pick("hinted dtype", hints.dtypes)
     with np.errstate(all="ignore"):
         Draw(instance, root, Goal()).finish()
     return instance
@@ -127,8 +148,9 @@ class Draw:
         self._content = instance.dtype
         self._passed: list[Tensor] | None = None
         self.attrs: dict[str, Any] = {}
-        for name, wanted in node.attrs.items():
-            value = instance.bound.get(wanted) if isinstance(wanted, AttrVariable) else wanted
+        for name, value in node.attrs.items():
+            if isinstance(value, AttrVariable):
+                value = instance.bound.get(value, instance.example.get(value.name))
             if value is not None:
                 self.attrs[name] = tuple(value) if isinstance(value, list) else value
         for name, part in self._parts.items():
@@ -156,7 +178,22 @@ class Draw:
         return [rest.pop(self.between(0, len(rest) - 1)) for _ in items]
 
     def size(self) -> int:
+        return self.or_long(self.short_size())
+
+    def short_size(self) -> int:
         return self.pick(*_SIZES)
+
+    def or_long(self, size: int, most: int = _LONG_ELEMENTS) -> int:
+        """`size`, or now and then in an instance with long axes, some dozens."""
+        instance, topic = self._instance, Volatile(self._topic)
+        if not instance.room or not self._choices.chance(topic, 0.4):
+            return size
+        hinted = instance.hints.sizes if self._choices.chance(topic, 0.5) else ()
+        long = self._choices.pick(topic, hinted or _LONG_SIZES)
+        if long > min(instance.room, most):
+            return size
+        instance.room //= long
+        return long
 
     def axis(self, rank: int) -> int:
         return self.between(0, rank - 1) - rank * self.chance(0.3)
@@ -205,7 +242,10 @@ class Draw:
         if name not in self._counts:
             count: Any = self.attrs.get(arg.count_attr or "", usual)
             if isinstance(part, patterns.Variable):
-                count = self.pick(2, 1, 2, 3, 3, 4, 5) if count is None else count
+                if part.name in self._instance.example:
+                    count = len(self._instance.example[part.name])
+                elif count is None:
+                    count = self.or_long(self.pick(2, 1, 2, 3, 3, 4, 5), most=20)
                 count = self._instance.bound.setdefault(part, count)
             self._counts[name] = count if isinstance(part, patterns.Variable) else len(part)
         return self._counts[name]
@@ -222,7 +262,8 @@ class Draw:
         dtype = self.dtype_of(name)
         array = np.asarray(value).astype(numpy_dtype(dtype))
         found = self._operand(name, Goal(dtype, array.shape, None, array, constant))
-        if found is not array and dtype in INTEGERS and (abs(found * 1.0) > _LARGEST_SETTING).any():
+        is_other = not (self._instance.example or np.array_equal(found, array))
+        if is_other and dtype in INTEGERS and _is_huge_shape(found):
             raise Unfit(f"the {name} of tf.{self.name} is too large")
         return found
 
@@ -283,8 +324,7 @@ class Draw:
 
     def finish(self) -> Step:
         try:
-            entry = OPERANDS.find(self.name)
-            (entry.function if entry else alike_operands)(self)
+            self._draw_operands()
             inputs = [
                 self._operands[name] if arg.variadic else self._operands[name][0]
                 for name, arg in self._args.items()
@@ -305,7 +345,8 @@ class Draw:
         except KernelError as error:
             raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
         except Unfit:
-            if self._passed is None and KERNELS.find(self.name) is None:
+            can_run = KERNELS.find(self.name) or find_composite(f"tf.{self.name}")
+            if self._passed is None and not can_run:
                 raise NoKernel(f"tf.{self.name} has no kernel") from None
             raise
         except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
@@ -317,6 +358,17 @@ class Draw:
         self._instance.steps[self._node] = step
         return step
 
+    def _draw_operands(self) -> None:
+        entry, composite = OPERANDS.find(self.name), find_composite(f"tf.{self.name}")
+        if self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
+            alike_operands(self)
+        elif entry:
+            entry.function(self)
+        elif composite and composite.examples:
+            composite_operands(self, self.pick(*composite.examples))
+        else:
+            alike_operands(self)
+
     def _operand(self, name: str, goal: Goal) -> Array:
         arg, part, members = self._args[name], self._parts[name], self._operands[name]
         if arg.variadic and not isinstance(part, patterns.Variable):
@@ -325,6 +377,10 @@ class Draw:
         if isinstance(part, patterns.Variable):
             key = part, len(members) * part.many
             if key not in self._instance.bound:
+                if (given := self._instance.example.get(part.name)) is not None:
+                    goal = _as_given(goal, given[len(members)] if part.many else given)
+                elif math.prod(goal.shape or ()) > _MAX_ELEMENTS and not self._instance.example:
+                    raise Unfit(f"the {name} of tf.{self.name} is too large")
                 self._instance.bound[key] = self._leaf(arg, goal, topic, part.constant_only)
             tensor: Tensor = self._instance.bound[key]
         elif isinstance(part, Result):
@@ -358,10 +414,12 @@ class Draw:
                     return other
         constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
         if value is None and constant and not goal.bounds and choices.chance(topic, 0.7):
-            value = numbers.filled(shape, dtype, choices.pick(topic, numbers.FILLINGS))
+            hinted = instance.hints.numbers
+            fillings = hinted if hinted and choices.chance(topic, 0.3) else numbers.FILLINGS
+            value = numbers.filled(shape, dtype, choices.pick(topic, fillings))
         if value is None:
-            seed = choices.fraction(topic) + len(instance.leaves)
-            value = numbers.elements(seed, shape, dtype, instance.flavour, goal.bounds)
+            seed = choices.fraction(Volatile(topic)) + len(instance.leaves)
+            value = numbers.elements(seed, shape, dtype, instance.style, goal.bounds)
         leaf = Tensor(value, constant)
         if is_variable:
             variable = Variable()
@@ -382,14 +440,27 @@ class Draw:
     def _any_attr(self, name: str) -> Any:
         definition, topic = self.definition, (self._topic, name)
         if definition.attrs[name].kind != "type":
-            return any_value(definition, name, self._choices, topic)
-        allowed = dtypes_for(definition, name, self._allowed)
+            return any_value(definition, name, self._choices, topic, self._instance.hints.numbers)
+        allowed = dtypes_for(definition, name, self._allowed, self._instance.hints.dtypes)
         if self.goal.dtype in allowed and any(arg.type_attr == name for arg in definition.outputs):
             return self.goal.dtype
         converts = definition.name in ("Cast", "Bitcast")
         if self._instance.dtype in allowed and not (converts and self._choices.chance(topic, 0.7)):
             return self._instance.dtype
         return self._choices.pick(topic, allowed)
+
+
+def _is_huge_shape(sizes: Array) -> bool:
+    """As a computed shape, or as counts, these could exhaust the memory."""
+    return bool(np.maximum(abs(sizes.ravel()[:5] * 1.0), 1).prod() > _LONG_ELEMENTS)
+
+
+def _as_given(goal: Goal, given: Any) -> Goal:
+    """A tuple is a shape, and anything else a value."""
+    if isinstance(given, tuple):
+        return goal if given == goal.shape else goal._replace(shape=given, value=None)
+    value = example_value(given, goal.dtype or "")
+    return goal._replace(shape=value.shape, value=value, constant=max(goal.constant, 0.5))
 
 
 def _operand_values(given: Tensor | list[Tensor]) -> Any:

@@ -7,25 +7,23 @@ from functools import partial
 from xdsl.ir import Operation
 
 from tflower.check.choices import Choices, Unfit
-from tflower.check.comparing import first_difference, is_telling
+from tflower.check.instance_rounding import InstanceComparison
 from tflower.check.instances import draw_instance, lone_op
-from tflower.check.numbers import Flavour
+from tflower.check.numbers import ORDINARY
 from tflower.check.programs import Program, program_of
-from tflower.check.rules import OnlyAt, run_op
+from tflower.check.rules import OnlyAt, has_telling_result, run_op
 from tflower.check.search import Kind, Trial, describe, search
 from tflower.check.unrolling import unrolled
 from tflower.check.verdicts import Effort, Subject, Verdict
-from tflower.check.widening import run_in_float64
+from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.engines.errors import CannotRunError
-from tflower.engines.running import run
 from tflower.passes.stablehlo.conversion import convert_module
 from tflower.passes.stablehlo.tables import LOWERINGS
 from tflower.rewrite.listeners import listening
 from tflower.rewrite.rules import Rule
 
-_FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED, Flavour.SIGNED, Flavour.ROUND)
 _COST_OF_COMPILING = 8
 """A lowering is given this many times fewer instances than a rule."""
 
@@ -37,7 +35,7 @@ def subjects() -> list[Subject]:
 def check_lowering(rule: Rule, effort: Effort) -> Verdict:
     def try_instance(choices: Choices) -> Trial:
         root = unrolled(lone_op(rule.root), choices)
-        instance = draw_instance(root, choices, partial(run_op, engine=effort.engine), _FLAVOURS)
+        instance = draw_instance(root, choices, partial(run_op, engine=effort.engine), ORDINARY)
         return _judge(rule, program_of(instance), effort.engine)
 
     fewer = max(effort.instances // _COST_OF_COMPILING, 1)
@@ -62,8 +60,9 @@ def _judge(rule: Rule, program: Program, engine: str) -> Trial:
     before, inputs = ir.clone(program.module, {}), program.inputs
     listener = _Watching(rule, program.root)
     counterexample = partial(describe, program._replace(module=before))
+    old, new = Version(before, inputs, engine=engine), Version(program.module, inputs, engine="xla")
     try:
-        expected = run(before, inputs, engine=engine)
+        expected = old.outputs
     except TflowerError as error:
         raise Unfit(error.diagnostics[0].message) from None
     try:
@@ -73,18 +72,14 @@ def _judge(rule: Rule, program: Program, engine: str) -> Trial:
         return Trial(Kind.DECLINED, error.diagnostics[0].message)
     if not listener.applied:
         return Trial(Kind.DECLINED, listener.obstacle)
-    results = {key: value for key, value in expected.items() if key.startswith("result")}
     try:
-        actual = run(program.module, inputs, engine="xla")
+        difference = InstanceComparison(old, new, rule.tolerance).first_difference()
     except CannotRunError as error:
         return Trial(Kind.UNRUNNABLE, error.diagnostics[0].message)
     except TflowerError as error:
         return Trial(Kind.DIFFERED, error.diagnostics[0].message, counterexample)
-    difference = first_difference(
-        expected, actual, False, lambda: (run_in_float64(before, inputs), {})
-    )
     if difference is not None:
         return Trial(Kind.DIFFERED, str(difference), counterexample)
-    if not is_telling(results, False):
+    if not has_telling_result(expected, exact=False):
         return Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
     return Trial(Kind.AGREED)

@@ -7,15 +7,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from tflower.check.blaming import first_changed_op, guilty_rewrite
+from tflower.check.blaming import first_changed_op, guilty_rewrite, without_approximations
 from tflower.check.comparing import Difference, Values
-from tflower.check.snapshots import Snapshot, entry_names
+from tflower.check.snapshots import blind_spot, compare, entry_names, take_snapshots
+from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
 from tflower.passes.base import instrumented
+from tflower.rewrite.listeners import Listener, listening
+from tflower.rewrite.rules import Rule
 from tflower.text.printer import to_text
 
 
@@ -30,31 +34,51 @@ class _Entry:
     """How far one function has been followed through a pipeline."""
 
     name: str
-    last: Snapshot | None = None
-    """The latest version that ran."""
+    last: list[Version] = field(default_factory=list)
+    """The latest version that ran, on each set of inputs."""
     pending: list[ModulePass] = field(default_factory=list)
     """The passes that have changed the module since."""
+    approximations: set[Rule] = field(default_factory=set)
+    """The rules with a tolerance that those passes have applied."""
     obstacle: str = ""
     checked: int = 0
+    tolerated: set[str] = field(default_factory=set)
+
+
+class _Approximations(Listener):
+    def __init__(self) -> None:
+        self.applied: set[Rule] = set()
+
+    def applying(self, rule: Rule, op: Operation) -> None:
+        if rule.tolerance is not None:
+            self.applied.add(rule)
 
 
 @contextmanager
-def checking_numerics(inputs: Values | None = None, blame: bool = True) -> Iterator[None]:
+def checking_numerics(
+    inputs: Values | None = None, blame: bool = True, allow_unchecked: bool = False
+) -> Iterator[None]:
     """Check each pass that runs in the block, on one module. Raises `NumericsError`.
 
-    Ends with a remark on what was checked, and a warning for all that was not.
+    Ends with a remark on what was checked. What was not is an error, or if allowed a warning.
     Without `inputs`, they are seeded random ones. Without `blame`, no rule is looked for.
     """
     checker = _Checker(inputs, blame)
-    with instrumented(checker.around):
+    with instrumented(checker.around), listening(checker.approximations):
         yield
-    checker.finish()
+    unchecked = checker.finish()
+    if unchecked and not allow_unchecked:
+        raise TflowerError(*(f"{message}; --allow-unchecked accepts that" for message in unchecked))
+    for message in unchecked:
+        warn(Diagnostic(message, severity="warning"))
 
 
 class _Checker:
     def __init__(self, inputs: Values | None, blame: bool) -> None:
+        self.approximations = _Approximations()
         self._inputs, self._blame = inputs, blame
         self._entries: list[_Entry] = []
+        self._unchecked: list[str] = []
         self._text: str | None = None
         self._pipelines: list[ModulePass] = []
         self._busy = False
@@ -75,14 +99,18 @@ class _Checker:
                 run()
         self._look(pass_, module)
 
-    def finish(self) -> None:
+    def finish(self) -> list[str]:
+        """Gives a message for each stretch of passes that could not be checked."""
         for entry in self._entries:
-            _give_up(entry)
+            self._give_up(entry)
             if entry.checked:
                 passes = "1 pass" if entry.checked == 1 else f"{entry.checked} passes"
                 source = "random" if self._inputs is None else "the example"
                 message = f"@{entry.name} kept its values through {passes}, on {source} inputs"
+                if entry.tolerated:
+                    message += f", within the tolerance of {', '.join(sorted(entry.tolerated))}"
                 warn(Diagnostic(message, severity="remark"))
+        return list(dict.fromkeys(self._unchecked))
 
     @contextmanager
     def _unwatched(self) -> Iterator[None]:
@@ -95,11 +123,9 @@ class _Checker:
     def _start(self, module: ModuleOp) -> None:
         self._text, copy = to_text(module), ir.clone(module, {})
         self._entries = [_Entry(name) for name in entry_names(module)]
-        if not self._entries:
-            warn(Diagnostic("unchecked: the module has no public function", severity="warning"))
         for entry in self._entries:
             try:
-                entry.last = Snapshot.take(copy, entry.name, self._inputs)
+                entry.last = take_snapshots(copy, entry.name, self._inputs)
             except (CannotRunError, RejectedError, TypeMismatchError) as error:
                 entry.obstacle = self._obstacle(error)
 
@@ -107,27 +133,53 @@ class _Checker:
         if (text := to_text(module)) == self._text:
             return
         self._text, copy = text, ir.clone(module, {})
+        if not self._entries:
+            self._unchecked.append("unchecked: the module has no public function")
+        applied = set(self.approximations.applied)
         for entry in self._entries:
             entry.pending.append(pass_)
+            entry.approximations |= applied
             try:
                 self._advance(entry, copy)
             except NumericsError:
                 raise
             except TflowerError as error:
                 entry.obstacle = self._obstacle(error)
+        self.approximations.applied.clear()
 
     def _advance(self, entry: _Entry, module: ModuleOp) -> None:
         """A version that does not run is passed over, and the next one that does is compared."""
-        if entry.last is None:
-            entry.last = Snapshot.take(module, entry.name, self._inputs)
-            return _give_up(entry)
-        found = entry.last.compare(module)
-        if not isinstance(found, Snapshot):
-            raise self._error(entry.last, entry.pending, module, found)
-        if blind_spot := entry.last.blind_spot(found):
-            entry.obstacle = blind_spot + self._remedy
-            _give_up(entry)
-        entry.last, entry.checked, entry.pending = found, entry.checked + len(entry.pending), []
+        if not entry.last:
+            entry.last = take_snapshots(module, entry.name, self._inputs)
+            return self._give_up(entry)
+        tolerance = sum(rule.tolerance or 0 for rule in entry.approximations) or None
+        if tolerance is not None:
+            # The other rules get none of that tolerance.
+            with self._unwatched():
+                strict = without_approximations(entry.last[0], entry.pending)
+            for before in entry.last:
+                self._require_same(before, entry.pending, strict, None)
+        found = [self._require_same(old, entry.pending, module, tolerance) for old in entry.last]
+        if obstacle := next(filter(None, map(blind_spot, entry.last, found)), None):
+            entry.obstacle = obstacle + self._remedy
+            self._give_up(entry)
+        entry.tolerated |= {rule.name for rule in entry.approximations}
+        entry.checked += len(entry.pending)
+        entry.last, entry.pending, entry.approximations = found, [], set()
+
+    def _require_same(
+        self, before: Version, passes: list[ModulePass], module: ModuleOp, tolerance: float | None
+    ) -> Version:
+        found = compare(before, module, tolerance)
+        if not isinstance(found, Version):
+            raise self._error(before, passes, module, found, tolerance)
+        return found
+
+    def _give_up(self, entry: _Entry) -> None:
+        if entry.pending:
+            names = ", ".join(dict.fromkeys(pass_.name for pass_ in entry.pending))
+            self._unchecked.append(f"unchecked: @{entry.name} through {names}: {entry.obstacle}")
+        entry.pending, entry.approximations = [], set()
 
     @property
     def _remedy(self) -> str:
@@ -139,10 +191,11 @@ class _Checker:
 
     def _error(
         self,
-        before: Snapshot,
+        before: Version,
         passes: list[ModulePass],
         module: ModuleOp,
         found: Difference | Diagnostic,
+        tolerance: float | None,
     ) -> NumericsError:
         names = " or ".join(dict.fromkeys(pass_.name for pass_ in passes))
         changed = f"the pass {names} changed what @{before.entry} computes"
@@ -152,7 +205,7 @@ class _Checker:
         headline = Diagnostic(changed)
         if self._blame:
             with self._unwatched():
-                culprit = guilty_rewrite(before, passes)
+                culprit = guilty_rewrite(before, passes, tolerance)
             if culprit is None:
                 notes.append(first_changed_op(before, module))
             else:
@@ -160,11 +213,3 @@ class _Checker:
         error = NumericsError(replace(headline, notes=tuple(filter(None, notes))))
         error.pass_names = names
         return error
-
-
-def _give_up(entry: _Entry) -> None:
-    if entry.pending:
-        names = ", ".join(dict.fromkeys(pass_.name for pass_ in entry.pending))
-        message = f"unchecked: @{entry.name} through {names}: {entry.obstacle}"
-        warn(Diagnostic(message, severity="warning"))
-    entry.pending = []

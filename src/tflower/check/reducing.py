@@ -13,7 +13,8 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.check.comparing import Values
 from tflower.check.cutting import Cutter, inner_ops
-from tflower.check.snapshots import entry_names, run_anywhere
+from tflower.check.snapshots import entry_names
+from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
@@ -153,7 +154,7 @@ class Reducer:
         for entry in entry_names(module):
             with suppress(TflowerError):
                 inputs = random_inputs(module, entry) if self._inputs is None else self._inputs
-                run_anywhere(module, inputs, entry, observe)
+                Version(module, inputs, entry).run(observe)
         return seen, steps
 
 

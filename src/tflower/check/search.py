@@ -9,12 +9,12 @@ from enum import Enum, auto
 from random import Random
 from typing import NamedTuple
 
-from tflower.check.choices import Choices, Decisions, Unfit
+from tflower.check.choices import Choices, Decisions, Unfit, Volatile
 from tflower.check.comparing import show
 from tflower.check.programs import Program
 from tflower.check.verdicts import Effort, Verdict
 from tflower.engines.errors import NoKernel
-from tflower.kernels.tensors import spec_of_array
+from tflower.kernels.tensors import Array, spec_of_array
 from tflower.text.printer import to_text
 
 _TRIES_FOR_EACH_INSTANCE = 12
@@ -22,6 +22,7 @@ _TRIES_UNTIL_FIRST = 4000
 _TRIES_WITHOUT_KERNEL = 40
 _TRIES_WITHOUT_INSTANCE = 500
 _MOST_SHRINKING_STEPS = 400
+_MAX_SHOWN = 400
 
 
 class Kind(Enum):
@@ -30,6 +31,8 @@ class Kind(Enum):
     UNFIT = auto()
     DECLINED = auto()
     UNRUNNABLE = auto()
+    OUTPUT_UNRUNNABLE = auto()
+    """The subject applied, so what it made goes unchecked, whatever other instances show."""
     EMPTY = auto()
     AGREED = auto()
     DIFFERED = auto()
@@ -69,13 +72,16 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
         case = trial.kind, re.sub(r"\(.*\)|tensor<[^ ]*>|\d+", "", trial.detail)
         cases.setdefault(case, []).append(choices.made)
         reasons.setdefault(case, trial.detail)
+    for case, reason in reasons.items():
+        if case[0] is Kind.OUTPUT_UNRUNNABLE:
+            return Verdict(name, "unchecked", reason)
     if counts[Kind.AGREED]:
         return Verdict(name, "passed")
     furthest = max(cases, key=lambda case: (case[0].value, len(cases[case])))
     if furthest[0] is Kind.DECLINED:
         obstacles = sorted((c for c in cases if c[0] is Kind.DECLINED), key=lambda c: len(cases[c]))
         detail = f"it applied to none of {counts[Kind.DECLINED]} instances of its pattern"
-        return Verdict(name, "failed", f"{detail}; at the closest, {reasons[obstacles[0]]}")
+        return Verdict(name, "unchecked", f"{detail}; at the closest, {reasons[obstacles[0]]}")
     return Verdict(name, "unchecked", reasons[furthest])
 
 
@@ -90,7 +96,7 @@ def _try(try_instance: Callable[[Choices], Trial], choices: Choices) -> Trial:
 
 def _is_done(counts: Counter[Kind], case_count: int, effort: Effort) -> bool:
     if not counts[Kind.AGREED]:
-        hopeless = counts[Kind.UNRUNNABLE] >= _TRIES_WITHOUT_KERNEL
+        hopeless = counts[Kind.UNRUNNABLE] + counts[Kind.OUTPUT_UNRUNNABLE] >= _TRIES_WITHOUT_KERNEL
         hopeless |= counts.total() == counts[Kind.UNFIT] >= _TRIES_WITHOUT_INSTANCE
         return hopeless or counts.total() >= max(_TRIES_UNTIL_FIRST, effort.instances)
     wanted = min(effort.instances + 2 * (case_count - 1), 2 * effort.instances)
@@ -104,7 +110,12 @@ def _varied(cases: dict[tuple[Kind, Hashable], list[Decisions]], random: Random)
     (pool,) = random.choices(pools, [1 / len(pool) for pool in pools])
     decisions = random.choice(pool)
     redrawn = random.choice((0.2, 0.4, 2 / len(decisions), 4 / len(decisions)))
-    return {key: value for key, value in decisions.items() if random.random() > redrawn}
+    volatile = random.choice((redrawn, 1.0, 1.0))
+    return {
+        key: value
+        for key, value in decisions.items()
+        if random.random() > (volatile if isinstance(key[0], Volatile) else redrawn)
+    }
 
 
 def _shrink(try_instance: Callable[[Choices], Trial], decisions: Decisions, found: Trial) -> Trial:
@@ -120,5 +131,11 @@ def _shrink(try_instance: Callable[[Choices], Trial], decisions: Decisions, foun
 def describe(program: Program) -> str:
     """The program as text that parses, with its inputs in comments."""
     inputs = program.inputs.items()
-    lines = [f"// {key}: {spec_of_array(value)} = {show(value)}" for key, value in inputs]
+    lines = [f"// {key}: {spec_of_array(value)} = {_abridged(value)}" for key, value in inputs]
     return "\n".join([*lines, to_text(program.module).rstrip()])
+
+
+def _abridged(value: Array) -> str:
+    if value.size <= _MAX_SHOWN:
+        return show(value)
+    return f"{show(value.ravel()[:8])} and {value.size - 8} more elements"

@@ -7,7 +7,7 @@ from importlib import import_module
 from types import ModuleType
 
 from tflower.check.rules import subjects_of
-from tflower.check.verdicts import Effort, Subject, require_passed
+from tflower.check.verdicts import USERS_INSTANCES, Effort, Subject, require_passed
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.rewrite.rules import Rule, RuleSet
 
@@ -44,7 +44,7 @@ def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject
 
 def check_rules(
     *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
-    instances: int = Effort().instances,
+    instances: int = USERS_INSTANCES,
     seed: int = 0,
 ) -> None:
     """Test rules with numbers. Raises `AssertionError` unless each of them passes.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from tflower.check.choices import Choices
@@ -10,19 +11,24 @@ from tflower.rewrite.patterns import Member, Node, Result, Variable
 _COUNTS = (1, 2, 1, 2, 0, 3)
 
 
-def unrolled(root: Node, choices: Choices) -> Node:
+def unrolled(root: Node, choices: Choices, counts: Mapping[str, int] | None = None) -> Node:
+    """The members of a list `xs` are named `xs[0]` and so on. `counts` fixes their number."""
     copies: dict[Node, Node] = {}
 
-    def fresh(member: Member) -> Variable:
-        return Variable(member.variable.name, member.variable.constant_only, many=False)
+    def fresh(member: Member, index: int) -> Variable:
+        name, constant_only = member.variable.name, member.variable.constant_only
+        return Variable(f"{name}[{index}]", constant_only, many=False)
+
+    def indices(member: Member) -> range:
+        return range((counts or {}).get(member.variable.name, choices.pick("members", _COUNTS)))
 
     def members(item: Any) -> list[Any]:
         if isinstance(item, Member):
-            return [fresh(item) for _ in range(choices.pick("members", _COUNTS))]
+            return [fresh(item, index) for index in indices(item)]
         if isinstance(item, Result) and (node := item.node).repeats:
             return [
-                Result(Node(node.definition, tuple(map(fresh, node.inputs)), {}, 1), 0)
-                for _ in range(choices.pick("members", _COUNTS))
+                Result(Node(node.definition, tuple(fresh(x, index) for x in node.inputs), {}, 1), 0)
+                for index in indices(node.inputs[0])
             ]
         return [part(item)]
 

@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+USERS_INSTANCES = 512
+"""For a user's rule. Such rules are few, and have no other tests."""
+
 
 class Effort(NamedTuple):
     instances: int = 32
@@ -41,3 +44,5 @@ class Subject(NamedTuple):
     check: Callable[[Effort], Verdict]
     loaded: bool = False
     """Whether it is a user's own, brought in by `--load`."""
+    instances: int = Effort().instances
+    """How many it gets, unless the user says."""

@@ -55,6 +55,6 @@ def _check_inherited(effort: Effort, index: int) -> Verdict:
 
 
 def _check(subject: Subject, effort: Effort) -> Verdict:
-    verdict = subject.check(effort)
+    verdict = subject.check(effort._replace(instances=subject.instances))
     gc.collect(0)  # the commands run with the collector off
     return verdict

@@ -6,9 +6,10 @@ import argparse
 from collections import Counter
 from contextlib import closing
 
-from tflower.check.verdicts import Effort
+from tflower.check.verdicts import USERS_INSTANCES, Effort
 from tflower.cli.arguments import whole_number
 from tflower.cli.progress import step
+from tflower.dialect.errors import TflowerError
 
 _MANY_RULES = 500
 
@@ -27,8 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--instances",
         type=whole_number,
         metavar="N",
-        help=f"how many instances of each rule to compare (default: {Effort().instances}, "
-        f"or half as many for over {_MANY_RULES} rules)",
+        help=f"how many instances of each rule to compare (default: {USERS_INSTANCES} for a rule "
+        "of yours, and far fewer for gradients and built-in rules)",
+    )
+    add(
+        "--allow-unchecked",
+        action="store_true",
+        help="succeed even if a rule of yours could not be checked",
     )
     add(
         "--engine",
@@ -58,16 +64,22 @@ def main(arguments: argparse.Namespace) -> int:
         print(*(subject.name for subject in subjects), sep="\n")
         return 0
     counts: Counter[str] = Counter()
-    usual = Effort().instances // (2 if len(subjects) > _MANY_RULES else 1)
-    effort = Effort(arguments.instances or usual, arguments.seed, arguments.engine)
+    share = 2 if len(subjects) > _MANY_RULES else 1
+    subjects = [s._replace(instances=arguments.instances or s.instances // share) for s in subjects]
+    effort, own_unchecked = Effort(seed=arguments.seed, engine=arguments.engine), 0
     with closing(verdicts_of(subjects, effort, arguments.jobs)) as verdicts:
         for number, subject in enumerate(subjects, 1):
             with step(f"{number}/{len(subjects)} {subject.name}"):
                 verdict = next(verdicts)
             counts[verdict.status] += 1
+            own_unchecked += subject.loaded and verdict.status == "unchecked"
             if verdict.status != "passed" or arguments.verbose:
                 print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)
     if counts["unchecked"]:
         print(f"{counts['unchecked']} could not be checked")
-    print(f"{counts['passed']} passed, {counts['failed']} failed")
-    return int(bool(counts["failed"]) or not counts["passed"])
+    print(f"{counts['passed']} passed, {counts['failed']} failed", flush=True)
+    if counts["failed"]:
+        return 1
+    if (own_unchecked or not counts["passed"]) and not arguments.allow_unchecked:
+        raise TflowerError("not every rule could be checked; --allow-unchecked accepts that")
+    return 0

@@ -84,4 +84,5 @@ def _numeric_check(invocation: Invocation) -> AbstractContextManager[None]:
     from tflower.engines.npz import load_npz
 
     file = invocation.flags.example_inputs
-    return checking_numerics(None if file is None else load_npz(file))
+    inputs = None if file is None else load_npz(file)
+    return checking_numerics(inputs, allow_unchecked=invocation.flags.allow_unchecked)

@@ -33,6 +33,7 @@ _SWITCHES = {
     "verify-diagnostics": "succeed only if the messages are those of the `expected-*` comments",
     "allow-unregistered-dialect": "let ops, types and attributes of unknown dialects pass",
     "check-numerics": "run the program before and after each pass, and fail if its values change",
+    "allow-unchecked": "with --check-numerics: only warn of what could not be checked",
     "mlir-print-op-generic": "print every op in the generic form",
     "mlir-print-debuginfo": "print locations",
     "version": "print the version",

@@ -40,7 +40,7 @@ class Rule(ABC):
     function: _Function
     """What its author wrote."""
     exact: bool
-    """False if it changes rounding, or results at NaN, infinity or signed zero."""
+    """False if it changes rounding, the sign of a zero, or a result that was NaN or infinite."""
     tolerance: float | None = field(default=None, kw_only=True)
     """The relative error of a deliberate approximation. None allows rounding alone."""
     examples: Sequence[Example] = field(default=(), kw_only=True)

@@ -59,6 +59,17 @@ def shift(d: Draw) -> None:
     d.tensor("y", d.broadcastable(d.tensor("x").shape), (0, 7))
 
 
+@operands("Igamma", "Igammac", "Betainc")
+def incomplete_integral(d: Draw) -> None:
+    """At huge parameters, TensorFlow's own series stop before they converge."""
+    shape = d.tensor("a", None, d.pick((0, 2), (-2, 2), (0, 50))).shape
+    if d.name == "Betainc":
+        d.tensor("b", d.pick(shape, ()), d.pick((0, 2), (0, 50)))
+        d.tensor("x", d.pick(shape, ()), d.pick((0, 1), None))
+    else:
+        d.tensor("x", d.broadcastable(shape))
+
+
 @operands("ClipByValue")
 def clip(d: Draw) -> None:
     shape = d.tensor("t").shape

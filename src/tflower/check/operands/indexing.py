@@ -13,7 +13,8 @@ _MASKS = ("begin_mask", "end_mask", "shrink_axis_mask", "new_axis_mask", "ellips
 
 
 def index_shape(d: Draw) -> Dims:
-    return d.pick((3,), (2,), (1,), (), (2, 2), (4,), (1, 3), (0,))
+    shape: Dims = d.pick((3,), (2,), (1,), (), (2, 2), (4,), (1, 3), (0,))
+    return tuple(map(d.or_long, shape))
 
 
 @operands("Slice")
@@ -123,7 +124,7 @@ def scatter_nd(d: Draw) -> None:
 
 @operands("SparseToDense")
 def sparse_to_dense(d: Draw) -> None:
-    shape = d.put("output_shape", d.shape(1, 3)).tolist()
+    shape = d.put("output_shape", [min(size, 9) for size in d.shape(1, 3)]).tolist()
     places = [place for place in np.ndindex(*shape) if d.chance(0.4)]
     indices: Any = np.reshape(places, (-1, len(shape)))
     if len(shape) == 1:

@@ -73,7 +73,7 @@ def cross(d: Draw) -> None:
 @operands("MatrixDeterminant", "MatrixInverse", "MatrixSolve", "MatrixTriangularSolve")
 @operands("LogMatrixDeterminant", "Cholesky")
 def square_system(d: Draw) -> None:
-    batch, size = d.shape(0, 1), d.size()
+    batch, size = [min(size, 4) for size in d.shape(0, 1)], d.short_size()
     entries = [d.between(-4, 4) / 8 for _ in range(int(np.prod(batch)) * size * size)]
     matrix = np.reshape(entries, (*batch, size, size)) + 3 * np.eye(size)  # far from singular
     d.put(d.definition.inputs[0].name, matrix, constant=0.1)
@@ -101,7 +101,8 @@ def band_part(d: Draw) -> None:
 
 @operands("Diag", "MatrixDiag")
 def diagonal(d: Draw) -> None:
-    d.tensor("diagonal", d.shape(1, 2))
+    shape = d.shape(1, 2)
+    d.tensor("diagonal", [min(size, 17) for size in shape] if len(shape) > 1 else shape)
 
 
 @operands("DiagPart")

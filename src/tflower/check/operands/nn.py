@@ -29,8 +29,8 @@ def _channels(d: Draw, shape: Dims) -> int:
 
 
 def _image_shape(d: Draw) -> Dims:
-    spatial = [d.between(2, 5) for _ in range(3 if "3D" in d.name else 2)]
-    return _laid_out(d, d.between(1, 2), spatial, d.size())
+    spatial = [d.or_long(d.between(2, 5), most=40) for _ in range(3 if "3D" in d.name else 2)]
+    return _laid_out(d, d.or_long(d.between(1, 2), most=20), spatial, d.size())
 
 
 def _window(d: Draw, rank: int, most: int) -> tuple[int, ...]:
@@ -61,7 +61,7 @@ def convolution(d: Draw) -> None:
         sizes = d.put("filter_sizes", sizes).tolist()
     else:
         sizes = list(d.tensor("filter", sizes).shape)
-    stride = d.pick(1, 2)
+    stride = 3 if min(shape[2:-1]) > 5 and d.chance(0.3) else d.pick(1, 2)
     d.attr("strides", _laid_out(d, 1, [stride] * 2, 1) if depthwise else _window(d, rank, stride))
     d.attr("dilations", _window(d, rank, d.pick(1, 1, 2)))
     _padding(d, rank)

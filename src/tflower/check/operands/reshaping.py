@@ -152,7 +152,7 @@ def concat_offset(d: Draw) -> None:
 def split(d: Draw) -> None:
     shape, count = d.shape(1, 4), d.attr("num_split", d.pick(2, 1, 3))
     axis = int(d.put("split_dim", d.axis(len(shape))))
-    d.tensor("value", _replaced(shape, axis, count * d.between(1, 2)))
+    d.tensor("value", _replaced(shape, axis, count * d.or_long(d.between(1, 2))))
 
 
 @operands("SplitV")

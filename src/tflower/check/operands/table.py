@@ -13,6 +13,7 @@ from tflower.dialect.families import OpTable
 
 if TYPE_CHECKING:
     from tflower.check.instances import Draw
+    from tflower.rewrite.rules import Example
 
 _FAMILIES = [
     "state",
@@ -41,3 +42,16 @@ def alike_operands(d: Draw, broadcast: bool = True) -> None:
                 shape = d.tensor(arg.name).shape
             else:
                 d.tensor(arg.name, d.broadcastable(shape) if broadcast else shape)
+
+
+def composite_operands(d: Draw, example: Example) -> None:
+    """For a composite: the shapes, values and attributes of one of its examples."""
+    for name in d.definition.attrs:
+        if name in example:
+            d.attr(name, example[name])
+    for arg in d.definition.inputs:
+        for given in example[arg.name] if arg.variadic else [example[arg.name]]:
+            if isinstance(given, tuple):
+                d.tensor(arg.name, given)
+            else:
+                d.put(arg.name, given)

@@ -1,0 +1,1 @@
+"""Rules whose verdicts are known, to test the checker."""
