@@ -29,7 +29,7 @@ def run_composite(
     block, inputs = Block(), dict[str, Array]()
 
     def argument(operand: Any) -> Val:
-        value = operand.value if isinstance(operand, Variable) else operand
+        value: Any = operand.value if isinstance(operand, Variable) else operand
         spec = spec_of_array(value)
         spec = resource_of(spec) if isinstance(operand, Variable) else spec
         inputs[f"arg{len(inputs)}"] = value

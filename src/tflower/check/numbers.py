@@ -141,9 +141,9 @@ def _extreme_reals(
     # float64 gets the range of float32, since no wider type could tell what its results should be.
     reach = min(form.largest, FORMATS["f32"].largest) ** 0.8
     if flavour is Flavour.HINTED:
-        sizes = [abs(n) for n in style.hinted if 1 / reach < abs(n) < reach] or [6]
+        named = [abs(n) for n in style.hinted if 1 / reach < abs(n) < reach] or [6]
         factors = generator.choice([1, 1, 0.5, 0.9, 1.1, 2], shape)
-        return np.asarray(signs * generator.choice(sizes, shape) * factors)
+        return np.asarray(signs * generator.choice(named, shape) * factors)
     if flavour is Flavour.CLOSE:
         offset = form.epsilon ** -(0.3 + 0.3 * style.extent)
         return np.asarray(ordinary + offset * generator.choice([1, 1, 1, -1]))

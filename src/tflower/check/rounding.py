@@ -138,7 +138,7 @@ class Comparison:
         # Round numbers move only in a longer step. Scaling that down shrinks the jump at a tie.
         step = form.epsilon**0.5
         moved = self.old.perturbed_outputs(seed, step).get(key)
-        return _distance(old, moved) * (PERTURBATION * form.epsilon / step)
+        return np.asarray(_distance(old, moved) * (PERTURBATION * form.epsilon / step))
 
 
 def _distance(values: Array, others: Array | None) -> Array:
@@ -146,7 +146,7 @@ def _distance(values: Array, others: Array | None) -> Array:
     if others is None or others.shape != values.shape:
         return np.zeros(values.shape)
     distance = np.abs(to_float64(others) - values)
-    return np.where(np.isfinite(distance), distance, 0)
+    return np.asarray(np.where(np.isfinite(distance), distance, 0))
 
 
 def _pooled(errors: Array, sizes: Array, wanted: Array) -> Array:

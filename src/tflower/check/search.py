@@ -72,8 +72,8 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
         case = trial.kind, re.sub(r"\(.*\)|tensor<[^ ]*>|\d+", "", trial.detail)
         cases.setdefault(case, []).append(choices.made)
         reasons.setdefault(case, trial.detail)
-    for case, reason in reasons.items():
-        if case[0] is Kind.OUTPUT_UNRUNNABLE:
+    for (kind, _), reason in reasons.items():
+        if kind is Kind.OUTPUT_UNRUNNABLE:
             return Verdict(name, "unchecked", reason)
     if counts[Kind.AGREED]:
         return Verdict(name, "passed")
