@@ -129,7 +129,7 @@ class Comparison:
             suspects = suspects & (error > np.where(plausible, pooled, margin * noise))
             if seed and (suspects & ~plausible & (error > _HOPELESS * noise)).any():
                 break
-        return suspects
+        return np.asarray(suspects)
 
     def _noise(self, key: str, old: Array, form: Format, seed: int) -> Array:
         """How far the old values move if the inputs are off by their rounding, or the tolerance."""
