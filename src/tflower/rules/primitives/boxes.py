@@ -120,10 +120,10 @@ def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: st
     return tf.Pack([*starts, *stops], axis=1)
 
 
-def _areas(sides: Val) -> Val:
-    """Not by `Prod`, since the rounding of a reduction is left to the backend."""
-    heights, widths = tf.Unpack(sides, num=2, axis=1)
-    return heights * widths
+def _overlaps(low: Val, high: Val, best: Val) -> Val:
+    """How much of each box's extent along one axis the `best` box shares."""
+    own_low, own_high = tf.GatherV2(low, best, 0), tf.GatherV2(high, best, 0)
+    return tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0)
 
 
 @in_primitives(tf.NonMaxSuppressionV4)
@@ -135,15 +135,15 @@ def suppress(
     chosen, found = constant(0, "i32", [max(limit, 0)]), constant(0)
     if min(count, limit) <= 0:
         return [chosen, found]
-    corners = reshape(widen(boxes), [count, 2, 2])
-    low, high = tf.Min(corners, 1), tf.Max(corners, 1)
-    areas = _areas(high - low)
+    y1, x1, y2, x2 = tf.Unpack(widen(boxes), num=4, axis=1)
+    top, bottom = tf.Minimum(y1, y2), tf.Maximum(y1, y2)
+    left, right = tf.Minimum(x1, x2), tf.Maximum(x1, x2)
+    areas = (bottom - top) * (right - left)
 
     def take_best(turn: Val, chosen: Val, found: Val, waiting: Val) -> list[Val]:
         best = tf.ArgMax(tf.SelectV2(waiting, scores, float("-inf")), 0, output_type="i32")
-        own_low, own_high, own_area = (tf.GatherV2(x, best, 0) for x in (low, high, areas))
-        shared = _areas(tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0))
-        covered = shared / (own_area + areas - shared) > widen(overlap)
+        shared = _overlaps(top, bottom, best) * _overlaps(left, right, best)
+        covered = shared / (tf.GatherV2(areas, best, 0) + areas - shared) > widen(overlap)
         is_real = tf.Any(waiting, 0)
         return [
             tf.SelectV2(is_real & tf.Equal(count_to(limit), turn), best, chosen),
