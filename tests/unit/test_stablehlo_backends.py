@@ -186,3 +186,16 @@ def test_a_training_step_with_a_clipped_gradient(backend):
     w, m, v, x = np.random.default_rng(0).normal(size=(4, 5, 5)).astype("f")
     labels = np.int32([0, 4, 2, 2, 1])
     assert_agrees(backend, body, w, m, v * v, x, labels, variables=3, tolerance=1e-4)
+
+
+@on_both
+@pytest.mark.parametrize(("size", "padding"), [(2, "VALID"), (3, "SAME")])
+def test_the_first_of_equal_maxima_gets_the_gradient(backend, size, padding):
+    def body(x):
+        window = {"ksize": (1, size, size, 1), "strides": (1, 2, 2, 1), "padding": padding}
+        y = tf.MaxPool(x, **window)
+        return tf.MaxPoolGrad(x, y, y + 1, **window)
+
+    assert_agrees(
+        backend, body, np.random.default_rng(0).integers(2, size=(2, 7, 8, 3)).astype("f")
+    )

@@ -52,6 +52,7 @@ def samples():
     for dtype in FLOATS[1:]:
         yield from with_gradients(distinct(1, 4, 4, 2, dtype=dtype), plain)
     yield from with_gradients(np.ones((1, 3, 3, 1), np.float32), PLANAR[1])
+    yield from with_gradients(array(rand(2, 5, 4, 3, dtype="i1")), PLANAR[1])
     yield from with_gradients(np.ones((1, 2, 2, 3, 1), np.float32), VOLUMETRIC[0])
     padded = {"padding": "EXPLICIT", "explicit_paddings": (0, 0, 1, 0, 1, 1, 0, 0)}
     yield from with_gradients(distinct(1, 4, 4, 2), plain | padded)

@@ -50,11 +50,12 @@ def compared(direction: str, x: Val, y: Val) -> Val:
     return hlo("compare", [x, y], dims(x), "i1", comparison_direction=attr)
 
 
-def scalar_region(body: Callable[..., Val], dtypes: Sequence[str]) -> Block:
+def scalar_region(body: Callable[..., Val | list[Val]], dtypes: Sequence[str]) -> Block:
     """The region of a reduction, scatter or sort."""
     emitter, block = current_emitter(), Block(arg_types=[Spec(dtype).type for dtype in dtypes])
     with emitter.inside(block):
-        emitter.add("stablehlo.return", [body(*map(Val, block.args))], ())
+        returned = body(*map(Val, block.args))
+        emitter.add("stablehlo.return", [returned] if isinstance(returned, Val) else returned, ())
     return block
 
 

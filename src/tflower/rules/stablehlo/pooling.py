@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from tflower.dialect.types import FLOATS, Spec
+import math
+
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant
+from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import (
     Dims,
     along,
     dims,
+    reshape,
     tabulated,
     value_range,
     widen,
@@ -19,13 +22,13 @@ from tflower.rules.primitives.static import (
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import (
     array,
-    combining,
     hlo,
     lowering,
     pad,
     pairs_attr,
     reduce_window,
     scalar_op,
+    scalar_region,
 )
 
 
@@ -38,8 +41,11 @@ def max_pool(
     return reduce_window(input, lowest, scalar_op("maximum"), ksize, strides, pairs)
 
 
-def _stays_the_winner(held: Val, other: Val) -> Val:
-    return (held >= other) | tf.NotEqual(held, held) if held.dtype in FLOATS else held >= other
+def _winner(a: Val, a_place: Val, b: Val, b_place: Val) -> list[Val]:
+    """The greater, where NaN is the greatest, or else the earlier."""
+    a_leads, b_leads = (a >= b) | tf.NotEqual(a, a), (b >= a) | tf.NotEqual(b, b)
+    wins = a_leads & (~b_leads | (a_place < b_place))
+    return [tf.SelectV2(wins, a, b), tf.SelectV2(wins, a_place, b_place)]
 
 
 @lowering(tf.MaxPoolGrad)
@@ -47,15 +53,24 @@ def _stays_the_winner(held: Val, other: Val) -> Val:
 def max_pool_grad(
     x: Val, _y: Val, dy: Val, /, ksize: Dims, strides: Dims, padding: str, explicit_paddings: Dims
 ) -> Val:
-    return hlo(
-        "select_and_scatter",
-        [x, dy, constant(0, x.dtype)],
-        dims(x),
-        regions=[*combining(_stays_the_winner, x), *combining(scalar_op("add"), x)],
-        window_dimensions=array(ksize),
-        window_strides=array(strides),
-        padding=pairs_attr(window_padding(dims(x), ksize, strides, padding, explicit_paddings)),
+    """Not `select_and_scatter`, which promises no order among equal maxima."""
+    size = math.prod(dims(x))
+    dtype = "i32" if size < 2**31 else "i64"
+    places = reshape(hlo("iota", [], [size], dtype, iota_dimension=0), dims(x))
+    _, winners = current_emitter().add(
+        "stablehlo.reduce_window",
+        [x, places, constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
+        [dy.spec, Spec(dtype, dims(dy))],
+        {
+            "window_dimensions": array(ksize),
+            "window_strides": array(strides),
+            "padding": pairs_attr(
+                window_padding(dims(x), ksize, strides, padding, explicit_paddings)
+            ),
+        },
+        [scalar_region(_winner, [x.dtype, dtype] * 2)],
     )
+    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), dims(x))
 
 
 def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
