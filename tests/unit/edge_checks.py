@@ -69,8 +69,6 @@ _MAX_POOLING = """MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax MaxPoolGrad MaxP
 _CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV2
     Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
     DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
-_INTERPOLATIONS = """ResizeBilinear ResizeBilinearGrad ResizeBicubic ResizeBicubicGrad
-    ScaleAndTranslate ScaleAndTranslateGrad CropAndResize CropAndResizeGradBoxes"""
 _MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
     FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad"""
 
@@ -96,28 +94,31 @@ EXCLUSIONS = [
     Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
-        f"{_MAX_POOLING} FractionalMaxPool TensorScatterMin TensorScatterMax CumulativeLogsumexp",
+        f"{_MAX_POOLING} CumulativeLogsumexp",
         (TENSORFLOW,),
         _at("nan"),
     ),
     Exclusion(
         "TensorFlow starts from the lowest finite number",
-        "MaxPool MaxPoolV2 MaxPool3D FractionalMaxPool",
+        "MaxPool MaxPoolV2 MaxPool3D",
         (TENSORFLOW,),
         _at("masked", "-inf", "large"),
     ),
     Exclusion(
         "how far a NaN or infinity spreads depends on the algorithm",
-        f"{_CONVOLUTIONS} {_INTERPOLATIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky",
+        f"{_CONVOLUTIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky "
+        "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),
         _not_finite,
     ),
     Exclusion("the squares overflow, and then spread likewise", "LRN", (TENSORFLOW,), _at("large")),
     Exclusion(
-        "a zero on the diagonal gives infinity or NaN, by the algorithm",
+        "XLA inverts blocks of the matrix, so a NaN or a zero pivot spreads further",
         "MatrixTriangularSolve",
         (XLA,),
-        lambda _, matrix, rhs: np.diagonal(matrix, 0, -2, -1) == 0,
+        lambda case, matrix, rhs: _not_finite(
+            case, matrix, rhs, 1 / np.diagonal(matrix, 0, -2, -1)
+        ),
     ),
     Exclusion(
         "TensorFlow leaves part of the result unset if the matrix is not positive definite",
@@ -164,11 +165,11 @@ EXCLUSIONS = [
     ),
     Exclusion(
         "a range that is measured skips a NaN or not, by its place",
-        "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3",
+        """QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3
+        QuantizeAndDequantizeV4""",
         (TENSORFLOW,),
         _at("nan"),
     ),
-    Exclusion("TensorFlow's sum overflows", "FractionalAvgPool", (TENSORFLOW,), _at("ends")),
     Exclusion(
         "TensorFlow's kernels mask by a product or by a choice, and XLA always by a choice",
         _MASKED_GRADIENTS,

@@ -106,6 +106,11 @@ def _add_optimizer_samples(op):
     if not op.startswith("Resource"):  # a ref op costs a session, and shares the rest
         return
     add(dtype=np.float64, use_locking=True)
+    gradient = "grad" if "grad" in operands else "delta"
+    add(**{gradient: 0})
+    if not re.search("AdaMax|Amsgrad", op):  # TensorFlow's running maximum skips a NaN
+        add(**{gradient: np.inf})
+        add(**{gradient: np.nan})
     # TensorFlow has no CPU kernels for the other dtypes.
     if not re.search("Proximal|DA", op):
         add(dtype=np.float16)

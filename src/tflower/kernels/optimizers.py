@@ -327,26 +327,37 @@ def adamax(
     var.value -= lr / (1 - beta1_power) * (m.value / (v.value + epsilon))
 
 
-@_optimizer("RMSProp")
-@_optimizer("CenteredRMSProp")
-def rms_prop(
-    var: Slot,
-    ms: Slot,
-    mom: Slot,
-    lr: Array,
-    rho: Array,
-    momentum: Array,
-    epsilon: Array,
-    grad: Array,
-    mg: Slot | None = None,
-) -> None:
-    _move_average(ms, grad * grad, rho)
-    variance = ms.value
-    if mg is not None:
-        _move_average(mg, grad, rho)
-        variance = ms.value - mg.value * mg.value
-    mom.value = mom.value * momentum + grad * lr / np.sqrt(variance + epsilon)
-    var.value -= mom.value
+def _blend_average(average: Slot, sample: Array, decay: Array) -> None:
+    """Unlike `_move_average`, it keeps an infinite average from becoming NaN."""
+    average.value = average.value * decay + sample * (1 - decay)
+
+
+def _rms_prop(update_average: Callable[[Slot, Array, Array], None]) -> _Step:
+    def step(
+        var: Slot,
+        ms: Slot,
+        mom: Slot,
+        lr: Array,
+        rho: Array,
+        momentum: Array,
+        epsilon: Array,
+        grad: Array,
+        mg: Slot | None = None,
+    ) -> None:
+        update_average(ms, grad * grad, rho)
+        variance = ms.value
+        if mg is not None:
+            update_average(mg, grad, rho)
+            variance = ms.value - mg.value * mg.value
+        mom.value = mom.value * momentum + grad * lr / np.sqrt(variance + epsilon)
+        var.value -= mom.value
+
+    return step
+
+
+for _name in ("RMSProp", "CenteredRMSProp"):
+    _optimizer(_name, _DENSE)(_rms_prop(_move_average))
+    _optimizer(_name, _SPARSE)(_rms_prop(_blend_average))
 
 
 def _sign_agreement(m: Slot, beta: Array, grad: Array) -> Any:

@@ -58,7 +58,11 @@ def _drawn_from(*values):
 
 
 def _scaled(power):
-    return lambda x, _random: (widen(x) * _LARGE[dtype_name(x.dtype)] ** power).astype(x.dtype)
+    def change(x, _random):
+        scaled = widen(x) * _LARGE[dtype_name(x.dtype)] ** power
+        return np.clip(scaled, *finite_range(x.dtype)).astype(x.dtype)
+
+    return change
 
 
 def _ends(x, random):

@@ -89,6 +89,7 @@ def samples():
         yield sample("Pow", rand(2, 3, dtype=dtype), positive(3, dtype=dtype))
         yield sample("AddN", [rand(2, 3, dtype=dtype) for _ in range(3)])
     yield sample("Pow", array(CORNERS)[:, None], array(CORNERS))
+    yield sample("Pow", array(0, COMPLEX[0]), array([0, 1, 2 + 1j, 1j], COMPLEX[0]))
     yield rejected("Pow", [2, 2], [1, -1])
     yield sample("AddN", [rand()])
     yield rejected("AddN", [rand(2), rand(1)])

@@ -26,6 +26,8 @@ def samples():
         yield sample(op, array([0, 0, -1, -1, 1, 1, 1]), array([0, 1, 0, 1, 0, -1, np.inf]))
     a, b = array([0, 1, 0, 1, 0, 1, 1, 1, -1]), array([1, 0, 1, 0, 1, 1, 1, 1, 1])
     yield sample("Betainc", a, b, array([0.5, 0.5, 0, 0, 1, 0, 1, 2, 0]))
+    for op in ("Zeta", "Polygamma"):
+        yield sample(op, array([0, 1, 1.5, 2, 3]), np.inf)
     tiny = positive(2, 4) * np.float32(1e-16)
     yield sample("Betainc", *tiny, rand(4, low=0.05, high=0.95))
     yield rejected("Betainc", positive(1), positive(2), array([0.5, 0.5]))

@@ -120,8 +120,10 @@ def clip_by_value(x: Val, low: Val, high: Val, /) -> Val:
     if x.dtype in COMPLEX:
         real, imag = map(tf.ClipByValue, _parts(x), _parts(low), _parts(high))
         return tf.Complex(real, imag, Tout=x.dtype)
-    capped = tf.SelectV2(x > high, high, x)
-    return tf.SelectV2(capped < low, low, capped)
+    if x.dtype in FLOATS:
+        low = tf.SelectV2(tf.IsNan(low), -math.inf, low)
+        high = tf.SelectV2(tf.IsNan(high), math.inf, high)
+    return tf.Maximum(tf.Minimum(x, high), low)
 
 
 def _complex_power(x: Val, y: Val) -> Val:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -61,8 +62,6 @@ _BINARY = {
     "BitwiseXor": "xor",
     "Complex": "complex",
     "NextAfter": "chlo.next_after",
-    "Zeta": "chlo.zeta",
-    "Polygamma": "chlo.polygamma",
 }
 _DIRECTIONS = {
     "Equal": "EQ",
@@ -112,7 +111,19 @@ def select(condition: Val, t: Val, e: Val, result_spec: Spec) -> Val:
 @lowering(tf.Digamma)
 @widened
 def digamma(x: Val, /) -> Val:
-    return tf.SelectV2(tf.Equal(x, 0), -1 / x, _on_each("chlo.digamma", [x], x.spec))
+    return tf.SelectV2(tf.Equal(x, 0), -math.inf, _on_each("chlo.digamma", [x], x.spec))
+
+
+@lowering(tf.Zeta)
+def zeta(x: Val, q: Val, result_spec: Spec) -> Val:
+    value = _on_each("chlo.zeta", [x, q], result_spec)
+    return tf.SelectV2(x < 1, math.nan, tf.SelectV2((x > 1) & tf.Equal(q, math.inf), 0, value))
+
+
+@lowering(tf.Polygamma)
+def polygamma(a: Val, x: Val, result_spec: Spec) -> Val:
+    vanishes = (a > 0) & tf.Equal(a, tf.Floor(a)) & tf.Equal(x, math.inf)
+    return tf.SelectV2(vanishes, 0, _on_each("chlo.polygamma", [a, x], result_spec))
 
 
 @lowering(tf.Rint, tf.Round)
