@@ -2,8 +2,8 @@
 
 import re
 
+import backends
 import numpy as np
-import test_stablehlo_ops
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
@@ -22,7 +22,7 @@ BAD_INDEX = re.compile(r"(index|box_ind) .* is (not in|outside)|not a permutatio
 
 
 def is_setting(case, name, x):
-    return name == "begin" or test_stablehlo_ops.is_setting(case, name, x)
+    return name == "begin" or backends.is_setting(case, name, x)
 
 
 def reshaped(x):
