@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test lint
+.PHONY: demo test lint generate
 
 demo: $(VENV)/.installed
 	$(BIN)/tflower-opt examples/adagrad_step.mlir --tf-decompose
@@ -18,6 +18,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+generate: $(VENV)/.installed
+	$(BIN)/python tools/generate_families.py
+	$(BIN)/python tools/generate_reference.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

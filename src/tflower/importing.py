@@ -16,7 +16,7 @@ from tflower.dialect.locations import node_name
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
 from tflower.passes.shape_inference import infer_shapes
-from tflower.passes.shape_inference.solver import Fact
+from tflower.shapes.operands import Fact
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array

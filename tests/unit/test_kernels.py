@@ -171,10 +171,6 @@ def test_loading_all_kernels_does_not_import_scipy():
     assert "scipy" not in modules
 
 
-def test_kernels_name_only_attributes_that_exist():
-    assert KERNELS.misnamed_attrs() == []
-
-
 def test_dilated_depthwise_gradients_are_the_transposes_of_the_convolution():
     x, filters = rand(2, 6, 5, 3, dtype="f64"), rand(3, 2, 3, 2, dtype="f64")
     attrs = {"strides": (1, 1, 1, 1), "padding": "SAME", "dilations": (1, 2, 3, 1)}

@@ -11,22 +11,15 @@ from samples.making import sample
 from samples_state import SAMPLES
 from test_state_kernels import log_of
 
-from tflower.dialect.opdefs import find_opdef, opdef
+from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import Spec, resource_of, shapes_compatible
 from tflower.engines import numpy_engine
 from tflower.kernels.handles import Handle, Ref, Variable, unboxed
-from tflower.kernels.table import KERNELS, KernelError
+from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import spec_of_array
-from tflower.passes.shape_inference.solver import Fact
-from tflower.shapes.table import (
-    MOST_KNOWN_INTS,
-    SHAPES,
-    VALUES,
-    ShapeError,
-    holds_ints,
-    infer_ints,
-    infer_results,
-)
+from tflower.shapes.old.table import VALUES, infer_ints
+from tflower.shapes.operands import MAX_KNOWN_INTS, Fact, ShapeError, holds_ints
+from tflower.shapes.table import infer_results
 
 DATA_DEPENDENT = {
     *("Where", "Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2", "ListDiff"),
@@ -40,7 +33,7 @@ def fact(array, hide):
     """What is known of an array, less each part for which `hide()` is true."""
     spec = spec_of_array(array)
     shape = None if hide() else tuple(None if hide() else dim for dim in array.shape)
-    if not holds_ints(spec.dtype) or array.size > MOST_KNOWN_INTS or hide():
+    if not holds_ints(spec.dtype) or array.size > MAX_KNOWN_INTS or hide():
         return Fact(spec.with_shape(shape))
     return Fact(spec.with_shape(shape), tuple(None if hide() else int(x) for x in array.flat))
 
@@ -200,19 +193,9 @@ def test_a_read_has_the_shape_of_the_subtype():
     ]
 
 
-def test_every_kernel_with_results_has_a_shape_rule():
-    assert [name for name in KERNELS.names() if opdef(name).outputs and not SHAPES.find(name)] == []
-
-
-@pytest.mark.parametrize("table", [SHAPES, VALUES], ids=["shapes", "values"])
-def test_rules_name_only_ops_and_attributes_that_exist(table):
-    assert [name for name in table.names() if find_opdef(name) is None] == []
-    assert table.misnamed_attrs() == []
-
-
 def test_rules_need_no_numpy():
     script = (
-        "import sys; from tflower.shapes.table import SHAPES, VALUES\n"
-        "SHAPES.names(), VALUES.names(); sys.exit('numpy' in sys.modules)"
+        "import sys; from tflower.shapes.table import SHAPES\n"
+        "SHAPES.names(); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -19,7 +19,7 @@ from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import Array, spec_of_array
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import ShapeError
+from tflower.shapes.operands import ShapeError
 
 
 def run_composite(

@@ -21,7 +21,7 @@ from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.rules import Example
 from tflower.rewrite.shaping import element_shape_for
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import ShapeError
+from tflower.shapes.operands import ShapeError
 
 _PREFERRED = ("f64", "f32", "complex<f64>", "complex<f32>", "i32", "i64", "i1")
 

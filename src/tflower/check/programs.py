@@ -21,7 +21,7 @@ from tflower.kernels.tensors import Array, spec_of_array, to_constant
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import ShapeError
+from tflower.shapes.operands import ShapeError
 
 _VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
 """How likely a dimension of an input is to be unknown. Its rank is so a third as often."""

@@ -16,7 +16,7 @@ from tflower.engines.errors import RejectedError
 from tflower.kernels.tensors import spec_of_array, to_constant
 from tflower.rewrite.composites import Known, find_composite
 from tflower.rewrite.guards import Declined
-from tflower.shapes.table import MOST_KNOWN_INTS, ShapeError, holds_ints
+from tflower.shapes.operands import MAX_KNOWN_INTS, ShapeError, holds_ints
 
 
 def composite_body(op: Operation) -> Callable[[Sequence[Any]], Block] | None:
@@ -39,6 +39,6 @@ def _known(value: Any, operand: SSAValue) -> Known:
     spec = spec_of(operand)
     if spec.dtype in HANDLES or not isinstance(value, np.ndarray):
         return spec._replace(ref=False)
-    if holds_ints(spec.dtype) and value.size <= MOST_KNOWN_INTS:
+    if holds_ints(spec.dtype) and value.size <= MAX_KNOWN_INTS:
         return to_constant(value)
     return constant_of(operand) or spec_of_array(value)

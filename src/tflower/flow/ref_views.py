@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from enum import Enum, auto
-from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -14,7 +13,8 @@ from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import FORWARDING, Forwarding, forwards, forwards_gradient
 from tflower.dialect.types import Shape, Spec, refine, spec_of
 from tflower.flow.view import Flow, Kind, flow_of
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, ShapeError, holds_ints, infer_results
+from tflower.shapes.operands import Elements, Fact, ShapeError
+from tflower.shapes.table import infer_results
 
 
 class View(Enum):
@@ -37,16 +37,6 @@ _IDLE_AT_SAME_SIZE = frozenset(
 )
 _SLICES = frozenset({"tf.Slice", "tf.StridedSlice", "tf.Split", "tf.SplitV", "tf.Unpack"})
 _COPY: tuple[View, list[SSAValue]] = (View.UNSURE, [])
-
-
-class _Known(NamedTuple):
-    """An operand, as shape rules take it."""
-
-    spec: Spec
-    dtype: str
-    shape: Shape
-    rank: int | None
-    ints: Ints | None
 
 
 def inner_value(value: SSAValue) -> SSAValue:
@@ -118,7 +108,7 @@ class Views:
         if (definition := definition_of(op)) is None:
             return None
         known = [
-            _Known(spec, spec.dtype, spec.shape, spec.rank, _ints(operand))
+            Fact(spec, _ints(operand))
             for operand, spec in zip(operands, map(self._spec, operands), strict=True)
         ]
         try:
@@ -160,8 +150,6 @@ def _routed(node: Operation, index: int) -> tuple[View, list[SSAValue]]:
     return View.ROUTED if is_routed else View.UNSURE, data[:1]
 
 
-def _ints(value: SSAValue) -> Ints | None:
+def _ints(value: SSAValue) -> Elements | None:
     constant = constant_of(inner_value(value))
-    if constant is None or not holds_ints(constant.spec.dtype):
-        return None
-    return constant.ints if (constant.spec.size or 0) <= MOST_KNOWN_INTS else None
+    return None if constant is None else Fact.of(constant).ints

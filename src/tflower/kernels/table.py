@@ -15,15 +15,7 @@ import numpy as np
 from tflower.dialect.families import OpTable
 from tflower.dialect.opdefs import opdef
 
-# The commonest first: folding a constant should not load the whole table.
-_FAMILIES = [
-    *("elementwise", "forwarding", "reshaping", "slicing", "reductions", "gathering", "nn"),
-    *("linalg", "padding", "searching", "segments", "special", "diagonals"),
-    *("convolution", "pooling", "normalization", "fractional", "fused"),
-    *("resizing", "boxes", "quantization", "sampling", "spectral", "warping"),
-    *("variables", "optimizers", "arrays", "stacks", "lists", "optionals"),
-]
-KERNELS = OpTable("kernel", "tflower.kernels", _FAMILIES)
+KERNELS = OpTable("kernel", "tflower.kernels")
 kernel = KERNELS.register
 
 

@@ -25,7 +25,8 @@ from tflower.rewrite.emitter import Emitter, constant, current_emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.mistakes import blame, blaming
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import SHAPES, Operand, ShapeError
+from tflower.shapes.operands import Operand, ShapeError, holds_ints
+from tflower.shapes.table import SHAPES
 
 _DTYPES = NUMBERS | QUANTIZED | HANDLES | {"i1", "string"}
 _KINDS = {bool: "bool", int: "int", float: "float", str: "string"}
@@ -89,10 +90,9 @@ class Composite(OpBuilder):
 
 
 def _known(operand: Operand) -> Known:
-    ints, spec = operand.ints, operand.spec
-    if ints is None or None in ints or spec.size != len(ints):
-        return spec
-    return DenseAttr.of(spec, [value or 0 for value in ints])
+    spec = operand.spec
+    ints = operand.numbers if holds_ints(spec.dtype) else None
+    return spec if ints is None or spec.size != len(ints) else DenseAttr.of(spec, list(ints))
 
 
 _composites: dict[str, Composite] = {}

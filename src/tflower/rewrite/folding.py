@@ -14,7 +14,8 @@ from tflower.dialect.scalars import optional_codec
 from tflower.dialect.traits import CASTS, FORWARDING, Forwarding
 from tflower.dialect.types import HANDLES, Spec, compatible, spec_of
 from tflower.kernels.scalars import scalar_result
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, ShapeError, infer_results
+from tflower.shapes.operands import Fact, ShapeError
+from tflower.shapes.table import infer_results
 
 MOST_OPERAND_BYTES = 16 << 20
 MOST_GROWTH_BYTES = 8 << 10
@@ -25,21 +26,6 @@ def is_never_folded(op: Operation) -> bool:
     """Some ops mean more than their value: to a gradient, a backend or a control edge."""
     kinds = (Forwarding.IDENTITY, Forwarding.GRADIENT, Forwarding.HINT)
     return FORWARDING.get(op.name) in kinds and op.name not in CASTS
-
-
-class _KnownOperand:
-    def __init__(self, constant: DenseAttr) -> None:
-        self._constant = constant
-        self.spec = constant.spec
-        self.dtype, self.shape, self.rank = self.spec.dtype, self.spec.shape, self.spec.rank
-
-    @property
-    def ints(self) -> Ints | None:
-        scalar = optional_codec(self.dtype)
-        if scalar is None or scalar.kind in ("float", "complex"):
-            return None
-        small = (self.spec.size or 0) <= MOST_KNOWN_INTS
-        return self._constant.ints if small else None
 
 
 def _bytes_of(specs: Sequence[Spec]) -> int:
@@ -58,7 +44,7 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
         return None
     attrs, allowed = attr_values(op), max(MOST_GROWTH_BYTES, 2 * given)
     try:
-        inputs = group_operands(op, [_KnownOperand(constant) for constant in constants])
+        inputs = group_operands(op, list(map(Fact.of, constants)))
         inferred = infer_results(definition, inputs, attrs)
     except ShapeError:
         return None

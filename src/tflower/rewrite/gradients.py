@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.families import importing_module, load_families, load_family
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import group_operands
 from tflower.dialect.plugins import load_plugins
@@ -32,12 +32,7 @@ Gradients: TypeAlias = tuple[Gradient, ...]
 
 DIFFERENTIABLE = FLOATS | COMPLEX | {"variant"}
 
-# The commonest first: a small function should not load the whole table.
-_FAMILIES = (
-    *("elementwise", "forwarding", "reshaping", "reductions", "linalg", "nn", "slicing"),
-    *("gathering", "lists", "padding", "convolution", "pooling", "normalization", "special"),
-    *("segments", "diagonals", "searching", "fractional", "resizing", "boxes", "quantization"),
-)
+PACKAGE = "tflower.rules.gradients"
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +45,8 @@ class GradientRule:
     estimate: bool = False
     """It is not the derivative but stands in for it, so no check can confirm it."""
     examples: tuple[Example, ...] = ()
+    module: str = field(default_factory=importing_module)
+    """The one that registered it."""
 
     @property
     def name(self) -> str:
@@ -170,15 +167,13 @@ def find_gradient(op_name: str) -> GradientRule | None:
     load_plugins()
     if op_name in _added:
         return _added[op_name]
-    for family in _FAMILIES:
-        if op_name in _built_in:
-            break
-        import_module(f"tflower.rules.gradients.{family}")
+    if op_name not in _built_in:
+        load_family(PACKAGE, op_name)
     return _built_in.get(op_name)
 
 
 def builtin_gradients() -> list[GradientRule]:
-    find_gradient("")
+    load_families(PACKAGE)
     return [_built_in[name] for name in sorted(_built_in)]
 
 
@@ -187,11 +182,8 @@ def added_gradients() -> list[GradientRule]:
 
 
 def _add(rule: GradientRule) -> None:
-    # The caller decides, as a user may register a function of ours, or none at all.
-    frame = inspect.currentframe()
-    while frame is not None and frame.f_globals["__name__"] == __name__:
-        frame = frame.f_back
-    ours = frame is not None and frame.f_globals["__name__"].startswith("tflower.rules.")
+    # The module decides, as a user may register a function of ours, or none at all.
+    ours = rule.module.startswith(f"{PACKAGE}.")
     if (_built_in if ours else _added).setdefault(rule.definition.name, rule) is not rule:
         raise RuleError(f"tf.{rule.definition.name} was already given a gradient")
 

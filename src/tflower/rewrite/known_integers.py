@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
-from tflower.dialect.types import NUMBERS, Shape, Spec, compatible, refine, spec_of, static
+from tflower.dialect.types import NUMBERS, compatible, refine, spec_of, static
 from tflower.rewrite.folding import is_never_folded
-from tflower.rewrite.values import known_ints
-from tflower.shapes.table import Ints, ShapeError, holds_ints, infer_ints, infer_results
+from tflower.shapes.old.table import infer_ints
+from tflower.shapes.operands import Fact, Ints, ShapeError, holds_ints
+from tflower.shapes.table import infer_results
 
 # These would no longer fail on shapes that do not fit.
 _CHECK_SHAPES = frozenset({"tf.ConcatOffset", "tf.EnsureShape"})
-
-
-class _Operand(NamedTuple):
-    spec: Spec
-    dtype: str
-    shape: Shape
-    rank: int | None
-    ints: Ints | None
 
 
 class KnownIntegers:
@@ -33,11 +24,11 @@ class KnownIntegers:
     def __init__(self) -> None:
         self._ints: dict[SSAValue, Ints] = {}
 
-    def _operand(self, value: SSAValue) -> _Operand:
-        spec, ints = spec_of(value), self._ints.get(value)
-        if holds_ints(spec.dtype) and (constant := constant_of(value)) is not None:
-            spec, ints = constant.spec, known_ints(value)
-        return _Operand(spec, spec.dtype, spec.shape, spec.rank, ints)
+    def _operand(self, value: SSAValue) -> Fact:
+        constant = constant_of(value)
+        return (
+            Fact(spec_of(value), self._ints.get(value)) if constant is None else Fact.of(constant)
+        )
 
     def settled_results(self, op: Operation) -> list[tuple[SSAValue, DenseAttr]]:
         """The results in use whose every element is known, each with its value."""

@@ -15,7 +15,8 @@ from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, op_error
 from tflower.dialect.locations import Source, SourceLoc
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import ShapeError, infer_results
+from tflower.shapes.operands import ShapeError
+from tflower.shapes.table import infer_results
 
 _NOT_AN_ARRAY = "; a Val is not an array, so use an op such as tf.Exp, tf.MatMul or tf.Slice"
 

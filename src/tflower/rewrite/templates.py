@@ -19,7 +19,7 @@ from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
 from tflower.rewrite.emitter import Emitter, current_emitter, inherited_attrs
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.table import ShapeError
+from tflower.shapes.operands import ShapeError
 
 _Answer = TypeVar("_Answer", bound=Hashable)
 _Question = tuple[int, Callable[[SSAValue], Hashable]]

@@ -13,7 +13,8 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.opdefs import OpDef, opdef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import INTEGERS, Shape, Spec, spec_of
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, ShapeError, infer_ints
+from tflower.shapes.old.table import infer_ints
+from tflower.shapes.operands import MAX_KNOWN_INTS, Ints, ShapeError
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
@@ -96,9 +97,7 @@ class Val:
     def ints(self) -> Ints | None:
         """The elements of a small integer or bool tensor, flat; None for each unknown one."""
         spec = self.spec
-        if (spec.dtype not in INTEGERS and spec.dtype != "i1") or (
-            spec.size or 0
-        ) > MOST_KNOWN_INTS:
+        if (spec.dtype not in INTEGERS and spec.dtype != "i1") or (spec.size or 0) > MAX_KNOWN_INTS:
             return None
         if self._known is None:
             return self.ask(known_ints)
@@ -152,7 +151,7 @@ class Const(Val):
 def known_ints(value: SSAValue, depth: int = 0, known: _Known | None = None) -> Ints | None:
     """What constants and static shapes say of an integer tensor's elements."""
     if (constant := constant_of(value)) is not None:
-        small = (constant.spec.size or 0) <= MOST_KNOWN_INTS
+        small = (constant.spec.size or 0) <= MAX_KNOWN_INTS
         return constant.ints if small else None
     op = ir.producer(value)
     if op is None:

@@ -1,65 +1,39 @@
-"""The tables of shape rules, and the inference of an op's result types from them.
+"""The table of shape functions, and the inference of an op's result types from them.
 
-A rule takes one `Operand` for each input of the op's OpDef (a list for a variadic one), and
-as keyword-only parameters the attributes that it needs. A shape rule returns a `Shape`; or
-a `Spec` where it knows a handle's subtypes; or, for an op with several results, a flat list
-of those. Element types follow from the OpDef. A value rule returns `Ints` or None in the
-same way. A rule states only what holds whenever the op runs without an error.
+A shape function checks an op and gives its result. It takes an `Operand` for each input of the
+OpDef (a list for a variadic one), and as keyword-only parameters the attributes that it needs.
+Three more keywords are on offer: `op_name`, `attrs`, and `declared`, which is the shape that the
+first result is typed with, or None.
+
+It raises `ShapeError` where the kernel is sure to fail whatever the data, and else says what
+holds if the op runs. It returns the result's sizes, or None for an unknown rank; or a `Spec` where
+it knows what a handle holds; or a list of those for an op with several results. Element types
+follow from the OpDef.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
+from tflower.dialect.dims import Dims, UndecidedError
 from tflower.dialect.families import Entry, OpTable
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.types import INTEGERS, Shape, Spec
+from tflower.dialect.types import Shape, Spec
+from tflower.shapes.old.table import OLD_SHAPES
+from tflower.shapes.operands import Fact, Operand, ShapeError, as_dims, as_shape
 
-Ints: TypeAlias = tuple[int | None, ...]
+Result: TypeAlias = Dims | None
 
-MOST_KNOWN_INTS = 256
-"""Integer tensors above this size are not shapes or axes, and are not tracked."""
-
-
-class Operand(Protocol):
-    """What is known of an operand before the program runs."""
-
-    @property
-    def spec(self) -> Spec: ...
-
-    @property
-    def dtype(self) -> str: ...
-
-    @property
-    def shape(self) -> Shape: ...
-
-    @property
-    def rank(self) -> int | None: ...
-
-    @property
-    def ints(self) -> Ints | None:
-        """The elements of a small integer or bool tensor, flat; None for each unknown one."""
-
-
-class ShapeError(Exception):
-    """The operands' shapes contradict each other, so the op would fail when it runs."""
-
-
-# The commonest first: decomposing an optimizer should not load the whole table.
-_FAMILIES = [
-    *("elementwise", "variables", "reshaping", "slicing", "gathering", "reductions"),
-    *("creation", "linalg", "nn", "convolution", "optimizers", "lists", "arrays"),
-    *("optionals", "images", "spectral", "xla"),
-]
-SHAPES = OpTable("shape rule", "tflower.shapes", _FAMILIES)
+SHAPES = OpTable("shape function", "tflower.shapes")
 shape_rule = SHAPES.register
 
-VALUES = OpTable("value rule", "tflower.shapes", ["values"])
-value_rule = VALUES.register
+
+def has_shape_rule(op_name: str) -> bool:
+    return (SHAPES.find(op_name) or OLD_SHAPES.find(op_name)) is not None
 
 
-def _unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]:
+def unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]:
     specs: list[Spec] = []
     for arg in definition.outputs:
         if arg.list_attr:
@@ -71,60 +45,48 @@ def _unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]
     return specs
 
 
-def _apply(rule: Entry, inputs: Sequence[Any], attrs: Mapping[str, Any], count: int) -> list[Any]:
+def apply_rule(
+    rule: Entry, definition: OpDef, inputs: Sequence[Any], keywords: Mapping[str, Any], count: int
+) -> list[Any]:
+    """One answer for each result. `inputs` are `Known`, grouped as in the OpDef."""
+    operands = [
+        [Operand(arg.name, x) for x in given] if arg.variadic else Operand(arg.name, given)
+        for arg, given in zip(definition.inputs, inputs, strict=True)
+    ]
     try:
-        found = rule(inputs, attrs)
+        found = rule(inputs if ".old." in rule.module else operands, keywords)
+    except UndecidedError:
+        return [None] * count
     except (IndexError, TypeError, ValueError, ZeroDivisionError) as error:
         # Rules unpack shapes and attributes freely, and come here if one is malformed.
         raise ShapeError("the operands' ranks do not fit each other or the attributes") from error
-    results = found if isinstance(found, list) else [found]
+    results = found if isinstance(found, list) else [found] if count else []
     if len(results) != count:
         raise ShapeError(f"the operands call for {len(results)} results, not {count}")
     return results
 
 
-def infer_results(definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[Spec]:
-    """The type of each result; unranked where no rule says more. `attrs` has derived ones too."""
-    specs = _unranked_results(definition, attrs)
-    rule = SHAPES.find(definition.name)
+def infer_facts(
+    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Shape = None
+) -> list[Fact]:
+    """The type and sizes of each result. `attrs` has the derived attributes too."""
+    specs = unranked_results(definition, attrs)
+    rule = SHAPES.find(definition.name) or OLD_SHAPES.find(definition.name)
     if rule is None:
-        return specs
-    specs = [
-        spec._replace(shape=found.shape, subtypes=found.subtypes)
-        if isinstance(found, Spec)
-        else spec.with_shape(found)
-        for spec, found in zip(specs, _apply(rule, inputs, attrs, len(specs)), strict=True)
-    ]
-    for spec in specs:
-        if any(dim is not None and not 0 <= dim < 1 << 63 for dim in spec.shape or ()):
-            raise ShapeError(f"the result would have the shape {list(spec.shape or ())}")
-    return specs
+        return list(map(Fact, specs))
+    keywords = {**attrs, "op_name": definition.name, "attrs": attrs, "declared": as_dims(declared)}
+    answers, facts = apply_rule(rule, definition, inputs, keywords, len(specs)), []
+    for spec, found in zip(specs, answers, strict=True):
+        if isinstance(found, Spec):
+            spec, found = spec._replace(subtypes=found.subtypes), found.shape
+        shape = as_shape(found)
+        if any(size is not None and not 0 <= size < 1 << 63 for size in shape or ()):
+            raise ShapeError(f"the result would have the shape {list(found)}")
+        facts.append(Fact(spec.with_shape(shape), dims=as_dims(found)))
+    return facts
 
 
-def holds_ints(dtype: str) -> bool:
-    return dtype in INTEGERS or dtype == "i1"
-
-
-def wrapped(value: int, dtype: str) -> int:
-    """An integer as a dtype holds it."""
-    if dtype == "i1":
-        return int(bool(value))
-    span = 1 << int(dtype.lstrip("ui"))
-    lowest = 0 if dtype.startswith("u") else -span // 2
-    return (value - lowest) % span + lowest
-
-
-def infer_ints(
-    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]
-) -> list[Ints | None]:
-    """What is known of each result's elements; None where nothing is."""
-    specs = _unranked_results(definition, attrs)
-    rule = VALUES.find(definition.name) if any(holds_ints(s.dtype) for s in specs) else None
-    if rule is None:
-        return [None] * len(specs)
-    return [
-        tuple(value and wrapped(value, spec.dtype) for value in ints)
-        if ints is not None and holds_ints(spec.dtype) and len(ints) <= MOST_KNOWN_INTS
-        else None
-        for spec, ints in zip(specs, _apply(rule, inputs, attrs, len(specs)), strict=True)
-    ]
+def infer_results(
+    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Shape = None
+) -> list[Spec]:
+    return [fact.spec for fact in infer_facts(definition, inputs, attrs, declared)]

@@ -9,25 +9,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tflower.dialect.families import OpTable
+from tflower.shapes.old.table import OldTable
 
 if TYPE_CHECKING:
     from tflower.check.instances import Draw
     from tflower.rewrite.rules import Example
 
-_FAMILIES = [
-    "state",
-    "elementwise",
-    "reshaping",
-    "indexing",
-    "linalg",
-    "nn",
-    "images",
-    "sampling",
-    "spectral",
-    "control_flow",
-]
-OPERANDS = OpTable("table of operands", "tflower.check.operands", _FAMILIES)
+OPERANDS = OldTable("table of operands", "tflower.check.operands")
 operands = OPERANDS.register
 
 

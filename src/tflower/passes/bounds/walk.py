@@ -26,7 +26,8 @@ from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import dims
-from tflower.shapes.table import ShapeError, infer_results
+from tflower.shapes.operands import ShapeError
+from tflower.shapes.table import infer_results
 
 UNPADS = "_unpads"
 """Marks the slice that cuts the spare rows off."""

@@ -20,7 +20,7 @@ from tflower.dialect.types import (
 )
 from tflower.flow.webs import MAKERS, Web
 from tflower.rewrite.values import known_ints
-from tflower.rules.buffers import Dims
+from tflower.rules.collections.buffers import Dims
 
 WRITES_ONE = {
     "tf.TensorArrayWriteV3": 2,

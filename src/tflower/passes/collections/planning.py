@@ -26,12 +26,12 @@ from tflower.passes.collections.elements import (
     shapes_if_unwritten,
 )
 from tflower.rewrite.values import known_ints
-from tflower.rules import assumptions
-from tflower.rules.arrays import ArrayLayout
-from tflower.rules.buffers import Dims, Layout, Site, Store
-from tflower.rules.lists import ListLayout
-from tflower.rules.optionals import OptionalLayout
-from tflower.rules.stacks import StackLayout
+from tflower.rules.collections import assumptions
+from tflower.rules.collections.arrays import ArrayLayout
+from tflower.rules.collections.buffers import Dims, Layout, Site, Store
+from tflower.rules.collections.lists import ListLayout
+from tflower.rules.collections.optionals import OptionalLayout
+from tflower.rules.collections.stacks import StackLayout
 
 _NO_SHAPE: dict[Family, str] = {
     "array": "has an unknown element shape",

@@ -30,9 +30,9 @@ from tflower.rewrite import tf
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
-from tflower.rules import assumptions
-from tflower.rules.buffers import Dims, Site, vector
-from tflower.rules.optionals import OptionalLayout
+from tflower.rules.collections import assumptions
+from tflower.rules.collections.buffers import Dims, Site, vector
+from tflower.rules.collections.optionals import OptionalLayout
 
 _LENGTHS = ("tf.TensorArraySizeV3", "tf.TensorListLength")
 _CONCATS = ("tf.TensorArrayConcatV3", "tf.TensorListConcat", "tf.TensorListConcatV2")

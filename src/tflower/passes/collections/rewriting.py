@@ -24,7 +24,7 @@ from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import tell_of_change
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
-from tflower.rules.buffers import COLLECTION_RULES, Held, Layout, Site
+from tflower.rules.collections.buffers import COLLECTION_RULES, Held, Layout, Site
 
 
 @dataclass(frozen=True, eq=False)

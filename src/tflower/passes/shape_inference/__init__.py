@@ -14,7 +14,7 @@ from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Shape, shapes_compatible, spec_of
 from tflower.passes.base import Pass
 from tflower.passes.shape_inference.inference import infer_shapes
-from tflower.passes.shape_inference.solver import Fact
+from tflower.shapes.operands import Fact
 
 __all__ = ["ShapeInference", "infer_shapes"]
 

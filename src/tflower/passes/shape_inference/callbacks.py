@@ -11,7 +11,8 @@ from tflower.dialect.ops import attr_value, operand_named
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import Shape, spec_of
-from tflower.passes.shape_inference.solver import Fact, Solver
+from tflower.passes.shape_inference.solver import Solver
+from tflower.shapes.operands import Fact
 
 _ON_SCALARS = frozenset(
     {"tf.XlaReduce", "tf.XlaVariadicReduce", "tf.XlaVariadicReduceV2", "tf.XlaReduceWindow"}

@@ -14,8 +14,9 @@ from tflower.dialect.traits import source_of
 from tflower.dialect.types import Spec, spec_of, static
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.passes.shape_inference.routes import Routes
-from tflower.passes.shape_inference.solver import Cell, Fact, Solver
-from tflower.shapes.dims import part, partial_shape
+from tflower.passes.shape_inference.solver import Cell, Solver
+from tflower.shapes.old.dims import part, partial_shape
+from tflower.shapes.operands import Fact
 
 _LIST_MAKERS = frozenset(
     {"tf.EmptyTensorList", "tf.TensorListReserve", "tf.TensorListFromTensor"}

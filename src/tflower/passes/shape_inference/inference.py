@@ -13,8 +13,9 @@ from tflower.dialect.types import HANDLES, Spec, spec_of
 from tflower.passes.shape_inference.contents import Contents
 from tflower.passes.shape_inference.retyping import retype
 from tflower.passes.shape_inference.routes import Routes
-from tflower.passes.shape_inference.solver import Fact, Solver
+from tflower.passes.shape_inference.solver import Solver
 from tflower.passes.shape_inference.steps import add_op
+from tflower.shapes.operands import Fact
 
 
 def infer_shapes(

@@ -12,8 +12,9 @@ from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.types import spec_of
 from tflower.passes.shape_inference.routes import Routes, exits_of
-from tflower.passes.shape_inference.solver import Fact, Place
+from tflower.passes.shape_inference.solver import Place
 from tflower.passes.shape_inference.steps import has_one_type
+from tflower.shapes.operands import Fact
 
 
 def _cast(value: SSAValue, type_: Attribute, before: Operation) -> SSAValue:

@@ -17,7 +17,8 @@ from tflower.dialect.traits import forwards
 from tflower.dialect.types import Shape, Spec, join_shape, spec_of
 from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.passes.shape_inference.callbacks import link_callbacks
-from tflower.passes.shape_inference.solver import Fact, Solver, Transform
+from tflower.passes.shape_inference.solver import Solver, Transform
+from tflower.shapes.operands import Fact
 
 _ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 # Calls that only this pass follows: the attribute, and how many last operands are not passed.

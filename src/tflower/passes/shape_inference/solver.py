@@ -10,33 +10,14 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect.types import Shape, Spec, compatible, join, refine, spec_of
-from tflower.shapes.table import Ints
+from tflower.dialect.types import Spec, compatible, join, refine, spec_of
+from tflower.shapes.operands import Fact
 
 _WIDE = 16
-
-
-class Fact(NamedTuple):
-    """What is known of a value. It serves as an `Operand` of the shape rules."""
-
-    spec: Spec
-    ints: Ints | None = None
-
-    @property
-    def dtype(self) -> str:
-        return self.spec.dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self.spec.shape
-
-    @property
-    def rank(self) -> int | None:
-        return self.spec.rank
 
 
 @dataclass(eq=False)

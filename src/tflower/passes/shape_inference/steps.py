@@ -13,15 +13,10 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.passes.shape_inference.contents import POPS
-from tflower.passes.shape_inference.solver import Cell, Fact, Place, Solver, Step
-from tflower.shapes.table import (
-    MOST_KNOWN_INTS,
-    SHAPES,
-    ShapeError,
-    holds_ints,
-    infer_ints,
-    infer_results,
-)
+from tflower.passes.shape_inference.solver import Cell, Place, Solver, Step
+from tflower.shapes.old.table import infer_ints
+from tflower.shapes.operands import MAX_KNOWN_INTS, Fact, ShapeError, holds_ints
+from tflower.shapes.table import has_shape_rule, infer_results
 
 
 def has_one_type(op: Operation) -> bool:
@@ -38,12 +33,12 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
     definition, first = definition_of(op), op.results[0]
     if (constant := constant_of(first)) is not None:
         spec = spec_of(first) if spec_of(first).size == constant.spec.size else constant.spec
-        tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MOST_KNOWN_INTS
+        tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MAX_KNOWN_INTS
         solver.seed(first, Fact(spec, tuple(map(int, constant.elements())) if tracked else None))
     elif op.name in ("tf.Restore", "tf.RestoreV2"):
         for result in op.results:
             solver.seed(result, Fact(_restored(result)))
-    elif definition and not all(map(_is_settled, op.results)) and SHAPES.find(definition.name):
+    elif definition and not all(map(_is_settled, op.results)) and has_shape_rule(definition.name):
         compute = partial(_apply_rules, op, definition, attr_values(op))
         if cell is None:
             solver.add_step(Step(ir.operands(op), op.results, compute))
@@ -64,7 +59,7 @@ def _is_settled(value: SSAValue) -> bool:
     size = spec.size
     if size is None or spec.dtype in HANDLES:
         return False
-    return size > MOST_KNOWN_INTS or not holds_ints(spec.dtype)
+    return size > MAX_KNOWN_INTS or not holds_ints(spec.dtype)
 
 
 def _apply_rules(

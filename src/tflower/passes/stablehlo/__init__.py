@@ -27,7 +27,7 @@ from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
-from tflower.rules import assumptions
+from tflower.rules.collections import assumptions
 
 _DROPPED = {
     **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),

@@ -30,9 +30,10 @@ from tflower.dialect.types import (
 from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
+from tflower.shapes.old.variables import content
+from tflower.shapes.operands import ShapeError
 from tflower.shapes.requirements.table import REQUIREMENTS, Given
-from tflower.shapes.table import ShapeError, infer_results
-from tflower.shapes.variables import content
+from tflower.shapes.table import has_shape_rule, infer_results
 
 FAILURE = "tflower.failure"
 """The attribute of an `Assert` that holds the error of the op after it."""
@@ -79,7 +80,9 @@ def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
         definition = definition_of(op)
         if definition is None or op.regions:
             continue
-        if definition.stateful and REQUIREMENTS.find(definition.name) is None:
+        if definition.stateful and not (
+            has_shape_rule(definition.name) or REQUIREMENTS.find(definition.name)
+        ):
             continue
         if op.name == "tf.Const":
             value = constant_of(op.results[0])
@@ -122,9 +125,9 @@ def _problem(op: Operation, definition: OpDef) -> str | None:
     try:
         # A requirement words a fault better than a shape rule, but may need the result's shape.
         check(None)
+        inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)
         if any(map(_is_state, (*ir.operands(op), *op.results))):
             return None  # the types of state are loose, and the ops that replace this are checked
-        inferred = infer_results(definition, inputs, attrs)
         if mismatch := next(filter(None, map(_mismatch, inferred, declared)), None):
             return mismatch
         if inferred and declared:

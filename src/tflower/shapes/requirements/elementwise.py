@@ -6,13 +6,11 @@ from tflower.shapes.requirements.table import (
     Given,
     Sizes,
     require,
-    require_axes,
     require_min_rank,
     require_rank,
     require_same_shapes,
     require_scalars,
     require_shape,
-    require_that,
     requirement,
 )
 
@@ -43,23 +41,6 @@ def bucketize(_x: Given, *, boundaries: tuple[float, ...]) -> None:
 @requirement("Assert")
 def assertion(condition: Given, _data: list[Given]) -> None:
     require_scalars(condition)
-
-
-@requirement("Sum", "Mean", "Prod", "Max", "Min", "All", "Any", "EuclideanNorm")
-def reduction(x: Given, axes: Given) -> None:
-    require_axes(axes, x.rank)
-
-
-@requirement("Cumsum", "Cumprod", "CumulativeLogsumexp")
-def scan(x: Given, axis: Given) -> None:
-    require_scalars(axis)
-    require_axes(axis, x.rank)
-
-
-@requirement("ArgMax", "ArgMin")
-def arg_extreme(x: Given, axis: Given) -> None:
-    scan(x, axis)
-    require_that(x, all(x.shape[along] for along in axis.known or ()), "not be empty on the axis")
 
 
 @requirement("TopKV2")

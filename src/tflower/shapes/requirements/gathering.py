@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.shapes.dims import axis_in
+from tflower.shapes.old.dims import axis_in
 from tflower.shapes.requirements.table import (
     Given,
     Sizes,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tflower.shapes.dims import axis_in
+from tflower.shapes.old.dims import axis_in
 from tflower.shapes.requirements.table import (
     Given,
     Sizes,

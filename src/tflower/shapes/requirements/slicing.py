@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, shapes_compatible, static
-from tflower.shapes.dims import axis_in
+from tflower.shapes.old.dims import axis_in
+from tflower.shapes.old.slicing import strided_box
 from tflower.shapes.requirements.table import (
     Given,
     Sizes,
@@ -19,7 +20,6 @@ from tflower.shapes.requirements.table import (
     requirement,
     stated_shape,
 )
-from tflower.shapes.slicing import strided_box
 
 
 @requirement("Slice")

@@ -6,20 +6,13 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from tflower.dialect.families import OpTable
-from tflower.shapes.dims import axis_in
-from tflower.shapes.table import ShapeError
+from tflower.shapes.old.dims import axis_in
+from tflower.shapes.old.table import OldTable
+from tflower.shapes.operands import ShapeError
 
 Sizes: TypeAlias = tuple[int, ...]
 
-REQUIREMENTS = OpTable(
-    "requirement",
-    "tflower.shapes.requirements",
-    [
-        *("elementwise", "reshaping", "slicing", "gathering", "linalg", "nn", "windows"),
-        *("variables", "sampling", "spectral"),
-    ],
-)
+REQUIREMENTS = OldTable("requirement", "tflower.shapes.requirements")
 requirement = REQUIREMENTS.register
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from tflower.dialect.types import static
-from tflower.shapes.convolution import slide
+from tflower.shapes.old.convolution import slide
 from tflower.shapes.requirements.nn import require_fused_args
 from tflower.shapes.requirements.table import (
     Given,

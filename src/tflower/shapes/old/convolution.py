@@ -7,8 +7,18 @@ import struct
 from collections.abc import Sequence
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import Dim, Dims, dim_at, ints_of, merge, times, total, unknown, with_rank
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.dims import (
+    Dim,
+    Dims,
+    dim_at,
+    ints_of,
+    merge,
+    times,
+    total,
+    unknown,
+    with_rank,
+)
+from tflower.shapes.old.table import Operand, shape_rule
 
 _Sizes = tuple[int, ...]
 

@@ -15,13 +15,11 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules import assumptions
+from tflower.rules.collections import assumptions
 
 Dims = tuple[int, ...]
 
-COLLECTION_RULES = OpTable(
-    "collection rule", "tflower.rules", ["arrays", "stacks", "lists", "optionals"]
-)
+COLLECTION_RULES = OpTable("collection rule", "tflower.rules.collections")
 collection_rule = COLLECTION_RULES.register
 """A rule takes the op's operands by position, each collection as a `Held`, and its attributes
 by keyword. Two more keywords are on offer: `layout`, of the collection, and `site`."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from tflower.dialect.types import Shape, static
-from tflower.shapes.dims import chain, dim_at, ints_of, scalar
-from tflower.shapes.table import Operand, ShapeError, shape_rule
+from tflower.shapes.old.dims import chain, dim_at, ints_of, scalar
+from tflower.shapes.old.table import Operand, ShapeError, shape_rule
 
 
 @shape_rule("Const", "HostConst")

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, Spec
-from tflower.shapes.dims import chain, dim_at, ints_of, merge, part
-from tflower.shapes.table import Operand, shape_rule
-from tflower.shapes.variables import content
+from tflower.shapes.old.dims import chain, dim_at, ints_of, merge, part
+from tflower.shapes.old.table import Operand, shape_rule
+from tflower.shapes.old.variables import content
 
 _HANDLE_SHAPE = (2,)
 """As TensorFlow types the handle of an array or stack."""

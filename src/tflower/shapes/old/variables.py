@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, Spec, resource_of
-from tflower.shapes.dims import merge
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.dims import merge
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 def content(handle: Operand) -> Spec:

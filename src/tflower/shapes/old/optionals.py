@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, Spec
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 @shape_rule("OptionalFromValue")

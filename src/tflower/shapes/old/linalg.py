@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, static
-from tflower.shapes.dims import (
+from tflower.shapes.old.dims import (
     Dim,
     Dims,
     broadcast,
@@ -16,7 +16,7 @@ from tflower.shapes.dims import (
     scalar,
     with_rank,
 )
-from tflower.shapes.table import Operand, ShapeError, shape_rule
+from tflower.shapes.old.table import Operand, ShapeError, shape_rule
 
 
 def _product(a: Shape, b: Shape, flip_a: bool, flip_b: bool) -> Dims:

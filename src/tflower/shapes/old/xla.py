@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tflower.dialect.types import Shape, Spec
-from tflower.shapes.convolution import window_count
-from tflower.shapes.dims import (
+from tflower.shapes.old.convolution import window_count
+from tflower.shapes.old.dims import (
     Dim,
     axis_in,
     divide,
@@ -19,7 +19,7 @@ from tflower.shapes.dims import (
     unknown,
     with_rank,
 )
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 @shape_rule("XlaSharding", "XlaSort", "XlaSelectAndScatter", "XlaReducePrecision")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tflower.dialect.types import Spec
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
-from tflower.rules import buffers
-from tflower.rules.buffers import Held, Layout, collection_rule
+from tflower.rules.collections import buffers
+from tflower.rules.collections.buffers import Held, Layout, collection_rule
 
 
 class OptionalLayout(NamedTuple):

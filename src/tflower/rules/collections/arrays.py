@@ -9,8 +9,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules import buffers
-from tflower.rules.buffers import Held, Site, Store, collection_rule, reshape, vector
+from tflower.rules.collections import buffers
+from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, reshape, vector
 
 MOST_UNROLLED_WRITES = 8
 """`tf-opt` writes scattered rows one by one; above this many, one scatter does it."""

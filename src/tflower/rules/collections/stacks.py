@@ -7,8 +7,8 @@ from typing import NamedTuple
 from tflower.dialect.types import Spec, resource_of
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
-from tflower.rules import buffers
-from tflower.rules.buffers import Held, Site, Store, collection_rule, vector
+from tflower.rules.collections import buffers
+from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, vector
 
 _SIZE = Spec("i32", (1,))
 

@@ -10,9 +10,17 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules import assumptions, buffers
-from tflower.rules.buffers import Held, Layout, Site, Store, collection_rule, reshape, vector
-from tflower.rules.optionals import OptionalLayout
+from tflower.rules.collections import assumptions, buffers
+from tflower.rules.collections.buffers import (
+    Held,
+    Layout,
+    Site,
+    Store,
+    collection_rule,
+    reshape,
+    vector,
+)
+from tflower.rules.collections.optionals import OptionalLayout
 
 
 class ListLayout(NamedTuple):
@@ -213,32 +221,6 @@ def element_shape(held: Held, *, site: Site) -> Val:
     require(site.shapes, "the element shape that the list was declared with is not a constant")
     declared = site.shapes[0]
     return constant(-1 if declared is None else list(declared), site.result_specs[0].dtype)
-
-
-@collection_rule("AddN")
-def add_lists(lists: list[Held]) -> Held:
-    layout = lists[0].layout
-    columns = list(zip(*(held.parts for held in lists), strict=True))
-    # Sizes and flags are equal in all the terms, at every level of nesting.
-    sums = [
-        c[0] if is_count else tf.AddN(c)
-        for c, is_count in zip(columns, counts(layout), strict=True)
-    ]
-    return Held(layout, sums)
-
-
-@collection_rule("ZerosLike")
-def zeros_like(held: Held) -> Held:
-    pairs = zip(held.parts, counts(held.layout), strict=True)
-    return Held(held.layout, [part if is_count else tf.ZerosLike(part) for part, is_count in pairs])
-
-
-@collection_rule("StopGradient")
-def stop_gradient(held: Held) -> Held:
-    pairs = zip(held.parts, counts(held.layout), strict=True)
-    return Held(
-        held.layout, [part if is_count else tf.StopGradient(part) for part, is_count in pairs]
-    )
 
 
 def counts(layout: Layout | Spec) -> list[bool]:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import TypeAlias
 
 from tflower.dialect.types import Shape, refine_shape, shapes_compatible, static
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, Operand, ShapeError
+from tflower.shapes.old.table import MOST_KNOWN_INTS, Ints, Operand, ShapeError
 
 Dim: TypeAlias = int | None
 Dims: TypeAlias = tuple[Dim, ...]

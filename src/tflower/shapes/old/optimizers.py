@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.opdefs import op_names
 from tflower.dialect.types import Shape
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 @shape_rule(*(name for name in op_names() if name.startswith(("Apply", "SparseApply"))))

@@ -11,13 +11,13 @@ from typing import TypeAlias
 
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.dialect.types import static
-from tflower.shapes import dims
-from tflower.shapes.creation import known_range
-from tflower.shapes.dims import Dim, axis_in, exact_ints, ints_of, scalar
-from tflower.shapes.reshaping import broadcast_axes
-from tflower.shapes.slicing import slice_, split, split_v, strided_box
-from tflower.shapes.table import MOST_KNOWN_INTS, Ints, Operand, ShapeError, value_rule
-from tflower.shapes.variables import content
+from tflower.shapes.old import dims
+from tflower.shapes.old.creation import known_range
+from tflower.shapes.old.dims import Dim, axis_in, exact_ints, ints_of, scalar
+from tflower.shapes.old.reshaping import broadcast_axes
+from tflower.shapes.old.slicing import slice_, split, split_v, strided_box
+from tflower.shapes.old.table import MOST_KNOWN_INTS, Ints, Operand, ShapeError, value_rule
+from tflower.shapes.old.variables import content
 
 _Known: TypeAlias = Ints | None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import (
+from tflower.shapes.old.dims import (
     Dim,
     Dims,
     dim_at,
@@ -20,7 +20,7 @@ from tflower.shapes.dims import (
     unknown,
     with_rank,
 )
-from tflower.shapes.table import Ints, Operand, ShapeError, shape_rule
+from tflower.shapes.old.table import Ints, Operand, ShapeError, shape_rule
 
 
 @shape_rule("Slice")

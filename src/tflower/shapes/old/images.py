@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import dim_at, ints_of, scalar, with_rank
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.dims import dim_at, ints_of, scalar, with_rank
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 @shape_rule("ResizeBilinear", "ResizeBicubic", "ResizeArea", "ResizeNearestNeighbor")

@@ -6,7 +6,7 @@ import math
 
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import NUMBERS, Shape, Spec
-from tflower.shapes.dims import (
+from tflower.shapes.old.dims import (
     Dim,
     axis_in,
     broadcast,
@@ -25,7 +25,7 @@ from tflower.shapes.dims import (
     unknown,
     with_rank,
 )
-from tflower.shapes.table import Operand, ShapeError, shape_rule
+from tflower.shapes.old.table import Operand, ShapeError, shape_rule
 
 
 @shape_rule("Shape")

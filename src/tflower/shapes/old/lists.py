@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape, Spec
-from tflower.shapes.dims import chain, dim_at, merge, part, partial_shape
-from tflower.shapes.table import Operand, shape_rule
-from tflower.shapes.variables import content
+from tflower.shapes.old.dims import chain, dim_at, merge, part, partial_shape
+from tflower.shapes.old.table import Operand, shape_rule
+from tflower.shapes.old.variables import content
 
 
 def _list_of(dtype: str | None, element: Shape) -> Spec:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import (
+from tflower.shapes.old.dims import (
     axis_in,
     chain,
     dim_at,
@@ -17,8 +17,8 @@ from tflower.shapes.dims import (
     total,
     unknown,
 )
-from tflower.shapes.table import Operand, shape_rule
-from tflower.shapes.variables import content
+from tflower.shapes.old.table import Operand, shape_rule
+from tflower.shapes.old.variables import content
 
 
 def _gathered(params: Shape, indices: Shape, axis: int | None, batch_dims: int) -> Shape:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import broadcast, dim_at, merge, merge_dims, splice, unknown, with_rank
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.dims import broadcast, dim_at, merge, merge_dims, splice, unknown, with_rank
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 def _channel_axis(data_format: str) -> int:

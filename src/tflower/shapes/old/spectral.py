@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Shape
-from tflower.shapes.dims import chain, ints_of, part
-from tflower.shapes.table import Operand, shape_rule
+from tflower.shapes.old.dims import chain, ints_of, part
+from tflower.shapes.old.table import Operand, shape_rule
 
 
 @shape_rule("FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import reduce
 
 from tflower.dialect.types import Shape, Spec, join
-from tflower.shapes.dims import broadcast, chain, merge, part
-from tflower.shapes.table import Operand, ShapeError, shape_rule
+from tflower.shapes.old.dims import broadcast, chain, merge, part
+from tflower.shapes.old.table import Operand, ShapeError, shape_rule
 
 
 @shape_rule("Abs", "Neg", "Sign", "Square", "Sqrt", "Rsqrt", "Reciprocal", "Inv", "Invert")

@@ -1,0 +1,1 @@
+"""Arrays, stacks, lists and optionals as buffers."""
