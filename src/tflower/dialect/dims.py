@@ -239,7 +239,7 @@ def bounds(dim: Dim) -> Bounds:
     if dim is UNKNOWN:
         return -math.inf, math.inf
     ranges = [
-        reduce(_times, (factor.bounds for factor in part.factors), (count, count))
+        reduce(_times, (factor.bounds for factor in part.factors), bounds(count))
         for part, count in dim._terms.items()
     ]
     return sum(low for low, _ in ranges), sum(high for _, high in ranges)
@@ -306,7 +306,7 @@ def evaluate(
         return dim
     if dim is UNKNOWN:
         raise UndecidedError
-    total = None
+    total: Any = None
     for part, count in dim._terms.items():
         if part != _ONE:
             term = reduce(lambda a, b: a * b, map(factor_value, part.factors))

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
+from tflower.dialect.dims import numbers
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.symbols import Symbols
@@ -81,8 +82,8 @@ class Views:
         if whole is None or part is None:
             return True
         if op.name == "tf.Transpose":
-            order = _ints(ir.operands(op)[1]) or ()
-            moved = [axis for axis in order if axis is not None and whole[axis:][:1] != (1,)]
+            order = numbers(_ints(ir.operands(op)[1])) or ()
+            moved = [axis for axis in order if whole[axis:][:1] != (1,)]
             return moved == sorted(moved)
         if op.name in _SLICES:  # only whole rows are not copied
             row, kept = ([dim for dim in dims if dim != 1] for dims in (whole[1:], part))

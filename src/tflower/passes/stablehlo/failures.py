@@ -33,7 +33,7 @@ from tflower.rewrite.values import Val
 from tflower.shapes.old.variables import content
 from tflower.shapes.operands import ShapeError
 from tflower.shapes.requirements.table import REQUIREMENTS, Given
-from tflower.shapes.table import has_shape_rule, infer_results
+from tflower.shapes.table import SHAPES, has_shape_rule, infer_results
 
 FAILURE = "tflower.failure"
 """The attribute of an `Assert` that holds the error of the op after it."""
@@ -142,7 +142,7 @@ def _requirement(
 ) -> Callable[[tuple[int, ...] | None], None]:
     """The op's requirement, as a function of its result's shape. It needs static operands."""
     requirement, shapes = REQUIREMENTS.find(definition.name), list(map(_shape, ir.operands(op)))
-    if requirement is None or None in shapes:
+    if requirement is None or None in shapes or SHAPES.find(definition.name):
         return lambda _result: None
 
     def given(name: str, value: SSAValue) -> Given:
