@@ -1,5 +1,6 @@
 """Shape and value rules agree with what kernels give, however much of the operands is hidden."""
 
+import math
 import random
 import subprocess
 import sys
@@ -11,15 +12,16 @@ from samples.making import sample
 from samples_state import SAMPLES
 from test_state_kernels import log_of
 
+from tflower.dialect.dims import UNKNOWN, bounds, evaluate, number, variable
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import Spec, resource_of, shapes_compatible
 from tflower.engines import numpy_engine
 from tflower.kernels.handles import Handle, Ref, Variable, unboxed
 from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import spec_of_array
-from tflower.shapes.old.table import VALUES, infer_ints
 from tflower.shapes.operands import MAX_KNOWN_INTS, Fact, ShapeError, holds_ints
-from tflower.shapes.table import infer_results
+from tflower.shapes.table import infer_facts, infer_results
+from tflower.shapes.values import VALUES, infer_ints
 
 DATA_DEPENDENT = {
     *("Where", "Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2", "ListDiff"),
@@ -64,13 +66,68 @@ def faults(case, results, hide):
                 yield f"{case}: inferred {ints} for {actual}"
 
 
+def open_fact(array, chance):
+    """An array with variables in place of some of its sizes and elements."""
+
+    def opened(value, is_size):
+        if chance.random() < 0.5:
+            return value
+        lows = [0, min(value, 1), value] if is_size else [-math.inf, min(value, 0), value - 1]
+        # Equal numbers may or may not be one variable. Its origin says what it stands for.
+        low = chance.choice(lows)
+        return variable((value, low), low)
+
+    known = fact(array, lambda: False)
+    dims = tuple(opened(size, True) for size in array.shape) if chance.random() < 0.7 else None
+    ints = known.ints
+    if ints is not None and known.dtype in ("i32", "i64") and chance.random() < 0.5:
+        ints = tuple(opened(element, False) for element in ints)
+    return Fact(known.spec.with_shape(map(number, dims or array.shape)), ints, dims=dims)
+
+
+def claims_hold(claims, actual):
+    def holds(dim, value):
+        low, high = bounds(dim)
+        return evaluate(dim, lambda origin: origin[0]) == value and low <= value <= high
+
+    return claims is None or (
+        len(claims) == len(actual)
+        and all(
+            dim is None or dim is UNKNOWN or holds(dim, value)
+            for dim, value in zip(claims, actual, strict=True)
+        )
+    )
+
+
+def symbolic_faults(case, results, chance):
+    inputs = [
+        [open_fact(x, chance) for x in given]
+        if isinstance(given, list)
+        else open_fact(given, chance)
+        for given in case.inputs
+    ]
+    arguments = (opdef(case.op), inputs, case.all_attrs)
+    try:
+        facts, values = infer_facts(*arguments), infer_ints(*arguments)
+    except ShapeError as error:
+        yield f"{case}, with variables: {error} ({error.__cause__!r})"
+        return
+    for found, ints, result in zip(facts, values, results, strict=True):
+        if not claims_hold(found.dims, result.shape):
+            yield f"{case}, with variables: inferred sizes {found.dims} for {result.shape}"
+        if not claims_hold(ints, result.ravel().tolist()):
+            yield f"{case}, with variables: inferred {ints} for {result.tolist()}"
+
+
 def check(cases):
+    """With all known, with parts hidden, and with variables in place of numbers."""
     chance, found = random.Random(0), []
     for case in cases:
         results = case.run()
         found += faults(case, results, lambda: False)
         for rate in (0.1, 0.1, 0.2, 0.3, 0.5, 1):
             found += faults(case, results, lambda rate=rate: chance.random() < rate)
+            found += symbolic_faults(case, results, chance)
     assert not found, "\n".join(dict.fromkeys(found))
 
 
@@ -113,11 +170,11 @@ def runs(case):
 
 
 def test_value_rules_claim_only_what_kernels_give():
-    cases = [case for family in FAMILIES for case in accepted(family) if VALUES.find(case.op)]
+    cases = [case for family in FAMILIES for case in accepted(family) if case.op in VALUES]
     cases = list(filter(runs, map(as_integers, cases)))
     check(cases)
     informative = {case.op for case in cases if any(infer(case)[1])}
-    assert set(VALUES.names()) - informative == {"VariableShape", "TensorListElementShape"}
+    assert set(VALUES) - informative == {"VariableShape", "TensorListElementShape"}
 
 
 def test_strided_slices_of_random_form():
@@ -164,6 +221,42 @@ def test_rules_follow_handles_through_a_script(name):
         return results
 
     log_of(SAMPLES[name], run_op)
+
+
+BATCH = variable("batch")
+
+
+def rows(*sizes):
+    return Fact(Spec("f32", (None, *sizes)), dims=(BATCH, *sizes))
+
+
+def vector(*elements):
+    return Fact(Spec("i32", (len(elements),)), elements)
+
+
+@pytest.mark.parametrize(
+    ("op", "inputs", "expected"),
+    [
+        ("Identity", [rows(128)], (BATCH, 128)),
+        ("Reshape", [rows(4, 8), vector(-1, 8)], (4 * BATCH, 8)),
+        ("Reshape", [rows(4, 8), vector(BATCH, -1)], (BATCH, 32)),
+        ("Transpose", [rows(8), vector(1, 0)], (8, BATCH)),
+        ("Slice", [rows(8), vector(0, 2), vector(-1, 3)], (BATCH, 3)),
+        ("StridedSlice", [rows(8), vector(0, 1), vector(BATCH, -1), vector(1, 2)], (BATCH, 3)),
+        ("ConcatV2", [[rows(8), rows(8)], vector(0)], (2 * BATCH, 8)),
+        ("Range", [vector(0), vector(BATCH), vector(1)], (BATCH,)),
+    ],
+)
+def test_open_sizes_stay_open(op, inputs, expected):
+    attrs = opdef(op).defaults | {"T": "f32", "Tidx": "i32"}
+    assert [found.dims for found in infer_facts(opdef(op), inputs, attrs)] == [expected]
+
+
+def test_open_sizes_go_through_integer_ops():
+    assert infer_ints(opdef("Shape"), [rows(8)], {"out_type": "i32"}) == [(BATCH, 8)]
+    operands = [vector(BATCH, BATCH, None), vector(2, -1, 2)]
+    assert infer_ints(opdef("Mul"), operands, {"T": "i32"}) == [(2 * BATCH, -BATCH, None)]
+    assert infer_ints(opdef("Greater"), operands, {"T": "i32"}) == [(None, 1, None)]
 
 
 def test_integers_wrap_as_their_type_does():

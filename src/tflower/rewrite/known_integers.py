@@ -10,9 +10,9 @@ from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import NUMBERS, compatible, refine, spec_of, static
 from tflower.rewrite.folding import is_never_folded
-from tflower.shapes.old.table import infer_ints
-from tflower.shapes.operands import Fact, Ints, ShapeError, holds_ints
+from tflower.shapes.operands import Fact, Ints, ShapeError, as_shape, holds_ints
 from tflower.shapes.table import infer_results
+from tflower.shapes.values import infer_ints
 
 # These would no longer fail on shapes that do not fit.
 _CHECK_SHAPES = frozenset({"tf.ConcatOffset", "tf.EnsureShape"})
@@ -44,7 +44,8 @@ class KnownIntegers:
         inputs = group_operands(op, list(map(self._operand, ir.operands(op))))
         attrs = attr_values(op)
         try:
-            found = zip(op.results, infer_ints(definition, inputs, attrs), strict=False)
+            each = map(as_shape, infer_ints(definition, inputs, attrs))
+            found = zip(op.results, each, strict=False)
             known = {result: ints for result, ints in found if ints is not None}
             inferred = infer_results(definition, inputs, attrs) if known else []
         except ShapeError:

@@ -13,8 +13,8 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.opdefs import OpDef, opdef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import INTEGERS, Shape, Spec, spec_of
-from tflower.shapes.old.table import infer_ints
-from tflower.shapes.operands import MAX_KNOWN_INTS, Ints, ShapeError
+from tflower.shapes.operands import MAX_KNOWN_INTS, Ints, ShapeError, as_shape
+from tflower.shapes.values import infer_ints
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
@@ -168,4 +168,4 @@ def known_ints(value: SSAValue, depth: int = 0, known: _Known | None = None) -> 
     except ShapeError:
         return None
     index: int = value.index  # type: ignore[attr-defined]
-    return found[index] if index < len(found) else None
+    return as_shape(found[index]) if index < len(found) else None

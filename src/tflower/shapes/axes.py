@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import zip_longest
 
 from tflower.dialect.dims import UNKNOWN, Dim, equal
-from tflower.shapes.checks import axis_in, merge_dims
+from tflower.shapes.checks import axis_in, expect_shape, merge, merge_dims
 from tflower.shapes.operands import Operand, ShapeError
 from tflower.shapes.table import Result
 
@@ -61,6 +61,12 @@ def insert(shape: Result, axis: int, dim: Dim) -> Result:
         return None
     axis = axis_in(axis, len(shape) + 1)
     return (*shape[:axis], dim, *shape[axis:])
+
+
+def vector_of(operand: Operand, length: int | None) -> Result:
+    """The elements of a vector that must have some length, such as one for each axis."""
+    expect_shape(operand, [UNKNOWN if length is None else length])
+    return merge(operand.ints, unknown(length))
 
 
 def partial_shape(operand: Operand) -> Result:

@@ -119,11 +119,16 @@ def expect_axes(axes: Operand, of: Operand) -> None:
         expect(len(distinct) == len(listed), f"the axes {listed} have a repeat")
 
 
+def as_declared(shape: Result, declared: Result) -> Result:
+    """A result's shape, in which what only run time knows is as the result is `declared`."""
+    return shape if same_shape(shape, declared) is False else merge(shape, declared)
+
+
 def stated_shape(sizes: Operand, declared: Result = None) -> Result:
     """The shape in a vector. What only run time knows of it is as the result is `declared`."""
     expect_rank(sizes, 1)
     expect_at_least(sizes, 0)
-    return sizes.ints if same_shape(sizes.ints, declared) is False else merge(sizes.ints, declared)
+    return as_declared(sizes.ints, declared)
 
 
 def expect_broadcast(x: Operand, shape: Result) -> None:

@@ -136,9 +136,11 @@ class Operand:
 
     @property
     def content(self) -> Operand:
-        """What a handle holds. Its dtype is not to be relied on. A ref stands for its value."""
-        if self.dtype not in ("resource", "variant") or self.spec.ref:
-            return self
+        """What a handle holds. Its dtype is not to be relied on."""
         subtypes = self.spec.subtypes
         held = subtypes[0] if len(subtypes) == 1 else Spec(self.dtype, None)
         return Operand(self.name, Fact(held))
+
+    def with_shape(self, shape: Dims | None) -> Spec:
+        """As a shape function's result: this type, which says what a handle holds, with `shape`."""
+        return self.spec.with_shape(shape)  # type: ignore[arg-type]

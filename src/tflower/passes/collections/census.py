@@ -26,7 +26,7 @@ from tflower.flow.view import Body, Flow, Kind, flow_of
 from tflower.flow.webs import Web, Webs, family_of
 from tflower.passes.collections.counts import Contents, Tally, joined
 from tflower.rewrite.values import known_ints
-from tflower.shapes.old.table import wrapped
+from tflower.shapes.values import wrapped
 
 MOST_STEPS = 2_000_000
 """After this many ops, loops are taken to run for an unknown number of steps."""

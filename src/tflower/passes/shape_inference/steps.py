@@ -14,9 +14,9 @@ from tflower.dialect.ops import attr_values, constant_of, definition_of, group_o
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.passes.shape_inference.contents import POPS
 from tflower.passes.shape_inference.solver import Cell, Place, Solver, Step
-from tflower.shapes.old.table import infer_ints
 from tflower.shapes.operands import MAX_KNOWN_INTS, Fact, ShapeError, holds_ints
 from tflower.shapes.table import has_shape_rule, infer_results
+from tflower.shapes.values import infer_ints
 
 
 def has_one_type(op: Operation) -> bool:

@@ -24,31 +24,3 @@ class OldTable(OpTable):
 
 OLD_SHAPES = OldTable("shape rule", "tflower.shapes.old")
 shape_rule = OLD_SHAPES.register
-VALUES = OldTable("value rule", "tflower.shapes.old")
-value_rule = VALUES.register
-
-
-def wrapped(value: int, dtype: str) -> int:
-    """An integer as a dtype holds it."""
-    if dtype == "i1":
-        return int(bool(value))
-    span = 1 << int(dtype.lstrip("ui"))
-    lowest = 0 if dtype.startswith("u") else -span // 2
-    return (value - lowest) % span + lowest
-
-
-def infer_ints(definition: Any, inputs: Any, attrs: Any) -> list[Any]:
-    from tflower.shapes.operands import holds_ints
-    from tflower.shapes.table import apply_rule, unranked_results
-
-    specs = unranked_results(definition, attrs)
-    rule = VALUES.find(definition.name) if any(holds_ints(s.dtype) for s in specs) else None
-    if rule is None:
-        return [None] * len(specs)
-    found = apply_rule(rule, definition, inputs, attrs, len(specs))
-    return [
-        tuple(value and wrapped(value, spec.dtype) for value in ints)
-        if ints is not None and holds_ints(spec.dtype) and len(ints) <= MOST_KNOWN_INTS
-        else None
-        for spec, ints in zip(specs, found, strict=True)
-    ]

@@ -1,0 +1,25 @@
+"""Shapes of ops on optionals, which have one subtype for each component."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import Spec
+from tflower.shapes.operands import Operand
+from tflower.shapes.table import Result, shape_rule
+
+
+@shape_rule("OptionalFromValue")
+def from_value(components: list[Operand]) -> Spec:
+    return Spec("variant", (), tuple(c.spec._replace(ref=False) for c in components))
+
+
+@shape_rule("OptionalNone", "OptionalHasValue")
+def scalar_result(*_optional: Operand) -> Result:
+    return ()
+
+
+@shape_rule("OptionalGetValue")
+def get_value(optional: Operand, *, output_types: tuple[str, ...]) -> list[Spec]:
+    held = optional.spec.subtypes
+    if [spec.dtype for spec in held] == list(output_types):
+        return list(held)
+    return [Spec(dtype, None) for dtype in output_types]

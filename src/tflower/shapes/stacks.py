@@ -1,0 +1,23 @@
+"""Shapes of ops on stacks, whose handles have an element as their subtype."""
+
+from __future__ import annotations
+
+from tflower.dialect.types import Spec
+from tflower.shapes.arrays import HANDLE_SHAPE
+from tflower.shapes.operands import Operand
+from tflower.shapes.table import Result, shape_rule
+
+
+@shape_rule("StackV2")
+def new_stack(_max_size: Operand) -> Result:
+    return HANDLE_SHAPE
+
+
+@shape_rule("StackPushV2")
+def push(_handle: Operand, element: Operand) -> Spec:
+    return element.with_shape(element.shape)
+
+
+@shape_rule("StackPopV2")
+def pop(handle: Operand) -> Spec:
+    return handle.content.spec
