@@ -126,7 +126,8 @@ def strided_box(
     """The shape of a slice by begin, end and strides, and what it takes from each axis."""
     expect_rank(limits[0], 1)
     expect_same_shapes(*limits)
-    expect(attrs["ellipsis_mask"].bit_count() <= 1, "a slice can have only one ellipsis")
+    ellipses = attrs["ellipsis_mask"]
+    expect(ellipses & (ellipses - 1) == 0, "a slice can have only one ellipsis")
     count = next((len(ints) for x in limits if (ints := x.ints) is not None), None)
     if shape is None or count is None:
         return None, []
