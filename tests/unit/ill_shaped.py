@@ -101,7 +101,7 @@ def always_fails(case):
     )
 
 
-def program_text(case, specs):
+def program_text(case, specs, spec_of_argument=spec_of_array):
     """A function of the one op, whose results are declared as `specs`."""
     block, definition = Block(), opdef(case.op)
 
@@ -110,7 +110,7 @@ def program_text(case, specs):
             return [operand(name, item) for item in x]
         if is_setting(case, name, x):
             return constant(to_constant(x))
-        return Val(block.insert_arg(spec_of_array(x).type, len(block.args)))
+        return Val(block.insert_arg(spec_of_argument(x).type, len(block.args)))
 
     with Emitter(block, UnknownLoc()) as emitter:
         operands = list(map(operand, (arg.name for arg in definition.inputs), case.inputs))

@@ -6,6 +6,7 @@ Each op gets a few of the mutants of its samples. TFLOWER_ALL_SAMPLES=1 tries ma
 import os
 import random
 from collections import defaultdict
+from functools import partial
 
 import pytest
 from ill_shaped import always_fails, mutants, program_text, reshaped, results_of
@@ -15,10 +16,13 @@ from test_stablehlo_ops import is_lowered
 import tflower
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.opdefs import find_opdef, opdef
+from tflower.dialect.types import Spec
 from tflower.kernels.table import KERNELS
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.stablehlo.failures import find_failures
+from tflower.shapes.operands import Fact, ShapeError
 from tflower.shapes.requirements.table import REQUIREMENTS
+from tflower.shapes.table import infer_results
 
 MUTANTS_FOR_EACH_OP = 200 if os.environ.get("TFLOWER_ALL_SAMPLES") else 3
 OTHER_PASSES = ("canonicalize", "tf-lower-tf", "tf-shape-inference")
@@ -79,6 +83,52 @@ def test_mutants_are_refused_just_where_the_kernel_always_fails(family):
                 refused += 1
     assert not faults, "\n".join(faults)
     assert refused or family in ("special", "forwarding")
+
+
+def with_sizes_hidden(chance, x):
+    shape = tuple(None if chance.random() < 0.4 else size for size in x.shape)
+    return spec_of_array(x).with_shape(None if chance.random() < 0.2 else shape)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_hiding_sizes_never_makes_a_running_op_fail(family):
+    chance, faults = random.Random(0), []
+    hide = partial(with_sizes_hidden, chance)
+    for cases in samples_by_op(family):
+        changed = list(mutants(cases[-1]))
+        for case in (cases[0], *chance.sample(changed, min(len(changed), MUTANTS_FOR_EACH_OP))):
+            if (results := results_of(case)) is not None:
+                text = program_text(case, list(map(hide, results)), hide)
+                if (module := parsed(text)) is not None:
+                    faults += [f"{error.message}:\n{text}" for error in find_failures(module)]
+    assert not faults, "\n".join(faults)
+
+
+SAME = {"strides": (1, 1, 1, 1), "padding": "SAME"}
+VALID = {"strides": (1, 1, 1, 1), "padding": "VALID"}
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "attrs", "problem"),
+    [
+        ("ClipByValue", [(None, 3), (), (None, 1)], {}, "'clip_value_max' must have shape"),
+        ("Betainc", [None, (None, 3), (3,)], {}, "'x' must have shape"),
+        ("BiasAdd", [(None,), None], {}, "'value' must have rank 2 or more"),
+        ("LRN", [(None, None, 3)], {}, "'input' must have rank 4"),
+        ("FakeQuantWithMinMaxVars", [None, (None,), ()], {}, "'min' must have shape"),
+        ("MatrixInverse", [(None, 2, 3)], {}, "'input' must hold square matrices"),
+        ("MatrixSetDiag", [(None, 3, 3), (None, 2)], {}, "'diagonal' must have shape"),
+        ("Conv2D", [(None, None, None, 3), (None, None, 2, 4)], SAME, "does not fit 3 channels"),
+        ("MaxPool", [(None, 1, None, 3)], VALID | {"ksize": (1, 3, 3, 1)}, "does not fit in"),
+        ("FractionalAvgPool", [(None, 1, 9, 1)], {"pooling_ratio": (1, 2, 2, 1)}, "as large as"),
+        ("FFT2D", [(None,)], {}, "'input' must have rank 2 or more"),
+    ],
+)
+def test_checks_are_made_with_sizes_hidden(name, shapes, attrs, problem):
+    definition = opdef(name)
+    facts = [Fact(Spec("f32", shape)) for shape in shapes]
+    with pytest.raises(ShapeError, match=problem):
+        infer_results(definition, facts, definition.defaults | {"T": "f32"} | attrs)
 
 
 @pytest.mark.parametrize("family", ["reshaping", "slicing", "linalg", "pooling", "reductions"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import overload
 
 from tflower.dialect.dims import MAYBE, UNKNOWN, Dim, Dims, Truth, equal, number
 from tflower.shapes.operands import Operand, ShapeError
@@ -119,6 +120,10 @@ def expect_axes(axes: Operand, of: Operand) -> None:
         expect(len(distinct) == len(listed), f"the axes {listed} have a repeat")
 
 
+@overload
+def as_declared(shape: Dims, declared: Result) -> Dims: ...
+@overload
+def as_declared(shape: Result, declared: Result) -> Result: ...
 def as_declared(shape: Result, declared: Result) -> Result:
     """A result's shape, in which what only run time knows is as the result is `declared`."""
     return shape if same_shape(shape, declared) is False else merge(shape, declared)
@@ -129,6 +134,12 @@ def stated_shape(sizes: Operand, declared: Result = None) -> Result:
     expect_rank(sizes, 1)
     expect_at_least(sizes, 0)
     return as_declared(sizes.ints, declared)
+
+
+def stated_dims(sizes: Operand, rank: int, declared: Result = None) -> Dims:
+    """The shape in a vector that must have `rank` elements."""
+    expect_shape(sizes, [rank])
+    return as_declared(stated_shape(sizes) or (UNKNOWN,) * rank, declared)
 
 
 def expect_broadcast(x: Operand, shape: Result) -> None:

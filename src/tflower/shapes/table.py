@@ -24,6 +24,7 @@ from tflower.shapes.old.table import OLD_SHAPES
 from tflower.shapes.operands import Fact, Operand, ShapeError, as_dims, as_shape
 
 Result: TypeAlias = Dims | None
+Attrs: TypeAlias = Mapping[str, Any]
 
 SHAPES = OpTable("shape function", "tflower.shapes")
 shape_rule = SHAPES.register
