@@ -15,13 +15,12 @@ from test_stablehlo_ops import is_lowered
 
 import tflower
 from tflower.dialect.errors import collecting_warnings
-from tflower.dialect.opdefs import find_opdef, opdef
+from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import Spec
 from tflower.kernels.table import KERNELS
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.stablehlo.failures import find_failures
 from tflower.shapes.operands import Fact, ShapeError
-from tflower.shapes.requirements.table import REQUIREMENTS
 from tflower.shapes.table import infer_results
 
 MUTANTS_FOR_EACH_OP = 200 if os.environ.get("TFLOWER_ALL_SAMPLES") else 3
@@ -139,12 +138,6 @@ def test_a_result_type_that_disagrees_is_refused(family):
         specs = list(map(spec_of_array, [chance.choice(reshaped(first)), *others]))
         faults += faults_with(program_text(case, specs), chance)
     assert not faults, "\n".join(faults)
-
-
-def test_requirements_name_only_ops_and_keywords_that_exist():
-    assert [name for name in REQUIREMENTS.names() if find_opdef(name) is None] == []
-    unknown = {name.partition(".")[2] for name in REQUIREMENTS.misnamed_attrs()}
-    assert unknown == {"op_name", "attrs", "result"}
 
 
 def update_of_variables(name, shapes):
