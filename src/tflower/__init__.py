@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tflower.dialect.types import FLOATS, INTEGERS, Spec
     from tflower.dialect.verifier import verify
     from tflower.engines.running import run
-    from tflower.importing import import_function, import_graph_def, import_saved_model
+    from tflower.importers.api import import_function, import_graph_def, import_saved_model
     from tflower.passes.base import Pass
     from tflower.passes.gradients import add_gradients
     from tflower.passes.making import pipeline_pass, register_pass, rule_pass
@@ -114,7 +114,7 @@ _HOMES = {
     "dialect.types": ("FLOATS", "INTEGERS", "Spec"),
     "dialect.verifier": ("verify",),
     "engines.running": ("run",),
-    "importing": ("import_function", "import_graph_def", "import_saved_model"),
+    "importers.api": ("import_function", "import_graph_def", "import_saved_model"),
     "passes.base": ("Pass",),
     "passes.gradients": ("add_gradients",),
     "passes.making": ("pipeline_pass", "register_pass", "rule_pass"),

@@ -7,7 +7,7 @@ import tensorflow as tf
 from import_checks import accepted_text, assert_results, floats, run_imported
 
 from tflower.dialect.errors import TflowerError, collecting_warnings
-from tflower.importing import import_function, import_graph_def
+from tflower.importers.api import import_function, import_graph_def
 from tflower.passes.manager import run_pipeline
 from tflower.text.parser import parse
 from tflower.text.printer import to_text

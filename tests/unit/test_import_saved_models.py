@@ -13,7 +13,7 @@ from tflower.cli.shell import run_command
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.npz import load_npz
 from tflower.engines.running import run
-from tflower.importing import import_saved_model
+from tflower.importers.api import import_saved_model
 from tflower.text.printer import to_text
 
 v1 = tf.compat.v1

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from tflower.analysis.shapes import steps
+from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect.symbols import Symbols
-from tflower.passes.shape_inference import infer_shapes, steps
 from tflower.text.parser import parse
 from tflower.text.printer import to_text
 

@@ -73,7 +73,7 @@ def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     from tflower.engines.npz import load_npz, save_npz
-    from tflower.importing import import_graph_def, import_saved_model
+    from tflower.importers.api import import_graph_def, import_saved_model
     from tflower.text.files import replacing
     from tflower.text.printer import write_text
 

@@ -99,7 +99,8 @@ def _print(outputs: dict[str, Array], function: FuncOp) -> None:
     """The results and the variables, without the plain arguments, which cannot have changed."""
     import numpy as np
 
-    from tflower.engines.signature import argument_keys, is_variable, result_keys
+    from tflower.dialect.traits import is_variable
+    from tflower.engines.signature import argument_keys, result_keys
     from tflower.kernels.tensors import spec_of_array
 
     pairs = zip(argument_keys(function), function.args, strict=True)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from typing import Any, Literal, NoReturn, TypeAlias
@@ -282,6 +282,15 @@ def numbers(dims: Iterable[Dim | None] | None) -> tuple[int, ...] | None:
     """None unless each is a number."""
     found = None if dims is None else tuple(map(number, dims))
     return None if found is None or None in found else found  # type: ignore[return-value]
+
+
+def origins(dim: Dim) -> Iterator[Hashable]:
+    """Those of the sizes that it is an expression in."""
+    for factor in (factor for part in _terms_of(dim) for factor in part.factors):
+        if isinstance(factor, Size):
+            yield factor.origin
+        else:
+            yield from (*origins(factor.left), *origins(factor.right))
 
 
 def evaluate(

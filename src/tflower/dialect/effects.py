@@ -8,8 +8,9 @@ from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, NoMemoryEffect
 
 from tflower.dialect import ir
+from tflower.dialect.calls import FORMS, is_stateless
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.traits import CASTS
+from tflower.dialect.traits import CASTS, PLACEHOLDERS, has_generator, is_variable, tf_names
 from tflower.dialect.types import spec_of
 
 
@@ -27,13 +28,9 @@ _READERS = frozenset(
     | {"VarIsInitializedOp", "IsVariableInitialized", "VariableShape"}
     | {"ResourceGather", "ResourceGatherNd", "HashTable"}
 )
-_NESTING = frozenset(
-    {"If", "Case", "While", "IfRegion", "CaseRegion", "WhileRegion"}
-    | {"StatelessIf", "StatelessCase", "StatelessWhile", "PartitionedCall"}
-)
 # The registry calls these stateless, yet each is there for what it does or stands for.
 _KEPT = frozenset(
-    {"Placeholder", "PlaceholderV2", "CheckNumerics", "TPUCompilationResult"}
+    {*tf_names(PLACEHOLDERS), "CheckNumerics", "TPUCompilationResult"}
     | {"DebugIdentity", "DebugNanCount", "DebugNumericSummary", "SnapshotDataset"}
 )
 
@@ -43,7 +40,7 @@ def declared_effect(definition: OpDef | None) -> Effect:
         return Effect.ANY
     if definition.name in _READERS:
         return Effect.READS
-    if definition.name in _NESTING:
+    if f"tf.{definition.name}" in FORMS:
         return Effect.NESTED
     # The registry also calls `Assign` and `Apply*` stateless, though they write their refs.
     if definition.stateful or any(arg.ref for arg in definition.inputs):
@@ -53,7 +50,7 @@ def declared_effect(definition: OpDef | None) -> Effect:
     if any("func" in attr.kind for attr in definition.attrs.values()):
         return Effect.ANY
     # Fractional pooling, for one, has a generator of its own although it is called stateless.
-    return Effect.READS if "seed2" in definition.attrs else Effect.NONE
+    return Effect.READS if has_generator(definition) else Effect.NONE
 
 
 def _own_effect(op: Operation) -> Effect:
@@ -75,7 +72,7 @@ def is_removable(op: Operation) -> bool:
     effect = _own_effect(op)
     if effect is not Effect.NESTED:
         return effect is not Effect.ANY
-    if op.name == "tf.WhileRegion" and not op.properties.get("is_stateless"):
+    if op.name == "tf.WhileRegion" and not is_stateless(op):
         return False
     if op.regions:
         return all(
@@ -85,7 +82,4 @@ def is_removable(op: Operation) -> bool:
             for inner in ir.ops_in(block)
         )
     # Without a look at the callees, only a promise that no handle contradicts will do.
-    promised = op.name.startswith("tf.Stateless") or bool(op.properties.get("is_stateless"))
-    return promised and not any(
-        spec.ref or spec.dtype == "resource" for spec in map(spec_of, ir.operands(op))
-    )
+    return op.name in FORMS and is_stateless(op) and not any(map(is_variable, ir.operands(op)))

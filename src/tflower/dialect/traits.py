@@ -9,7 +9,9 @@ from enum import Enum
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.types import spec_of
+from tflower.dialect.families import family_of
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.types import HANDLES, spec_of
 
 
 class Forwarding(Enum):
@@ -64,6 +66,47 @@ COMMUTATIVE = CONSTANT_GOES_RIGHT | {"tf.Maximum", "tf.Minimum"}
 """Ops that a pattern matches in either order. `Add` is not one: it joins strings."""
 
 
+DIVISIONS = frozenset(
+    {"tf.Div", "tf.RealDiv", "tf.FloorDiv", "tf.TruncateDiv"}
+    | {"tf.Mod", "tf.FloorMod", "tf.TruncateMod"}
+)
+"""Ops that fail where an integer divisor is 0."""
+
+ELEMENTWISE = (
+    DIVISIONS
+    | {"tf.Add", "tf.AddV2", "tf.Sub", "tf.Mul", "tf.Neg", "tf.Abs", "tf.Sign", "tf.Pow"}
+    | {"tf.MulNoNan", "tf.DivNoNan", "tf.Xdivy", "tf.Xlogy", "tf.Xlog1py", "tf.SquaredDifference"}
+    | {"tf.Square", "tf.Sqrt", "tf.Rsqrt", "tf.Inv", "tf.Reciprocal", "tf.Exp", "tf.Expm1"}
+    | {"tf.Log", "tf.Log1p", "tf.Sin", "tf.Cos", "tf.Tan", "tf.Asin", "tf.Acos", "tf.Atan"}
+    | {"tf.Atan2", "tf.Sinh", "tf.Cosh", "tf.Tanh", "tf.Asinh", "tf.Acosh", "tf.Atanh"}
+    | {"tf.Erf", "tf.Erfc", "tf.Erfinv", "tf.Lgamma", "tf.Digamma", "tf.Sigmoid"}
+    | {"tf.Floor", "tf.Ceil", "tf.Round", "tf.Rint", "tf.Maximum", "tf.Minimum", "tf.ClipByValue"}
+    | {"tf.Equal", "tf.NotEqual", "tf.ApproximateEqual", "tf.IsFinite", "tf.IsInf", "tf.IsNan"}
+    | {"tf.Less", "tf.LessEqual", "tf.Greater", "tf.GreaterEqual", "tf.SelectV2"}
+    | {"tf.LogicalAnd", "tf.LogicalOr", "tf.LogicalNot", "tf.Invert", "tf.BitwiseAnd"}
+    | {"tf.BitwiseOr", "tf.BitwiseXor", "tf.LeftShift", "tf.RightShift", "tf.Cast"}
+    | {"tf.Complex", "tf.ComplexAbs", "tf.Conj", "tf.Real", "tf.Imag", "tf.Angle"}
+    | {"tf.Relu", "tf.Relu6", "tf.LeakyRelu", "tf.Elu", "tf.Selu", "tf.Softplus", "tf.Softsign"}
+    | {"tf.ReluGrad", "tf.Relu6Grad", "tf.LeakyReluGrad", "tf.EluGrad", "tf.SeluGrad"}
+    | {"tf.SoftplusGrad", "tf.SoftsignGrad", "tf.SigmoidGrad", "tf.TanhGrad", "tf.SqrtGrad"}
+    | {"tf.RsqrtGrad", "tf.InvGrad", "tf.ReciprocalGrad", "tf.ZerosLike", "tf.OnesLike"}
+)
+"""Each element of the result comes from the elements at its place, once operands are broadcast."""
+
+PLACEHOLDERS = frozenset({"tf.Placeholder", "tf.PlaceholderV2"})
+
+READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"
+IS_SET, DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
+ASSIGNS = frozenset({ASSIGN, "tf.Assign"})
+"""Each gives its first operand, a handle or a ref, the value of its second."""
+UPDATES = (
+    ASSIGNS
+    | {"tf.AssignAddVariableOp", "tf.AssignSubVariableOp"}
+    | {"tf.AssignAdd", "tf.AssignSub"}
+)
+"""Those too that add a value of the variable's shape to it, or subtract one."""
+GATHERS_FROM_VARIABLE = frozenset({"tf.ResourceGather", "tf.ResourceGatherNd"})
+
 GRADIENT_NAME = "_gradient_op_type"
 """The attribute that holds the name of an op's custom gradient."""
 
@@ -71,6 +114,38 @@ GRADIENT_NAME = "_gradient_op_type"
 def tf_names(names: Iterable[str]) -> list[str]:
     """The `tf` ops among some, as their definitions name them."""
     return [name.removeprefix("tf.") for name in names if name.startswith("tf.")]
+
+
+def has_generator(definition: OpDef) -> bool:
+    """Whether an op draws random numbers from a generator of its own."""
+    return "seed2" in definition.attrs
+
+
+def is_random(definition: OpDef) -> bool:
+    """With a generator of its own, or from a seed or a counter that it is given."""
+    return has_generator(definition) or any(
+        arg.name in ("seed", "counter") for arg in definition.inputs
+    )
+
+
+def is_optimizer(op: Operation) -> bool:
+    return family_of(op.name) == "optimizers"
+
+
+def is_handle(value: SSAValue) -> bool:
+    return spec_of(value).dtype == "resource"
+
+
+def is_variable(value: SSAValue) -> bool:
+    """A handle or a ref."""
+    spec = spec_of(value)
+    return spec.ref or spec.dtype == "resource"
+
+
+def is_state(value: SSAValue) -> bool:
+    """A handle, a ref or a variant."""
+    spec = spec_of(value)
+    return spec.ref or spec.dtype in HANDLES
 
 
 def is_custom_gradient_name(name: str) -> bool:

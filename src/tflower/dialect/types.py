@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Shape: TypeAlias = tuple[int | None, ...] | None
 """Dimensions, with None for an unknown one; or None where even the rank is unknown."""
+StaticShape: TypeAlias = tuple[int, ...]
 
 FLOATS = frozenset({"f16", "bf16", "f32", "f64"})
 COMPLEX = frozenset({"complex<f32>", "complex<f64>"})

@@ -11,6 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
+from tflower.dialect.calls import Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
@@ -23,7 +24,7 @@ from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
-from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.view import Body, Flow, flow_of
 from tflower.kernels.handles import boxed
 from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import has_numpy_dtype, numpy_dtype, to_array

@@ -9,12 +9,20 @@ import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.families import family_of
 from tflower.dialect.ops import attr_value, definition_of, group_operands
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import FORWARDING
+from tflower.dialect.traits import (
+    DIVISIONS,
+    FORWARDING,
+    READ,
+    UPDATES,
+    is_optimizer,
+    is_variable,
+)
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
-from tflower.engines.signature import argument_keys, find_entry, is_variable
+from tflower.engines.signature import argument_keys, find_entry
 from tflower.engines.store import content_spec, declared_specs, variable_keys
 from tflower.flow.view import flow_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
@@ -25,8 +33,8 @@ _POSITIVE = (0.1, 0.9)
 # `ms - mg^2`.
 _RANGES = {"lr_power": (-0.9, -0.1), "mg": (0.05, 0.25)}
 _INTEGER_RANGES = {"global_step": (1, 4), "alg": (1, 2), "algorithm": (1, 2)}
+_ON_VARIABLES = ("variables", "optimizers")
 _NEED_POSITIVE = frozenset({"tf.Log", "tf.Log1p", "tf.Sqrt", "tf.Rsqrt", "tf.Pow", "tf.Lgamma"})
-_DIVISIONS = frozenset({"tf.Div", "tf.FloorDiv", "tf.FloorMod", "tf.Mod", "tf.TruncateDiv"})
 
 
 def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict[str, Array]:
@@ -75,35 +83,32 @@ def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Opera
 
 
 def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue]:
-    if op.name in FORWARDING or op.name == "tf.ReadVariableOp":
+    if op.name in FORWARDING or op.name == READ:
         return op.results[index : index + 1]
     if op.name == "tf_executor.yield" and (island := op.parent_op()) is not None:
         return island.results[index : index + 1]
     flow = flow_of(op, functions)
     if flow is None or index < flow.first_input:
         return ()
-    position = index - flow.first_input
-    bodies = [body for body in flow.bodies if body.is_one_block]
-    return [arg for body in bodies for arg in body.args[position : position + 1]]
+    return flow.receivers(index - flow.first_input)
 
 
 def _spec_from_uses(uses: Sequence[tuple[Operation, str]]) -> Spec:
     """What a resource holds, where its type does not say."""
     hints: list[Spec] = []
     for op, _ in uses:
-        if op.name == "tf.ReadVariableOp":
+        if op.name == READ:
             hints.append(spec_of(op.results[0]))
-        elif op.name.startswith("tf.Assign"):
+        elif op.name in UPDATES:
             hints.append(spec_of(ir.operands(op)[1]))
-        elif op.name.startswith("tf.Resource"):
+        elif family_of(op.name) in _ON_VARIABLES and len(ir.operands(op)) > 1:
             tensors = [
                 s for s in map(spec_of, (*ir.operands(op), *op.results)) if s.dtype not in HANDLES
             ]
             floats = [spec for spec in tensors if spec.dtype not in INTEGERS] or tensors[-1:]
             largest = max(floats, key=lambda spec: spec.rank or 0)
-            hints.append(
-                largest if op.name.startswith("tf.ResourceApply") else largest.with_shape(None)
-            )
+            is_dense = is_optimizer(op) and not _takes(op, "indices")
+            hints.append(largest if is_dense else largest.with_shape(None))
     spec = hints[0] if hints else Spec("f32", None)
     for hint in hints:
         spec = refine(spec, hint)
@@ -116,11 +121,21 @@ def _index_limit(uses: Sequence[tuple[Operation, str]]) -> int:
     for op, name in uses:
         if name == "indices":
             table = content_spec(ir.operands(op)[0])
-            simple = op.name.startswith(("tf.Resource", "tf.Scatter", "tf.SparseApply"))
-            whole = "Nd" in op.name or attr_value(op, "batch_dims") or not simple
+            takes_rows = family_of(op.name) in _ON_VARIABLES and not _takes_points(op)
             shape = (table and table.shape) or ()
-            limits += [size or _UNKNOWN_SIZE for size in (shape if whole else shape[:1])]
+            limits += [size or _UNKNOWN_SIZE for size in (shape[:1] if takes_rows else shape)]
     return min(limits, default=2)
+
+
+def _takes(op: Operation, operand: str) -> bool:
+    definition = definition_of(op)
+    return definition is not None and any(arg.name == operand for arg in definition.inputs)
+
+
+def _takes_points(op: Operation) -> bool:
+    """Whether an op's indices may go along other axes of its variable than the first."""
+    is_nd = op.name == "tf.ResourceGatherNd" or attr_value(op, "bad_indices_policy") is not None
+    return is_nd or bool(attr_value(op, "batch_dims"))
 
 
 def _draw(
@@ -139,7 +154,7 @@ def _draw(
         return np.asarray(words[generator.integers(len(words), size=shape)], object)
     if spec.dtype in INTEGERS or spec.dtype == "i1":
         low, high = (0, 2) if spec.dtype == "i1" else (0, _index_limit(uses))
-        if any(op.name in _DIVISIONS and name == "y" for op, name in uses):
+        if any(op.name in DIVISIONS and name == "y" for op, name in uses):
             low, high = 1, 4
         low, high = next((r for n, r in _INTEGER_RANGES.items() if n in names), (low, high))
         return np.asarray(generator.integers(low, high, shape)).astype(numpy_dtype(spec.dtype))
@@ -157,9 +172,7 @@ def _wants_scalar(uses: Sequence[tuple[Operation, str]]) -> bool:
     return any(
         name in ("cond", "branch_index", "index", "size")
         or (
-            "Apply" in op.name
-            and name not in ("grad", "delta", "indices")
-            and not _is_slot(op, name)
+            is_optimizer(op) and name not in ("grad", "delta", "indices") and not _is_slot(op, name)
         )
         for op, name in uses
     )

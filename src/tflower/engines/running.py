@@ -13,17 +13,12 @@ from xdsl.dialects.func import FuncOp
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
 from tflower.dialect.saved_model import initial_values, refuse_initializers
+from tflower.dialect.traits import is_variable
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import (
-    argument_keys,
-    find_entry,
-    initial_array,
-    is_variable,
-    result_keys,
-)
+from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in

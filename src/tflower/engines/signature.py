@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Operation
 
 from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
@@ -14,7 +14,6 @@ from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import arg_attrs, result_attrs
 from tflower.dialect.saved_model import BOUND_INPUT
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.kernels.tensors import Array, has_numpy_dtype, to_array
@@ -28,10 +27,6 @@ def find_entry(module: Operation, name: str) -> FuncOp:
     if function.body.first_block is None:
         raise CannotRunError(diagnose(function, "has no body to run"))
     return function
-
-
-def is_variable(value: SSAValue) -> bool:
-    return spec_of(value).ref or spec_of(value).dtype == "resource"
 
 
 def _marked(entries: Sequence[Mapping[str, Attribute]], name: str) -> Mapping[int, Any]:

@@ -12,15 +12,9 @@ from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import insert_op, replace_value
+from tflower.dialect.traits import ASSIGN, DESTROY, IS_SET, READ, is_handle
 from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import variable_name
-
-READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"
-IS_SET, _DESTROY = "tf.VarIsInitializedOp", "tf.DestroyResourceOp"
-
-
-def is_handle(value: SSAValue) -> bool:
-    return spec_of(value).dtype == "resource"
 
 
 def is_local(handle: SSAValue) -> bool:
@@ -84,7 +78,7 @@ class Accesses:
         for op in self.ops:
             if op.name == ASSIGN:
                 value = ir.operands(op)[1]
-            elif op.name == _DESTROY:
+            elif op.name == DESTROY:
                 value, initialized = None, False
             elif op.name == IS_SET:
                 answer = DenseAttr.of(Spec("i1"), [initialized or value is not None])
@@ -112,7 +106,7 @@ def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
                 if is_handle(value):
                     accesses = found.get(value) or found.setdefault(value, Accesses())
                     plain = user.name in (READ, ASSIGN, IS_SET)
-                    plain = plain or (user.name == _DESTROY and is_local(value))
+                    plain = plain or (user.name == DESTROY and is_local(value))
                     (
                         accesses.ops if plain and user is op and not index else accesses.others
                     ).append(user)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
@@ -10,8 +11,9 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.functions import symbol_name
-from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.symbols import Symbols, referenced_symbols
 
+_Op = TypeVar("_Op", bound=Operation)
 Edges = Mapping[str, Sequence[str]]
 
 DEFAULT_MAX_OPS = 1_000_000
@@ -21,6 +23,21 @@ DEFAULT_MAX_OPS = 1_000_000
 def mentions(root: Operation) -> list[str]:
     """The symbols that an op and all that it holds name, once for each mention."""
     return [name for op in (root, *ir.walk(root)) for name in referenced_symbols(op)]
+
+
+def reachable(
+    roots: Iterable[_Op], symbols: Symbols, seen: set[Operation] | None = None
+) -> list[_Op | FuncOp]:
+    """The roots, and the functions that a chain of mentions leads to. `seen` are left out."""
+    seen = set() if seen is None else seen
+    found: list[_Op | FuncOp] = [root for root in dict.fromkeys(roots) if root not in seen]
+    seen.update(found)
+    for holder in found:  # grows as callees are found
+        for callee in map(symbols.find, mentions(holder)):
+            if callee is not None and callee not in seen:
+                seen.add(callee)
+                found.append(callee)
+    return found
 
 
 def functions_by_name(module: Operation) -> dict[str, FuncOp]:

@@ -9,7 +9,7 @@ from tflower.dialect import ir
 from tflower.dialect.functions import functions, is_public, symbol_name
 from tflower.dialect.symbols import referenced_symbols
 
-_ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
+ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 
 
 def own_functions(module: Operation) -> list[FuncOp]:
@@ -35,5 +35,5 @@ def entry_functions(module: Operation) -> list[FuncOp]:
         function
         for function in public
         if symbol_name(function) not in called
-        or any(mark in function.attributes for mark in _ENTRY_MARKS)
+        or any(mark in function.attributes for mark in ENTRY_MARKS)
     ]

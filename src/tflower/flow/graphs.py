@@ -13,11 +13,11 @@ from tflower.dialect.effects import is_removable
 from tflower.dialect.executor import GraphOp, IslandOp, SinkOp
 from tflower.dialect.functions import functions
 from tflower.dialect.ops import attr_value
+from tflower.dialect.traits import PLACEHOLDERS
 from tflower.flow.outlining import outer_values
 
 IS_STATEFUL = "tf.signature.is_stateful"
 _NO_VERSION = {"bad_consumers": (), "min_consumer": 0, "producer": 0}
-_FEEDS = ("tf.Placeholder", "tf.PlaceholderV2")
 
 
 def graphs_in(module: Operation) -> list[Operation]:
@@ -35,7 +35,7 @@ def used_values(node: Operation) -> list[SSAValue]:
 
 def has_effect(node: Operation) -> bool:
     return any(
-        op.next_op is not None and op.name not in _FEEDS and not is_removable(op)
+        op.next_op is not None and op.name not in PLACEHOLDERS and not is_removable(op)
         for op in ir.walk(node)
     )
 

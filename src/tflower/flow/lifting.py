@@ -9,23 +9,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
+from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import forwards_gradient, is_identity
+from tflower.dialect.traits import READ, forwards_gradient, is_handle, is_identity
 from tflower.dialect.types import refine, spec_of
 from tflower.dialect.variables import check_variable_names, variable_name
-from tflower.flow.accesses import (
-    READ,
-    Accesses,
-    content_spec,
-    is_handle,
-    is_local,
-    merge_named_handles,
-    scan,
-)
+from tflower.flow.accesses import Accesses, content_spec, is_local, merge_named_handles, scan
 from tflower.flow.threading import (
     CopyingSpecializer,
     thread_args,
@@ -33,7 +25,7 @@ from tflower.flow.threading import (
     thread_results,
     thread_yields,
 )
-from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.view import Body, Flow, flow_of
 
 _INLINE_FIRST = "run -inline=all first"
 
@@ -140,7 +132,7 @@ class Lifter:
                     body.args[index], inputs[index] if flow.has_regions else body.args[first]
                 )
         scans = [self.lift_inside(body.block) for body in flow.bodies]
-        if flow.has_regions and not flow.op.name.startswith("tf_device."):
+        if flow.has_regions and flow.kind is not Kind.CALL:
             for op in (op for body in flow.bodies for op in ir.ops_in(body.block)):
                 if variable_name(op) and flow.op.parent:
                     ir.move(op, flow.op.parent, flow.op)

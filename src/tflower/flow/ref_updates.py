@@ -102,9 +102,11 @@ class Updates:
 def _updated_refs(op: Operation, symbols: Symbols) -> list[SSAValue]:
     definition, operands = definition_of(op), ir.operands(op)
     if (flow := flow_of(op, symbols)) is not None:  # a callee may update what it takes as a ref
-        entries = filter(None, (body.region.first_block for body in flow.bodies))
-        given = (flow.inputs[arg.index] for b in entries for arg in b.args if spec_of(arg).ref)
-        return [value for value in given if spec_of(value).ref]
+        return [
+            value
+            for index, value in enumerate(flow.inputs)
+            if spec_of(value).ref and any(spec_of(to).ref for to in flow.receivers(index))
+        ]
     if definition is None or forwards(op) or is_removable(op) or op.name == "tf.RefSelect":
         return []
     pairs = zip(definition.inputs, group_operands(op, operands), strict=True)

@@ -13,7 +13,7 @@ from tflower.dialect.ops import attr_values, constant_of, definition_of, group_o
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import FORWARDING, Forwarding, forwards, forwards_gradient
 from tflower.dialect.types import Shape, Spec, refine, spec_of
-from tflower.flow.view import Flow, Kind, flow_of
+from tflower.flow.view import Flow, flow_of
 from tflower.shapes.operands import Elements, Fact, ShapeError
 from tflower.shapes.table import infer_results
 
@@ -121,13 +121,13 @@ class Views:
 
     def _through(self, flow: Flow, index: int) -> list[SSAValue]:
         """The values from outside a call, branch or loop whose memory a result may lie in."""
-        inputs = flow.inputs
-        found = [inputs[index]] if flow.kind is Kind.LOOP else []
-        for body in (body for body in flow.producers if body.is_one_block):
-            for value in self._roots(body.yielded[index]):
-                if value.owner is body.block:
-                    found.append(inputs[value.index])  # type: ignore[attr-defined]
-        return sorted(set(found), key=inputs.index)
+        inputs, sources = flow.inputs, flow.sources(index)
+        roots = {root for value in sources if value not in inputs for root in self._roots(value)}
+        return [
+            value
+            for position, value in enumerate(inputs)
+            if value in sources or not roots.isdisjoint(flow.receivers(position))
+        ]
 
     def _roots(self, value: SSAValue) -> set[SSAValue]:
         """The block arguments whose memory a value may lie in."""

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.traits import ASSIGN
 from tflower.dialect.types import Spec
 from tflower.dialect.variables import refuse_to_split_variables
-from tflower.flow.accesses import ASSIGN
 from tflower.flow.casts import cast_before
 from tflower.flow.inlining import splice
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields

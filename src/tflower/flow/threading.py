@@ -9,13 +9,14 @@ nothing. As the same plan gives the same order in each list, the four stay in st
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.calls import Kind
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     arg_attrs,
@@ -26,7 +27,7 @@ from tflower.dialect.functions import (
     sync_signature,
 )
 from tflower.dialect.symbols import Symbols, referenced_symbols
-from tflower.flow.view import Body, Flow, Kind
+from tflower.flow.view import Body, Flow
 
 _T = TypeVar("_T")
 Plan = Mapping[int, Sequence[_T]]
@@ -38,7 +39,14 @@ CHANGING_CONDITION = (
 )
 
 # These repeat the signature, and would now be wrong.
-_STALE_ON_OPS = ("Tin", "Tout", "T", "output_shapes", "_read_only_resource_inputs")
+_STALE_ON_OPS = (
+    "Tin",
+    "Tout",
+    "T",
+    "output_shapes",
+    "_output_shapes",
+    "_read_only_resource_inputs",
+)
 _STALE_ON_FUNCTIONS = ("tf._input_shapes",)
 
 
@@ -125,6 +133,43 @@ def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:
         function.properties.pop("res_attrs", None)
         sync_signature(function)
         set_result_attrs(function, attrs)
+
+
+def add_results(
+    flow: Flow, types: Sequence[Attribute], yielded: Sequence[Sequence[SSAValue]]
+) -> list[OpResult]:
+    """More results at the end. Each body that makes results yields its own values for them."""
+    count = len(flow.op.results)
+    for body, values in zip(flow.producers, yielded, strict=True):
+        thread_yields(body, {count: values})
+    return thread_results(flow, {count: types})[count]
+
+
+def add_carried(
+    loop: Flow, initial: Sequence[SSAValue], following: Sequence[SSAValue]
+) -> tuple[list[BlockArgument], list[OpResult]]:
+    """Make a loop carry more values. Returns what they are in its step, and after it."""
+    count, types = len(loop.inputs), ir.types(initial)
+    _, args = (thread_args(body, {count: types})[count] for body in loop.bodies)
+    thread_inputs(loop, {count: initial})
+    return args, add_results(loop, types, [following])
+
+
+def keep_results(flow: Flow, kept: Collection[int]) -> None:
+    """Drop the other results, which are unused. A loop no longer carries those values."""
+    dropped = [index for index in range(len(flow.op.results)) if index not in kept]
+    plan: dict[int, list[Any]] = {index: [] for index in dropped}
+    for body in flow.producers:
+        thread_yields(body, plan)
+    if flow.kind is Kind.LOOP:
+        condition = flow.bodies[0]
+        passes_on = len(condition.yielded) > 1
+        for body in flow.bodies:
+            thread_args(body, plan)
+        if passes_on:
+            condition.terminator.operands = [condition.yielded[0], *condition.args]
+        thread_inputs(flow, plan)
+    thread_results(flow, plan)
 
 
 class Specializer:

@@ -14,7 +14,16 @@ from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.functions import body_of, symbol_name, terminator_of
 from tflower.dialect.symbols import Symbols
 
-__all__ = ["Body", "Flow", "Kind", "flow_of", "region_flow"]
+
+class Edge(NamedTuple):
+    source: SSAValue
+    target: SSAValue
+
+
+def exits_of(region: Region) -> list[Operation]:
+    """The terminators that leave a region."""
+    ends = (block.last_op for block in ir.blocks_in(region))
+    return [end for end in ends if end is not None and not ir.successors(end)]
 
 
 class Body(NamedTuple):
@@ -45,6 +54,10 @@ class Body(NamedTuple):
     @property
     def yielded(self) -> Sequence[SSAValue]:
         return ir.operands(self.terminator)
+
+    @property
+    def exits(self) -> list[Operation]:
+        return exits_of(self.region)
 
     @property
     def is_condition(self) -> bool:
@@ -81,7 +94,7 @@ class Flow(NamedTuple):
 
     @property
     def is_case(self) -> bool:
-        return "Case" in self.op.name
+        return FORMS[self.op.name].stem == "Case"
 
     @property
     def producers(self) -> tuple[Body, ...]:
@@ -92,6 +105,41 @@ class Flow(NamedTuple):
     def has_regions(self) -> bool:
         """Regions see the values around them; functions see only their arguments."""
         return bool(self.op.regions)
+
+    def receivers(self, index: int) -> list[SSAValue]:
+        """What an input may become: an argument of each body, and the result of a loop."""
+        entries = filter(None, (body.region.first_block for body in self.bodies))
+        found: list[SSAValue] = [entry.args[index] for entry in entries]
+        return [*found, self.op.results[index]] if self.kind is Kind.LOOP else found
+
+    def sources(self, index: int) -> list[SSAValue]:
+        """What a result may be, and so in a loop also the arguments at its position."""
+        found = [ir.operands(end)[index] for body in self.producers for end in body.exits]
+        if self.kind is not Kind.LOOP:
+            return found
+        # A condition's region may pass on values of its own, after its verdict.
+        found.append(self.inputs[index])
+        condition = self.bodies[0]
+        if condition.is_condition:
+            passed = ir.operands(condition.terminator)[1 + index : 2 + index]
+            found += (value for value in passed if value is not condition.args[index])
+        return found
+
+    def edges(self) -> list[Edge]:
+        """Each value with one that it may become. Those of the inputs come first."""
+        if self.kind is Kind.LOOP:
+            positions = range(len(self.inputs))
+            entering = [Edge(self.inputs[i], to) for i in positions for to in self.receivers(i)]
+            return entering + [
+                Edge(value, target)
+                for i in positions
+                for value in self.sources(i)
+                for target in self.receivers(i)
+                if value is not self.inputs[i]
+            ]
+        inputs, results = enumerate(self.inputs), self.op.results
+        entering = [Edge(value, to) for i, value in inputs for to in self.receivers(i)]
+        return entering + [Edge(value, to) for to in results for value in self.sources(to.index)]
 
     def with_callees(self, callees: Sequence[FuncOp]) -> Flow:
         """Make the op run other functions."""

@@ -8,7 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.errors import TflowerError
+from tflower.dialect.traits import ASSIGNS, FORWARDING, tf_names
 from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
@@ -18,9 +20,9 @@ from tflower.importers.protos import DecodeError, ObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
 
 _OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_ASSIGNS = ("Assign", "AssignVariableOp")
-_FORWARDERS = ("Identity", "Reshape")
-_CALLS = ("StatefulPartitionedCall", "PartitionedCall")
+_ASSIGNS = tf_names(ASSIGNS)
+_FORWARDERS = (*tf_names(FORWARDING.keys() - {"tf.IdentityN", "tf.Cast"}), "Reshape")
+_CALLS = tf_names(PARTITIONED_CALLS)
 
 
 class Entry(NamedTuple):

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef
+from tflower.dialect.traits import tf_names
 from tflower.dialect.types import Shape, Spec, resource_of
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from, tensor_spec
 from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Node
 from tflower.importers.protos import Proto
 
 _MOST_IN_A_LIST = 1 << 20
-_BRANCHES = ("If", "Case", "StatelessIf", "StatelessCase")
+_BRANCHES = tf_names(name for name, form in FORMS.items() if form.kind is Kind.BRANCH)
 
 
 class Library:

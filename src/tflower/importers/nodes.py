@@ -9,16 +9,18 @@ from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import LocationAttr
 
+from tflower.dialect import traits
 from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
 from tflower.dialect.locations import WrittenLoc
+from tflower.dialect.traits import tf_names
 from tflower.dialect.types import Spec
-from tflower.dialect.variables import DEFAULT_CONTAINER
+from tflower.dialect.variables import DEFAULT_CONTAINER, REF_VARIABLE_OPS, VARIABLE_OPS
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
-PLACEHOLDERS = ("Placeholder", "PlaceholderV2", "_Arg")
-REF_VARIABLES = ("VariableV2", "Variable")
-VARIABLES = ("VarHandleOp", *REF_VARIABLES)
+PLACEHOLDERS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
+REF_VARIABLES = tf_names(REF_VARIABLE_OPS)
+VARIABLES = tf_names(VARIABLE_OPS)
 
 
 class Tensor(NamedTuple):

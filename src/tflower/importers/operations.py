@@ -9,6 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.attributes import from_python, has_kind
+from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, opdef
 from tflower.dialect.ops import make_op
 from tflower.dialect.types import spec_of
@@ -28,7 +29,6 @@ _ROUTERS: dict[str, type[executor.NodeOp]] = {
     "LoopCond": executor.LoopCondOp,
     "ControlTrigger": executor.ControlTriggerOp,
 }
-_CONTROL_FLOW = ("If", "Case", "While")
 
 
 class OpBuilder:
@@ -90,8 +90,8 @@ class OpBuilder:
             return "LegacyCall", attrs | {"f": self._function_attr(mention)}
 
         name = node.op
-        if (plain := name.removeprefix("Stateless")) in _CONTROL_FLOW:
-            name, attrs["is_stateless"] = plain, from_python(plain != name)
+        if (form := FORMS.get(f"tf.{name}")) is not None and form.kind is not Kind.CALL:
+            name, attrs["is_stateless"] = form.stem, from_python(form.is_stateless)
         if name == "While" and node.attrs.get("output_shapes", AttrValue()).list.shape:
             attrs["shape_invariant"] = UnitAttr()
         definition = opdef(name)

@@ -7,23 +7,28 @@ from collections.abc import Iterator
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
+from tflower.dialect.calls import FORMS, RETURNS
+from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, symbol_name
 from tflower.dialect.ops import definition_of
-from tflower.dialect.traits import forwards_gradient
-from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
-from tflower.flow.accesses import ASSIGN, READ, is_handle
-from tflower.flow.aliases import Aliases
-from tflower.flow.entries import own_functions
-from tflower.flow.webs import family_of
-
-_PLAIN = frozenset(
-    {READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS}
-    | {"func.return", "tf.Yield", "tf_device.return"}
+from tflower.dialect.traits import (
+    ASSIGN,
+    DESTROY,
+    IS_SET,
+    READ,
+    forwards_gradient,
+    is_handle,
+    is_optimizer,
+    is_variable,
 )
-LIFTED_AWAY = frozenset({"tf.VarIsInitializedOp", "tf.DestroyResourceOp"})
+from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
+from tflower.flow.entries import own_functions
+
+_PLAIN = frozenset({READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS, *RETURNS, *ROLES})
+LIFTED_AWAY = frozenset({IS_SET, DESTROY})
 
 
 def _state_of(op: Operation, dtypes: frozenset[str]) -> SSAValue | None:
@@ -36,7 +41,7 @@ def stateful_ops(
 ) -> Iterator[Diagnostic]:
     """Ops that touch a ref, or a handle of one of `dtypes`, but do not read, assign or pass it."""
     for op in (op for function in functions(module) for op in ir.walk(function)):
-        if op.name in _PLAIN or op.name in allowed or family_of(op.name) or forwards_gradient(op):
+        if op.name in _PLAIN or op.name in allowed or forwards_gradient(op):
             continue
         if (value := _state_of(op, dtypes)) is not None:
             cause = "has no decomposition" if definition_of(op) else "is unknown"
@@ -48,8 +53,8 @@ def shared_slots(module: Operation) -> Iterator[Diagnostic]:
     """An optimizer's kernel updates in place, in an order that its formula does not state."""
     aliases = Aliases(module)
     for op in (op for function in own_functions(module) for op in ir.walk(function)):
-        if "Apply" in op.name:
-            slots = [value for value in ir.operands(op) if is_handle(value) or spec_of(value).ref]
+        if is_optimizer(op):
+            slots = list(filter(is_variable, ir.operands(op)))
             if len(slots) > 1 and aliases.has_repeat(slots[: _slot_count(op)]):
                 yield diagnose(op, "has one variable in two of its slots; give each slot its own")
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import modules
+from tflower.dialect.traits import is_handle
 from tflower.dialect.variables import variable_name
-from tflower.flow.accesses import is_handle
-from tflower.flow.aliases import Aliases
 from tflower.flow.casts import cast_before
 from tflower.flow.entries import own_functions
 from tflower.flow.lifting import Lifter

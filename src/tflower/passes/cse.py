@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.dense import DenseAttr
@@ -31,9 +32,7 @@ class Cse(Pass):
         merger = _Merger()
         for function in functions(module):
             merger.region(function.body, {})
-            for op in reversed(ir.walk(function)):
-                if ir.is_unused(op) and _is_mergeable(op):
-                    ir.erase(op)
+            erase_dead(function, may_go=_is_mergeable)
 
 
 def _is_mergeable(op: Operation) -> bool:

@@ -2,28 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.functions import make_private, symbol_name
-from tflower.dialect.symbols import Symbols, referenced_symbols, rename_references
+from tflower.dialect.symbols import Symbols, rename_references
+from tflower.flow.call_graph import reachable
 from tflower.passes.base import Pass, uninstrumented
-
-
-def reachable_functions(starts: Iterable[FuncOp], symbols: Symbols) -> list[FuncOp]:
-    found = list(starts)
-    seen = set(map(symbol_name, found))
-    for function in found:  # grows as callees are found
-        for op in ir.walk(function):
-            for name in referenced_symbols(op) if op.properties or op.attributes else ():
-                if name not in seen and (callee := symbols.find(name)) is not None:
-                    seen.add(name)
-                    found.append(callee)
-    return found
 
 
 def copy_after(functions: list[FuncOp], pass_: Pass) -> ModuleOp:
@@ -41,7 +28,7 @@ def copy_after(functions: list[FuncOp], pass_: Pass) -> ModuleOp:
 
 def move_over(function: FuncOp, origin: Symbols, target: Symbols) -> None:
     """Move a function, with all that it calls, from a copy to the user's module."""
-    moved, renamed = reachable_functions([function], origin), {}
+    moved, renamed = reachable([function], origin), {}
     for each in moved:
         old = symbol_name(each)
         if each.body.first_block is None:  # defined elsewhere, under just this name

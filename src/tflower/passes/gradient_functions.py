@@ -26,12 +26,12 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
 from tflower.dialect.types import HANDLES, spec_of
-from tflower.flow.call_graph import unreachable_symbols
+from tflower.flow.call_graph import reachable, unreachable_symbols
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.threading import thread_args
 from tflower.flow.view import Body
 from tflower.passes.base import Pass
-from tflower.passes.function_copies import copy_after, move_over, reachable_functions
+from tflower.passes.function_copies import copy_after, move_over
 
 
 def _marks(module: Operation) -> list[Operation]:
@@ -71,7 +71,7 @@ def _hide(marks: list[Operation]) -> None:
 
 def _functions_behind(marks: list[Operation], symbols: Symbols) -> list[FuncOp]:
     names = dict.fromkeys(map(_function_name, marks))
-    return reachable_functions(filter(None, map(symbols.find, names)), symbols)
+    return reachable(filter(None, map(symbols.find, names)), symbols)
 
 
 def _take_out(scope: Operation, marks: list[Operation]) -> None:
@@ -143,7 +143,7 @@ def _bring_back(scope: Operation, originals: Symbols, lowering: Pass) -> None:
             except TflowerError as error:
                 lowered[name] = error
             else:
-                marks += _marks_with_function(reachable_functions([function], origin))
+                marks += _marks_with_function(reachable([function], origin))
                 make_private(function)
                 move_over(function, origin, symbols)
                 lowered[name] = function
@@ -162,7 +162,7 @@ def lowered_gradient_function(
     source = symbols[name]
     if source.body.first_block is None:
         raise TflowerError("it has no body")
-    module = copy_after(reachable_functions([source], symbols), lowering)
+    module = copy_after(reachable([source], symbols), lowering)
     if why := attr_value(module, WHY_MISSING):
         raise TflowerError(why)
     copy = Symbols(module)

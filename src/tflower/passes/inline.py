@@ -10,21 +10,22 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS, Kind, callee_names
+from tflower.dialect.calls import (
+    CALLS,
+    DEVICE_REGIONS,
+    PARTITIONED_CALLS,
+    callee_names,
+)
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.ops import TFOp, attr_value
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.traits import has_generator
 from tflower.dialect.variables import is_nameless
 from tflower.flow import call_graph
 from tflower.flow.inlining import hand_down_device, inline_body, replace_with_block, take_body
 from tflower.passes.base import Pass, run_pass
 from tflower.passes.options import parse_pipeline
-
-_CALLS = frozenset(n for n, form in FORMS.items() if form.kind is Kind.CALL and form.callee_attrs)
-_DEVICE_REGIONS = ("tf_device.cluster", "tf_device.launch")
-# Each of these ops keeps a generator of its own, so a copy of a seeded one repeats its numbers.
-_GENERATORS = ("tf.Random", "tf.Multinomial", "tf.TruncatedNormal", "tf.ParameterizedTruncated")
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Inline(Pass):
         afterwards = parse_pipeline(self.default_pipeline)
         for scope in modules(module):
             _drop_unreachable(scope)
-            if any(op.name in _CALLS or op.name in _DEVICE_REGIONS for op in ir.walk(scope)):
+            if any(op.name in CALLS or op.name in DEVICE_REGIONS for op in ir.walk(scope)):
                 _Inliner(scope, self).run()
         for pass_ in afterwards:
             run_pass(pass_, module)
@@ -58,9 +59,8 @@ def _may_be_copied(op: Operation) -> bool:
         return True
     if op.definition is None or is_nameless(op):
         return False
-    return not op.definition.stateful or (
-        op.definition.native and not op.name.startswith(_GENERATORS)
-    )
+    # A copy of a seeded op that has a generator would repeat its numbers.
+    return not op.definition.stateful or (op.definition.native and not has_generator(op.definition))
 
 
 def _drop_unreachable(module: Operation) -> None:
@@ -76,7 +76,7 @@ class _Inliner:
         self._uses = Counter(call_graph.mentions(module))
         self._copyable: dict[str, bool] = {}
         calls = {
-            name: [callee_names(op)[0] for op in ir.walk(function) if op.name in _CALLS]
+            name: [callee_names(op)[0] for op in ir.walk(function) if op.name in CALLS]
             for name, function in self._functions.items()
         }
         self._order, self._recursive = call_graph.callees_first(calls)
@@ -102,7 +102,7 @@ class _Inliner:
 
     def _expand(self, function: FuncOp) -> None:
         for op in ir.walk(function):
-            if op.name in _CALLS and self._may_inline(op):
+            if op.name in CALLS and self._may_inline(op):
                 self._room -= self._sizes[callee_names(op)[0]]
                 if self._room < 0:
                     raise op_error(
@@ -116,7 +116,7 @@ class _Inliner:
                         pending += reversed(self._inline(call))
         if self._options.all:
             for op in ir.walk(function):
-                if op.name in _DEVICE_REGIONS:
+                if op.name in DEVICE_REGIONS:
                     hand_down_device(op, ir.ops_in(op.regions[0].block))
                     replace_with_block(op, op.regions[0].block)
 
@@ -152,9 +152,9 @@ class _Inliner:
         self._uses.subtract(referenced_symbols(call))
         if keep:
             self._uses.update(name for op in ops for name in referenced_symbols(op))
-        if self._options.all or call.name.endswith("PartitionedCall"):
+        if self._options.all or call.name in PARTITIONED_CALLS:
             hand_down_device(call, [op for block in body.blocks for op in ir.ops_in(block)])
         inline_body(call, body)
         if not keep:
             ir.erase(callee)
-        return [op for op in ops if op.name in _CALLS]
+        return [op for op in ops if op.name in CALLS]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect import ir
+from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
-from tflower.flow.webs import family_of
 from tflower.passes import blockers
 from tflower.passes.base import Pass, run_pass
 from tflower.passes.gradient_functions import gradient_functions_apart
@@ -35,7 +35,7 @@ def _run(module: ModuleOp, *passes: str) -> None:
 
 
 def _has_collections(module: ModuleOp) -> bool:
-    return any(map(family_of, {op.name for op in ir.walk(module)}))
+    return not ROLES.keys().isdisjoint(op.name for op in ir.walk(module))
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,9 @@ class MakeShapesStatic(Pass):
     is_pipeline = True
 
     def run(self, module: ModuleOp) -> None:
+        from tflower.analysis.shapes.inference import infer_shapes
         from tflower.passes.collections import refine_collections
         from tflower.passes.collections.refining import Guesses
-        from tflower.passes.shape_inference import infer_shapes
 
         _run(module, "tf-shape-inference thorough")
         guesses: Guesses = {}

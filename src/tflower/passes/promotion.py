@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from tflower.analysis.initialization import unproven_queries
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
@@ -22,11 +23,11 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.traits import is_handle
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import check_variable_names, outside_names
-from tflower.flow.accesses import Accesses, is_handle, merge_named_handles
+from tflower.flow.accesses import Accesses, merge_named_handles
 from tflower.flow.entries import entry_functions, own_functions
-from tflower.flow.initialization import unproven_queries
 from tflower.flow.lifting import Lifter
 from tflower.flow.threading import thread_args, thread_yields
 from tflower.flow.view import Body

@@ -10,7 +10,9 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, warn
 from tflower.dialect.functions import functions, modules
-from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.symbols import Symbols
+from tflower.dialect.variables import REF_VARIABLE_OPS
+from tflower.flow.call_graph import reachable
 from tflower.flow.entries import own_functions
 from tflower.passes.base import Pass
 from tflower.rewrite.driver import Driver
@@ -18,6 +20,7 @@ from tflower.rewrite.rules import RuleSet
 from tflower.rules import folds, optimizers, variables
 
 RULES = RuleSet(optimizers, variables)
+_REF_OPS = REF_VARIABLE_OPS | {"tf.Assign"}
 
 
 def decompose_resource_ops(
@@ -32,7 +35,7 @@ def decompose_resource_ops(
     driver = Driver(rules, simplify=simplify, settings={"unique_indices": unique_indices})
     outcome = driver.run(roots)
     if not keep_types and any(op.name == "tf.VariableShape" for op in outcome.declined):
-        from tflower.passes.shape_inference import infer_shapes
+        from tflower.analysis.shapes.inference import infer_shapes
 
         # In a raw export, the handles that come out of a loop do not say what they hold.
         if infer_shapes(module):
@@ -42,9 +45,6 @@ def decompose_resource_ops(
 
         refs_to_resources(module)
     return [diagnose(op, f"cannot be decomposed: {why}") for op, why in outcome.declined.items()]
-
-
-_REF_OPS = frozenset({"tf.Assign", "tf.VariableV2", "tf.Variable"})
 
 
 def _warn_of(left: list[Diagnostic]) -> None:
@@ -83,13 +83,5 @@ class DecomposeResourceOpsInCluster(Pass):
 
 
 def _clusters_and_callees(module: Operation) -> list[Operation]:
-    symbols = Symbols(module)
-    own = own_functions(module)
-    roots = [op for f in own for op in ir.walk(f) if op.name == "tf_device.cluster"]
-    seen: set[str] = set()
-    for root in roots:  # grows as callees are found
-        for name in (name for op in ir.walk(root) for name in referenced_symbols(op)):
-            if name not in seen and (callee := symbols.find(name)) is not None:
-                seen.add(name)
-                roots.append(callee)
-    return roots
+    ops = (op for function in own_functions(module) for op in ir.walk(function))
+    return reachable((op for op in ops if op.name == "tf_device.cluster"), Symbols(module))

@@ -9,18 +9,18 @@ from typing import Any
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from tflower.analysis.dead_code import is_dead
+from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.emitter import inherited_attrs
-from tflower.rewrite.folding import fold
+from tflower.rewrite.folding import fold, settled_results
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
-from tflower.rewrite.known_integers import KnownIntegers
 from tflower.rewrite.listeners import LISTENERS, tell_of_change
 from tflower.rewrite.mistakes import blame_rule, shape_fault
 from tflower.rewrite.pattern_rules import PatternRule
@@ -66,7 +66,7 @@ class Driver:
         self._shortlist = Shortlist(rules)
         self._edits = edits or {}
         self._simplify = simplify
-        self._integers = KnownIntegers() if follow_integers else None
+        self._integers = Integers() if follow_integers else None
         self._inherit = inherit
         self._keep_gradients = keep_gradients
         self._places_constants = inherit is inherited_attrs
@@ -124,7 +124,7 @@ class Driver:
                 elif op.name in CONSTANT_OPS:
                     self._push(self._pool.adopt(op))
             if self._integers and op.parent is not None:
-                self._settle(op, self._integers.settled_results(op))
+                self._settle(op, settled_results(op, self._integers))
             if op.name in rules and op.parent is not None:
                 # A listener may want to hear why each rule missed.
                 candidates = rules[op.name] if self._listeners else shortlist(op, constants)
@@ -151,7 +151,7 @@ class Driver:
         self._push([p for v in values if v.first_use is None and (p := ir.producer(v))])
 
     def _erase_if_dead(self, op: Operation) -> bool:
-        dead = op.next_op is not None and op.name not in CONSTANT_OPS and is_removable(op)
+        dead = op.name not in CONSTANT_OPS and is_dead(op)
         if dead:
             tell_of_change("(unused, deleted)")
             self._erase(op)

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from tflower.analysis.integers import Axis, Element
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.context import TFContext, open_op_class
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.opdefs import ArgDef, OpDef
+from tflower.dialect.dims import Expr, evaluate, origins
+from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
@@ -63,6 +65,7 @@ class Emitter:
         self._outer_block, self._outer_before = block, before
         self._first: Operation | None = None
         self._literals: dict[DenseAttr, Val] = {}
+        self._unpacked: dict[tuple[Block, type, SSAValue], list[Val]] = {}
 
     @classmethod
     def at(cls, op: Operation, defaults: bool = True) -> Emitter:
@@ -159,22 +162,57 @@ class Emitter:
         ]
 
     def as_val(self, operand: Any, dtype: str | None = None) -> Val:
-        """A Val as it is; a literal as a constant; a list that holds Vals, packed."""
+        """A Val as it is; a literal as a constant; a `Dim` computed; a list packed."""
         if isinstance(operand, Val):
             return operand
-        if _first_val(operand) is not None:
-            from tflower.rewrite import tf
-
-            return tf.Pack(operand)
+        if isinstance(operand, Expr):
+            return self._computed(operand, dtype or "i32")
+        if _is_computed(operand):
+            dtype = first.dtype if (first := _first_val(operand)) is not None else dtype
+            items = [self.as_val(x, dtype) if _is_computed(x) else x for x in operand]
+            return self._op("Pack", items)
         value = to_dense(operand, dtype)
         if value not in self._literals:
             # Taking gradients may have replaced the first op.
-            first = self._first if self._first and self._first.parent else None
-            block, before = self._outer_block, first or self._outer_before
+            start = self._first if self._first and self._first.parent else None
+            block, before = self._outer_block, start or self._outer_before
             attrs = {"value": value, **self.inherited}
             op = make_op("Const", (), [value.spec.type], self.location, attrs, block, before)
             self._literals[value] = Val(op.results[0])
         return self._literals[value]
+
+    def _op(self, name: str, *inputs: Any, **attrs: Any) -> Val:
+        return self.call(opdef(name), list(inputs), attrs)[0]
+
+    def _cast(self, x: Val, dtype: str) -> Val:
+        return x if x.dtype == dtype else self._op("Cast", x, DstT=dtype)
+
+    def _computed(self, dim: Expr, dtype: str) -> Val:
+        least, most = partial(self._op, "Minimum"), partial(self._op, "Maximum")
+        is_wide = any(isinstance(x, Element) and Val(x.value).dtype == "i64" for x in origins(dim))
+        size = partial(self._size, "i64" if is_wide else "i32")
+        return self._cast(evaluate(dim, size, least, most), dtype)
+
+    def _size(self, dtype: str, origin: Any) -> Val:
+        """One of those that a `Dim` is an expression in, as a scalar."""
+        key = (self.block, type(origin), origin.value)
+        if key not in self._unpacked:
+            x = Val(origin.value)
+            self._unpacked[key] = self._scalars(self._op("Shape", x) if type(origin) is Axis else x)
+        index = origin.axis if isinstance(origin, Axis) else origin.position
+        return self._cast(self._unpacked[key][index], dtype)
+
+    def _scalars(self, x: Val) -> list[Val]:
+        if x.shape == ():
+            return [x]
+        flat = x if x.rank == 1 else self._op("Reshape", x, [-1])
+        return self.call(opdef("Unpack"), [flat], {"num": x.spec.size})
+
+
+def _is_computed(operand: Any) -> bool:
+    if isinstance(operand, list | tuple):
+        return any(map(_is_computed, operand))
+    return isinstance(operand, Val | Expr)
 
 
 def _first_val(operand: Any) -> Val | None:

@@ -1,25 +1,31 @@
-"""Computes an op whose operands are constants, with the kernels."""
+"""Finds the results that are known before the program runs, with the kernels or from shapes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import numbers
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.dialect.scalars import optional_codec
-from tflower.dialect.traits import CASTS, FORWARDING, Forwarding
-from tflower.dialect.types import HANDLES, Spec, compatible, spec_of
+from tflower.dialect.traits import CASTS, FORWARDING, Forwarding, is_random
+from tflower.dialect.types import HANDLES, NUMBERS, Spec, compatible, refine, spec_of
 from tflower.kernels.scalars import scalar_result
-from tflower.shapes.operands import Fact, ShapeError
+from tflower.shapes.operands import Fact, ShapeError, holds_ints
 from tflower.shapes.table import infer_results
 
 MOST_OPERAND_BYTES = 16 << 20
 MOST_GROWTH_BYTES = 8 << 10
 """A result above this size is folded only if it is at most twice the size of the operands."""
+
+_CHECK_SHAPES = ("tf.ConcatOffset", "tf.EnsureShape")
+"""Settled, these would no longer fail on shapes that do not fit."""
+_SCRAMBLE_SEEDS = ("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
 
 
 def is_never_folded(op: Operation) -> bool:
@@ -37,7 +43,8 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     definition, results = definition_of(op), [spec_of(result) for result in op.results]
     if definition is None or is_never_folded(op) or not results or not is_pure(op):
         return None
-    if _draws_random_numbers(definition.name):
+    # As in `tf-opt`, a draw stays: a backend may have a generator of its own.
+    if is_random(definition) and definition.name not in _SCRAMBLE_SEEDS:
         return None
     given = _bytes_of([constant.spec for constant in constants])
     if given > MOST_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):
@@ -57,11 +64,6 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     if folded is None or _bytes_of([constant.spec for constant in folded]) > allowed:
         return None
     return folded if all(map(compatible, [c.spec for c in folded], results)) else None
-
-
-def _draws_random_numbers(name: str) -> bool:
-    """As in `tf-opt`, these stay: a backend may have a generator of its own."""
-    return name.startswith("Stateless") and not name.startswith("StatelessRandomGet")
 
 
 def _may_be_huge(op: Operation, inferred: Sequence[Spec], constants: Sequence[DenseAttr]) -> bool:
@@ -87,3 +89,33 @@ def _run(
     except KernelError:
         return None  # the op fails when it runs, if it ever does
     return list(map(to_constant, arrays))
+
+
+def settled_results(op: Operation, integers: Integers) -> list[tuple[SSAValue, DenseAttr]]:
+    """The results in use whose every element is known, though the operands are no constants."""
+    definition = definition_of(op)
+    if definition is None or op.regions or not op.results or not ir.operands(op):
+        return []
+    foldable = op.name not in _CHECK_SHAPES and not is_never_folded(op)
+    first = spec_of(op.results[0])
+    if first.shape and first.size == 0 and len(op.results) == 1 and foldable and is_pure(op):
+        return [(op.results[0], DenseAttr.of(first, []))] if first.dtype in NUMBERS else []
+    if not holds_ints(first.dtype):
+        return []
+    integers.update(op)
+    found = {result: numbers(integers.of(result)) for result in op.results if result.first_use}
+    known = {result: elements for result, elements in found.items() if elements is not None}
+    if not known or not foldable:
+        return []
+    try:
+        inputs = group_operands(op, list(map(integers.known, ir.operands(op))))
+        inferred = infer_results(definition, inputs, attr_values(op))
+    except ShapeError:
+        return []
+    settled: list[tuple[SSAValue, DenseAttr]] = []
+    for result, elements in known.items():
+        given, declared = inferred[result.index], spec_of(result)
+        spec = refine(declared, given)
+        if compatible(given, declared) and not spec.ref and spec.size == len(elements):
+            settled.append((result, DenseAttr.of(spec, elements)))
+    return settled

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.families import importing_module, load_families, load_family
 from tflower.dialect.opdefs import OpDef
@@ -104,7 +105,9 @@ class GradientRule:
             _fitted(each, operand) if want else None
             for each, operand, want in zip(spread, operands, wanted, strict=True)
         ]
-        _erase_all_but([val.value for val in found if val is not None])
+        kept = [val.value for val in found if val is not None]
+        # A rule's ops are there for their values alone, even a check or a read.
+        erase_dead(current_emitter().block, kept, lambda op: bool(op.results))
         return found
 
 
@@ -149,13 +152,6 @@ def _fitted(given: Any, operand: Val) -> Val | None:
     if producer is not None and producer.name != "tf.Const":
         ir.set_type(found.value, refine(found.spec, operand.spec).type)
     return found
-
-
-def _erase_all_but(kept: Sequence[SSAValue]) -> None:
-    needed = set(kept)
-    for op in reversed(ir.ops_in(current_emitter().block)):
-        if not any(result.first_use or result in needed for result in op.results):
-            ir.erase(op)
 
 
 _built_in: dict[str, GradientRule] = {}

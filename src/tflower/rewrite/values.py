@@ -8,24 +8,22 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect import ir
+from tflower.analysis.integers import is_tracked, known_ints
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import Expr
 from tflower.dialect.opdefs import OpDef, opdef
-from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
-from tflower.dialect.types import INTEGERS, Shape, Spec, spec_of
-from tflower.shapes.operands import MAX_KNOWN_INTS, Ints, ShapeError, as_shape
-from tflower.shapes.values import infer_ints
+from tflower.dialect.ops import constant_of
+from tflower.dialect.types import Shape, Spec, spec_of
+from tflower.shapes.operands import Ints
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
 
 _Answer = TypeVar("_Answer", bound=Hashable)
-_DEEPEST_LOOK = 8
-_Known: TypeAlias = dict[tuple[SSAValue, int], Ints | None]
-"""What one look has found so far, by value and depth. Without it, a look is exponential."""
 
-Operand: TypeAlias = "Val | bool | int | float | complex | bytes | Sequence[Operand] | Array"
-"""A Python number or list becomes a constant of the dtype that the op needs."""
+Operand: TypeAlias = "Val | Expr | bool | int | float | complex | bytes | Sequence[Operand] | Array"
+"""A Python number or list becomes a constant of the dtype that the op needs, and a `Dim` the ops
+that compute it."""
 
 
 class RuleError(Exception):
@@ -61,12 +59,11 @@ def _operator(name: str, reflected: bool = False) -> Callable[[Val, Operand], Va
 class Val:
     """A tensor in a rule. Its type is known while the rule is traced; its value is not."""
 
-    __slots__ = ("_depth", "_known", "value")
+    __slots__ = ("value",)
     __array_ufunc__ = None  # so that `array * val` reaches `__rmul__`
 
-    def __init__(self, value: SSAValue, depth: int = 0, known: _Known | None = None) -> None:
+    def __init__(self, value: SSAValue) -> None:
         self.value = value
-        self._depth, self._known = depth, known
 
     def ask(self, question: Callable[[SSAValue], _Answer]) -> _Answer:
         """Look at the IR behind the value. The rule is traced again for each new answer."""
@@ -96,14 +93,7 @@ class Val:
     @property
     def ints(self) -> Ints | None:
         """The elements of a small integer or bool tensor, flat; None for each unknown one."""
-        spec = self.spec
-        if (spec.dtype not in INTEGERS and spec.dtype != "i1") or (spec.size or 0) > MAX_KNOWN_INTS:
-            return None
-        if self._known is None:
-            return self.ask(known_ints)
-        if (key := (self.value, self._depth)) not in self._known:
-            self._known[key] = known_ints(*key, self._known)
-        return self._known[key]
+        return self.ask(_known_ints) if is_tracked(self.value) else None
 
     @property
     def array(self) -> Array:
@@ -148,24 +138,11 @@ class Const(Val):
     __slots__ = ()
 
 
-def known_ints(value: SSAValue, depth: int = 0, known: _Known | None = None) -> Ints | None:
-    """What constants and static shapes say of an integer tensor's elements."""
-    if (constant := constant_of(value)) is not None:
-        small = (constant.spec.size or 0) <= MAX_KNOWN_INTS
-        return constant.ints if small else None
-    op = ir.producer(value)
-    if op is None:
-        # It may stand for an operand of the op that is being rewritten.
-        tracer = TRACER.get()
-        return tracer.ask(value, known_ints) if tracer and depth else None
-    definition = definition_of(op)
-    if definition is None or depth >= _DEEPEST_LOOK or op.regions:
-        return None
-    known = {} if known is None else known
-    inputs = group_operands(op, [Val(operand, depth + 1, known) for operand in ir.operands(op)])
-    try:
-        found = infer_ints(definition, inputs, attr_values(op))
-    except ShapeError:
-        return None
-    index: int = value.index  # type: ignore[attr-defined]
-    return as_shape(found[index]) if index < len(found) else None
+def _known_ints(value: SSAValue) -> Ints | None:
+    return known_ints(value, _ask_about_argument)
+
+
+def _ask_about_argument(value: SSAValue) -> Ints | None:
+    """An argument of a template stands for an operand of the op that is being rewritten."""
+    tracer = TRACER.get()
+    return None if tracer is None else tracer.ask(value, known_ints)

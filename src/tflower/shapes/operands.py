@@ -86,7 +86,7 @@ class Operand:
 
     def __init__(self, name: str, known: Known) -> None:
         self.name, self._known, self.spec = name, known, known.spec
-        symbolic = known.dims if isinstance(known, Fact) else None
+        symbolic: Dims | None = getattr(known, "dims", None)
         self.shape = symbolic or as_dims(self.spec.shape)
         """None if even the rank is unknown."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tflower.dialect import ir
-from tflower.dialect.types import Spec
+from tflower.dialect.types import INTEGERS, Spec
 from tflower.passes.bounds.rows import (
     Rows,
     Tensor,
@@ -16,7 +16,7 @@ from tflower.passes.bounds.rows import (
     like,
     paired,
 )
-from tflower.passes.bounds.sizes import Count
+from tflower.passes.bounds.sizes import bound_of, counted
 from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -122,7 +122,7 @@ def _shape(site: Site, x: Tensor) -> Val:
     if not isinstance(x, Rows):
         return constant(list(shape), dtype)
     result = tf.Pack([cast(x.count, dtype), *shape[1:]])
-    site.sizes.note(result, (Count(x.count, x.bound), *shape[1:]))
+    site.sizes.note(result.value, (counted(x.count, x.bound), *shape[1:]))
     return result
 
 
@@ -136,7 +136,7 @@ def size(site: Site, x: Tensor) -> Val:
     rows = as_rows(x)
     width = math.prod(dims(rows.data)[1:])
     result = cast(rows.count, site.attrs["out_type"]) * width
-    site.sizes.note(result, (Count(result, rows.bound * width),))
+    site.sizes.note(result.value, (counted(rows.count, rows.bound) * width,))
     return result
 
 
@@ -146,13 +146,10 @@ def axes_to_sum(site: Site, first: Val, second: Val) -> list[Val]:
     sums = [user for result in site.op.results for user in ir.users(result)]
     require(all(user.name == "tf.Sum" for user in sums))
     require(all(user.name == "tf.Reshape" for op in sums for user in ir.users(op.results[0])))
-    shapes = [site.sizes.of(operand.value) for operand in (first, second)]
-    require(None not in shapes)
-    rank = max(len(shape or ()) for shape in shapes)
-    a, b = ((1,) * (rank - len(shape or ())) + (shape or ()) for shape in shapes)
-    for x, y in zip(a, b, strict=True):
-        are_one_count = isinstance(x, Count) and isinstance(y, Count) and x.is_same(y)
-        require(are_one_count or x == y or 1 in (x, y))
+    shapes = list(map(site.sizes.elements, (first, second)))
+    rank = max(map(len, shapes))
+    a, b = ((1,) * (rank - len(shape)) + shape for shape in shapes)
+    require(all(x == y or 1 in (x, y) for x, y in zip(a, b, strict=True)))
     return [constant([i for i, n in enumerate(shape) if n == 1], first.dtype) for shape in (a, b)]
 
 
@@ -185,12 +182,7 @@ def tile(site: Site, x: Tensor, multiples: Val) -> Rows:
 
 @padded_form("Range")
 def count_up(site: Site, start: Val, limit: Val, delta: Val) -> Rows:
-    require(known(delta, "delta") == (1,))
-    total = ir.producer(limit.value)
-    if start.value in site.sizes and total and total.name == "tf.AddV2":
-        require(total.operands[0] is start.value)
-        (most,), count = site.sizes.shape(Val(total.operands[1]))
-        return Rows(count_to(most, start.dtype) + start, count)
-    (most,), end = site.sizes.shape(limit)
-    (first,) = known(start, "start")
-    return Rows(site.again(start, max(most, first), delta), end - first if first else end)
+    require(start.dtype in INTEGERS and known(delta, "delta") == (1,))
+    (first,), (end,) = map(site.sizes.elements, (start, limit))
+    most, count = bound_of(end - first)
+    return Rows(count_to(most, start.dtype) + start, count)

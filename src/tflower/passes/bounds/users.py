@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
+from tflower.dialect.traits import DIVISIONS, ELEMENTWISE, FORWARDING, Forwarding, tf_names
 from tflower.dialect.types import INTEGERS, UNSIGNED, Spec, spec_of
 from tflower.passes.bounds.rows import (
     Rows,
@@ -34,20 +34,9 @@ from tflower.rules.primitives.static import (
     widen,
 )
 
-_DIVISIONS = "Div RealDiv FloorDiv TruncateDiv Mod FloorMod TruncateMod Pow"
-_FORWARDING = " ".join(
-    tf_names(name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK)
-)
-_ELEMENTWISE = f"""{_DIVISIONS} {_FORWARDING}
-    Abs Acos Acosh Add AddV2 Angle ApproximateEqual Asin Asinh Atan Atan2 Atanh BitwiseAnd BitwiseOr
-    BitwiseXor Ceil ClipByValue Complex ComplexAbs Conj Cos Cosh Digamma DivNoNan Elu EluGrad
-    Equal Erf Erfc Erfinv Exp Expm1 Floor Greater GreaterEqual Imag Inv InvGrad Invert
-    IsFinite IsInf IsNan LeakyRelu LeakyReluGrad LeftShift Less LessEqual Lgamma Log Log1p
-    LogicalAnd LogicalNot LogicalOr Maximum Minimum Mul MulNoNan Neg NotEqual OnesLike
-    Real Reciprocal ReciprocalGrad Relu Relu6 Relu6Grad ReluGrad RightShift Rint
-    Round Rsqrt RsqrtGrad SelectV2 Selu SeluGrad Sigmoid SigmoidGrad Sign Sin Sinh Softplus
-    SoftplusGrad Softsign SoftsignGrad Sqrt SqrtGrad Square SquaredDifference Sub Tan
-    Tanh TanhGrad Xdivy Xlog1py Xlogy ZerosLike BiasAdd SoftmaxCrossEntropyWithLogits"""
+_FORWARDING = {name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK}
+_ROW_BY_ROW = {"tf.BiasAdd", "tf.SoftmaxCrossEntropyWithLogits"}
+_ELEMENTWISE = " ".join(tf_names(ELEMENTWISE | _ROW_BY_ROW | _FORWARDING - {"tf.IdentityN"}))
 
 
 def _rank(x: Tensor) -> int:
@@ -65,7 +54,6 @@ def _static(*operands: Any) -> None:
 
 @padded_form(_ELEMENTWISE)
 def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
-    require(site.name != "IdentityN")
     rank = max(map(_rank, operands))
     _static(*(x for x in operands if _rank(x) < rank))
     varying = [
@@ -78,7 +66,7 @@ def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
     aligned = broadcast_together([operands[position] for position in varying])
     for position, rows in zip(varying, aligned, strict=True):
         # An integer division by a spare 0 would fail.
-        may_fail = rows.data.dtype in INTEGERS and site.name in _DIVISIONS.split()
+        may_fail = rows.data.dtype in INTEGERS and site.op.name in (*DIVISIONS, "tf.Pow")
         inputs[position] = rows.filled(1) if may_fail else rows.data
     return [Rows(result, aligned[0].count) for result in site.results(*inputs)]
 
@@ -252,7 +240,7 @@ def scatter(site: Site, target: Tensor, indices: Tensor, updates: Tensor) -> Ten
 def scatter_into_zeros(site: Site, indices: Tensor, updates: Tensor, shape: Val) -> Tensor:
     require(_rank(indices) > 1)
     operands = _skipping_spare_rows(indices, updates)
-    if shape.value not in site.sizes:
+    if not site.sizes.varies(shape):
         return site.again(*operands, shape, bad_indices_policy="IGNORE")
     largest, count = site.sizes.shape(shape)
     return Rows(site.again(*operands, list(largest), bad_indices_policy="IGNORE"), count)
@@ -261,7 +249,7 @@ def scatter_into_zeros(site: Site, indices: Tensor, updates: Tensor, shape: Val)
 @padded_form("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
 def segments(site: Site, data: Tensor, ids: Tensor, number: Val) -> Tensor:
     kept, rows = _skipping_spare_rows(ids, data)
-    if number.value not in site.sizes:
+    if not site.sizes.varies(number):
         return site.again(rows, kept, number)
     (most,), count = site.sizes.shape(number)
     return Rows(site.again(rows, kept, constant(most, number.dtype)), count)

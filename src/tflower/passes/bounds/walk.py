@@ -13,10 +13,13 @@ from xdsl.dialects.builtin import UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from tflower.analysis.integers import is_tracked
 from tflower.dialect import ir
-from tflower.dialect.functions import terminator_of
+from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.ops import attr_values, definition_of, group_operands, replace_value
 from tflower.dialect.types import Spec, compatible, refine, spec_of
+from tflower.flow.threading import add_results, thread_results, thread_yields
+from tflower.flow.view import region_flow
 from tflower.passes.bounds import sources, users  # noqa: F401  (they fill the table)
 from tflower.passes.bounds.rows import Rows, Tensor, as_rows, data_of
 from tflower.passes.bounds.sizes import Sizes
@@ -58,12 +61,12 @@ class _Walk:
                     self.visit(inner)
             operands = ir.operands(op)
             is_open = not all(map(_is_static, op.results))
-            if op.name in ("tf.IfRegion", "tf.CaseRegion") and is_open:
+            if op.name in BRANCH_REGIONS and is_open:
                 self._pad_branches(op)
             elif is_open or any(value in self.padded for value in operands):
                 self._pad(op)
-            elif any(value in self._sizes for value in operands):
-                self._sizes.follow(op)
+            elif any(map(is_tracked, op.results)):
+                self._sizes.update(op)
 
     def _tensor(self, value: SSAValue) -> Tensor | None:
         return self.padded.get(value) or (Val(value) if _is_static(value) else None)
@@ -96,7 +99,7 @@ class _Walk:
             ir.set_type(new, spec.type)
             replace_value(old, new, op)
         ir.erase(op)
-        self._sizes.follow(copy)
+        self._sizes.update(copy)
         return True
 
     def _replace(self, op: Operation, results: Sequence[Tensor]) -> None:
@@ -124,53 +127,28 @@ class _Walk:
 
     def _pad_branches(self, op: Operation) -> None:
         """Each result gets the largest bound of any branch, and its count becomes a result too."""
-        ends = [terminator_of(region.block) for region in op.regions]
-        columns = [
-            [x for end in ends if (x := self._tensor(ir.operands(end)[index])) is not None]
-            for index in range(len(op.results))
-        ]
-        chosen = [
-            i for i, column in enumerate(columns) if len(column) == len(ends) and _fit(column)
-        ]
-        chosen = [index for index in chosen if not _is_static(op.results[index])]
-        if not chosen:
-            return
-        copy_types = list(op.result_types)
-        yielded = [list(ir.operands(end)) for end in ends]
-        counted: dict[int, int] = {}
-        for index in chosen:
-            column = columns[index]
-            shapes = {dims(data_of(x)) for x in column}
+        flow = region_flow(op)
+        for old in [result for result in op.results if not _is_static(result)]:
+            column = list(filter(None, map(self._tensor, flow.sources(old.index))))
+            if len(column) < len(flow.bodies) or not _fit(column):
+                continue
+            shapes, counts = {dims(data_of(x)) for x in column}, []
             needs_count = len(shapes) > 1 or any(isinstance(x, Rows) for x in column)
-            for end, values, x in zip(ends, yielded, column, strict=True):
+            for body, x in zip(flow.bodies, column, strict=True):
                 if needs_count:
-                    with Emitter.at(end):
+                    with Emitter.at(body.terminator):
                         x = as_rows(x).resized(max(shapes)[0])
-                    values.append(x.count.value)
-                values[index] = data_of(x).value
-            copy_types[index] = yielded[0][index].type
+                    counts.append([x.count.value])
+                thread_yields(body, {old.index: [data_of(x).value]})
+            (new,) = thread_results(flow, {old.index: [data_of(x).value.type]})[old.index]
+            following = op.next_op
+            assert following is not None
+            value: SSAValue = new
             if needs_count:
-                counted[index] = len(copy_types)
-                copy_types.append(Spec("i32").type)
-        for end, values in zip(ends, yielded, strict=True):
-            ir.create(type(end), values, (), {}, {}, end.location, end.parent)
-            ir.erase(end)
-        properties, attributes = op.properties.copy(), op.attributes.copy()
-        selector = ir.operands(op)
-        copy = ir.create(
-            type(op), selector, copy_types, properties, attributes, op.location, op.parent, op
-        )
-        for region in tuple(op.regions):
-            copy.add_region(op.detach_region(region))
-        with Emitter.at(op):
-            for index, old in enumerate(op.results):
-                new = copy.results[index]
-                if index in counted:
-                    rows = Rows(Val(new), Val(copy.results[counted[index]]))
-                    replace_value(old, self._unpadded(rows, spec_of(old)), op)
-                else:
-                    replace_value(old, new, op)
-        ir.erase(op)
+                (count,) = add_results(flow, [Spec("i32").type], counts)
+                with Emitter.at(following):
+                    value = self._unpadded(Rows(Val(new), Val(count)), spec_of(old))
+            replace_value(old, value, following)
 
 
 def _fit(column: Sequence[Tensor]) -> bool:

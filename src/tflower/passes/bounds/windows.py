@@ -5,52 +5,22 @@ They are cut short at the end of `x`, so even where `k` is a constant it is only
 
 from __future__ import annotations
 
-from collections import Counter
 from typing import Any
 
-from xdsl.ir import SSAValue
-
-from tflower.dialect import ir
-from tflower.dialect.types import spec_of
 from tflower.passes.bounds.rows import Rows, Tensor, data_of
 from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
-from tflower.rewrite.values import Val, known_ints
+from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import count_to, dims, element, known
 
-_MOST_DEPTH = 8
-_Terms = Counter[SSAValue | None]
-"""The factor of each value in a sum. None stands for the number 1."""
 
-
-def _add_terms(terms: _Terms, value: SSAValue, factor: int, depth: int = 0) -> None:
-    """Adds a multiple of the first element of `value`."""
-    op, first = ir.producer(value), (known_ints(value) or (None,))[0]
-    name, operands = (op.name, ir.operands(op)) if op and depth < _MOST_DEPTH else ("", ())
-    scale = (known_ints(operands[1]) or (None,))[0] if name == "tf.Mul" else None
-    if first is not None:
-        terms[None] += factor * first
-    elif name == "tf.Pack" and spec_of(value).rank == 1:
-        _add_terms(terms, operands[0], factor, depth + 1)
-    elif scale is not None:
-        _add_terms(terms, operands[0], factor * scale, depth + 1)
-    elif name in ("tf.AddV2", "tf.Sub"):
-        _add_terms(terms, operands[0], factor, depth + 1)
-        _add_terms(terms, operands[1], -factor if name == "tf.Sub" else factor, depth + 1)
-    else:
-        terms[value] += factor
-
-
-def _most_rows(whole: int, begin: Val, end: Val) -> int:
-    terms: _Terms = Counter()
-    _add_terms(terms, end.value, 1)
-    _add_terms(terms, begin.value, -1)
-    length = terms.pop(None, 0)
+def _most_rows(site: Site, whole: int, begin: Val, end: Val) -> int:
+    length = site.sizes.elements(end)[0] - site.sizes.elements(begin)[0]
     # From 1 to -1 is a negative distance, yet nearly all rows.
-    return whole if any(terms.values()) or length < 1 else min(length, whole)
+    return min(length, whole) if isinstance(length, int) and length > 0 else whole
 
 
 def _window(site: Site, whole: int, begin: Val, end: Val, strides: Val) -> Rows:
@@ -67,7 +37,7 @@ def _window(site: Site, whole: int, begin: Val, end: Val, strides: Val) -> Rows:
     start = constant(0, "i32") if masks["begin_mask"] & 1 else place(begin)
     stop = constant(whole, "i32") if masks["end_mask"] & 1 else place(end)
     is_open = (masks["begin_mask"] | masks["end_mask"]) & 1
-    bound = whole if is_open else _most_rows(whole, begin, end)
+    bound = whole if is_open else _most_rows(site, whole, begin, end)
     return Rows(count_to(bound) + start, tf.Maximum(stop - start, 0))
 
 

@@ -13,17 +13,19 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.dialect import ir
+from tflower.dialect.calls import BRANCH_REGIONS
+from tflower.dialect.collections import Collection, collection_of
 from tflower.dialect.functions import modules
 from tflower.dialect.ops import insert_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.entries import entry_functions
-from tflower.flow.webs import Web, Webs, family_of
 from tflower.passes.base import Pass
-from tflower.passes.branch_optionals.pairing import BRANCH_OPS, is_filled_in_step
-from tflower.passes.collections.blanks import unshare_blanks
+from tflower.passes.branch_optionals.pairing import is_filled_in_step
+from tflower.passes.collections.unsharing import unshare_empty_collections
 
 _FILL, _EMPTY, _READ = "tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGetValue"
 _PASSING = ("tf.WhileRegion", "tf.Yield")
@@ -45,8 +47,8 @@ class SeparateBranchOptionals(Pass):
                 pass
 
 
-def _inside(web: Web) -> set[Web]:
-    found = [web]
+def _inside(group: AliasGroup) -> set[AliasGroup]:
+    found = [group]
     for outer in found:  # grows
         found += {inner.find() for inner in outer.nested.values()}.difference(found)
     return set(found[1:])
@@ -54,22 +56,26 @@ def _inside(web: Web) -> set[Web]:
 
 def _separate_outermost(scope: Operation) -> bool:
     """What a shared optional holds is mixed up too, until that one is separated."""
-    unshare_blanks(scope)
-    webs = Webs(Symbols(scope), ("list", "optional"), "_separated")
-    webs.add_entries(entry_functions(scope))
-    inside = {web: _inside(web) for web in webs.all()}
-    shared = [web for web in inside if web.family == "optional" and _has_several_forms(web)]
-    held = {inner for web in shared for inner in inside[web]}
-    members = webs.members()
-    exposed = {web for value, web in members if _is_exposed(value)}
-    exposed |= {web for web in inside if _is_mixed(web)}
-    held |= exposed.union(*(inside[web] for web in exposed))
-    plans = {web: ways for web in shared if web not in held and (ways := _ways(web))}
-    for value, web in members:
+    unshare_empty_collections(scope)
+    aliases = CollectionAliases(
+        Symbols(scope), (Collection.LIST, Collection.OPTIONAL), "_separated"
+    )
+    aliases.add_entries(entry_functions(scope))
+    inside = {group: _inside(group) for group in aliases.all()}
+    shared = [
+        group for group in inside if group.kind is Collection.OPTIONAL and _has_several_forms(group)
+    ]
+    held = {inner for group in shared for inner in inside[group]}
+    members = aliases.members()
+    exposed = {group for value, group in members if _is_exposed(value)}
+    exposed |= {group for group in inside if _is_mixed(group)}
+    held |= exposed.union(*(inside[group] for group in exposed))
+    plans = {group: ways for group in shared if group not in held and (ways := _ways(group))}
+    for value, group in members:
         spec = spec_of(value)
-        if web in plans:
+        if group in plans:
             ir.set_type(value, spec._replace(subtypes=()).type)
-        elif any(inner in plans for inner in inside[web]):
+        elif any(inner in plans for inner in inside[group]):
             plain = tuple(inner._replace(subtypes=()) for inner in spec.subtypes)
             ir.set_type(value, spec._replace(subtypes=plain).type)
     for ways in plans.values():
@@ -83,14 +89,14 @@ def _is_exposed(value: SSAValue) -> bool:
     if isinstance(value.owner.parent_op(), FuncOp) and ir.producer(value) is None:
         return True
     return not all(
-        family_of(user.name) or user.name in _PASSING or forwards_gradient(user)
+        collection_of(user) or user.name in _PASSING or forwards_gradient(user)
         for user in ir.users(value)
     )
 
 
-def _is_mixed(web: Web) -> bool:
+def _is_mixed(group: AliasGroup) -> bool:
     """The reads of what lies in both a list and an optional are not all found."""
-    return any(family_of(op.name) not in (None, web.family) for op in web.ops)
+    return any(collection_of(op) not in (None, group.kind) for op in group.ops)
 
 
 def _is_empty(value: SSAValue) -> bool:
@@ -98,8 +104,8 @@ def _is_empty(value: SSAValue) -> bool:
     return op is not None and op.name == _EMPTY
 
 
-def _has_several_forms(web: Web) -> bool:
-    fills = [op for op in web.ops if op.name == _FILL]
+def _has_several_forms(group: AliasGroup) -> bool:
+    fills = [op for op in group.ops if op.name == _FILL]
     if len(set(map(_way, fills))) < 2:
         return False
     forms = list(map(ir.operands, fills))
@@ -112,7 +118,7 @@ def _has_several_forms(web: Web) -> bool:
 def _way(op: Operation) -> tuple[int, int] | None:
     region, optional = op.parent_region(), next(iter(ir.operands(op)), None)
     while region is not None and (owner := region.parent) is not None:
-        if owner.name in BRANCH_OPS and (
+        if owner.name in BRANCH_REGIONS and (
             op.name == _FILL or (optional and is_filled_in_step(optional, owner))
         ):
             return list(owner.regions).index(region), len(owner.regions)
@@ -120,10 +126,10 @@ def _way(op: Operation) -> tuple[int, int] | None:
     return None
 
 
-def _ways(web: Web) -> _Ways | None:
+def _ways(group: AliasGroup) -> _Ways | None:
     """None unless each read is sure to find what one certain branch has filled in."""
     ways: _Ways = {}
-    for op in web.ops:
+    for op in group.ops:
         if op.name not in (_EMPTY, "tf.OptionalHasValue"):
             if op.name not in (_FILL, _READ) or (way := _way(op)) is None:
                 return None

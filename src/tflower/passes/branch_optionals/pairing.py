@@ -11,11 +11,10 @@ from typing import NamedTuple
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.calls import CONTROL_FLOW_REGIONS
 from tflower.dialect.traits import source_of
-from tflower.flow.view import Kind, region_flow
+from tflower.flow.view import region_flow
 
-BRANCH_OPS = ("tf.IfRegion", "tf.CaseRegion")
-_FLOW_OPS = (*BRANCH_OPS, "tf.WhileRegion")
 _ELEMENT = -1
 _DEEPEST = 32
 
@@ -63,7 +62,7 @@ def _selector(branching: Operation) -> _Part:
 def _flow_op(part: _Part) -> Operation | None:
     owner = part.owner
     op = owner.parent_op() if isinstance(owner, Block) else owner
-    return op if op is not None and op.name in _FLOW_OPS else None
+    return op if op is not None and op.name in CONTROL_FLOW_REGIONS else None
 
 
 def _sources(part: _Part) -> list[_Part] | None:
@@ -72,8 +71,7 @@ def _sources(part: _Part) -> list[_Part] | None:
         flow = region_flow(op)
         if any(body.changes_carried_values for body in flow.bodies):
             return None
-        rows = [body.yielded for body in flow.producers] + [flow.inputs] * (flow.kind is Kind.LOOP)
-        return [_Part(row[part.position], part.path) for row in rows]
+        return [_Part(value, part.path) for value in flow.sources(part.position)]
     operands = list(part.owner.operands) if isinstance(part.owner, Operation) else []
     if part.op_name == "tf.TensorListPopBack":
         return [_Part(operands[0], (_ELEMENT,) * part.position + part.path)]

@@ -10,50 +10,51 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from tflower.analysis.collections.aliases import CollectionAliases
+from tflower.dialect.collections import Collection
 from tflower.dialect.errors import raise_if_any
 from tflower.dialect.functions import make_private, modules
 from tflower.dialect.symbols import Symbols
 from tflower.flow.entries import entry_functions
-from tflower.flow.webs import Family, Webs
 from tflower.passes.base import Pass
-from tflower.passes.collections.blanks import unshare_blanks
 from tflower.passes.collections.planning import Planner
 from tflower.passes.collections.refining import Guesses, refine_reads
 from tflower.passes.collections.rewriting import Rewriter
+from tflower.passes.collections.unsharing import unshare_empty_collections
 
-_ALL: tuple[Family, ...] = ("array", "stack", "list", "optional")
+_ALL: tuple[Collection, ...] = tuple(Collection)
 
 
 def _analyses(
-    module: Operation, families: Sequence[Family], suffix: str
-) -> Iterator[tuple[Webs, list[FuncOp]]]:
-    if "list" in families or "optional" in families:
-        unshare_blanks(module)
+    module: Operation, kinds: Sequence[Collection], suffix: str
+) -> Iterator[tuple[CollectionAliases, list[FuncOp]]]:
+    if not all(kind.is_handle for kind in kinds):
+        unshare_empty_collections(module)
     for scope in modules(module):
-        webs, entries = Webs(Symbols(scope), families, suffix), entry_functions(scope)
-        webs.add_entries(entries)
-        yield webs, entries
+        aliases, entries = CollectionAliases(Symbols(scope), kinds, suffix), entry_functions(scope)
+        aliases.add_entries(entries)
+        yield aliases, entries
 
 
 @dataclass(frozen=True)
 class _Decompose(Pass):
-    families: ClassVar[tuple[Family, ...]]
+    kinds: ClassVar[tuple[Collection, ...]]
     suffix: ClassVar[str]
     max_elements: int | None = None
 
     def run(self, module: ModuleOp) -> None:
-        as_tf_opt = self.families != _ALL
-        for webs, entries in _analyses(module, self.families, self.suffix):
-            planner = Planner(webs, entries, self.max_elements, tight=not as_tf_opt)
-            for web in webs.all():
-                planner.layout(web)
-            raise_if_any([*webs.faults, *planner.faults])
-            rewriter = Rewriter(webs, planner, tensor_casts=as_tf_opt)
+        as_tf_opt = self.kinds != _ALL
+        for aliases, entries in _analyses(module, self.kinds, self.suffix):
+            planner = Planner(aliases, entries, self.max_elements, tight=not as_tf_opt)
+            for group in aliases.all():
+                planner.layout(group)
+            raise_if_any([*aliases.faults, *planner.faults])
+            rewriter = Rewriter(aliases, planner, tensor_casts=as_tf_opt)
             rewriter.run(entries)
             raise_if_any(rewriter.faults)
-            self.finish(webs, entries)
+            self.finish(aliases, entries)
 
-    def finish(self, webs: Webs, entries: Sequence[FuncOp]) -> None:
+    def finish(self, aliases: CollectionAliases, entries: Sequence[FuncOp]) -> None:
         pass
 
 
@@ -65,14 +66,14 @@ class DecomposeTensorArrays(_Decompose):
     """
 
     name = "tf-tensor-array-ops-decomposition"
-    families = ("array",)
+    kinds = (Collection.ARRAY,)
     suffix = "_tensorarray_decomposed"
 
-    def finish(self, webs: Webs, entries: Sequence[FuncOp]) -> None:
+    def finish(self, aliases: CollectionAliases, entries: Sequence[FuncOp]) -> None:
         """As in `tf-opt`, a function that the program calls is part of it, and ends up private."""
-        for name in webs.called:
-            if webs.symbols[name] not in entries:
-                make_private(webs.symbols[name])
+        for name in aliases.called:
+            if aliases.symbols[name] not in entries:
+                make_private(aliases.symbols[name])
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class DecomposeStacks(_Decompose):
     """
 
     name = "tf-stack-ops-decomposition"
-    families = ("stack",)
+    kinds = (Collection.STACK,)
     suffix = "_stack_decomposed"
 
 
@@ -95,7 +96,7 @@ class DecomposeTensorLists(_Decompose):
     """
 
     name = "tf-tensor-list-ops-decomposition"
-    families = ("list",)
+    kinds = (Collection.LIST,)
     suffix = "_tensorlist_decomposed"
 
 
@@ -104,7 +105,7 @@ class DecomposeOptionals(_Decompose):
     """Turn each optional into the tensors that it holds."""
 
     name = "tf-decompose-optionals"
-    families = ("optional",)
+    kinds = (Collection.OPTIONAL,)
     suffix = "_optional_decomposed"
     max_elements: int | None = field(default=None, init=False)
 
@@ -117,16 +118,16 @@ class DecomposeCollections(_Decompose):
     """
 
     name = "tf-decompose-collections"
-    families = _ALL
+    kinds = _ALL
     suffix = "_decomposed"
 
 
 def refine_collections(module: Operation, guesses: Guesses) -> bool:
     """Give reads the shapes, and sizes the values, that writes imply. Whether anything changed."""
     changed = False
-    for webs, entries in _analyses(module, _ALL, ""):
-        if webs.faults:  # ops that were not followed may write to any collection
+    for aliases, entries in _analyses(module, _ALL, ""):
+        if aliases.faults:  # ops that were not followed may write to any collection
             continue
         # Given any bound, a planner assumes nothing of scatters at unknown places.
-        changed |= refine_reads(webs, Planner(webs, entries, bound=0, tight=True), guesses)
+        changed |= refine_reads(aliases, Planner(aliases, entries, bound=0, tight=True), guesses)
     return changed

@@ -11,20 +11,23 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
+from tflower.analysis.collections.elements import sharing_ops, written_shapes
 from tflower.dialect import ir
+from tflower.dialect.collections import (
+    READS_BATCH,
+    READS_ONE,
+    WRITES_ONE,
+    Action,
+    Collection,
+    action_of,
+    places_of,
+    written_value,
+)
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.ops import insert_op, retype
 from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_of
-from tflower.flow.webs import Web, Webs
-from tflower.passes.collections.elements import (
-    READS_BATCH,
-    READS_ONE,
-    WRITES_ONE,
-    sharing_ops,
-    written_shapes,
-    written_value,
-)
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite import tf
 from tflower.rewrite.guards import Declined
@@ -34,28 +37,29 @@ from tflower.rules.collections import assumptions
 from tflower.rules.collections.buffers import Dims, Site, vector
 from tflower.rules.collections.optionals import OptionalLayout
 
-_LENGTHS = ("tf.TensorArraySizeV3", "tf.TensorListLength")
-_CONCATS = ("tf.TensorArrayConcatV3", "tf.TensorListConcat", "tf.TensorListConcatV2")
-
-
 Guesses = dict[Operation, Dims]
 """The element shape that each of some writes was taken to have."""
 
 
-def refine_reads(webs: Webs, planner: Planner, guesses: Guesses) -> bool:
+def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses) -> bool:
     """Whether anything changed."""
     raise_if_any(_disproved(guesses))
     sites = {
-        web: [(op, planner.site(op, web)) for op in sharing_ops(web)] for web in planner.elements
+        group: [(op, planner.site(op, group)) for op in sharing_ops(group)]
+        for group in planner.elements
     }
-    changes = [_refine_optional(web, planner) for web in webs.all() if web.family == "optional"]
-    for web, elements in planner.elements.items():
+    changes = [
+        _refine_optional(group, planner)
+        for group in aliases.all()
+        if group.kind is Collection.OPTIONAL
+    ]
+    for group, elements in planner.elements.items():
         shapes = () if elements.unsure else elements.shapes
-        changes += [_refine_op(op, site, shapes) for op, site in sites[web]]
+        changes += [_refine_op(op, site, shapes) for op, site in sites[group]]
     if any(changes):
         return True
-    for web, (_, shapes, unsure) in planner.elements.items():
-        reads = [(op, site) for op, site in sites[web] if unsure and op.parent]
+    for group, (_, shapes, unsure) in planner.elements.items():
+        reads = [(op, site) for op, site in sites[group] if unsure and op.parent]
         refined = [_refine_op(op, site, shapes) for op, site in reads]
         changes += refined
         for op in unsure if any(refined) and len(shapes) == 1 else ():
@@ -77,7 +81,7 @@ def _disproved(guesses: Guesses) -> Iterator[Diagnostic]:
 
 
 def _assert_written_shape(op: Operation, element: Dims) -> None:
-    value, skipped = written_value(op), int(op.name not in WRITES_ONE)
+    value, skipped = written_value(op), int(action_of(op) not in WRITES_ONE)
     assert value is not None
 
     def build(given: list[Val]) -> list[Val]:
@@ -93,9 +97,9 @@ def _assert_written_shape(op: Operation, element: Dims) -> None:
     template.instantiate([value], op)
 
 
-def _refine_optional(web: Web, planner: Planner) -> bool:
-    layout = None if web.nested else planner.layout(web)
-    reads = [op for op in web.ops if op.name == "tf.OptionalGetValue"]
+def _refine_optional(group: AliasGroup, planner: Planner) -> bool:
+    layout = None if group.nested else planner.layout(group)
+    reads = [op for op in group.ops if op.name == "tf.OptionalGetValue"]
     return isinstance(layout, OptionalLayout) and any(
         [  # noqa: C419  (each must run)
             _refine(result, member.shape)
@@ -107,20 +111,21 @@ def _refine_optional(web: Web, planner: Planner) -> bool:
 
 
 def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
-    if op.name in _LENGTHS and site.length is not None:
+    action = action_of(op)
+    if action is Action.LENGTH and site.length is not None:
         value = DenseAttr.of(Spec("i32"), [site.length])
         ir.replace(op, insert_op(op, "Const", (), op.result_types, value=value).results)
         return True
     read = site.shapes if len(shapes) > 1 else shapes
-    if op.name in _CONCATS and site.length is not None and read and all(read):
+    if action is Action.CONCAT and site.length is not None and read and all(read):
         heights = [shape[0] for shape in read if shape] * (site.length if len(shapes) == 1 else 1)
         joined = _refine(op.results[0], (sum(heights), *(read[0] or ())[1:]))
         return _refine(op.results[1], (site.length,)) or joined
     element = read[0] if len(set(read)) == 1 else None
-    if element is not None and op.name in READS_ONE:
-        return _refine(op.results[READS_ONE[op.name]], element)
-    if element is not None and op.name in READS_BATCH:
-        count = spec_of(op.operands[1]).size if "Gather" in op.name else site.length
+    if element is not None and action in READS_ONE:
+        return _refine(op.results[-1], element)
+    if element is not None and action in READS_BATCH:
+        count = spec_of(places_of(op)).size if action is Action.GATHER else site.length
         return _refine(op.results[0], (count, *element))
     return False
 

@@ -9,16 +9,17 @@ from typing import Any
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
+from tflower.analysis.collections.aliases import CollectionAliases
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
+from tflower.dialect.calls import FORMS, Kind
+from tflower.dialect.collections import Action, action_of, makes_collection
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import TFOp, attr_value, group_operands, replace_value
 from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import compatible, spec_of
 from tflower.flow.casts import cast_before
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
-from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.flow.webs import GRADIENT_OPS, MAKERS, Webs
+from tflower.flow.view import Body, Flow, flow_of
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import tell_of_change
@@ -35,30 +36,30 @@ class _Form:
     types: list[Attribute]
 
 
-def _forms_of_values(webs: Webs, planner: Planner) -> dict[SSAValue, _Form]:
+def _forms_of_values(aliases: CollectionAliases, planner: Planner) -> dict[SSAValue, _Form]:
     shared: dict[Layout, _Form] = {}
     forms = {}
-    for web in webs.all():
-        layout = planner.layout(web)
+    for group in aliases.all():
+        layout = planner.layout(group)
         assert layout is not None
         if layout not in shared:
             shared[layout] = _Form(layout, [spec.type for spec in layout.parts])
-        forms[web] = shared[layout]
-    return {value: forms[web] for value, web in webs.members()}
+        forms[group] = shared[layout]
+    return {value: forms[group] for value, group in aliases.members()}
 
 
 class Rewriter:
-    """Every web must have a layout. Ops whose rule declines are left, with an entry in `faults`."""
+    """Every group must have a layout. An op whose rule declines is left, and is in `faults`."""
 
-    def __init__(self, webs: Webs, planner: Planner, tensor_casts: bool) -> None:
+    def __init__(self, aliases: CollectionAliases, planner: Planner, tensor_casts: bool) -> None:
         self._redirect = _replace_with_tensor_cast if tensor_casts else replace_value
         self.faults: list[Diagnostic] = []
-        self._webs, self._forms = webs, _forms_of_values(webs, planner)
+        self._aliases, self._forms = aliases, _forms_of_values(aliases, planner)
         self._expander = Expander(defaults=False)
         self._parts: dict[SSAValue, Sequence[SSAValue]] = {}
         self._done: set[int] = set()
         self._replaced: list[Operation] = []
-        self._sites = {op: planner.site(op, web) for web in webs.all() for op in web.ops}
+        self._sites = {op: planner.site(op, group) for group in aliases.all() for op in group.ops}
         self._unplaced: dict[SSAValue, list[Operation]] = {}
 
     def run(self, entries: Sequence[FuncOp]) -> None:
@@ -105,7 +106,7 @@ class Rewriter:
             if op in sites:
                 self._expand(op, sites[op])
             elif op.name in FORMS:
-                flow = flow_of(op, self._webs.symbols)
+                flow = flow_of(op, self._aliases.symbols)
                 assert flow is not None
                 self._rewrite_flow(flow)
             elif op.regions:
@@ -124,22 +125,22 @@ class Rewriter:
         passed = {i: self._passed(inputs[i], op) for i in self._plan_of(inputs)}
         plan = self._plan_of(results)
         # A handle that comes out is one that went in, unless it was made inside.
-        known = {self._webs.of(inputs[i]): parts for i, parts in passed.items()}
-        aliases = {}
+        known = {self._aliases.of(inputs[i]): parts for i, parts in passed.items()}
+        same = {}
         for index in plan:
-            web = self._webs.of(results[index])
-            seen = known.get(web)
+            group = self._aliases.of(results[index])
+            seen = known.get(group)
             if flow.has_regions and seen is None:
                 seen = self._parts.get(flow.producers[0].yielded[index])
-            if web is not None and web.is_handle and seen is not None:
-                aliases[index] = seen
-        skipped = [] if flow.kind is Kind.LOOP else list(aliases)
+            if group is not None and group.is_handle and seen is not None:
+                same[index] = seen
+        skipped = [] if flow.kind is Kind.LOOP else list(same)
         thread_inputs(flow, passed)
         for body in flow.bodies:
             self._rewrite_body(body, skipped)
         plan = {index: types[: 1 if index in skipped else None] for index, types in plan.items()}
         self._bind(thread_results(flow, plan), results)
-        self._bind(aliases, results)  # type: ignore[arg-type]
+        self._bind(same, results)  # type: ignore[arg-type]
         if op.name == "func.call" and (passed or plan) and not self.faults:
             _fit_call(op, flow.bodies[0])
 
@@ -163,7 +164,7 @@ class Rewriter:
         operands, parts = ir.operands(op), self._parts
         forms = tuple(map(self._forms.get, operands))
         inputs = [part for value in operands for part in parts.get(value) or (value,)]
-        made = self._forms.get(op.results[0]) if op.name in MAKERS else None
+        made = self._forms.get(op.results[0]) if makes_collection(op) else None
         special: dict[str, Any] = {"layout": made and made.layout, "site": site}
         named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
 
@@ -183,7 +184,7 @@ class Rewriter:
         self._take_results(op, values)
         if op.name == "tf.TensorArrayV3":
             self._hold_back_gradients(values[1 : len(special["layout"].stores)], ops)
-        elif op.name in GRADIENT_OPS:
+        elif action_of(op) is Action.GRADIENT:
             self._place(values[0], op)
 
     def _take_results(self, op: Operation, values: Sequence[SSAValue]) -> None:

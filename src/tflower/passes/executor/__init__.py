@@ -14,7 +14,7 @@ from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import diagnose, raise_if_any
 from tflower.dialect.executor import IslandOp
 from tflower.dialect.functions import enclosing_function, symbol_name
-from tflower.dialect.types import spec_of
+from tflower.dialect.traits import is_variable
 from tflower.flow.graphs import (
     graphs_in,
     has_effect,
@@ -54,7 +54,7 @@ def _drop_idle_effects(graph: Operation) -> None:
 
 
 def _may_change_state(op: Operation) -> bool:
-    takes_state = any(s.ref or s.dtype == "resource" for s in map(spec_of, ir.operands(op)))
+    takes_state = any(map(is_variable, ir.operands(op)))
     return op.next_op is not None and (takes_state or op.name in FORMS) and not is_removable(op)
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
-from tflower.dialect.effects import is_removable
 from tflower.dialect.executor import IslandOp, data_operands
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import TFOp, attr_value, make_op
@@ -42,19 +42,8 @@ def raise_graph(graph: Operation) -> None:
     results = [writer.value(value, block, fetch) for value in fetched]
     make_op("Yield", results, (), fetch.location, block=block)
     writer.conditionals.finish()
-    _sweep(block)
+    erase_dead(block)  # the pivots, and the ops that were repeated where they are needed
     replace_with_block(graph, block)
-
-
-def _sweep(block: Block) -> None:
-    """Delete the pivots, and the ops that were repeated where they are needed."""
-    for op in reversed(ir.ops_in(block)[:-1]):
-        unused = ir.is_unused(op)
-        if unused and (op.name == "tf.NoOp" or is_removable(op)):
-            ir.erase(op)
-        elif op.name in ("tf.IfRegion", "tf.CaseRegion", "tf.WhileRegion"):
-            for region in op.regions:
-                _sweep(region.block)
 
 
 class _Writer:

@@ -9,15 +9,16 @@ from typing import TypeAlias
 
 from xdsl.ir import Block, Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
-from tflower.dialect.traits import forwards, forwards_gradient
+from tflower.dialect.traits import forwards, forwards_gradient, is_variable
 from tflower.dialect.types import Spec, spec_of
-from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS, variable_name
+from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS
+from tflower.flow.view import region_flow
 from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
@@ -39,11 +40,6 @@ class Variable:
 Key: TypeAlias = SSAValue | Variable
 """What has a gradient."""
 _Node: TypeAlias = Key | Operation
-
-
-def is_handle(value: SSAValue) -> bool:
-    spec = spec_of(value)
-    return spec.ref or spec.dtype == "resource"
 
 
 def rule_for(op: Operation) -> GradientRule | None:
@@ -81,6 +77,7 @@ class Activity:
         ops: Sequence[Operation],
         inputs: Sequence[SSAValue],
         outputs: Sequence[SSAValue],
+        aliases: Aliases,
         names: Mapping[SSAValue, str],
         is_shared_call: Callable[[Operation], bool],
         custom_operands: Callable[[Operation], Sequence[SSAValue] | None],
@@ -88,18 +85,19 @@ class Activity:
         self._is_shared_call, self._custom_operands = is_shared_call, custom_operands
         self._onward: dict[_Node, list[_Node]] = defaultdict(list)
         self._back: dict[_Node, list[_Node]] = defaultdict(list)
-        self._variables: dict[SSAValue, Variable] = {}
-        self._named: dict[Hashable, Variable] = {}
+        self._aliases, self._names = aliases, names
+        self._variables: dict[Hashable, Variable] = {}
+        """By their origin, which is a tuple for a name."""
         self._opaque: list[Operation] = []
         self.changed: dict[Operation, list[Variable]] = defaultdict(list)
         """The variables that an op without regions may write."""
         self.outer: dict[Operation, list[Key]] = {}
         """What the regions of a loop or a branch use from outside."""
-        for arg, name in names.items():
-            self._variables[arg] = self._named.setdefault(("", name), self._new(arg))
+        for arg in names:
+            self.variable_of(arg)
         self._visit(ops)
         for op in self._opaque:
-            for variable in self._named.values():
+            for variable in self._named():
                 self._writes(op, variable)
         varied = _reach(filter(None, map(self.key_of, inputs)), self._onward, _lets_through)
         self._active = _reach(outputs, self._back, varied.__contains__)
@@ -122,23 +120,20 @@ class Activity:
 
     def key_of(self, value: SSAValue) -> Key | None:
         """None for a value that cannot have a gradient."""
-        if is_handle(value):
+        if is_variable(value):
             return self.variable_of(value)
         return value if spec_of(value).dtype in DIFFERENTIABLE else None
 
     def variable_of(self, handle: SSAValue) -> Variable:
-        if handle not in self._variables:
-            self._variables[handle] = self._new(handle)
-        return self._variables[handle]
+        origin = self._aliases.origin(handle)
+        if isinstance(origin, SSAValue) and origin in self._names:
+            origin = ("", self._names[origin])
+        if origin not in self._variables:
+            self._variables[origin] = _new_variable(handle)
+        return self._variables[origin]
 
-    def _new(self, handle: SSAValue) -> Variable:
-        spec, op = spec_of(handle), ir.producer(handle)
-        content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
-        if op is None or op.name not in VARIABLE_OPS:
-            return Variable(handle, False, content)
-        variable = Variable(handle, attr_value(op, "shared_name") != ANONYMOUS, content)
-        name = variable_name(op)
-        return variable if name is None else self._named.setdefault(name, variable)
+    def _named(self) -> list[Variable]:
+        return [found for origin, found in self._variables.items() if isinstance(origin, tuple)]
 
     def _link(self, source: _Node | None, target: _Node | None) -> None:
         if source is not None and target is not None:
@@ -153,10 +148,9 @@ class Activity:
 
     def _forward(self, source: SSAValue, target: SSAValue, op: Operation) -> None:
         """`target` may be the very value that `source` is."""
-        if not is_handle(source) or not is_handle(target):
+        if not is_variable(source) or not is_variable(target):
             return self._link(self.key_of(source), self.key_of(target))
-        one = self.variable_of(source)
-        other = self._variables.setdefault(target, one)
+        one, other = self.variable_of(source), self.variable_of(target)
         if one is not other:
             one.confused_by = other.confused_by = op
             one.written = other.written = True
@@ -180,12 +174,9 @@ class Activity:
             keys = [key for key in map(self.key_of, operands) if key is not None]
         inner = ir.walk(op) if op.regions else []
         captured = [key for o in inner for key in map(self.key_of, ir.operands(o)) if key]
-        if forwards(op) or op.name in ("tf.Assign", "tf.AssignAdd", "tf.AssignSub"):
-            for source, target in zip(ir.operands(op), op.results, strict=False):
-                if is_handle(source) and is_handle(target):
-                    self._forward(source, target, op)
-                    if forwards(op) and not forwards_gradient(op):
-                        self.variable_of(source).marked_by = op
+        if forwards(op) and not forwards_gradient(op):
+            for handle in filter(is_variable, op.results):
+                self.variable_of(handle).marked_by = op
         reads_only = forwards(op) or op.name in VARIABLE_OPS or is_removable(op)
         for key in (*keys, *captured):
             if isinstance(key, Variable) and not reads_only:
@@ -193,9 +184,9 @@ class Activity:
             else:
                 self._link(key, op)
         for result in op.results:
-            if not is_handle(result):
+            if not is_variable(result):
                 self._link(op, self.key_of(result))
-            elif result not in self._variables and ir.operands(op):
+            elif self._aliases.origin(result) is result and ir.operands(op):
                 self._writes(op, self.variable_of(result))
         if op.name == "tf.ReadVariableOp":
             variable = self.variable_of(ir.operands(op)[0])
@@ -203,25 +194,26 @@ class Activity:
         calls = (op.properties or op.attributes) and referenced_symbols(op)
         if (calls or inner) and not forwards(op) and not self._is_shared_call(op):
             self._opaque.append(op)
-            return [*captured, *self._named.values()]
+            return [*captured, *self._named()]
         return captured
 
     def _visit_flow(self, op: Operation) -> list[Key]:
-        blocks = [region.block for region in op.regions]
-        is_loop = op.name == "tf.WhileRegion"
-        receivers = [op.results, *(block.args for block in blocks if is_loop)]
-        for targets in receivers if is_loop else ():
-            for source, target in zip(ir.operands(op), targets, strict=True):
-                self._forward(source, target, op)
+        flow = region_flow(op)
         used: dict[Key, None] = {}
-        for block in blocks:
+        for block in (body.block for body in flow.bodies):
             used |= {key: None for key in self._visit(ir.ops_in(block)) if _is_outside(key, block)}
-        for block in blocks[is_loop:]:
-            for targets in receivers:
-                for source, target in zip(ir.operands(terminator_of(block)), targets, strict=True):
-                    self._forward(source, target, op)
+        for source, target in flow.edges():
+            self._forward(source, target, op)
         self.outer[op] = list(used)
         return self.outer[op]
+
+
+def _new_variable(handle: SSAValue) -> Variable:
+    spec, op = spec_of(handle), ir.producer(handle)
+    content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
+    if op is None or op.name not in VARIABLE_OPS:
+        return Variable(handle, False, content)
+    return Variable(handle, attr_value(op, "shared_name") != ANONYMOUS, content)
 
 
 def _is_outside(key: Key, block: Block) -> bool:

@@ -11,9 +11,10 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
+from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
-from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     arg_attrs,
@@ -26,7 +27,7 @@ from tflower.dialect.functions import (
     terminator_of,
 )
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import source_of
+from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, source_of
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import check_variable_names
 from tflower.flow.view import flow_of
@@ -35,7 +36,7 @@ from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
 from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
-from tflower.passes.gradients.sweep import WRITES, Mask, Sweep, is_read
+from tflower.passes.gradients.sweep import Mask, Sweep, is_read
 from tflower.passes.gradients.tapes import Recorder
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
@@ -59,16 +60,6 @@ def _fused_rules() -> RuleSet:
     from tflower.rules.primitives import fused, normalization
 
     return RuleSet(fused, normalization)
-
-
-def erase_dead(block: Block, kept: Sequence[SSAValue] = ()) -> None:
-    needed = set(kept)
-    for op in reversed(ir.ops_in(block)):
-        if not any(r.first_use or r in needed for r in op.results) and is_removable(op):
-            ir.erase(op)
-        elif op.name.startswith("tf."):
-            for region in op.regions:
-                erase_dead(region.block)
 
 
 @dataclass
@@ -143,6 +134,7 @@ class Engine:
                 ops,
                 inputs,
                 outputs,
+                Aliases(self.module, self.symbols),
                 names,
                 self._is_shared_call,
                 self._custom.differentiable_operands,
@@ -162,7 +154,7 @@ class Engine:
         raise op_error(formulas[0][0], "expands into itself without end")
 
     def _formula_of(self, op: Operation, activity: Activity) -> Rule | None:
-        if is_read(op) or op.name in WRITES or op.regions:
+        if is_read(op) or op.name in ASSIGNS or op.regions:
             return None
         if op.name not in self.derived and rule_for(op) is not None:
             return None
@@ -170,7 +162,7 @@ class Engine:
             return composite.rule
         if op.name in FORMS:
             return None
-        has_state = op in activity.changed or op.name.startswith("tf.ResourceGather")
+        has_state = op in activity.changed or op.name in GATHERS_FROM_VARIABLE
         rules = _state_rules() if has_state else _fused_rules()
         return next(iter(rules.by_root.get(op.name, ())), None)
 

@@ -13,15 +13,15 @@ from collections.abc import Sequence
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS, callee_names
+from tflower.dialect.calls import BRANCH_REGIONS, FORMS, Kind, callee_names, is_stateless
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.ops import attr_value, definition_of, group_operands, insert_op, make_op
+from tflower.dialect.ops import definition_of, group_operands, insert_op, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.flow.inlining import hand_down_device
-from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.view import Body, Flow, flow_of
 from tflower.rewrite.emitter import inherited_attrs
 
 _BOOL = Spec("i1")
@@ -192,7 +192,7 @@ def _replace_with_regions(
     blocks: Sequence[Block],
 ) -> None:
     attrs: dict[str, Attribute | bool] = {**inherited_attrs(op)}
-    attrs["is_stateless"] = "Stateless" in op.name or bool(attr_value(op, "is_stateless"))
+    attrs["is_stateless"] = is_stateless(op)
     for key in ("shape_invariant", "parallel_iterations"):
         if (attr := op.get_attr_or_prop(key)) is not None:
             attrs[key] = attr
@@ -207,4 +207,4 @@ def has_plain_regions(op: Operation) -> bool:
     """Whether it is a loop or a branch in the form that flattening gives."""
     if op.name == "tf.WhileRegion":
         return len(ir.operands(terminator_of(op.regions[0].block))) == 1
-    return op.name in ("tf.IfRegion", "tf.CaseRegion")
+    return op.name in BRANCH_REGIONS

@@ -6,22 +6,23 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
+from tflower.dialect.collections import ROLES, Collection
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import refuse_to_split_variables
-from tflower.flow.webs import family_of
+from tflower.flow.call_graph import reachable
 from tflower.passes.executor import LeaveExecutor
-from tflower.passes.function_copies import copy_after, reachable_functions
+from tflower.passes.function_copies import copy_after
 from tflower.passes.pipelines import Decompose
 
 
 def prepared_copy(source: FuncOp, symbols: Symbols) -> ModuleOp | None:
     """A module with a form of the function that can be differentiated; None if it has one."""
-    functions = reachable_functions([source], symbols)
+    functions = reachable([source], symbols)
     for function in functions:  # the gradient runs a copy of each
         refuse_to_split_variables(function)
     names = {op.name for function in functions for op in ir.walk(function)}
-    if not {"array", "stack", "optional"}.isdisjoint(map(family_of, names)):
+    if any(ROLES[name].collection is not Collection.LIST for name in names & ROLES.keys()):
         try:
             return copy_after(functions, Decompose())
         except TflowerError:

@@ -14,12 +14,13 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
+from tflower.dialect.collections import Collection, collection_of
 from tflower.dialect.errors import TflowerError, diagnose, op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
-from tflower.dialect.traits import forwards_gradient
+from tflower.dialect.traits import ASSIGNS, forwards_gradient, is_variable
 from tflower.dialect.types import Spec, join, spec_of
-from tflower.passes.gradients.activity import Activity, Key, Variable, is_handle, rule_for
+from tflower.passes.gradients.activity import Activity, Key, Variable, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, spec_of_key
 from tflower.passes.gradients.flattening import has_plain_regions
@@ -36,7 +37,6 @@ CalleeGradient = Callable[[Operation, Mask, Mask], str | None]
 """Names the gradient function for a call, given which of its operands need a gradient and
 which of its results have one. None if the call is not of a shared function."""
 
-WRITES = frozenset({"tf.AssignVariableOp", "tf.Assign"})
 _COUNT, _BOOL = Spec("i32"), Spec("i1")
 
 
@@ -44,7 +44,7 @@ def is_read(op: Operation) -> bool:
     """Whether an op reads a variable or only retypes a value, and so needs no gradient rule."""
     if op.name == "tf.ReadVariableOp":
         return True
-    needs_no_rule = definition_of(op) is None or any(map(is_handle, ir.operands(op)))
+    needs_no_rule = definition_of(op) is None or any(map(is_variable, ir.operands(op)))
     return forwards_gradient(op) and needs_no_rule
 
 
@@ -85,7 +85,7 @@ class Sweep:
 
     def _op(self, op: Operation, backward: Backward) -> None:
         operands = ir.operands(op)
-        if op.name in WRITES:
+        if op.name in ASSIGNS:
             overwritten = backward.take(self._activity.variable_of(operands[0]), op)
             return self._add(operands[1], overwritten, backward)
         upstream = [backward.total(result, op) for result in op.results]
@@ -249,7 +249,7 @@ def _why_no_gradient(op: Operation) -> str:
         return "cannot be differentiated: its condition passes changed values on to its body"
     if op.name in FORMS:
         return "cannot be differentiated: it calls itself, or a function that is not one block"
-    if op.name.startswith(("tf.TensorArray", "tf.Stack", "tf.Optional")):
+    if collection_of(op) not in (None, Collection.LIST):
         return "has no gradient rule; replace it by plain tensors with --tf-decompose first"
     if definition_of(op) is None:
         return "has no gradient rule, as it is unknown; define it with @composite, and use --load"

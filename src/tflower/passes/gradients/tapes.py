@@ -20,6 +20,8 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op
 from tflower.dialect.traits import is_identity
 from tflower.dialect.types import Spec, spec_of
+from tflower.flow.threading import add_carried, add_results
+from tflower.flow.view import region_flow
 from tflower.passes.gradients.emission import Constants
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant, to_dense
@@ -50,28 +52,16 @@ class _Tape:
     """After the backward code."""
 
 
-def _append_operands(op: Operation, values: Sequence[SSAValue]) -> None:
-    op.operands = [*ir.operands(op), *values]
-
-
-def _append_results(op: Operation, like: Sequence[SSAValue]) -> Sequence[SSAValue]:
-    count = len(op.results)
-    return ir.set_results(op, [*op.results, *(value.type for value in like)])[count:]
-
-
 def _carry(
     loop: Operation, initial: Sequence[SSAValue], stepped: Sequence[SSAValue]
 ) -> Sequence[SSAValue]:
     """Make a loop carry values. Until now its body has used `initial` to compute `stepped`."""
-    count, types = len(loop.results), [value.type for value in initial]
-    for region in loop.regions:
-        ir.set_args(region.block, [*region.block.args, *types])
-    body = loop.regions[1].block
-    for value, arg in zip(initial, body.args[count:], strict=True):
-        ir.replace_uses(value, arg)
-    _append_operands(terminator_of(body), stepped)
-    _append_operands(loop, initial)
-    return _append_results(loop, initial)
+    uses = list(map(ir.uses, initial))
+    args, results = add_carried(region_flow(loop), initial, stepped)
+    for arg, waiting in zip(args, uses, strict=True):
+        for user, index in waiting:
+            ir.set_operand(user, index, arg)
+    return results
 
 
 class _Waiting:
@@ -239,22 +229,23 @@ class Recorder:
             needs = _Needs(forward, backward, self._waiting, self._is_repeatable)
             saved += [(forward, needs, value) for value in needs.uses]
 
-        values = _append_results(mirror.forward, [value for *_, value in saved])
-        for (_, needs, value), result in zip(saved, values, strict=True):
+        given = []
+        for forward in forwards:
+            placeholder = cache(partial(_placeholder, terminator_of(forward)))
+            own = [v if owner is forward else placeholder(spec_of(v)) for owner, _, v in saved]
+            given.append(own + [t.full if owner is forward else t.empty for owner, t in owned])
+        popped = [ir.uses(tape.full) for _, tape in owned]
+        types = [value.type for *_, value in saved] + [tape.full.type for _, tape in owned]
+        results = add_results(region_flow(mirror.forward), types, given)
+        for (_, needs, value), result in zip(saved, results, strict=False):
             needs.fill(value, result)
-        fulls = _append_results(mirror.forward, [tape.full for _, tape in owned])
-        rests = _append_results(mirror.backward, fulls)
+        fulls = results[len(saved) :]
+        for full, uses in zip(fulls, popped, strict=True):
+            for user, index in uses:
+                ir.set_operand(user, index, full)
         pairs = list(zip(owned, fulls, strict=True))
-        for (_, tape), full in pairs:
-            ir.replace_uses(tape.full, full)
-        for forward, backward in zip(forwards, backwards, strict=True):
-            end = terminator_of(forward)
-            placeholder = cache(partial(_placeholder, end))
-            given = [v if owner is forward else placeholder(spec_of(v)) for owner, _, v in saved]
-            given += [tape.full if owner is forward else tape.empty for owner, tape in owned]
-            _append_operands(end, given)
-            left = [tape.rest if owner is forward else full for (owner, tape), full in pairs]
-            _append_operands(terminator_of(backward), left)
+        left = [[t.rest if owner is f else full for (owner, t), full in pairs] for f in forwards]
+        rests = add_results(region_flow(mirror.backward), ir.types(fulls), left)
         for ((_, tape), full), rest in zip(pairs, rests, strict=True):
             tape.full, tape.rest = full, rest
         return [tape for _, tape in owned]

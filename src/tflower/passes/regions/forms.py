@@ -8,7 +8,8 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.ops import attr_value, make_op
+from tflower.dialect.calls import FORMS, is_stateless
+from tflower.dialect.ops import make_op
 
 GENERATOR_PARTS = ("init", "next", "finalize")
 
@@ -18,13 +19,7 @@ def kept_attrs(op: Operation) -> dict[str, Any]:
     shared = ("device", "parallel_iterations", "shape_invariant")
     attrs = op.attributes | op.properties
     kept: dict[str, Any] = {k: v for k, v in attrs.items() if k.startswith("_") or k in shared}
-    stateless = op.name.startswith("tf.Stateless") or bool(attr_value(op, "is_stateless"))
-    return kept | {"is_stateless": stateless}
-
-
-def stem_of(op: Operation) -> str:
-    """If, Case or While."""
-    return op.name.removeprefix("tf.").removeprefix("Stateless").removesuffix("Region")
+    return kept | {"is_stateless": op.name in FORMS and is_stateless(op)}
 
 
 def replace_op(

@@ -18,7 +18,7 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.flow.outlining import capture, outline
-from tflower.passes.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op, stem_of
+from tflower.passes.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op
 
 _SEGMENTS = "operandSegmentSizes"
 
@@ -67,7 +67,9 @@ class Outliner:
                 self._generator(op)
             elif op.name in FORMS and FORMS[op.name].kind is not Kind.CALL:
                 attrs = kept_attrs(op) | {"_xla_propagate_compile_time_consts": True}
-                convert = {"If": self._if, "Case": self._case, "While": self._while}[stem_of(op)]
+                convert = {"If": self._if, "Case": self._case, "While": self._while}[
+                    FORMS[op.name].stem
+                ]
                 convert(op, [region.block for region in op.regions], attrs)
 
     def _fresh_stem(self, op: Operation) -> str:

@@ -9,7 +9,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import Kind, callee_names
+from tflower.dialect.calls import FORMS, Kind, callee_names
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value, make_op
@@ -17,7 +17,7 @@ from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.casts import cast_in
 from tflower.flow.view import Flow
-from tflower.passes.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op, stem_of
+from tflower.passes.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op
 
 _BOOL = Spec("i1")
 
@@ -64,7 +64,7 @@ def flow_to_regions(flow: Flow, passes_through: bool) -> None:
     else:
         operands = [_as_bool(flow.selector, op, op.parent)]
         attrs["_then_func_name"], attrs["_else_func_name"] = callee_names(op)
-    replace_op(op, f"{stem_of(op)}Region", operands, attrs, regions)
+    replace_op(op, f"{FORMS[op.name].stem}Region", operands, attrs, regions)
 
 
 def generator_to_regions(op: Operation, symbols: Symbols) -> None:

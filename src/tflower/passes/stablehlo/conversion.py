@@ -8,6 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
+from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
 from tflower.dialect.context import open_op_class
 from tflower.dialect.dense import as_dense
@@ -26,7 +27,6 @@ from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
-from tflower.passes.shape_inference import infer_shapes
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.failures import refuse_failures
 from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles, ops_outside_functions

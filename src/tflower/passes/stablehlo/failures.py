@@ -17,9 +17,9 @@ from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
+from tflower.dialect.traits import is_state
 from tflower.dialect.types import (
     FLOATS,
-    HANDLES,
     INTEGERS,
     Spec,
     compatible,
@@ -126,7 +126,7 @@ def _problem(op: Operation, definition: OpDef) -> str | None:
         # A requirement words a fault better than a shape rule, but may need the result's shape.
         check(None)
         inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)
-        if any(map(_is_state, (*ir.operands(op), *op.results))):
+        if any(map(is_state, (*ir.operands(op), *op.results))):
             return None  # the types of state are loose, and the ops that replace this are checked
         if mismatch := next(filter(None, map(_mismatch, inferred, declared)), None):
             return mismatch
@@ -154,10 +154,6 @@ def _requirement(
     ]
     keywords = attrs | {"op_name": definition.name, "attrs": attrs}
     return lambda result: requirement(inputs, keywords | {"result": result})
-
-
-def _is_state(value: SSAValue) -> bool:
-    return spec_of(value).ref or spec_of(value).dtype in HANDLES
 
 
 def _shape(value: SSAValue) -> tuple[int, ...] | None:

@@ -13,6 +13,7 @@ from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, modules, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
+from tflower.dialect.traits import has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
 from tflower.passes.bounds.table import PADDED_FORMS
@@ -38,9 +39,9 @@ def is_static(root: Operation) -> bool:
 
 def _no_lowering(op: Operation) -> Diagnostic:
     remedy = "state it in other ops with a rule of your own, or compute it outside the function"
-    if any(word in op.name for word in ("Random", "TruncatedNormal", "Multinomial", "Shuffle")):
+    if (definition := definition_of(op)) is not None and is_random(definition):
         remedy = "draw the numbers outside the function, and pass them in"
-        if "Stateless" not in op.name:
+        if has_generator(definition):
             remedy += ", or use a stateless random op"
     return diagnose(op, f"has no lowering to StableHLO; {remedy}")
 

@@ -10,18 +10,19 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
+from tflower.dialect.calls import FORMS, Kind
+from tflower.dialect.executor import MergeOp
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import variable_name
 from tflower.flow.entries import own_functions
-from tflower.flow.view import Body, Flow, Kind, flow_of
+from tflower.flow.view import Body, Flow, flow_of
 
 
 class Aliases:
-    def __init__(self, module: Operation) -> None:
-        self._module, self._symbols = module, Symbols(module)
+    def __init__(self, module: Operation, symbols: Symbols | None = None) -> None:
+        self._module, self._symbols = module, symbols or Symbols(module)
         self._origins: dict[SSAValue, Hashable] = {}
         self._distinct: set[tuple[Hashable, ...]] = set()
 
@@ -76,8 +77,10 @@ class Aliases:
                 return self._carried(flow, index, handle)
             given = {self._returned(flow, body, index) for body in flow.producers}
             return (given.pop() if len(given) == 1 else None) or handle
-        updates_ref = spec_of(handle).ref and op.operands and spec_of(op.operands[0]).ref
-        return self.origin(op.operands[0]) if updates_ref and "Merge" not in op.name else handle
+        # An update gives back the ref that it took.
+        passes_ref = spec_of(handle).ref and op.operands and spec_of(op.operands[0]).ref
+        is_choice = isinstance(op, MergeOp) or op.name in ("tf.RefMerge", "tf.RefSelect")
+        return self.origin(op.operands[0]) if passes_ref and not is_choice else handle
 
     def _flow(self, op: Operation) -> Flow | None:
         flow = flow_of(op, self._symbols)

@@ -8,13 +8,15 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.integers import is_tracked
+from tflower.analysis.shapes.lattice import ShapeSolver
+from tflower.analysis.solver import Cell, Place, Step
 from tflower.dialect import ir
+from tflower.dialect.collections import Action, action_of
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
-from tflower.passes.shape_inference.contents import POPS
-from tflower.passes.shape_inference.solver import Cell, Place, Solver, Step
-from tflower.shapes.operands import MAX_KNOWN_INTS, Fact, ShapeError, holds_ints
+from tflower.shapes.operands import Fact, ShapeError
 from tflower.shapes.table import has_shape_rule, infer_results
 from tflower.shapes.values import infer_ints
 
@@ -26,15 +28,14 @@ def has_one_type(op: Operation) -> bool:
     return len({spec_of(value) for value in (*ir.operands(op), *op.results)}) == 1
 
 
-def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
+def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
     """Tell the solver how an op's results arise. `cell` has what its handle holds."""
     if not op.results:
         return
     definition, first = definition_of(op), op.results[0]
     if (constant := constant_of(first)) is not None:
         spec = spec_of(first) if spec_of(first).size == constant.spec.size else constant.spec
-        tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MAX_KNOWN_INTS
-        solver.seed(first, Fact(spec, tuple(map(int, constant.elements())) if tracked else None))
+        solver.seed(first, Fact(spec, Fact.of(constant).ints))
     elif op.name in ("tf.Restore", "tf.RestoreV2"):
         for result in op.results:
             solver.seed(result, Fact(_restored(result)))
@@ -43,7 +44,7 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
         if cell is None:
             solver.add_step(Step(ir.operands(op), op.results, compute))
         else:
-            finish = _popping if op.name in POPS else _holding
+            finish = _popping if action_of(op) is Action.POP else _holding
             inputs: list[Place] = [*ir.operands(op), cell]
             solver.add_step(Step(inputs, op.results, lambda f: finish(compute(f[:-1]), f[-1])))
     elif has_one_type(op):
@@ -56,10 +57,7 @@ def add_op(op: Operation, cell: Cell | None, solver: Solver) -> None:
 def _is_settled(value: SSAValue) -> bool:
     """Whether a value's type says all that could be found out."""
     spec = spec_of(value)
-    size = spec.size
-    if size is None or spec.dtype in HANDLES:
-        return False
-    return size > MAX_KNOWN_INTS or not holds_ints(spec.dtype)
+    return spec.size is not None and spec.dtype not in HANDLES and not is_tracked(value)
 
 
 def _apply_rules(

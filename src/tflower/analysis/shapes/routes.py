@@ -7,32 +7,28 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.shapes.callbacks import link_callbacks
+from tflower.analysis.shapes.lattice import ShapeSolver
+from tflower.analysis.solver import Transform
 from tflower.dialect import executor, ir
+from tflower.dialect.calls import Kind
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import Shape, Spec, join_shape, spec_of
-from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.passes.shape_inference.callbacks import link_callbacks
-from tflower.passes.shape_inference.solver import Solver, Transform
+from tflower.flow.entries import ENTRY_MARKS
+from tflower.flow.view import Body, Flow, exits_of, flow_of
 from tflower.shapes.operands import Fact
 
-_ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 # Calls that only this pass follows: the attribute, and how many last operands are not passed.
 _DEVICE_CALLS = {
     "tf_device.cluster_func": ("func", 0),
     "tf_device.launch_func": ("func", 0),
     "tf.TPUPartitionedCall": ("f", 1),
 }
-
-
-def exits_of(region: Region) -> list[Operation]:
-    """The terminators that leave a region."""
-    ends = (block.last_op for block in ir.blocks_in(region))
-    return [end for end in ends if end is not None and not ir.successors(end)]
 
 
 def _states_shape(op: Operation) -> bool:
@@ -46,7 +42,7 @@ def _no_finer_than(shape: Shape, fact: Fact) -> Fact:
 class Routes:
     """Links the values of one module in a solver, and lists the ops that are left."""
 
-    def __init__(self, module: Operation, solver: Solver, thorough: bool) -> None:
+    def __init__(self, module: Operation, solver: ShapeSolver, thorough: bool) -> None:
         self.computing: list[Operation] = []
         """The ops that make new values, callees' ops at the place of their first call."""
         self.routing: set[Operation] = set()
@@ -78,7 +74,7 @@ class Routes:
                 self._link_from(function)
         for function in self.bodies:
             name = symbol_name(function)
-            is_entry = name == "main" or any(mark in function.attributes for mark in _ENTRY_MARKS)
+            is_entry = name == "main" or any(mark in function.attributes for mark in ENTRY_MARKS)
             entry, *others = ir.blocks_in(function.regions[0])
             if function in roots or is_entry or self._unfollowed[name]:
                 self._leave(entry.args)
@@ -106,7 +102,9 @@ class Routes:
             self._solver.seed(value)
             self.unknown.add(value)
 
-    def _link(self, source: SSAValue, target: SSAValue, transform: Transform | None = None) -> None:
+    def _link(
+        self, source: SSAValue, target: SSAValue, transform: Transform[Fact] | None = None
+    ) -> None:
         self._solver.link(source, target, transform)
         self.pairs.append((source, target))
 
@@ -183,39 +181,23 @@ class Routes:
 
     def _link_flow(self, flow: Flow) -> None:
         op, inputs = flow.op, flow.inputs
-        entries: list[Sequence[SSAValue]] = []
         for body in flow.bodies:
             if body.function is not None:
                 self._unfollowed[symbol_name(body.function)] -= 1
                 self.callers.setdefault(body.function, []).append(flow)
             if (entry := body.region.first_block) is None:
                 self.unknown.update(inputs)
+            elif op.name == "func.call" and not self._thorough:
+                self._leave(entry.args)
+            self.routing.update(body.exits)
+        if any(len(body.exits) != 1 for body in flow.producers):
+            for result in op.results:
+                self._leave(flow.receivers(result.index) if flow.kind is Kind.LOOP else [result])
+        keeps_shapes = not self._thorough and attr_value(op, "shape_invariant")
+        for source, target in flow.edges():
+            index: int = target.index  # type: ignore[attr-defined]
+            if keeps_shapes and source is inputs[index]:
+                stated = spec_of(op.results[index]).shape
+                self._link(source, target, partial(_no_finer_than, stated))
             else:
-                entries.append(entry.args)
-        if flow.kind is Kind.LOOP:
-            self._link_loop(flow, [*entries, op.results])
-            return
-        for args in entries:
-            self._link_each(inputs, args)
-            if op.name == "func.call" and not self._thorough:
-                self._leave(args)
-        for body in flow.bodies:
-            self._link_exits(body, op.results)
-
-    def _link_loop(self, flow: Flow, carried: list[Sequence[SSAValue]]) -> None:
-        condition, step = flow.bodies
-        results = flow.op.results
-        keeps_shapes = not self._thorough and attr_value(flow.op, "shape_invariant")
-        for targets in carried:
-            if keeps_shapes and len(flow.inputs) == len(targets) == len(results):
-                for value, target, result in zip(flow.inputs, targets, results, strict=True):
-                    self._link(value, target, partial(_no_finer_than, spec_of(result).shape))
-            else:
-                self._link_each(flow.inputs, targets)
-            self._link_exits(step, targets)
-        for end in exits_of(condition.region):
-            self.routing.add(end)
-            # A condition's region may pass on values of its own, after its verdict.
-            if forwarded := ir.operands(end)[1:]:
-                for targets in carried[1:]:
-                    self._link_each(forwarded, targets)
+                self._link(source, target)

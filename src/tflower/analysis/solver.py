@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect.types import Spec, compatible, join, refine, spec_of
-from tflower.shapes.operands import Fact
+from tflower.dialect.types import Spec
 
+_Fact = TypeVar("_Fact")
 _WIDE = 16
 
 
@@ -28,50 +28,35 @@ class Cell:
 
 
 Place: TypeAlias = SSAValue | Cell
-Transform: TypeAlias = Callable[[Fact], Fact | None]
+Transform: TypeAlias = Callable[[_Fact], _Fact | None]
 
 
 @dataclass(eq=False)
-class Step:
+class Step(Generic[_Fact]):
     """Computes facts of `outputs` once each of the `inputs` has one."""
 
     inputs: Sequence[Place]
     outputs: Sequence[Place]
-    compute: Callable[[list[Fact]], Sequence[Fact]]
+    compute: Callable[[list[_Fact]], Sequence[_Fact]]
 
 
-def declared(place: Place) -> Spec:
-    return place.spec if isinstance(place, Cell) else spec_of(place)
+class Lattice(Protocol[_Fact]):
+    def anything(self, place: Place) -> _Fact:
+        """What holds for a place whatever is in it."""
+
+    def widened(self, place: Place, old: _Fact | None, new: _Fact) -> _Fact:
+        """What holds if either fact does."""
 
 
-def _within(spec: Spec, fact: Fact) -> Fact:
-    """A fact together with the type in the program, which wins where they contradict."""
-    if fact.spec != spec:
-        if not compatible(spec, fact.spec):
-            return Fact(spec)
-        fact = Fact(refine(spec, fact.spec), fact.ints)
-    ints = fact.ints
-    if ints and (ints.count(None) == len(ints) or fact.spec.size not in (None, len(ints))):
-        return Fact(fact.spec)
-    return fact
-
-
-def _either(a: Fact, b: Fact) -> Fact:
-    if a.ints is None or b.ints is None or len(a.ints) != len(b.ints):
-        return Fact(join(a.spec, b.spec))
-    ints = tuple(x if x == y else None for x, y in zip(a.ints, b.ints, strict=True))
-    return Fact(join(a.spec, b.spec), ints)
-
-
-class Solver:
+class Solver(Generic[_Fact]):
     """Describe the program with `seed`, `link` and `add_step`, and then call `solve`."""
 
-    def __init__(self, given: Mapping[SSAValue, Fact]) -> None:
-        self._given = given
-        self.facts: dict[Place, Fact] = {}
-        self._seeds: list[tuple[Place, Fact]] = []
-        self._links: dict[Place, list[tuple[Place, Transform | None]]] = defaultdict(list)
-        self._steps: list[Step] = []
+    def __init__(self, lattice: Lattice[_Fact]) -> None:
+        self._lattice = lattice
+        self.facts: dict[Place, _Fact] = {}
+        self._seeds: list[tuple[Place, _Fact]] = []
+        self._links: dict[Place, list[tuple[Place, Transform[_Fact] | None]]] = defaultdict(list)
+        self._steps: list[Step[_Fact]] = []
         self._readers: dict[Place, list[int]] = defaultdict(list)
         self._pending: set[int] = set()
         self._this_sweep: list[int] = []
@@ -79,17 +64,15 @@ class Solver:
         self._postponed: list[int] = []
         self._position = -1
 
-    def seed(self, place: Place, fact: Fact | None = None) -> None:
-        """A value may be as `fact` says; by default as given, or anything that its type allows."""
-        if fact is None and isinstance(place, SSAValue):
-            fact = self._given.get(place)
-        self._seeds.append((place, fact or Fact(declared(place))))
+    def seed(self, place: Place, fact: _Fact | None = None) -> None:
+        """A value may be as `fact` says; by default, anything."""
+        self._seeds.append((place, self._lattice.anything(place) if fact is None else fact))
 
-    def link(self, source: Place, target: Place, transform: Transform | None = None) -> None:
+    def link(self, source: Place, target: Place, transform: Transform[_Fact] | None = None) -> None:
         """`target` may be whatever `source` is."""
         self._links[source].append((target, transform))
 
-    def add_step(self, step: Step) -> None:
+    def add_step(self, step: Step[_Fact]) -> None:
         """Steps should come in the order in which they run."""
         for place in step.inputs:
             self._readers[place].append(len(self._steps))
@@ -104,7 +87,7 @@ class Solver:
         for step in self._steps:
             for place in step.inputs:
                 if place not in self.facts:
-                    self._widen(place, Fact(declared(place)))
+                    self._widen(place, self._lattice.anything(place))
                     self._sweep()
 
     def _schedule(self, index: int) -> None:
@@ -131,14 +114,12 @@ class Solver:
                 for place, fact in zip(step.outputs, found, strict=True):
                     self._widen(place, fact)
 
-    def _widen(self, place: Place, fact: Fact) -> None:
+    def _widen(self, place: Place, fact: _Fact) -> None:
         arrivals = [(place, fact)]
         while arrivals:
             place, fact = arrivals.pop()
-            spec, old = declared(place), self.facts.get(place)
-            fact = _within(spec, fact)
-            if old is not None and old != fact:
-                fact = _within(spec, _either(old, fact))
+            old = self.facts.get(place)
+            fact = self._lattice.widened(place, old, fact)
             if fact == old:
                 continue
             self.facts[place] = fact

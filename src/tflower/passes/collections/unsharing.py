@@ -6,17 +6,18 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
+from tflower.dialect.collections import ROLES, Action, action_of
 from tflower.dialect.functions import functions
 
-_BLANKS = ("tf.EmptyTensorList", "tf.TensorListReserve", "tf.OptionalNone")
-_STARTERS = ("PushBack", "SetItem", "IntoExistingList", "Resize", "OptionalGetValue")
+_STARTERS = (Action.PUSH, Action.WRITE, Action.SCATTER, Action.RESIZE, Action.UNWRAP)
 
 
-def unshare_blanks(module: Operation) -> None:
+def unshare_empty_collections(module: Operation) -> None:
     """One empty list often starts many, which need not have one shape or capacity."""
     for op in (op for function in functions(module) for op in ir.walk(function)):
-        if op.name in _BLANKS:
+        role = ROLES.get(op.name)
+        if role and role.action in (Action.EMPTY, Action.RESERVE) and not role.collection.is_handle:
             for user, index in ir.uses(op.results[0])[:-1]:
                 passes_on = user.name in FORMS or user.next_op is None
-                if passes_on or user.name.endswith(_STARTERS):
+                if passes_on or action_of(user) in _STARTERS:
                     ir.set_operand(user, index, ir.clone(op, {}, op.parent, op).results[0])

@@ -8,51 +8,52 @@ from functools import partial
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.shapes.lattice import ShapeSolver
+from tflower.analysis.shapes.routes import Routes
+from tflower.analysis.solver import Cell
 from tflower.dialect import ir
+from tflower.dialect.collections import (
+    READS_BATCH,
+    READS_ONE,
+    WRITES_BATCH,
+    WRITES_ONE,
+    Action,
+    Collection,
+    action_of,
+    collection_of,
+    makes_collection,
+    written_value,
+)
 from tflower.dialect.ops import attr_value, constant_of, operand_named
-from tflower.dialect.traits import source_of
+from tflower.dialect.traits import ASSIGN, IS_SET, READ, UPDATES, forwards, source_of
 from tflower.dialect.types import Spec, spec_of, static
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
-from tflower.passes.shape_inference.routes import Routes
-from tflower.passes.shape_inference.solver import Cell, Solver
-from tflower.shapes.old.dims import part, partial_shape
-from tflower.shapes.operands import Fact
+from tflower.shapes.axes import partial_shape
+from tflower.shapes.operands import Fact, Operand, as_shape
 
-_LIST_MAKERS = frozenset(
-    {"tf.EmptyTensorList", "tf.TensorListReserve", "tf.TensorListFromTensor"}
-    | {"tf.TensorListScatter", "tf.TensorListScatterV2"}
-)
-_LIST_CHANGERS = frozenset(
-    {"tf.TensorListPushBack", "tf.TensorListSetItem", "tf.TensorListScatterIntoExistingList"}
-    | {"tf.TensorListPopBack", "tf.TensorListResize"}
-)
-_LIST_READERS = frozenset(
-    {"tf.TensorListGetItem", "tf.TensorListPopBack", "tf.TensorListStack", "tf.TensorListGather"}
-)
-_LIST_QUERIES = frozenset({"tf.TensorListLength", "tf.TensorListElementShape"})
-_LIST_USERS = _LIST_CHANGERS | _LIST_READERS | _LIST_QUERIES
-_LIST_ARITHMETIC = frozenset({"tf.ZerosLike", "tf.AddN"})
-# The operand that an op writes, and how many of its leading axes count the elements.
-_LIST_WRITES = {
-    "tf.TensorListPushBack": (1, 0),
-    "tf.TensorListSetItem": (2, 0),
-    "tf.TensorListScatterIntoExistingList": (1, 1),
-    "tf.TensorListFromTensor": (0, 1),
-    "tf.TensorListScatter": (0, 1),
-    "tf.TensorListScatterV2": (0, 1),
-}
-_MAKERS = _LIST_MAKERS | {"tf.StackV2"}
-_STACK_USERS = frozenset({"tf.StackPushV2", "tf.StackPopV2", "tf.StackCloseV2"})
-_PUSHES = frozenset({"tf.StackPushV2", "tf.TensorListPushBack"})
-POPS = frozenset({"tf.StackPopV2", "tf.TensorListPopBack"})
-_PUSHES_AND_POPS = (
-    _STACK_USERS | _PUSHES | POPS | _LIST_QUERIES | {"tf.StackV2", "tf.EmptyTensorList"}
-)
-_ARRAY_WRITES = {"tf.TensorArrayWriteV3": 0, "tf.TensorArrayScatterV3": 1}
-_VARIABLE_USERS = frozenset(
-    {"tf.ReadVariableOp", "tf.AssignVariableOp", "tf.VarIsInitializedOp"}
-    | {"tf.AssignAddVariableOp", "tf.AssignSubVariableOp"}
-)
+_CHANGES = frozenset({*WRITES_ONE, Action.SCATTER, Action.POP, Action.RESIZE})
+_QUERIES = frozenset({Action.LENGTH, Action.ELEMENT_SHAPE, Action.CLOSE})
+_FOLLOWED = _CHANGES | _QUERIES | READS_ONE | READS_BATCH
+_PUSHES_AND_POPS = _QUERIES | {Action.EMPTY, Action.PUSH, Action.POP}
+_VARIABLE_USERS = UPDATES | {READ, IS_SET}
+
+
+def _is_list_or_stack(op: Operation) -> bool:
+    return collection_of(op) in (Collection.LIST, Collection.STACK)
+
+
+def _starts(op: Operation) -> bool:
+    """Whether an op makes a list or a stack whose elements can be followed."""
+    return makes_collection(op) and _is_list_or_stack(op) and action_of(op) is not Action.SPLIT
+
+
+def _changes_list(op: Operation) -> bool:
+    is_list = collection_of(op) is Collection.LIST and not makes_collection(op)
+    return is_list and action_of(op) in _CHANGES
+
+
+def _is_arithmetic(op: Operation) -> bool:
+    return action_of(op) is Action.COMBINE and not forwards(op)
 
 
 def _is_vague(handle: SSAValue) -> bool:
@@ -60,12 +61,13 @@ def _is_vague(handle: SSAValue) -> bool:
 
 
 def _written(cell: Cell, leading: int, fact: Fact) -> Fact:
-    return Fact(cell.spec.with_shape(part(fact.shape, leading)))
+    return Fact(cell.spec.with_shape(None if fact.shape is None else fact.shape[leading:]))
 
 
 def _asked_for(cell: Cell, fact: Fact) -> Fact | None:
     """A read gives an unset element the shape that it asks for, unless that is a scalar -1."""
-    return None if fact.rank == 0 else Fact(cell.spec.with_shape(partial_shape(fact)))
+    asked = as_shape(partial_shape(Operand("element_shape", fact)))
+    return None if fact.rank == 0 else Fact(cell.spec.with_shape(asked))
 
 
 def _as_dtype(dtype: str, fact: Fact) -> Fact:
@@ -88,7 +90,7 @@ def _encloses(maker: Operation, user: Operation) -> bool:
 class Contents:
     """Gives a cell to each op that makes or pops a handle whose contents can be worked out."""
 
-    def __init__(self, routes: Routes, solver: Solver, thorough: bool) -> None:
+    def __init__(self, routes: Routes, solver: ShapeSolver, thorough: bool) -> None:
         self.cells: dict[Operation, Cell] = {}
         self.shape_queries: dict[Operation, SSAValue] = {}
         """Each `TensorListElementShape` with its answer, which a finer subtype must not change."""
@@ -100,45 +102,45 @@ class Contents:
             self._link_arrays()
 
     def _link_collections(self) -> None:
-        starts = [op.results[0] for op in self._order if op.name in _MAKERS]
-        for family in self._families(starts) if starts else ():
-            sources = [op for op in map(ir.producer, family) if op is not None]
-            users = [op for member in family for op in ir.users(member)]
+        starts = [op.results[0] for op in self._order if _starts(op)]
+        for group in self._groups(starts) if starts else ():
+            sources = [op for op in map(ir.producer, group) if op is not None]
+            users = [op for member in group for op in ir.users(member)]
             ops = [op for op in dict.fromkeys(sources + users) if op not in self._routes.routing]
-            if not self._is_closed(family):
+            if not self._is_closed(group):
                 continue
-            if all(op.name in _PUSHES_AND_POPS for op in ops):
+            if all(action_of(op) in _PUSHES_AND_POPS for op in ops):
                 self._link_pops(ops)
-            makers = [op for op in ops if op.name in _LIST_MAKERS]
+            makers = [op for op in ops if _starts(op) and collection_of(op) is Collection.LIST]
             if any(_is_vague(op.results[0]) for op in makers):
-                self._link_list(makers, [op for op in ops if op.name in _LIST_USERS])
+                self._link_list(makers, [op for op in ops if op not in makers])
 
     def _link_arrays(self) -> None:
         starts = [op.results[0] for op in self._order if op.name == "tf.TensorArrayV3"]
         routing = self._routes.routing
-        for family in self._families(starts) if starts else ():
-            makers = [op for op in map(ir.producer, family) if op and op not in routing]
-            users = [op for member in family for op in ir.users(member) if op not in routing]
-            writers = [op for op in users if op.name in _ARRAY_WRITES]
+        for group in self._groups(starts) if starts else ():
+            makers = [op for op in map(ir.producer, group) if op and op not in routing]
+            users = [op for member in group for op in ir.users(member) if op not in routing]
+            writers = [op for op in users if action_of(op) in WRITES_ONE | WRITES_BATCH]
             if (
                 writers
-                and self._routes.unknown.isdisjoint(family)
+                and self._routes.unknown.isdisjoint(group)
                 and [op.name for op in makers] == ["tf.TensorArrayV3"]
                 and static(attr_value(makers[0], "element_shape")) is None
-                and all("TensorArray" in op.name and "Split" not in op.name for op in users)
+                and all(collection_of(op) is Collection.ARRAY for op in users)
+                and Action.SPLIT not in map(action_of, users)
             ):
                 self.cells[makers[0]] = cell = Cell(Spec("element", None))
                 for op in writers:
-                    written = partial(_written, cell, _ARRAY_WRITES[op.name])
-                    self._solver.link(ir.operands(op)[2], cell, written)
+                    self._link_write(op, cell)
 
-    def _families(self, starts: Sequence[SSAValue]) -> Iterator[list[SSAValue]]:
+    def _groups(self, starts: Sequence[SSAValue]) -> Iterator[list[SSAValue]]:
         """The groups of values that may be one collection, or come from one."""
         pairs = list(self._routes.pairs)
         for op in self._order:
-            if op.name in _LIST_CHANGERS:
+            if _changes_list(op):
                 pairs.append((ir.operands(op)[0], op.results[0]))
-            elif op.name in _LIST_ARITHMETIC:
+            elif _is_arithmetic(op):
                 pairs += [(value, op.results[0]) for value in ir.operands(op)]
         neighbours: dict[SSAValue, list[SSAValue]] = defaultdict(list)
         for source, target in pairs:
@@ -148,27 +150,28 @@ class Contents:
         for start in starts:
             if start not in seen:
                 seen.add(start)
-                family = [start]
-                for member in family:
+                group = [start]
+                for member in group:
                     fresh = dict.fromkeys(v for v in neighbours[member] if v not in seen)
                     seen.update(fresh)
-                    family += fresh
-                yield family
+                    group += fresh
+                yield group
 
-    def _is_closed(self, family: list[SSAValue]) -> bool:
+    def _is_closed(self, group: list[SSAValue]) -> bool:
         """Whether only known ops make and use these values, and only as collections."""
         routing = self._routes.routing
-        for member in family:
+        for member in group:
             source = ir.producer(member)
             if member in self._routes.unknown:
                 return False
             if source is not None and source not in routing:
-                known = source.name in _MAKERS | _LIST_CHANGERS | _LIST_ARITHMETIC
+                known = _starts(source) or _changes_list(source) or _is_arithmetic(source)
                 if not known or member is not source.results[0]:
                     return False
             for user, index in ir.uses(member):
-                as_collection = index == 0 and user.name in _LIST_USERS | _STACK_USERS
-                if not (as_collection or user in routing or user.name in _LIST_ARITHMETIC):
+                is_followed = _is_list_or_stack(user) and action_of(user) in _FOLLOWED
+                as_collection = index == 0 and is_followed and not makes_collection(user)
+                if not (as_collection or user in routing or _is_arithmetic(user)):
                     return False
         return True
 
@@ -176,13 +179,13 @@ class Contents:
         """A pop gives something that was pushed. Gradients of loops save shapes in this way."""
         cell = Cell(Spec("element", None))
         for op in ops:
-            if op.name in POPS:
+            if action_of(op) is Action.POP:
                 self.cells[op] = cell
-            elif op.name in _PUSHES:
+            elif action_of(op) is Action.PUSH:
                 self._solver.link(ir.operands(op)[1], cell, partial(_as_dtype, "element"))
 
     def _link_list(self, makers: list[Operation], users: list[Operation]) -> None:
-        writers = [op for op in (*makers, *users) if op.name in _LIST_WRITES]
+        writers = [op for op in (*makers, *users) if written_value(op) is not None]
         queries = [op for op in users if op.name == "tf.TensorListElementShape"]
         stated = operand_named(makers[0], "element_shape")
         alone = len(makers) == 1
@@ -191,10 +194,9 @@ class Contents:
         cell = Cell(Spec("element", None))
         self.cells |= dict.fromkeys(makers, cell)
         for op in writers:
-            index, leading = _LIST_WRITES[op.name]
-            self._solver.link(ir.operands(op)[index], cell, partial(_written, cell, leading))
+            self._link_write(op, cell)
         for op in (*makers, *users):
-            if op.name in _LIST_READERS or (op.name in _LIST_MAKERS and not alone):
+            if action_of(op) in READS_ONE | READS_BATCH or (op in makers and not alone):
                 asked = operand_named(op, "element_shape")
                 if not (alone and _same_value(asked, stated)):
                     self._solver.link(asked, cell, partial(_asked_for, cell))
@@ -203,6 +205,11 @@ class Contents:
             self._solver.link(
                 stated, op.results[0], partial(_as_dtype, spec_of(op.results[0]).dtype)
             )
+
+    def _link_write(self, op: Operation, cell: Cell) -> None:
+        value, leading = written_value(op), int(action_of(op) in WRITES_BATCH)
+        assert value is not None
+        self._solver.link(value, cell, partial(_written, cell, leading))
 
     def _link_variables(self) -> None:
         by_name: dict[Hashable, list[Operation]] = defaultdict(list)
@@ -222,11 +229,11 @@ class Contents:
         if first.parent is not maker.parent:
             return
         cell = Cell(Spec("element", None))
-        if first.name == "tf.ReadVariableOp":
+        if first.name == READ:
             self._solver.seed(cell, Fact(cell.spec.with_shape(spec_of(first.results[0]).shape)))
-        elif first.name != "tf.AssignVariableOp":
+        elif first.name != ASSIGN:
             return
         self.cells[maker] = cell
         for user, _ in uses:
-            if user.name == "tf.AssignVariableOp":
+            if user.name == ASSIGN:
                 self._solver.link(ir.operands(user)[1], cell, partial(_written, cell, 0))

@@ -12,14 +12,15 @@ from collections.abc import Hashable, Mapping
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
 from tflower.dialect import ir
+from tflower.dialect.calls import Kind
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import ASSIGN, IS_SET, READ
 from tflower.dialect.variables import variable_name
-from tflower.flow.accesses import ASSIGN, IS_SET, READ
-from tflower.flow.aliases import Aliases
-from tflower.flow.view import Flow, Kind, flow_of
+from tflower.flow.view import Flow, flow_of
 
 _Names = Mapping[SSAValue, Hashable]
 """The variable that each argument of a callee is."""

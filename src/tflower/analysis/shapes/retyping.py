@@ -7,13 +7,14 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from tflower.analysis.shapes.routes import Routes
+from tflower.analysis.shapes.steps import has_one_type
+from tflower.analysis.solver import Place
 from tflower.dialect import ir
 from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import attr_value, insert_op
 from tflower.dialect.types import spec_of
-from tflower.passes.shape_inference.routes import Routes, exits_of
-from tflower.passes.shape_inference.solver import Place
-from tflower.passes.shape_inference.steps import has_one_type
+from tflower.flow.view import exits_of
 from tflower.shapes.operands import Fact
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.shapes.lattice import ShapeSolver
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, operand_named
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import Shape, spec_of
-from tflower.passes.shape_inference.solver import Solver
 from tflower.shapes.operands import Fact
 
 _ON_SCALARS = frozenset(
@@ -25,7 +25,7 @@ _ON_ELEMENTS = frozenset(
 )
 
 
-def link_callbacks(op: Operation, symbols: Symbols, solver: Solver) -> list[str]:
+def link_callbacks(op: Operation, symbols: Symbols, solver: ShapeSolver) -> list[str]:
     """Tell the solver of the arguments of an op's functions. Returns those that it could."""
     linked: list[str] = []
     if op.name not in _ON_SCALARS and op.name not in _ON_ELEMENTS:
@@ -43,12 +43,12 @@ def link_callbacks(op: Operation, symbols: Symbols, solver: Solver) -> list[str]
     return linked
 
 
-def _seed_shapes(args: Sequence[SSAValue], shapes: Sequence[Shape], solver: Solver) -> None:
+def _seed_shapes(args: Sequence[SSAValue], shapes: Sequence[Shape], solver: ShapeSolver) -> None:
     for arg, shape in zip(args, shapes, strict=True):
         solver.seed(arg, Fact(spec_of(arg).with_shape(shape)))
 
 
-def _link_dataset_function(op: Operation, args: Sequence[SSAValue], solver: Solver) -> bool:
+def _link_dataset_function(op: Operation, args: Sequence[SSAValue], solver: ShapeSolver) -> bool:
     """The function takes a reduction's state, the parts of one element, and what it captured."""
     captured = operand_named(op, "other_arguments")
     state = len(op.results) if op.name == "tf.ReduceDataset" else 0

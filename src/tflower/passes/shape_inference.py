@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import body_of
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Shape, shapes_compatible, spec_of
 from tflower.passes.base import Pass
-from tflower.passes.shape_inference.inference import infer_shapes
 from tflower.shapes.operands import Fact
-
-__all__ = ["ShapeInference", "infer_shapes"]
 
 
 @dataclass(frozen=True)

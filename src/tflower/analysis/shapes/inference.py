@@ -6,15 +6,16 @@ from collections.abc import Mapping
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.analysis.shapes.contents import Contents
+from tflower.analysis.shapes.lattice import ShapeLattice
+from tflower.analysis.shapes.retyping import retype
+from tflower.analysis.shapes.routes import Routes
+from tflower.analysis.shapes.steps import add_op
+from tflower.analysis.solver import Solver
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
 from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.types import HANDLES, Spec, spec_of
-from tflower.passes.shape_inference.contents import Contents
-from tflower.passes.shape_inference.retyping import retype
-from tflower.passes.shape_inference.routes import Routes
-from tflower.passes.shape_inference.solver import Solver
-from tflower.passes.shape_inference.steps import add_op
 from tflower.shapes.operands import Fact
 
 
@@ -34,7 +35,7 @@ def infer_shapes(
     changed = False
     with ir.bulk_work():
         for scope in filter(_has_vague_types, modules(module)):
-            solver = Solver(given or {})
+            solver = Solver(ShapeLattice(given or {}))
             routes = Routes(scope, solver, thorough)
             contents = Contents(routes, solver, thorough)
             for op in routes.computing:

@@ -7,7 +7,6 @@ ways are taken, and a length becomes a range. A length that can grow for ever ha
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from itertools import zip_longest
@@ -16,41 +15,37 @@ from typing import Any, NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
+from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
+from tflower.analysis.collections.lengths import Lengths, Occupancy, joined
+from tflower.analysis.integers import known_ints
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS
+from tflower.dialect.calls import FORMS, Kind
+from tflower.dialect.collections import ROLES
 from tflower.dialect.ops import constant_of
-from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.traits import FORWARDING, forwards
 from tflower.dialect.types import INTEGERS, spec_of
-from tflower.flow.view import Body, Flow, Kind, flow_of
-from tflower.flow.webs import Web, Webs, family_of
-from tflower.passes.collections.counts import Contents, Tally, joined
-from tflower.rewrite.values import known_ints
-from tflower.shapes.values import wrapped
+from tflower.flow.call_graph import reachable
+from tflower.flow.view import Body, Flow, flow_of
+from tflower.shapes.values import ARITHMETIC, wrapped
 
-MOST_STEPS = 2_000_000
+MAX_STEPS = 2_000_000
 """After this many ops, loops are taken to run for an unknown number of steps."""
 
-MOST_DOUBTFUL_TURNS = 10_000
+MAX_DOUBTFUL_ITERATIONS = 10_000
 """The same, after this many steps of a loop that data may end at any of them."""
 
 _PROBABLY = "true so far as counters say"
-_ARITHMETIC: dict[str, Callable[..., Any]] = {
-    **dict.fromkeys(("tf.Add", "tf.AddV2"), operator.add),
-    **{"tf.Sub": operator.sub, "tf.Mul": operator.mul, "tf.Neg": operator.neg},
-    **{"tf.Maximum": max, "tf.Minimum": min, "tf.Abs": abs, "tf.AddN": lambda *terms: sum(terms)},
-    **{"tf.Less": operator.lt, "tf.LessEqual": operator.le, "tf.Equal": operator.eq},
-    **{"tf.Greater": operator.gt, "tf.GreaterEqual": operator.ge, "tf.NotEqual": operator.ne},
-    **dict.fromkeys(("tf.Select", "tf.SelectV2"), lambda test, a, b: a if test else b),
-    "tf.FloorDiv": lambda a, b: a // b if b else None,
-    "tf.FloorMod": lambda a, b: a % b if b else None,
-    "tf.LogicalNot": operator.not_,
+_ARITHMETIC: dict[str, Callable[..., Any]] = ARITHMETIC | {
+    "tf.AddN": lambda *terms: sum(terms),
+    "tf.Select": lambda test, a, b: a if test else b,
+    "tf.SelectV2": lambda test, a, b: a if test else b,
     "tf.ToBool": bool,
-    "tf.Range": lambda start, limit, delta: range(start, limit, delta) if delta else None,
+    "tf.Range": range,
     "tf.Pack": lambda *items: items,
 }
+"""On scalars, which is much quicker than the value rules are."""
 
-_Heap = dict[Web, Contents]
+_Heap = dict[AliasGroup, Occupancy]
 
 
 class _Program(NamedTuple):
@@ -58,12 +53,14 @@ class _Program(NamedTuple):
     has_collections: bool
 
 
-class Census:
-    """`tally` has what was seen. Values are ints, sequences of them, `Contents`, or None."""
+class CapacityAnalysis:
+    """`lengths` has what was seen. Values are ints, sequences of them, `Occupancy`, or None."""
 
-    def __init__(self, webs: Webs, entries: Sequence[FuncOp], tally: Tally) -> None:
-        self.tally = tally
-        self._webs = webs
+    def __init__(
+        self, aliases: CollectionAliases, entries: Sequence[FuncOp], lengths: Lengths
+    ) -> None:
+        self.lengths = lengths
+        self._aliases = aliases
         self._values: dict[SSAValue, Any] = {}
         self._programs: dict[int, _Program] = {}
         self._running: set[int] = set()
@@ -74,14 +71,10 @@ class Census:
 
     def _give_up(self, owner: Operation) -> None:
         """Code that cannot be followed may do anything to the collections in it."""
-        pending = [owner]
-        for holder in pending:  # grows as callees are found
-            if holder not in self._given_up:
-                self._given_up.add(holder)
-                for op in ir.walk(holder):
-                    pending += filter(None, map(self._webs.symbols.find, referenced_symbols(op)))
-                    for web in filter(None, map(self._webs.of, (*ir.operands(op), *op.results))):
-                        self.tally.uncounted.add(web.forward or web)
+        for holder in reachable([owner], self._aliases.symbols, self._given_up):
+            for op in ir.walk(holder):
+                for group in filter(None, map(self._aliases.of, (*ir.operands(op), *op.results))):
+                    self.lengths.uncounted.add(group.forward or group)
 
     def _value(self, value: SSAValue) -> Any:
         if value not in self._values:
@@ -94,18 +87,18 @@ class Census:
             self._programs[id(block)] = _Program([], True)  # what a recursive call sees
             ops, has_collections = [], False
             for op in ir.ops_in(block)[:-1]:
-                flow = flow_of(op, self._webs.symbols) if op.name in FORMS else None
+                flow = flow_of(op, self._aliases.symbols) if op.name in FORMS else None
                 bodies = [body.block for body in flow.bodies if body.is_one_block] if flow else []
                 for body in flow.bodies if flow else ():
                     if body.function and not body.is_one_block:
                         self._give_up(body.function)
                 if op.regions and flow is None:
                     self._give_up(op)
-                touches = any(map(self._webs.of, (*ir.operands(op), *op.results))) or any(
+                touches = any(map(self._aliases.of, (*ir.operands(op), *op.results))) or any(
                     [self._program(inner).has_collections for inner in bodies]  # noqa: C419
                 )
                 has_collections |= touches
-                counts = op.name in (*_ARITHMETIC, *FORWARDING, "tf.LogicalAnd", "tf.LogicalOr")
+                counts = op.name in _ARITHMETIC or op.name in FORWARDING
                 if flow is not None:
                     counts = flow.kind is not Kind.LOOP
                 if touches or (counts and any(map(_is_countable, op.results))):
@@ -138,16 +131,19 @@ class Census:
         if forwards(op):
             return operands
         if name in FORMS:
-            flow = flow_of(op, self._webs.symbols)
+            flow = flow_of(op, self._aliases.symbols)
             assert flow is not None
             run = self._run_loop if flow.kind is Kind.LOOP else self._run_branches
             return run(flow, operands, heap)
-        if family_of(name) or any(map(self._webs.of, op.results)):
-            return self.tally.step(op, operands, heap)
+        if name in ROLES or any(map(self._aliases.of, op.results)):
+            return self.lengths.step(op, operands, heap)
         if name in ("tf.LogicalAnd", "tf.LogicalOr"):
             return [_conjunction(*operands) if name == "tf.LogicalAnd" else _disjunction(*operands)]
         if name in _ARITHMETIC and all(isinstance(operand, int) for operand in operands):
-            value = _ARITHMETIC[name](*operands)
+            try:
+                value = _ARITHMETIC[name](*operands)
+            except (ZeroDivisionError, ValueError):  # the op fails here
+                return None
             return [_as_result(op, value) if isinstance(value, int) else value]
         return [_static_value(result) for result in op.results]
 
@@ -175,8 +171,8 @@ class Census:
             verdict, *passed = self._run_body(condition, state, heap) or [None]
             state = passed or state
             doubtful += verdict is _PROBABLY
-            widening |= verdict is None or self._steps > MOST_STEPS
-            widening |= doubtful > MOST_DOUBTFUL_TURNS
+            widening |= verdict is None or self._steps > MAX_STEPS
+            widening |= doubtful > MAX_DOUBTFUL_ITERATIONS
             if widening or not isinstance(verdict, int) or not verdict:
                 exit_ = (state, dict(heap)) if exit_ is None else _merged(exit_, (state, heap))
             if isinstance(verdict, int) and not verdict:
@@ -202,7 +198,7 @@ def _merged(
 
 
 def _joined_heap(old: _Heap, new: _Heap, widen: bool = False) -> _Heap:
-    return old | {web: joined(old.get(web, now), now, widen) for web, now in new.items()}
+    return old | {group: joined(old.get(group, now), now, widen) for group, now in new.items()}
 
 
 def _conjunction(a: Any, b: Any) -> Any:
@@ -237,7 +233,7 @@ def _static_value(value: SSAValue) -> Any:
     if not _is_countable(value):
         return None
     constant = constant_of(value)
-    if constant is not None and (spec.size or math.inf) <= MOST_STEPS:
+    if constant is not None and (spec.size or math.inf) <= MAX_STEPS:
         spec, ints = constant.spec, tuple(constant.elements())
     else:
         ints = known_ints(value) or (None,)

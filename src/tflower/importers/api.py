@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import BlockArgument, SSAValue
 
+from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import body_of
 from tflower.dialect.locations import node_name
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
-from tflower.passes.shape_inference import infer_shapes
 from tflower.shapes.operands import Fact
 
 if TYPE_CHECKING:

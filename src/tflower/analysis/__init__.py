@@ -1,0 +1,1 @@
+"""What holds for a program before it runs."""

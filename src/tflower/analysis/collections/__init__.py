@@ -1,0 +1,1 @@
+"""Which values are one collection, what its elements are, and how many it has."""

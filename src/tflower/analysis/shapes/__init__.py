@@ -1,0 +1,1 @@
+"""The shapes and small integers of every value of a module."""
