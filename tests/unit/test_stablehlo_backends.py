@@ -126,6 +126,25 @@ def test_a_gather_clamps_its_indices(backend):
 
 
 @on_both
+def test_slices_with_steps(backend):
+    def body(x, dy):
+        bounds = [0, 1], [2, 5], [1, 2]
+        spread = tf.StridedSliceGrad([2, 5], *bounds, dy)
+        dense = tf.StridedSliceGrad([2, 3], [0, 0], [2, 3], [1, 2], dy)
+        return (
+            spread,
+            tf.Pad(dense, [[0, 0], [1, 1]]),
+            tf.ConcatV2([dense, x], 1),
+            tf.TensorStridedSliceUpdate(x, *bounds, dy),
+            tf.StridedSlice(x, *bounds),
+            tf.Slice(tf.StridedSlice(x, [0, 0], [2, 5], [1, 2]), [0, 1], [2, 2]),
+        )
+
+    x = np.arange(10, dtype="f").reshape(2, 5)
+    assert_agrees(backend, body, x, np.float32([[1, 2], [3, 4]]))
+
+
+@on_both
 @pytest.mark.parametrize("turns", [0, 2])
 def test_old_values_outlive_their_updates(backend, turns):
     def body(a, b, added, reset, branched, looped, turns):

@@ -12,7 +12,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.shaping import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims, broadcast, dims, element, known, reshape
-from tflower.rules.stablehlo.building import array, hlo, lowering, pad
+from tflower.rules.stablehlo.building import array, barrier, hlo, lowering, pad
 
 _Start = int | Val
 
@@ -141,7 +141,9 @@ def _spread(values: Val, picks: list[_Pick]) -> Val:
     """The block that has `values` at the picked places, and zeros between them."""
     rising = _in_rising_order(reshape(values, [pick.size for pick in picks]), picks)
     steps = [abs(pick.step) for pick in picks]
-    return pad(rising, constant(0, values.dtype), [(0, 0)] * len(picks), steps)
+    spread = pad(rising, constant(0, values.dtype), [(0, 0)] * len(picks), steps)
+    # IREE loses the steps if it merges this padding with a later write of the block.
+    return spread if dims(spread) == dims(rising) else barrier(spread)[0]
 
 
 @lowering(tf.StridedSlice)
