@@ -91,6 +91,7 @@ class Instance:
     """Its shapes and values come before what the ops would like."""
     room: int = 0
     """What the long sizes that are still to be drawn may multiply to."""
+    favours_empty: bool = False
     leaves: list[Tensor] = field(default_factory=list)
     steps: dict[Node, Step] = field(default_factory=dict)
     """In the order in which they run. The last is the root."""
@@ -126,6 +127,7 @@ def draw_instance(
     if hints is not None:
         instance.style = Style(style.flavour, choices.fraction(Volatile("extent")), hints.numbers)
         instance.room = _LONG_ELEMENTS if choices.chance(Volatile("long"), 0.4) else 0
+        instance.favours_empty = choices.chance(Volatile("empty"), 0.2)
         if hints.dtypes and choices.chance("hinted dtype", 0.4):
             instance.dtype = choices.pick("hinted dtype", hints.dtypes)
     with np.errstate(all="ignore"):
@@ -208,7 +210,7 @@ class Draw:
             return self.pick(*known)
         rank = self.pick(*([r for r in _RANKS if least <= r <= most] or [least]))
         shape = [self.size() for _ in range(rank)]
-        if shape and self.chance(0.04):
+        if shape and self.chance(0.3 if self._instance.favours_empty else 0.04):
             shape[self.axis(rank)] = 0
         return tuple(shape)
 

@@ -26,6 +26,7 @@ from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
+from tflower.dialect.types import spec_of
 from tflower.dialect.verifier import verify
 from tflower.engines import numpy_engine
 from tflower.engines.errors import CannotRunError, NoKernel
@@ -252,6 +253,11 @@ def _judge(rules: RuleSet, program: Program, engine: str) -> Trial:
         return Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
     skipped = ("tf.Const", "tf.VarHandleOp")
     case = sorted({op.name for op in ir.walk(after) if op.name not in skipped})
+    # As cases of their own, these are varied more where a guard makes them rare.
+    if any(value.size == 0 for value in inputs.values()):
+        case.append("empty")
+    if any(spec_of(arg).static_shape is None for arg in functions(after)[0].args):
+        case.append("dynamic")
     return Trial(Kind.AGREED, " ".join(case))
 
 
