@@ -11,26 +11,16 @@ from tflower.kernels.tensors import Array, dtype_name
 _HEADROOM = 16
 """A result within this factor of the largest number may overflow in one order of steps only."""
 _SUMS_AND_PRODUCTS = frozenset(
-    {
-        "tf.Add",
-        "tf.AddN",
-        "tf.AddV2",
-        "tf.BatchMatMul",
-        "tf.BatchMatMulV2",
-        "tf.BatchMatMulV3",
-        "tf.BiasAdd",
-        "tf.Div",
-        "tf.Inv",
-        "tf.MatMul",
-        "tf.Mean",
-        "tf.Mul",
-        "tf.Neg",
-        "tf.RealDiv",
-        "tf.Reciprocal",
-        "tf.Square",
-        "tf.Sub",
-        "tf.Sum",
-    }
+    {"tf.Add", "tf.AddN", "tf.AddV2", "tf.BiasAdd", "tf.Neg", "tf.Sub"}
+    | {"tf.Div", "tf.Inv", "tf.Mul", "tf.RealDiv", "tf.Reciprocal", "tf.Square"}
+    | {"tf.AvgPool", "tf.BiasAddGrad", "tf.Cumsum", "tf.L2Loss", "tf.Mean", "tf.Sum"}
+    | {"tf.BatchMatMul", "tf.BatchMatMulV2", "tf.BatchMatMulV3", "tf.Einsum", "tf.MatMul"}
+    | {"tf.Conv2D", "tf.Conv3D", "tf.DepthwiseConv2dNative"}
+)
+_MOVE_ELEMENTS = frozenset(
+    {"tf.BroadcastTo", "tf.ExpandDims", "tf.Reshape", "tf.Squeeze", "tf.Tile", "tf.Transpose"}
+    | {"tf.ConcatV2", "tf.Pack", "tf.Pad", "tf.Split", "tf.SplitV", "tf.Unpack"}
+    | {"tf.ExtractImagePatches", "tf.GatherV2", "tf.ReverseV2", "tf.Slice", "tf.StridedSlice"}
 )
 
 
@@ -70,4 +60,5 @@ class InstanceComparison(Comparison):
     @property
     def _only_regroups(self) -> bool:
         old, new = self.old.float_ops, self.new.float_ops
-        return {*(old - new), *(new - old)} <= _SUMS_AND_PRODUCTS
+        changed = {*(old - new), *(new - old)} - _MOVE_ELEMENTS
+        return changed <= _SUMS_AND_PRODUCTS

@@ -78,6 +78,13 @@ def splits_k(a: Val, b: Val, transpose_a: bool, transpose_b: bool):
     return tf.AddN([tf.MatMul(x, y) for x, y in halves])
 
 
+@decomposition(tf.MatMul, exact=False)
+def sums_f16_products(a: Val, b: Val, transpose_a: bool, transpose_b: bool):
+    require(not transpose_a and not transpose_b, "an operand is transposed")
+    only(a, "f16")
+    return tf.Sum(tf.ExpandDims(a, 2) * b, [1])
+
+
 @decomposition(tf.BiasAddGrad, exact=False)
 def sums_in_tiles(out_backprop: Val):
     require(out_backprop.rank == 2 and out_backprop.shape[0], "it is not a matrix")

@@ -17,7 +17,7 @@ def crop_and_resize(d: Draw) -> None:
         d.put("image_size", shape)
     else:
         shape = d.tensor("image", shape).shape
-    count, crop = d.size(), (d.size(), d.size())
+    count, crop = d.short_size(), (d.size(), d.short_size())
     # Off the pixels and the edges, where rounding would decide which ones are read.
     d.put("boxes", [[d.between(-2, 12) / 10 + 0.013 for _ in range(4)] for _ in range(count)], 0.3)
     d.indices("box_ind", [count], shape[0])
