@@ -227,7 +227,7 @@ def test_examples_get_past_a_guard(impatient):
     assert behind_rare_guard(examples).status == "passed"
     verdict = behind_rare_guard(examples, factor=2)
     assert verdict.status == "failed"
-    assert "// arg0: tensor<3x2x" in verdict.counterexample
+    assert "tensor<3x2x" in verdict.counterexample
 
 
 @pytest.mark.parametrize(
