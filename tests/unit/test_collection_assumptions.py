@@ -41,9 +41,9 @@ def total_after_scatter(values, indices):
 
 def test_a_scatter_that_may_lengthen_a_list_needs_a_bound():
     with pytest.raises(TflowerError, match=r"may lengthen its list; .* max-elements=N"):
-        on_xla(total_after_scatter, VALUES, np.int32([0, 1, 4]))
+        on_xla(total_after_scatter, VALUES, np.int32([0, 2, 1]))
     with collecting_warnings() as warnings:
-        check(total_after_scatter, VALUES, np.int32([0, 1, 4]), options="{max-elements=7}")
+        check(total_after_scatter, VALUES, np.int32([0, 2, 1]), options="{max-elements=7}")
     assert warnings
     assert all("the bound max-elements=7 is not checked" in w.message for w in warnings)
 
