@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice, pairwise, product
 from typing import Any
 
@@ -38,6 +38,15 @@ def _spaced_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]])
     return [0, *(math.ceil(ratio * (cell + shift)) - 1 for cell in range(1, cells)), size]
 
 
+def cell_boundaries(
+    sizes: Sequence[int], cells: Sequence[int], pseudo_random: bool, seed: int, seed2: int
+) -> list[list[int]]:
+    """For the rows and then the columns of an image, where each cell starts, and the end."""
+    draw = _spaced_boundaries if pseudo_random else _shuffled_boundaries
+    blocks = _philox_blocks(seed, seed2)
+    return [draw(size, number, blocks) for size, number in zip(sizes, cells, strict=True)]
+
+
 def _cells(rows: Array, columns: Array, overlapping: bool) -> Iterator[tuple[Any, Any]]:
     """The index of each cell in the output, and in the input."""
     spans = [
@@ -70,11 +79,8 @@ def _fractional_pool(op_name: str, reduce: Callable[..., Any]) -> None:
         require(spatial and min(pooling_ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
         shape = (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int)
         require(shape.all(), "pooling_ratio exceeds the size of the input")
-        draw = _spaced_boundaries if pseudo_random else _shuffled_boundaries
-        blocks = _philox_blocks(seed, seed2)
-        rows, columns = (
-            np.array(draw(x.shape[i], int(shape[i]), blocks), np.int64) for i in (1, 2)
-        )
+        drawn = cell_boundaries(x.shape[1:3], shape[1:3].tolist(), pseudo_random, seed, seed2)
+        rows, columns = (np.array(boundaries, np.int64) for boundaries in drawn)
         y = np.empty(shape, x.dtype)
         for place, cell in _cells(rows, columns, overlapping):
             y[place] = reduce(x[cell], axis=(1, 2))

@@ -23,11 +23,13 @@ def samples():
         yield sample("FractionalAvgPoolGrad", shape, dy, *cells, overlapping=overlapping)
     yield sample("FractionalAvgPool", rand(1, 5, 5, 1, dtype="i32"), **attrs)
     yield sample("FractionalAvgPool", np.full((1, 5, 5, 1), 2**30 + 7, np.int32), **attrs)
-    yield sample("FractionalMaxPool", np.full((1, 5, 5, 1), -np.inf, np.float32), **attrs)
     for x in (image_with_nan_and_infinity(), np.ones((1, 6, 6, 1), np.float32)):
         forward = sample("FractionalMaxPool", x, **attrs)
         y, *cells = forward.run()
         yield forward
         yield sample("FractionalAvgPool", x, **attrs)
         yield sample("FractionalMaxPoolGrad", x, y, rand(*y.shape), *cells, overlapping=True)
+    masked = distinct(1, 6, 6, 1)
+    masked[0, :4, :4] = -np.inf
+    yield sample("FractionalMaxPool", masked, **attrs)
     yield rejected("FractionalAvgPool", rand(1, 1, 5, 1), **attrs)

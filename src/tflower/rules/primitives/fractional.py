@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from tflower.dialect.types import Spec
+from tflower.kernels.fractional import cell_boundaries
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -18,6 +19,7 @@ from tflower.rules.primitives.static import (
     dims,
     in_primitives,
     reshape,
+    tabulated,
     transpose,
     value_range,
 )
@@ -91,10 +93,14 @@ def fractional_pool(
 ) -> list[Val]:
     is_seeded = attrs["deterministic"] and (attrs["seed"] or attrs["seed2"])
     require(is_seeded, "its cells are random; set 'deterministic' and a seed that is not 0")
-    require(value.constant is None, "it fails on its constant operand")
-    # The cells depend on the sizes alone, so folding the op on a blank image finds them.
-    blank = constant(0, "f32", [1, *dims(value)[1:3], 1])
-    _, rows, columns = tf.FractionalMaxPool(blank, **attrs)
+    ratio = attrs["pooling_ratio"]
+    require(all(dims(result_spec[0])), "its pooling_ratio exceeds the size of its input")
+    is_spatial = len(ratio) == 4 and ratio[0] == ratio[3] == 1 and min(ratio) >= 1
+    require(is_spatial, "its pooling_ratio must be [1, >=1, >=1, 1]")
+    # The cells follow from the sizes and the seeds, so they are constants that the kernel draws.
+    sizes, counts = [tabulated(size) for size in dims(value)[1:3]], dims(result_spec[0])[1:3]
+    drawn = cell_boundaries(sizes, counts, attrs["pseudo_random"], attrs["seed"], attrs["seed2"])
+    rows, columns = (constant(boundaries, "i64") for boundaries in drawn)
     cells = _Cells(dims(value), rows, columns, attrs["overlapping"])
     if op_name == "FractionalMaxPool":
         pooled = cells.maxima(cells.values(value))
@@ -118,6 +124,8 @@ def fractional_max_pool_grad(
 ) -> Val:
     cells = _Cells(dims(x), rows, columns, overlapping)
     values, pixels = cells.values(x), reshape(cells.pixels, [*dims(cells.pixels), 1, 1])
+    lowest = value_range(x.dtype, finite=True)[0]
+    values = tf.SelectV2(values > lowest, values, lowest)  # as `maxima` sees NaN and -inf
     ties = tf.Equal(values, cells.of_cell(cells.maxima(values)))
     candidates = tf.SelectV2(ties, pixels, dims(pixels)[0])
     wins = tf.Equal(
