@@ -87,7 +87,7 @@ def reshape(x: Operand, shape: Operand, *, declared: Result) -> Result:
         asked = tuple(left if axis in spare else size for axis, size in enumerate(asked))
     if (result := as_declared(asked, declared)) is not None:
         fills = equal(product(result), x.size)
-        expect(fills, f"{x.size} elements do not fill the shape {list(result)}")
+        expect(fills, f"{x.size} elements do not fill {list(result)}")
     return result
 
 
