@@ -114,3 +114,56 @@ def test_a_counter_that_wraps_is_counted_as_it_runs(dtype, start, step, limit):
         return stacked(tf.while_loop(lambda counter, _: counter < limit, body, [first, items])[1])
 
     check(counted, np.float32(2))
+
+
+def test_a_gather_after_a_scatter_does_not_prove_it():
+    def gathered_back(values, indices):
+        items = scattered(reserved(3), values, indices)
+        return RAW.TensorListGather(
+            input_handle=items, indices=indices, element_shape=SCALAR, **F32
+        )
+
+    with pytest.raises(TflowerError, match="max-elements=N"):
+        on_xla(gathered_back, VALUES, np.int32([2, 0, 4]))
+
+
+@pytest.mark.parametrize("is_declared", [False, True])
+def test_an_unset_element_whose_shape_depends_on_data_is_refused(is_declared):
+    def size_of_unset(values, size):
+        shape = tf.stack([size])
+        empty = reserved(2, shape if is_declared else -1)
+        items = tf.cond(
+            size > 9,
+            lambda: RAW.TensorListSetItem(input_handle=empty, index=0, item=values),
+            lambda: empty,
+        )
+        asked = -1 if is_declared else shape
+        item = RAW.TensorListGetItem(input_handle=items, index=1, element_shape=asked, **F32)
+        return tf.size(item)
+
+    with pytest.raises(TflowerError, match="a constant element_shape"):
+        on_xla(size_of_unset, VALUES, np.int32(5))
+
+
+def test_a_static_shape_can_be_ensured_of_a_slice():
+    check(lambda values, size: tf.ensure_shape(values[:size], [2]) * 2, VALUES, np.int32(2))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint32", "uint64"])
+def test_an_unsigned_counter_that_counts_down_wraps(dtype):
+    def count_down(value):
+        start = [tf.constant(3, dtype), 0 * value]
+        return tf.while_loop(lambda i, _: i < 10, lambda i, total: (i - 1, total + value), start)[1]
+
+    check(count_down, np.float32(2))
+
+
+def test_an_array_keeps_the_sign_of_zero():
+    def reciprocals(values):
+        array, flow = RAW.TensorArrayV3(size=2, dtype=tf.float32)
+        flow = RAW.TensorArrayScatterV3(handle=array, indices=[0, 1], value=values, flow_in=flow)
+        return 1 / RAW.TensorArrayGatherV3(
+            handle=array, indices=[0, 1], flow_in=flow, dtype=flow.dtype
+        )
+
+    assert on_xla(reciprocals, np.float32([-0.0, 1]))["result0"].tolist() == [-np.inf, 1]

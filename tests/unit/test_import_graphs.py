@@ -145,6 +145,8 @@ COPIES = {
 }
 UNSURE = {
     "row": lambda w: w[1],
+    "from an array": lambda w: tf.TensorArray(tf.float32, 1).write(0, w).read(0),
+    "from a resource": lambda w: v1.Variable(ONES, use_resource=True).assign(w).read_value(),
     "tiled once": lambda w: tf.tile(w, [1, 1]),
     "through a function": lambda w: tf.function(lambda x: x)(w.value()),
     "through a loop": lambda w: v1.while_loop(

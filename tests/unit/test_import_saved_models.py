@@ -182,17 +182,19 @@ def test_the_state_holds_what_the_init_op_assigns(tmp_path, use_resource):
             b * 5, name="local", collections=["local_variables"], use_resource=use_resource
         )
         from_file = tf.strings.to_number(tf.io.read_file(str(tmp_path / "absent")))
-        init = tf.group(v1.assign_add(w, b), local.initializer, v1.assign(c, from_file, False))
+        init = tf.group(
+            v1.assign_add(v1.assign(w, 3.0), b), local.initializer, v1.assign(c, from_file, False)
+        )
         x = v1.placeholder(tf.float32, [])
         session.run(v1.global_variables_initializer())
         outputs = {"y": x * w + local + c}
         v1.saved_model.simple_save(session, str(tmp_path / "m"), {"x": x}, outputs, init)
     with collecting_warnings() as warnings:
         module, state = import_saved_model(tmp_path / "m", "serving_default")
-    assert state == {"var.b": 2, "var.local": 10, "var.w": 4}
+    assert state == {"var.b": 2, "var.local": 10, "var.w": 5}
     (warning,) = warnings
     assert re.match(r"loading the model sets 'var.c' by .*, which tflower cannot", warning.message)
-    assert run_imported(module, np.float32(1), state=state | {"var.c": 1})["result0"] == 15
+    assert run_imported(module, np.float32(1), state=state | {"var.c": 1})["result0"] == 16
 
 
 def looked_up(path, signature):

@@ -146,3 +146,33 @@ def test_a_variable_is_set_where_the_program_shows_it(lines):
 def test_asking_about_a_variable_that_may_be_unset_is_refused(lines):
     with pytest.raises(TflowerError, match=r"VarIsInitializedOp' op asks whether"):
         tflower.run_pipeline(asking(*lines), "tf-lower-to-pure")
+
+
+def test_the_user_may_promise_that_variables_are_set():
+    module = asking(ASK, either(ADD))
+    tflower.run_pipeline(module, "tf-assume-variables-set,tf-lower-to-pure")
+    assert tflower.run(module, {"arg0": 1.0, "arg1": np.False_, "var.v": 0.0})["result0"]
+
+
+def assigning_refs(second_value=F):
+    make = f'"tf.VariableV2"() {{shape = #tf_type.shape<>}} : () -> {REF}'
+    return tflower.parse(f"""func.func @main(%x: {F}, %y: {second_value}) -> {F} {{
+      %a = {make}
+      %b = {make}
+      %0 = "tf.Assign"(%a, %x) : ({REF}, {F}) -> {REF}
+      %1 = "tf.Assign"(%b, %y) {{validate_shape = false}}
+          : ({REF}, {second_value}) -> tensor<*x!tf_type.f32ref>
+      %2 = "tf.Neg"(%a) : ({REF}) -> {F}
+      return %2 : {F}
+    }}""")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_refs_without_a_name_stay_apart_as_resources():
+    tflower.run_pipeline(module := assigning_refs(), "tf-decompose")
+    assert tflower.run(module, {"arg0": 1.0, "arg1": 2.0})["result0"] == -1
+
+
+def test_a_ref_that_changes_its_shape_is_refused():
+    with pytest.raises(TflowerError, match=r"write \? in the variable's type"):
+        tflower.run_pipeline(assigning_refs("tensor<2xf32>"), "tf-decompose")

@@ -38,7 +38,7 @@ def unproven_queries(entry: FuncOp) -> list[Diagnostic]:
     walk.block(entry.regions[0].blocks[0], {}, set(stated), set())
     cause = (
         "asks whether a variable is set, which a pure function cannot be told, as it takes the "
-        "variable's value; read or assign the variable first, or put a constant in the op's place"
+        "variable's value; if every variable will be given one, run -tf-assume-variables-set first"
     )
     return [diagnose(op, cause) for op in dict.fromkeys([*walk.refuted, *walk.waiting])]
 

@@ -8,26 +8,37 @@ a new read for each such node, before any pass loses the edges that tell which t
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import executor, ir
+from tflower.dialect.collections import (
+    READS_ONE,
+    WRITES_ONE,
+    Action,
+    action_of,
+    collection_of,
+    written_value,
+)
 from tflower.dialect.errors import diagnose, op_error, warn
 from tflower.dialect.functions import enclosing_function, terminator_of
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, make_op
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import READS_NO_ELEMENTS, is_identity
+from tflower.dialect.traits import ASSIGN, READ, READS_NO_ELEMENTS, is_identity
 from tflower.dialect.types import spec_of
+from tflower.dialect.variables import variable_name
 from tflower.flow.graphs import insert_island, running_nodes, token_of, used_values
 from tflower.flow.ref_updates import Updates, awaited_nodes, union
 from tflower.flow.ref_views import View, Views, inner_value
 
 READS_ARE_COPIES = "tflower.reads_are_copies"
 """Marks a graph that has all of its reads. A pass may then turn a copy into an `Identity`."""
+_KEEP_MEMORY = WRITES_ONE | READS_ONE | {Action.WRAP, Action.UNWRAP}
 
 
 def read_refs_again(graph: Operation) -> None:
@@ -79,6 +90,17 @@ def _op_of(node: Operation) -> Operation | None:
     return node.wrapped if isinstance(node, executor.IslandOp) else node
 
 
+def _container_of(op: Operation) -> Hashable | None:
+    """The variable or the kind of collection that an op stores a tensor in, or gets one from."""
+    if op.name in (READ, ASSIGN):
+        handle = ir.operands(op)[0]
+        while isinstance(router := ir.producer(handle), executor.SwitchOp | executor.EnterOp):
+            handle = ir.operands(router)[0]
+        maker = ir.producer(inner_value(handle))
+        return (variable_name(maker) if maker else None) or handle
+    return collection_of(op) if action_of(op) in _KEEP_MEMORY else None
+
+
 def _node_of(value: SSAValue) -> Operation:
     node = ir.producer(value)
     assert node is not None
@@ -92,6 +114,8 @@ class _Snapshots:
         self.found: dict[SSAValue, _Snapshot] = {}
         self._operands: dict[Operation, tuple[SSAValue, ...]] = {}
         """What each maker of a snapshot took before it was given new reads."""
+        self._stored: dict[Hashable, dict[SSAValue, int]] = defaultdict(dict)
+        """For each kind of container, the values that are put into one, with what each shows."""
         self._nodes, self._fetch, self._updates = nodes, fetch, updates
         # The second round finds what a loop carries from one iteration into the next.
         has_loop = any(isinstance(node, executor.SourceOp) for node in nodes)
@@ -106,6 +130,8 @@ class _Snapshots:
 
     def _visit(self, node: Operation, views: Views) -> None:
         op = _op_of(node)
+        if op is not None and op is not node:
+            self._visit_container(node, op)
         is_source = isinstance(node, executor.SourceOp)
         if op is None or not (is_source or any(map(self._updates_of, ir.operands(op)))):
             return
@@ -125,6 +151,25 @@ class _Snapshots:
                 view = View.UNSURE if is_loop_merge else view
                 self.found[result] = _Snapshot(view, viewed, updates, seen)
                 self._operands[node] = tuple(ir.operands(op))
+
+    def _visit_container(self, node: Operation, op: Operation) -> None:
+        """A collection or a resource variable keeps the memory that it is given."""
+        container = _container_of(op)
+        if container is None:
+            return
+        if op.name == READ or action_of(op) in (*READS_ONE, Action.UNWRAP):
+            for result in node.results[:-1]:
+                dtype, stored = spec_of(result).dtype, self._stored[container]
+                if viewed := [value for value in stored if spec_of(value).dtype == dtype]:
+                    updates = union(map(self._updates_of, viewed))
+                    seen = ~union(~stored[value] for value in viewed)
+                    self.found[result] = _Snapshot(View.UNSURE, viewed, updates, seen)
+            return
+        is_wrap = action_of(op) is Action.WRAP
+        values = ir.operands(op) if is_wrap else [written_value(op) or ir.operands(op)[-1]]
+        for value in filter(self._updates_of, values):
+            seen = self._updates.after(awaited_nodes(node)) & ~self._updates.repeated
+            self._stored[container][value] = self._stored[container].get(value, seen) & seen
 
     def _readers(self) -> list[Operation]:
         """The nodes to which the elements of their inputs matter, and the fetch.

@@ -48,6 +48,8 @@ class Updates:
         """For each bit, the op that makes the update."""
         self.resizing = 0
         """Those that may give their variable other memory."""
+        self.repeated = 0
+        """Those in a loop."""
         self._loops: dict[str, int] = {}
         self._of_variable: dict[Hashable, int] = defaultdict(int)
         self._variables: dict[SSAValue, set[Hashable]] = {}
@@ -90,6 +92,8 @@ class Updates:
             bits |= self._loops[loop]
         for variable in {v for ref in updated for v in self._variables_of(ref)}:
             self._of_variable[variable] |= bits
+        if loops:
+            self.repeated |= bits
         if not attr_value(op, "validate_shape", True):
             self.resizing |= bits
         return own

@@ -15,7 +15,7 @@ from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
-from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node, origin
+from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import AttrValue, Proto, tf
 from tflower.kernels.tensors import Array
@@ -24,13 +24,7 @@ _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
 _ASSET_COLLECTION = "saved_model_assets"
 _CONSTANT_TABLES = ("HashTable", "HashTableV2")
-_PASS_HANDLES_ON = (
-    *tf_names(FORWARDING.keys() - {"tf.IdentityN"}),
-    "Switch",
-    "Enter",
-    "RefSwitch",
-    "RefEnter",
-)
+_PASS_HANDLES_ON = (*tf_names(FORWARDING), "Switch", "Enter", "RefSwitch", "RefEnter")
 
 
 def init_targets(meta_graph: Proto) -> list[str]:
@@ -129,6 +123,19 @@ def _uses(
         pairs = zip(node.inputs, library.input_dtypes(node), strict=False)
         for index, (tensor, dtype) in enumerate(pairs):
             if dtype == "resource" or index in refs:
-                source = nodes.get(origin(tensor, nodes, _PASS_HANDLES_ON).node)
+                source = _resource_behind(tensor, nodes, library)
                 if source is not None:
                     yield node, index, source
+
+
+def _resource_behind(tensor: Tensor, nodes: Mapping[str, Node], library: Library) -> Node | None:
+    seen = set()
+    while (node := nodes.get(tensor.node)) and node.inputs and node not in seen:
+        seen.add(node)
+        # An update gives back the ref that it took.
+        takes_ref = library.knows(node) and any(arg.ref for arg in library.definition(node).inputs)
+        if node.op not in _PASS_HANDLES_ON and not takes_ref:
+            break
+        is_one_of_several = node.op == "IdentityN" and tensor.port < len(node.inputs)
+        tensor = node.inputs[tensor.port if is_one_of_several else 0]
+    return node

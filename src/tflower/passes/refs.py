@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -23,11 +24,12 @@ from tflower.dialect.ops import (
 )
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import forwards, is_identity
-from tflower.dialect.types import Spec, resource_of, spec_of, spec_of_type
-from tflower.dialect.variables import REF_VARIABLE_OPS, outside_names
+from tflower.dialect.types import Spec, resource_of, shapes_compatible, spec_of, spec_of_type
+from tflower.dialect.variables import REF_VARIABLE_OPS, is_nameless, outside_names
 from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.base import Pass
+from tflower.passes.variable_names import name_variables
 from tflower.rewrite.emitter import inherited_attrs
 
 _TWINS = {"tf.Assign": "AssignVariableOp", "tf.IsVariableInitialized": "VarIsInitializedOp"}
@@ -78,7 +80,12 @@ class _Converter:
             for op in self._ops
             if not _is_convertible(op)
         ]
+        self._faults += _resizing_assigns(self._ops)
         raise_if_any(self._faults)
+        # Handles without a name would all be one variable.
+        unnamed = [op for op in self._ops if is_nameless(op)]
+        if len(unnamed) > 1:
+            name_variables(self._ops, [op for op in unnamed if op.name in REF_VARIABLE_OPS])
         for user, index in plain_uses:
             _read_before(user, index)
         for ref in refs:
@@ -120,6 +127,16 @@ def _is_convertible(op: Operation) -> bool:
     takes = any(arg.ref and (arg.variadic or _is_ref(value)) for arg, value in pairs)
     gives = op.name not in FORMS and any(map(_is_ref, op.results))
     return not (takes or gives or any(arg.ref for arg in definition.outputs))
+
+
+def _resizing_assigns(ops: list[Operation]) -> Iterator[Diagnostic]:
+    """A read of a resource has the shape that its type states."""
+    for op in (op for op in ops if op.name == "tf.Assign"):
+        ref, value = map(spec_of, ir.operands(op))
+        if not attr_value(op, "validate_shape") and not shapes_compatible(ref.shape, value.shape):
+            remedy = "write ? in the variable's type for each dimension that changes"
+            held = ref._replace(ref=False)
+            yield diagnose(op, f"assigns {value} to a variable of {held}; {remedy}")
 
 
 def _wants_ref(op: Operation) -> bool:

@@ -43,6 +43,7 @@ _BUILT_IN = {
     "tf-promote-resources-to-args": "promotion:PromoteResourcesToArgs",
     "tf-promote-var-handles-to-args": "promotion:PromoteVarHandlesToArgs",
     "tf-resource-op-lifting": "cluster_lifting:ResourceOpLifting",
+    "tf-assume-variables-set": "variable_names:AssumeVariablesSet",
     "tf-set-input-types": "example_types:SetInputTypes",
     "tf-bypass-identities": "pipelines:BypassIdentities",
     "tf-make-shapes-static": "pipelines:MakeShapesStatic",

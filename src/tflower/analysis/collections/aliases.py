@@ -29,7 +29,7 @@ from tflower.flow.threading import CHANGING_CONDITION, Specializer
 from tflower.flow.view import Body, Flow, flow_of
 
 USE_LISTS = (
-    "this is how TF1 takes the gradient of nested loops; "
+    "this is how TF1 takes the gradient of nested control flow; "
     "build the graph after tf.compat.v1.enable_control_flow_v2()"
 )
 

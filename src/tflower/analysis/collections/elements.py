@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup
 from tflower.analysis.integers import known_ints
@@ -24,6 +24,7 @@ from tflower.dialect.collections import (
     places_of,
     written_value,
 )
+from tflower.dialect.dims import numbers
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.types import (
     Shape,
@@ -43,7 +44,7 @@ class Elements(NamedTuple):
     shapes: tuple[StaticShape, ...]
     """Each shape that an element is known to have."""
     unsure: tuple[Operation, ...] = ()
-    """The writes whose shape is not known."""
+    """The writes whose shape is not known, and the ops that give unset elements such a shape."""
 
 
 def _rows(shape: Shape) -> Shape:
@@ -133,11 +134,23 @@ def elements_of(group: AliasGroup) -> Elements:
         if action_of(op) is not Action.SPLIT
         and any(static(_merged(shape, made_with)) is None for shape in written_shapes(op))
     ]
+    if shapes and _may_have_unset_elements(group):
+        unsure += filter(run_time_shape, group.ops)
     return Elements(dtype, shapes or (() if whole is None else (whole,)), tuple(unsure))
 
 
 def _may_have_unset_elements(group: AliasGroup) -> bool:
     return group.kind is Collection.LIST and any(action_of(op) in _LEAVE_GAPS for op in group.ops)
+
+
+def run_time_shape(op: Operation) -> SSAValue | None:
+    """The shape that an op on a list gives to unset elements, if only run time knows it."""
+    action = action_of(op)
+    if action not in (Action.RESERVE, *READS_ONE, *READS_BATCH):
+        return None
+    operand: SSAValue = operand_named(op, "element_shape")
+    is_known = spec_of(operand).rank == 0 or numbers(known_ints(operand)) is not None
+    return None if is_known else operand
 
 
 def shapes_if_unset(read: Operation, written: StaticShape) -> list[StaticShape]:

@@ -24,6 +24,7 @@ from tflower.dialect.collections import (
     makes_collection,
     written_value,
 )
+from tflower.dialect.dims import numbers
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.traits import ASSIGN, IS_SET, READ, UPDATES, forwards, source_of
 from tflower.dialect.types import Spec, spec_of, static
@@ -70,6 +71,10 @@ def _asked_for(cell: Cell, fact: Fact) -> Fact | None:
     return None if fact.rank == 0 else Fact(cell.spec.with_shape(asked))
 
 
+def _asked_at_run_time(cell: Cell, fact: Fact) -> Fact | None:
+    return None if numbers(fact.ints) is not None else _asked_for(cell, fact)
+
+
 def _as_dtype(dtype: str, fact: Fact) -> Fact:
     return Fact(Spec(dtype, fact.shape), fact.ints)
 
@@ -94,7 +99,7 @@ class Contents:
         self.cells: dict[Operation, Cell] = {}
         self.shape_queries: dict[Operation, SSAValue] = {}
         """Each `TensorListElementShape` with its answer, which a finer subtype must not change."""
-        self._routes, self._solver = routes, solver
+        self._routes, self._solver, self._thorough = routes, solver, thorough
         self._order = {op: index for index, op in enumerate(routes.computing)}
         self._link_collections()
         self._link_variables()
@@ -200,6 +205,8 @@ class Contents:
                 asked = operand_named(op, "element_shape")
                 if not (alone and _same_value(asked, stated)):
                     self._solver.link(asked, cell, partial(_asked_for, cell))
+        if self._thorough and action_of(makers[0]) is Action.RESERVE:
+            self._solver.link(stated, cell, partial(_asked_at_run_time, cell))
         for op in queries:
             self.shape_queries[op] = stated
             self._solver.link(

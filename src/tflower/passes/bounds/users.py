@@ -71,6 +71,11 @@ def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
     return [Rows(result, aligned[0].count) for result in site.results(*inputs)]
 
 
+@padded_form("EnsureShape")
+def ensure_shape(_site: Site, x: Tensor) -> Rows:
+    return _padded(x)
+
+
 @padded_form("Select")
 def select(site: Site, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
     *flags, then, otherwise = paired([condition] * bool(_rank(condition)) + [then, otherwise])

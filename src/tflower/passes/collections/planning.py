@@ -31,6 +31,7 @@ from tflower.dialect.collections import (
     makes_collection,
     places_of,
 )
+from tflower.dialect.dims import numbers
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import source_of
@@ -140,7 +141,7 @@ class Planner:
             return ListLayout(tuple(stores), length, inner)
         store = self._store(group, capacity, assumption)
         if group.kind is Collection.ARRAY:
-            return _array_layout(group, store, length)
+            return _array_layout(group, store, length, self._tight)
         return (
             StackLayout(store) if group.kind is Collection.STACK else ListLayout((store,), length)
         )
@@ -152,7 +153,9 @@ class Planner:
         if dtype is None or not shapes:
             raise _Unplannable(_no_shape(group))
         if dtype in HANDLES:
-            remedy = USE_LISTS if dtype == "resource" else "use -tf-decompose-collections"
+            remedy = (
+                USE_LISTS if dtype == "resource" or self._tight else "use -tf-decompose-collections"
+            )
             raise _Unplannable(f"holds {dtype} values, which no buffer can hold; {remedy}")
         if len(shapes) == 1:
             return Store(dtype, shapes[0], capacity, False, assumption)
@@ -244,7 +247,7 @@ class Planner:
             shape, known = forms.pop()
             dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
             return Site(specs, shapes=(dims,) if known and not forms else ())
-        if op.name == SCATTER_INTO_LIST and _scatters_anywhere(op):
+        if _scatters_anywhere(op):
             return self._scatter_site(op, group, specs)
         root = group.root
         if op.name == "tf.TensorArraySplitV3":
@@ -273,12 +276,16 @@ class Planner:
     def _is_gathered_within(self, scatter: Operation, length: int) -> bool:
         """Whether a gather that runs whenever a scatter does fails on an index past the end."""
         for user in ir.users(source_of(places_of(scatter))):
-            if user.name == "tf.TensorListGather" and user.parent is not None:
-                source = self._aliases.of(user.operands[0])
-                size = None if source is None else self.fixed_length(source)
-                encloses = user.parent.find_ancestor_op_in_block(scatter) is not None
-                if encloses and size is not None and size <= length:
-                    return True
+            source = self._aliases.of(user.operands[0])
+            if user.name != "tf.TensorListGather" or user.parent is None or source is None:
+                continue
+            size = self.fixed_length(source)
+            encloses = user.parent.find_ancestor_op_in_block(scatter) is not None
+            # The gather proves nothing of a list that a scatter may have lengthened first.
+            is_before = source_of(user.operands[0]) is source_of(scatter.operands[0])
+            is_untouched = is_before or not any(map(_scatters_anywhere, source.ops))
+            if encloses and is_untouched and size is not None and size <= length:
+                return True
         return False
 
     def _read_shapes(
@@ -312,8 +319,7 @@ def _fits_if_unset(read: Operation, index: int, shape: StaticShape | None) -> bo
 
 
 def _scatters_anywhere(op: Operation) -> bool:
-    places = known_ints(places_of(op))
-    return places is None or None in places
+    return op.name == SCATTER_INTO_LIST and numbers(known_ints(places_of(op))) is None
 
 
 def _sees_past(op: Operation, length: int) -> bool:
@@ -344,7 +350,7 @@ def _no_shape(group: AliasGroup) -> str:
     )
 
 
-def _array_layout(group: AliasGroup, store: Store, length: int | None) -> ArrayLayout:
+def _array_layout(group: AliasGroup, store: Store, length: int | None, tight: bool) -> ArrayLayout:
     gradients = []
     for source, gradient in group.gradients.items():
         own = store
@@ -354,5 +360,6 @@ def _array_layout(group: AliasGroup, store: Store, length: int | None) -> ArrayL
                 if None in leading or store.ragged:
                     raise _Unplannable("has a gradient array whose element shape is not constant")
                 own = store._replace(element=(*(d or 0 for d in leading), *store.element))
-        gradients.append((source, _array_layout(gradient, own, length)))
-    return ArrayLayout(store, length, group.forward is not None, tuple(gradients))
+        gradients.append((source, _array_layout(gradient, own, length, tight)))
+    is_gradient = group.forward is not None
+    return ArrayLayout(store, length, is_gradient, tuple(gradients), is_gradient or not tight)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
-from tflower.analysis.collections.elements import sharing_ops, written_shapes
+from tflower.analysis.collections.elements import run_time_shape, sharing_ops, written_shapes
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS_BATCH,
@@ -31,6 +31,7 @@ from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_o
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite import tf
 from tflower.rewrite.guards import Declined
+from tflower.rewrite.shaping import cast
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
@@ -65,7 +66,7 @@ def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses)
         for op in unsure if any(refined) and len(shapes) == 1 else ():
             if op not in guesses:
                 guesses[op] = shapes[0]
-                _assert_written_shape(op, shapes[0])
+                _assert_element_shape(op, shapes[0])
     return any(changes)
 
 
@@ -80,16 +81,22 @@ def _disproved(guesses: Guesses) -> Iterator[Diagnostic]:
                 )
 
 
-def _assert_written_shape(op: Operation, element: Dims) -> None:
-    value, skipped = written_value(op), int(action_of(op) not in WRITES_ONE)
+def _assert_element_shape(op: Operation, element: Dims) -> None:
+    written, skipped = written_value(op), int(action_of(op) not in WRITES_ONE)
+    value = run_time_shape(op) if written is None else written
     assert value is not None
 
     def build(given: list[Val]) -> list[Val]:
-        shape = tf.Slice(tf.Shape(given[0]), vector([skipped]), vector([-1]))
+        if written is None:
+            shape = cast(given[0], "i32")
+        else:
+            shape = tf.Slice(tf.Shape(given[0]), vector([skipped]), vector([-1]))
         # With the rank in front, shapes of different ranks cannot broadcast to being equal.
         found = tf.ConcatV2([tf.Shape(shape), shape], 0)
-        same = tf.All(tf.Equal(found, vector([len(element), *element])), 0)
-        assumptions.assume(same, assumptions.UNEVEN_ELEMENTS)
+        same = tf.Equal(found, vector([len(element), *element]))
+        if written is None:
+            same |= tf.Equal(found, -1)
+        assumptions.assume(tf.All(same, 0), assumptions.UNEVEN_ELEMENTS)
         return []
 
     template = Expander().template(op, build, [value])

@@ -8,8 +8,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
+from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.context import open_op_class
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import raise_if_any
@@ -28,6 +30,7 @@ from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
+from tflower.passes.stablehlo.counters import hide_unsigned_counters
 from tflower.passes.stablehlo.failures import refuse_failures
 from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
@@ -59,7 +62,9 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     bodies = functions(module)
     if not is_checked:
         refuse_failures(module)
-    for op in ir.walk(module):
+    ops = ir.walk(module)
+    loops = [op for op in ops if op.name == "tf.WhileRegion"]
+    for op in ops:
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     Driver(RuleSet(slicing), simplify=False, keep_gradients=False).run(bodies)
@@ -67,8 +72,10 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
         Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS), keep_gradients=False).run(bodies).declined
     )
     for function in bodies:
-        _erase_unused(function)
+        erase_dead(function, may_go=_is_pure)
     raise_if_any(dict.fromkeys(d for function in bodies for d in obstacles(function, declined)))
+    for loop in (loop for loop in loops if loop.parent is not None):
+        hide_unsigned_counters(loop)
     for function in bodies:
         pin_rounding(function)
         copy_aliased_arguments(function)
@@ -76,7 +83,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
             _convert(op)
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
             prefetch_rows(loop)
-        _erase_unused(function)
+        erase_dead(function, may_go=_is_pure)
         _clear_signature(function)
     for scope in modules(module):
         scope.attributes.clear()
@@ -86,7 +93,7 @@ def _prepare(op: Operation) -> None:
     """TensorFlow's control flow is laxer: any tensor is a condition, and any shape may stand in."""
     if op.name == "tensor.cast" and spec_of(op.results[0]) == spec_of(ir.operands(op)[0]):
         ir.replace(op, ir.operands(op))
-    elif op.name in ("tf.IfRegion", "tf.CaseRegion"):
+    elif op.name in BRANCH_REGIONS:
         _make_scalar(op)
     elif op.name == "tf.WhileRegion":
         condition = region_flow(op).bodies[0]
@@ -102,15 +109,9 @@ def _make_scalar(user: Operation) -> None:
         ir.set_operand(user, 0, scalar.value)
 
 
-def _erase_unused(function: FuncOp) -> None:
-    """The driver does not know that the new ops are pure."""
-    for op in reversed(ir.walk(function)):
-        if (
-            op.results
-            and ir.is_unused(op)
-            and (op.name.startswith(_PURE) or op.name in CONSTANT_OPS)
-        ):
-            ir.erase(op)
+def _is_pure(op: Operation) -> bool:
+    """The driver does not know that the new ops are."""
+    return bool(op.results) and (op.name.startswith(_PURE) or op.name in CONSTANT_OPS)
 
 
 def _convert(op: Operation) -> None:

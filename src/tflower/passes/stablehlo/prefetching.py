@@ -1,9 +1,9 @@
-"""Makes a loop read its tables one turn ahead, so that XLA can update them in place.
+"""Makes a loop read its tables one iteration ahead, so that XLA can update them in place.
 
 If a row of one table goes into the update of another, XLA may read it after the first table has
-been written, and so copies that whole table in each turn. A row that is read from the updated
-table at the end of the turn before leaves nothing to copy. The read after the last turn is
-harmless, since StableHLO clamps its index.
+been written, and so copies that whole table in each iteration. A row that is read from the updated
+table at the end of the iteration before leaves nothing to copy. The read after the last iteration
+is harmless, since StableHLO clamps its index.
 """
 
 from __future__ import annotations
@@ -13,16 +13,19 @@ from collections.abc import Sequence
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.calls import Kind
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.types import INTEGERS, spec_of
+from tflower.flow.threading import add_carried
+from tflower.flow.view import Body, Flow
 
 _READS = ("stablehlo.gather", "stablehlo.dynamic_slice")
 _WRITES = ("stablehlo.scatter", "stablehlo.dynamic_update_slice")
-_MOST_INDEX_OPS = 16
+_MAX_INDEX_OPS = 16
 
 
 def prefetch_rows(loop: Operation) -> None:
-    condition, body = (region.block for region in loop.regions)
+    body = loop.regions[1].block
     end = terminator_of(body)
     recipes = [
         recipe
@@ -36,12 +39,8 @@ def prefetch_rows(loop: Operation) -> None:
         return
     first = [_replayed(recipe, body, ir.operands(loop), loop) for recipe in recipes]
     following = [_replayed(recipe, body, ir.operands(end), end) for recipe in recipes]
-    types = [row.type for row in first]
-    ir.set_args(condition, [*condition.args, *types])
-    carried = ir.set_args(body, [*body.args, *types])[-len(types) :]
-    end.operands = [*ir.operands(end), *following]
-    loop.operands = [*ir.operands(loop), *first]
-    ir.set_results(loop, [*loop.results, *types])
+    flow = Flow(loop, Kind.LOOP, tuple(Body(region, None) for region in loop.regions))
+    carried, _ = add_carried(flow, first, following)
     for recipe, row in zip(recipes, carried, strict=True):
         ir.replace_uses(recipe[-1].results[0], row)
 
@@ -55,10 +54,10 @@ def _recipe(read: Operation, body: Block) -> list[Operation] | None:
             source = ir.producer(value)
             if source is not None and source.parent is body and source not in ops:
                 is_cheap = not source.regions and spec_of(value).dtype in INTEGERS
-                if not is_cheap or depth > _MOST_INDEX_OPS or not add(source, depth + 1):
+                if not is_cheap or depth > _MAX_INDEX_OPS or not add(source, depth + 1):
                     return False
         ops[op] = None
-        return len(ops) <= _MOST_INDEX_OPS
+        return len(ops) <= _MAX_INDEX_OPS
 
     return list(ops) if add(read, 0) else None
 
@@ -66,7 +65,7 @@ def _recipe(read: Operation, body: Block) -> list[Operation] | None:
 def _replayed(
     recipe: list[Operation], body: Block, carried: Sequence[SSAValue], before: Operation
 ) -> SSAValue:
-    """What a recipe reads in a turn that starts with `carried`."""
+    """What a recipe reads in a iteration that starts with `carried`."""
     mapping: dict[SSAValue, SSAValue] = dict(zip(body.args, carried, strict=True))
     copies = [ir.clone(op, mapping, before.parent, before) for op in recipe]
     return copies[-1].results[0]

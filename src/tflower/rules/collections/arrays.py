@@ -23,6 +23,8 @@ class ArrayLayout(NamedTuple):
     size: int | None
     is_gradient: bool
     gradients: tuple[tuple[str, ArrayLayout], ...]
+    adds_batches: bool
+    """As `tf-opt` does in a plain array too, where the row is zero. That loses the sign of -0.0."""
 
     @property
     def stores(self) -> tuple[Store, ...]:
@@ -105,15 +107,20 @@ def gather(array: Held, indices: Val, _flow: Val, *, site: Site) -> Val:
     return buffers.gather_rows(array.layout.store, _read(array), indices, site)
 
 
-# Adding is right for a plain array too: a second write to it is an error, so the row is zero.
+def _with_leading_rows(array: Held, buffer: Val, rows: Val) -> Val:
+    if array.layout.adds_batches:
+        return buffers.add(buffer, buffers.pad_rows(rows, array.layout.store.capacity))
+    return rows if rows.shape == buffer.shape else buffers.set_row(buffer, vector([0]), rows)
+
+
 @collection_rule("TensorArrayScatterV3")
 def scatter(array: Held, indices: Val, value: Val, flow: Val) -> Val:
     store: Store = array.layout.store
     buffer, count = _read(array), indices.spec.size
     rows = value if count is None else store.packed(value, (count,))
     if count is not None and buffers.leading_run(indices) == count <= store.capacity:
-        buffer = buffers.add(buffer, buffers.pad_rows(rows, store.capacity))
-    elif count is not None and count <= MOST_UNROLLED_WRITES:
+        buffer = _with_leading_rows(array, buffer, rows)
+    elif array.layout.adds_batches and count is not None and count <= MOST_UNROLLED_WRITES:
         row_shape = vector((1, *store.element))
         for position in range(count):
             at = tf.Slice(indices, vector([position]), vector([1]))
@@ -143,8 +150,11 @@ def split(array: Held, value: Val, lengths: Val, flow: Val, *, site: Site) -> Va
         count == array.layout.size or (array.layout.size is None and count <= store.capacity),
         f"it has {count} lengths, but the array has room for {store.capacity} elements",
     )
-    whole = buffers.pad_rows(rows, store.capacity)
-    tf.AssignVariableOp(array.parts[0], buffers.add(_read(array), whole))
+    if array.layout.adds_batches:
+        whole = buffers.pad_rows(rows, store.capacity)
+        tf.AssignVariableOp(array.parts[0], buffers.add(_read(array), whole))
+    else:
+        tf.AssignVariableOp(array.parts[0], _with_leading_rows(array, _read(array), rows))
     if _grows(array):
         _grow(array, vector([count]))
     return flow

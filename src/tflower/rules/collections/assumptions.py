@@ -27,8 +27,8 @@ _UNPROVEN = {
     + _GIVE_A_BOUND,
     UNEVEN_SPLIT: "a split at lengths that depend on data gives elements of no static shape; "
     "make the lengths a constant",
-    UNEVEN_ELEMENTS: "an element that is written here may differ in shape from the others; "
-    "give it a static shape with tf.ensure_shape",
+    UNEVEN_ELEMENTS: "an element here may differ in shape from the others; "
+    "give it a static shape with tf.ensure_shape, or a constant element_shape",
 }
 
 
