@@ -19,7 +19,7 @@ from tflower.check.choices import Choices, Unfit, Volatile
 from tflower.check.given_examples import example_value
 from tflower.check.hints import Hints
 from tflower.check.numbers import Bounds, Flavour, Style
-from tflower.check.operands.table import OPERANDS, alike_operands, composite_operands
+from tflower.check.operands.table import alike_operands, composite_operands, operand_entries
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import INTEGERS
 from tflower.engines.errors import NoKernel
@@ -361,7 +361,7 @@ class Draw:
         return step
 
     def _draw_operands(self) -> None:
-        entry, composite = OPERANDS.find(self.name), find_composite(f"tf.{self.name}")
+        entry, composite = operand_entries().get(self.name), find_composite(f"tf.{self.name}")
         if self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
             alike_operands(self)
         elif entry:

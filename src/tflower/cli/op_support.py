@@ -15,7 +15,6 @@ from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.rules import Rule
 from tflower.rules.collections.buffers import COLLECTION_RULES
 from tflower.rules.stablehlo.building import LOWERING_PREFIX
-from tflower.shapes.old.table import OLD_SHAPES
 from tflower.shapes.table import SHAPES
 
 _PRIMITIVE_PREFIX = "primitive_"
@@ -49,7 +48,7 @@ def support_table() -> dict[str, Support]:
     structural = [name[3:] for name in (*FORMS, "tf.Const") if name.startswith("tf.")]
     for name in {*KERNELS.names(), *structural, *(name[3:] for name in VARIABLE_OPS)}:
         table[name].kernel.append("yes")
-    for name in {*SHAPES.names(), *OLD_SHAPES.names(), *structural}:
+    for name in {*SHAPES.names(), *structural}:
         table[name].shape_rule.append("yes")
     for gradient in (*builtin_gradients(), *added_gradients()):
         table[gradient.definition.name].gradient[:] = [

@@ -20,7 +20,6 @@ from tflower.dialect.dims import Dims, UndecidedError
 from tflower.dialect.families import Entry, OpTable
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.types import Shape, Spec
-from tflower.shapes.old.table import OLD_SHAPES
 from tflower.shapes.operands import Fact, Operand, ShapeError, as_dims, as_shape
 
 Result: TypeAlias = Dims | None
@@ -31,7 +30,7 @@ shape_rule = SHAPES.register
 
 
 def has_shape_rule(op_name: str) -> bool:
-    return (SHAPES.find(op_name) or OLD_SHAPES.find(op_name)) is not None
+    return SHAPES.find(op_name) is not None
 
 
 def unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]:
@@ -55,7 +54,7 @@ def apply_rule(
         for arg, given in zip(definition.inputs, inputs, strict=True)
     ]
     try:
-        found = rule(inputs if ".old." in rule.module else operands, keywords)
+        found = rule(operands, keywords)
     except UndecidedError:
         return [None] * count
     except (IndexError, TypeError, ValueError, ZeroDivisionError) as error:
@@ -72,7 +71,7 @@ def infer_facts(
 ) -> list[Fact]:
     """The type and sizes of each result. `attrs` has the derived attributes too."""
     specs = unranked_results(definition, attrs)
-    rule = SHAPES.find(definition.name) or OLD_SHAPES.find(definition.name)
+    rule = SHAPES.find(definition.name)
     if rule is None:
         return list(map(Fact, specs))
     keywords = {**attrs, "op_name": definition.name, "attrs": attrs, "declared": as_dims(declared)}

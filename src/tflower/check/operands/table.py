@@ -7,16 +7,23 @@ It should often give the cases that rules look for, such as a slice that takes e
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
-from tflower.shapes.old.table import OldTable
+from tflower.dialect.families import Entry, OpTable
 
 if TYPE_CHECKING:
     from tflower.check.instances import Draw
     from tflower.rewrite.rules import Example
 
-OPERANDS = OldTable("table of operands", "tflower.check.operands")
+OPERANDS = OpTable("table of operands", "tflower.check.operands")
 operands = OPERANDS.register
+
+
+@cache
+def operand_entries() -> dict[str, Entry]:
+    """These files are not named after the families, so all are loaded."""
+    return OPERANDS.entries()
 
 
 def alike_operands(d: Draw, broadcast: bool = True) -> None:

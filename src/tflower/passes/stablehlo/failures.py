@@ -18,28 +18,17 @@ from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.traits import is_state
-from tflower.dialect.types import (
-    FLOATS,
-    INTEGERS,
-    Spec,
-    compatible,
-    refine,
-    spec_of,
-    static,
-)
+from tflower.dialect.types import FLOATS, Spec, compatible, spec_of
 from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
-from tflower.shapes.old.variables import content
-from tflower.shapes.operands import ShapeError
-from tflower.shapes.requirements.table import REQUIREMENTS, Given
-from tflower.shapes.table import SHAPES, has_shape_rule, infer_results
+from tflower.shapes.operands import ShapeError, holds_ints
+from tflower.shapes.table import has_shape_rule, infer_results
 
 FAILURE = "tflower.failure"
 """The attribute of an `Assert` that holds the error of the op after it."""
 
 _HIDING_PASSES = ("tf-device-decompose-resource-ops", "canonicalize")
-_READS_FLOATS = ("tf.Range", "tf.NonMaxSuppressionV3", "tf.NonMaxSuppressionV4")
 
 
 def find_failures(root: Operation) -> list[Diagnostic]:
@@ -80,9 +69,7 @@ def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
         definition = definition_of(op)
         if definition is None or op.regions:
             continue
-        if definition.stateful and not (
-            has_shape_rule(definition.name) or REQUIREMENTS.find(definition.name)
-        ):
+        if definition.stateful and not has_shape_rule(definition.name):
             continue
         if op.name == "tf.Const":
             value = constant_of(op.results[0])
@@ -98,19 +85,17 @@ def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
 def _key(op: Operation) -> Hashable:
     """All that `_problem` can see. Equal types and attributes are mostly one object."""
     operands, attrs = ir.operands(op), op.properties | op.attributes
-    known = [_known(op, value) for value in operands]
     parts = (*attrs.values(), *map(ir.type_of, operands), *map(ir.type_of, op.results))
-    return op.name, *attrs, *known, *map(id, parts)
+    return op.name, *attrs, *map(_elements, operands), *map(id, parts)
 
 
-def _known(user: Operation, value: SSAValue) -> tuple[Any, ...] | None:
+def _elements(value: SSAValue) -> tuple[Any, ...] | None:
+    """Those that a shape function can read: integers, and a float constant of one element."""
     spec = spec_of(value)
-    if spec.dtype in INTEGERS or spec.dtype == "i1":
+    if holds_ints(spec.dtype):
         return Val(value).ints
-    if user.name in _READS_FLOATS and spec.dtype in FLOATS and spec.size == 1:
-        number = constant_of(value)
-        return None if number is None else tuple(number.elements())
-    return None
+    number = constant_of(value) if spec.dtype in FLOATS and spec.size == 1 else None
+    return None if number is None else tuple(number.elements())
 
 
 def _mismatch(inferred: Spec, declared: Spec) -> str | None:
@@ -121,41 +106,11 @@ def _mismatch(inferred: Spec, declared: Spec) -> str | None:
 
 def _problem(op: Operation, definition: OpDef) -> str | None:
     attrs, inputs = attr_values(op), group_operands(op, list(map(Val, ir.operands(op))))
-    declared, check = list(map(spec_of, op.results)), _requirement(op, definition, attrs)
+    declared = list(map(spec_of, op.results))
     try:
-        # A requirement words a fault better than a shape rule, but may need the result's shape.
-        check(None)
         inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)
-        if any(map(is_state, (*ir.operands(op), *op.results))):
-            return None  # the types of state are loose, and the ops that replace this are checked
-        if mismatch := next(filter(None, map(_mismatch, inferred, declared)), None):
-            return mismatch
-        if inferred and declared:
-            check(refine(declared[0], inferred[0]).static_shape)
     except ShapeError as error:
         return f"it always fails: {error}; correct its operands or attributes"
-    return None
-
-
-def _requirement(
-    op: Operation, definition: OpDef, attrs: dict[str, Any]
-) -> Callable[[tuple[int, ...] | None], None]:
-    """The op's requirement, as a function of its result's shape. It needs static operands."""
-    requirement, shapes = REQUIREMENTS.find(definition.name), list(map(_shape, ir.operands(op)))
-    if requirement is None or None in shapes or SHAPES.find(definition.name):
-        return lambda _result: None
-
-    def given(name: str, value: SSAValue) -> Given:
-        return Given(name, _shape(value) or (), static(_known(op, value)))
-
-    inputs = [
-        [given(arg.name, value) for value in group] if arg.variadic else given(arg.name, group)
-        for arg, group in zip(definition.inputs, group_operands(op, ir.operands(op)), strict=True)
-    ]
-    keywords = attrs | {"op_name": definition.name, "attrs": attrs}
-    return lambda result: requirement(inputs, keywords | {"result": result})
-
-
-def _shape(value: SSAValue) -> tuple[int, ...] | None:
-    spec = spec_of(value)
-    return (content(Val(value)) if spec.dtype == "resource" else spec).static_shape
+    if any(map(is_state, (*ir.operands(op), *op.results))):
+        return None  # the types of state are loose, and the ops that replace this are checked
+    return next(filter(None, map(_mismatch, inferred, declared)), None)
