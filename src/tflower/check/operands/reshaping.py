@@ -6,6 +6,7 @@ import math
 
 from tflower.check.instances import Dims, Draw
 from tflower.check.operands.table import operands
+from tflower.dialect.types import NUMBERS
 
 
 def _replaced(shape: Dims, axis: int, size: int) -> list[int]:
@@ -168,6 +169,8 @@ def split_unevenly(d: Draw) -> None:
 
 @operands("Pad", "PadV2", "MirrorPad", "MirrorPadGrad")
 def pad(d: Draw) -> None:
+    if d.name == "MirrorPadGrad":
+        d.only(NUMBERS)
     shape = d.tensor("input", d.shape(1, 4)).shape
     most = [d.pick(2, 2, 2, 0)] * len(shape)
     if "Mirror" in d.name:
