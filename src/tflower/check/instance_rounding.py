@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.check.floats import FORMATS, Format, float_arrays, to_float64
+from tflower.check.floats import FORMATS, Format, float_arrays, magnitudes, to_float64
 from tflower.check.rounding import ORDINARY_SIZE, Comparison
 from tflower.kernels.tensors import Array, dtype_name
 
@@ -44,7 +44,10 @@ class InstanceComparison(Comparison):
         return 1
 
     def term_size(self, confirmed: bool) -> float:
-        largest = float(self.old.input_sizes.max(initial=0))
+        sizes = self.old.input_sizes
+        if not sizes.size:  # an op such as a resize makes floats of integers
+            sizes = magnitudes(x for x in self.old.inputs.values() if x.dtype.kind in "iu")
+        largest = float(sizes.max(initial=0))
         return max(largest, min(self.largest_intermediate, ORDINARY_SIZE))
 
     def _has_extreme_inputs(self, form: Format) -> bool:
