@@ -16,7 +16,7 @@ import tflower
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import HANDLES
 from tflower.kernels.precision import is_half, widen
-from tflower.kernels.table import KERNELS, KernelError
+from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
 
 BY_OP = defaultdict(list)
@@ -220,3 +220,15 @@ def test_unseeded_fractional_pooling_is_refused():
     case = sample("FractionalAvgPool", rand(1, 5, 5, 1), pooling_ratio=(1.0, 1.5, 1.5, 1.0))
     with pytest.raises(KernelError, match="random"):
         case.run()
+
+
+def test_a_sum_over_axes_of_one_element_keeps_the_sign_of_zero(tf):
+    x, axes = np.float32([[-0.0, 0.0]]), np.int32([0])
+    (total,) = run_kernel("Sum", [x, axes], {"keep_dims": False})
+    assert total.tobytes() == tf.raw_ops.Sum(input=x, axis=axes).numpy().tobytes()
+
+
+def test_the_squares_of_an_integer_norm_wrap(tf):
+    x, axes = np.uint16([406, 12462]), np.int32([0])
+    (norm,) = run_kernel("EuclideanNorm", [x, axes], {"keep_dims": False})
+    assert norm == tf.raw_ops.EuclideanNorm(input=x, axis=axes).numpy()

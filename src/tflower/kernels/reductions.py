@@ -31,10 +31,11 @@ def _reduction(op_name: str, combine: np.ufunc) -> None:
     @kernel(op_name)
     @widened
     def reduce(x: Array, axes: Array, *, keep_dims: bool) -> Any:
-        if not axes.size:  # not even the sign of a zero changes
-            return x
+        positions = _axes(x, axes)
+        if all(x.shape[axis] == 1 for axis in positions):  # not even the sign of a zero changes
+            return x if keep_dims else x.squeeze(positions)
         start = identity_of(combine, x.dtype)
-        return combine.reduce(x, _axes(x, axes), x.dtype, keepdims=keep_dims, initial=start)
+        return combine.reduce(x, positions, x.dtype, keepdims=keep_dims, initial=start)
 
 
 _reduction("Sum", np.add)
@@ -57,7 +58,8 @@ def mean(x: Array, axes: Array, *, keep_dims: bool) -> Any:
 @kernel("EuclideanNorm")
 @widened
 def euclidean_norm(x: Array, axes: Array, *, keep_dims: bool) -> Any:
-    return np.sqrt(np.sum(x * x.conj(), _axes(x, axes), keepdims=keep_dims))
+    total = np.sum(x * x.conj(), _axes(x, axes), x.dtype, keepdims=keep_dims)  # integers wrap
+    return np.sqrt(total.astype(np.float64) if is_integer(x) else total)
 
 
 def _position_of_extreme(op_name: str, find: Any) -> None:
