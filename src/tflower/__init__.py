@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     )
     from tflower.rewrite.pattern_rules import Rewrite, rule
     from tflower.rewrite.rules import RuleSet
-    from tflower.rewrite.shaping import sum_to
+    from tflower.rewrite.tensors import sum_to
     from tflower.rewrite.user_kernels import kernel
     from tflower.rewrite.values import Const, Val
     from tflower.rules.optimizer_forms import optimizer
@@ -140,7 +140,7 @@ _HOMES = {
     ),
     "rewrite.pattern_rules": ("Rewrite", "rule"),
     "rewrite.rules": ("RuleSet",),
-    "rewrite.shaping": ("sum_to",),
+    "rewrite.tensors": ("sum_to",),
     "rewrite.user_kernels": ("kernel",),
     "rewrite.values": ("Const", "Val"),
     "rules.optimizer_forms": ("optimizer",),

@@ -45,7 +45,7 @@ class Element:
     position: int
 
 
-def dims_of(value: SSAValue) -> Dims | None:
+def symbolic_dims(value: SSAValue) -> Dims | None:
     """A value's sizes. Two `?` stay apart, unless they are one axis of one value."""
     shape = spec_of(value).shape
     if shape is None:
@@ -114,7 +114,7 @@ class SymbolicIntegers(Integers):
         self._known[value] = elements
 
     def dims(self, value: SSAValue) -> Dims | None:
-        return dims_of(value)
+        return symbolic_dims(value)
 
     def _completed(self, value: SSAValue, ints: Elements | None) -> Elements | None:
         spec = spec_of(value)

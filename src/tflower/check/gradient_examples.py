@@ -19,7 +19,7 @@ from tflower.kernels.tensors import Array, spec_of_array, to_constant
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.rules import Example
-from tflower.rewrite.shaping import element_shape_for
+from tflower.rewrite.tensors import element_shape_for
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.operands import ShapeError
 

@@ -29,6 +29,7 @@ Shape: TypeAlias = tuple[int | None, ...] | None
 StaticShape: TypeAlias = tuple[int, ...]
 
 FLOATS = frozenset({"f16", "bf16", "f32", "f64"})
+HALVES = frozenset({"f16", "bf16"})
 COMPLEX = frozenset({"complex<f32>", "complex<f64>"})
 SIGNED = frozenset({"i8", "i16", "i32", "i64"})
 UNSIGNED = frozenset({"ui8", "ui16", "ui32", "ui64"})

@@ -22,7 +22,7 @@ from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.mistakes import mistake_in
 from tflower.rewrite.rules import Example, definition_behind
-from tflower.rewrite.shaping import zeros_like
+from tflower.rewrite.tensors import zeros_like
 from tflower.rewrite.values import RuleError, Val
 
 _F = TypeVar("_F", bound=Callable[..., Any])

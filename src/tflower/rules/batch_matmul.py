@@ -8,11 +8,9 @@ import math
 from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
-from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import rank_of
+from tflower.rewrite.tensors import rank_of, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import known_shape
 
 MOST_PRODUCTS = 1024
 TOO_MANY_PRODUCTS = f"its batch has more than {MOST_PRODUCTS} products"
@@ -20,16 +18,12 @@ TOO_MANY_PRODUCTS = f"its batch has more than {MOST_PRODUCTS} products"
 _Dims = tuple[int, ...]
 
 
-def _reshaped(x: Val, *shape: int) -> Val:
-    return x if x.shape == shape else tf.Reshape(x, constant(shape, "i64"))
-
-
 def _matrices(x: Val, own: _Dims, batch: _Dims) -> list[Val]:
     """The matrix of `x` for each place in the batch, to which its `own` batch broadcasts."""
-    count, matrix = math.prod(own), known_shape(x)[-2:]
-    slabs = tf.Split(0, _reshaped(x, count, *matrix), num_split=count) if count > 1 else [x]
+    count, matrix = math.prod(own), static_shape(x)[-2:]
+    slabs = tf.Split(0, reshape(x, (count, *matrix)), num_split=count) if count > 1 else [x]
     places = itertools.product(*map(range, own))
-    found = {place: _reshaped(slab, *matrix) for place, slab in zip(places, slabs, strict=True)}
+    found = {place: reshape(slab, matrix) for place, slab in zip(places, slabs, strict=True)}
     return [
         found[tuple(index % size for index, size in zip(place, own, strict=True))]
         for place in itertools.product(*map(range, batch))
@@ -46,7 +40,7 @@ def unroll_batch(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
     if ranks == (2, 2):
         return tf.MatMul(x, y, transpose_a=adj_x, transpose_b=adj_y)
 
-    ours, theirs = (((1,) * max(ranks) + known_shape(v))[-max(ranks) : -2] for v in (x, y))
+    ours, theirs = (((1,) * max(ranks) + static_shape(v))[-max(ranks) : -2] for v in (x, y))
     pairs = list(zip(ours, theirs, strict=True))
     require(0 not in ours + theirs, "its batch is empty")
     require(all(1 in (m, n) or m == n for m, n in pairs), "its batches do not broadcast")
@@ -56,4 +50,4 @@ def unroll_batch(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
         tf.MatMul(a, b, transpose_a=adj_x, transpose_b=adj_y)
         for a, b in zip(_matrices(x, ours, batch), _matrices(y, theirs, batch), strict=True)
     ]
-    return _reshaped(tf.Pack(products), *batch, *known_shape(products[0]))
+    return reshape(tf.Pack(products), (*batch, *static_shape(products[0])))

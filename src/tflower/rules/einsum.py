@@ -12,7 +12,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant, current_emitter, to_dense
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import rank_of
+from tflower.rewrite.tensors import rank_of
 from tflower.rewrite.values import Val
 from tflower.shapes.table import infer_results
 

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import cast, pad_axis, part, positions, static_shape
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.primitives.static import dims, pad_axis, part, positions
 
 
 @dataclass(frozen=True)
@@ -21,12 +20,12 @@ class Rows:
 
     @property
     def bound(self) -> int:
-        return dims(self.data)[0]
+        return static_shape(self.data)[0]
 
     @property
     def in_use(self) -> Val:
         """A flag for each row, shaped to broadcast against the data."""
-        return positions(dims(self.data), 0) < self.count
+        return positions(static_shape(self.data), 0) < self.count
 
     def filled(self, value: Operand) -> Val:
         """The data, with `value` in the spare rows."""
@@ -47,7 +46,7 @@ def data_of(x: Tensor) -> Val:
 
 
 def as_rows(x: Tensor) -> Rows:
-    return x if isinstance(x, Rows) else Rows(x, constant(dims(x)[0], "i32"))
+    return x if isinstance(x, Rows) else Rows(x, constant(static_shape(x)[0], "i32"))
 
 
 def like(model: Tensor, data: Val) -> Tensor:
@@ -63,7 +62,7 @@ def paired(tensors: Sequence[Tensor]) -> list[Tensor]:
     padded = [x for x in tensors if isinstance(x, Rows)]
     if not padded:
         return list(tensors)
-    bound = min(dims(data_of(x))[0] for x in tensors)
+    bound = min(static_shape(data_of(x))[0] for x in tensors)
     return [Rows(data_of(x), padded[0].count).resized(bound) for x in tensors]
 
 
@@ -85,6 +84,6 @@ def compacted(data: Val, kept: Val) -> Rows:
     """The rows of `data` whose flag is set, in order."""
     ones = cast(kept, "i32")
     targets = tf.ExpandDims(tf.SelectV2(kept, tf.Cumsum(ones, 0) - 1, -1), 1)
-    blank = constant(0, data.dtype, dims(data))
+    blank = constant(0, data.dtype, static_shape(data))
     moved = tf.TensorScatterUpdate(blank, targets, data, bad_indices_policy="IGNORE")
     return Rows(moved, tf.Sum(ones, 0))

@@ -10,8 +10,8 @@ from tflower.analysis.integers import SymbolicIntegers, element_of
 from tflower.dialect.dims import Dim, Dims, bounds, numbers
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import UNKNOWN_RESULT_SHAPE
 from tflower.shapes.operands import as_dims
 
 

@@ -21,9 +21,17 @@ from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import (
+    axis_in,
+    broadcast,
+    cast,
+    count_to,
+    known,
+    part,
+    reshape,
+    static_shape,
+)
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import axis_in, broadcast, count_to, dims, known, part, reshape
 
 
 @padded_form("Where")
@@ -31,7 +39,7 @@ def where(_site: Site, x: Tensor) -> Rows:
     data = data_of(x)
     # Not a cast, which would look only at the real part of a complex number.
     flags = filled(like(x, data if data.dtype == "i1" else tf.NotEqual(data, 0)), False)
-    shape, size = dims(flags), math.prod(dims(flags))
+    shape, size = static_shape(flags), math.prod(static_shape(flags))
     found = compacted(count_to(size, "i64"), reshape(flags, [size]))
     places = tf.ExpandDims(found.data, 1)
     if len(shape) == 1:
@@ -42,9 +50,9 @@ def where(_site: Site, x: Tensor) -> Rows:
 
 def _first_places(x: Val) -> Val:
     """For each row, the position of the first row that equals it. No NaN equals anything."""
-    size, places = dims(x)[0], count_to(dims(x)[0])
+    size, places = static_shape(x)[0], count_to(static_shape(x)[0])
     if x.rank != 1 or x.dtype.startswith("complex"):  # these cannot be sorted
-        flat = reshape(x, [size, math.prod(dims(x)[1:])])
+        flat = reshape(x, [size, math.prod(static_shape(x)[1:])])
         same = tf.All(tf.Equal(tf.ExpandDims(flat, 0), tf.ExpandDims(flat, 1)), 2)
         return tf.Min(tf.SelectV2(same, places, tf.ExpandDims(places, 1)), 1)
     values, order = tf.TopKV2(cast(x, "i32") if x.dtype == "i1" else x, size)
@@ -58,9 +66,9 @@ def _first_places(x: Val) -> Val:
 def unique(site: Site, x: Tensor, axes: Val | None = None) -> list[Tensor]:
     data, dtype = data_of(x), site.attrs["out_idx"]
     listed = () if axes is None else known(axes, "axis")
-    require(all(axis_in(axis, len(dims(data))) == 0 for axis in listed))
-    require(data.dtype != "string" and dims(data) and dims(data)[0])
-    size = dims(data)[0]
+    require(all(axis_in(axis, len(static_shape(data))) == 0 for axis in listed))
+    require(data.dtype != "string" and static_shape(data) and static_shape(data)[0])
+    size = static_shape(data)[0]
     firsts = _first_places(data)
     is_first = filled(like(x, tf.Equal(firsts, count_to(size))), False)
     distinct = compacted(data, is_first)
@@ -77,17 +85,17 @@ def list_diff(site: Site, x: Tensor, y: Tensor) -> list[Rows]:
     data = data_of(x)
     matches = filled(like(y, tf.Equal(tf.ExpandDims(data_of(y), 1), data)), False)
     kept = filled(like(x, ~tf.Any(matches, 0)), False)
-    places = compacted(count_to(dims(data)[0], site.attrs["out_idx"]), kept)
+    places = compacted(count_to(static_shape(data)[0], site.attrs["out_idx"]), kept)
     return [Rows(tf.GatherV2(data, places.data, 0), places.count), places]
 
 
 @padded_form("DynamicPartition")
 def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows]:
-    require(dims(data_of(partitions)) or isinstance(data, Val))
+    require(static_shape(data_of(partitions)) or isinstance(data, Val))
     limit = _index_limit(data) if isinstance(data, Val) else None
     data, partitions = paired([data, partitions])
-    shape = dims(data_of(partitions))
-    rows = reshape(data_of(data), [math.prod(shape), *dims(data_of(data))[len(shape) :]])
+    shape = static_shape(data_of(partitions))
+    rows = reshape(data_of(data), [math.prod(shape), *static_shape(data_of(data))[len(shape) :]])
     ids = reshape(filled(partitions, -1), [math.prod(shape)])
     parts = [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
     if limit is not None:
@@ -97,7 +105,7 @@ def dynamic_partition(site: Site, data: Tensor, partitions: Tensor) -> list[Rows
 
 def _index_limit(x: Val) -> int | None:
     """The places by which partitions are stitched together again are dealt out of a range."""
-    if x.dtype != "i32" or x.rank != 1 or not dims(x)[0]:
+    if x.dtype != "i32" or x.rank != 1 or not static_shape(x)[0]:
         return None
     if (op := ir.producer(x.value)) is not None and op.name == "tf.Range":
         start, limit, _ = (Val(operand).ints or (None,) for operand in op.operands)
@@ -118,7 +126,7 @@ def suppress(site: Site, *operands: Val) -> list[Tensor]:
 
 
 def _shape(site: Site, x: Tensor) -> Val:
-    dtype, shape = site.attrs["out_type"], dims(data_of(x))
+    dtype, shape = site.attrs["out_type"], static_shape(data_of(x))
     if not isinstance(x, Rows):
         return constant(list(shape), dtype)
     result = tf.Pack([cast(x.count, dtype), *shape[1:]])
@@ -134,7 +142,7 @@ def shapes(site: Site, x: Tensor | list[Tensor]) -> list[Val]:
 @padded_form("Size")
 def size(site: Site, x: Tensor) -> Val:
     rows = as_rows(x)
-    width = math.prod(dims(rows.data)[1:])
+    width = math.prod(static_shape(rows.data)[1:])
     result = cast(rows.count, site.attrs["out_type"]) * width
     site.sizes.note(result.value, (counted(rows.count, rows.bound) * width,))
     return result
@@ -163,7 +171,7 @@ def fill(site: Site, shape: Val, value: Val) -> Rows:
 def broadcast_to(site: Site, x: Tensor, shape: Val) -> Rows:
     largest, count = site.sizes.shape(shape)
     data = data_of(x)
-    if data.rank == len(largest) and dims(data)[0] != 1:
+    if data.rank == len(largest) and static_shape(data)[0] != 1:
         rows = as_rows(x).resized(largest[0])
         data = tf.SelectV2(tf.Equal(rows.count, 1), part(rows.data, 0, 0, 1), rows.data)
     else:
@@ -177,7 +185,7 @@ def tile(site: Site, x: Tensor, multiples: Val) -> Rows:
         require(known(multiples, "multiples")[0] == 1)
         return Rows(site.again(x.data, multiples), x.count)
     largest, count = site.sizes.shape(multiples)
-    return Rows(site.again(x, list(largest)), count * dims(x)[0])
+    return Rows(site.again(x, list(largest)), count * static_shape(x)[0])
 
 
 @padded_form("Range")

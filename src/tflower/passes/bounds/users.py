@@ -22,17 +22,9 @@ from tflower.passes.bounds.windows import leading_rows, sliced_rows
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import value_range, widen
+from tflower.rewrite.tensors import axes_in, axis_in, cast, known, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    axes_in,
-    axis_in,
-    dims,
-    known,
-    reshape,
-    value_range,
-    widen,
-)
 
 _FORWARDING = {name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK}
 _ROW_BY_ROW = {"tf.BiasAdd", "tf.SoftmaxCrossEntropyWithLogits"}
@@ -40,7 +32,7 @@ _ELEMENTWISE = " ".join(tf_names(ELEMENTWISE | _ROW_BY_ROW | _FORWARDING - {"tf.
 
 
 def _rank(x: Tensor) -> int:
-    return len(dims(data_of(x)))
+    return len(static_shape(data_of(x)))
 
 
 def _padded(x: Tensor) -> Rows:
@@ -59,7 +51,7 @@ def elementwise(site: Site, *operands: Tensor) -> list[Rows]:
     varying = [
         position
         for position, x in enumerate(operands)
-        if isinstance(x, Rows) or (rank and _rank(x) == rank and dims(x)[0] != 1)
+        if isinstance(x, Rows) or (rank and _rank(x) == rank and static_shape(x)[0] != 1)
     ]
     require(any(isinstance(x, Rows) for x in operands))
     inputs = list(map(data_of, operands))
@@ -98,7 +90,7 @@ def sparse_cross_entropy(site: Site, logits: Tensor, labels: Tensor) -> list[Ten
 def _takes_every_row(masks: dict[str, Any], rank: int, strides: Val) -> bool:
     """Whether a `StridedSlice` leaves the first axis as it is, and in front."""
     if masks["ellipsis_mask"] & 1:
-        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, dims(strides)[0]))
+        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, static_shape(strides)[0]))
         return named < rank
     reshapes = masks["shrink_axis_mask"] | masks["new_axis_mask"]
     is_whole = masks["begin_mask"] & masks["end_mask"] & ~reshapes & 1
@@ -146,11 +138,11 @@ def reshape_rows(site: Site, x: Tensor, shape: Val) -> Tensor:
     rows, sizes = _padded(x), site.sizes.of(shape.value)
     require(sizes and all(isinstance(size, int) and size > 0 for size in sizes[1:]))
     rest = [size for size in (sizes or ())[1:] if isinstance(size, int)]
-    old, new = math.prod(dims(rows.data)[1:]), math.prod(rest)
+    old, new = math.prod(static_shape(rows.data)[1:]), math.prod(rest)
     whole = math.lcm(max(old, 1), new) // max(old, 1)
     data = rows.resized(-(-rows.bound // whole) * whole).data
     count = rows.count if old == new else rows.count * old // new
-    result = Rows(reshape(data, [math.prod(dims(data)) // new, *rest]), count)
+    result = Rows(reshape(data, [math.prod(static_shape(data)) // new, *rest]), count)
     first = (sizes or ())[0]
     return result.resized(first).data if isinstance(first, int) and first >= 0 else result
 
@@ -180,7 +172,7 @@ def reduce(site: Site, x: Tensor, axes: Val) -> Tensor:
         return site.again(rows.filled(value_range(dtype)[site.name == "Min"]), axes)
     if site.name != "Mean":
         return site.again(rows.filled(int(site.name in ("Prod", "All"))), axes)
-    count = rows.count * math.prod(dims(rows.data)[axis] for axis in reduced[1:])
+    count = rows.count * math.prod(static_shape(rows.data)[axis] for axis in reduced[1:])
     wide = widen(rows.filled(0))
     if dtype in INTEGERS:
         wide, count = cast(wide, "ui64" if dtype[0] == "u" else "i64"), tf.Maximum(count, 1)
@@ -217,8 +209,8 @@ def gather(site: Site, params: Tensor, indices: Tensor, *axis: Val) -> Tensor:
     elif axis and axis_in(axis[0], _rank(params)):
         _static(indices)
         return like(params, site.again(data_of(params), indices, *axis))
-    require(dims(data_of(params))[0] and site.attrs.get("bad_indices_policy") != "IGNORE")
-    require(site.name != "GatherNd" or dims(data_of(indices))[-1])
+    require(static_shape(data_of(params))[0] and site.attrs.get("bad_indices_policy") != "IGNORE")
+    require(site.name != "GatherNd" or static_shape(data_of(indices))[-1])
     return like(indices, site.again(data_of(params), filled(indices, 0), *axis))
 
 
@@ -266,7 +258,7 @@ def segments(site: Site, data: Tensor, ids: Tensor, number: Val) -> Tensor:
 def sparse_segments(site: Site, data: Tensor, *operands: Val) -> Val:
     """The indices name only rows in use."""
     _static(*operands)
-    shape = dims(spec_of(site.op.results[0]))
+    shape = static_shape(spec_of(site.op.results[0]))
     return site.again(_padded(data).data, *operands, result_spec=Spec(data_of(data).dtype, shape))
 
 
@@ -282,7 +274,7 @@ def stitch(site: Site, indices: list[Tensor], data: list[Tensor]) -> Rows:
     limits = [site.sizes.limits.get(data_of(places).value) for places in indices]
     require(None not in limits)
     first, bound = data_of(data[0]), max(limit or 0 for limit in limits)
-    whole, count = constant(0, first.dtype, (bound, *dims(first)[1:])), constant(0, "i32")
+    whole, count = constant(0, first.dtype, (bound, *static_shape(first)[1:])), constant(0, "i32")
     for places, rows in map(_skipping_spare_rows, indices, data):
         targets = tf.ExpandDims(places, 1)
         whole = tf.TensorScatterUpdate(whole, targets, rows, bad_indices_policy="IGNORE")

@@ -27,8 +27,8 @@ from tflower.passes.bounds.table import PADDED_FORMS, Site
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.guards import Declined
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import dims
 from tflower.shapes.operands import ShapeError
 from tflower.shapes.table import infer_results
 
@@ -111,7 +111,7 @@ class _Walk:
         ir.erase(op)
 
     def _unpadded(self, x: Tensor, wanted: Spec) -> SSAValue:
-        shape = dims(data_of(x))
+        shape = static_shape(data_of(x))
         if isinstance(x, Val):
             if not compatible(x.spec, wanted):
                 raise ShapeError(f"{x.spec} is not {wanted}")
@@ -132,7 +132,7 @@ class _Walk:
             column = list(filter(None, map(self._tensor, flow.sources(old.index))))
             if len(column) < len(flow.bodies) or not _fit(column):
                 continue
-            shapes, counts = {dims(data_of(x)) for x in column}, []
+            shapes, counts = {static_shape(data_of(x)) for x in column}, []
             needs_count = len(shapes) > 1 or any(isinstance(x, Rows) for x in column)
             for body, x in zip(flow.bodies, column, strict=True):
                 if needs_count:
@@ -153,5 +153,5 @@ class _Walk:
 
 def _fit(column: Sequence[Tensor]) -> bool:
     """Whether the branches' values differ in their first size at most."""
-    shapes = [dims(data_of(x)) for x in column]
+    shapes = [static_shape(data_of(x)) for x in column]
     return len({(len(shape), shape[1:]) for shape in shapes}) == 1

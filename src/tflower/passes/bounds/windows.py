@@ -12,9 +12,8 @@ from tflower.passes.bounds.table import Site, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import cast, count_to, element, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import count_to, dims, element, known
 
 
 def _most_rows(site: Site, whole: int, begin: Val, end: Val) -> int:
@@ -46,21 +45,21 @@ def _with_all_rows(site: Site) -> dict[str, Any]:
 
 
 def sliced_rows(site: Site, x: Val, begin: Val, end: Val, strides: Val) -> Rows:
-    rows = _window(site, dims(x)[0], begin, end, strides)
+    rows = _window(site, static_shape(x)[0], begin, end, strides)
     taken = site.again(
         tf.GatherV2(x, rows.filled(0), 0), begin, end, strides, **_with_all_rows(site)
     )
-    dims(taken)  # declines if another axis has run-time ends too
+    static_shape(taken)  # declines if another axis has run-time ends too
     return Rows(taken, rows.count)
 
 
 def leading_rows(x: Val, begin: Val, size: Val) -> Rows:
     """A `Slice` whose first size is known only at run time, as of the elements of a list."""
-    _, *rest = size.ints or (None,) * len(dims(x))
+    _, *rest = size.ints or (None,) * len(static_shape(x))
     require(None not in rest)
     data = tf.Slice(x, list(known(begin, "begin")), [-1, *(n or 0 for n in rest)])
     count = cast(element(size, 0), "i32")
-    return Rows(data, tf.SelectV2(count < 0, dims(data)[0], count))
+    return Rows(data, tf.SelectV2(count < 0, static_shape(data)[0], count))
 
 
 @padded_form("StridedSliceGrad")

@@ -31,8 +31,8 @@ from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_o
 from tflower.passes.collections.planning import Planner
 from tflower.rewrite import tf
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.shaping import cast
 from tflower.rewrite.templates import Expander
+from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
 from tflower.rules.collections.buffers import Dims, Site, vector

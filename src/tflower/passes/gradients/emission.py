@@ -16,8 +16,8 @@ from tflower.passes.gradients.activity import Key, Variable
 from tflower.passes.gradients.flattening import read_ref
 from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.shaping import zeros_like
 from tflower.rewrite.templates import Build, Expander, Step, Template
+from tflower.rewrite.tensors import zeros_like
 
 
 class Constants:

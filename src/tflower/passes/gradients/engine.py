@@ -41,8 +41,8 @@ from tflower.passes.gradients.tapes import Recorder
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
 from tflower.rewrite.rules import Rule, RuleSet
-from tflower.rewrite.shaping import full_like
 from tflower.rewrite.templates import Expander, Template
+from tflower.rewrite.tensors import full_like
 
 _MOST_EXPANSION_ROUNDS = 100
 

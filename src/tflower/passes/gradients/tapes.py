@@ -25,7 +25,7 @@ from tflower.flow.view import region_flow
 from tflower.passes.gradients.emission import Constants
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant, to_dense
-from tflower.rewrite.shaping import element_shape_for
+from tflower.rewrite.tensors import element_shape_for
 
 _Operand = tuple[Operation, int]
 

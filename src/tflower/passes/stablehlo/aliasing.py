@@ -17,8 +17,8 @@ from tflower.dialect.functions import arg_attrs
 from tflower.dialect.types import spec_of
 from tflower.passes.stablehlo.obstacles import ALIAS
 from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import dims
 from tflower.rules.stablehlo.building import barrier, compared, hlo
 
 
@@ -47,4 +47,6 @@ def _true_to_xla_only() -> Val:
 
 
 def _copy(x: Val, always: Val) -> Val:
-    return hlo("select", [always, x, constant(0, x.dtype, dims(x))], dims(x), x.dtype)
+    return hlo(
+        "select", [always, x, constant(0, x.dtype, static_shape(x))], static_shape(x), x.dtype
+    )

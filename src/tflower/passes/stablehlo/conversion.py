@@ -40,8 +40,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.tensors import reshape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import reshape
 from tflower.rules.stablehlo import slicing
 
 _KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS)

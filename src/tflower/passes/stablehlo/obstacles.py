@@ -18,7 +18,8 @@ from tflower.dialect.types import spec_of, spec_of_type
 from tflower.passes.bounds import UNPADS
 from tflower.passes.bounds.table import PADDED_FORMS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
-from tflower.rules.primitives.static import DTYPES, UNKNOWN_RESULT_SHAPE
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
+from tflower.rules.primitives.static import DTYPES
 
 ALIAS = "tf.aliasing_output"
 LOWERED_DIALECTS = ("stablehlo.", "chlo.", "func.")

@@ -17,10 +17,10 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import FLOATS, INTEGERS, spec_of
+from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
 from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import HALVES, dims
 from tflower.rules.stablehlo.building import barrier, compared, hlo
 
 
@@ -96,8 +96,8 @@ def _hide_result(op: Operation) -> None:
     x, uses = Val(op.results[0]), ir.uses(op.results[0])
     assert op.parent is not None
     with Emitter(op.parent, op.location, op.next_op):
-        nan = constant(math.nan, x.dtype, dims(x))
-        hidden = hlo("select", [compared("EQ", x, x), x, nan], dims(x), x.dtype)
+        nan = constant(math.nan, x.dtype, static_shape(x))
+        hidden = hlo("select", [compared("EQ", x, x), x, nan], static_shape(x), x.dtype)
         if x.dtype in HALVES:  # IREE computes the select itself in f32
             (hidden,) = barrier(hidden)
     for user, index in uses:

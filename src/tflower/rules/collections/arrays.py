@@ -8,6 +8,7 @@ from tflower.dialect.types import Spec, resource_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
 from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, reshape, vector
@@ -93,7 +94,7 @@ def write(array: Held, index: Val, value: Val, flow: Val) -> Val:
     buffer, at = _read(array), reshape(index, [1])
     if array.layout.is_gradient:
         old = buffers.get_row(buffer, at)
-        buffer = buffers.set_row(buffer, at, reshape(store.packed(value), buffers.dims(old)) + old)
+        buffer = buffers.set_row(buffer, at, reshape(store.packed(value), static_shape(old)) + old)
     else:
         buffer = buffers.set_element(buffer, at, store.packed(value))
     tf.AssignVariableOp(array.parts[0], buffer)
@@ -145,7 +146,7 @@ def concat(array: Held, _flow: Val, *, site: Site) -> tuple[Val, Val]:
 def split(array: Held, value: Val, lengths: Val, flow: Val, *, site: Site) -> Val:
     store: Store = array.layout.store
     rows = buffers.split_rows(store, value, lengths, site.checks_shapes)
-    count = buffers.dims(rows)[0]
+    count = static_shape(rows)[0]
     require(
         count == array.layout.size or (array.layout.size is None and count <= store.capacity),
         f"it has {count} lengths, but the array has room for {store.capacity} elements",

@@ -14,6 +14,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
 
@@ -112,21 +113,15 @@ def zeros(spec: Spec) -> Val:
     return tf.BroadcastTo(zero, vector(shape))
 
 
-def dims(value: Val) -> Dims:
-    shape = value.spec.static_shape
-    assert shape is not None, "buffers are static"
-    return shape
-
-
 def _corner(buffer: Val, index: Val) -> Val:
     """`index` has shape [1], here and below."""
-    rest = len(dims(buffer)) - 1
+    rest = len(static_shape(buffer)) - 1
     return tf.ConcatV2([index, vector([0] * rest)], constant(0)) if rest else index
 
 
 def get_row(buffer: Val, index: Val) -> Val:
     """The element with its leading dimension of 1."""
-    size = vector((1, *dims(buffer)[1:]))
+    size = vector((1, *static_shape(buffer)[1:]))
     return tf.Slice(buffer, _corner(buffer, index), size)
 
 
@@ -135,11 +130,11 @@ def set_row(buffer: Val, index: Val, row: Val) -> Val:
 
 
 def get_element(buffer: Val, index: Val) -> Val:
-    return reshape(get_row(buffer, index), dims(buffer)[1:])
+    return reshape(get_row(buffer, index), static_shape(buffer)[1:])
 
 
 def set_element(buffer: Val, index: Val, element: Val) -> Val:
-    return set_row(buffer, index, reshape(element, (1, *dims(buffer)[1:])))
+    return set_row(buffer, index, reshape(element, (1, *static_shape(buffer)[1:])))
 
 
 def leading_run(indices: Val) -> int | None:
@@ -222,7 +217,7 @@ def split_rows(store: Store, value: Val, lengths: Val, is_checked: bool = False)
 
 def pad_rows(rows: Val, capacity: int) -> Val:
     """A batch of elements as a whole buffer."""
-    count, *element = dims(rows)
+    count, *element = static_shape(rows)
     if count == capacity:
         return rows
     return tf.ConcatV2([rows, zeros(Spec(rows.dtype, (capacity - count, *element)))], constant(0))

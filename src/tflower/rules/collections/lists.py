@@ -9,6 +9,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions, buffers
 from tflower.rules.collections.buffers import (
@@ -69,7 +70,7 @@ def _resized(held: Held, size: Val) -> Held:
     held.layout.stores[0].check_room(size)
     cleared = []
     for buffer in rows:
-        capacity, *element = buffers.dims(buffer)
+        capacity, *element = static_shape(buffer)
         live = tf.Range(0, capacity, 1) < old_size
         cleared.append(
             tf.SelectV2(
@@ -92,7 +93,7 @@ def reserve(_element_shape: Val, count: Val, *, layout: ListLayout) -> Held:
 
 def _from_rows(layout: ListLayout, rows: Val) -> Held:
     return Held(
-        layout, [buffers.pad_rows(rows, layout.store.capacity), vector(buffers.dims(rows)[:1])]
+        layout, [buffers.pad_rows(rows, layout.store.capacity), vector(static_shape(rows)[:1])]
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import cast, dims_of, shape_of
+from tflower.rewrite.tensors import cast, dims_of, shape_of
 from tflower.rewrite.values import Val
 
 

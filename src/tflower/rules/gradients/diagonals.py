@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import zeros_like
+from tflower.rewrite.tensors import zeros_like
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.reductions import sum_all
 

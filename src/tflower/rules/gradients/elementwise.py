@@ -6,7 +6,7 @@ from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient, no_gradient
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast, conj, sum_to, zeros_like
+from tflower.rewrite.tensors import cast, conj, sum_to, zeros_like
 from tflower.rewrite.values import Val
 
 no_gradient(tf.Floor, tf.Ceil, tf.Round, tf.Rint, tf.FloorDiv, tf.TruncateDiv)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Dim
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import Dim, cast, dims_of, shape_of
+from tflower.rewrite.tensors import cast, dims_of, shape_of
 from tflower.rewrite.values import Val
 
 

@@ -6,15 +6,14 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
+from tflower.dialect.dims import Dim, product
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient, refuse
-from tflower.rewrite.shaping import (
-    Dim,
+from tflower.rewrite.tensors import (
     cast,
     dims_of,
-    ints_of,
+    known,
     masked,
-    product,
     rank_of,
     refined,
     reshape_like,
@@ -45,7 +44,7 @@ def gather(dy: Val, params: Val, indices: Val) -> Val:
 
 @gradient(tf.GatherV2)
 def gather_v2(dy: Val, params: Val, indices: Val, axis: Val, batch_dims: int) -> Val:
-    (place,) = ints_of(axis, "axis")
+    (place,) = known(axis, "axis")
     if place == batch_dims == 0:
         return gather(dy, params, indices)
     dims, index_rank = dims_of(params), rank_of(indices)
@@ -104,7 +103,7 @@ def scatter_update(dy: Val, indices: Val, updates: Val, attrs: dict[str, Any]) -
         rows = _rows_at(dy, indices, updates, attrs)
         table = tf.ExpandDims(indices, -1) if rank_of(indices) == 1 else indices
         *count, depth = dims_of(table)
-        if all(isinstance(dim, int) and dim == 1 for dim in count):
+        if all(dim == 1 for dim in count):
             return rows
         if not isinstance(depth, int):
             refuse("the last dimension of its indices is not known")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
-from tflower.rewrite.shaping import cast, conj, dims_of, rank_of, sum_to
+from tflower.rewrite.tensors import cast, conj, dims_of, rank_of, sum_to
 from tflower.rewrite.values import Val
 
 _ELLIPSIS = "."

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant
+from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import (
+from tflower.rewrite.tensors import (
     dims_of,
     element_shape_for,
     masked,
@@ -28,9 +28,7 @@ def _read(gradients: Val, index: Val, like: Val) -> Val:
 def _row_shape(tensor: Val) -> Val:
     if tensor.rank is None:
         return tf.Slice(tf.Shape(tensor), [1], [-1])
-    dims = dims_of(tensor)[1:]
-    known = [dim for dim in dims if isinstance(dim, int)]
-    return constant(known, "i32") if len(known) == len(dims) else tf.Pack(dims)
+    return current_emitter().as_val(dims_of(tensor)[1:], "i32")
 
 
 def _gathered(gradients: Val, indices: Val, like: Val) -> Val:

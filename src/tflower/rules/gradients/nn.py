@@ -6,7 +6,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import broadcast_like, sum_to, zeros_like
+from tflower.rewrite.tensors import broadcast_like, sum_to, zeros_like
 from tflower.rewrite.values import Val
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import maximum, minimum
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import cast, dims_of, size_of, zeros_like
+from tflower.rewrite.tensors import cast, dims_of, size_of, zeros_like
 from tflower.rewrite.values import Val
 
 
@@ -41,7 +42,10 @@ def batch_norm(
     if not is_training:
         return cast(dx, x.dtype), d_scale, d_offset, _plus(d_mean, dy[1]), _plus(d_variance, dy[2])
 
-    share, count = exponential_avg_factor, cast(size_of(x) // size_of(scale), scale.dtype)
+    share, count = (
+        exponential_avg_factor,
+        cast(size_of(x) // maximum(size_of(scale), 1), scale.dtype),
+    )
     d_mean = _plus(d_mean, dy[1], share)
     d_variance = _plus(d_variance, dy[2], share * count / tf.Maximum(count - 1, 1))
     dx += spread(d_mean / count) + centered * spread(d_variance * 2 / count)
@@ -60,7 +64,7 @@ def local_response(
     dy: Val, y: Val, input: Val, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Val:
     depth = dims_of(input)[-1]
-    reach = min(depth_radius, depth) if isinstance(depth, int) else tf.Minimum(depth, depth_radius)
+    reach = minimum(depth, depth_radius)
     near = tf.MatrixBandPart(tf.Fill([depth, depth], constant(1, dy.dtype)), reach, reach)
     norm = bias + alpha * tf.BatchMatMulV2(tf.Square(input), near)
     return dy * norm**-beta - 2 * alpha * beta * input * tf.BatchMatMulV2(dy * y / norm, near)

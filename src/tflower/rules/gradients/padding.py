@@ -7,7 +7,7 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.shaping import full_like, ints_of, shape_of
+from tflower.rewrite.tensors import full_like, known, shape_of
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.reductions import sum_all
 
@@ -17,7 +17,7 @@ def pad(dy: Val, input: Val, paddings: Val) -> Val:
     if paddings.ints is None or None in paddings.ints:
         begin = tf.GatherV2(paddings, 0, 1)
     else:
-        begin = constant(ints_of(paddings, "paddings")[::2], paddings.dtype)
+        begin = constant(known(paddings, "paddings")[::2], paddings.dtype)
     return tf.Slice(dy, begin, shape_of(input, paddings.dtype))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import shape_of
+from tflower.rewrite.tensors import shape_of
 from tflower.rewrite.values import Val
 
 _Attrs = dict[str, Any]

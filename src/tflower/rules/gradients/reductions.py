@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import maximum
 from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.shaping import (
+from tflower.rewrite.precision import widen
+from tflower.rewrite.tensors import (
+    axes_in,
     broadcast_like,
     cast,
     conj,
     dims_of,
-    ints_of,
     rank_of,
     shape_of,
     size_of,
@@ -22,18 +24,13 @@ def sum_all(x: Val) -> Val:
     return tf.Sum(tf.Reshape(x, [-1]), 0) if x.rank is None else tf.Sum(x, [*range(x.rank)])
 
 
-def _axes_of(input: Val, axes: Val) -> list[int]:
-    rank = rank_of(input)
-    return sorted({axis % rank for axis in ints_of(axes, "axes")})
-
-
 def _unreduced(reduced: Val, input: Val, axes: Val, keep_dims: bool) -> Val:
     """A result or its gradient, in a shape that broadcasts against the input."""
     if keep_dims or reduced.shape == ():
         return reduced
     if input.rank is not None and axes.ints is not None and None not in axes.ints:
-        known = _axes_of(input, axes)
-        dims = [1 if axis in known else dim for axis, dim in enumerate(dims_of(input))]
+        named_axes = axes_in(axes, input.rank)
+        dims = [1 if axis in named_axes else dim for axis, dim in enumerate(dims_of(input))]
         return tf.Reshape(reduced, dims)
     rank = tf.Rank(input)
     named = tf.Reshape(cast(axes, "i32"), [-1, 1]) % tf.Maximum(rank, 1)
@@ -48,11 +45,10 @@ def total(dy: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
 
 @gradient(tf.Mean)
 def mean(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
-    whole, parts = size_of(input), size_of(y)
-    count = whole // (max(parts, 1) if isinstance(parts, int) else tf.Maximum(parts, 1))
+    count = size_of(input) // maximum(size_of(y), 1)
     # The count may be too large for a 16-bit float.
-    wide = "f32" if dy.dtype in ("f16", "bf16") else dy.dtype
-    share = cast(cast(dy, wide) / cast(count, wide), dy.dtype)
+    wide = widen(dy)
+    share = cast(wide / cast(count, wide.dtype), dy.dtype)
     return total(share, input, reduction_indices, keep_dims)
 
 
@@ -74,7 +70,7 @@ def norm(dy: Val, y: Val, input: Val, reduction_indices: Val, keep_dims: bool) -
 def prod(dy: Val, input: Val, reduction_indices: Val, keep_dims: bool) -> Val:
     """The product of all other elements, found without a division, which a zero would spoil."""
     others, rest = None, input
-    for axis in _axes_of(input, reduction_indices):
+    for axis in axes_in(reduction_indices, rank_of(input)):
         before = tf.Cumprod(rest, axis, exclusive=True)
         around = before * tf.Cumprod(rest, axis, exclusive=True, reverse=True)
         others = around if others is None else others * around

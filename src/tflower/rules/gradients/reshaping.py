@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tflower.dialect.dims import Dim
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import (
-    Dim,
+from tflower.rewrite.tensors import (
     cast,
     dims_of,
-    ints_of,
+    known,
     rank_of,
     reshape_like,
     shape_of,
@@ -39,7 +39,7 @@ def transpose(dy: Val, perm: Val, op_name: str) -> Val:
     undo = tf.Transpose if op_name == "Transpose" else tf.ConjugateTranspose
     if perm.ints is None or None in perm.ints:
         return undo(dy, tf.InvertPermutation(perm % cast(size_of(perm), perm.dtype)))
-    axes = ints_of(perm, "permutation")
+    axes = known(perm, "permutation")
     places = {axis % len(axes): place for place, axis in enumerate(axes)}
     return undo(dy, [places[axis] for axis in range(len(axes))])
 
@@ -76,7 +76,7 @@ def tile(dy: Val, input: Val, multiples: Val) -> Val:
     rank = rank_of(input)
     if rank == 0:
         return dy
-    counts: Sequence[Dim | None] = multiples.ints or [None]
+    counts: Sequence[Val | int | None] = multiples.ints or [None]
     if any(count is None for count in counts):
         counts = tf.Unpack(cast(multiples, "i32"), num=rank)
     pairs: Any = [size for pair in zip(counts, dims_of(input), strict=True) for size in pair]
@@ -94,12 +94,12 @@ def unpack(dy: list[Val], axis: int) -> Val:
 
 
 def _split_like(whole: Val, parts: list[Val], axis: Val) -> Gradient:
-    sizes: list[Dim]
+    sizes: list[Val | Dim]
     if axis.ints is None or None in axis.ints or any(part.rank is None for part in parts):
         axis = cast(axis, "i32")
         sizes = [tf.GatherV2(shape_of(part), axis % tf.Rank(part), 0) for part in parts]
     else:
-        (place,) = ints_of(axis, "axis")
+        (place,) = known(axis, "axis")
         axis, sizes = constant(place), [dims_of(part)[place] for part in parts]
     specs = [part.spec for part in parts]
     return tf.SplitV(whole, sizes, axis, num_split=len(parts), result_spec=specs)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tflower.dialect.dims import Dims
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient, refuse
-from tflower.rewrite.shaping import Dim, cast, dims_of, full_like
+from tflower.rewrite.tensors import cast, dims_of, full_like
 from tflower.rewrite.values import Val
 
 
-def _size(image: Val) -> list[Dim]:
+def _size(image: Val) -> Dims:
     return dims_of(image)[1:3]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.shaping import cast, rank_of
+from tflower.rewrite.tensors import cast, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.gathering import gather_v2
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.shaping import cast, conj, dims_of, full_like, rank_of
+from tflower.rewrite.tensors import cast, conj, dims_of, full_like, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.gathering import wide
 

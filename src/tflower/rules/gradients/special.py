@@ -6,7 +6,7 @@ import math
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient, refuse
-from tflower.rewrite.shaping import cast, sum_to
+from tflower.rewrite.tensors import cast, sum_to
 from tflower.rewrite.values import Val
 
 

@@ -6,9 +6,9 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import cast, shape_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import full_like, has_zero, shape_of, size_along
+from tflower.rules.lower_tf.operands import broadcast_number, has_zero, size_along
 
 
 @decomposition(tf.Fill)
@@ -25,12 +25,12 @@ def lower_empty(shape: Val, dtype: str, init: bool) -> Val:
 
 @decomposition(tf.ZerosLike)
 def lower_zeros_like(x: Val) -> Val:
-    return full_like(x, 0)
+    return broadcast_number(x, 0)
 
 
 @decomposition(tf.OnesLike)
 def lower_ones_like(x: Val) -> Val:
-    return full_like(x, 1)
+    return broadcast_number(x, 1)
 
 
 @decomposition(tf.Size)
@@ -51,7 +51,7 @@ def lower_band_part(input: Val, num_lower: Val, num_upper: Val) -> Val:
     upper = tf.SelectV2(num_upper < 0, columns, num_upper)
     row, column = tf.Range(0, rows, 1), tf.Range(0, columns, 1)
     offset = tf.ExpandDims(row, -1) - column
-    return tf.SelectV2((offset <= lower) & (offset >= -upper), input, full_like(input, 0))
+    return tf.SelectV2((offset <= lower) & (offset >= -upper), input, broadcast_number(input, 0))
 
 
 @decomposition(tf.SparseMatMul, exact=False)

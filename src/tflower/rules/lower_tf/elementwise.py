@@ -9,9 +9,9 @@ from tflower.dialect.types import INTEGERS, NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import is_complex, is_float, require
-from tflower.rewrite.shaping import conj
+from tflower.rewrite.precision import without_f16_overflow
+from tflower.rewrite.tensors import conj
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import without_f16_overflow
 
 
 @decomposition(tf.AddN, exact=False)

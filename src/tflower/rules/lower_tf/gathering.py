@@ -12,10 +12,10 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
-from tflower.rewrite.shaping import cast
 from tflower.rewrite.templates import setting
+from tflower.rewrite.tensors import cast, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import full_like, has_zero, known_elements, known_shape
+from tflower.rules.lower_tf.operands import broadcast_number, has_zero
 
 MOST_STITCHED_ROWS = 1024
 """Each row takes an op of its own."""
@@ -45,8 +45,10 @@ def never_repeats(indices: Val) -> bool:
 
 def _overwritten(tensor: Val, indices: Val, updates: Val, policy: str = "") -> Val:
     """Right only where no index repeats."""
-    zeros = full_like(tensor, 0)
-    hits = tf.TensorScatterAdd(zeros, indices, full_like(updates, 1), bad_indices_policy=policy)
+    zeros = broadcast_number(tensor, 0)
+    hits = tf.TensorScatterAdd(
+        zeros, indices, broadcast_number(updates, 1), bad_indices_policy=policy
+    )
     written = tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=policy)
     if tensor.dtype in INTEGERS:
         return (1 - hits) * tensor + written
@@ -64,7 +66,7 @@ def lower_scatter_update(tensor: Val, indices: Val, updates: Val, bad_indices_po
 
 @decomposition(tf.InvertPermutation)
 def lower_invert_permutation(x: Val) -> Val:
-    size = math.prod(known_shape(x))
+    size = math.prod(static_shape(x))
     return _overwritten(x, tf.Reshape(x, [size, 1]), tf.Range(0, constant(size, x.dtype), 1))
 
 
@@ -76,12 +78,12 @@ def _rows_of(data: Val, count: int, row: tuple[int, ...]) -> list[Val]:
 
 @decomposition(tf.DynamicStitch, tf.ParallelDynamicStitch)
 def lower_stitch(indices: list[Val], data: list[Val]) -> Val:
-    total = sum(math.prod(known_shape(places)) for places in indices)
+    total = sum(math.prod(static_shape(places)) for places in indices)
     require(total <= MOST_STITCHED_ROWS, f"it has more than {MOST_STITCHED_ROWS} rows")
     rows: dict[int, Val] = {}
     for places, part in zip(indices, data, strict=True):
-        if targets := known_elements(places, "indices"):
-            row = known_shape(part)[places.rank :]
+        if targets := known(places, "indices"):
+            row = static_shape(part)[places.rank :]
             rows.update(zip(targets, _rows_of(part, len(targets), row), strict=True))
     require(rows and sorted(rows) == list(range(len(rows))), "it leaves a row unset")
     return tf.Pack([rows[place] for place in range(len(rows))])

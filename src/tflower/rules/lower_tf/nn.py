@@ -9,9 +9,10 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
-from tflower.rewrite.shaping import cast, rank_of
+from tflower.rewrite.precision import without_f16_overflow
+from tflower.rewrite.tensors import cast, rank_of, shape_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import shape_of, size_along, without_f16_overflow
+from tflower.rules.lower_tf.operands import size_along
 
 _Op = Callable[..., Val]
 _SELU_SCALE = 1.0507009873554805

@@ -8,8 +8,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.precision import round_half_away
 from tflower.rewrite.values import Val
-from tflower.rules.rounding import round_half_away
 
 
 class Levels(NamedTuple):

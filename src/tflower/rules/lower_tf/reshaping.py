@@ -9,9 +9,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast, rank_of
+from tflower.rewrite.tensors import cast, known, rank_of, shape_of, static_shape
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.lower_tf.operands import known_elements, known_shape, shape_of
 
 
 def _longs(numbers: Operand) -> Val:
@@ -30,15 +29,15 @@ def lower_pack(values: list[Val], axis: int) -> Val:
 
 
 def _window(x: Val, axis: int, start: int, stop: int) -> Val:
-    shape = known_shape(x)
+    shape = static_shape(x)
     begin = [start if a == axis else 0 for a in range(len(shape))]
     return tf.Slice(x, _longs(begin), _longs([*shape[:axis], stop - start, *shape[axis + 1 :]]))
 
 
 @decomposition(tf.Roll)
 def lower_roll(input: Val, shift: Val, axis: Val) -> Val:
-    shape = known_shape(input)
-    shifts, axes = known_elements(shift, "shift"), known_elements(axis, "axis")
+    shape = static_shape(input)
+    shifts, axes = known(shift, "shift"), known(axis, "axis")
     require(len(shifts) == len(axes), "it has not one shift for each axis")
     require(all(-len(shape) <= a < len(shape) for a in axes), "an axis is out of range")
     for along, steps in zip(axes, shifts, strict=True):
@@ -51,13 +50,13 @@ def lower_roll(input: Val, shift: Val, axis: Val) -> Val:
 
 @decomposition(tf.SpaceToBatchND)
 def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
-    rank, spatial = rank_of(input), math.prod(known_shape(block_shape))
+    rank, spatial = rank_of(input), math.prod(static_shape(block_shape))
     require(0 < spatial < rank, "its block shape does not fit its input")
     none = _longs([[0, 0]])
     paddings = _joined([none, cast(paddings, "i64"), *[none] * (rank - 1 - spatial)])
     padded = tf.Pad(input, paddings)
     before, after = tf.Unpack(paddings, num=2, axis=1)
-    batch, *sizes = tf.Split(0, before + after + shape_of(input), num_split=rank)
+    batch, *sizes = tf.Split(0, before + after + shape_of(input, "i64"), num_split=rank)
     blocks = tf.Split(0, cast(block_shape, "i64"), num_split=spatial)
     counts = [size / block for size, block in zip(sizes, blocks, strict=False)]
     pairs = [size for pair in zip(counts, blocks, strict=True) for size in pair]
@@ -70,8 +69,8 @@ def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
 
 @decomposition(tf.BatchToSpaceND)
 def lower_batch_to_space(input: Val, block_shape: Val, crops: Val) -> Val:
-    shape = known_shape(input)
-    blocks, cuts = known_elements(block_shape, "block_shape"), known_elements(crops, "crops")
+    shape = static_shape(input)
+    blocks, cuts = known(block_shape, "block_shape"), known(crops, "crops")
     spatial = len(blocks)
     require(0 < spatial < len(shape) and min(blocks) > 0, "its block shape does not fit its input")
     require(len(cuts) == 2 * spatial and min(cuts) >= 0, "its crops are not pairs of sizes")

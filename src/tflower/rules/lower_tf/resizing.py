@@ -6,9 +6,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import cast, shape_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import shape_of
 
 
 def _sources(old: Val, new: Val) -> Val:

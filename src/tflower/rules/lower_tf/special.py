@@ -6,7 +6,7 @@ import math
 
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 
 # The usual nine terms of Lanczos's approximation, for g = 7.

@@ -11,21 +11,11 @@ from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import round_half_away, widen
+from tflower.rewrite.tensors import broadcast, cast, count_to, known, part, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.resizing import interpolate
-from tflower.rules.primitives.static import (
-    Dims,
-    broadcast,
-    count_to,
-    dims,
-    in_primitives,
-    known,
-    part,
-    reshape,
-    widen,
-)
-from tflower.rules.rounding import round_half_away
+from tflower.rules.primitives.static import Dims, in_primitives
 
 
 class _Neighbour(NamedTuple):
@@ -83,7 +73,7 @@ def _around(points: Val, method: str) -> list[_Neighbour]:
 def crop_and_resize(
     image: Val, boxes: Val, box_ind: Val, method: str, extrapolation_value: float, result_spec: Spec
 ) -> Val:
-    samples = _Samples(dims(image), dims(result_spec), boxes, box_ind, method)
+    samples = _Samples(static_shape(image), static_shape(result_spec), boxes, box_ind, method)
     y, *others = (cast(tf.GatherNd(image, pixels), "f32") for pixels, _, _ in samples.corners())
     if others:
         down, across = (pair[1].weight for pair in samples.neighbours)
@@ -94,8 +84,8 @@ def crop_and_resize(
 
 @in_primitives(tf.CropAndResizeGradImage)
 def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_spec: Spec) -> Val:
-    samples = _Samples(dims(result_spec), dims(grads), boxes, box_ind, method)
-    dx, dy = constant(0, "f32", dims(result_spec)), tf.SelectV2(samples.inside, grads, 0)
+    samples = _Samples(static_shape(result_spec), static_shape(grads), boxes, box_ind, method)
+    dx, dy = constant(0, "f32", static_shape(result_spec)), tf.SelectV2(samples.inside, grads, 0)
     for pixels, row, column in samples.corners():
         dx = tf.TensorScatterAdd(dx, pixels, dy * (row.weight * column.weight))
     return cast(dx, result_spec.dtype)
@@ -104,7 +94,9 @@ def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_sp
 @in_primitives(tf.CropAndResizeGradBoxes)
 def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: str) -> Val:
     """The kernel rounds the points otherwise than in the crop, and so may take other pixels."""
-    samples = _Samples(dims(image), dims(grads), boxes, box_ind, method, divides_first=True)
+    samples = _Samples(
+        static_shape(image), static_shape(grads), boxes, box_ind, method, divides_first=True
+    )
     by_row, by_column = [], []
     for pixels, row, column in samples.corners():
         pull = tf.SelectV2(samples.inside, grads * cast(tf.GatherNd(image, pixels), "f32"), 0)
@@ -112,9 +104,9 @@ def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: st
         by_column.append(pull * (row.weight * column.slope))
     starts, stops = [], []
     for axis, terms in ((1, by_row), (2, by_column)):
-        count = dims(grads)[axis]
+        count = static_shape(grads)[axis]
         share = count_to(count, "f32") / (count - 1) if count > 1 else constant([0.5])
-        totals = tf.Sum(tf.AddN(terms), [3 - axis, 3]) * (dims(image)[axis] - 1)
+        totals = tf.Sum(tf.AddN(terms), [3 - axis, 3]) * (static_shape(image)[axis] - 1)
         starts.append(tf.Sum(totals * (1 - share), 1))
         stops.append(tf.Sum(totals * share, 1))
     return tf.Pack([*starts, *stops], axis=1)
@@ -131,7 +123,7 @@ def suppress(
     boxes: Val, scores: Val, most: Val, overlap: Val, floor: Val, /, pad_to_max_output_size: bool
 ) -> list[Val]:
     require(pad_to_max_output_size, "its size depends on data; run -tf-pad-to-bounds first")
-    (count,), (limit,) = dims(scores), known(most, "max_output_size")
+    (count,), (limit,) = static_shape(scores), known(most, "max_output_size")
     chosen, found = constant(0, "i32", [max(limit, 0)]), constant(0)
     if min(count, limit) <= 0:
         return [chosen, found]

@@ -6,8 +6,9 @@ from typing import Any
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.tensors import positions, reshape, static_shape, transpose
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, dims, in_primitives, positions, reshape, transpose
+from tflower.rules.primitives.static import Dims, in_primitives
 from tflower.rules.primitives.windows import window_padding
 
 
@@ -18,7 +19,7 @@ def _grouped(shape: Dims) -> Dims:
 
 @in_primitives(tf.DepthwiseConv2dNative)
 def depthwise(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    filters = reshape(filter, _grouped(dims(filter)))
+    filters = reshape(filter, _grouped(static_shape(filter)))
     return tf.Conv2D(input, filters, result_spec=result_spec, **attrs)
 
 
@@ -26,7 +27,10 @@ def depthwise(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec)
 def depthwise_input_grad(
     filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    sizes, filters = list(dims(result_spec)), reshape(filter, _grouped(dims(filter)))
+    sizes, filters = (
+        list(static_shape(result_spec)),
+        reshape(filter, _grouped(static_shape(filter))),
+    )
     return tf.Conv2DBackpropInput(sizes, filters, out_backprop, result_spec=result_spec, **attrs)
 
 
@@ -34,8 +38,10 @@ def depthwise_input_grad(
 def depthwise_filter_grad(
     input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    sizes = list(_grouped(dims(result_spec)))
-    return reshape(tf.Conv2DBackpropFilter(input, sizes, out_backprop, **attrs), dims(result_spec))
+    sizes = list(_grouped(static_shape(result_spec)))
+    return reshape(
+        tf.Conv2DBackpropFilter(input, sizes, out_backprop, **attrs), static_shape(result_spec)
+    )
 
 
 @in_primitives(tf.ExtractImagePatches)
@@ -45,11 +51,12 @@ def image_patches(
     """Two gathers. A convolution would spread a NaN, and take no integers."""
     reach = [(size - 1) * rate + 1 for size, rate in zip(ksizes, rates, strict=True)]
     x = tf.Pad(
-        images, [list(pair) for pair in window_padding(dims(images), reach, strides, padding)]
+        images,
+        [list(pair) for pair in window_padding(static_shape(images), reach, strides, padding)],
     )
     for axis in (2, 1):
-        grid = (dims(result_spec)[axis], ksizes[axis])
+        grid = (static_shape(result_spec)[axis], ksizes[axis])
         x = tf.GatherV2(
             x, positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis], axis
         )
-    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), dims(result_spec))
+    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), static_shape(result_spec))

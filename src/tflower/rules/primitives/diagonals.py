@@ -8,16 +8,9 @@ from typing import NamedTuple
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.tensors import broadcast, count_to, known, positions, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    broadcast,
-    count_to,
-    dims,
-    in_primitives,
-    known,
-    positions,
-    reshape,
-)
+from tflower.rules.primitives.static import in_primitives
 
 
 def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
@@ -27,16 +20,16 @@ def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
 
 @in_primitives(tf.Diag)
 def diag(diagonal: Val) -> Val:
-    size = math.prod(dims(diagonal))
+    size = math.prod(static_shape(diagonal))
     square = tf.SelectV2(tf.Equal(_offsets((size, size)), 0), reshape(diagonal, [size]), 0)
-    return reshape(square, dims(diagonal) * 2)
+    return reshape(square, static_shape(diagonal) * 2)
 
 
 @in_primitives(tf.DiagPart)
 def diag_part(input: Val, result_spec: Spec) -> Val:
-    size = math.prod(dims(result_spec))
+    size = math.prod(static_shape(result_spec))
     picked = tf.GatherV2(reshape(input, [size * size]), count_to(size) * (size + 1), 0)
-    return reshape(picked, dims(result_spec))
+    return reshape(picked, static_shape(result_spec))
 
 
 class _Band(NamedTuple):
@@ -66,7 +59,7 @@ class _Band(NamedTuple):
 
 
 def _with_band(x: Val, packed: Val, k: Val | None, align: str) -> Val:
-    shape = dims(x)
+    shape = static_shape(x)
     band, offsets = _Band.of(shape, k, align), _offsets(shape)
     inside = (offsets >= band.low) & (offsets <= band.high)
     steps = tf.Minimum(positions(shape[-2:], 0), positions(shape[-2:], 1))
@@ -89,7 +82,7 @@ def from_diagonals(
     align: str = "LEFT_LEFT",
 ) -> Val:
     blank = constant(0, diagonal.dtype) if padding_value is None else padding_value
-    return _with_band(broadcast(blank, dims(result_spec)), diagonal, k, align)
+    return _with_band(broadcast(blank, static_shape(result_spec)), diagonal, k, align)
 
 
 @in_primitives(tf.MatrixDiagPart, tf.MatrixDiagPartV2, tf.MatrixDiagPartV3)
@@ -100,13 +93,13 @@ def get_diagonals(
     padding_value: Val | None = None,
     align: str = "LEFT_LEFT",
 ) -> Val:
-    band = _Band.of(dims(input), k, align)
+    band = _Band.of(static_shape(input), k, align)
     packed_shape = band.high - band.low + 1, band.longest
     offsets = band.high - positions(packed_shape, 0)
     steps = positions(packed_shape, 1) - band.indent(offsets)
     inside = (steps >= 0) & (steps < band.length(offsets))
     places = (steps - tf.Minimum(offsets, 0)) * band.columns + steps + tf.Maximum(offsets, 0)
-    flat = reshape(input, [*dims(input)[:-2], band.rows * band.columns])
+    flat = reshape(input, [*static_shape(input)[:-2], band.rows * band.columns])
     picked = tf.GatherV2(flat, tf.SelectV2(inside, places, 0), -1)
     packed = tf.SelectV2(inside, picked, 0 if padding_value is None else padding_value)
-    return reshape(packed, dims(result_spec))
+    return reshape(packed, static_shape(result_spec))

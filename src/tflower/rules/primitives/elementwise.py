@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
-from tflower.rewrite import shaping, tf
+from tflower.rewrite import tensors, tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import along, broadcast, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, broadcast, dims, in_primitives, widened
+from tflower.rules.primitives.static import in_primitives
 
 _MAX_XLA_EXPONENT = 63
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
@@ -54,7 +55,7 @@ def sigmoid_grad(y: Val, dy: Val, /) -> Val:
 @in_primitives(tf.ReciprocalGrad, tf.InvGrad)
 @widened
 def reciprocal_grad(y: Val, dy: Val, /) -> Val:
-    return tf.MulNoNan(shaping.conj(-y * y), dy)
+    return tf.MulNoNan(tensors.conj(-y * y), dy)
 
 
 @in_primitives(tf.ApproximateEqual)
@@ -67,7 +68,7 @@ def approximate_equal(x: Val, y: Val, tolerance: float) -> Val:
 
 @in_primitives(tf.Equal, tf.NotEqual)
 def compare_unlike_shapes(x: Val, y: Val, op_name: str, incompatible_shape_error: bool) -> Val:
-    sizes = zip(reversed(dims(x)), reversed(dims(y)), strict=False)
+    sizes = zip(reversed(static_shape(x)), reversed(static_shape(y)), strict=False)
     unlike = any(a != b and 1 not in (a, b) for a, b in sizes)
     require(unlike and not incompatible_shape_error, NOTHING_TO_DO)
     return constant(op_name == "NotEqual")
@@ -75,7 +76,7 @@ def compare_unlike_shapes(x: Val, y: Val, op_name: str, incompatible_shape_error
 
 @in_primitives(tf.Select)
 def select(condition: Val, t: Val, e: Val) -> Val:
-    rows = along(condition, 0, len(dims(t))) if condition.rank == 1 else condition
+    rows = along(condition, 0, len(static_shape(t))) if condition.rank == 1 else condition
     return tf.SelectV2(rows, t, e)
 
 
@@ -150,7 +151,7 @@ def power(x: Val, y: Val, result_spec: Spec) -> Val:
     exponents = y.constant
     is_small = exponents is not None and max(exponents.stored_elements()) <= _MAX_XLA_EXPONENT
     require(not is_small, NOTHING_TO_DO)
-    return _integer_power(x, y, dims(result_spec))
+    return _integer_power(x, y, static_shape(result_spec))
 
 
 @in_primitives(tf.SquaredDifference)

@@ -9,8 +9,9 @@ from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import dims, in_primitives
+from tflower.rules.primitives.static import in_primitives
 
 
 def _takes_ref(name: str) -> bool:
@@ -49,7 +50,7 @@ def host_constant(value: DenseAttr) -> Val:
 @in_primitives(tf.ToBool)
 def to_bool(input: Val) -> Val:
     if input.rank:
-        return constant(0 not in dims(input))
+        return constant(0 not in static_shape(input))
     return input if input.dtype == "i1" else tf.NotEqual(input, 0)
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widen
+from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.normalization import normalize
-from tflower.rules.primitives.static import Dims, in_primitives, widen
+from tflower.rules.primitives.static import Dims, in_primitives
 
 _ARGUMENT_COUNTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1}
 _ACTIVATIONS = ("Relu", "Relu6", "Elu", "Tanh", "Sigmoid")

@@ -9,21 +9,21 @@ from tflower.dialect.types import COMPLEX, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast, conj
-from tflower.rewrite.values import Val
-from tflower.rules.einsum import Label, contracted, parse_equation, reordered
-from tflower.rules.primitives.elementwise import PARTS
-from tflower.rules.primitives.static import (
+from tflower.rewrite.precision import widen, widened
+from tflower.rewrite.tensors import (
     broadcast,
-    dims,
-    in_primitives,
+    cast,
+    conj,
     move_axis,
     part,
     positions,
     reshape,
-    widen,
-    widened,
+    static_shape,
 )
+from tflower.rewrite.values import Val
+from tflower.rules.einsum import Label, contracted, parse_equation, reordered
+from tflower.rules.primitives.elementwise import PARTS
+from tflower.rules.primitives.static import in_primitives
 
 _Labels = list[Label]
 
@@ -37,7 +37,9 @@ def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
 def _off_diagonal_zeroed(x: Val, labels: _Labels) -> Val:
     for axis, label in enumerate(labels):
         if (first := labels.index(label)) != axis:
-            x = tf.SelectV2(tf.Equal(positions(dims(x), first), positions(dims(x), axis)), x, 0)
+            x = tf.SelectV2(
+                tf.Equal(positions(static_shape(x), first), positions(static_shape(x), axis)), x, 0
+            )
     return x
 
 
@@ -53,7 +55,7 @@ def _summed(x: Val, labels: _Labels, wanted: Sequence[Label]) -> tuple[Val, _Lab
 def einsum(inputs: list[Val], equation: str, result_spec: Spec) -> Val:
     """What `-tf-einsum` leaves alone, diagonals and sums of one operand, is done around it."""
     terms, output = parse_equation(equation, inputs)
-    shape, distinct = dims(result_spec), list(dict.fromkeys(output))
+    shape, distinct = static_shape(result_spec), list(dict.fromkeys(output))
     if len(inputs) == 1:
         x = reordered(*_summed(widen(inputs[0]), terms[0], output), distinct)
     else:
@@ -83,9 +85,9 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
 
     The sign is -1 after an odd number of exchanges.
     """
-    *batch, size, _ = dims(matrix)
+    *batch, size, _ = static_shape(matrix)
     table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
-    shape = (math.prod(batch), *dims(table)[-2:])
+    shape = (math.prod(batch), *static_shape(table)[-2:])
     rows = positions(shape[:2], 1)
 
     def clear_column(step: Val, table: Val, sign: Val) -> list[Val]:
@@ -127,14 +129,14 @@ def determinant(matrix: Val, /) -> Val:
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
     table, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
-    last, (size, count) = len(dims(rhs)) - 1, dims(rhs)[-2:]
+    last, (size, count) = len(static_shape(rhs)) - 1, static_shape(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
 
 
 @in_primitives(tf.MatrixInverse)
 def invert(input: Val, adjoint: bool) -> Val:
-    shape = dims(input)
+    shape = static_shape(input)
     unit = cast(tf.Equal(positions(shape, -1), positions(shape, -2)), input.dtype)
     return tf.MatrixSolve(input, broadcast(unit, shape), adjoint=adjoint)
 
@@ -152,5 +154,5 @@ def sparse_times_dense(
     rows, columns = tf.Unpack(a_indices, num=2, axis=1)[:: -1 if adjoint_a else 1]
     weights = tf.ExpandDims(widen(conj(a_values) if adjoint_a else a_values), 1)
     taken = tf.GatherV2(conj(move_axis(b, 0, 1)) if adjoint_b else b, columns, 0)
-    product = tf.UnsortedSegmentSum(weights * widen(taken), rows, dims(result_spec)[0])
+    product = tf.UnsortedSegmentSum(weights * widen(taken), rows, static_shape(result_spec)[0])
     return cast(product, result_spec.dtype)

@@ -7,13 +7,11 @@ from functools import wraps
 from typing import Any
 
 from tflower.rewrite import tf
+from tflower.rewrite.precision import Formula, widened
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import arrays, elementwise, gathering, nn, quantization, reshaping
-from tflower.rules.lower_tf.operands import Formula, computed_in_f32
-from tflower.rules.primitives.static import HALVES, in_primitives
-
-_in_f32 = computed_in_f32(*HALVES)
+from tflower.rules.primitives.static import in_primitives
 
 
 def _with_plain_products(formula: Formula) -> Formula:
@@ -23,7 +21,7 @@ def _with_plain_products(formula: Formula) -> Formula:
     def plain(features: Val, labels: Val) -> Any:
         return formula(features=features, labels=labels, weigh=tf.Mul)
 
-    return _in_f32(plain)
+    return widened(plain)
 
 
 def _taken_over(*tables: RuleSet, change: Callable[[Formula], Formula] = lambda f: f) -> RuleSet:
@@ -51,6 +49,6 @@ ROUNDED_ONCE = _taken_over(
     *(elementwise.lower_tanh_grad, elementwise.lower_sqrt_grad, elementwise.lower_rsqrt_grad),
     *(nn.lower_softmax, nn.lower_log_softmax, nn.lower_l2_loss, nn.lower_selu, nn.lower_selu_grad),
     nn.lower_sparse_cross_entropy,
-    change=_in_f32,
+    change=widened,
 )
 AS_THE_KERNEL = _taken_over(nn.lower_cross_entropy, change=_with_plain_products)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tflower.rewrite import tf
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import along, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, dims, in_primitives, widened
+from tflower.rules.primitives.static import in_primitives
 
 
 @in_primitives(tf.LeakyRelu)
@@ -57,11 +58,11 @@ def softsign_grad(dy: Val, x: Val, /) -> Val:
 
 
 def channel_axis(x: Val, data_format: str) -> int:
-    return 1 if data_format.startswith("NC") else len(dims(x)) - 1
+    return 1 if data_format.startswith("NC") else len(static_shape(x)) - 1
 
 
 def per_channel(vector: Val, image: Val, data_format: str) -> Val:
-    return along(vector, channel_axis(image, data_format), len(dims(image)))
+    return along(vector, channel_axis(image, data_format), len(static_shape(image)))
 
 
 @in_primitives(tf.BiasAdd, tf.BiasAddV1)

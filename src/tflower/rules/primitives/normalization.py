@@ -7,24 +7,17 @@ from functools import partial
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widen, widened
+from tflower.rewrite.tensors import cast, pad_axis, part, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.nn import channel_axis, per_channel
-from tflower.rules.primitives.static import (
-    dims,
-    in_primitives,
-    pad_axis,
-    part,
-    tabulated,
-    widen,
-    widened,
-)
+from tflower.rules.primitives.static import in_primitives, tabulated
 
 
 def _batch_axes(x: Val, data_format: str) -> tuple[list[int], int]:
     """All axes but that of the channels, and their number of elements."""
-    axes = [axis for axis in range(len(dims(x))) if axis != channel_axis(x, data_format)]
-    return axes, math.prod(dims(x)[axis] for axis in axes)
+    axes = [axis for axis in range(len(static_shape(x))) if axis != channel_axis(x, data_format)]
+    return axes, math.prod(static_shape(x)[axis] for axis in axes)
 
 
 def normalize(
@@ -86,7 +79,7 @@ def batch_norm_grad(
 
 
 def _neighbour_sums(x: Val, radius: int) -> Val:
-    depth = dims(x)[3]
+    depth = static_shape(x)[3]
     radius = min(radius, depth)
     padded = pad_axis(x, 3, radius, radius)
     return tf.AddN([part(padded, 3, start, depth) for start in range(tabulated(2 * radius + 1))])

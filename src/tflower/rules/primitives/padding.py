@@ -5,18 +5,18 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
-from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
+from tflower.rewrite.tensors import (
     concat,
-    dims,
-    in_primitives,
     known,
     move_axis,
     pad_axis,
     part,
     reshape,
+    static_shape,
     transpose,
 )
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import in_primitives
 from tflower.rules.primitives.windows import Pairs
 
 
@@ -35,7 +35,7 @@ def mirror_pad(x: Val, paddings: Val, /, mode: str) -> Val:
     edge = int(mode == "REFLECT")
     for axis, (before, after) in enumerate(pairs_of(paddings)):
         if before or after:
-            size = dims(x)[axis]
+            size = static_shape(x)[axis]
             require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
             ends = _mirrored(x, axis, edge, before), _mirrored(x, axis, size - edge - after, after)
             x = concat([ends[0], x, ends[1]], axis)
@@ -47,7 +47,7 @@ def mirror_pad_grad(dy: Val, paddings: Val, /, mode: str) -> Val:
     edge = int(mode == "REFLECT")
     for axis, (before, after) in enumerate(pairs_of(paddings)):
         if before or after:
-            size = dims(dy)[axis] - before - after
+            size = static_shape(dy)[axis] - before - after
             require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
             front = pad_axis(_mirrored(dy, axis, 0, before), axis, edge, size - edge - before)
             back = _mirrored(dy, axis, before + size, after)
@@ -75,9 +75,9 @@ def trade_depth(
 ) -> Val:
     require(data_format in ("NHWC", "NCHW"), f"the format {data_format} is only for GPUs")
     channels, block = data_format.index("C"), block_size
-    x, shape = move_axis(input, channels, -1), list(dims(result_spec))
+    x, shape = move_axis(input, channels, -1), list(static_shape(result_spec))
     shape.append(shape.pop(channels))
-    batch, height, width, depth = dims(x)
+    batch, height, width, depth = static_shape(x)
     if op_name == "SpaceToDepth":
         blocks = reshape(x, [batch, height // block, block, width // block, block, depth])
     else:

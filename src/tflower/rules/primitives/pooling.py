@@ -9,18 +9,10 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import cast, count_to, known, positions, reshape, static_shape
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.primitives.static import (
-    Dims,
-    count_to,
-    dims,
-    in_primitives,
-    known,
-    positions,
-    reshape,
-    widened,
-)
+from tflower.rules.primitives.static import Dims, in_primitives
 from tflower.rules.primitives.windows import window_padding
 
 _TIE = 1e-5
@@ -48,8 +40,8 @@ class _Windows:
     """Each element of the window, as a strided slice of the padded input."""
 
     def __init__(self, x: Val, y: Val, ksize: Dims, strides: Dims, padding: str) -> None:
-        self.pairs = window_padding(dims(x), ksize, strides, padding)
-        self._ksize, self._strides, self._places = ksize, strides, dims(y)
+        self.pairs = window_padding(static_shape(x), ksize, strides, padding)
+        self._ksize, self._strides, self._places = ksize, strides, static_shape(y)
 
     def pad(self, x: Val, value: Operand) -> Val:
         return tf.PadV2(x, self.pairs, value)
@@ -65,8 +57,8 @@ def _first_match(x: Val, maxima: Val, ksize: Dims, strides: Dims, padding: str) 
     """For each window, the flat position in `x` of the first element that is its maximum, or -1."""
     windows = _Windows(x, maxima, ksize, strides, padding)
     values = windows.pad(x, 0)
-    places = windows.pad(reshape(count_to(math.prod(dims(x)), "i64"), dims(x)), -1)
-    found = constant(-1, "i64", dims(maxima))
+    places = windows.pad(reshape(count_to(math.prod(static_shape(x)), "i64"), static_shape(x)), -1)
+    found = constant(-1, "i64", static_shape(maxima))
     for tap in windows.taps():
         seen = tf.StridedSlice(values, *tap)
         wins = tf.Equal(seen, maxima) | tf.NotEqual(seen, seen)
@@ -79,7 +71,7 @@ def max_pool_grad_grad(
     x: Val, y: Val, ddx: Val, /, ksize: Dims, strides: Dims, padding: str
 ) -> Val:
     winners = _first_match(x, y, ksize, strides, padding)
-    picked = tf.GatherV2(reshape(ddx, [math.prod(dims(ddx))]), tf.Maximum(winners, 0), 0)
+    picked = tf.GatherV2(reshape(ddx, [math.prod(static_shape(ddx))]), tf.Maximum(winners, 0), 0)
     return tf.SelectV2(winners >= 0, picked, 0)
 
 
@@ -90,7 +82,7 @@ def max_pool_with_argmax(
     maxima = tf.MaxPool(x, ksize=ksize, strides=strides, padding=padding)
     winners = _first_match(x, maxima, ksize, strides, padding)
     if not include_batch_in_index:
-        winners %= math.prod(dims(x)[1:])
+        winners %= math.prod(static_shape(x)[1:])
     return [maxima, cast(winners, Targmax)]
 
 
@@ -98,7 +90,7 @@ def max_pool_with_argmax(
 def max_pool_grad_with_argmax(
     input: Val, grad: Val, argmax: Val, include_batch_in_index: bool
 ) -> Val:
-    shape, places = dims(input), argmax
+    shape, places = static_shape(input), argmax
     if not include_batch_in_index:
         places += positions(shape, 0, places.dtype) * math.prod(shape[1:])
     return reshape(tf.UnsortedSegmentSum(grad, places, math.prod(shape)), shape)
@@ -114,5 +106,5 @@ def max_pool_3d_grad(x: Val, y: Val, dy: Val, /, ksize: Dims, strides: Dims, pad
     values, shares = windows.pad(x, 0), []
     for tap in windows.taps():
         ties = tf.Abs(tf.StridedSlice(values, *tap) - y) < _TIE
-        shares.append(tf.StridedSliceGrad(dims(values), *tap, tf.SelectV2(ties, dy, 0)))
-    return tf.Slice(tf.AddN(shares), [before for before, _ in windows.pairs], dims(x))
+        shares.append(tf.StridedSliceGrad(static_shape(values), *tap, tf.SelectV2(ties, dy, 0)))
+    return tf.Slice(tf.AddN(shares), [before for before, _ in windows.pairs], static_shape(x))

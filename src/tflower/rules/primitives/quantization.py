@@ -8,15 +8,15 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import along, cast, known, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.quantization import Levels, is_unset
-from tflower.rules.primitives.static import along, dims, in_primitives, known
+from tflower.rules.primitives.static import in_primitives
 
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:
     """An axis of -1 stands for one range for all."""
-    return bound if axis == -1 else along(bound, axis, len(dims(x)))
+    return bound if axis == -1 else along(bound, axis, len(static_shape(x)))
 
 
 @in_primitives(tf.QuantizeAndDequantizeV2, tf.QuantizeAndDequantizeV4)
@@ -36,7 +36,7 @@ def quantize_and_dequantize(
     if range_given:
         low, high = _per_index(low, x, axis), _per_index(high, x, axis)
     else:
-        others = [other for other in range(len(dims(x))) if other != axis]
+        others = [other for other in range(len(static_shape(x))) if other != axis]
         low = tf.Min(tf.SelectV2(tf.IsNan(x), math.inf, x), others, keep_dims=True)
         high = tf.Max(tf.SelectV2(tf.IsNan(x), -math.inf, x), others, keep_dims=True)
     most = 2 ** (num_bits - signed_input) - 1
@@ -97,5 +97,5 @@ def fake_quant_grad(
         ~unset & (x > levels.high),
     )
     inside, below, above = (dy * cast(flags, dy.dtype) for flags in shares)
-    axes = list(range(len(dims(x)) - len(dims(low))))
+    axes = list(range(len(static_shape(x)) - len(static_shape(low))))
     return [inside, tf.Sum(below, axes), tf.Sum(above, axes)]

@@ -9,48 +9,49 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast, conj
-from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
+from tflower.rewrite.precision import widen
+from tflower.rewrite.tensors import (
     along,
     axis_in,
     broadcast,
+    cast,
+    conj,
     count_to,
-    dims,
     element,
-    in_primitives,
     known,
     part,
     positions,
     reshape,
+    static_shape,
     transpose,
-    widen,
 )
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import in_primitives
 
 
 @in_primitives(tf.Shape)
 def shape(input: Val, out_type: str) -> Val:
-    return constant(list(dims(input)), out_type)
+    return constant(list(static_shape(input)), out_type)
 
 
 @in_primitives(tf.ShapeN)
 def shapes(input: list[Val], out_type: str) -> list[Val]:
-    return [constant(list(dims(x)), out_type) for x in input]
+    return [constant(list(static_shape(x)), out_type) for x in input]
 
 
 @in_primitives(tf.Size)
 def size(input: Val, out_type: str) -> Val:
-    return constant(math.prod(dims(input)), out_type)
+    return constant(math.prod(static_shape(input)), out_type)
 
 
 @in_primitives(tf.Rank)
 def rank(input: Val) -> Val:
-    return constant(len(dims(input)))
+    return constant(len(static_shape(input)))
 
 
 @in_primitives(tf.ExpandDims, tf.Squeeze)
 def change_rank(input: Val, result_spec: Spec) -> Val:
-    return reshape(input, dims(result_spec))
+    return reshape(input, static_shape(result_spec))
 
 
 @in_primitives(tf.ConjugateTranspose)
@@ -60,21 +61,26 @@ def conjugate_transpose(x: Val, perm: Val) -> Val:
 
 @in_primitives(tf.BroadcastArgs)
 def broadcast_args(s0: Val, s1: Val) -> Val:
-    length = max(*dims(s0), *dims(s1))
-    a, b = (tf.PadV2(s, [[length - dims(s)[0], 0]], 1) for s in (s0, s1))
+    length = max(*static_shape(s0), *static_shape(s1))
+    a, b = (tf.PadV2(s, [[length - static_shape(s)[0], 0]], 1) for s in (s0, s1))
     return tf.SelectV2(tf.Equal(a, 1), b, a)
 
 
 @in_primitives(tf.Tile)
 def tile(input: Val, result_spec: Spec) -> Val:
-    pairs = [(new // old, old) for old, new in zip(dims(input), dims(result_spec), strict=True)]
+    pairs = [
+        (new // old, old)
+        for old, new in zip(static_shape(input), static_shape(result_spec), strict=True)
+    ]
     single = reshape(input, [size for _, old in pairs for size in (1, old)])
-    return reshape(broadcast(single, [size for pair in pairs for size in pair]), dims(result_spec))
+    return reshape(
+        broadcast(single, [size for pair in pairs for size in pair]), static_shape(result_spec)
+    )
 
 
 @in_primitives(tf.LinSpace)
 def lin_space(start: Val, stop: Val, result_spec: Spec) -> Val:
-    (count,) = dims(result_spec)
+    (count,) = static_shape(result_spec)
     if count == 1:
         return reshape(start, [1])
     first, last, steps = widen(start), widen(stop), count_to(count)
@@ -89,29 +95,32 @@ def concat_axis_first(concat_dim: Val, values: list[Val]) -> Val:
 
 @in_primitives(tf.ConcatOffset)
 def concat_offset(concat_dim: Val, shape: list[Val]) -> list[Val]:
-    (length,) = dims(shape[0])
+    (length,) = static_shape(shape[0])
     on_axis = tf.Equal(count_to(length), concat_dim % length)
     ends = accumulate(shape[:-1], tf.AddV2, initial=constant(0, shape[0].dtype, [length]))
     return [tf.SelectV2(on_axis, end, 0) for end in ends]
 
 
 def _pieces(x: Val, axis: int, sizes: list[int]) -> list[Val]:
-    require(sum(sizes) == dims(x)[axis], f"cannot split a size of {dims(x)[axis]} into {sizes}")
+    require(
+        sum(sizes) == static_shape(x)[axis],
+        f"cannot split a size of {static_shape(x)[axis]} into {sizes}",
+    )
     starts = accumulate(sizes, initial=0)
     return [part(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
 
 
 @in_primitives(tf.Split, tf.SplitV)
 def split(value: Val, split_dim: Val, result_spec: Spec | list[Spec]) -> list[Val]:
-    axis = axis_in(split_dim, len(dims(value)))
+    axis = axis_in(split_dim, len(static_shape(value)))
     specs = result_spec if isinstance(result_spec, list) else [result_spec]
-    return _pieces(value, axis, [dims(spec)[axis] for spec in specs])
+    return _pieces(value, axis, [static_shape(spec)[axis] for spec in specs])
 
 
 @in_primitives(tf.Unpack)
 def unpack(value: Val, axis: int, num: int) -> list[Val]:
-    axis = axis_in(axis, len(dims(value)))
-    rest = dims(value)[:axis] + dims(value)[axis + 1 :]
+    axis = axis_in(axis, len(static_shape(value)))
+    rest = static_shape(value)[:axis] + static_shape(value)[axis + 1 :]
     return [reshape(piece, rest) for piece in _pieces(value, axis, [1] * num)]
 
 
@@ -122,10 +131,10 @@ def reverse_by_mask(tensor: Val, mask: Val, /) -> Val:
 
 @in_primitives(tf.ReverseSequence)
 def reverse_sequence(input: Val, seq_lengths: Val, seq_dim: int, batch_dim: int) -> Val:
-    axes = range(len(dims(input)))
+    axes = range(len(static_shape(input)))
     order = [batch_dim, seq_dim, *(axis for axis in axes if axis not in (batch_dim, seq_dim))]
     rows = transpose(input, order)
-    steps, ends = positions(dims(rows)[:2], 1, seq_lengths.dtype), along(seq_lengths, 0, 2)
+    steps, ends = positions(static_shape(rows)[:2], 1, seq_lengths.dtype), along(seq_lengths, 0, 2)
     turned = tf.GatherV2(rows, tf.SelectV2(steps < ends, ends - 1 - steps, steps), 1, batch_dims=1)
     return transpose(turned, [order.index(axis) for axis in axes])
 
@@ -133,7 +142,9 @@ def reverse_sequence(input: Val, seq_lengths: Val, seq_dim: int, batch_dim: int)
 @in_primitives(tf.OneHot)
 def one_hot(indices: Val, on_value: Val, off_value: Val, axis: int, result_spec: Spec) -> Val:
     wide = indices if indices.dtype == "i64" else cast(indices, "i32")
-    hot = tf.Equal(tf.ExpandDims(wide, axis), positions(dims(result_spec), axis, wide.dtype))
+    hot = tf.Equal(
+        tf.ExpandDims(wide, axis), positions(static_shape(result_spec), axis, wide.dtype)
+    )
     return tf.SelectV2(hot, on_value, off_value)
 
 
@@ -142,7 +153,7 @@ def roll(x: Val, shifts: Val, axes: Val, /) -> Val:
     """Unlike the rule of `-tf-lower-tf`, for shifts that are known only at run time."""
     listed = known(axes, "axis")
     for index, axis in enumerate(listed):
-        size = dims(x)[axis_in(axis, len(dims(x)))]
+        size = static_shape(x)[axis_in(axis, len(static_shape(x)))]
         shift = element(reshape(shifts, [len(listed)]), index) % size
         x = tf.GatherV2(x, (count_to(size, shift.dtype) - shift) % size, axis)
     return x
@@ -150,4 +161,4 @@ def roll(x: Val, shifts: Val, axes: Val, /) -> Val:
 
 @in_primitives(tf.Empty)
 def empty(result_spec: Spec) -> Val:
-    return constant(0, result_spec.dtype, dims(result_spec))
+    return constant(0, result_spec.dtype, static_shape(result_spec))

@@ -13,17 +13,10 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widen
+from tflower.rewrite.tensors import along, cast, move_axis, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    along,
-    dims,
-    in_primitives,
-    move_axis,
-    reshape,
-    tabulated,
-    widen,
-)
+from tflower.rules.primitives.static import in_primitives, tabulated
 
 _Weights = list[tuple[int, float]]
 """The input pixels that one output pixel reads, with the weight of each."""
@@ -126,7 +119,7 @@ def _weighted(x: Val, rows: list[_Weights], axis: int) -> Val:
     """`x` has the two axes of the table from `axis` on. The table's padding does not count."""
     weights = [[weight for _, weight in row] for row in _padded(rows)]
     width = len(weights[0])
-    shape = [len(rows), width, *[1] * (len(dims(x)) - axis - 2)]
+    shape = [len(rows), width, *[1] * (len(static_shape(x)) - axis - 2)]
     products = x * reshape(constant(weights, x.dtype), shape)
     used = [[tap < len(row) for tap in range(width)] for row in rows]
     return (
@@ -138,7 +131,9 @@ def _weighted(x: Val, rows: list[_Weights], axis: int) -> Val:
 
 def _resampled(image: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
-        rows = method(axis, tabulated(dims(image)[axis]), tabulated(dims(result)[axis]))
+        rows = method(
+            axis, tabulated(static_shape(image)[axis]), tabulated(static_shape(result)[axis])
+        )
         if all(len(row) == 1 for row in rows):
             image = tf.GatherV2(image, [row[0][0] for row in rows], axis)
         else:
@@ -150,8 +145,8 @@ def _resampled(image: Val, result: Spec, method: _Method) -> Val:
 def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
     dy = cast(dy, "f64") if result.dtype == "f64" else widen(dy)
     for axis in (1, 2):
-        old = tabulated(dims(result)[axis])
-        rows = method(axis, old, tabulated(dims(dy)[axis]))
+        old = tabulated(static_shape(result)[axis])
+        rows = method(axis, old, tabulated(static_shape(dy)[axis]))
         shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), rows, 0)
         dy = move_axis(tf.UnsortedSegmentSum(shares, _sources(rows), old), 0, axis)
     return cast(dy, result.dtype)
@@ -165,10 +160,10 @@ def interpolate(low: Val, high: Val, share: Val) -> Val:
 @in_primitives(tf.ResizeBilinear)
 def resize_bilinear(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
     x = cast(images, "f32")
-    if dims(x) == dims(result_spec):
+    if static_shape(x) == static_shape(result_spec):
         return x
     for axis in (2, 1):
-        old, new = tabulated(dims(x)[axis]), tabulated(dims(result_spec)[axis])
+        old, new = tabulated(static_shape(x)[axis]), tabulated(static_shape(result_spec)[axis])
         rows = _interpolation(op_name, attrs, axis, old, new)
         low, high = (tf.GatherV2(x, [row[tap][0] for row in rows], axis) for tap in (0, 1))
         x = interpolate(low, high, along(constant([row[1][1] for row in rows]), axis, 4))

@@ -12,18 +12,18 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
-from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
+from tflower.rewrite.tensors import (
     broadcast,
+    cast,
     count_to,
-    dims,
     element,
-    in_primitives,
     known,
     part,
     reshape,
+    static_shape,
 )
+from tflower.rewrite.values import Val
+from tflower.rules.primitives.static import in_primitives
 
 _PHILOX, _AUTOMATIC = 1, 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
@@ -73,21 +73,24 @@ def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
     """Four vectors, with a word each for every block that the result needs."""
     is_philox = known(alg, "algorithm")[0] in (_PHILOX, _AUTOMATIC)
     require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-    blocks = math.ceil(math.prod(dims(result)) / (2 if result.dtype.endswith("64") else 4))
+    blocks = math.ceil(math.prod(static_shape(result)) / (2 if result.dtype.endswith("64") else 4))
     start = element(counter, 0)
     lower = count_to(blocks, "ui64") + start
     return _philox(element(key, 0), lower, element(counter, 1) + cast(lower < start, "ui64"))
 
 
 def _interleaved(columns: Sequence[Val], result: Spec) -> Val:
-    flat = reshape(tf.Pack(list(columns), axis=1), [len(columns) * dims(columns[0])[0]])
-    return cast(reshape(part(flat, 0, 0, math.prod(dims(result))), dims(result)), result.dtype)
+    flat = reshape(tf.Pack(list(columns), axis=1), [len(columns) * static_shape(columns[0])[0]])
+    return cast(
+        reshape(part(flat, 0, 0, math.prod(static_shape(result))), static_shape(result)),
+        result.dtype,
+    )
 
 
 def _unsigned(words: Sequence[Val], result: Spec) -> Val:
     if result.dtype.endswith("64"):
         words = [_joined(*words[:2]), _joined(*words[2:])]
-    return _interleaved(words, Spec(words[0].dtype, dims(result)))
+    return _interleaved(words, Spec(words[0].dtype, static_shape(result)))
 
 
 def _fractions(words: Sequence[Val], dtype: str) -> list[Val]:
@@ -157,10 +160,10 @@ def seeded_between(shape: Val, seed: Val, minval: Val, maxval: Val, result_spec:
 
 @in_primitives(tf.StatelessMultinomial)
 def multinomial(logits: Val, seed: Val, result_spec: Spec) -> Val:
-    scores, (rows, count) = cast(logits, "f64"), dims(result_spec)
+    scores, (rows, count) = cast(logits, "f64"), static_shape(result_spec)
     finite = tf.IsFinite(scores)
     highest = tf.Max(tf.SelectV2(finite, scores, -math.inf), [1], keep_dims=True)
     totals = tf.Cumsum(tf.SelectV2(finite, tf.Exp(scores - highest), 0), 1)
-    whole = broadcast(part(totals, 1, dims(totals)[1] - 1, 1), (rows, count))
+    whole = broadcast(part(totals, 1, static_shape(totals)[1] - 1, 1), (rows, count))
     draws = tf.StatelessRandomUniform([rows, count], seed, dtype="f64") * whole
     return tf.UpperBound(totals, draws, out_type=result_spec.dtype)

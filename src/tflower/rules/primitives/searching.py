@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import require_order
+from tflower.rewrite.tensors import cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import dims, in_primitives, require_order
+from tflower.rules.primitives.static import in_primitives
 
 
 def _count(flags: Val, dtype: str) -> Val:
@@ -15,7 +16,11 @@ def _count(flags: Val, dtype: str) -> Val:
 
 @in_primitives(tf.InTopKV2)
 def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
-    valid = (targets >= 0) & (targets < dims(predictions)[1]) & tf.All(tf.IsFinite(predictions), 1)
+    valid = (
+        (targets >= 0)
+        & (targets < static_shape(predictions)[1])
+        & tf.All(tf.IsFinite(predictions), 1)
+    )
     scores = tf.GatherV2(predictions, tf.SelectV2(valid, targets, 0), 1, batch_dims=1)
     return valid & (_count(predictions > tf.ExpandDims(scores, 1), k.dtype) < k)
 
@@ -24,8 +29,8 @@ def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
 def bound(sorted_inputs: Val, values: Val, op_name: str, out_type: str) -> Val:
     """TensorFlow's binary search, which also decides the place among NaNs."""
     require_order(values)
-    size = dims(sorted_inputs)[1]
-    low, high = (constant(end, out_type, dims(values)) for end in (0, size))
+    size = static_shape(sorted_inputs)[1]
+    low, high = (constant(end, out_type, static_shape(values)) for end in (0, size))
     for _ in range(size.bit_length()):
         middle = low + tf.RightShift(high - low, 1)
         probed = tf.GatherV2(sorted_inputs, tf.Minimum(middle, size - 1), 1, batch_dims=1)

@@ -7,33 +7,34 @@ import math
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import along, cast, positions, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import along, dims, in_primitives, positions, reshape, widened
+from tflower.rules.primitives.static import in_primitives
 
 
 def _sizes(ids: Val, count: int, rows: Val) -> Val:
     """How many rows each segment has, shaped to broadcast against rows."""
-    totals = tf.UnsortedSegmentSum(constant(1, "i32", dims(ids)), ids, count)
-    return along(totals, 0, len(dims(rows)))
+    totals = tf.UnsortedSegmentSum(constant(1, "i32", static_shape(ids)), ids, count)
+    return along(totals, 0, len(static_shape(rows)))
 
 
 def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
     if "Sum" in op_name:
         return totals
-    divisors = cast(tf.Maximum(_sizes(ids, dims(totals)[0], totals), 1), totals.dtype)
+    divisors = cast(tf.Maximum(_sizes(ids, static_shape(totals)[0], totals), 1), totals.dtype)
     return totals / (tf.Sqrt(divisors) if "SqrtN" in op_name else divisors)
 
 
 @in_primitives(tf.SegmentSum, tf.SegmentMean)
 @widened
 def segment_sum(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    return _averaged(tf.UnsortedSegmentSum(data, ids, dims(result_spec)[0]), ids, op_name)
+    return _averaged(tf.UnsortedSegmentSum(data, ids, static_shape(result_spec)[0]), ids, op_name)
 
 
 @in_primitives(tf.SegmentProd)
 def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
-    return tf.UnsortedSegmentProd(data, segment_ids, dims(result_spec)[0])
+    return tf.UnsortedSegmentProd(data, segment_ids, static_shape(result_spec)[0])
 
 
 @in_primitives(
@@ -43,7 +44,7 @@ def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
 )
 @widened
 def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, dims(result_spec)[0])
+    totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, static_shape(result_spec)[0])
     return _averaged(totals, ids, op_name)
 
 
@@ -53,12 +54,12 @@ def sparse_segments_grad(
     dy: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec
 ) -> Val:
     shares = tf.GatherV2(_averaged(dy, ids, op_name), ids, 0)
-    return tf.UnsortedSegmentSum(shares, indices, dims(result_spec)[0])
+    return tf.UnsortedSegmentSum(shares, indices, static_shape(result_spec)[0])
 
 
 @in_primitives(tf.Bincount)
 def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
-    flat, (size,) = [math.prod(dims(arr))], dims(result_spec)
+    flat, (size,) = [math.prod(static_shape(arr))], static_shape(result_spec)
     amounts = reshape(weights, flat) if weights.spec.size else constant(1, weights.dtype, flat)
     bins = reshape(arr, flat)
     return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)
@@ -66,7 +67,7 @@ def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
 
 @in_primitives(tf.DenseBincount)
 def dense_bincount(input: Val, weights: Val, binary_output: bool, result_spec: Spec) -> Val:
-    shape, (*rows, size) = dims(input), dims(result_spec)
+    shape, (*rows, size) = static_shape(input), static_shape(result_spec)
     is_weighted = weights.spec.size and not binary_output
     bins = input + positions(shape, 0, input.dtype) * size if rows else input
     counts = tf.UnsortedSegmentSum(
@@ -74,4 +75,4 @@ def dense_bincount(input: Val, weights: Val, binary_output: bool, result_spec: S
         tf.SelectV2((input >= 0) & (input < size), bins, -1),
         math.prod(rows) * size,
     )
-    return reshape(tf.Minimum(counts, 1) if binary_output else counts, dims(result_spec))
+    return reshape(tf.Minimum(counts, 1) if binary_output else counts, static_shape(result_spec))

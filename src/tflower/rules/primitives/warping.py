@@ -5,10 +5,10 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import round_half_away
+from tflower.rewrite.tensors import broadcast, cast, part, positions, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import broadcast, dims, in_primitives, part, positions, reshape
-from tflower.rules.rounding import round_half_away
+from tflower.rules.primitives.static import in_primitives
 
 
 def _reflected(place: Val, size: int) -> Val:
@@ -44,9 +44,9 @@ def projective_transform(
     fill_mode: str,
     result_spec: Spec,
 ) -> Val:
-    count, height, width, channels = dims(images)
+    count, height, width, channels = static_shape(images)
     require(height and width, "its images are empty")
-    grid = dims(result_spec)[:3]
+    grid = static_shape(result_spec)[:3]
     row, column = positions(grid, 1, "f32"), positions(grid, 2, "f32")
     a, b, c, d, e, f, g, h = (tf.ExpandDims(part(transforms, 1, i, 1), 2) for i in range(8))
     depth = g * column + h * row + 1

@@ -13,8 +13,9 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.types import Spec
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import dims, static_decomposition
+from tflower.rules.primitives.static import static_decomposition
 
 LOWERING_PREFIX = "stablehlo_"
 Combiner = Callable[[Val, Val], Val]
@@ -47,7 +48,7 @@ def barrier(*values: Val) -> list[Val]:
 def compared(direction: str, x: Val, y: Val) -> Val:
     """Of two values of one shape. `direction` is StableHLO's name, such as `LT`."""
     attr = dialect_attr(f"<comparison_direction {direction}>")
-    return hlo("compare", [x, y], dims(x), "i1", comparison_direction=attr)
+    return hlo("compare", [x, y], static_shape(x), "i1", comparison_direction=attr)
 
 
 def scalar_region(body: Callable[..., Val | list[Val]], dtypes: Sequence[str]) -> Block:

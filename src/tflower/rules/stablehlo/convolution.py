@@ -9,8 +9,9 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import move_axis, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, dims, move_axis, reshape
+from tflower.rules.primitives.static import Dims
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering, pairs_attr
 
@@ -48,7 +49,7 @@ class _Geometry:
 
     def spread(self, dy: Val) -> list[int]:
         """The distance from the first place of the window to the last, plus one."""
-        places = self.spatial(dims(dy))
+        places = self.spatial(static_shape(dy))
         return [(n - 1) * step + 1 for n, step in zip(places, self.strides, strict=True)]
 
 
@@ -62,11 +63,11 @@ def _convolution(
     **steps: Sequence[int],
 ) -> Val:
     if any(operand.spec.size == 0 for operand in operands):
-        return constant(0, result.dtype, dims(result))
+        return constant(0, result.dtype, static_shape(result))
     return hlo(
         "convolution",
         operands,
-        dims(result),
+        static_shape(result),
         dimension_numbers=dialect_attr(".conv<{}x{}->{}>".format(*roles)),
         padding=pairs_attr(pairs),
         feature_group_count=feature_groups,
@@ -77,7 +78,7 @@ def _convolution(
 
 @lowering(tf.Conv2D, tf.Conv3D)
 def convolve(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(dims(input), dims(filter), attrs)
+    conv = _Geometry(static_shape(input), static_shape(filter), attrs)
     image = conv.image_roles("b", "f")
     return _convolution(
         [input, filter],
@@ -92,8 +93,8 @@ def convolve(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) 
 
 @lowering(tf.Conv2DBackpropInput, tf.Conv3DBackpropInputV2)
 def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(dims(result_spec), dims(filter), attrs)
-    (*window, fan_in, fan_out), groups = dims(filter), conv.groups
+    conv = _Geometry(static_shape(result_spec), static_shape(filter), attrs)
+    (*window, fan_in, fan_out), groups = static_shape(filter), conv.groups
     if groups > 1:
         split = reshape(filter, [*window, fan_in, groups, fan_out // groups])
         filter = reshape(move_axis(split, -2, -3), [*window, groups * fan_in, fan_out // groups])
@@ -113,7 +114,7 @@ def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result
 
 @lowering(tf.Conv2DBackpropFilter, tf.Conv3DBackpropFilterV2)
 def filter_gradient(input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(dims(input), dims(result_spec), attrs)
+    conv = _Geometry(static_shape(input), static_shape(result_spec), attrs)
     axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
     pairs = [(low, spread + reach - 1 - size - low) for size, reach, (low, _), spread in axes]
     return _convolution(

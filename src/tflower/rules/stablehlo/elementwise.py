@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
+from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, UNSIGNED, Spec
 from tflower.rewrite import tf
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import broadcast, cast, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.elementwise import PARTS
-from tflower.rules.primitives.static import HALVES, broadcast, dims, widened
 from tflower.rules.stablehlo.building import compared, hlo, lowering
 
 _UNARY = {
@@ -78,7 +78,9 @@ def _ops(names: Iterable[str]) -> list[Callable[..., Any]]:
 
 
 def _on_each(name: str, operands: list[Val], spec: Spec) -> Val:
-    return hlo(name, [broadcast(x, dims(spec)) for x in operands], dims(spec), spec.dtype)
+    return hlo(
+        name, [broadcast(x, static_shape(spec)) for x in operands], static_shape(spec), spec.dtype
+    )
 
 
 @lowering(*_ops(_UNARY))
@@ -99,7 +101,7 @@ def binary(x: Val, y: Val, /, op_name: str, result_spec: Spec) -> Val:
 
 @lowering(*_ops(_DIRECTIONS))
 def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
-    shape = dims(result_spec)
+    shape = static_shape(result_spec)
     return compared(_DIRECTIONS[op_name], broadcast(x, shape), broadcast(y, shape))
 
 
@@ -174,13 +176,13 @@ def convert(x: Val, result_spec: Spec) -> Val:
         x = cast(x, "i64")  # what does not fit wraps round in TensorFlow; XLA would clamp it
     elif dtype in HALVES:
         x = cast(x, "f32")  # TensorFlow rounds twice
-    return hlo("convert", [x], dims(x), dtype)
+    return hlo("convert", [x], static_shape(x), dtype)
 
 
 @lowering(tf.Bitcast)
 def bitcast(x: Val, /, result_spec: Spec) -> Val:
     """StableHLO does not reinterpret complex numbers, so those go by their parts."""
-    dtype, shape = result_spec.dtype, dims(result_spec)
+    dtype, shape = result_spec.dtype, static_shape(result_spec)
     if x.dtype == dtype:
         return x
     if x.dtype in COMPLEX:

@@ -15,18 +15,10 @@ from tflower.dialect.types import FLOATS, INTEGERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import value_range, widened
+from tflower.rewrite.tensors import axis_in, broadcast, cast, count_to, reshape, static_shape
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.primitives.static import (
-    Dims,
-    axis_in,
-    broadcast,
-    count_to,
-    dims,
-    reshape,
-    value_range,
-    widened,
-)
+from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import (
     Combiner,
     array,
@@ -75,8 +67,10 @@ def _clamped(indices: Val, sizes: Dims) -> Val:
     if len(sizes) == 1:
         last = constant(sizes[0] - 1, indices.dtype)
     else:
-        last = broadcast(constant([size - 1 for size in sizes], indices.dtype), dims(indices))
-    return hlo("clamp", [constant(0, indices.dtype), indices, last], dims(indices))
+        last = broadcast(
+            constant([size - 1 for size in sizes], indices.dtype), static_shape(indices)
+        )
+    return hlo("clamp", [constant(0, indices.dtype), indices, last], static_shape(indices))
 
 
 def _in_range(indices: Val, clamped: Val) -> Val:
@@ -86,13 +80,17 @@ def _in_range(indices: Val, clamped: Val) -> Val:
 
 def _select_rows(flags: Val, rows: Val, other: Operand) -> Val:
     """The shape of `rows` starts with that of `flags`."""
-    ones = [1] * (len(dims(rows)) - len(dims(flags)))
-    return tf.SelectV2(reshape(flags, [*dims(flags), *ones]), rows, other)
+    ones = [1] * (len(static_shape(rows)) - len(static_shape(flags)))
+    return tf.SelectV2(reshape(flags, [*static_shape(flags), *ones]), rows, other)
 
 
 @lowering(tf.GatherV2)
 def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: Spec) -> Val:
-    table, shape, index_rank = dims(params), dims(result_spec), len(dims(indices))
+    table, shape, index_rank = (
+        static_shape(params),
+        static_shape(result_spec),
+        len(static_shape(indices)),
+    )
     along, batch = axis_in(axis, len(table)), batch_dims + index_rank * (batch_dims < 0)
     if table[along] == 0:  # an empty buffer is read only in code that does not run
         return constant(0, params.dtype, shape)
@@ -112,7 +110,11 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
 
 @lowering(tf.GatherNd)
 def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: Spec) -> Val:
-    (*batch, depth), table, shape = dims(indices), dims(params), dims(result_spec)
+    (*batch, depth), table, shape = (
+        static_shape(indices),
+        static_shape(params),
+        static_shape(result_spec),
+    )
     require(depth <= len(table), "its indices have more coordinates than it has axes")
     if depth == 0:
         return broadcast(params, shape)
@@ -134,19 +136,23 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
 
 def _indexed_sizes(target: Val, indices: Val, updates: Val) -> Dims:
     """The sizes of the axes of `target` that a scatter's indices address."""
-    *batch, depth = dims(indices)
-    require(depth <= len(dims(target)), "its indices have more coordinates than it has axes")
-    fitting = (*batch, *dims(target)[depth:])
-    require(depth and dims(updates) == fitting, f"its updates must have shape {list(fitting)}")
-    return dims(target)[:depth]
+    *batch, depth = static_shape(indices)
+    require(
+        depth <= len(static_shape(target)), "its indices have more coordinates than it has axes"
+    )
+    fitting = (*batch, *static_shape(target)[depth:])
+    require(
+        depth and static_shape(updates) == fitting, f"its updates must have shape {list(fitting)}"
+    )
+    return static_shape(target)[:depth]
 
 
 def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
     """All `indices` are in range."""
-    *batch, depth = dims(indices)
+    *batch, depth = static_shape(indices)
     numbers = numbers_attr(
         "scatter",
-        update_window_dims=range(len(batch), len(dims(updates))),
+        update_window_dims=range(len(batch), len(static_shape(updates))),
         inserted_window_dims=range(depth),
         scatter_dims_to_operand_dims=range(depth),
         index_vector_dim=len(batch),
@@ -154,7 +160,7 @@ def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
     return hlo(
         "scatter",
         [target, indices, updates],
-        dims(target),
+        static_shape(target),
         regions=combining(combine, target),
         scatter_dimension_numbers=numbers,
     )
@@ -203,9 +209,9 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
     sizes = _indexed_sizes(tensor, indices, updates)
     if updates.spec.size == 0:
         return tensor
-    count = math.prod(dims(indices)[:-1])
+    count = math.prod(static_shape(indices)[:-1])
     indices = reshape(indices, [count, len(sizes)])
-    updates = reshape(updates, [count, *dims(tensor)[len(sizes) :]])
+    updates = reshape(updates, [count, *static_shape(tensor)[len(sizes) :]])
     clamped = _clamped(indices, sizes)
     valid = _in_range(indices, clamped)
     if count == 1:
@@ -226,7 +232,7 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
 def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
     """An empty segment gives 0, so each of the others starts from one of its own rows."""
     rows = tf.ExpandDims(segment_ids, -1)
-    start = tf.TensorScatterUpdate(constant(0, data.dtype, dims(result_spec)), rows, data)
+    start = tf.TensorScatterUpdate(constant(0, data.dtype, static_shape(result_spec)), rows, data)
     return _combine_into(start, rows, data, _COMBINERS[op_name], may_skip=True)
 
 
@@ -235,10 +241,10 @@ def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec
 )
 @widened
 def unsorted_segments(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    combiner, shape = _COMBINERS[op_name], dims(result_spec)
+    combiner, shape = _COMBINERS[op_name], static_shape(result_spec)
     if combiner in ("add", "multiply"):
         start: float = int(combiner == "multiply")
     else:
         start = value_range(result_spec.dtype, finite=True)[combiner == "minimum"]
     blank, may_skip = constant(start, data.dtype, shape), not _is_known_in_range(ids, shape[:1])
-    return _combine_into(blank, reshape(ids, [*dims(ids), 1]), data, combiner, may_skip)
+    return _combine_into(blank, reshape(ids, [*static_shape(ids), 1]), data, combiner, may_skip)

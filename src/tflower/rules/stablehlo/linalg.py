@@ -4,28 +4,28 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.shaping import conj
+from tflower.rewrite.precision import widened
+from tflower.rewrite.tensors import broadcast, conj, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import broadcast, dims, widened
 from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering, numbers_attr
 
 
 def _batched(x: Val, result: Spec) -> Val:
-    return broadcast(x, dims(result)[:-2] + dims(x)[-2:])
+    return broadcast(x, static_shape(result)[:-2] + static_shape(x)[-2:])
 
 
 def _product(a: Val, b: Val, turn_a: bool, turn_b: bool, result: Spec) -> Val:
     # One matrix on the right serves every batch as it is.
-    batch = range(len(dims(result)) - 2 if len(dims(b)) > 2 else 0)
+    batch = range(len(static_shape(result)) - 2 if len(static_shape(b)) > 2 else 0)
     a, b = _batched(a, result), _batched(b, result) if batch else b
     numbers = numbers_attr(
         "dot",
         lhs_batching_dimensions=batch,
         rhs_batching_dimensions=batch,
-        lhs_contracting_dimensions=[len(dims(a)) - 1 - turn_a],
-        rhs_contracting_dimensions=[len(dims(b)) - 2 + turn_b],
+        lhs_contracting_dimensions=[len(static_shape(a)) - 1 - turn_a],
+        rhs_contracting_dimensions=[len(static_shape(b)) - 2 + turn_b],
     )
-    return hlo("dot_general", [a, b], dims(result), dot_dimension_numbers=numbers)
+    return hlo("dot_general", [a, b], static_shape(result), dot_dimension_numbers=numbers)
 
 
 @lowering(tf.MatMul)
@@ -47,7 +47,7 @@ def triangular_solve(
     return hlo(
         "triangular_solve",
         [_batched(matrix, result_spec), _batched(rhs, result_spec)],
-        dims(result_spec),
+        static_shape(result_spec),
         left_side=True,
         lower=lower,
         unit_diagonal=False,
@@ -59,4 +59,4 @@ def triangular_solve(
 @widened
 def cholesky(matrix: Val, /) -> Val:
     # StableHLO leaves the upper triangle to the implementation.
-    return tf.MatrixBandPart(hlo("cholesky", [matrix], dims(matrix), lower=True), -1, 0)
+    return tf.MatrixBandPart(hlo("cholesky", [matrix], static_shape(matrix), lower=True), -1, 0)

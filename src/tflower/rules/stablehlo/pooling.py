@@ -7,18 +7,10 @@ import math
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.precision import value_range, widen, widened
+from tflower.rewrite.tensors import along, cast, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
-    Dims,
-    along,
-    dims,
-    reshape,
-    tabulated,
-    value_range,
-    widen,
-    widened,
-)
+from tflower.rules.primitives.static import Dims, tabulated
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import (
     array,
@@ -36,7 +28,7 @@ from tflower.rules.stablehlo.building import (
 def max_pool(
     input: Val, ksize: Dims, strides: Dims, padding: str, explicit_paddings: Dims = ()
 ) -> Val:
-    pairs = window_padding(dims(input), ksize, strides, padding, explicit_paddings)
+    pairs = window_padding(static_shape(input), ksize, strides, padding, explicit_paddings)
     lowest = constant(value_range(input.dtype)[0], input.dtype)
     return reduce_window(input, lowest, scalar_op("maximum"), ksize, strides, pairs)
 
@@ -54,29 +46,29 @@ def max_pool_grad(
     x: Val, _y: Val, dy: Val, /, ksize: Dims, strides: Dims, padding: str, explicit_paddings: Dims
 ) -> Val:
     """Not `select_and_scatter`, which promises no order among equal maxima."""
-    size = math.prod(dims(x))
+    size = math.prod(static_shape(x))
     dtype = "i32" if size < 2**31 else "i64"
-    places = reshape(hlo("iota", [], [size], dtype, iota_dimension=0), dims(x))
+    places = reshape(hlo("iota", [], [size], dtype, iota_dimension=0), static_shape(x))
     _, winners = current_emitter().add(
         "stablehlo.reduce_window",
         [x, places, constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
-        [dy.spec, Spec(dtype, dims(dy))],
+        [dy.spec, Spec(dtype, static_shape(dy))],
         {
             "window_dimensions": array(ksize),
             "window_strides": array(strides),
             "padding": pairs_attr(
-                window_padding(dims(x), ksize, strides, padding, explicit_paddings)
+                window_padding(static_shape(x), ksize, strides, padding, explicit_paddings)
             ),
         },
         [scalar_region(_winner, [x.dtype, dtype] * 2)],
     )
-    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), dims(x))
+    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), static_shape(x))
 
 
 def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
     """Each window's entry, divided by the number of its elements that are not padding."""
     sizes = constant(1, totals.dtype)
-    for axis, places in enumerate(dims(totals)):
+    for axis, places in enumerate(static_shape(totals)):
         if ksize[axis] == 1 and not any(pairs[axis]):
             continue
         starts = [place * strides[axis] - pairs[axis][0] for place in range(tabulated(places))]
@@ -93,13 +85,15 @@ def _window_sums(x: Val, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
 @lowering(tf.AvgPool, tf.AvgPool3D)
 @widened
 def avg_pool(x: Val, /, ksize: Dims, strides: Dims, padding: str) -> Val:
-    pairs = window_padding(dims(x), ksize, strides, padding)
-    return _shared_out(_window_sums(x, ksize, strides, pairs), dims(x), ksize, strides, pairs)
+    pairs = window_padding(static_shape(x), ksize, strides, padding)
+    return _shared_out(
+        _window_sums(x, ksize, strides, pairs), static_shape(x), ksize, strides, pairs
+    )
 
 
 @lowering(tf.AvgPoolGrad, tf.AvgPool3DGrad)
 def avg_pool_grad(grad: Val, ksize: Dims, strides: Dims, padding: str, result_spec: Spec) -> Val:
-    shape = dims(result_spec)
+    shape = static_shape(result_spec)
     if grad.spec.size == 0:
         return constant(0, grad.dtype, shape)
     pairs = window_padding(shape, ksize, strides, padding)
@@ -107,7 +101,7 @@ def avg_pool_grad(grad: Val, ksize: Dims, strides: Dims, padding: str, result_sp
     edges = [
         (reach - 1 - low, size + low - (places - 1) * step - 1)
         for size, places, reach, step, (low, _) in zip(
-            shape, dims(grad), ksize, strides, pairs, strict=True
+            shape, static_shape(grad), ksize, strides, pairs, strict=True
         )
     ]
     spread = pad(shares, constant(0, shares.dtype), edges, strides)

@@ -7,19 +7,18 @@ import math
 from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
-from tflower.rewrite.shaping import cast
-from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import (
+from tflower.rewrite.precision import value_range, widened
+from tflower.rewrite.tensors import (
     axes_in,
     axis_in,
-    dims,
+    cast,
     pad_axis,
     part,
     reshape,
-    value_range,
-    widened,
+    static_shape,
     with_dim,
 )
+from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import (
     array,
     combining,
@@ -37,7 +36,7 @@ _COMBINERS |= {"All": "and", "Any": "or"}
 @lowering(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any)
 @widened
 def reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec) -> Val:
-    reduced = axes_in(axes, len(dims(x)))
+    reduced = axes_in(axes, len(static_shape(x)))
     if not reduced:
         return x
     if op_name in ("Max", "Min"):
@@ -47,11 +46,11 @@ def reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec) -> Val:
     total = hlo(
         "reduce",
         [x, constant(start, x.dtype)],
-        [size for axis, size in enumerate(dims(x)) if axis not in reduced],
+        [size for axis, size in enumerate(static_shape(x)) if axis not in reduced],
         regions=combining(scalar_op(_COMBINERS[op_name]), x),
         dimensions=array(reduced),
     )
-    return reshape(total, dims(result_spec))
+    return reshape(total, static_shape(result_spec))
 
 
 def _log_add_exp(a: Val, b: Val) -> Val:
@@ -72,9 +71,9 @@ _SCANS = {
 @widened
 def scan(x: Val, axis: Val, /, op_name: str, exclusive: bool, reverse: bool) -> Val:
     """A window that reaches back to the start, which XLA turns into a tree of short ones."""
-    (combine, identity), rank = _SCANS[op_name], len(dims(x))
+    (combine, identity), rank = _SCANS[op_name], len(static_shape(x))
     along, start = axis_in(axis, rank), constant(identity, x.dtype)
-    size = dims(x)[along]
+    size = static_shape(x)[along]
     if exclusive:
         x = part(
             pad_axis(x, along, int(not reverse), int(reverse), start), along, int(reverse), size
@@ -91,8 +90,8 @@ def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
 
 @lowering(tf.TopKV2)
 def top_k(input: Val, result_spec: list[Spec]) -> list[Val]:
-    last, count = len(dims(input)) - 1, dims(result_spec[0])[-1]
-    places = hlo("iota", [], dims(input), "i32", iota_dimension=last)
+    last, count = len(static_shape(input)) - 1, static_shape(result_spec[0])[-1]
+    places = hlo("iota", [], static_shape(input), "i32", iota_dimension=last)
     values, order = current_emitter().add(
         "stablehlo.sort",
         [input, places],

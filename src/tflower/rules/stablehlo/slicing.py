@@ -9,16 +9,16 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.shaping import cast
+from tflower.rewrite.tensors import broadcast, cast, element, known, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, broadcast, dims, element, known, reshape
+from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import array, barrier, hlo, lowering, pad
 
 _Start = int | Val
 
 
 def _starts(vector: Val) -> list[_Start]:
-    ints = vector.ints or [None] * dims(vector)[0]
+    ints = vector.ints or [None] * static_shape(vector)[0]
     return [element(vector, i) if start is None else start for i, start in enumerate(ints)]
 
 
@@ -28,7 +28,7 @@ def _as_operands(starts: Sequence[_Start]) -> list[Val]:
 
 
 def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[int]) -> Val:
-    if counts == dims(x):
+    if counts == static_shape(x):
         return x
     limits = [
         start + (n - 1) * step + 1 for start, n, step in zip(starts, counts, steps, strict=True)
@@ -45,7 +45,7 @@ def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[i
 
 def _room(x: Val, sizes: Dims) -> list[int]:
     """How far a block can move along each axis."""
-    room = [whole - size for whole, size in zip(dims(x), sizes, strict=True)]
+    room = [whole - size for whole, size in zip(static_shape(x), sizes, strict=True)]
     require(min(room, default=0) >= 0, f"a block of {list(sizes)} does not fit in {x.spec}")
     return room
 
@@ -62,17 +62,17 @@ def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
 
 
 def _write_block(x: Val, block: Val, starts: Sequence[_Start]) -> Val:
-    _room(x, dims(block))
-    if block.spec.size == 0 or dims(block) == dims(x):
+    _room(x, static_shape(block))
+    if block.spec.size == 0 or static_shape(block) == static_shape(x):
         return block if block.spec.size else x
-    return hlo("dynamic_update_slice", [x, block, *_as_operands(starts)], dims(x))
+    return hlo("dynamic_update_slice", [x, block, *_as_operands(starts)], static_shape(x))
 
 
 @lowering(tf.Slice, tf.XlaDynamicSlice)
 def block_slice(x: Val, begin: Val, /, op_name: str, result_spec: Spec) -> Val:
-    sizes = dims(result_spec)
+    sizes = static_shape(result_spec)
     starts = _starts(begin)
-    for start, size, whole in zip(starts, sizes, dims(x), strict=True):
+    for start, size, whole in zip(starts, sizes, static_shape(x), strict=True):
         inside = isinstance(start, Val) or 0 <= start <= whole - size
         require(inside or op_name != "Slice", f"it always fails: the slice is not within {x.spec}")
     return _read_block(x, starts, sizes)
@@ -143,27 +143,27 @@ def _spread(values: Val, picks: list[_Pick]) -> Val:
     steps = [abs(pick.step) for pick in picks]
     spread = pad(rising, constant(0, values.dtype), [(0, 0)] * len(picks), steps)
     # IREE loses the steps if it merges this padding with a later write of the block.
-    return spread if dims(spread) == dims(rising) else barrier(spread)[0]
+    return spread if static_shape(spread) == static_shape(rising) else barrier(spread)[0]
 
 
 @lowering(tf.StridedSlice)
 def strided_slice(
     input: Val, begin: Val, strides: Val, attrs: dict[str, int], result_spec: Spec
 ) -> Val:
-    picks = _picks(dims(input), dims(result_spec), begin, strides, attrs)
+    picks = _picks(static_shape(input), static_shape(result_spec), begin, strides, attrs)
     counts, steps = tuple(pick.size for pick in picks), [abs(pick.step) for pick in picks]
     taken = _static_slice(_block_of(input, picks), [0] * len(picks), counts, steps)
-    return reshape(_in_rising_order(taken, picks), dims(result_spec))
+    return reshape(_in_rising_order(taken, picks), static_shape(result_spec))
 
 
 @lowering(tf.StridedSliceGrad)
 def strided_slice_grad(
     begin: Val, strides: Val, dy: Val, attrs: dict[str, int], result_spec: Spec
 ) -> Val:
-    zeros = constant(0, dy.dtype, dims(result_spec))
+    zeros = constant(0, dy.dtype, static_shape(result_spec))
     if dy.spec.size == 0:
         return zeros
-    picks = _picks(dims(result_spec), dims(dy), begin, strides, attrs)
+    picks = _picks(static_shape(result_spec), static_shape(dy), begin, strides, attrs)
     return _write_block(zeros, _spread(dy, picks), [pick.lowest for pick in picks])
 
 
@@ -175,10 +175,10 @@ def strided_slice_update(
     require(sliced.size is not None, "the size of the slice is known only at run time")
     if sliced.size == 0:
         return input
-    picks = _picks(dims(input), dims(sliced), begin, strides, attrs)
-    spare = (1,) * (len(dims(value)) - len(dims(sliced)))
-    block = _spread(broadcast(value, spare + dims(sliced)), picks)
+    picks = _picks(static_shape(input), static_shape(sliced), begin, strides, attrs)
+    spare = (1,) * (len(static_shape(value)) - len(static_shape(sliced)))
+    block = _spread(broadcast(value, spare + static_shape(sliced)), picks)
     if block.spec.size != sliced.size:
-        picked = _spread(constant(True, "i1", dims(sliced)), picks)
+        picked = _spread(constant(True, "i1", static_shape(sliced)), picks)
         block = tf.SelectV2(picked, block, _block_of(input, picks))
     return _write_block(input, block, [pick.lowest for pick in picks])

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.tensors import known, part, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, dims, known, part
+from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering
 
 
 def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
     fft_type = dialect_attr(f"<fft_type {kind}>")
-    return hlo("fft", [x], dims(result), result.dtype, fft_type=fft_type, fft_length=array(lengths))
+    return hlo(
+        "fft", [x], static_shape(result), result.dtype, fft_type=fft_type, fft_length=array(lengths)
+    )
 
 
 def _cropped(x: Val, sizes: Dims) -> Val:
-    for axis, size in enumerate(sizes, len(dims(x)) - len(sizes)):
+    for axis, size in enumerate(sizes, len(static_shape(x)) - len(sizes)):
         x = part(x, axis, 0, size)
     return x
 
@@ -23,7 +26,7 @@ def _cropped(x: Val, sizes: Dims) -> Val:
 @lowering(tf.FFT, tf.FFT2D, tf.FFT3D, tf.IFFT, tf.IFFT2D, tf.IFFT3D)
 def fourier(input: Val, op_name: str) -> Val:
     rank = int(op_name[-2]) if op_name.endswith("D") else 1
-    return _transformed(input, op_name.rstrip("23D"), dims(input)[-rank:], input.spec)
+    return _transformed(input, op_name.rstrip("23D"), static_shape(input)[-rank:], input.spec)
 
 
 @lowering(tf.RFFT, tf.RFFT2D, tf.RFFT3D)

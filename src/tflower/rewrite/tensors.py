@@ -1,19 +1,20 @@
-"""Shapes in a rule: constants where the types know them, and run-time values where they do not."""
+"""What rules share to measure, reshape, index and fill tensors."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import Any
 
+from tflower.analysis.integers import element_of, symbolic_dims
+from tflower.dialect import ir
+from tflower.dialect.dims import Dim, Dims, Expr, product
 from tflower.dialect.types import COMPLEX, Spec, refine
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant
+from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.guards import Declined, require
-from tflower.rewrite.values import Val
+from tflower.rewrite.values import Operand, Val
 
-Dim: TypeAlias = int | Val
-"""One size: a number, or an i32 scalar."""
+UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known only at run time"
 
 
 def rank_of(x: Val) -> int:
@@ -22,12 +23,27 @@ def rank_of(x: Val) -> int:
     return x.rank
 
 
-def ints_of(x: Val, what: str) -> list[int]:
-    """The elements of an integer tensor that has to be constant."""
-    ints = x.ints
+def static_shape(x: Val | Spec) -> tuple[int, ...]:
+    """For a rule that needs numbers. A `Spec` is that of a result."""
+    spec = x.spec if isinstance(x, Val) else x
+    if (shape := spec.static_shape) is not None:
+        return shape
+    if isinstance(x, Val) and ir.producer(x.value) is None:
+        raise Declined(f"the shape of its operand, {spec}, is not static")
+    raise Declined(UNKNOWN_RESULT_SHAPE)
+
+
+def known(x: Val, what: str) -> tuple[int, ...]:
+    """The elements of an integer operand that has to be a constant."""
+    if x.spec.size == 0:
+        return ()
+    ints: Sequence[Any] | None = x.ints
+    if ints is None and (value := x.constant) is not None:
+        require(value.can_be_listed, f"its {what} has too many elements")
+        ints = value.elements()
     if ints is None or None in ints:
-        raise Declined(f"its {what} must be constant")
-    return [value or 0 for value in ints]
+        raise Declined(f"its {what} is known only at run time; make it a constant")
+    return tuple(map(int, ints))
 
 
 def shape_of(x: Val, dtype: str = "i32") -> Val:
@@ -35,29 +51,25 @@ def shape_of(x: Val, dtype: str = "i32") -> Val:
     return tf.Shape(x, out_type=dtype) if shape is None else constant(shape, dtype)
 
 
-def dims_of(x: Val) -> list[Dim]:
-    rank, shape = rank_of(x), x.shape or ()
-    if (known := x.spec.static_shape) is not None:
-        return list(known)
-    sizes = tf.Unpack(tf.Shape(x), num=rank)
-    return [size if dim is None else dim for dim, size in zip(shape, sizes, strict=True)]
+def dims_of(x: Val) -> Dims:
+    """A size that is not a number is computed where an op takes it as an operand."""
+    rank_of(x)
+    return symbolic_dims(x.value) or ()
+
+
+def as_dim(size: Val) -> Dim:
+    """A size that an integer scalar holds."""
+    return element_of(size.value, low=0)
 
 
 def size_of(x: Val) -> Dim:
-    return tf.Size(x) if x.spec.size is None else x.spec.size
+    return as_dim(tf.Size(x)) if x.rank is None else product(dims_of(x))
 
 
-def product(dims: Sequence[Dim]) -> Dim:
-    total: Dim = math.prod(dim for dim in dims if isinstance(dim, int))
-    for dim in dims:
-        if isinstance(dim, Val):
-            total = dim if isinstance(total, int) and total == 1 else total * dim
-    return total
-
-
-def cast(x: Dim, dtype: str) -> Val:
-    if not isinstance(x, Val):
+def cast(x: Val | Dim, dtype: str) -> Val:
+    if not isinstance(x, Val | Expr):
         return constant(x, dtype)
+    x = current_emitter().as_val(x, dtype)
     return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
 
 
@@ -157,3 +169,75 @@ def masked(mask: Val, x: Val) -> Val:
     for _ in range(rank_of(x) - rank_of(mask)):
         mask = tf.ExpandDims(mask, -1)
     return tf.SelectV2(mask, x, 0)
+
+
+def axis_in(axis: int | Val, rank: int) -> int:
+    """An axis counted from the front."""
+    position = known(axis, "axis")[0] if isinstance(axis, Val) else axis
+    require(-rank <= position < rank, f"the axis {position} is not in [{-rank}, {rank})")
+    return position % rank
+
+
+def axes_in(axes: Val, rank: int) -> list[int]:
+    return sorted({axis_in(axis, rank) for axis in known(axes, "axis")})
+
+
+def with_dim(shape: Sequence[int], axis: int, *sizes: int) -> tuple[int, ...]:
+    """`shape` with `sizes` in place of one axis."""
+    return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def reshape(x: Val, shape: Sequence[int]) -> Val:
+    if x.shape == tuple(shape):
+        return x
+    return tf.Reshape(x, constant(list(shape), "i64"), result_spec=Spec(x.dtype, tuple(shape)))
+
+
+def broadcast(x: Val, shape: Sequence[int]) -> Val:
+    return x if x.shape == tuple(shape) else tf.BroadcastTo(x, constant(list(shape), "i64"))
+
+
+def transpose(x: Val, order: Sequence[int]) -> Val:
+    return x if list(order) == sorted(order) else tf.Transpose(x, list(order))
+
+
+def move_axis(x: Val, source: int, target: int) -> Val:
+    order = list(range(len(static_shape(x))))
+    moved = order.pop(source)
+    order.insert(target % (len(order) + 1), moved)
+    return transpose(x, order)
+
+
+def along(vector: Val, axis: int, rank: int) -> Val:
+    """A vector, shaped to broadcast along one axis."""
+    return reshape(vector, with_dim([1] * rank, axis, *static_shape(vector)))
+
+
+def count_to(size: int, dtype: str = "i32") -> Val:
+    return cast(tf.Range(0, size, 1), dtype)
+
+
+def positions(shape: Sequence[int], axis: int, dtype: str = "i32") -> Val:
+    """The index along one axis, shaped to broadcast against `shape`."""
+    return along(count_to(shape[axis], dtype), axis % len(shape), len(shape))
+
+
+def part(x: Val, axis: int, start: int, size: int) -> Val:
+    shape = static_shape(x)
+    if size == shape[axis]:
+        return x
+    begin = with_dim([0] * len(shape), axis, start)
+    return tf.Slice(x, list(begin), list(with_dim(shape, axis, size)))
+
+
+def element(vector: Val, index: int) -> Val:
+    return reshape(part(vector, 0, index, 1), ())
+
+
+def pad_axis(x: Val, axis: int, before: int, after: int, value: Operand = 0) -> Val:
+    pairs = [[before, after] if other == axis else [0, 0] for other in range(len(static_shape(x)))]
+    return tf.PadV2(x, pairs, value) if before or after else x
+
+
+def concat(values: Sequence[Val], axis: int) -> Val:
+    return values[0] if len(values) == 1 else tf.ConcatV2(list(values), axis)
