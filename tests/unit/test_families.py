@@ -19,7 +19,7 @@ TABLES = {
     COLLECTION_RULES: ("layout", "site"),
 }
 """Each with the keywords that it offers besides the op's attributes."""
-RULE_PACKAGES = []
+RULE_PACKAGES = ["lower_tf", "primitives", "stablehlo"]
 
 
 def misplaced(entries):

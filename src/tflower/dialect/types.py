@@ -30,7 +30,9 @@ StaticShape: TypeAlias = tuple[int, ...]
 
 FLOATS = frozenset({"f16", "bf16", "f32", "f64"})
 HALVES = frozenset({"f16", "bf16"})
-COMPLEX = frozenset({"complex<f32>", "complex<f64>"})
+PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
+"""The dtype of the real and the imaginary part."""
+COMPLEX = frozenset(PARTS)
 SIGNED = frozenset({"i8", "i16", "i32", "i64"})
 UNSIGNED = frozenset({"ui8", "ui16", "ui32", "ui64"})
 INTEGERS = SIGNED | UNSIGNED

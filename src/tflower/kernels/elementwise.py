@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from tflower.dialect.types import PARTS
 from tflower.kernels.checks import require, require_same_shapes, require_shape
 from tflower.kernels.precision import is_half, is_integer, widen, widened
 from tflower.kernels.table import kernel
@@ -303,14 +304,13 @@ def angle(x: Array) -> Any:
 
 
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
-_PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 
 
 def _truncate_mantissa(x: Array, dtype: str) -> Array:
     """`x` without the low bits that `dtype` has no room for."""
     if x.dtype.kind == "c":
         return make_complex(_truncate_mantissa(x.real, dtype), _truncate_mantissa(x.imag, dtype))
-    kept = _MANTISSA_BITS.get(_PARTS.get(dtype, dtype), 64)
+    kept = _MANTISSA_BITS.get(PARTS.get(dtype, dtype), 64)
     dropped = _MANTISSA_BITS.get(dtype_name(x.dtype), 0) - kept
     if dropped <= 0:
         return x

@@ -6,25 +6,14 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from tflower.dialect.families import load_families
 from tflower.dialect.functions import functions
 from tflower.passes.base import Pass
 from tflower.passes.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.canonical.upgrades import add_to_v2
-from tflower.rules.lower_tf import (
-    arrays,
-    elementwise,
-    gathering,
-    nn,
-    quantization,
-    reshaping,
-    resizing,
-    special,
-)
 
-RULES = RuleSet(
-    add_to_v2, arrays, elementwise, gathering, nn, quantization, reshaping, resizing, special
-)
+RULES = RuleSet(add_to_v2, *load_families("tflower.rules.lower_tf"))
 
 
 @dataclass(frozen=True)

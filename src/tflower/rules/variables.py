@@ -110,7 +110,8 @@ def scatter_scale(
 ) -> Val | None:
     def scale(rows: list[Slot], factors: Val) -> None:
         old = rows[0].read()
-        rows[0].write(old * factors if op_name.endswith("Mul") else old / factors)
+        is_product = op_name in ("ResourceScatterMul", "ScatterMul")
+        rows[0].write(old * factors if is_product else old / factors)
 
     slot = _slot(updates.dtype, resource, ref)
     for_each_index([slot], *_as_vector(slot.read(), indices, updates), scale)

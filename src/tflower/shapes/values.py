@@ -27,6 +27,7 @@ from tflower.dialect.dims import (
 )
 from tflower.dialect.families import Entry, keyword_names
 from tflower.dialect.opdefs import OpDef
+from tflower.dialect.scalars import codec
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.shapes import reshaping
 from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
@@ -53,7 +54,7 @@ def wrapped(value: int, dtype: str) -> int:
     """An integer as a dtype holds it."""
     if dtype == "i1":
         return int(bool(value))
-    span = 1 << int(dtype.lstrip("ui"))
+    span = 1 << codec(dtype).bits
     lowest = 0 if dtype.startswith("u") else -span // 2
     return (value - lowest) % span + lowest
 

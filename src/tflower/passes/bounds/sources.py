@@ -74,7 +74,7 @@ def unique(site: Site, x: Tensor, axes: Val | None = None) -> list[Tensor]:
     distinct = compacted(data, is_first)
     ids = like(x, tf.GatherV2(tf.Cumsum(cast(is_first, "i32"), 0) - 1, firsts, 0))
     results: list[Tensor] = [distinct, like(x, cast(data_of(ids), dtype))]
-    if "Counts" in site.name:
+    if site.name in ("UniqueWithCounts", "UniqueWithCountsV2"):
         counts = tf.UnsortedSegmentSum(constant(1, dtype, [size]), filled(ids, -1), size)
         results.append(Rows(counts, distinct.count))
     return results
@@ -122,7 +122,7 @@ def suppress(site: Site, *operands: Val) -> list[Tensor]:
         *operands, pad_to_max_output_size=True, result_spec=specs
     )
     first = chosen if site.attrs.get("pad_to_max_output_size") else Rows(chosen, count)
-    return [first, count] if site.name.endswith("V4") else [first]
+    return [first, count] if site.name == "NonMaxSuppressionV4" else [first]
 
 
 def _shape(site: Site, x: Tensor) -> Val:

@@ -2,21 +2,11 @@
 
 from __future__ import annotations
 
-import pkgutil
-from importlib import import_module
-from types import ModuleType
-
+from tflower.dialect.families import load_families
 from tflower.rewrite.rules import RuleSet
-from tflower.rules import primitives, stablehlo
 
-
-def _rules_of(package: ModuleType) -> RuleSet:
-    families = pkgutil.iter_modules(package.__path__, f"{package.__name__}.")
-    return RuleSet(*(import_module(family.name) for family in families))
-
-
-PRIMITIVE_RULES = _rules_of(primitives)
-LOWERINGS = _rules_of(stablehlo)
+PRIMITIVE_RULES = RuleSet(*load_families("tflower.rules.primitives"))
+LOWERINGS = RuleSet(*load_families("tflower.rules.stablehlo"))
 
 STRUCTURAL_OPS = frozenset(
     {"tf.Const", "arith.constant", "tensor.cast"}

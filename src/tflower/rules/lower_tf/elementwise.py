@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 
-from tflower.dialect.opdefs import find_opdef
 from tflower.dialect.types import INTEGERS, NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
@@ -12,6 +11,7 @@ from tflower.rewrite.guards import is_complex, is_float, require
 from tflower.rewrite.precision import without_f16_overflow
 from tflower.rewrite.tensors import conj
 from tflower.rewrite.values import Val
+from tflower.rules.lower_tf.operands import broadcast_number
 
 
 @decomposition(tf.AddN, exact=False)
@@ -130,10 +130,11 @@ def lower_tanh_grad(y: Val, dy: Val) -> Val:
     return dy * (1 - tf.Square(y))
 
 
-@decomposition(tf._UnaryOpsComposition, exact=False)
-def lower_composition(x: Val, op_names: tuple[str, ...]) -> Val:
-    for name in op_names:
-        definition = find_opdef(name)
-        require(definition and len(definition.inputs) == 1, f"'{name}' is not a unary op")
-        x = getattr(tf, name)(x)
-    return x
+@decomposition(tf.ZerosLike)
+def lower_zeros_like(x: Val) -> Val:
+    return broadcast_number(x, 0)
+
+
+@decomposition(tf.OnesLike)
+def lower_ones_like(x: Val) -> Val:
+    return broadcast_number(x, 1)

@@ -7,7 +7,7 @@ import math
 from xdsl.ir import SSAValue
 
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import INTEGERS, NUMBERS, spec_of
+from tflower.dialect.types import NUMBERS, spec_of
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
@@ -15,7 +15,7 @@ from tflower.rewrite.guards import guard, require
 from tflower.rewrite.templates import setting
 from tflower.rewrite.tensors import cast, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import broadcast_number, has_zero
+from tflower.rules.lower_tf.operands import has_zero, overwritten
 
 MOST_STITCHED_ROWS = 1024
 """Each row takes an op of its own."""
@@ -43,31 +43,13 @@ def never_repeats(indices: Val) -> bool:
     return bool(setting("unique_indices")) or indices.ask(_names_each_place_once)
 
 
-def _overwritten(tensor: Val, indices: Val, updates: Val, policy: str = "") -> Val:
-    """Right only where no index repeats."""
-    zeros = broadcast_number(tensor, 0)
-    hits = tf.TensorScatterAdd(
-        zeros, indices, broadcast_number(updates, 1), bad_indices_policy=policy
-    )
-    written = tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=policy)
-    if tensor.dtype in INTEGERS:
-        return (1 - hits) * tensor + written
-    return tf.SelectV2(tf.Equal(hits, 0), tensor, written)  # a product would keep a NaN
-
-
 @decomposition(tf.TensorScatterUpdate, exact=False)
 def lower_scatter_update(tensor: Val, indices: Val, updates: Val, bad_indices_policy: str) -> Val:
     require(never_repeats(indices))
     dtype = "i32" if tensor.dtype == "i1" else tensor.dtype
     require(dtype in NUMBERS, "its updates are not numbers")
-    result = _overwritten(cast(tensor, dtype), indices, cast(updates, dtype), bad_indices_policy)
+    result = overwritten(cast(tensor, dtype), indices, cast(updates, dtype), bad_indices_policy)
     return cast(result, tensor.dtype)
-
-
-@decomposition(tf.InvertPermutation)
-def lower_invert_permutation(x: Val) -> Val:
-    size = math.prod(static_shape(x))
-    return _overwritten(x, tf.Reshape(x, [size, 1]), tf.Range(0, constant(size, x.dtype), 1))
 
 
 def _rows_of(data: Val, count: int, row: tuple[int, ...]) -> list[Val]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tflower.dialect.types import NUMBERS
+from tflower.dialect.types import INTEGERS, NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
 from tflower.rewrite.tensors import shape_of
-from tflower.rewrite.values import Val
+from tflower.rewrite.values import Operand, Val
 
 
 @guard
@@ -33,3 +33,19 @@ def broadcast_number(x: Val, number: int, dtype: str | None = None) -> Val:
     return tf.BroadcastTo(
         constant(number, dtype), shape_of(x, "i64"), result_spec=x.spec._replace(dtype=dtype)
     )
+
+
+def longs(numbers: Operand) -> Val:
+    return constant(numbers, "i64")
+
+
+def overwritten(tensor: Val, indices: Val, updates: Val, policy: str = "") -> Val:
+    """Right only where no index repeats."""
+    zeros = broadcast_number(tensor, 0)
+    hits = tf.TensorScatterAdd(
+        zeros, indices, broadcast_number(updates, 1), bad_indices_policy=policy
+    )
+    written = tf.TensorScatterAdd(zeros, indices, updates, bad_indices_policy=policy)
+    if tensor.dtype in INTEGERS:
+        return (1 - hits) * tensor + written
+    return tf.SelectV2(tf.Equal(hits, 0), tensor, written)  # a product would keep a NaN

@@ -10,7 +10,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.tensors import broadcast, count_to, known, positions, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import diagonals as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 
 def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
@@ -103,3 +104,6 @@ def get_diagonals(
     picked = tf.GatherV2(flat, tf.SelectV2(inside, places, 0), -1)
     packed = tf.SelectV2(inside, picked, 0 if padding_value is None else padding_value)
     return reshape(packed, static_shape(result_spec))
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_band_part)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, UNSIGNED, Spec
+from tflower.dialect.scalars import codec
+from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import tensors, tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
@@ -12,11 +13,11 @@ from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.precision import widened
 from tflower.rewrite.tensors import along, broadcast, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import elementwise as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 _MAX_XLA_EXPONENT = 63
 _MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
-PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 
 
 @in_primitives(tf.AccumulateNV2)
@@ -139,7 +140,7 @@ def _integer_power(x: Val, y: Val, shape: tuple[int, ...]) -> Val:
         return [product, square * square, tf.RightShift(rest, 1)]
 
     start = [broadcast(constant(1, x.dtype), shape), x, y]
-    return for_loop(int(x.dtype.lstrip("ui")), step, start)[0]
+    return for_loop(codec(x.dtype).bits, step, start)[0]
 
 
 @in_primitives(tf.Pow)
@@ -159,3 +160,27 @@ def complex_squared_difference(x: Val, y: Val) -> Val:
     require(x.dtype in COMPLEX, NOTHING_TO_DO)
     difference = x - y
     return difference * tf.Conj(difference)
+
+
+AS_IN_LOWER_TF = reusing(
+    lower_tf.lower_zeros_like,
+    lower_tf.lower_ones_like,
+    lower_tf.lower_add_n,
+    lower_tf.lower_square,
+    lower_tf.lower_squared_difference,
+    lower_tf.lower_reciprocal,
+    lower_tf.lower_truncate_div,
+    lower_tf.lower_div_no_nan,
+    lower_tf.lower_mul_no_nan,
+    lower_tf.lower_is_nan,
+    lower_tf.lower_is_inf,
+)
+ROUNDED_ONCE = reusing(
+    lower_tf.lower_xdivy,
+    lower_tf.lower_xlogy,
+    lower_tf.lower_xlog1py,
+    lower_tf.lower_tanh_grad,
+    lower_tf.lower_sqrt_grad,
+    lower_tf.lower_rsqrt_grad,
+    change=widened,
+)

@@ -7,8 +7,9 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
+from tflower.rules.lower_tf import fused as lower_tf
 from tflower.rules.primitives.normalization import normalize
-from tflower.rules.primitives.static import Dims, in_primitives
+from tflower.rules.primitives.static import Dims, in_primitives, reusing
 
 _ARGUMENT_COUNTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1}
 _ACTIVATIONS = ("Relu", "Relu6", "Elu", "Tanh", "Sigmoid")
@@ -77,3 +78,6 @@ def fused_convolution(
         dilations=dilations,
     )
     return cast(_unfused(y, args, fused_ops, data_format, epsilon, leakyrelu_alpha), input.dtype)
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_composition)

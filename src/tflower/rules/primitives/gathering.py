@@ -9,7 +9,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.tensors import broadcast, concat, reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import gathering as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 
 @in_primitives(tf.Gather)
@@ -40,3 +41,6 @@ def dynamic_stitch(indices: list[Val], data: list[Val], result_spec: Spec) -> Va
     updates = [reshape(part, [size, *shape[1:]]) for part, size in zip(data, sizes, strict=True)]
     blank = constant(0, result_spec.dtype, shape)
     return tf.TensorScatterUpdate(blank, concat(rows, 0), concat(updates, 0))
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_scatter_nd)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tflower.dialect.types import COMPLEX, Spec
+from tflower.dialect.types import COMPLEX, PARTS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
@@ -22,8 +22,8 @@ from tflower.rewrite.tensors import (
 )
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
-from tflower.rules.primitives.elementwise import PARTS
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import linalg as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 _Labels = list[Label]
 
@@ -156,3 +156,6 @@ def sparse_times_dense(
     taken = tf.GatherV2(conj(move_axis(b, 0, 1)) if adjoint_b else b, columns, 0)
     product = tf.UnsortedSegmentSum(weights * widen(taken), rows, static_shape(result_spec)[0])
     return cast(product, result_spec.dtype)
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_sparse_matmul)

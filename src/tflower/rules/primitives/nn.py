@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from functools import wraps
+from typing import Any
+
 from tflower.rewrite import tf
-from tflower.rewrite.precision import widened
+from tflower.rewrite.precision import Formula, widened
 from tflower.rewrite.tensors import along, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import nn as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 
 @in_primitives(tf.LeakyRelu)
@@ -88,3 +92,26 @@ def relu_grad(dy: Val, x: Val, /) -> Val:
 @in_primitives(tf.Relu6Grad)
 def relu6_grad(dy: Val, x: Val, /) -> Val:
     return dy * cast((x > 0) & (x < 6), dy.dtype)
+
+
+def _with_plain_products(formula: Formula) -> Formula:
+    """The kernel does not skip the classes whose label is zero."""
+
+    @wraps(formula)
+    def plain(features: Val, labels: Val) -> Any:
+        return formula(features=features, labels=labels, weigh=tf.Mul)
+
+    return widened(plain)
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_bias_add_grad)
+ROUNDED_ONCE = reusing(
+    lower_tf.lower_softmax,
+    lower_tf.lower_log_softmax,
+    lower_tf.lower_l2_loss,
+    lower_tf.lower_selu,
+    lower_tf.lower_selu_grad,
+    lower_tf.lower_sparse_cross_entropy,
+    change=widened,
+)
+AS_THE_KERNEL = reusing(lower_tf.lower_cross_entropy, change=_with_plain_products)

@@ -51,7 +51,7 @@ def batch_norm(
             for old, new in zip(running, observed, strict=True)
         ]
     y = normalize(image, scale, offset, mean, variance, epsilon, data_format)
-    workspace = [constant(0, scale.dtype)] if op_name.endswith("V3") else []
+    workspace = [constant(0, scale.dtype)] if op_name == "FusedBatchNormV3" else []
     return [cast(y, x.dtype), *running, mean, variance, *workspace]
 
 

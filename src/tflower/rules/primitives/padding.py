@@ -16,7 +16,8 @@ from tflower.rewrite.tensors import (
     transpose,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import padding as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 from tflower.rules.primitives.windows import Pairs
 
 
@@ -83,3 +84,8 @@ def trade_depth(
     else:
         blocks = reshape(x, [batch, height, width, block, block, depth // block**2])
     return move_axis(reshape(transpose(blocks, [0, 1, 3, 2, 4, 5]), shape), -1, channels)
+
+
+AS_IN_LOWER_TF = reusing(
+    lower_tf.lower_pad, lower_tf.lower_space_to_batch, lower_tf.lower_batch_to_space
+)

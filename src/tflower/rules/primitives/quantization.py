@@ -10,8 +10,9 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import along, cast, known, static_shape
 from tflower.rewrite.values import Val
+from tflower.rules.lower_tf import quantization as lower_tf
 from tflower.rules.lower_tf.quantization import Levels, is_unset
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.primitives.static import in_primitives, reusing
 
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:
@@ -99,3 +100,6 @@ def fake_quant_grad(
     inside, below, above = (dy * cast(flags, dy.dtype) for flags in shares)
     axes = list(range(len(static_shape(x)) - len(static_shape(low))))
     return [inside, tf.Sum(below, axes), tf.Sum(above, axes)]
+
+
+AS_IN_LOWER_TF = reusing(lower_tf.lower_fake_quant_args, lower_tf.lower_fake_quant_vars)

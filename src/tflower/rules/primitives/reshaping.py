@@ -26,7 +26,8 @@ from tflower.rewrite.tensors import (
     transpose,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.lower_tf import reshaping as lower_tf
+from tflower.rules.primitives.static import in_primitives, reusing
 
 
 @in_primitives(tf.Shape)
@@ -162,3 +163,8 @@ def roll(x: Val, shifts: Val, axes: Val, /) -> Val:
 @in_primitives(tf.Empty)
 def empty(result_spec: Spec) -> Val:
     return constant(0, result_spec.dtype, static_shape(result_spec))
+
+
+AS_IN_LOWER_TF = reusing(
+    lower_tf.lower_fill, lower_tf.lower_invert_permutation, lower_tf.lower_pack
+)

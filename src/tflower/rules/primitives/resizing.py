@@ -48,11 +48,11 @@ def _interpolation(
         return min(max(source, 0), old - 1)
 
     def weights_at(point: np.float32) -> _Weights:
-        if "Nearest" in op_name:
+        if op_name in ("ResizeNearestNeighbor", "ResizeNearestNeighborGrad"):
             return [(inside(int(float(point) + corners / 2)), 1.0)]
         whole = math.floor(point - half)
         fraction = float(point - half) - whole
-        if "Bilinear" in op_name:
+        if op_name in ("ResizeBilinear", "ResizeBilinearGrad"):
             return [(inside(whole), 1 - fraction), (inside(math.ceil(point - half)), fraction)]
         # TensorFlow looks these up in a table of 1024 steps.
         a, fraction = -0.5 if centred else -0.75, round(fraction * 1024) / 1024
@@ -185,5 +185,5 @@ def resize_grad(grads: Val, op_name: str, attrs: dict[str, Any], result_spec: Sp
 def scale_and_translate(
     x: Val, /, scale: Val, translation: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    apply = _scattered_back if op_name.endswith("Grad") else _resampled
+    apply = _scattered_back if op_name == "ScaleAndTranslateGrad" else _resampled
     return apply(cast(x, "f32"), result_spec, _filtered(scale, translation, **attrs))

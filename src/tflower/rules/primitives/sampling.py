@@ -137,7 +137,8 @@ def integer_between(
 
 @in_primitives(tf.StatelessRandomUniform, tf.StatelessRandomNormal)
 def seeded_floats(shape: Val, seed: Val, op_name: str, result_spec: Spec) -> Val:
-    keyed = tf.StatelessRandomNormalV2 if "Normal" in op_name else tf.StatelessRandomUniformV2
+    is_normal = op_name == "StatelessRandomNormal"
+    keyed = tf.StatelessRandomNormalV2 if is_normal else tf.StatelessRandomUniformV2
     key, counter = tf.StatelessRandomGetKeyCounter(seed)
     return keyed(shape, key, counter, _PHILOX, dtype=result_spec.dtype, result_spec=result_spec)
 

@@ -12,6 +12,14 @@ from tflower.rewrite.tensors import along, cast, positions, reshape, static_shap
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
+_MEANS = {
+    "SegmentMean",
+    "SparseSegmentMean",
+    "SparseSegmentMeanWithNumSegments",
+    "SparseSegmentMeanGrad",
+}
+_BY_ROOT = {"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments", "SparseSegmentSqrtNGrad"}
+
 
 def _sizes(ids: Val, count: int, rows: Val) -> Val:
     """How many rows each segment has, shaped to broadcast against rows."""
@@ -20,10 +28,10 @@ def _sizes(ids: Val, count: int, rows: Val) -> Val:
 
 
 def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
-    if "Sum" in op_name:
+    if op_name not in _MEANS | _BY_ROOT:
         return totals
     divisors = cast(tf.Maximum(_sizes(ids, static_shape(totals)[0], totals), 1), totals.dtype)
-    return totals / (tf.Sqrt(divisors) if "SqrtN" in op_name else divisors)
+    return totals / (tf.Sqrt(divisors) if op_name in _BY_ROOT else divisors)
 
 
 @in_primitives(tf.SegmentSum, tf.SegmentMean)

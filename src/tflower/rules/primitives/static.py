@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tflower.dialect.types import NUMBERS
+from tflower.rewrite import tf
 from tflower.rewrite.decompositions import Decomposition, bind_parameters
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
@@ -81,3 +82,13 @@ def tabulated(length: int) -> int:
         f"it needs a table of {length} rows, and the limit is {MOST_TABLE_ROWS}; work in pieces",
     )
     return length
+
+
+def reusing(*tables: RuleSet, change: Callable[[_Function], _Function] = lambda f: f) -> RuleSet:
+    """The formulas of other decompositions, as rules that lead to the primitives."""
+    return RuleSet(
+        in_primitives(*(getattr(tf, rule.root.name) for rule in table))(
+            change(next(iter(table)).function)
+        )
+        for table in tables
+    )

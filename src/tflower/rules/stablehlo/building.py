@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import DenseArrayBase, i64
@@ -11,9 +11,11 @@ from xdsl.ir import Attribute, Block
 from tflower.dialect.attributes import VerbatimAttr
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.types import Spec
+from tflower.rewrite import tf
 from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import RuleSet
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import broadcast, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import static_decomposition
 
@@ -125,3 +127,23 @@ def reduce_window(
         window_strides=array(strides),
         padding=pairs_attr(pairs),
     )
+
+
+def ops_named(names: Iterable[str]) -> list[Callable[..., Any]]:
+    return [getattr(tf, name) for name in names]
+
+
+def on_each(name: str, operands: list[Val], spec: Spec) -> Val:
+    return hlo(
+        name, [broadcast(x, static_shape(spec)) for x in operands], static_shape(spec), spec.dtype
+    )
+
+
+def in_chlo(names: Mapping[str, str]) -> RuleSet:
+    """Lowers each unary op to the op of CHLO that `names` gives for it."""
+
+    @widened
+    def special(x: Val, /, op_name: str) -> Val:
+        return on_each(f"chlo.{names[op_name]}", [x], x.spec)
+
+    return lowering(*ops_named(names))(special)

@@ -15,7 +15,7 @@ from tflower.dialect.types import FLOATS, INTEGERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.precision import value_range, widened
+from tflower.rewrite.precision import value_range
 from tflower.rewrite.tensors import axis_in, broadcast, cast, count_to, reshape, static_shape
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.primitives.static import Dims
@@ -34,12 +34,6 @@ _COMBINERS = {
     "TensorScatterSub": "add",
     "TensorScatterMax": "maximum",
     "TensorScatterMin": "minimum",
-    "SegmentMax": "maximum",
-    "SegmentMin": "minimum",
-    "UnsortedSegmentSum": "add",
-    "UnsortedSegmentProd": "multiply",
-    "UnsortedSegmentMax": "maximum",
-    "UnsortedSegmentMin": "minimum",
 }
 
 
@@ -54,14 +48,14 @@ def _as_index(indices: Val, sizes: Dims) -> Val:
     return indices if indices.dtype == "i32" and max(sizes) < 2**31 else cast(indices, "i64")
 
 
-def _is_known_in_range(indices: Val, sizes: Dims) -> bool:
+def is_known_in_range(indices: Val, sizes: Dims) -> bool:
     bounds = indices.ask(_constant_bounds)
     return bounds is not None and bounds[0] >= 0 and bounds[1] < min(sizes)
 
 
 def _clamped(indices: Val, sizes: Dims) -> Val:
     """With several `sizes`, the last axis of `indices` has a coordinate for each."""
-    if _is_known_in_range(indices, sizes):
+    if is_known_in_range(indices, sizes):
         return _as_index(indices, sizes)
     indices = _as_index(indices, sizes)
     if len(sizes) == 1:
@@ -175,7 +169,7 @@ def _identity(combiner: str, dtype: str) -> float:
     return 0 if dtype in INTEGERS or dtype == "i1" else -0.0
 
 
-def _combine_into(target: Val, indices: Val, updates: Val, combiner: str, may_skip: bool) -> Val:
+def combine_into(target: Val, indices: Val, updates: Val, combiner: str, may_skip: bool) -> Val:
     sizes = _indexed_sizes(target, indices, updates)
     if updates.spec.size == 0:
         return target
@@ -188,7 +182,7 @@ def _combine_into(target: Val, indices: Val, updates: Val, combiner: str, may_sk
 
 @lowering(tf.TensorScatterAdd, tf.TensorScatterSub, tf.TensorScatterMin, tf.TensorScatterMax)
 def scatter(tensor: Val, indices: Val, updates: Val, op_name: str) -> Val:
-    may_skip = not _is_known_in_range(indices, _indexed_sizes(tensor, indices, updates))
+    may_skip = not is_known_in_range(indices, _indexed_sizes(tensor, indices, updates))
     combiner = _COMBINERS[op_name]
     if op_name == "TensorScatterSub":  # a backend may combine the updates with each other first
         updates = -updates
@@ -196,7 +190,7 @@ def scatter(tensor: Val, indices: Val, updates: Val, op_name: str) -> Val:
         combiner = "or"
     elif tensor.dtype in FLOATS and combiner != "add":  # the kernels ignore an update that is NaN
         updates = tf.SelectV2(tf.IsNan(updates), _identity(combiner, tensor.dtype), updates)
-    return _combine_into(tensor, indices, updates, combiner, may_skip)
+    return combine_into(tensor, indices, updates, combiner, may_skip)
 
 
 @lowering(tf.TensorScatterUpdate)
@@ -226,25 +220,3 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
         row = _select_rows(last >= 0, tf.GatherV2(updates, last, 0), tf.GatherNd(tensor, index))
         clamped, updates = _select_rows(wins, clamped, index), _select_rows(wins, updates, row)
     return _scatter(tensor, clamped, updates, lambda _old, new: new)
-
-
-@lowering(tf.SegmentMax, tf.SegmentMin)
-def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
-    """An empty segment gives 0, so each of the others starts from one of its own rows."""
-    rows = tf.ExpandDims(segment_ids, -1)
-    start = tf.TensorScatterUpdate(constant(0, data.dtype, static_shape(result_spec)), rows, data)
-    return _combine_into(start, rows, data, _COMBINERS[op_name], may_skip=True)
-
-
-@lowering(
-    tf.UnsortedSegmentSum, tf.UnsortedSegmentProd, tf.UnsortedSegmentMax, tf.UnsortedSegmentMin
-)
-@widened
-def unsorted_segments(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    combiner, shape = _COMBINERS[op_name], static_shape(result_spec)
-    if combiner in ("add", "multiply"):
-        start: float = int(combiner == "multiply")
-    else:
-        start = value_range(result_spec.dtype, finite=True)[combiner == "minimum"]
-    blank, may_skip = constant(start, data.dtype, shape), not _is_known_in_range(ids, shape[:1])
-    return _combine_into(blank, reshape(ids, [*static_shape(ids), 1]), data, combiner, may_skip)

@@ -1,12 +1,12 @@
-"""Reductions, running totals and sorting."""
+"""Reductions and running totals."""
 
 from __future__ import annotations
 
 import math
 
-from tflower.dialect.types import FLOATS, Spec
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant, current_emitter
+from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widened
 from tflower.rewrite.tensors import (
     axes_in,
@@ -26,7 +26,6 @@ from tflower.rules.stablehlo.building import (
     lowering,
     reduce_window,
     scalar_op,
-    scalar_region,
 )
 
 _COMBINERS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
@@ -81,22 +80,3 @@ def scan(x: Val, axis: Val, /, op_name: str, exclusive: bool, reverse: bool) -> 
     pairs = [(0, 0)] * rank
     pairs[along] = (0, size - 1) if reverse else (size - 1, 0)
     return reduce_window(x, start, combine, with_dim([1] * rank, along, size), [1] * rank, pairs)
-
-
-def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
-    """A NaN is the largest, and the two zeros are equal."""
-    return (a > b) | (tf.NotEqual(a, a) & tf.Equal(b, b)) if a.dtype in FLOATS else a > b
-
-
-@lowering(tf.TopKV2)
-def top_k(input: Val, result_spec: list[Spec]) -> list[Val]:
-    last, count = len(static_shape(input)) - 1, static_shape(result_spec[0])[-1]
-    places = hlo("iota", [], static_shape(input), "i32", iota_dimension=last)
-    values, order = current_emitter().add(
-        "stablehlo.sort",
-        [input, places],
-        [input.spec, places.spec],
-        {"dimension": last, "is_stable": True},
-        [scalar_region(_comes_first, [input.dtype, input.dtype, "i32", "i32"])],
-    )
-    return [part(values, last, 0, count), cast(part(order, last, 0, count), result_spec[1].dtype)]

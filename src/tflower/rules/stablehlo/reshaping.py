@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from tflower.dialect.types import Spec
+from tflower.dialect.scalars import codec
+from tflower.dialect.types import COMPLEX, PARTS, Spec
 from tflower.rewrite import tensors, tf
 from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
 from tflower.rewrite.tensors import axes_in, axis_in, cast, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.padding import pairs_of
-from tflower.rules.stablehlo.building import array, hlo, lowering, pad
+from tflower.rules.stablehlo.building import (
+    array,
+    hlo,
+    lowering,
+)
 
 
 @lowering(tf.Reshape)
@@ -53,11 +57,6 @@ def reverse(tensor: Val, axis: Val) -> Val:
     )
 
 
-@lowering(tf.PadV2)
-def pad_with(input: Val, paddings: Val, constant_values: Val) -> Val:
-    return pad(input, constant_values, pairs_of(paddings))
-
-
 @lowering(tf.Range)
 @widened
 def iota(start: Val, _limit: Val, delta: Val, /, result_spec: Spec) -> Val:
@@ -65,3 +64,28 @@ def iota(start: Val, _limit: Val, delta: Val, /, result_spec: Spec) -> Val:
     if is_filled_with(start, 0) and is_filled_with(delta, 1):
         return steps
     return tensors.reshape(start, ()) + steps * tensors.reshape(delta, ())
+
+
+@lowering(tf.Bitcast)
+def bitcast(x: Val, /, result_spec: Spec) -> Val:
+    """StableHLO does not reinterpret complex numbers, so those go by their parts."""
+    dtype, shape = result_spec.dtype, static_shape(result_spec)
+    if x.dtype == dtype:
+        return x
+    if x.dtype in COMPLEX:
+        part = PARTS[x.dtype]
+        x = tf.Pack([tf.Real(x, Tout=part), tf.Imag(x, Tout=part)], axis=-1)
+        return _regrouped(x, dtype, shape)
+    if dtype in COMPLEX:
+        return _regrouped(x, dtype, shape)
+    return hlo("bitcast_convert", [x], shape, dtype)
+
+
+def _regrouped(x: Val, dtype: str, shape: tuple[int, ...]) -> Val:
+    """The bytes of a real `x`, as a tensor of another type and shape."""
+    if dtype in COMPLEX:
+        real, imag = tf.Unpack(_regrouped(x, PARTS[dtype], (*shape, 2)), num=2, axis=-1)
+        return tf.Complex(real, imag, Tout=dtype)
+    width = codec(dtype).size
+    raw = tf.Reshape(tf.Bitcast(x, type="ui8"), [*shape, width] if width > 1 else list(shape))
+    return tf.Bitcast(raw, type=dtype)

@@ -7,7 +7,16 @@ from tflower.rewrite import tf
 from tflower.rewrite.tensors import known, part, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims
-from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering
+from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering, ops_named
+
+_COMPLEX_TRANSFORMS = {
+    "FFT": ("FFT", 1),
+    "FFT2D": ("FFT", 2),
+    "FFT3D": ("FFT", 3),
+    "IFFT": ("IFFT", 1),
+    "IFFT2D": ("IFFT", 2),
+    "IFFT3D": ("IFFT", 3),
+}
 
 
 def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
@@ -23,10 +32,10 @@ def _cropped(x: Val, sizes: Dims) -> Val:
     return x
 
 
-@lowering(tf.FFT, tf.FFT2D, tf.FFT3D, tf.IFFT, tf.IFFT2D, tf.IFFT3D)
+@lowering(*ops_named(_COMPLEX_TRANSFORMS))
 def fourier(input: Val, op_name: str) -> Val:
-    rank = int(op_name[-2]) if op_name.endswith("D") else 1
-    return _transformed(input, op_name.rstrip("23D"), static_shape(input)[-rank:], input.spec)
+    kind, rank = _COMPLEX_TRANSFORMS[op_name]
+    return _transformed(input, kind, static_shape(input)[-rank:], input.spec)
 
 
 @lowering(tf.RFFT, tf.RFFT2D, tf.RFFT3D)
