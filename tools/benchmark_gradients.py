@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.symbols import Symbols
 
 SIZES = (1_000, 10_000)
-MOST_RATIO_GROWTH, MOST_TIME_GROWTH = 1.1, 2.0
+MAX_RATIO_GROWTH, MAX_TIME_GROWTH = 1.1, 2.0
 ROUNDS = 3
 
 
@@ -75,9 +75,7 @@ def main() -> int:
                 f"| {name} | {forward:,} | {gradient:,} | {ratios[-1]:.2f} "
                 f"| {seconds:.2f} | {costs[-1]:.0f} |"
             )
-        failed |= (
-            ratios[1] > MOST_RATIO_GROWTH * ratios[0] or costs[1] > MOST_TIME_GROWTH * costs[0]
-        )
+        failed |= ratios[1] > MAX_RATIO_GROWTH * ratios[0] or costs[1] > MAX_TIME_GROWTH * costs[0]
     return int(failed)
 
 

@@ -1,6 +1,6 @@
 """Times `--tf-lower-to-stablehlo` on full-size training steps, beside TensorFlow's C++ passes.
 
-Each lowered step also runs on XLA, and is held against TensorFlow's results. Needs both extras.
+Each lowered step also runs on XLA, and is compared with TensorFlow's results. Needs both extras.
 The exit status is 1 if they differ, or if lowering takes over 3 times as long as TensorFlow's.
 """
 
@@ -18,7 +18,7 @@ from timing import cost_of, tensorflow_command, tflower_command
 import tflower
 
 MODELS = ["resnet50", "transformer"]
-MOST_RATIO = 3
+MAX_RATIO = 3
 THEIR_PASSES = [
     "tf-standard-pipeline",
     "func.func(tf-executor-to-functional-conversion,tf-device-decompose-resource-ops)",
@@ -107,7 +107,7 @@ def main():
             f"{ours / theirs:.2f} | {', '.join(wrong) or 'none'} | {error:.0e} | {noise:.0e} |",
             flush=True,
         )
-        failed |= bool(wrong) or ours > MOST_RATIO * theirs
+        failed |= bool(wrong) or ours > MAX_RATIO * theirs
     return int(failed)
 
 

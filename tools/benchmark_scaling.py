@@ -21,12 +21,12 @@ from workloads import Function
 
 import tflower
 from tflower import Val, tf
-from tflower.passes.base import run_pass
-from tflower.passes.options import parse_pipeline
-from tflower.passes.registry import built_in_pass_names
+from tflower.passes.infra.base import run_pass
+from tflower.passes.infra.options import parse_pipeline
+from tflower.passes.infra.registry import built_in_pass_names
 
-GROWTH, MOST_RATIO = 10, 12
-MOST_RUNS = 5
+GROWTH, MAX_RATIO = 10, 12
+MAX_RUNS = 5
 
 
 class Case(NamedTuple):
@@ -127,10 +127,10 @@ def measure(name, case, growth, count, examples, cost):
     if tflower.to_text(module) == before and name != "tf-set-input-types":
         sys.exit(f"error: {name} has nothing to do in {case.topic.__name__}, {growth.__name__}")
     small, large = [], []
-    for _ in range(MOST_RUNS):
+    for _ in range(MAX_RUNS):
         small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
         large += [cost(pass_, prepared(case, growth, GROWTH * count))]
-        if min(large) <= MOST_RATIO * min(small):
+        if min(large) <= MAX_RATIO * min(small):
             break
     return min(small), min(large)
 
@@ -155,13 +155,13 @@ def main():
             for case in CASES[name]:
                 costs = [measure(name, case, g, args.steps, examples, cost) for g in GROWTHS]
                 ratios = [large / small for small, large in costs]
-                cells = [f"**{r:.1f}**" if r > MOST_RATIO else f"{r:.1f}" for r in ratios]
+                cells = [f"**{r:.1f}**" if r > MAX_RATIO else f"{r:.1f}" for r in ratios]
                 most = max(large for _, large in costs)
                 longest = f"{most:,} calls" if args.calls else f"{most * 1000:.0f} ms"
                 row = [f"`{name}`", case.topic.__name__, *cells, longest]
                 print(f"| {' | '.join(row)} |", flush=True)
                 worst = max(worst, *ratios)
-    return int(worst > MOST_RATIO)
+    return int(worst > MAX_RATIO)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import tflower
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.engines.xla_engine import compile_text, on_device
 
-MOST_SLOWDOWN = 1.2
+MAX_SLOWDOWN = 1.2
 STEPS_IN_A_ROUND = 5
 
 
@@ -135,7 +135,7 @@ def main():
             f"{name:15}{size:>10,} parameters  tflower {own:6.2f} ms  "
             f"{peer_name} {other:6.2f} ms  {own / other:.2f}x"
         )
-    return int(max(slowdowns) > MOST_SLOWDOWN)
+    return int(max(slowdowns) > MAX_SLOWDOWN)
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from tflower.cli.describe import options_of
+from tflower.cli.commands.describe import options_of
 from tflower.cli.op_support import support_table
 from tflower.dialect.opdefs import op_names
-from tflower.passes.registry import built_in_pass_names, find_pass
+from tflower.passes.infra.registry import built_in_pass_names, find_pass
 from tflower.rules.catalog import builtin_rules
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"

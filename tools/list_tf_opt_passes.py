@@ -1,4 +1,4 @@
-"""Write `passes/tf_opt_passes.txt`: the names of the passes that the installed TensorFlow has.
+"""Write `passes/infra/tf_opt_passes.txt`: the names of the installed TensorFlow's passes.
 
 TensorFlow cannot list them, so each word of its libraries that looks like one is tried.
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-LIST = Path(__file__).resolve().parents[1] / "src/tflower/passes/tf_opt_passes.txt"
+LIST = Path(__file__).resolve().parents[1] / "src/tflower/passes/infra/tf_opt_passes.txt"
 WORD = re.compile(rb"(?<=\0)[a-z][a-z0-9]*(?:-[a-z0-9]+){1,9}(?=\0)")
 
 

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from tflower.dialect.verifier import verify
     from tflower.engines.running import run
     from tflower.importers.api import import_function, import_graph_def, import_saved_model
-    from tflower.passes.base import Pass
     from tflower.passes.gradients import add_gradients
-    from tflower.passes.making import pipeline_pass, register_pass, rule_pass
-    from tflower.passes.manager import run_pipeline
+    from tflower.passes.infra.base import Pass
+    from tflower.passes.infra.manager import run_pipeline
+    from tflower.passes.infra.user_passes import pipeline_pass, register_pass, rule_pass
     from tflower.rewrite import tf
     from tflower.rewrite.building import build_module
     from tflower.rewrite.composites import composite
@@ -115,10 +115,10 @@ _HOMES = {
     "dialect.verifier": ("verify",),
     "engines.running": ("run",),
     "importers.api": ("import_function", "import_graph_def", "import_saved_model"),
-    "passes.base": ("Pass",),
+    "passes.infra.base": ("Pass",),
     "passes.gradients": ("add_gradients",),
-    "passes.making": ("pipeline_pass", "register_pass", "rule_pass"),
-    "passes.manager": ("run_pipeline",),
+    "passes.infra.user_passes": ("pipeline_pass", "register_pass", "rule_pass"),
+    "passes.infra.manager": ("run_pipeline",),
     "rewrite.building": ("build_module",),
     "rewrite.composites": ("composite",),
     "rewrite.control": ("for_loop", "if_else", "while_loop"),

@@ -12,6 +12,8 @@ from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
 import tflower
+from tflower.passes.stablehlo.padding.table import PADDED_FORMS
+from tflower.passes.stablehlo.tables import has_lowering
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.opdefs import opdef
@@ -117,3 +119,10 @@ def run_on(backend, module, inputs):
         return run_on_iree(module, inputs)
     pytest.importorskip("jax")
     return tflower.run(module, inputs, engine="xla")
+
+
+DROPPED = {"Assert", "CheckNumerics", "CheckNumericsV2"}
+
+
+def is_lowered(name):
+    return has_lowering(f"tf.{name}") or name in PADDED_FORMS or name in DROPPED

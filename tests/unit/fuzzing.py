@@ -14,13 +14,14 @@ import traceback
 from functools import cache
 from pathlib import Path
 
+from paths import ROOT
+
 from tflower import TflowerError, parse, run_pipeline, to_text
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.locations import Source
-from tflower.passes.registry import built_in_pass_names, find_pass
+from tflower.passes.infra.registry import built_in_pass_names, find_pass
 from tflower.text.parser import parse_source
 
-ROOT = Path(__file__).parents[2]
 PIPELINES = ("tf-decompose", "tf-lower-to-pure", "canonicalize", "tf-lower-to-stablehlo")
 NEED_OPTIONS = ("tf-set-input-types", "tf-gradients")
 

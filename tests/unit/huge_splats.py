@@ -4,7 +4,7 @@ import resource
 
 import fuzzing
 
-from tflower.passes.registry import built_in_pass_names
+from tflower.passes.infra.registry import built_in_pass_names
 
 _BIG = "100000x100000x"
 _CONSTANTS = {

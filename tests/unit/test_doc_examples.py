@@ -1,12 +1,11 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import doc_examples
 import pytest
+from paths import ROOT
 
-ROOT = Path(__file__).parents[2]
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

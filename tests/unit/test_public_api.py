@@ -6,10 +6,10 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paths import ROOT
 from user_code import user as user
 
 import tflower
@@ -17,7 +17,6 @@ from tflower import Spec, TflowerError, build_module, run, run_pipeline, tf, to_
 from tflower.cli.lit_suites import search_path
 from tflower.kernels.table import KERNELS
 
-ROOT = Path(__file__).parents[2]
 VECTOR = Spec("f32", (2,))
 RSQRT = """\
 func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {

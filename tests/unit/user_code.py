@@ -7,7 +7,7 @@ import pytest
 from tflower.cli import loading, main, opt
 from tflower.cli.shell import run_command
 from tflower.dialect import opdefs, ops, plugins
-from tflower.passes import registry
+from tflower.passes.infra import registry
 from tflower.rewrite import composites, gradients, tf
 from tflower.rules import catalog
 from tflower.shapes.table import SHAPES

@@ -18,7 +18,7 @@ from tflower.check.snapshots import compare
 from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings, diagnose
-from tflower.passes.base import run_pass
+from tflower.passes.infra.base import run_pass
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import Rule
 

@@ -16,7 +16,7 @@ WrongElements: TypeAlias = Callable[[str, Array, Array], Array]
 """From a key, and its old and new floats, to the elements that differ by more than rounding."""
 
 _COMPLEX_SLIP = 8
-_MOST_SHOWN = 24
+_MAX_SHOWN = 24
 
 
 class Difference(NamedTuple):
@@ -36,7 +36,7 @@ class Difference(NamedTuple):
         if expected is None or actual is None or wrong is None:
             was, now = ("missing" if x is None else spec_of_array(x) for x in (expected, actual))
             return f"{key} was {was}, and is now {now}"
-        if expected.size <= _MOST_SHOWN:
+        if expected.size <= _MAX_SHOWN:
             return f"{key} was {show(expected)}, and is now {show(actual)}"
         at = tuple(np.argwhere(wrong)[0].tolist())
         return (

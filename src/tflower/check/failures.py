@@ -14,7 +14,7 @@ from xdsl.passes import ModulePass
 from tflower.check.comparing import Values
 from tflower.check.numerics import NumericsError, checking_numerics
 from tflower.dialect.errors import TflowerError, collecting_warnings
-from tflower.passes.manager import run_pipeline
+from tflower.passes.infra.manager import run_pipeline
 from tflower.text.parser import parse
 
 FILE_MARK = "{}"

@@ -17,7 +17,7 @@ from tflower.check.versions import Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
-from tflower.passes.base import instrumented
+from tflower.passes.infra.base import instrumented
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import Rule
 from tflower.text.printer import to_text

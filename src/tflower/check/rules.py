@@ -31,9 +31,9 @@ from tflower.dialect.verifier import verify
 from tflower.engines import numpy_engine
 from tflower.engines.errors import CannotRunError, NoKernel
 from tflower.rewrite.composites import find_composite
+from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import Listener, listening
-from tflower.rewrite.mistakes import mistake_in
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrVariable, Node, Variable
 from tflower.rewrite.rules import Example, Rule, RuleSet
@@ -44,7 +44,7 @@ from tflower.text.printer import to_text
 _FLAVOURS = (*ORDINARY, *UNUSUAL, Flavour.ROUND, Flavour.NEGATIVE)
 _INEXACT_FLAVOURS = (*_FLAVOURS, Flavour.HUGE, Flavour.NOT_FINITE, Flavour.NOT_FINITE)
 _EXACT_FLAVOURS = (*_FLAVOURS, *[Flavour.SPECIAL] * 5)
-_MOST_ITERATIONS = 10_000
+_MAX_ITERATIONS = 10_000
 _MANY_TWINS = 6
 """So many rules made from one function test it for each other, and get half as many instances."""
 _EXAMPLE_SHARE = 8
@@ -226,7 +226,7 @@ def _judge(rules: RuleSet, program: Program, engine: str) -> Trial:
         return describe(program._replace(module=before)) + outcome
 
     old = Version(before, inputs, engine=engine)
-    new = Version(after, inputs, engine=engine, max_iterations=_MOST_ITERATIONS)
+    new = Version(after, inputs, engine=engine, max_iterations=_MAX_ITERATIONS)
     try:
         expected = old.outputs
     except TflowerError as error:

@@ -21,7 +21,7 @@ _TRIES_FOR_EACH_INSTANCE = 12
 _TRIES_UNTIL_FIRST = 4000
 _TRIES_WITHOUT_KERNEL = 40
 _TRIES_WITHOUT_INSTANCE = 500
-_MOST_SHRINKING_STEPS = 400
+_MAX_SHRINKING_STEPS = 400
 _MAX_SHOWN = 400
 
 
@@ -120,7 +120,7 @@ def _varied(cases: dict[tuple[Kind, Hashable], list[Decisions]], random: Random)
 
 def _shrink(try_instance: Callable[[Choices], Trial], decisions: Decisions, found: Trial) -> Trial:
     """Take the simplest option in one decision after the other, where the fault stays."""
-    for key in [*decisions, *decisions][:_MOST_SHRINKING_STEPS]:
+    for key in [*decisions, *decisions][:_MAX_SHRINKING_STEPS]:
         if decisions.get(key):
             choices = Choices({**decisions, key: 0.0}, None)
             if (trial := _try(try_instance, choices)).kind is Kind.DIFFERED:

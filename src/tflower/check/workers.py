@@ -15,7 +15,7 @@ from functools import partial
 from tflower.check.verdicts import Effort, Subject, Verdict
 from tflower.dialect.errors import TflowerError
 
-_LEAST_SHARE = 25
+_MIN_SHARE = 25
 """With fewer subjects than this, a process spends too much of its time on imports."""
 
 _inherited: list[Subject] = []
@@ -26,7 +26,7 @@ def verdicts_of(
     subjects: Sequence[Subject], effort: Effort, jobs: int = 0
 ) -> Generator[Verdict, None, None]:
     """In the order of the subjects. With no `jobs`, as many as are worth it."""
-    jobs = jobs or min(_core_count(), len(subjects) // _LEAST_SHARE)
+    jobs = jobs or min(_core_count(), len(subjects) // _MIN_SHARE)
     has_threads = "tensorflow" in sys.modules or "jax" in sys.modules
     if jobs < 2 or sys.platform != "linux" or has_threads:  # forking would not be safe
         yield from (_check(subject, effort) for subject in subjects)

@@ -78,7 +78,7 @@ def _import(file: str, path: Path) -> ModuleType:
 
 
 def _located(error: BaseException, file: str) -> TflowerError:
-    from tflower.rewrite.mistakes import mistake_at
+    from tflower.rewrite.diagnostics import mistake_at
     from tflower.rewrite.values import RuleError
 
     if isinstance(error, SyntaxError):
@@ -93,7 +93,7 @@ def _located(error: BaseException, file: str) -> TflowerError:
 
 
 def _register(module: ModuleType) -> None:
-    from tflower.passes.registry import add_pass
+    from tflower.passes.infra.registry import add_pass
     from tflower.rewrite.rules import RuleSet
     from tflower.rules.catalog import add_rules
 

@@ -1,6 +1,6 @@
 """The `tflower` command.
 
-Each subcommand is a module of this folder with `add_arguments(parser)` and
+Each subcommand is a module of `commands/` with `add_arguments(parser)` and
 `main(arguments) -> exit status or None`. Only the one that is asked for is imported.
 """
 
@@ -40,7 +40,7 @@ def dispatch(argv: Sequence[str]) -> int | None:
     for name, (module_name, summary) in SUBCOMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if name in argv[:1]:
-            module = import_module(f"tflower.cli.{module_name}")
+            module = import_module(f"tflower.cli.commands.{module_name}")
             module.add_arguments(subparser)
             subparser.add_argument("--load", metavar="FILE.py", help=LOAD_HELP)
             subparser.set_defaults(subcommand=module.main)

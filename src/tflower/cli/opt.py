@@ -13,11 +13,11 @@ from tflower.cli.arguments import refuse_to_overwrite
 from tflower.cli.opt_flags import Invocation, parse_flags
 from tflower.cli.progress import step
 from tflower.cli.shell import exit_with, report
-from tflower.cli.watch_flags import watching
+from tflower.cli.watching.flags import watching
 from tflower.dialect.context import TFContext
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.dialect.locations import Source
-from tflower.passes.manager import run_pipeline
+from tflower.passes.infra.manager import run_pipeline
 from tflower.text.expectations import SPLIT_MARKER, split_source, unmet_expectations
 from tflower.text.files import read_source, replacing
 from tflower.text.parser import parse_source

@@ -11,11 +11,11 @@ from xdsl.passes import ModulePass
 
 from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
-from tflower.cli.watch_flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
+from tflower.cli.watching.flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
 from tflower.dialect.errors import TflowerError
-from tflower.passes.nesting import nest
-from tflower.passes.options import make_pass, option_fields, parse_pipeline
-from tflower.passes.registry import find_pass, has_pass, missing_pass, pass_names
+from tflower.passes.infra.nesting import nest
+from tflower.passes.infra.options import make_pass, option_fields, parse_pipeline
+from tflower.passes.infra.registry import find_pass, has_pass, missing_pass, pass_names
 
 
 class Invocation(NamedTuple):
@@ -106,7 +106,7 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
         return None
     passes = [p for name, text in requested for p in _passes(name, text)]
     if flags.example_inputs is not None:
-        from tflower.passes.example_types import SetInputTypes
+        from tflower.passes.simplify.example_types import SetInputTypes
 
         passes.insert(0, SetInputTypes(flags.example_inputs))
     return Invocation(flags, passes)

@@ -19,7 +19,7 @@ from tflower.dialect.types import is_tensor, spec_of
 _STATE, _FAINT, _LINE = "#c2570c", "#6b7280", "#4b5563"
 _PLAIN_FILL, _STATE_FILL, _REGION_FILL = "#ffffff", "#ffedd5", "#eef2ff"
 REMOVED_FILL, ADDED_FILL = "#fecaca", "#d1fae5"
-_LONGEST_LINE, _MOST_ELEMENTS = 40, 4
+_LONGEST_LINE, _MAX_ELEMENTS = 40, 4
 _REGION_NAMES = {"tf.WhileRegion": ("condition", "body"), "tf.IfRegion": ("then", "else")}
 _PREAMBLE = (
     'graph [fontname="Helvetica" fontsize=12 nodesep=0.2 ranksep=0.22 labeljust=l newrank=true]',
@@ -56,7 +56,7 @@ def _constant_label(value: SSAValue) -> str | None:
     constant = constant_of(value)
     if constant is None:
         return None
-    if not constant.is_splat and (constant.spec.size or 0) > _MOST_ELEMENTS:
+    if not constant.is_splat and (constant.spec.size or 0) > _MAX_ELEMENTS:
         return f"constant {_type_label(value)}"
     elements = constant.stored_elements() if constant.is_splat else constant.elements()
     shown = ", ".join(f"{x:g}" if isinstance(x, float) else str(x) for x in elements)

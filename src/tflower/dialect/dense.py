@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from xdsl.parser import AttrParser
     from xdsl.printer import Printer
 
-MOST_LISTED_ELEMENTS = 1 << 20
+MAX_LISTED_ELEMENTS = 1 << 20
 """Of a splat that a rule needs element by element, such as a list of axes."""
 
 
@@ -60,7 +60,7 @@ class DenseAttr(Data[tuple[Spec, bytes | tuple[bytes, ...]]], BuiltinAttribute):
     @property
     def can_be_listed(self) -> bool:
         """Whether `elements` takes memory in proportion to the constant's text, or little."""
-        return not self.is_splat or (self.spec.size or 0) <= MOST_LISTED_ELEMENTS
+        return not self.is_splat or (self.spec.size or 0) <= MAX_LISTED_ELEMENTS
 
     def stored_elements(self) -> list[Any]:
         """The elements in row-major order; just one for a splat."""

@@ -1,7 +1,7 @@
 """Fast edits of xDSL's IR. This is the only module that touches xDSL's private API.
 
 The public API costs several times as much for each op, and some of it is quadratic in the
-width of an op or a block. `tests/unit/test_ir.py` holds the two against each other.
+width of an op or a block. `tests/unit/dialect/test_ir.py` compares the two.
 """
 
 from __future__ import annotations

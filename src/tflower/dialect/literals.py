@@ -8,7 +8,7 @@ import re
 from tflower.dialect.scalars import Codec, codec
 from tflower.dialect.types import Spec
 
-_MOST_LISTED_ELEMENTS = 100
+_MAX_LISTED_ELEMENTS = 100
 _NEEDS_ESCAPE = re.compile(rb'[^ -~]|["\\]')
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)", re.S)
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
@@ -98,7 +98,7 @@ def dense_body(spec: Spec, storage: bytes | tuple[bytes, ...]) -> str:
     else:
         scalar = codec(spec.dtype)
         size = scalar.size
-        if len(storage) > size * _MOST_LISTED_ELEMENTS:
+        if len(storage) > size * _MAX_LISTED_ELEMENTS:
             return f'"0x{storage.hex().upper()}"'
         items = [
             scalar_literal(storage[i : i + size], scalar) for i in range(0, len(storage), size)

@@ -26,8 +26,8 @@ from tflower.dialect.types import spec_of_type
 if TYPE_CHECKING:
     from tflower.dialect.executor import IslandOp
 
-_MOST_FAULTS = 20
-_MOST_REMEMBERED = 8192
+_MAX_FAULTS = 20
+_MAX_REMEMBERED = 8192
 _VISIBILITIES = ("public", "private", "nested")
 _Key = tuple[object, ...]
 
@@ -37,7 +37,7 @@ def verify(module: Operation) -> None:
     verifier = _Verifier()
     with ir.bulk_work():
         verifier.module(module)
-    raise_if_any(verifier.faults[:_MOST_FAULTS])
+    raise_if_any(verifier.faults[:_MAX_FAULTS])
 
 
 class _Verifier:
@@ -149,7 +149,7 @@ class _Verifier:
         elif fault is None and op.name == "tf.Yield":
             fault = "must be the last operation in the parent block" if op.next_op else None
         elif fault is None and is_tf:
-            if len(self._sound_signatures) > _MOST_REMEMBERED:  # names make many keys unique
+            if len(self._sound_signatures) > _MAX_REMEMBERED:  # names make many keys unique
                 self._sound_signatures.clear()
             self._sound_signatures.add(key)
         if fault is not None:

@@ -21,7 +21,7 @@ from tflower.text.printer import to_text
 
 _DIALECTS = ("stablehlo.", "chlo.", "func.")
 _PROGRAMS_KEPT = 8
-_MOST_MESSAGE_CHARACTERS = 600
+_MAX_MESSAGE_CHARACTERS = 600
 
 
 def first_unlowered_op(module: Operation) -> Operation | None:
@@ -48,7 +48,7 @@ def execute(job: Job) -> list[Any]:
         results = jax.block_until_ready(program.execute(on_device(job.arguments)))
         return [np.asarray(result) for result in results]
     except jax.errors.JaxRuntimeError as error:
-        cause = str(error).strip()[:_MOST_MESSAGE_CHARACTERS]
+        cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
     if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
         problem = "needs more memory than XLA can get; use smaller inputs"
         raise CannotRunError(diagnose(job.function, f"{problem} ({cause})"))

@@ -18,7 +18,7 @@ from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 
-_MOST_NAMES_SHOWN = 12
+_MAX_NAMES_SHOWN = 12
 _FIRST_VERSION_WITH_SCALAR_PLACEHOLDERS = 22
 
 
@@ -113,8 +113,8 @@ def graph_body(
 
 def listing(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
-    more = len(quoted) - _MOST_NAMES_SHOWN
-    return ", ".join(quoted[:_MOST_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+    more = len(quoted) - _MAX_NAMES_SHOWN
+    return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
 
 
 def _by_index(nodes: Iterable[Node]) -> list[Node]:

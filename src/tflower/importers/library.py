@@ -14,7 +14,7 @@ from tflower.importers.attr_values import BadValue, dtype_from, shape_from, tens
 from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Node
 from tflower.importers.protos import Proto
 
-_MOST_IN_A_LIST = 1 << 20
+_MAX_IN_A_LIST = 1 << 20
 _BRANCHES = tf_names(name for name, form in FORMS.items() if form.kind is Kind.BRANCH)
 
 
@@ -109,7 +109,7 @@ def dtypes_of(arg: ArgDef, definition: OpDef, attrs: Mapping[str, Proto]) -> lis
     count = 1
     if name := arg.count_attr:
         count = attrs[name].i if name in attrs else default(name)
-        if not 0 <= count <= _MOST_IN_A_LIST:
+        if not 0 <= count <= _MAX_IN_A_LIST:
             raise BadValue(f"'{definition.name}' cannot have {name} = {count}")
     if name := arg.type_attr:
         return [dtype_from(attrs[name].type) if name in attrs else default(name)] * count

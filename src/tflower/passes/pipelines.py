@@ -14,12 +14,12 @@ from tflower.dialect.functions import functions, make_private, modules, symbol_n
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
-from tflower.passes import blockers
-from tflower.passes.base import Pass, run_pass
-from tflower.passes.gradient_functions import gradient_functions_apart
-from tflower.passes.options import make_pass
-from tflower.passes.resource_ops import decompose_resource_ops
-from tflower.passes.saved_model import saved_model_ops
+from tflower.passes.infra.base import Pass, run_pass
+from tflower.passes.infra.gradient_functions import gradient_functions_apart
+from tflower.passes.infra.options import make_pass
+from tflower.passes.state import legality
+from tflower.passes.state.resource_ops import decompose_resource_ops
+from tflower.passes.state.saved_model import saved_model_ops
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import forwarding
@@ -57,8 +57,8 @@ class MakeShapesStatic(Pass):
 
     def run(self, module: ModuleOp) -> None:
         from tflower.analysis.shapes.inference import infer_shapes
-        from tflower.passes.collections import refine_collections
-        from tflower.passes.collections.refining import Guesses
+        from tflower.passes.state.collections import refine_collections
+        from tflower.passes.state.collections.refining import Guesses
 
         _run(module, "tf-shape-inference thorough")
         guesses: Guesses = {}
@@ -97,7 +97,7 @@ class _StatePipeline(Pass):
     def lower(self, module: ModuleOp) -> None: ...
 
     def decompose_variable_ops(self, module: ModuleOp) -> list[Diagnostic]:
-        left = [found for scope in modules(module) for found in blockers.shared_slots(scope)]
+        left = [found for scope in modules(module) for found in legality.shared_slots(scope)]
         try:
             run_pass(_DecomposeVariableOps(self.unique_indices, left), module)
         except TflowerError as error:
@@ -151,7 +151,7 @@ class Decompose(_StatePipeline):
             _run(module, "symbol-dce", "tf-guarantee-all-funcs-one-use", "tf-bypass-identities")
             _run(module, "tf-make-shapes-static", "symbol-dce")
             found += self.decompose_collections(module)
-        left = list(blockers.stateful_ops(module, _RESOURCES))
+        left = list(legality.stateful_ops(module, _RESOURCES))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
@@ -173,8 +173,8 @@ class LowerToPure(_StatePipeline):
         _run(module, "tf-leave-executor", "tf-functional-control-flow-to-regions")
         _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
         entries = entry_functions(module)
-        found = [d for entry in entries for d in blockers.untyped_variables(entry)]
-        found += [d for entry in entries for d in blockers.reshaped_variables(entry)]
+        found = [d for entry in entries for d in legality.untyped_variables(entry)]
+        found += [d for entry in entries for d in legality.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
         _run(module, "tf-bypass-identities")
         rotate_loops(module)
@@ -183,13 +183,13 @@ class LowerToPure(_StatePipeline):
             found += self.decompose_collections(module)
         # Where a collection is left, the ops that take it have been reported.
         dtypes = _RESOURCES if had_collections and _has_collections(module) else HANDLES
-        left = list(blockers.stateful_ops(module, dtypes, blockers.LIFTED_AWAY))
+        left = list(legality.stateful_ops(module, dtypes, legality.LIFTED_AWAY))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
-        from tflower.passes.promotion import PromoteResourcesToArgs
+        from tflower.passes.state.promotion import PromoteResourcesToArgs
 
         if had_collections:  # which became variables, that a condition may assign
             rotate_loops(module)
         run_pass(PromoteResourcesToArgs(tuple(map(symbol_name, entries))), module)
         _run(module, "tf-make-shapes-static", "cse")
-        raise_if_any(blockers.impure_values(module))
+        raise_if_any(legality.impure_values(module))

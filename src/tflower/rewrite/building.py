@@ -11,8 +11,8 @@ from xdsl.ir import Block
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.types import Spec
 from tflower.dialect.verifier import verify
+from tflower.rewrite.diagnostics import blaming
 from tflower.rewrite.emitter import Emitter
-from tflower.rewrite.mistakes import blaming
 from tflower.rewrite.values import RuleError, Val
 
 

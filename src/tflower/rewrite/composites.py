@@ -21,9 +21,9 @@ from tflower.dialect.ops import attr_values, group_operands
 from tflower.dialect.types import FLOATS, HANDLES, NUMBERS, QUANTIZED, Spec
 from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.decompositions import Decomposition
+from tflower.rewrite.diagnostics import blame, blaming
 from tflower.rewrite.emitter import Emitter, constant, current_emitter
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.mistakes import blame, blaming
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.operands import Operand, ShapeError, holds_ints
 from tflower.shapes.table import SHAPES

@@ -15,7 +15,7 @@ from tflower.dialect.errors import suggestion
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, group_operands
 from tflower.dialect.types import spec_of
-from tflower.rewrite.mistakes import mistake_in
+from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.rules import Example, Match, Rule, RuleSet, definition_behind
 from tflower.rewrite.values import Val
 

@@ -18,18 +18,18 @@ from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
+from tflower.rewrite.diagnostics import blame_rule, shape_fault
 from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold, settled_results
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
 from tflower.rewrite.listeners import LISTENERS, tell_of_change
-from tflower.rewrite.mistakes import blame_rule, shape_fault
 from tflower.rewrite.pattern_rules import PatternRule
+from tflower.rewrite.prefilter import Prefilter
 from tflower.rewrite.rules import Match, Rule, RuleSet
-from tflower.rewrite.shortlist import Shortlist
 from tflower.rewrite.templates import Expander, Inherit, Step, Template
 
 REWRITES_FOR_EACH_OP = 100
-LEAST_BUDGET = 10_000
+MIN_BUDGET = 10_000
 
 Edit = Callable[[Operation], bool]
 """The way out for what a rule cannot say: changes the IR at an op, and says whether it did."""
@@ -63,7 +63,7 @@ class Driver:
         keep_gradients: bool = True,
     ) -> None:
         self._rules = rules.by_root
-        self._shortlist = Shortlist(rules)
+        self._prefilter = Prefilter(rules)
         self._edits = edits or {}
         self._simplify = simplify
         self._integers = Integers() if follow_integers else None
@@ -90,7 +90,7 @@ class Driver:
         with ir.bulk_work():
             for root in roots:
                 ops = ir.walk(root)
-                self._budget = max(LEAST_BUDGET, REWRITES_FOR_EACH_OP * len(ops))
+                self._budget = max(MIN_BUDGET, REWRITES_FOR_EACH_OP * len(ops))
                 while self._sweep(ops) and self._sweeps_again:
                     ops = ir.walk(root)
         outcome.declined = {op: why for op, why in outcome.declined.items() if op.parent}
@@ -105,7 +105,7 @@ class Driver:
         ops.reverse()
         self._stack, self._queued = stack, queued = ops, set(ops)
         rules, edits, constants = self._rules, self._edits, self._pool.values
-        operands_of, shortlist = ir.operands, self._shortlist.for_op
+        operands_of, prefilter = ir.operands, self._prefilter.for_op
         while stack:
             op = stack.pop()
             queued.discard(op)
@@ -127,7 +127,7 @@ class Driver:
                 self._settle(op, settled_results(op, self._integers))
             if op.name in rules and op.parent is not None:
                 # A listener may want to hear why each rule missed.
-                candidates = rules[op.name] if self._listeners else shortlist(op, constants)
+                candidates = rules[op.name] if self._listeners else prefilter(op, constants)
                 if candidates:
                     self._try_rules(op, candidates)
             if op.name in edits and op.parent is not None:

@@ -19,8 +19,8 @@ from tflower.kernels.scalars import scalar_result
 from tflower.shapes.operands import Fact, ShapeError, holds_ints
 from tflower.shapes.table import infer_results
 
-MOST_OPERAND_BYTES = 16 << 20
-MOST_GROWTH_BYTES = 8 << 10
+MAX_OPERAND_BYTES = 16 << 20
+MAX_GROWTH_BYTES = 8 << 10
 """A result above this size is folded only if it is at most twice the size of the operands."""
 
 _CHECK_SHAPES = ("tf.ConcatOffset", "tf.EnsureShape")
@@ -47,9 +47,9 @@ def fold(op: Operation, constants: Sequence[DenseAttr]) -> list[DenseAttr] | Non
     if is_random(definition) and definition.name not in _SCRAMBLE_SEEDS:
         return None
     given = _bytes_of([constant.spec for constant in constants])
-    if given > MOST_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):
+    if given > MAX_OPERAND_BYTES or any(spec.dtype in HANDLES for spec in results):
         return None
-    attrs, allowed = attr_values(op), max(MOST_GROWTH_BYTES, 2 * given)
+    attrs, allowed = attr_values(op), max(MAX_GROWTH_BYTES, 2 * given)
     try:
         inputs = group_operands(op, list(map(Fact.of, constants)))
         inferred = infer_results(definition, inputs, attrs)
@@ -71,7 +71,7 @@ def _may_be_huge(op: Operation, inferred: Sequence[Spec], constants: Sequence[De
     if op.name != "tf.Range" or inferred[0].size is not None:
         return False
     start, limit, delta = (constant.stored_elements()[0] for constant in constants)
-    return bool(not abs(limit - start) <= MOST_GROWTH_BYTES * abs(delta))
+    return bool(not abs(limit - start) <= MAX_GROWTH_BYTES * abs(delta))
 
 
 def _run(

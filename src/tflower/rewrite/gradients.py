@@ -18,9 +18,9 @@ from tflower.dialect.ops import group_operands
 from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
 from tflower.rewrite.decompositions import Decomposition, bind_parameters
+from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.mistakes import mistake_in
 from tflower.rewrite.rules import Example, definition_behind
 from tflower.rewrite.tensors import zeros_like
 from tflower.rewrite.values import RuleError, Val

@@ -13,16 +13,16 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
+from tflower.rewrite.diagnostics import blaming
 from tflower.rewrite.guards import Declined, Guard
-from tflower.rewrite.mistakes import blaming
 from tflower.rewrite.patterns import (
-    AttrVariable,
+    AttrCapture,
     Bindings,
+    Capture,
     Member,
     Node,
     Recorder,
     Result,
-    Variable,
     match_node,
 )
 from tflower.rewrite.rules import Example, Match, Rule, RuleSet
@@ -76,7 +76,7 @@ class Pattern(NamedTuple):
     root: Node
     nodes: tuple[Node, ...]
     """In the order in which the rule's function states them."""
-    parameters: dict[str, Variable | AttrVariable]
+    parameters: dict[str, Capture | AttrCapture]
     guards: tuple[Guard, ...]
 
 
@@ -143,15 +143,15 @@ def _subject_of(stated: Guard) -> str:
 
 
 def _record(function: _Function, fixed: Mapping[str, Any]) -> Pattern:
-    parameters: dict[str, Variable | AttrVariable] = {}
+    parameters: dict[str, Capture | AttrCapture] = {}
     for name, parameter in inspect.signature(function).parameters.items():
         annotation = str(parameter.annotation)
         if name in fixed:
             continue
         if parameter.kind is parameter.KEYWORD_ONLY:
-            parameters[name] = AttrVariable(name)
+            parameters[name] = AttrCapture(name)
         else:
-            parameters[name] = Variable(name, "Const" in annotation, annotation.startswith("list["))
+            parameters[name] = Capture(name, "Const" in annotation, annotation.startswith("list["))
     recorder = Recorder()
     rewrite = _run_under(recorder, function, {**fixed, **parameters})
     root: Any = rewrite.pattern

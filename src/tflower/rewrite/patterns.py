@@ -32,7 +32,7 @@ class Placeholder(Val):
         raise RuleError("a pattern cannot look at types or constants; use a guard, or `to=`")
 
 
-class Variable(Placeholder):
+class Capture(Placeholder):
     """A parameter of the rule. It matches any value, or with `many` all of a variadic operand."""
 
     __slots__ = ("constant_only", "many", "name")
@@ -57,7 +57,7 @@ class Member(Placeholder):
 
     __slots__ = ("variable",)
 
-    def __init__(self, variable: Variable) -> None:
+    def __init__(self, variable: Capture) -> None:
         self.variable = variable
 
     def __repr__(self) -> str:
@@ -77,7 +77,7 @@ class Result(Placeholder):
 
 
 @dataclass(frozen=True)
-class AttrVariable:
+class AttrCapture:
     """A keyword-only parameter of the rule. It matches any value of an attribute."""
 
     name: str
@@ -188,7 +188,7 @@ def _bind(table: dict[str, Any], name: str, value: Any, found: Bindings) -> Iter
 
 
 def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
-    if isinstance(wanted, AttrVariable):
+    if isinstance(wanted, AttrCapture):
         return _bind(found.attrs, wanted.name, actual, found)
     if (tuple(wanted) if isinstance(wanted, list) else wanted) == actual:
         return iter([None])
@@ -196,7 +196,7 @@ def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
 
 
 def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
-    if isinstance(wanted, Variable):
+    if isinstance(wanted, Capture):
         members = actual if isinstance(actual, list) else [actual]
         if wanted.constant_only and any(constant_of(member) is None for member in members):
             return found.fail(f"'{wanted.name}' is not a constant")

@@ -14,7 +14,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect.opdefs import OpDef
 from tflower.rewrite.builders import OpBuilder
-from tflower.rewrite.mistakes import mistake_in, refuse_redefinition
+from tflower.rewrite.diagnostics import mistake_in, refuse_redefinition
 from tflower.rewrite.templates import Build
 from tflower.rewrite.values import RuleError
 

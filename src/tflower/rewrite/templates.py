@@ -30,7 +30,7 @@ Build = Callable[[list[Val]], Any]
 """Emits ops from the matched values; returns nothing, one result or a sequence of them."""
 
 
-class Step(NamedTuple):
+class Instruction(NamedTuple):
     cls: type[Operation]
     pick: _Pick | None
     """Gives its operands, if it has any, from the inputs and the results of earlier steps."""
@@ -42,7 +42,7 @@ class Step(NamedTuple):
 Inherit = Callable[[Operation], dict[str, Attribute]]
 """Picks the attributes that new ops take over from the op that they replace."""
 
-ConstantSource = Callable[[Step, dict[str, Attribute], Operation], SSAValue]
+ConstantSource = Callable[[Instruction, dict[str, Attribute], Operation], SSAValue]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Template:
 
     block: Block
     results: tuple[SSAValue, ...]
-    steps: tuple[Step, ...] | None
+    steps: tuple[Instruction, ...] | None
     """None where an op has regions."""
     pick_results: _Pick | None
 
@@ -68,7 +68,7 @@ class Template:
             return itemgetter(*picks) if picks else None
 
         steps = tuple(
-            Step(
+            Instruction(
                 type(op),
                 picker(ir.operands(op)),
                 ir.types(op.results),

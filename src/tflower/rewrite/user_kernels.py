@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from tflower.dialect.errors import suggestion
 from tflower.dialect.families import keyword_names
 from tflower.dialect.opdefs import OpDef
-from tflower.rewrite.mistakes import blame, mistake_in
+from tflower.rewrite.diagnostics import blame, mistake_in
 from tflower.rewrite.rules import definition_behind
 
 _F = TypeVar("_F", bound=Callable[..., Any])

@@ -12,8 +12,8 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import rank_of, reshape, static_shape
 from tflower.rewrite.values import Val
 
-MOST_PRODUCTS = 1024
-TOO_MANY_PRODUCTS = f"its batch has more than {MOST_PRODUCTS} products"
+MAX_PRODUCTS = 1024
+TOO_MANY_PRODUCTS = f"its batch has more than {MAX_PRODUCTS} products"
 
 _Dims = tuple[int, ...]
 
@@ -45,7 +45,7 @@ def unroll_batch(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
     require(0 not in ours + theirs, "its batch is empty")
     require(all(1 in (m, n) or m == n for m, n in pairs), "its batches do not broadcast")
     batch = tuple(map(max, pairs))
-    require(math.prod(batch) <= MOST_PRODUCTS, TOO_MANY_PRODUCTS)
+    require(math.prod(batch) <= MAX_PRODUCTS, TOO_MANY_PRODUCTS)
     products = [
         tf.MatMul(a, b, transpose_a=adj_x, transpose_b=adj_y)
         for a, b in zip(_matrices(x, ours, batch), _matrices(y, theirs, batch), strict=True)

@@ -6,7 +6,7 @@ import pkgutil
 from importlib import import_module
 
 from tflower import rules
-from tflower.rewrite.mistakes import mistake_in
+from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.rules import Rule, RuleSet
 
 _added: list[Rule] = []

@@ -47,8 +47,8 @@ from tflower.text.constants import (
     scan_dense,
 )
 
-MOST_NESTING = 1000
-MOST_RANK = 254
+MAX_NESTING = 1000
+MAX_RANK = 254
 
 TENSOR_TYPE = r"tensor<[^<>\n]*+(?:<[^<>\n]*+(?:<[^<>\n]*+>[^<>\n]*+)*+>[^<>\n]*+)*+>"
 _TENSOR_TYPE = re.compile(TENSOR_TYPE)
@@ -95,8 +95,8 @@ class AttributeParser(ir.SeekingParser):
 
     @contextmanager
     def nested(self) -> Iterator[None]:
-        if self._depth >= MOST_NESTING:
-            self.raise_error(f"nested more than {MOST_NESTING} deep, which is the limit")
+        if self._depth >= MAX_NESTING:
+            self.raise_error(f"nested more than {MAX_NESTING} deep, which is the limit")
         self._depth += 1
         try:
             yield
@@ -121,8 +121,8 @@ class AttributeParser(ir.SeekingParser):
         if parsed is None or not is_tensor(parsed):
             return parsed
         spec = spec_of_type(parsed)
-        if (spec.rank or 0) > MOST_RANK or any((d or 0) >= 1 << 63 for d in spec.shape or ()):
-            self.raise_error(f"a tensor has at most {MOST_RANK} dimensions, each below 2^63", start)
+        if (spec.rank or 0) > MAX_RANK or any((d or 0) >= 1 << 63 for d in spec.shape or ()):
+            self.raise_error(f"a tensor has at most {MAX_RANK} dimensions, each below 2^63", start)
         element = parsed.element_type  # type: ignore[attr-defined]
         if is_tensor(element):
             self.raise_error("the elements of a tensor cannot be tensors", start)

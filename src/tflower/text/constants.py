@@ -19,7 +19,7 @@ _TOKEN = re.compile(
     rf"{SPACE}([\[\],>]|{_SCALAR}|{STRING}|\({SPACE}{_SCALAR}{SPACE},{SPACE}{_SCALAR}{SPACE}\))",
     re.ASCII,
 )
-_MOST_INTEGER_DIGITS = 400
+_MAX_INTEGER_DIGITS = 400
 
 
 class LiteralError(Exception):
@@ -103,7 +103,7 @@ def pack_literal(literal: str, scalar: Codec) -> bytes:
     is_hex = "x" in literal
     if scalar.kind == "float" and not is_hex:
         raise LiteralError(f"{literal[:40]} is an integer; add a trailing dot to make it a float")
-    value = int(literal[:_MOST_INTEGER_DIGITS], 16 if is_hex else 10)
+    value = int(literal[:_MAX_INTEGER_DIGITS], 16 if is_hex else 10)
     if not scalar.holds(value) or (scalar.kind == "float" and value < 0):
         raise LiteralError(f"constant {literal[:40]} is out of range for type {scalar.dtype}")
     return value.to_bytes(scalar.size, "little") if scalar.kind == "float" else scalar.pack(value)

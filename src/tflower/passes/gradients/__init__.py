@@ -8,13 +8,13 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import op_error
 from tflower.dialect.symbols import Symbols
-from tflower.passes.base import Pass
-from tflower.passes.function_copies import move_over
 from tflower.passes.gradients.custom import refuse_lost_marks
 from tflower.passes.gradients.engine import Engine
 from tflower.passes.gradients.of_functions import add_gradient_function
 from tflower.passes.gradients.of_values import add_gradients
 from tflower.passes.gradients.preparing import prepared_copy
+from tflower.passes.infra.base import Pass
+from tflower.passes.infra.function_copies import move_over
 
 __all__ = ["Gradients", "add_gradient_function", "add_gradients"]
 

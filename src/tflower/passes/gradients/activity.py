@@ -24,7 +24,7 @@ from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradien
 
 
 @dataclass(eq=False)
-class Variable:
+class TrackedVariable:
     """All the handles of one variable. Its gradient is that of the value it holds just then."""
 
     handle: SSAValue
@@ -37,7 +37,7 @@ class Variable:
     """An op that changes gradients, and takes a handle of this variable."""
 
 
-Key: TypeAlias = SSAValue | Variable
+Key: TypeAlias = SSAValue | TrackedVariable
 """What has a gradient."""
 _Node: TypeAlias = Key | Operation
 
@@ -86,10 +86,10 @@ class Activity:
         self._onward: dict[_Node, list[_Node]] = defaultdict(list)
         self._back: dict[_Node, list[_Node]] = defaultdict(list)
         self._aliases, self._names = aliases, names
-        self._variables: dict[Hashable, Variable] = {}
+        self._variables: dict[Hashable, TrackedVariable] = {}
         """By their origin, which is a tuple for a name."""
         self._opaque: list[Operation] = []
-        self.changed: dict[Operation, list[Variable]] = defaultdict(list)
+        self.changed: dict[Operation, list[TrackedVariable]] = defaultdict(list)
         """The variables that an op without regions may write."""
         self.outer: dict[Operation, list[Key]] = {}
         """What the regions of a loop or a branch use from outside."""
@@ -124,7 +124,7 @@ class Activity:
             return self.variable_of(value)
         return value if spec_of(value).dtype in DIFFERENTIABLE else None
 
-    def variable_of(self, handle: SSAValue) -> Variable:
+    def variable_of(self, handle: SSAValue) -> TrackedVariable:
         origin = self._aliases.origin(handle)
         if isinstance(origin, SSAValue) and origin in self._names:
             origin = ("", self._names[origin])
@@ -132,7 +132,7 @@ class Activity:
             self._variables[origin] = _new_variable(handle)
         return self._variables[origin]
 
-    def _named(self) -> list[Variable]:
+    def _named(self) -> list[TrackedVariable]:
         return [found for origin, found in self._variables.items() if isinstance(origin, tuple)]
 
     def _link(self, source: _Node | None, target: _Node | None) -> None:
@@ -140,7 +140,7 @@ class Activity:
             self._onward[source].append(target)
             self._back[target].append(source)
 
-    def _writes(self, op: Operation, variable: Variable) -> None:
+    def _writes(self, op: Operation, variable: TrackedVariable) -> None:
         self._link(variable, op)
         self._link(op, variable)
         variable.written = True
@@ -179,7 +179,7 @@ class Activity:
                 self.variable_of(handle).marked_by = op
         reads_only = forwards(op) or op.name in VARIABLE_OPS or is_removable(op)
         for key in (*keys, *captured):
-            if isinstance(key, Variable) and not reads_only:
+            if isinstance(key, TrackedVariable) and not reads_only:
                 self._writes(op, key)
             else:
                 self._link(key, op)
@@ -208,15 +208,15 @@ class Activity:
         return self.outer[op]
 
 
-def _new_variable(handle: SSAValue) -> Variable:
+def _new_variable(handle: SSAValue) -> TrackedVariable:
     spec, op = spec_of(handle), ir.producer(handle)
     content = spec._replace(ref=False) if spec.ref else next(iter(spec.subtypes), None)
     if op is None or op.name not in VARIABLE_OPS:
-        return Variable(handle, False, content)
-    return Variable(handle, attr_value(op, "shared_name") != ANONYMOUS, content)
+        return TrackedVariable(handle, False, content)
+    return TrackedVariable(handle, attr_value(op, "shared_name") != ANONYMOUS, content)
 
 
 def _is_outside(key: Key, block: Block) -> bool:
-    if isinstance(key, Variable):
+    if isinstance(key, TrackedVariable):
         return key.outlives_block or ir.block_of(key.handle) is not block
     return ir.block_of(key) is not block

@@ -20,9 +20,9 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
 from tflower.dialect.types import compatible, spec_of, spec_of_type
-from tflower.passes.function_copies import move_over
-from tflower.passes.gradient_functions import lowered_gradient_function
 from tflower.passes.gradients.emission import Backward
+from tflower.passes.infra.function_copies import move_over
+from tflower.passes.infra.gradient_functions import lowered_gradient_function
 from tflower.passes.pipelines import LowerToPure
 from tflower.rewrite.gradients import DIFFERENTIABLE
 

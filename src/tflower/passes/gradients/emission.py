@@ -12,7 +12,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.ops import insert_op, make_op, op_class
 from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import VARIABLE_OPS
-from tflower.passes.gradients.activity import Key, Variable
+from tflower.passes.gradients.activity import Key, TrackedVariable
 from tflower.passes.gradients.flattening import read_ref
 from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
 from tflower.rewrite.guards import Declined
@@ -49,7 +49,7 @@ class Constants:
 
 
 def spec_of_key(key: Key, op: Operation) -> Spec:
-    spec = key.content if isinstance(key, Variable) else spec_of(key)
+    spec = key.content if isinstance(key, TrackedVariable) else spec_of(key)
     if spec is None:
         raise op_error(
             op,
@@ -108,7 +108,7 @@ class Backward:
         spec = spec_of_key(key, op)
         if spec.dtype != "variant" and (shape := spec.static_shape) is not None:
             return self.emit(op, ("zeros", spec), lambda _: constant(0, spec.dtype, shape), ())
-        value = _current_value(key, spec, moment) if isinstance(key, Variable) else key
+        value = _current_value(key, spec, moment) if isinstance(key, TrackedVariable) else key
         return self.emit(op, "zeros", lambda vals: zeros_like(vals[0]), [value])
 
     def op(
@@ -140,7 +140,7 @@ class Backward:
         return values
 
 
-def _current_value(variable: Variable, spec: Spec, before: Operation) -> SSAValue:
+def _current_value(variable: TrackedVariable, spec: Spec, before: Operation) -> SSAValue:
     handle, maker = variable.handle, ir.producer(variable.handle)
     if maker is not None and maker.name in VARIABLE_OPS and variable.outlives_block:
         (handle,) = ir.clone(maker, {}, before.parent, before).results

@@ -31,20 +31,20 @@ from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, source_of
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import check_variable_names
 from tflower.flow.view import flow_of
-from tflower.passes.composites import expand
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
 from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
 from tflower.passes.gradients.sweep import Mask, Sweep, is_read
 from tflower.passes.gradients.tapes import Recorder
+from tflower.passes.simplify.composites import expand
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
 from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rewrite.templates import Expander, Template
 from tflower.rewrite.tensors import full_like
 
-_MOST_EXPANSION_ROUNDS = 100
+_MAX_EXPANSION_ROUNDS = 100
 
 
 @cache
@@ -128,7 +128,7 @@ class Engine:
 
         self._flattener.flatten(preceding())
         names = _variable_names(enclosing_function(before))
-        for _ in range(_MOST_EXPANSION_ROUNDS):
+        for _ in range(_MAX_EXPANSION_ROUNDS):
             ops = preceding()
             activity = Activity(
                 ops,

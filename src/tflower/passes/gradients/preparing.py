@@ -11,8 +11,8 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.call_graph import reachable
-from tflower.passes.executor import LeaveExecutor
-from tflower.passes.function_copies import copy_after
+from tflower.passes.control_flow.executor import LeaveExecutor
+from tflower.passes.infra.function_copies import copy_after
 from tflower.passes.pipelines import Decompose
 
 

@@ -20,15 +20,15 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.traits import ASSIGNS, forwards_gradient, is_variable
 from tflower.dialect.types import Spec, join, spec_of
-from tflower.passes.gradients.activity import Activity, Key, Variable, rule_for
+from tflower.passes.gradients.activity import Activity, Key, TrackedVariable, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, spec_of_key
 from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.passes.gradients.tapes import Mirror
+from tflower.rewrite.diagnostics import blame
 from tflower.rewrite.gradients import GradientRule
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import tell_of_change
-from tflower.rewrite.mistakes import blame
 from tflower.rewrite.templates import Template
 from tflower.rewrite.values import Val
 
@@ -75,7 +75,7 @@ class Sweep:
 
     def _is_reached(self, op: Operation, touched: Sequence[Key], backward: Backward) -> bool:
         return any(result in backward for result in op.results) or any(
-            isinstance(key, Variable) and key.written and key in backward for key in touched
+            isinstance(key, TrackedVariable) and key.written and key in backward for key in touched
         )
 
     def _add(self, value: SSAValue, part: SSAValue | None, backward: Backward) -> None:

@@ -11,19 +11,19 @@ from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
-from tflower.passes.base import Pass, instrumented, run_pass
-from tflower.passes.bounds import PadToBounds
-from tflower.passes.composites import ExpandComposites
-from tflower.passes.gradient_functions import drop_custom_gradients, drop_unused_variables
+from tflower.passes.infra.base import Pass, instrumented, run_pass
+from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
+from tflower.passes.simplify.composites import ExpandComposites
 from tflower.passes.stablehlo.conversion import convert_module
-from tflower.passes.stablehlo.failures import (
+from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
+from tflower.passes.stablehlo.padding import PadToBounds
+from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
     FailureRecorder,
     find_failures,
     refuse_failures,
 )
-from tflower.passes.stablehlo.obstacles import is_static, ops_without_lowering
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver

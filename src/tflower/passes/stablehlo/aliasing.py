@@ -15,7 +15,7 @@ from xdsl.dialects.func import FuncOp
 from tflower.dialect import ir
 from tflower.dialect.functions import arg_attrs
 from tflower.dialect.types import spec_of
-from tflower.passes.stablehlo.obstacles import ALIAS
+from tflower.passes.stablehlo.legality import ALIAS
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val

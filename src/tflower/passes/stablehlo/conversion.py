@@ -31,10 +31,10 @@ from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_unsigned_counters
-from tflower.passes.stablehlo.failures import refuse_failures
-from tflower.passes.stablehlo.obstacles import ALIAS, is_static, obstacles, ops_outside_functions
+from tflower.passes.stablehlo.legality import ALIAS, illegal_ops, is_static, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
+from tflower.passes.stablehlo.shape_errors import refuse_failures
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
 from tflower.rewrite import tf
 from tflower.rewrite.driver import Driver
@@ -73,7 +73,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     )
     for function in bodies:
         erase_dead(function, may_go=_is_pure)
-    raise_if_any(dict.fromkeys(d for function in bodies for d in obstacles(function, declined)))
+    raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, declined)))
     for loop in (loop for loop in loops if loop.parent is not None):
         hide_unsigned_counters(loop)
     for function in bodies:

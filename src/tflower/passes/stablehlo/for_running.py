@@ -10,8 +10,8 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from tflower.dialect.functions import make_private
 from tflower.engines.signature import find_entry
 from tflower.flow.entries import own_functions
-from tflower.passes.example_types import set_input_types
-from tflower.passes.manager import run_pipeline
+from tflower.passes.infra.manager import run_pipeline
+from tflower.passes.simplify.example_types import set_input_types
 from tflower.passes.stablehlo import LowerToStablehlo
 
 

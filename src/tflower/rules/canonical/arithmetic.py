@@ -29,7 +29,7 @@ _Op = Callable[..., Val]
 
 # The powers of two between which a number and its reciprocal both keep all of their digits.
 _SAFE_EXPONENT = {"f16": 14, "bf16": 126, "f32": 126, "f64": 1022}
-_MOST_DIVISORS = 1 << 20
+_MAX_DIVISORS = 1 << 20
 
 
 def filled_like(x: Val, number: float) -> Val:
@@ -54,7 +54,7 @@ def _magnitudes(value: SSAValue) -> tuple[float, float] | None:
     if dense is not None and dense.is_splat:
         magnitude = abs(dense.stored_elements()[0])
         return magnitude, magnitude
-    if dense is None or not 0 < (dense.spec.size or 0) <= _MOST_DIVISORS:
+    if dense is None or not 0 < (dense.spec.size or 0) <= _MAX_DIVISORS:
         return None
     magnitudes = abs(to_array(dense))
     return float(magnitudes.min()), float(magnitudes.max())

@@ -13,7 +13,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
 from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, reshape, vector
 
-MOST_UNROLLED_WRITES = 8
+MAX_UNROLLED_WRITES = 8
 """`tf-opt` writes scattered rows one by one; above this many, one scatter does it."""
 
 
@@ -121,7 +121,7 @@ def scatter(array: Held, indices: Val, value: Val, flow: Val) -> Val:
     rows = value if count is None else store.packed(value, (count,))
     if count is not None and buffers.leading_run(indices) == count <= store.capacity:
         buffer = _with_leading_rows(array, buffer, rows)
-    elif array.layout.adds_batches and count is not None and count <= MOST_UNROLLED_WRITES:
+    elif array.layout.adds_batches and count is not None and count <= MAX_UNROLLED_WRITES:
         row_shape = vector((1, *store.element))
         for position in range(count):
             at = tf.Slice(indices, vector([position]), vector([1]))

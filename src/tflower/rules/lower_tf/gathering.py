@@ -17,7 +17,7 @@ from tflower.rewrite.tensors import cast, known, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import has_zero, overwritten
 
-MOST_STITCHED_ROWS = 1024
+MAX_STITCHED_ROWS = 1024
 """Each row takes an op of its own."""
 
 
@@ -61,7 +61,7 @@ def _rows_of(data: Val, count: int, row: tuple[int, ...]) -> list[Val]:
 @decomposition(tf.DynamicStitch, tf.ParallelDynamicStitch)
 def lower_stitch(indices: list[Val], data: list[Val]) -> Val:
     total = sum(math.prod(static_shape(places)) for places in indices)
-    require(total <= MOST_STITCHED_ROWS, f"it has more than {MOST_STITCHED_ROWS} rows")
+    require(total <= MAX_STITCHED_ROWS, f"it has more than {MAX_STITCHED_ROWS} rows")
     rows: dict[int, Val] = {}
     for places, part in zip(indices, data, strict=True):
         if targets := known(places, "indices"):

@@ -15,7 +15,7 @@ from tflower.rules.primitives.static import in_primitives
 
 _PRECISION = 1e-15
 _TINY = 1e-300
-_MOST_TERMS = 100_000
+_MAX_TERMS = 100_000
 _NEWTON_STEPS = 4
 _BESSEL_SERIES_LIMIT = 20
 _BESSEL_TERMS = 36
@@ -51,7 +51,7 @@ def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]], want
         return tf.SelectV2(tf.Abs(x) < _TINY, _TINY, x)
 
     def goes_on(n: Val, _value: Val, _upper: Val, _lower: Val, open_: Val) -> Val:
-        return _any(open_) & (n < _MOST_TERMS)
+        return _any(open_) & (n < _MAX_TERMS)
 
     def step(n: Val, value: Val, upper: Val, lower: Val, open_: Val) -> list[Val]:
         a, b = term(n)

@@ -16,7 +16,7 @@ from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 Dims = tuple[int, ...]
 _Function = Callable[..., Any]
 
-MOST_TABLE_ROWS = 1 << 20
+MAX_TABLE_ROWS = 1 << 20
 
 DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 
@@ -78,8 +78,8 @@ def in_primitives(*ops: _Function) -> Callable[[_Function], RuleSet]:
 def tabulated(length: int) -> int:
     """The length of an axis for each place of which a rule makes a number or an op."""
     require(
-        length <= MOST_TABLE_ROWS,
-        f"it needs a table of {length} rows, and the limit is {MOST_TABLE_ROWS}; work in pieces",
+        length <= MAX_TABLE_ROWS,
+        f"it needs a table of {length} rows, and the limit is {MAX_TABLE_ROWS}; work in pieces",
     )
     return length
 

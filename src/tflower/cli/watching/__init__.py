@@ -1,0 +1,1 @@
+"""The flags of `tflower-opt` that show what the passes do."""

@@ -1,0 +1,1 @@
+"""Passes on graphs, branches, loops and calls."""

@@ -1,0 +1,52 @@
+"""Converts If, Case and While between their forms with functions and with regions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.dialect import ir
+from tflower.dialect.calls import Kind
+from tflower.dialect.functions import modules
+from tflower.dialect.symbols import Symbols
+from tflower.flow.call_graph import functions_by_name
+from tflower.flow.view import flow_of
+from tflower.passes.control_flow.regions.to_functions import Outliner
+from tflower.passes.control_flow.regions.to_regions import flow_to_regions, generator_to_regions
+from tflower.passes.infra.base import Pass
+
+
+@dataclass(frozen=True)
+class FunctionalControlFlowToRegions(Pass):
+    """Turn If, Case and While into their region forms, whose regions call the functions.
+
+    allow-passthrough-args: a loop's condition also yields its arguments, and GeneratorDataset
+    is converted too.
+    """
+
+    name = "tf-functional-control-flow-to-regions"
+    allow_passthrough_args: bool = False
+
+    def run(self, module: ModuleOp) -> None:
+        for scope in modules(module):
+            symbols = Symbols(scope)
+            for op in [op for f in functions_by_name(scope).values() for op in ir.walk(f)]:
+                flow = flow_of(op, symbols)
+                if flow is not None and flow.kind is not Kind.CALL and not flow.has_regions:
+                    flow_to_regions(flow, self.allow_passthrough_args)
+                elif op.name == "tf.GeneratorDataset" and self.allow_passthrough_args:
+                    generator_to_regions(op, symbols)
+
+
+@dataclass(frozen=True)
+class RegionControlFlowToFunctional(Pass):
+    """Turn IfRegion, CaseRegion and WhileRegion into ops that name functions."""
+
+    name = "tf-region-control-flow-to-functional"
+
+    def run(self, module: ModuleOp) -> None:
+        for scope in modules(module):
+            outliner = Outliner(scope)
+            for function in functions_by_name(scope).values():
+                outliner.convert_within(function)

@@ -1,0 +1,1 @@
+"""Passes that fold, merge and rewrite ops, and that refine their types."""

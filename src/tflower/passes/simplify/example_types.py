@@ -1,0 +1,55 @@
+"""Takes the types of a program's inputs from example arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import sync_signature
+from tflower.dialect.ops import retype
+from tflower.dialect.types import Spec, refine, resource_of, spec_of
+from tflower.engines.npz import conform, load_npz
+from tflower.engines.signature import argument_keys, find_entry
+from tflower.engines.store import content_spec, variable_keys
+from tflower.flow.entries import entry_functions
+from tflower.kernels.tensors import spec_of_array
+from tflower.passes.infra.base import Pass
+
+
+@dataclass(frozen=True)
+class SetInputTypes(Pass):
+    """Give arguments and variables the shapes and dtypes of arrays; --example-inputs adds this.
+
+    file: an .npz file with the keys arg0, arg1, ... and var.NAME.
+    """
+
+    name = "tf-set-input-types"
+    file: str
+
+    def run(self, module: ModuleOp) -> None:
+        entries = entry_functions(module)
+        entry = entries[0] if len(entries) == 1 else find_entry(module, "main")
+        set_input_types(module, entry, load_npz(self.file))
+
+
+def set_input_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]) -> None:
+    args = entry.regions[0].blocks[0].args
+    keyed = [*zip(args, argument_keys(entry), strict=True)]
+    named = [(op.results[0], key) for op, key in variable_keys(module).items() if key in examples]
+    for value, key in [*keyed, *named]:
+        known, spec = content_spec(value), spec_of(value)
+        if key not in examples:
+            if known is not None and known.static_shape is not None:
+                continue
+            raise TflowerError(f"the example inputs lack '{key}', whose shape is not known: {spec}")
+        found = spec_of_array(conform(key, examples[key], known))
+        exact: Spec = (
+            resource_of(found).with_shape(spec.shape) if spec.dtype == "resource" else found
+        )
+        retype(value, refine(spec, exact))
+    sync_signature(entry)

@@ -1,0 +1,147 @@
+"""Says what cannot be lowered, and why. An op that only suffers from an earlier one is left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation, SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.attributes import to_python
+from tflower.dialect.dense import as_dense
+from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.functions import arg_attrs, modules, symbol_name
+from tflower.dialect.ops import CONSTANT_OPS, definition_of
+from tflower.dialect.traits import has_generator, is_random
+from tflower.dialect.types import spec_of, spec_of_type
+from tflower.passes.stablehlo.padding import UNPADS
+from tflower.passes.stablehlo.padding.table import PADDED_FORMS
+from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
+from tflower.rules.primitives.static import DTYPES
+
+ALIAS = "tf.aliasing_output"
+LOWERED_DIALECTS = ("stablehlo.", "chlo.", "func.")
+
+
+def _has_static_shape(value: SSAValue) -> bool:
+    return spec_of(value).static_shape is not None
+
+
+def _is_lowerable(value: SSAValue) -> bool:
+    return _has_static_shape(value) and spec_of(value).dtype in DTYPES
+
+
+def is_static(root: Operation) -> bool:
+    types = {id(result.type): result.type for op in ir.walk(root) for result in op.results}
+    return all(spec_of_type(type_).static_shape is not None for type_ in types.values())
+
+
+def _no_lowering(op: Operation) -> Diagnostic:
+    remedy = "state it in other ops with a rule of your own, or compute it outside the function"
+    if (definition := definition_of(op)) is not None and is_random(definition):
+        remedy = "draw the numbers outside the function, and pass them in"
+        if has_generator(definition):
+            remedy += ", or use a stateless random op"
+    return diagnose(op, f"has no lowering to StableHLO; {remedy}")
+
+
+def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> list[Diagnostic]:
+    """For a module that is not yet pure: the ops on plain tensors that would be refused later."""
+    reported = {id(diagnostic.location) for diagnostic in besides}
+    return [
+        _no_lowering(op)
+        for op in ir.walk(module)
+        if (definition := definition_of(op)) is not None
+        and op.results
+        and not has_lowering(op.name)
+        and definition.name not in (*PADDED_FORMS, "CheckNumerics", "CheckNumericsV2", "Print")
+        and not any("func" in attr.kind for attr in definition.attrs.values())
+        and all(
+            spec.dtype in DTYPES and not spec.ref
+            for spec in map(spec_of, (*ir.operands(op), *op.results))
+        )
+        and id(op.location) not in reported
+    ]
+
+
+def ops_outside_functions(module: Operation) -> Iterator[Diagnostic]:
+    for scope in modules(module):
+        for op in ir.ops_in(scope.regions[0].block):
+            if op.name not in ("func.func", "builtin.module"):
+                cause = "is outside any function, where StableHLO has no ops"
+                yield diagnose(op, f"{cause}; move it into one, or delete it")
+
+
+def illegal_ops(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator[Diagnostic]:
+    """All that is left in a function after the rules have run."""
+    yield from _in_signature(function)
+    for op in ir.walk(function):
+        if UNPADS in op.attributes:
+            yield from (
+                _unmaskable(user, op) for user in dict.fromkeys(ir.users(op.results[0])[::-1])
+            )
+        elif op.name.startswith(LOWERED_DIALECTS) or op.name == "tf.Yield":
+            continue
+        elif not has_lowering(op.name) and op.name[3:] not in PADDED_FORMS:
+            yield _no_lowering(op)
+        elif all(map(_is_lowerable, ir.operands(op))) and (cause := _cause(op, declined)):
+            yield diagnose(op, f"cannot be lowered: {cause}")
+
+
+def _unmaskable(user: Operation, cut: Operation) -> Diagnostic:
+    note = Diagnostic("its size depends on data from here on", cut.location, "note")
+    if user.name == "func.return":
+        message = (
+            "returns a value whose size depends on data; reduce it, or scatter it into a fixed size"
+        )
+    else:
+        message = (
+            "takes a value whose size depends on data, and padding cannot be masked for it; "
+            "use a fixed size, with tf.SelectV2 to blank out what is not wanted"
+        )
+    return Diagnostic(diagnose(user, message).message, user.location, notes=(note,))
+
+
+def _cause(op: Operation, declined: Mapping[Operation, str]) -> str | None:
+    for result in op.results:
+        if spec_of(result).dtype not in DTYPES:
+            return (
+                f"StableHLO has no {spec_of(result).dtype} tensors; keep them outside the function"
+            )
+    if op.name in CONSTANT_OPS:
+        is_dense = as_dense(op.properties.get("value")) is not None
+        return None if is_dense else "its value is not written as dense<...>"
+    if op.name not in STRUCTURAL_OPS:
+        return declined.get(op, UNKNOWN_RESULT_SHAPE)
+    ends = [region.block.last_op for region in op.regions]
+    yielded = [value for end in ends if end is not None for value in ir.operands(end)]
+    if op.name == "tf.WhileRegion":
+        carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
+        if not all(map(_has_static_shape, carried)):
+            return (
+                "a value changes its shape as the loop goes round; give it its final size at once"
+            )
+    elif all(map(_is_lowerable, yielded)) and not all(map(_has_static_shape, op.results)):
+        return "its branches give different shapes; pad them to one shape"
+    return None
+
+
+def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
+    name, outputs = symbol_name(function), function.function_type.outputs.data
+    if function.body.first_block is None or len(function.body.blocks) > 1:
+        yield diagnose(function, f"@{name} cannot be lowered: its body must be one block")
+        return
+    for arg, attrs in zip(function.args, arg_attrs(function), strict=True):
+        spec, cause = spec_of(arg), None
+        if spec.dtype not in DTYPES or spec.ref:
+            cause = ", which StableHLO cannot hold"
+        elif spec.static_shape is None:
+            cause = "; fix its shape with --example-inputs"
+        elif ALIAS in attrs and (index := to_python(attrs[ALIAS])) in range(len(outputs)):
+            final = spec_of_type(outputs[index])
+            if final.static_shape is not None and final != spec:
+                cause = f", but the variable ends as {final}; keep its shape"
+        if cause:
+            yield diagnose(function, f"argument {arg.index} of @{name} is {arg.type}{cause}")

@@ -1,0 +1,116 @@
+"""Finds the ops that fail whatever the data. Lowered, they might run and give anything.
+
+Simplifying or decomposing such an op can hide its fault, but it may also sit in a branch that is
+about to be dropped. So a false `Assert` in front of it records the fault, and shares its fate.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
+from tflower.dialect.traits import is_state
+from tflower.dialect.types import FLOATS, Spec, compatible, spec_of
+from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
+from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.values import Val
+from tflower.shapes.operands import ShapeError, holds_ints
+from tflower.shapes.table import has_shape_rule, infer_results
+
+FAILURE = "tflower.failure"
+"""The attribute of an `Assert` that holds the error of the op after it."""
+
+_HIDING_PASSES = ("tf-device-decompose-resource-ops", "canonicalize")
+
+
+def find_failures(root: Operation) -> list[Diagnostic]:
+    """One error for each op that is sure to fail, or that was found to before it was rewritten."""
+    ops = ir.walk(root)
+    marks = (op for op in ops if FAILURE in op.attributes)
+    recorded = [Diagnostic(attr_value(mark, FAILURE), mark.location) for mark in marks]
+    first: dict[int, Diagnostic] = {}
+    for error in (*recorded, *(error for _, error in _failing(ops))):
+        first.setdefault(id(error.location), error)
+    return list(first.values())
+
+
+def refuse_failures(module: ModuleOp) -> None:
+    if found := find_failures(module):
+        raise TflowerError(*found, *ops_without_lowering(module, besides=found))
+
+
+class FailureRecorder:
+    """An instrument that marks the failing ops before each pass that could hide them."""
+
+    def __init__(self) -> None:
+        self._has_seen_all = False
+
+    def __call__(self, pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
+        if pass_.name in _HIDING_PASSES and not self._has_seen_all:
+            self._has_seen_all = is_static(module)
+            for op, error in _failing(ir.walk(module)):
+                with Emitter.at(op) as emitter:
+                    operands = [constant(False), constant(0)]
+                    emitter.add("tf.Assert", operands, (), {FAILURE: error.message})
+        run()
+
+
+def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
+    problems: dict[Hashable, str | None] = {}
+    for op in ops:
+        definition = definition_of(op)
+        if definition is None or op.regions:
+            continue
+        if definition.stateful and not has_shape_rule(definition.name):
+            continue
+        if op.name == "tf.Const":
+            value = constant_of(op.results[0])
+            problem = None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
+        elif (key := _key(op)) in problems:
+            problem = problems[key]
+        else:
+            problem = problems[key] = _problem(op, definition)
+        if problem:
+            yield op, diagnose(op, f"cannot be lowered: {problem}")
+
+
+def _key(op: Operation) -> Hashable:
+    """All that `_problem` can see. Equal types and attributes are mostly one object."""
+    operands, attrs = ir.operands(op), op.properties | op.attributes
+    parts = (*attrs.values(), *map(ir.type_of, operands), *map(ir.type_of, op.results))
+    return op.name, *attrs, *map(_elements, operands), *map(id, parts)
+
+
+def _elements(value: SSAValue) -> tuple[Any, ...] | None:
+    """Those that a shape function can read: integers, and a float constant of one element."""
+    spec = spec_of(value)
+    if holds_ints(spec.dtype):
+        return Val(value).ints
+    number = constant_of(value) if spec.dtype in FLOATS and spec.size == 1 else None
+    return None if number is None else tuple(number.elements())
+
+
+def _mismatch(inferred: Spec, declared: Spec) -> str | None:
+    if compatible(inferred, declared):
+        return None
+    return f"it gives {inferred}, not {declared}; correct the type of its result"
+
+
+def _problem(op: Operation, definition: OpDef) -> str | None:
+    attrs, inputs = attr_values(op), group_operands(op, list(map(Val, ir.operands(op))))
+    declared = list(map(spec_of, op.results))
+    try:
+        inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)
+    except ShapeError as error:
+        return f"it always fails: {error}; correct its operands or attributes"
+    if any(map(is_state, (*ir.operands(op), *op.results))):
+        return None  # the types of state are loose, and the ops that replace this are checked
+    return next(filter(None, map(_mismatch, inferred, declared)), None)

@@ -1,0 +1,1 @@
+"""Passes that turn variables and collections into values."""

@@ -1,0 +1,144 @@
+"""Writes what is known of a collection into the types and sizes that are read from it.
+
+Shape inference then carries that on to later writes, so the two are run in turns. Where one write
+has a known shape and others do not yet, all are taken to have it, as a last resort. Each such
+write gets an assertion, which folds away once its shape is known.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from xdsl.ir import Operation, SSAValue
+
+from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
+from tflower.analysis.collections.elements import run_time_shape, sharing_ops, written_shapes
+from tflower.dialect import ir
+from tflower.dialect.collections import (
+    READS_BATCH,
+    READS_ONE,
+    WRITES_ONE,
+    Action,
+    Collection,
+    action_of,
+    places_of,
+    written_value,
+)
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
+from tflower.dialect.ops import insert_op, retype
+from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_of
+from tflower.passes.state.collections.planning import Planner
+from tflower.rewrite import tf
+from tflower.rewrite.guards import Declined
+from tflower.rewrite.templates import Expander
+from tflower.rewrite.tensors import cast
+from tflower.rewrite.values import Val
+from tflower.rules.collections import assumptions
+from tflower.rules.collections.buffers import Dims, Site, vector
+from tflower.rules.collections.optionals import OptionalLayout
+
+Guesses = dict[Operation, Dims]
+"""The element shape that each of some writes was taken to have."""
+
+
+def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses) -> bool:
+    """Whether anything changed."""
+    raise_if_any(_disproved(guesses))
+    sites = {
+        group: [(op, planner.site(op, group)) for op in sharing_ops(group)]
+        for group in planner.elements
+    }
+    changes = [
+        _refine_optional(group, planner)
+        for group in aliases.all()
+        if group.kind is Collection.OPTIONAL
+    ]
+    for group, elements in planner.elements.items():
+        shapes = () if elements.unsure else elements.shapes
+        changes += [_refine_op(op, site, shapes) for op, site in sites[group]]
+    if any(changes):
+        return True
+    for group, (_, shapes, unsure) in planner.elements.items():
+        reads = [(op, site) for op, site in sites[group] if unsure and op.parent]
+        refined = [_refine_op(op, site, shapes) for op, site in reads]
+        changes += refined
+        for op in unsure if any(refined) and len(shapes) == 1 else ():
+            if op not in guesses:
+                guesses[op] = shapes[0]
+                _assert_element_shape(op, shapes[0])
+    return any(changes)
+
+
+def _disproved(guesses: Guesses) -> Iterator[Diagnostic]:
+    for op, guess in guesses.items():
+        for shape in written_shapes(op) if op.parent else ():
+            if not shapes_compatible(shape, guess):
+                yield diagnose(
+                    op,
+                    f"writes an element of shape {list(shape or ())}, made of one that was taken "
+                    f"to be {list(guess)} like the others; give the reads static types",
+                )
+
+
+def _assert_element_shape(op: Operation, element: Dims) -> None:
+    written, skipped = written_value(op), int(action_of(op) not in WRITES_ONE)
+    value = run_time_shape(op) if written is None else written
+    assert value is not None
+
+    def build(given: list[Val]) -> list[Val]:
+        if written is None:
+            shape = cast(given[0], "i32")
+        else:
+            shape = tf.Slice(tf.Shape(given[0]), vector([skipped]), vector([-1]))
+        # With the rank in front, shapes of different ranks cannot broadcast to being equal.
+        found = tf.ConcatV2([tf.Shape(shape), shape], 0)
+        same = tf.Equal(found, vector([len(element), *element]))
+        if written is None:
+            same |= tf.Equal(found, -1)
+        assumptions.assume(tf.All(same, 0), assumptions.UNEVEN_ELEMENTS)
+        return []
+
+    template = Expander().template(op, build, [value])
+    assert not isinstance(template, Declined)
+    template.instantiate([value], op)
+
+
+def _refine_optional(group: AliasGroup, planner: Planner) -> bool:
+    layout = None if group.nested else planner.layout(group)
+    reads = [op for op in group.ops if op.name == "tf.OptionalGetValue"]
+    return isinstance(layout, OptionalLayout) and any(
+        [  # noqa: C419  (each must run)
+            _refine(result, member.shape)
+            for op in reads
+            for result, member in zip(op.results, layout.members, strict=False)
+            if isinstance(member, Spec)
+        ]
+    )
+
+
+def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
+    action = action_of(op)
+    if action is Action.LENGTH and site.length is not None:
+        value = DenseAttr.of(Spec("i32"), [site.length])
+        ir.replace(op, insert_op(op, "Const", (), op.result_types, value=value).results)
+        return True
+    read = site.shapes if len(shapes) > 1 else shapes
+    if action is Action.CONCAT and site.length is not None and read and all(read):
+        heights = [shape[0] for shape in read if shape] * (site.length if len(shapes) == 1 else 1)
+        joined = _refine(op.results[0], (sum(heights), *(read[0] or ())[1:]))
+        return _refine(op.results[1], (site.length,)) or joined
+    element = read[0] if len(set(read)) == 1 else None
+    if element is not None and action in READS_ONE:
+        return _refine(op.results[-1], element)
+    if element is not None and action in READS_BATCH:
+        count = spec_of(places_of(op)).size if action is Action.GATHER else site.length
+        return _refine(op.results[0], (count, *element))
+    return False
+
+
+def _refine(value: SSAValue, shape: Shape) -> bool:
+    old = spec_of(value)
+    new = refine(old, old.with_shape(shape))
+    retype(value, new)
+    return new != old

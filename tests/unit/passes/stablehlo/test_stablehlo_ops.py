@@ -1,0 +1,70 @@
+"""On XLA, every lowered op gives what its kernel gives, on all of its samples.
+
+Compiling is slow, so many samples share one program.
+"""
+
+import re
+
+import numpy as np
+import pytest
+from backends import DROPPED, difference, is_lowered, lowered, program_of, run_on
+from samples import FAMILIES, family_samples
+
+import tflower
+from tflower.kernels.precision import widen
+from tflower.kernels.table import KERNELS
+from tflower.passes.stablehlo.tables import has_lowering
+
+pytest.importorskip("jax")
+
+SAMPLES_IN_A_PROGRAM = 60
+STATEFUL = re.compile(
+    r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
+    r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
+)
+"""These are gone after --tf-lower-to-pure."""
+WITHOUT_LOWERING = {
+    "StableHLO and CHLO lack it, and no approximation has been written": """
+        BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1
+        Dawsn Expint FresnelCos FresnelSin Spence""",
+}
+
+
+def test_each_kernel_has_a_lowering_or_a_reason():
+    missing = {n for n in KERNELS.names() if not is_lowered(n) and not STATEFUL.fullmatch(n)}
+    assert missing == {name for names in WITHOUT_LOWERING.values() for name in names.split()}
+
+
+def faults_of(cases, backend="xla"):
+    module, inputs = program_of(cases)
+    try:
+        outputs = iter(run_on(backend, lowered(module), inputs).values())
+    except tflower.TflowerError as error:
+        if len(cases) == 1:
+            return [f"{cases[0]}: {error}"]
+        return faults_of(cases[::2], backend) + faults_of(cases[1::2], backend)
+    pairs = [(case, next(outputs), expected) for case in cases for expected in case.run()]
+    return [f"{case}: {found}" for case, *values in pairs if (found := difference(*values))]
+
+
+def is_comparable(case):
+    if case.rejected or any(x.dtype == object for x in (*case.flat_inputs, *case.run())):
+        return False
+    if case.op in ("ReluGrad", "Relu6Grad"):  # XLA turns infinity times a false flag into 0
+        return np.isfinite(widen(case.inputs[0])).all()
+    return case.all_attrs.get("pad_to_max_output_size", True)
+
+
+def lowered_samples(family):
+    return [
+        case
+        for case in family_samples(family)
+        if (has_lowering(f"tf.{case.op}") or case.op in DROPPED) and is_comparable(case)
+    ]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_xla_gives_what_the_kernels_give(family):
+    cases, step = lowered_samples(family), SAMPLES_IN_A_PROGRAM
+    faults = [f for i in range(0, len(cases), step) for f in faults_of(cases[i : i + step])]
+    assert not faults, "\n".join(faults)
