@@ -6,7 +6,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from tflower import Spec, build_module, constant, tf
+from tflower import Spec, build_module, constant, run_pipeline, tf
 from tflower.dialect import ir
 from tflower.dialect.verifier import verify
 from tflower.engines.running import run
@@ -149,3 +149,16 @@ def test_no_comparison_flips(name):
     expected = run(module, inputs)
     canonicalize(module)
     np.testing.assert_equal(run(module, inputs), expected)
+
+
+def test_a_complex_division_by_a_root_stays():
+    spec = Spec("complex<f32>", (2,))
+    assert not canonicalize(build_module(lambda x, y: x / tf.Sqrt(y), spec, spec))
+
+
+@pytest.mark.parametrize(("inner", "fuses"), [(3, True), (0, False), (None, False)])
+def test_a_product_that_may_have_no_terms_is_not_fused(inner, fuses):
+    specs = [Spec("f32", shape) for shape in ((2, inner), (inner, 2), (2,))]
+    module = build_module(lambda a, b, bias: tf.BiasAdd(tf.MatMul(a, b), bias), *specs)
+    run_pipeline(module, "tf-fused-kernel-matcher")
+    assert ("tf._FusedMatMul" in to_text(module)) == fuses

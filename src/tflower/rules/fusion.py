@@ -64,8 +64,15 @@ def _convolution_fuses(x: Val, w: Val, convolved: Val, data_format: str) -> list
     return [one_use(convolved), has_dtype(x, "f32", "f64"), is_not_grouped(x, w, data_format)]
 
 
-def _product_fuses(product: Val) -> list[Guard]:
-    return [one_use(product), has_dtype(product, "f32", "bf16"), has_cpu_kernel(product)]
+@guard
+def has_terms(a: Val, b: Val) -> bool:
+    """Where the inner size is 0, the fused kernel gives zeros in place of the bias."""
+    return bool(a.spec.size or b.spec.size)
+
+
+def _product_fuses(a: Val, b: Val, product: Val) -> list[Guard]:
+    has_kernel = [has_dtype(product, "f32", "bf16"), has_cpu_kernel(product)]
+    return [one_use(product), *has_kernel, has_terms(a, b)]
 
 
 @rule(each=_ACTIVATIONS)
@@ -102,7 +109,7 @@ def fuse_activated_product(activation: _Op, a: Val, b: Val, bias: Val) -> Rewrit
     return Rewrite(
         result,
         to=lambda: _fused("tf._FusedMatMul", [a, b, bias], product, result, activation),
-        where=[one_use(biased), *_product_fuses(product)],
+        where=[one_use(biased), *_product_fuses(a, b, product)],
     )
 
 
@@ -114,5 +121,5 @@ def fuse_biased_product(a: Val, b: Val, bias: Val) -> Rewrite:
     return Rewrite(
         result,
         to=lambda: _fused("tf._FusedMatMul", [a, b, bias], product, result),
-        where=_product_fuses(product),
+        where=_product_fuses(a, b, product),
     )

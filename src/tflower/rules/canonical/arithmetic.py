@@ -110,15 +110,16 @@ def square_of_difference(x: Val, y: Val) -> Rewrite:
 
 @rule(exact=False, each={"op": [tf.Div, tf.RealDiv]})
 def divide_by_root(op: _Op, x: Val, y: Val) -> Rewrite:
+    """TensorFlow's complex Rsqrt is infinite at tiny numbers whose root is not zero."""
     quotient = op(x, tf.Sqrt(y))
-    where = [last_digit_decides_nothing(quotient)]
+    where = [is_float(x), last_digit_decides_nothing(quotient)]
     return Rewrite(quotient, to=lambda: x * tf.Rsqrt(y), where=where)
 
 
 @rule(exact=False)
 def xdivy_by_root(x: Val, y: Val) -> Rewrite:
     quotient = tf.Xdivy(x, tf.Sqrt(y))
-    where = [last_digit_decides_nothing(quotient)]
+    where = [is_float(x), last_digit_decides_nothing(quotient)]
     return Rewrite(quotient, to=lambda: tf.MulNoNan(tf.Rsqrt(y), x), where=where)
 
 
