@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from tflower._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from tflower.check.gradients import check_gradients
-    from tflower.check.subjects import check_rules
+    from tflower.check.rules.gradients import check_gradients
+    from tflower.check.rules.subjects import check_rules
     from tflower.cli.lit_suites import configure_lit
     from tflower.dialect.errors import TflowerError, op_error
     from tflower.dialect.types import FLOATS, INTEGERS, Spec
@@ -107,8 +107,8 @@ __all__ = [
 ]
 
 _HOMES = {
-    "check.gradients": ("check_gradients",),
-    "check.subjects": ("check_rules",),
+    "check.rules.gradients": ("check_gradients",),
+    "check.rules.subjects": ("check_rules",),
     "cli.lit_suites": ("configure_lit",),
     "dialect.errors": ("TflowerError", "op_error"),
     "dialect.types": ("FLOATS", "INTEGERS", "Spec"),

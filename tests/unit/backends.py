@@ -12,14 +12,14 @@ from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
 import tflower
-from tflower.passes.stablehlo.padding.table import PADDED_FORMS
-from tflower.passes.stablehlo.tables import has_lowering
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.opdefs import opdef
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.tensors import dtype_name, spec_of_array, to_constant
+from tflower.passes.stablehlo.padding.table import PADDED_FORMS
+from tflower.passes.stablehlo.tables import has_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
 

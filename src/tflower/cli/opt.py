@@ -80,7 +80,7 @@ def _process(source: Source, invocation: Invocation) -> tuple[ModuleOp | None, l
 def _numeric_check(invocation: Invocation) -> AbstractContextManager[None]:
     if not invocation.flags.check_numerics:
         return nullcontext()
-    from tflower.check.numerics import checking_numerics
+    from tflower.check.numerics.pipelines import checking_numerics
     from tflower.engines.npz import load_npz
 
     file = invocation.flags.example_inputs

@@ -26,7 +26,7 @@ from tflower.rewrite.listeners import LISTENERS, tell_of_change
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.prefilter import Prefilter
 from tflower.rewrite.rules import Match, Rule, RuleSet
-from tflower.rewrite.templates import Expander, Inherit, Step, Template
+from tflower.rewrite.templates import Expander, Inherit, Instruction, Template
 
 REWRITES_FOR_EACH_OP = 100
 MIN_BUDGET = 10_000
@@ -189,7 +189,9 @@ class Driver:
             replace_value(old, new, op)
         self._erase(op)
 
-    def _constant(self, step: Step, attrs: dict[str, Attribute], root: Operation) -> SSAValue:
+    def _constant(
+        self, step: Instruction, attrs: dict[str, Attribute], root: Operation
+    ) -> SSAValue:
         value = step.properties["value"]
         assert isinstance(value, DenseAttr)
         return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)

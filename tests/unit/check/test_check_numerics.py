@@ -22,10 +22,10 @@ from tflower import (
     tf,
     to_text,
 )
-from tflower.check.cutting import inner_ops
-from tflower.check.failures import pipeline_failure
-from tflower.check.numerics import NumericsError, checking_numerics
-from tflower.check.reducing import Reducer
+from tflower.check.numerics.pipelines import NumericsError, checking_numerics
+from tflower.check.reduce.failures import pipeline_failure
+from tflower.check.reduce.reducer import Reducer
+from tflower.check.reduce.steps import inner_ops
 from tflower.cli import opt
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command

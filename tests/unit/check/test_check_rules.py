@@ -28,14 +28,14 @@ from tflower import (
     rule,
     tf,
 )
-from tflower.check.choices import Choices, Unfit
-from tflower.check.comparing import first_difference
-from tflower.check.instances import draw_instance, lone_op
-from tflower.check.numbers import Flavour
-from tflower.check.operands.table import OPERANDS
-from tflower.check.rules import check_rule, run_op
-from tflower.check.subjects import all_subjects
-from tflower.check.verdicts import USERS_INSTANCES, Effort
+from tflower.check.numerics.comparing import first_difference
+from tflower.check.rules.instances import draw_instance, lone_op
+from tflower.check.rules.rewrites import check_rule, run_op
+from tflower.check.rules.subjects import all_subjects
+from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
+from tflower.check.samples.choices import Choices, Unfit
+from tflower.check.samples.numbers import Flavour
+from tflower.check.samples.operands.table import OPERANDS
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.opdefs import opdef
@@ -148,8 +148,8 @@ WRONG = [
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("tflower.check.search._TRIES_UNTIL_FIRST", 300)
-    monkeypatch.setattr("tflower.check.search._MAX_SHRINKING_STEPS", 0)
+    monkeypatch.setattr("tflower.check.rules.search._TRIES_UNTIL_FIRST", 300)
+    monkeypatch.setattr("tflower.check.rules.search._MAX_SHRINKING_STEPS", 0)
 
 
 @pytest.mark.parametrize("subject", [*WRONG, *RuleSet(wrong)], ids=lambda subject: subject.name)

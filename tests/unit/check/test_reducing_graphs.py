@@ -2,8 +2,8 @@
 
 import pytest
 
-from tflower.check.cutting import inner_ops
-from tflower.check.reducing import Reducer
+from tflower.check.reduce.reducer import Reducer
+from tflower.check.reduce.steps import inner_ops
 from tflower.importers.graph_defs import convert_graph
 
 tf = pytest.importorskip("tensorflow").compat.v1

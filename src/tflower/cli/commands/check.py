@@ -6,7 +6,7 @@ import argparse
 from collections import Counter
 from contextlib import closing
 
-from tflower.check.verdicts import USERS_INSTANCES, Effort
+from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
 from tflower.cli.arguments import whole_number
 from tflower.cli.progress import step
 from tflower.dialect.errors import TflowerError
@@ -54,8 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tflower.check.subjects import all_subjects, select
-    from tflower.check.workers import verdicts_of
+    from tflower.check.rules.subjects import all_subjects, select
+    from tflower.check.rules.workers import verdicts_of
     from tflower.rules.catalog import refuse_built_in_names
 
     refuse_built_in_names()

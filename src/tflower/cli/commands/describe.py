@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 
 from xdsl.passes import ModulePass
 
-from tflower.check.examples import example_of
+from tflower.check.rules.examples import example_of
 from tflower.cli.op_support import support_table
 from tflower.cli.rule_names import all_rules, goes_by, home_of, rules_named
 from tflower.dialect.effects import Effect, declared_effect

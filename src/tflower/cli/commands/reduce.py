@@ -13,7 +13,7 @@ from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic, TflowerError
 
 if TYPE_CHECKING:
-    from tflower.check.comparing import Values
+    from tflower.check.numerics.comparing import Values
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from tflower.check.cutting import inner_ops
-    from tflower.check.reducing import Reducer
+    from tflower.check.reduce.reducer import Reducer
+    from tflower.check.reduce.steps import inner_ops
     from tflower.engines.npz import load_npz
     from tflower.text.files import read_source, replacing
     from tflower.text.parser import parse_source
@@ -64,7 +64,7 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _judge(arguments: argparse.Namespace, inputs: Values | None) -> Callable[[str], str | None]:
-    from tflower.check.failures import command_failure, pipeline_failure
+    from tflower.check.reduce.failures import command_failure, pipeline_failure
     from tflower.passes.infra.options import parse_pipeline
 
     if arguments.command is None:

@@ -16,7 +16,7 @@ from tflower.passes.gradients.activity import Key, TrackedVariable
 from tflower.passes.gradients.flattening import read_ref
 from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.templates import Build, Expander, Step, Template
+from tflower.rewrite.templates import Build, Expander, Instruction, Template
 from tflower.rewrite.tensors import zeros_like
 
 
@@ -37,7 +37,9 @@ class Constants:
     def integers(self, value: int | Sequence[int], user: Operation) -> SSAValue:
         return self.get(to_dense(value, "i32"), user)
 
-    def for_step(self, step: Step, _attrs: dict[str, Attribute], root: Operation) -> SSAValue:
+    def for_step(
+        self, step: Instruction, _attrs: dict[str, Attribute], root: Operation
+    ) -> SSAValue:
         value = step.properties["value"]
         assert isinstance(value, DenseAttr)
         return self.get(value, root)

@@ -32,8 +32,8 @@ from tflower import (
     verify,
     while_loop,
 )
-from tflower.check.gradients import check_gradients, subjects
-from tflower.check.verdicts import Effort
+from tflower.check.rules.gradients import check_gradients, subjects
+from tflower.check.rules.verdicts import Effort
 from tflower.dialect import ir
 from tflower.dialect.functions import arg_attrs
 from tflower.dialect.symbols import Symbols

@@ -8,9 +8,9 @@ import pytest
 
 import tflower
 from tflower import Spec, constant, for_loop, if_else, tf
-from tflower.check.lowerings import check_lowering
-from tflower.check.numerics import checking_numerics
-from tflower.check.verdicts import Effort
+from tflower.check.numerics.pipelines import checking_numerics
+from tflower.check.rules.lowerings import check_lowering
+from tflower.check.rules.verdicts import Effort
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import collecting_warnings

@@ -1,0 +1,1 @@
+"""Compares two versions of a program by their values, as `--check-numerics` does."""

@@ -1,0 +1,119 @@
+"""A module as it was at some point of a pipeline, with what it computes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.check.numerics.comparing import Difference, Values, is_telling
+from tflower.check.numerics.floats import format_of
+from tflower.check.numerics.rounding import Comparison
+from tflower.check.numerics.versions import Version
+from tflower.dialect import ir
+from tflower.dialect.errors import Diagnostic, TflowerError
+from tflower.dialect.functions import functions, is_public, symbol_name
+from tflower.dialect.verifier import verify
+from tflower.engines.errors import RejectedError, TypeMismatchError
+from tflower.engines.random_inputs import random_inputs
+
+_SEEDS = 6
+
+
+def entry_names(module: ModuleOp) -> list[str]:
+    """@main, or without one each public function."""
+    own = [function for function in functions(module) if function.parent_op() is module]
+    names = [symbol_name(function) for function in own if is_public(function)]
+    return ["main"] if any(symbol_name(function) == "main" for function in own) else names
+
+
+def take_snapshots(module: ModuleOp, entry: str, inputs: Values | None) -> list[Version]:
+    """Raises `TflowerError` if the module does not run.
+
+    Without inputs, it runs on seeded random ones: on as many sets as reach further branches.
+    """
+    first = Version(module, random_inputs(module, entry) if inputs is None else inputs, entry)
+    blind = _lack_of_values(first) is not None
+    if inputs is not None or not first.inputs:
+        return [first]
+    kept = [] if blind else [first]
+    reached = set() if blind else set(first.trace.ops)
+    everything = {op for op in ir.walk(module) if op.name.startswith("tf.") and op.results}
+    for other in _on_other_inputs(first):
+        if kept and everything <= reached:
+            break
+        with suppress(TflowerError):
+            if (not kept or not other.trace.ops <= reached) and _lack_of_values(other) is None:
+                kept.append(other)
+                reached |= other.trace.ops
+    return kept or [first]
+
+
+def _on_other_inputs(first: Version) -> Iterator[Version]:
+    for seed in range(1, _SEEDS):
+        inputs = random_inputs(first.module, first.entry, seed)
+        if seed % 2:  # random scalars are positive, and a branch may test the sign of one
+            for key, value in inputs.items():
+                if value.ndim == 0 and format_of(value.dtype):
+                    inputs[key] = np.asarray(-value)
+        yield Version(first.module, inputs, first.entry)
+
+
+def compare(
+    before: Version, module: ModuleOp, tolerance: float | None = None
+) -> Version | Difference | Diagnostic:
+    """The snapshot of a module that computes the same; or the difference, or its failure.
+
+    Raises `TflowerError` if that cannot be told.
+    """
+    verify(module)
+    after = Version(module, before.inputs, before.entry)
+    try:
+        return Comparison(before, after, tolerance).first_difference() or after
+    except (RejectedError, TypeMismatchError) as error:
+        return error.diagnostics[0]
+
+
+def blind_spot(before: Version, after: Version) -> str | None:
+    """Why it shows little that two snapshots agree, if so: nothing is asked of NaN or infinity."""
+    for key, old in _computed(before).items():
+        if format_of(old.dtype):
+            lost = ~np.isfinite(old)
+            if not np.array_equal(old[lost], after.outputs[key][lost], equal_nan=True):
+                return f"{key} has NaN or infinite elements, and these have changed"
+    return _lack_of_values(before)
+
+
+def _lack_of_values(version: Version) -> str | None:
+    """Why a wrong program could well give these outputs too. Raises `TflowerError`."""
+    computed = {key: value for key, value in _computed(version).items() if value.size}
+    if not any(np.size(value) for value in version.inputs.values()) and computed:
+        return None  # it has no other values
+    if not computed:
+        return "it gives no result that has an element, and changes no variable"
+    for key, value in computed.items():
+        if not is_telling(value, exact=False):
+            return f"all of {key} is NaN or infinite"
+    floats = [value for value in computed.values() if format_of(value.dtype)]
+    if len(floats) == len(computed) and not any(value.any() for value in floats):
+        return "all that it computes is zero"
+    return None
+
+
+def _computed(version: Version) -> Values:
+    """The results, and the variables that have changed."""
+    inputs = version.inputs
+    return {
+        key: value
+        for key, value in version.outputs.items()
+        if key.startswith("result") or key not in inputs or not _same(inputs[key], value)
+    }
+
+
+def _same(given: np.ndarray, final: np.ndarray) -> bool:
+    array = np.asarray(given).astype(final.dtype)
+    if final.dtype == object:
+        return np.array_equal(array, final)
+    return array.shape == final.shape and array.tobytes() == final.tobytes()

@@ -1,0 +1,1 @@
+"""`tflower reduce`: shrinks a program that fails."""

@@ -1,0 +1,1 @@
+"""`tflower check`: tests rules on instances of their own patterns."""

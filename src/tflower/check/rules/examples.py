@@ -1,0 +1,43 @@
+"""A small program that a rule applies to, before and after."""
+
+from __future__ import annotations
+
+from tflower.check.rules.instances import draw_instance
+from tflower.check.rules.programs import program_of
+from tflower.check.rules.rewrites import OnlyAt, pattern_of, run_op
+from tflower.check.rules.search import Kind, Trial, search
+from tflower.check.rules.unrolling import unrolled
+from tflower.check.rules.verdicts import Effort
+from tflower.check.samples.choices import Choices
+from tflower.check.samples.numbers import Flavour
+from tflower.dialect import ir
+from tflower.dialect.effects import is_pure
+from tflower.dialect.functions import functions
+from tflower.rewrite.driver import Driver
+from tflower.rewrite.listeners import listening
+from tflower.rewrite.rules import Rule, RuleSet
+from tflower.text.printer import to_text
+
+
+def example_of(rule: Rule) -> str:
+    """MLIR text with comments; only a comment, with the reason, if no example was found."""
+    pattern = pattern_of(rule)
+
+    def try_instance(choices: Choices) -> Trial:
+        instance = draw_instance(unrolled(pattern, choices), choices, run_op, [Flavour.ROUND])
+        program = program_of(instance)
+        (function,), listener = functions(program.module), OnlyAt(program.root)
+        before = to_text(function)
+        with listening(listener):
+            Driver(RuleSet(rule), simplify=False).run([function])
+        if not listener.applied:
+            return Trial(Kind.DECLINED, listener.obstacle)
+        for op in reversed(ir.ops_in(function.body.block)[:-1]):
+            if is_pure(op) and ir.is_unused(op):
+                ir.erase(op)
+        # The search shrinks what it takes for a failure, which makes a good example too.
+        text = f"// Before\n{before.rstrip()}\n// After\n{to_text(function).rstrip()}"
+        return Trial(Kind.DIFFERED, "", lambda: text)
+
+    verdict = search(rule.name, try_instance, Effort())
+    return verdict.counterexample or f"// No example: {verdict.detail}"

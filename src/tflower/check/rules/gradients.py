@@ -1,0 +1,246 @@
+"""Tests gradient rules against finite differences, and a composite's own against the derived."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.check.numerics.comparing import Values
+from tflower.check.rules.instances import draw_instance, lone_op
+from tflower.check.rules.programs import Program, program_of
+from tflower.check.rules.rewrites import run_op
+from tflower.check.rules.search import Kind, Trial, describe, search
+from tflower.check.rules.verdicts import Effort, Subject, Verdict, require_passed
+from tflower.check.samples.choices import Choices, Unfit
+from tflower.check.samples.gradient_examples import EXAMPLES, plain_example, program_from
+from tflower.check.samples.numbers import Flavour
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.opdefs import OpDef
+from tflower.dialect.verifier import verify
+from tflower.engines.errors import CannotRunError
+from tflower.engines.running import run
+from tflower.kernels.tensors import Array, dtype_name
+from tflower.passes.gradients import add_gradient_function
+from tflower.passes.gradients.engine import Engine
+from tflower.rewrite.composites import composites, find_composite
+from tflower.rewrite.gradients import (
+    GradientRule,
+    added_gradients,
+    builtin_gradients,
+    find_gradient,
+)
+from tflower.rewrite.rules import definition_behind
+
+_DTYPES = ("f64", "f64", "f64", "complex<f64>")
+_FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
+# The step and the tolerance. A few ops have only float32 kernels.
+_FINE, _COARSE = (1e-6, 1e-5), (4e-3, 1e-2)
+_PRECISIONS = {"f64": _FINE, "complex<f64>": _FINE, "f32": _COARSE, "complex<f32>": _COARSE}
+_REFUSAL, _MISFIT = "cannot be differentiated", "do not fit together"
+
+
+def subjects() -> list[Subject]:
+    added = added_gradients()
+    own = {rule.definition: None for rule in added if _is_checked(rule)}
+    own |= {op.definition: None for op in composites() if not find_gradient(op.definition.name)}
+    replaced = {rule.definition for rule in added}
+    ours = [r.definition for r in builtin_gradients() if _is_checked(r)]
+    return [
+        Subject(
+            f"gradient.{op.name}",
+            partial(check_gradient if op in own else _check_ours, op),
+            op in own,
+        )
+        for op in (*(op for op in ours if op not in replaced), *own)
+    ]
+
+
+def _check_ours(op: OpDef, effort: Effort) -> Verdict:
+    """With half as many instances, as there are hundreds of rules and each takes six runs."""
+    return check_gradient(op, effort._replace(instances=(effort.instances + 1) // 2))
+
+
+def _is_checked(rule: GradientRule) -> bool:
+    """A rule that stops or forbids a gradient has no numbers to check."""
+    if rule.function is None:
+        return False
+    return "NoReturn" not in str(inspect.signature(rule.function).return_annotation)
+
+
+def check_gradients(
+    *ops: Callable[..., Any], instances: int = Effort().instances, seed: int = 0
+) -> None:
+    """Test the gradients of ops with numbers. Raises `AssertionError` unless each passes."""
+    __tracebackhide__ = True
+    effort = Effort(instances, seed)
+    require_passed([check_gradient(definition_behind(op), effort) for op in ops], "ops")
+
+
+def check_gradient(op: OpDef, effort: Effort) -> Verdict:
+    name, rule = f"gradient.{op.name}", find_gradient(op.name)
+    if rule is not None and rule.estimate:
+        return Verdict(name, "unchecked", "it is an estimate, and not the derivative")
+
+    def try_instance(choices: Choices) -> Trial:
+        with np.errstate(all="ignore"):
+            return judge(draw_program(op, choices, effort.engine), choices, effort.engine)
+
+    verdict = search(name, try_instance, effort)
+    if verdict.status == "unchecked":
+        return verdict._replace(detail=f"{verdict.detail}; give it operands with examples=[...]")
+    return verdict
+
+
+def draw_program(op: OpDef, choices: Choices, engine: str = "numpy") -> Program:
+    """@main applies the op to its arguments. Raises `Unfit`."""
+    rule, composite = find_gradient(op.name), find_composite(f"tf.{op.name}")
+    examples = [*(rule.examples if rule else ()), *(composite.examples if composite else ())]
+    if examples := examples or EXAMPLES.get(op.name, []):
+        return program_from(op, choices.cycle("example", examples), choices)
+    if composite is not None:
+        return program_from(op, plain_example(op, choices), choices)
+    runner = partial(run_op, engine=engine)
+    instance = draw_instance(lone_op(op), choices, runner, _FLAVOURS, _DTYPES)
+    for leaf in instance.leaves:
+        leaf.constant &= not _is_number(leaf.value)
+    return program_of(instance)
+
+
+def _is_number(value: Array) -> bool:
+    return dtype_name(value.dtype) in ("f16", "bf16", *_PRECISIONS)
+
+
+def _random_like(like: Array, generator: np.random.Generator) -> Array:
+    real, imag = generator.uniform(0.5, 1, (2, *like.shape)) * generator.choice(
+        [-1, 1], (2, *like.shape)
+    )
+    return np.asarray(real + 1j * imag if like.dtype.kind == "c" else real, like.dtype)
+
+
+def _products(first: Sequence[Array], second: Sequence[Array]) -> Array:
+    """The terms of the real inner product, for which TensorFlow's complex gradients are made."""
+    pairs = zip(first, second, strict=True)
+    return np.concatenate([(a.astype(np.complex128).conj() * b).real.ravel() for a, b in pairs])
+
+
+def _results(outputs: Values) -> list[Array]:
+    return [v for key, v in outputs.items() if key.startswith("result") and _is_number(v)]
+
+
+def _gradients(
+    program: Program, wrt: list[int], seeds: list[Array], engine: str, derived: bool = False
+) -> list[Array]:
+    module = ir.clone(program.module, {})
+    passed_over = frozenset({program.root.name} if derived else ())
+    with ir.bulk_work():
+        made = add_gradient_function(Engine(module, passed_over), "main", wrt, seeded=True)
+    verify(module)
+    first = len(made.args) - len(seeds)
+    inputs = {**program.inputs, **{f"arg{i}": seed for i, seed in enumerate(seeds, first)}}
+    return _results(run(module, inputs, entry="main_grad", engine=engine))
+
+
+def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
+    """Hold the gradient of @main, for all its float arguments or for one, against its values."""
+    module, inputs = program.module, program.inputs
+    try:
+        results = _results(run(module, inputs, engine=engine))
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
+    wrt = [int(key[3:]) for key, v in inputs.items() if key.startswith("arg") and _is_number(v)]
+    dtypes = {dtype_name(v.dtype) for v in (*results, *inputs.values()) if _is_number(v)}
+    if not wrt or not results or not dtypes <= _PRECISIONS.keys():
+        raise Unfit("it has no operand, or no result, of 32-bit or 64-bit floats")
+    wrt = choices.pick("wrt", [*([index] for index in wrt), *[wrt] * len(wrt)])
+    generator = np.random.default_rng(int(choices.fraction("seeds") * 2**32))
+    seeds = [_random_like(result, generator) for result in results]
+    shown = partial(describe, program)
+    try:
+        found = _gradients(program, wrt, seeds, engine)
+    except CannotRunError as error:
+        return Trial(Kind.UNRUNNABLE, f"in its output, {error.diagnostics[0].message}")
+    except TflowerError as error:
+        message = error.diagnostics[0].message
+        if _REFUSAL in message and _MISFIT not in message:
+            return Trial(Kind.DECLINED, message)
+        return Trial(Kind.DIFFERED, str(error), shown)
+
+    precision = max(_PRECISIONS[dtype] for dtype in dtypes)
+    telling = False
+    for index, gradient in zip(wrt, found, strict=True):
+        key = f"arg{index}"
+        if (gradient.shape, gradient.dtype) != (inputs[key].shape, inputs[key].dtype):
+            cause = f"the gradient of {key} is {gradient.dtype}{list(gradient.shape)}"
+            return Trial(Kind.DIFFERED, cause, shown)
+        direction = _random_like(inputs[key], generator)
+        slope = _slope(module, inputs, key, direction, seeds, results, precision, engine)
+        if slope is not None:
+            terms, (expected, noise) = _products([gradient], [direction]), slope
+            allowed = noise + precision[1] * (abs(terms).sum() + abs(expected))
+            if not abs(terms.sum() - expected) <= allowed < np.inf:
+                cause = (
+                    f"along a random direction in {key}, the gradient gives the slope "
+                    f"{terms.sum():.6g}, but finite differences give {expected:.6g}"
+                )
+                return Trial(Kind.DIFFERED, cause, shown)
+            telling |= direction.size > 0
+    for cause in _differences_from_derived(program, wrt, seeds, found, precision[1], engine):
+        return Trial(Kind.DIFFERED, cause, shown)
+    if not telling:
+        return Trial(Kind.EMPTY, "its results were empty, not finite, or not smooth")
+    return Trial(Kind.AGREED, " ".join(sorted(dtypes)))
+
+
+def _slope(
+    module: ModuleOp,
+    inputs: Values,
+    key: str,
+    direction: Array,
+    seeds: list[Array],
+    results: list[Array],
+    precision: tuple[float, float],
+    engine: str,
+) -> tuple[float, float] | None:
+    """A central difference and its rounding error; None near a corner, a pole or a jump."""
+    step = precision[0]
+    here, sides = _products(seeds, results), []
+    for sign in (-1, 1, 2):  # the third step shows a jump that the first two straddle evenly
+        moved = {**inputs, key: np.asarray(inputs[key] + sign * step * direction)}
+        try:
+            there = _products(seeds, _results(run(module, moved, engine=engine)))
+        except (TflowerError, ValueError):  # the step left the op's domain, or changed a shape
+            return None
+        sides.append((there - here) / (sign * step))
+    rounding = np.finfo(np.float64 if precision == _FINE else np.float32).eps
+    noise = 16 * rounding * (abs(here).sum() + 1) / step
+    bend, size = max(abs(sides[1] - side).sum() for side in sides[::2]), abs(sides[0]).sum()
+    smooth = bend <= noise + 10 * step * size < np.inf
+    return (float((sides[0] + sides[1]).sum() / 2), float(noise + bend)) if smooth else None
+
+
+def _differences_from_derived(
+    program: Program,
+    wrt: list[int],
+    seeds: list[Array],
+    found: list[Array],
+    tolerance: float,
+    engine: str,
+) -> Iterator[str]:
+    name = program.root.name
+    if find_composite(name) is None or find_gradient(name.removeprefix("tf.")) is None:
+        return
+    try:
+        derived = _gradients(program, wrt, seeds, engine, derived=True)
+    except TflowerError:
+        return  # the body has no gradient, which may be why the op has its own
+    for index, ours, theirs in zip(wrt, found, derived, strict=True):
+        # Where the derived one is not finite, a stabler formula is the point.
+        gaps = abs(ours - theirs)[np.isfinite(theirs)]
+        if not (gaps <= tolerance * (1 + abs(theirs[np.isfinite(theirs)]))).all():
+            yield f"the gradient of arg{index} is off by {gaps.max():.6g} from that of the body"

@@ -1,0 +1,475 @@
+"""From a pattern of ops to an instance of it: operands and attributes that the kernels accept.
+
+An op's entry in `operands/` asks a `Draw` for one operand after the other. Where the pattern
+fixes an operand, or has another op make it, the entry is given that value and goes on from it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from tflower.check.rules.hints import Hints
+from tflower.check.samples import numbers
+from tflower.check.samples.attributes import any_value, dtypes_for
+from tflower.check.samples.choices import Choices, Unfit, Volatile
+from tflower.check.samples.given_examples import example_value
+from tflower.check.samples.numbers import Bounds, Flavour, Style
+from tflower.check.samples.operands.table import alike_operands, composite_operands, operand_entries
+from tflower.dialect.opdefs import ArgDef, OpDef, opdef
+from tflower.dialect.types import INTEGERS
+from tflower.engines.errors import NoKernel
+from tflower.engines.interpreter import OpRunner
+from tflower.kernels.handles import Ref, Variable
+from tflower.kernels.table import KERNELS, KernelError
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+from tflower.rewrite import patterns
+from tflower.rewrite.composites import find_composite
+from tflower.rewrite.patterns import AttrCapture, Node, Result
+from tflower.rewrite.rules import Example
+
+_T = TypeVar("_T")
+Dims = tuple[int, ...]
+
+_SIZES = (2, 3, 1, 2, 3, 1, 4)
+_RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
+_LONG_SIZES = (5, 6, 7, 8, 9, 12, 16, 17, 20, 24, 32, 33, 37, 43, 48, 64, 65, 75, 96, 131)
+"""Multiples of the usual tiles, and sizes that leave a tail."""
+_LONG_ELEMENTS = 5000
+"""The most that the long sizes of one instance multiply to."""
+_MAX_ELEMENTS = 100_000
+
+
+@dataclass(eq=False)
+class Tensor:
+    """An input of an instance, or a result of one of its ops."""
+
+    value: Any
+    """For a variable, what it holds at the start."""
+    constant: bool = False
+    handle: Variable | Ref | None = None
+
+    @property
+    def operand(self) -> Any:
+        return self.value if self.handle is None else self.handle
+
+
+class Application(NamedTuple):
+    definition: OpDef
+    inputs: list[Any]
+    """A `Tensor` for each input of the definition; a list for a variadic one."""
+    attrs: dict[str, Any]
+    results: list[Tensor]
+
+
+class Goal(NamedTuple):
+    """What an op would like an operand to be."""
+
+    dtype: str | None = None
+    shape: Dims | None = None
+    bounds: Bounds | None = None
+    value: Array | None = None
+    constant: float = 0.1
+    """How likely it is to be a constant."""
+    handle: bool = False
+    """Whether it is a resource variable, which the other fields then describe."""
+
+
+@dataclass
+class Instance:
+    choices: Choices
+    run_op: OpRunner
+    style: Style
+    dtype: str
+    """What tensors are made of where their ops allow it."""
+    hints: Hints
+    example: Example
+    """Its shapes and values come before what the ops would like."""
+    room: int = 0
+    """What the long sizes that are still to be drawn may multiply to."""
+    favours_empty: bool = False
+    leaves: list[Tensor] = field(default_factory=list)
+    steps: dict[Node, Application] = field(default_factory=dict)
+    """In the order in which they run. The last is the root."""
+    bound: dict[Any, Any] = field(default_factory=dict)
+    shapes: list[Dims] = field(default_factory=list)
+    functions: dict[str, tuple[str, list[Tensor]]] = field(default_factory=dict)
+    """By name: the op that a function applies to each argument, and what it is called with."""
+    state: dict[str, Array] = field(default_factory=dict)
+    """What the variables hold that the instance's own ops name."""
+    habits: dict[Any, Any] = field(default_factory=dict)
+    started: int = 0
+
+
+def lone_op(definition: OpDef) -> Node:
+    """The pattern that any op of one kind matches."""
+    inputs = tuple(patterns.Capture(arg.name, False, arg.variadic) for arg in definition.inputs)
+    return Node(definition, inputs, {}, len(definition.outputs))
+
+
+def draw_instance(
+    root: Node,
+    choices: Choices,
+    run_op: OpRunner,
+    flavours: Sequence[Flavour],
+    dtypes: Sequence[str] = numbers.DTYPES,
+    hints: Hints | None = None,
+    example: Example | None = None,
+) -> Instance:
+    """With `hints`, some instances have long axes. Raises `Unfit`, or `NoKernel`."""
+    style = Style(choices.pick(Volatile("flavour"), flavours))
+    dtype = choices.pick("dtype", dtypes)
+    instance = Instance(choices, run_op, style, dtype, hints or Hints(), example or {})
+    if hints is not None:
+        instance.style = Style(style.flavour, choices.fraction(Volatile("extent")), hints.numbers)
+        instance.room = _LONG_ELEMENTS if choices.chance(Volatile("long"), 0.4) else 0
+        instance.favours_empty = choices.chance(Volatile("empty"), 0.2)
+        if hints.dtypes and choices.chance("hinted dtype", 0.4):
+            instance.dtype = choices.pick("hinted dtype", hints.dtypes)
+    with np.errstate(all="ignore"):
+        Draw(instance, root, Goal()).finish()
+    return instance
+
+
+class Draw:
+    """One op of an instance in the making. `goal` is what its user would like of its result."""
+
+    def __init__(self, instance: Instance, node: Node, goal: Goal) -> None:
+        self.definition, self.name, self.goal = node.definition, node.definition.name, goal
+        self._instance, self._node, self._choices = instance, node, instance.choices
+        self._topic = instance.started = instance.started + 1
+        self._args = {arg.name: arg for arg in node.definition.inputs}
+        self._parts = dict(zip(self._args, node.inputs, strict=True))
+        self._operands: dict[str, list[Tensor]] = {name: [] for name in self._args}
+        self._counts: dict[str, int] = {}
+        self._allowed: Collection[str] | None = None
+        self._content = instance.dtype
+        self._passed: list[Tensor] | None = None
+        self.attrs: dict[str, Any] = {}
+        for name, value in node.attrs.items():
+            if isinstance(value, AttrCapture):
+                value = instance.bound.get(value, instance.example.get(value.name))
+            if value is not None:
+                self.attrs[name] = tuple(value) if isinstance(value, list) else value
+        for name, part in self._parts.items():
+            known = instance.bound.get((part, 0)) if isinstance(part, patterns.Capture) else None
+            if known is not None:
+                self._note_dtype(self._args[name], known)
+
+    def pick(self, *options: _T) -> _T:
+        return self._choices.pick(self._topic, options)
+
+    def chance(self, probability: float) -> bool:
+        return self._choices.chance(self._topic, probability)
+
+    def habit(self, *options: _T) -> _T:
+        """Like `pick`, but the ops of one kind in a pattern mostly decide alike."""
+        own = self.pick(*options)
+        usual: _T = self._instance.habits.setdefault((self.name, options), own)
+        return own if self.chance(0.25) else usual
+
+    def between(self, low: int, high: int) -> int:
+        return self._choices.pick(self._topic, range(low, high + 1))
+
+    def shuffled(self, items: Collection[_T]) -> list[_T]:
+        rest = list(items)
+        return [rest.pop(self.between(0, len(rest) - 1)) for _ in items]
+
+    def size(self) -> int:
+        return self.or_long(self.short_size())
+
+    def short_size(self) -> int:
+        return self.pick(*_SIZES)
+
+    def or_long(self, size: int, most: int = _LONG_ELEMENTS) -> int:
+        """`size`, or now and then in an instance with long axes, some dozens."""
+        instance, topic = self._instance, Volatile(self._topic)
+        if not instance.room or not self._choices.chance(topic, 0.4):
+            return size
+        hinted = instance.hints.sizes if self._choices.chance(topic, 0.5) else ()
+        long = self._choices.pick(topic, hinted or _LONG_SIZES)
+        if long > min(instance.room, most):
+            return size
+        instance.room //= long
+        return long
+
+    def axis(self, rank: int) -> int:
+        return self.between(0, rank - 1) - rank * self.chance(0.3)
+
+    def shape(self, least: int = 0, most: int = 5) -> Dims:
+        """A shape with a rank in a range; often the goal's, or one that is in use already."""
+        known = [s for s in self._instance.shapes if least <= len(s) <= most]
+        wanted = self.goal.shape
+        if wanted is not None and least <= len(wanted) <= most and not self.chance(0.15):
+            return wanted
+        if known and self.chance(0.5):
+            return self.pick(*known)
+        rank = self.pick(*([r for r in _RANKS if least <= r <= most] or [least]))
+        shape = [self.size() for _ in range(rank)]
+        if shape and self.chance(0.3 if self._instance.favours_empty else 0.04):
+            shape[self.axis(rank)] = 0
+        return tuple(shape)
+
+    def broadcastable(self, shape: Dims, grow: bool = True) -> Dims:
+        """A shape that broadcasts against `shape`; without `grow`, to `shape`."""
+        way = self.habit("same", "same", "scalar", "scalar", "last", "ones", "larger", "larger")
+        if way in ("same", "scalar", "last"):
+            return {"same": shape, "scalar": (), "last": shape[-1:]}[way]
+        if way == "larger" and grow:
+            leading = [self.size() for _ in range(self.between(0, 1))]
+            return (*leading, *(self.size() if size == 1 else size for size in shape))
+        return tuple(self.pick(size, 1) for size in shape[self.between(0, len(shape) // 2) :])
+
+    def only(self, dtypes: Collection[str]) -> None:
+        """Keep to the dtypes that TensorFlow has a kernel for, where the OpDef allows more."""
+        self._allowed = dtypes
+
+    def holds(self, dtype: str) -> None:
+        """State the dtype of a variable or of a list of operands, where no one attribute does."""
+        self._content = dtype
+
+    def is_free(self, name: str) -> bool:
+        """Whether the pattern leaves an operand's shape open."""
+        part = self._parts[name]
+        is_bound = isinstance(part, patterns.Capture) and (part, 0) in self._instance.bound
+        return not is_bound and not isinstance(part, Result)
+
+    def count(self, name: str, usual: int | None = None) -> int:
+        """How many members a variadic operand has."""
+        part, arg = self._parts[name], self._args[name]
+        if name not in self._counts:
+            count: Any = self.attrs.get(arg.count_attr or "", usual)
+            if isinstance(part, patterns.Capture):
+                if part.name in self._instance.example:
+                    count = len(self._instance.example[part.name])
+                elif count is None:
+                    count = self.or_long(self.pick(2, 1, 2, 3, 3, 4, 5), most=20)
+                count = self._instance.bound.setdefault(part, count)
+            self._counts[name] = count if isinstance(part, patterns.Capture) else len(part)
+        return self._counts[name]
+
+    def tensor(
+        self, name: str, shape: Sequence[int] | None = None, bounds: Bounds | None = None
+    ) -> Array:
+        """An operand that holds data, or the next member of a variadic one."""
+        dims = self.shape() if shape is None else tuple(map(int, shape))
+        return self._operand(name, Goal(self.dtype_of(name), dims, bounds or self.goal.bounds))
+
+    def put(self, name: str, value: Any, constant: float = 0.85) -> Array:
+        """An operand with given elements, such as an axis. It is likely to be a constant."""
+        dtype = self.dtype_of(name)
+        array = np.asarray(value).astype(numpy_dtype(dtype))
+        found = self._operand(name, Goal(dtype, array.shape, None, array, constant))
+        is_other = not (self._instance.example or np.array_equal(found, array))
+        if is_other and dtype in INTEGERS and _is_huge_shape(found):
+            raise Unfit(f"the {name} of tf.{self.name} is too large")
+        return found
+
+    def indices(self, name: str, shape: Sequence[int], limit: int | Sequence[int]) -> Array:
+        """Indices below a limit, which may be one for each position of the last dimension."""
+        generator = np.random.default_rng(int(self._choices.fraction(self._topic) * 2**32))
+        drawn = generator.integers(0, limit, tuple(shape))
+        if isinstance(limit, int) and np.size(drawn) <= limit and self.chance(0.4):
+            drawn = generator.permutation(limit)[: np.size(drawn)].reshape(shape)
+        return self.put(name, drawn, constant=0.5)
+
+    def attr(self, name: str, value: Any = None) -> Any:
+        """Set an attribute, unless the pattern does. Without a value, any that is allowed."""
+        if name not in self.attrs:
+            value = self._any_attr(name) if value is None else value
+            self.attrs[name] = tuple(value) if isinstance(value, list) else value
+        return self.attrs[name]
+
+    def dtype_of(self, name: str) -> str:
+        arg = self._args[name]
+        holds = next((a for a in ("T", "dtype") if a in self.definition.attrs), None)
+        attr, fixed = (holds, None) if arg.dtype == "resource" else (arg.type_attr, arg.dtype)
+        return self.attr(attr) if attr else fixed or self._content
+
+    def result_of(self, op_name: str, *inputs: Any, **attrs: Any) -> list[Any]:
+        """What another op gives, with this op's attributes. A gradient needs its forward op's."""
+        declared = opdef(op_name).attrs
+        values = {name: attr.default for name, attr in declared.items()}
+        values |= {name: value for name, value in self.attrs.items() if name in declared}
+        return self._instance.run_op(op_name, inputs, values | attrs)
+
+    def function(self, op_name: str, operand: str) -> str:
+        """The name of a new function that applies an elementwise op to each member of `operand`.
+
+        This op is then taken to call it, and to have results with the types of that operand.
+        """
+        name = f"{op_name.lower()}_{len(self._instance.functions)}"
+        self._passed = self._operands[operand]
+        self._instance.functions[name] = op_name, self._passed
+        return name
+
+    def named_variable(self) -> None:
+        """This op names a variable."""
+        dtype, shape = self.attr("dtype", self.goal.dtype), self.attr("shape", self.shape())
+        goal = Goal(dtype, shape, bounds=(0.5, 2))
+        variable = self._leaf(self.definition.outputs[0], goal, self._topic, False)
+        self._instance.leaves.remove(variable)
+        self._instance.state[self.attr("shared_name", f"named{self._topic}")] = variable.value
+        self._passed = [variable]
+
+    def passed_handle(self) -> None:
+        """This op passes on the handle of a variable."""
+        (arg,) = self.definition.inputs
+        self._args[arg.name] = ArgDef(arg.name, "resource")
+        self._operand(arg.name, self.goal)
+        self.attrs |= dict.fromkeys(self.definition.derived, "resource")
+        self._passed = self._operands[arg.name]
+
+    def finish(self) -> Application:
+        try:
+            self._draw_operands()
+            inputs = [
+                self._operands[name] if arg.variadic else self._operands[name][0]
+                for name, arg in self._args.items()
+            ]
+            for name, arg in self._args.items():
+                members = self._operands[name]
+                if arg.count_attr:
+                    self.attrs[arg.count_attr] = len(members)
+                if arg.list_attr:
+                    self.attrs[arg.list_attr] = tuple(dtype_name(t.value.dtype) for t in members)
+            for name in self.definition.attrs:
+                self.attr(name)
+            operands = list(map(_operand_values, inputs))
+            if self._passed is None:
+                results = self._instance.run_op(self.name, operands, self.attrs)
+            else:
+                results = [tensor.operand for tensor in self._passed]
+        except KernelError as error:
+            raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
+        except Unfit:
+            can_run = KERNELS.find(self.name) or find_composite(f"tf.{self.name}")
+            if self._passed is None and not can_run:
+                raise NoKernel(f"tf.{self.name} has no kernel") from None
+            raise
+        except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
+            raise Unfit(f"the operands of tf.{self.name} do not fit together: {error}") from None
+        for name, wanted in self._node.attrs.items():
+            if isinstance(wanted, AttrCapture):
+                self._instance.bound[wanted] = self.attrs[name]
+        step = Application(self.definition, inputs, self.attrs, list(map(_result, results)))
+        self._instance.steps[self._node] = step
+        return step
+
+    def _draw_operands(self) -> None:
+        entry, composite = operand_entries().get(self.name), find_composite(f"tf.{self.name}")
+        if self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
+            alike_operands(self)
+        elif entry:
+            entry.function(self)
+        elif composite and composite.examples:
+            composite_operands(self, self.pick(*composite.examples))
+        else:
+            alike_operands(self)
+
+    def _operand(self, name: str, goal: Goal) -> Array:
+        arg, part, members = self._args[name], self._parts[name], self._operands[name]
+        if arg.variadic and not isinstance(part, patterns.Capture):
+            part = part[len(members)]
+        topic = self._topic, name, len(members)
+        if isinstance(part, patterns.Capture):
+            key = part, len(members) * part.many
+            if key not in self._instance.bound:
+                if (given := self._instance.example.get(part.name)) is not None:
+                    goal = _as_given(goal, given[len(members)] if part.many else given)
+                elif math.prod(goal.shape or ()) > _MAX_ELEMENTS and not self._instance.example:
+                    raise Unfit(f"the {name} of tf.{self.name} is too large")
+                self._instance.bound[key] = self._leaf(arg, goal, topic, part.constant_only)
+            tensor: Tensor = self._instance.bound[key]
+        elif isinstance(part, Result):
+            step = self._instance.steps.get(part.node)
+            goal = goal._replace(handle=arg.dtype == "resource")
+            tensor = (step or Draw(self._instance, part.node, goal).finish()).results[part.index]
+        else:
+            literal = np.asarray(part).astype(numpy_dtype(goal.dtype or ""))
+            shape = literal.shape or goal.shape or ()
+            tensor = Tensor(np.broadcast_to(literal, shape).copy(), constant=True)
+            self._instance.leaves.append(tensor)
+        self._note_dtype(arg, tensor)
+        members.append(tensor)
+        if goal.value is None and isinstance(tensor.value, np.ndarray):
+            self._instance.shapes.append(tensor.value.shape)
+        value: Array = tensor.value
+        return value
+
+    def _leaf(self, arg: ArgDef, goal: Goal, topic: Any, constant_only: bool) -> Tensor:
+        instance, choices = self._instance, self._choices
+        is_variable = arg.ref or arg.dtype == "resource"
+        dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
+        if dtype in ("resource", "variant"):
+            raise Unfit(f"no {dtype} can be made for the {arg.name} of tf.{self.name}")
+        if value is None and not goal.bounds and choices.chance(topic, 0.3 * is_variable + 0.06):
+            slots = [t for members in self._operands.values() for t in members if t.handle]
+            for other in instance.leaves:  # one value twice, or one variable for two ops
+                alike = other.value.shape == shape and other.value.dtype == numpy_dtype(dtype)
+                fits = is_variable == bool(other.handle) and (other.constant or not constant_only)
+                if alike and fits and other not in slots:
+                    return other
+        constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
+        if value is None and constant and not goal.bounds and choices.chance(topic, 0.7):
+            hinted = instance.hints.numbers
+            fillings = hinted if hinted and choices.chance(topic, 0.3) else numbers.FILLINGS
+            value = numbers.filled(shape, dtype, choices.pick(topic, fillings))
+        if value is None:
+            seed = choices.fraction(Volatile(topic)) + len(instance.leaves)
+            value = numbers.elements(seed, shape, dtype, instance.style, goal.bounds)
+        leaf = Tensor(value, constant)
+        if is_variable:
+            variable = Variable()
+            variable.value = value
+            leaf.handle = Ref(variable) if arg.ref else variable
+        instance.leaves.append(leaf)
+        return leaf
+
+    def _note_dtype(self, arg: ArgDef, tensor: Tensor) -> None:
+        if arg.type_attr and isinstance(tensor.value, np.ndarray):
+            dtype = dtype_name(tensor.value.dtype)
+            peers = [name for name, a in self._args.items() if a.type_attr == arg.type_attr]
+            if not any(self._operands[name] for name in peers):
+                self.attrs[arg.type_attr] = dtype
+            if self.attrs[arg.type_attr] != dtype or (arg.dtypes and dtype not in arg.dtypes):
+                raise Unfit(f"the {arg.name} of tf.{self.name} cannot be {dtype}")
+
+    def _any_attr(self, name: str) -> Any:
+        definition, topic = self.definition, (self._topic, name)
+        if definition.attrs[name].kind != "type":
+            return any_value(definition, name, self._choices, topic, self._instance.hints.numbers)
+        allowed = dtypes_for(definition, name, self._allowed, self._instance.hints.dtypes)
+        if self.goal.dtype in allowed and any(arg.type_attr == name for arg in definition.outputs):
+            return self.goal.dtype
+        converts = definition.name in ("Cast", "Bitcast")
+        if self._instance.dtype in allowed and not (converts and self._choices.chance(topic, 0.7)):
+            return self._instance.dtype
+        return self._choices.pick(topic, allowed)
+
+
+def _is_huge_shape(sizes: Array) -> bool:
+    """As a computed shape, or as counts, these could exhaust the memory."""
+    return bool(np.maximum(abs(sizes.ravel()[:5] * 1.0), 1).prod() > _LONG_ELEMENTS)
+
+
+def _as_given(goal: Goal, given: Any) -> Goal:
+    """A tuple is a shape, and anything else a value."""
+    if isinstance(given, tuple):
+        return goal if given == goal.shape else goal._replace(shape=given, value=None)
+    value = example_value(given, goal.dtype or "")
+    return goal._replace(shape=value.shape, value=value, constant=max(goal.constant, 0.5))
+
+
+def _operand_values(given: Tensor | list[Tensor]) -> Any:
+    return [member.operand for member in given] if isinstance(given, list) else given.operand
+
+
+def _result(value: Any) -> Tensor:
+    if isinstance(value, Ref | Variable):
+        return Tensor((value.variable if isinstance(value, Ref) else value).value, handle=value)
+    return Tensor(value)

@@ -1,0 +1,177 @@
+"""From an instance to a module that runs it, with static types that say more or less."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from xdsl.dialects.builtin import ModuleOp, UnknownLoc
+from xdsl.ir import Block, Operation
+
+from tflower.check.rules.instances import Application, Instance, Tensor
+from tflower.check.samples.choices import Unfit
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import make_function, make_return
+from tflower.dialect.ops import derive_attrs
+from tflower.dialect.types import HANDLES, Spec, resource_of
+from tflower.dialect.verifier import verify
+from tflower.kernels.handles import Ref
+from tflower.kernels.tensors import Array, spec_of_array, to_constant
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.values import RuleError, Val
+from tflower.shapes.operands import ShapeError
+
+_VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
+"""How likely a dimension of an input is to be unknown. Its rank is so a third as often."""
+DYNAMIC, UNRANKED = 1.0, 3.0
+_TYPINGS = ("inferred", "inferred", "exact", "vague")
+
+
+class Program(NamedTuple):
+    module: ModuleOp
+    inputs: dict[str, Array]
+    root: Operation
+    """The op that the root of the pattern became."""
+
+
+def program_of(instance: Instance, vagueness: float | None = None) -> Program:
+    """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
+    program = unverified_program(instance, vagueness)
+    require_valid(program.module)
+    return program
+
+
+def unverified_program(instance: Instance, vagueness: float | None = None) -> Program:
+    """With `vagueness`, no type says more than follows from inputs that are so vague."""
+    try:
+        return _Builder(instance, vagueness).build()
+    except (ShapeError, RuleError) as error:
+        raise Unfit(f"its types cannot be inferred: {error}") from None
+
+
+def require_valid(module: ModuleOp) -> None:
+    try:
+        verify(module)
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
+
+
+class _Builder:
+    def __init__(self, instance: Instance, vagueness: float | None) -> None:
+        self._instance, self._choices = instance, instance.choices
+        self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
+        self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
+        self._block = Block()
+        self._emitter = Emitter(
+            self._block, UnknownLoc(), defaults=self._choices.chance("defaults", 0.5)
+        )
+        self._inputs = {f"var.{name}": value for name, value in instance.state.items()}
+        self._vals: dict[Tensor, Val] = {}
+        self._second_handles: list[tuple[Val, Array]] = []
+
+    def build(self) -> Program:
+        *inner, last = self._instance.steps.values()
+        with self._emitter:
+            for leaf in self._instance.leaves:
+                self._vals[leaf] = self._leaf(leaf)
+            for step in inner:
+                self._emit(step)
+                self._disturb_variables()
+            results = self._emit(last)
+            root = self._block.last_op
+            assert root is not None
+            if len(results) > 1 and self._choices.chance("unused results", 0.4):
+                results = results[: self._choices.pick("used results", range(1, len(results)))]
+            if root.name == "tf.Unpack" and self._choices.chance("users", 0.3):
+                results = [-result for result in results]  # a guard may look at an op's users
+            if any(result.dtype in HANDLES for result in results):
+                raise Unfit(f"the result of {root.name} is a handle, which cannot be compared")
+            results = [_read(result) if result.spec.ref else result for result in results]
+            results += [_read(handle) for handle, _ in self._second_handles]
+        make_return(self._block, [result.value for result in results], UnknownLoc())
+        main = make_function("main", self._block, UnknownLoc(), private=False)
+        callees = [self._function(name, *body) for name, body in self._instance.functions.items()]
+        return Program(ModuleOp([main, *callees]), self._inputs, root)
+
+    def _function(self, name: str, op_name: str, passed: list[Tensor]) -> Operation:
+        block = Block(arg_types=[self._vals[tensor].value.type for tensor in passed])
+        with Emitter(block, UnknownLoc()):
+            results = [getattr(tf, op_name)(Val(arg)).value for arg in block.args]
+        make_return(block, results, UnknownLoc())
+        return make_function(name, block, UnknownLoc())
+
+    def _static_type(self, value: Array) -> Spec:
+        spec, vagueness = spec_of_array(value), self._vagueness
+        if not vagueness:
+            return spec
+        topic = "type", len(self._vals)
+        if self._choices.chance(topic, vagueness / 3):
+            return spec.with_shape(None)
+        return spec.with_shape(
+            [None if self._choices.chance(topic, vagueness) else size for size in value.shape]
+        )
+
+    def _argument(self, spec: Spec, value: Array) -> Val:
+        self._inputs[f"arg{len(self._block.args)}"] = value
+        return Val(self._block.insert_arg(spec.type, len(self._block.args)))
+
+    def _leaf(self, leaf: Tensor) -> Val:
+        if leaf.constant:
+            return constant(to_constant(leaf.value))
+        spec, topic = self._static_type(leaf.value), ("handle", len(self._vals))
+        if isinstance(leaf.handle, Ref):
+            return self._argument(spec._replace(ref=True), leaf.value)
+        if leaf.handle is None:
+            return self._argument(spec, leaf.value)
+        if self._choices.chance(topic, min(self._vagueness, 1) / 4):
+            return self._argument(Spec("resource"), leaf.value)
+        if not self._choices.chance(topic, 0.2):
+            return self._argument(resource_of(spec), leaf.value)
+        name = f"v{len(self._second_handles)}"
+        self._inputs[f"var.{name}"] = leaf.value
+        first, second = (
+            self._emitter.add("tf.VarHandleOp", (), [resource_of(spec)], {"shared_name": name})[0]
+            for _ in range(2)
+        )
+        self._second_handles.append((second, leaf.value))
+        return first
+
+    def _disturb_variables(self) -> None:
+        """A rule must not move a read past a write that goes through another handle."""
+        for handle, value in self._second_handles:
+            with np.errstate(all="ignore"):
+                other = np.asarray(np.roll(value, 1) + value)
+            tf.AssignVariableOp(handle, self._argument(spec_of_array(value), other))
+
+    def _emit(self, step: Application) -> list[Val]:
+        definition, vals = step.definition, self._vals
+        inputs: list[Any] = [
+            [vals[member] for member in x] if isinstance(x, list) else vals[x] for x in step.inputs
+        ]
+        specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
+        derived = derive_attrs(definition.inputs, specs)
+        attrs = {
+            name: value
+            for name, value in step.attrs.items()
+            if name not in derived
+            and (name not in definition.attrs or value != definition.attrs[name].default)
+        }
+        results = self._emitter.call(definition, inputs, attrs)
+        typing = self._choices.pick("result types", self._typings)
+        for tensor, result in zip(step.results, results, strict=True):
+            vals[tensor] = result
+            if tensor.handle is None and isinstance(tensor.value, np.ndarray):
+                if typing == "exact":
+                    ir.set_type(result.value, result.spec.with_shape(tensor.value.shape).type)
+                elif typing == "vague" and self._vagueness:
+                    shape = self._static_type(tensor.value).shape
+                    ir.set_type(result.value, result.spec.with_shape(shape).type)
+        return results
+
+
+def _read(handle: Val) -> Val:
+    if handle.spec.ref:
+        return tf.Identity(handle, result_spec=handle.spec._replace(ref=False))
+    return tf.ReadVariableOp(handle, result_spec=handle.spec.subtypes[0])

@@ -1,0 +1,57 @@
+"""Everything that `tflower check` tests, and the same test from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from importlib import import_module
+from types import ModuleType
+
+from tflower.check.rules.rewrites import subjects_of
+from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, require_passed
+from tflower.dialect.errors import TflowerError, suggestion
+from tflower.rewrite.rules import Rule, RuleSet
+
+# Each is a module of this folder with a function `subjects() -> list[Subject]`.
+KINDS = [
+    "rewrites",
+    "lowerings",
+    "gradients",
+]
+
+
+def all_subjects() -> list[Subject]:
+    modules = [import_module(f"tflower.check.rules.{kind}") for kind in KINDS]
+    return [subject for module in modules for subject in module.subjects()]
+
+
+def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:
+    """Those whose names start with one of the prefixes.
+
+    With no prefix: the user's own, if any are loaded, or else all.
+    """
+    if not prefixes:
+        return [subject for subject in subjects if subject.loaded] or list(subjects)
+    names = [subject.name for subject in subjects]
+    for prefix in prefixes:
+        if not any(name.startswith(prefix) for name in names):
+            known = [*names, *(name.partition(".")[0] for name in names)]
+            hint = suggestion(prefix, known) or "; --list shows the names"
+            if prefix.endswith(".py"):
+                hint = f"; for the rules of a file, write --load {prefix}"
+            raise TflowerError(f"there is no rule named '{prefix}'{hint}")
+    return [subject for subject in subjects if subject.name.startswith(tuple(prefixes))]
+
+
+def check_rules(
+    *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
+    instances: int = USERS_INSTANCES,
+    seed: int = 0,
+) -> None:
+    """Test rules with numbers. Raises `AssertionError` unless each of them passes.
+
+    Takes rules, rule sets and modules that hold them. The message has a counterexample for each
+    wrong rule, and the reason for each that could not be checked.
+    """
+    __tracebackhide__ = True  # pytest shows the message, and not this function
+    effort = Effort(instances, seed)
+    require_passed([subject.check(effort) for subject in subjects_of(RuleSet(*rules))], "rules")

@@ -1,0 +1,1 @@
+"""The operands and attributes on which ops are tried."""
