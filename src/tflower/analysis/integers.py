@@ -69,12 +69,12 @@ class Integers:
         self._beyond = beyond
 
     def of(self, value: SSAValue, depth: int = 0) -> Elements | None:
+        if is_tracked(value) and (constant := constant_of(value)) is not None:
+            return Fact.of(constant).ints
         if value not in self._known:
             op = ir.producer(value)
             if not is_tracked(value):
                 return None
-            if (constant := constant_of(value)) is not None:
-                return Fact.of(constant).ints
             if op is None:
                 return self._completed(value, self._beyond(value))
             if depth >= _MAX_DEPTH:

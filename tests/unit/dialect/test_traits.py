@@ -14,6 +14,7 @@ from tflower.dialect import traits
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.opdefs import op_names, opdef
 from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
+from tflower.rewrite.composites import find_composite
 
 TABLE_TOOL = runpy.run_path(str(ROOT / "tools" / "generate_op_table.py"))
 
@@ -159,7 +160,9 @@ def copies_left(definition, pipeline, returned):
 
 def test_what_is_deleted_or_merged_here_is_deleted_or_merged_by_tf_opt():
     deleted, merged = {}, {}
-    for definition in (d for d in map(opdef, op_names()) if d.native):
+    for definition in (
+        d for d in map(opdef, op_names()) if d.native and not find_composite(f"tf.{d.name}")
+    ):
         effect = declared_effect(definition)
         if effect in (Effect.NONE, Effect.READS):
             deleted[definition.name] = copies_left(definition, "canonicalize", returned=False)

@@ -24,16 +24,10 @@ from tflower.passes.stablehlo.shape_errors import (
     find_failures,
     refuse_failures,
 )
-from tflower.passes.stablehlo.tables import PRIMITIVE_RULES
+from tflower.passes.stablehlo.tables import DROPPED, PRIMITIVE_RULES
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 from tflower.rules.collections import assumptions
-
-_DROPPED = {
-    **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
-    **dict.fromkeys(("tf.Print", "tf.PrintV2"), "print"),
-}
-"""What each does that StableHLO cannot."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +40,7 @@ class DropAssertions(Pass):
     name = "tf-drop-assertions"
 
     def run(self, module: ModuleOp) -> None:
-        ops = [op for op in ir.walk(module) if op.name in _DROPPED and FAILURE not in op.attributes]
+        ops = [op for op in ir.walk(module) if op.name in DROPPED and FAILURE not in op.attributes]
         asserts = [op for op in ops if op.name == "tf.Assert"]
         needed = {op: why for op in asserts if (why := assumptions.why_needed(op))}
         raise_if_any(Diagnostic(why, op.location) for op, why in needed.items())
@@ -56,7 +50,7 @@ class DropAssertions(Pass):
 
 
 def _warning_for(op: Operation) -> Diagnostic:
-    cause = f"StableHLO cannot {_DROPPED[op.name]}"
+    cause = f"StableHLO cannot {DROPPED[op.name]}"
     message = assumptions.message_of(op) if op.name == "tf.Assert" else ""
     if not message.startswith(assumptions.OUTGREW_BOUND):
         return diagnose(op, f"is dropped, since {cause}", "warning")
@@ -144,7 +138,7 @@ def _make_static(module: ModuleOp) -> None:
         run_pass(ExpandComposites(), module)
         run_pass(MakeShapesStatic(), module)
         names = _op_names(module)
-    if not names.isdisjoint(_DROPPED):
+    if not names.isdisjoint(DROPPED):
         run_pass(DropAssertions(), module)
         run_pass(MakeShapesStatic(), module)
     if not is_static(module):

@@ -9,20 +9,19 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.types import UNSIGNED, spec_of
-from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import hlo
+from tflower.rules.stablehlo.building import barrier
 
 
 def hide_unsigned_counters(loop: Operation) -> None:
-    """The condition compares them as signed, with the top bit flipped to keep their order."""
-    for op in ir.ops_in(loop.regions[0].block):
-        spec = spec_of(ir.operands(op)[0]) if op.name == "stablehlo.compare" else None
-        if spec is None or spec.dtype not in UNSIGNED or spec.shape != ():
-            continue
-        signed = spec.dtype.removeprefix("u")
-        with Emitter.at(op):
-            top_bit = constant(-(1 << int(signed[1:]) - 1), signed)
-            for index, value in enumerate(tuple(ir.operands(op))):
-                bits = hlo("bitcast_convert", [Val(value)], (), signed)
-                ir.set_operand(op, index, hlo("xor", [bits, top_bit], ()).value)
+    """Hides each unsigned scalar that comes from outside, as it may be a start, step or limit."""
+    inside = {op: None for region in loop.regions for op in ir.ops_in(region.block)}
+    for op in (loop, *inside):
+        for index, value in enumerate(tuple(ir.operands(op))):
+            spec, producer = spec_of(value), ir.producer(value)
+            if spec.dtype not in UNSIGNED or spec.shape != () or producer is None:
+                continue
+            if producer not in inside or not ir.operands(producer):
+                with Emitter.at(op):
+                    ir.set_operand(op, index, barrier(Val(value))[0].value)

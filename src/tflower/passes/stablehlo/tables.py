@@ -20,3 +20,10 @@ def has_lowering(op_name: str) -> bool:
     return any(
         op_name in ops for ops in (PRIMITIVE_RULES.by_root, LOWERINGS.by_root, STRUCTURAL_OPS)
     )
+
+
+DROPPED = {
+    **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
+    **dict.fromkeys(("tf.Print", "tf.PrintV2"), "print"),
+}
+"""What each does that StableHLO cannot."""

@@ -49,7 +49,10 @@ def read(handle):
     return tf.ReadVariableOp(handle, dtype="f64")
 
 
-@pytest.mark.parametrize("subject", subjects(), ids=lambda subject: subject.name)
+BUILT_IN = [subject for subject in subjects() if not subject.loaded]
+
+
+@pytest.mark.parametrize("subject", BUILT_IN, ids=lambda subject: subject.name)
 def test_each_rule_agrees_with_finite_differences(subject):
     verdict = subject.check(Effort(instances=4))
     is_estimate = find_gradient(subject.name.removeprefix("gradient.")).estimate

@@ -7,13 +7,13 @@ import re
 
 import numpy as np
 import pytest
-from backends import DROPPED, difference, is_lowered, lowered, program_of, run_on
+from backends import difference, is_lowered, lowered, program_of, run_on
 from samples import FAMILIES, family_samples
 
 import tflower
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
-from tflower.passes.stablehlo.tables import has_lowering
+from tflower.passes.stablehlo.tables import DROPPED, has_lowering
 
 pytest.importorskip("jax")
 
@@ -59,7 +59,7 @@ def lowered_samples(family):
     return [
         case
         for case in family_samples(family)
-        if (has_lowering(f"tf.{case.op}") or case.op in DROPPED) and is_comparable(case)
+        if (has_lowering(f"tf.{case.op}") or f"tf.{case.op}" in DROPPED) and is_comparable(case)
     ]
 
 

@@ -158,6 +158,15 @@ def test_an_unsigned_counter_that_counts_down_wraps(dtype):
     check(count_down, np.float32(2))
 
 
+def test_a_counter_may_run_through_the_upper_half_of_uint64():
+    def count_up(value):
+        start, limit = (tf.constant(2**64 - gap, "uint64") for gap in (9, 2))
+        body = lambda i, total: (i + 2, total + value)  # noqa: E731
+        return tf.while_loop(lambda i, _: i < limit, body, [start, 0 * value])[1]
+
+    check(count_up, np.float32(2))
+
+
 def test_an_array_keeps_the_sign_of_zero():
     def reciprocals(values):
         array, flow = RAW.TensorArrayV3(size=2, dtype=tf.float32)

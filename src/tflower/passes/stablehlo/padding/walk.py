@@ -129,7 +129,7 @@ class _Walk:
         """Each result gets the largest bound of any branch, and its count becomes a result too."""
         flow = region_flow(op)
         for old in [result for result in op.results if not _is_static(result)]:
-            column = list(filter(None, map(self._tensor, flow.sources(old.index))))
+            column = [x for x in map(self._tensor, flow.sources(old.index)) if x is not None]
             if len(column) < len(flow.bodies) or not _fit(column):
                 continue
             shapes, counts = {static_shape(data_of(x)) for x in column}, []
