@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, LocationAttr
+from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, Operation, OpTraits, SSAValue
 from xdsl.traits import Commutative, IsTerminator, MemoryReadEffect, OpTrait, Pure
 
@@ -16,6 +16,7 @@ from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
 from tflower.dialect.plugins import load_plugins
+from tflower.dialect.signatures import signature_fault, written_sizes
 from tflower.dialect.traits import COMMUTATIVE
 from tflower.dialect.types import Spec, refine, spec_of
 
@@ -36,9 +37,7 @@ class TFOp(ir.LightOp):
     def verify_(self) -> None:
         from xdsl.utils.exceptions import VerifyException
 
-        from tflower.dialect.signatures import signature_fault
-
-        if fault := signature_fault(self):
+        if fault := signature_fault(self, self.definition):
             raise VerifyException(fault)
 
 
@@ -70,32 +69,12 @@ def definition_of(op: Operation) -> OpDef | None:
     return op.definition if TFOp in type(op).__mro__ else None  # type: ignore[attr-defined]
 
 
-def written_sizes(op: Operation) -> dict[str, int]:
-    """The lengths of variadic args, as far as the op's attributes state them."""
-    sizes = {}
-    for name, attr in (op.attributes | op.properties).items():
-        if isinstance(attr, IntegerAttr):
-            sizes[name] = attr.value.data
-        elif isinstance(attr, ArrayAttr):
-            sizes[name] = len(attr.data)
-    definition = definition_of(op)
-    if definition is None:
-        return sizes
-    for name, args in (
-        ("operandSegmentSizes", definition.inputs),
-        ("resultSegmentSizes", definition.outputs),
-    ):
-        if (segments := op.get_attr_or_prop(name)) is not None:
-            for arg, size in zip(args, to_python(segments), strict=False):
-                sizes[arg.count_attr or arg.list_attr or ""] = size
-    return sizes
-
-
 def _grouped(op: Operation, args: Sequence[ArgDef], values: Sequence[Any]) -> list[Any]:
     variadic = sum(arg.variadic for arg in args)
     if not variadic:
         return list(values)
-    grouped = group(args, values, written_sizes(op) if variadic > 1 else {})
+    definition = definition_of(op) if variadic > 1 else None
+    grouped = group(args, values, {} if definition is None else written_sizes(op, definition))
     assert grouped is not None, f"{op.name} was not verified"
     return grouped
 

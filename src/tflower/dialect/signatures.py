@@ -1,26 +1,25 @@
-"""Holds one `tf` op against its definition."""
+"""Compares one `tf` op with its definition."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from tflower.dialect import ir, overlay
 from tflower.dialect.attributes import has_kind, to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.opdefs import ArgDef, OpDef, group
-from tflower.dialect.ops import definition_of, written_sizes
 from tflower.dialect.types import is_tensor, spec_of
 
 
-def signature_fault(op: Operation) -> str | None:
+def signature_fault(op: Operation, definition: OpDef | None) -> str | None:
     """What is wrong with the op's operands, results or attributes, if anything is."""
-    return attribute_fault(op) or type_fault(op)
+    return attribute_fault(op, definition) or type_fault(op, definition)
 
 
-def attribute_fault(op: Operation) -> str | None:
-    definition = definition_of(op)
+def attribute_fault(op: Operation, definition: OpDef | None) -> str | None:
     if definition is None:
         return None
     if definition.regions is not None and len(op.regions) != definition.regions:
@@ -42,9 +41,8 @@ def attribute_fault(op: Operation) -> str | None:
     return None
 
 
-def type_fault(op: Operation) -> str | None:
+def type_fault(op: Operation, definition: OpDef | None) -> str | None:
     """Depends on attributes only if `depends_on_attributes`."""
-    definition = definition_of(op)
     return None if definition is None else next(_type_faults(op, definition), None)
 
 
@@ -54,7 +52,7 @@ def depends_on_attributes(definition: OpDef) -> bool:
 
 
 def _type_faults(op: Operation, definition: OpDef) -> Iterator[str]:
-    sizes = written_sizes(op)
+    sizes = written_sizes(op, definition)
     bound: dict[str, tuple[str, str]] = {}
     yield from _value_faults(
         "operand", definition.inputs, ir.operands(op), definition, sizes, bound
@@ -109,3 +107,21 @@ def _value_faults(
                         f"{first_dtype}, but {label} has {dtype}"
                     )
             index += 1
+
+
+def written_sizes(op: Operation, definition: OpDef) -> dict[str, int]:
+    """The lengths of variadic args, as far as the op's attributes state them."""
+    sizes = {}
+    for name, attr in (op.attributes | op.properties).items():
+        if isinstance(attr, IntegerAttr):
+            sizes[name] = attr.value.data
+        elif isinstance(attr, ArrayAttr):
+            sizes[name] = len(attr.data)
+    for name, args in (
+        ("operandSegmentSizes", definition.inputs),
+        ("resultSegmentSizes", definition.outputs),
+    ):
+        if (segments := op.get_attr_or_prop(name)) is not None:
+            for arg, size in zip(args, to_python(segments), strict=False):
+                sizes[arg.count_attr or arg.list_attr or ""] = size
+    return sizes

@@ -93,6 +93,13 @@ ELEMENTWISE = (
 )
 """Each element of the result comes from the elements at its place, once operands are broadcast."""
 
+MOVES_ELEMENTS = frozenset(
+    {"tf.BroadcastTo", "tf.ExpandDims", "tf.Reshape", "tf.Squeeze", "tf.Tile", "tf.Transpose"}
+    | {"tf.ConcatV2", "tf.Pack", "tf.Pad", "tf.Split", "tf.SplitV", "tf.Unpack"}
+    | {"tf.ExtractImagePatches", "tf.GatherV2", "tf.ReverseV2", "tf.Slice", "tf.StridedSlice"}
+)
+"""Each element of a result is one of an operand, or a zero that pads it."""
+
 PLACEHOLDERS = frozenset({"tf.Placeholder", "tf.PlaceholderV2"})
 
 READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"

@@ -169,11 +169,11 @@ def _parsed_element(dtype: str) -> Attribute:
     from xdsl.parser import Parser
     from xdsl.utils.exceptions import ParseError
 
-    from tflower.dialect.context import TFContext
+    from tflower.dialect.open_context import OpenContext
 
     try:
         # Another context would give a class of its own to a type such as `!quant.uniform`.
-        return Parser(TFContext(allow_unregistered_dialects=True), dtype).parse_type()
+        return Parser(OpenContext(allow_unregistered_dialects=True), dtype).parse_type()
     except ParseError:
         spelling = "write it as MLIR does, such as 'f32', 'i64', 'i1' or 'complex<f32>'"
         raise ValueError(f"{dtype!r} is not an element type; {spelling}") from None

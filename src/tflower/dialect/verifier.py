@@ -158,9 +158,9 @@ class _Verifier:
             self._region(region)
 
     def _tf_fault(self, op: TFOp, types: _Key) -> str | None:
-        fault = attribute_fault(op)
+        fault = attribute_fault(op, op.definition)
         if fault is None and types not in self._sound_types:
-            fault = type_fault(op)
+            fault = type_fault(op, op.definition)
             if fault is None and not (op.definition and depends_on_attributes(op.definition)):
                 self._sound_types.add(types)
         return fault

@@ -144,7 +144,7 @@ class _CheckingEmitter(_TemplateEmitter):
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         results = super().call(definition, inputs, attrs)
-        if isinstance(op := self.block.last_op, TFOp) and (fault := type_fault(op)):
+        if isinstance(op := self.block.last_op, TFOp) and (fault := type_fault(op, op.definition)):
             raise RuleError(f"'{op.name}' op {fault}; add a tf.Cast, or guard the rule by type")
         return results
 

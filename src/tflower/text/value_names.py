@@ -11,7 +11,8 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import group
-from tflower.dialect.ops import CONSTANT_OPS, definition_of, op_class, written_sizes
+from tflower.dialect.ops import CONSTANT_OPS, definition_of, op_class
+from tflower.dialect.signatures import written_sizes
 from tflower.text.attribute_printer import AttributeTexts
 
 _Groups = list[tuple[str, Sequence[SSAValue]]]
@@ -124,7 +125,7 @@ def _named_groups(op: Operation) -> _Groups:
     definition = definition_of(op)
     if definition is None or not definition.native or len(definition.outputs) < 2:
         return []
-    grouped = group(definition.outputs, results, written_sizes(op)) or []
+    grouped = group(definition.outputs, results, written_sizes(op, definition)) or []
     return [
         (arg.name, values if isinstance(values, list) else [values])
         for arg, values in zip(definition.outputs, grouped, strict=False)

@@ -12,8 +12,10 @@ from samples import all_samples
 import tflower
 from tflower.dialect import traits
 from tflower.dialect.effects import Effect, declared_effect
+from tflower.dialect.families import ops_of
 from tflower.dialect.opdefs import op_names, opdef
 from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
+from tflower.kernels.table import KernelError, run_kernel
 from tflower.rewrite.composites import find_composite
 
 TABLE_TOOL = runpy.run_path(str(ROOT / "tools" / "generate_op_table.py"))
@@ -68,6 +70,40 @@ def test_only_shapes_matter_to_an_op_that_reads_no_elements(op, samples):
         (given,) = sample.inputs
         blank = list(map(np.zeros_like, given)) if isinstance(given, list) else np.zeros_like(given)
         assert all(map(same, sample.run(), sample._replace(inputs=(blank,)).run())), sample
+
+
+@pytest.mark.parametrize("op", tf_names(sorted(traits.ELEMENTWISE)))
+def test_an_elementwise_op_gives_each_element_from_those_at_its_place(op, samples):
+    runs = [sample for sample in samples[op] if sample.all_attrs.get("incompatible_shape_error", 1)]
+    assert runs
+    for sample in runs:
+        whole = np.broadcast_arrays(*sample.inputs)
+        order = np.random.default_rng(0).permutation(whole[0].size)
+        (result,) = sample.run()
+        (shuffled,) = sample._replace(inputs=tuple(x.ravel()[order] for x in whole)).run()
+        wanted = result.ravel()[order]
+        assert same(shuffled, wanted) or np.allclose(shuffled, wanted, 1e-6, 0, True), sample
+
+
+@pytest.mark.parametrize("op", tf_names(sorted(traits.MOVES_ELEMENTS)))
+def test_an_op_that_moves_elements_makes_no_new_one(op, samples):
+    assert samples[op]
+    for sample in samples[op]:
+        for result in sample.run():
+            given = {repr(x) for operand in sample.flat_inputs for x in operand.flat}
+            assert {repr(x) for x in result.flat if x} <= given, sample
+
+
+@pytest.mark.parametrize("op", tf_names(sorted(traits.DIVISIONS)))
+def test_a_division_of_integers_by_zero_fails(op):
+    with pytest.raises(KernelError):
+        run_kernel(op, (np.int32([1]), np.int32([0])), {"T": "i32"})
+
+
+def test_the_random_ops_are_those_of_the_families_that_draw(samples):
+    found = {op for op in samples if traits.is_random(opdef(op))}
+    pools = {"FractionalAvgPool", "FractionalMaxPool"}
+    assert found == pools | set(ops_of("sampling")) & samples.keys() - {"StatelessRandomGetAlg"}
 
 
 ATTRIBUTES = {

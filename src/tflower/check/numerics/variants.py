@@ -15,9 +15,9 @@ from tflower.check.numerics.floats import FORMATS, format_of, is_round, to_float
 from tflower.dialect import ir
 from tflower.dialect.dense import as_dense
 from tflower.dialect.functions import function_type
-from tflower.dialect.ops import CONSTANT_OPS
-from tflower.dialect.traits import CASTS
-from tflower.dialect.types import INTEGERS, Spec, element_type, is_tensor, spec_of, spec_of_type
+from tflower.dialect.ops import CONSTANT_OPS, definition_of
+from tflower.dialect.traits import is_random
+from tflower.dialect.types import Spec, element_type, is_tensor, spec_of, spec_of_type
 from tflower.kernels.tensors import Array, dtype_name, to_array, to_constant
 
 _WIDER = {"f16": "f64", "bf16": "f64", "f32": "f64", "complex<f32>": "complex<f64>"}
@@ -31,7 +31,7 @@ def in_float64(module: ModuleOp, inputs: Values) -> tuple[ModuleOp, Values] | No
     """None if the program would then compute something else."""
     wide = ir.clone(module, {})
     for op in ir.walk(wide):
-        if op.name in _KEEP_BITS or _makes_floats_of_bits(op):
+        if op.name in _KEEP_BITS or _draws_floats(op):
             return None
         arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
         for value in (*op.results, *arguments):
@@ -44,12 +44,11 @@ def in_float64(module: ModuleOp, inputs: Values) -> tuple[ModuleOp, Values] | No
     return wide, {key: _wide_array(np.asarray(value)) for key, value in inputs.items()}
 
 
-def _makes_floats_of_bits(op: Operation) -> bool:
-    """As a random op does, which takes more bits for a float64 and so gives other numbers."""
-    given = {spec_of(value).dtype for value in ir.operands(op)}
-    if not given or not given <= INTEGERS or op.name in CASTS or op.regions:
-        return False
-    return any(spec_of(result).dtype in _WIDER for result in op.results)
+def _draws_floats(op: Operation) -> bool:
+    """It would take more bits for a float64, and so give other numbers."""
+    definition = definition_of(op)
+    is_narrow = any(spec_of(result).dtype in _WIDER for result in op.results)
+    return is_narrow and definition is not None and is_random(definition)
 
 
 def _wide_array(array: Array) -> Array:

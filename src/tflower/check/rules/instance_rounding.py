@@ -6,6 +6,7 @@ import numpy as np
 
 from tflower.check.numerics.floats import FORMATS, Format, float_arrays, magnitudes, to_float64
 from tflower.check.numerics.rounding import ORDINARY_SIZE, Comparison
+from tflower.dialect.traits import MOVES_ELEMENTS
 from tflower.kernels.tensors import Array, dtype_name
 
 _HEADROOM = 16
@@ -16,11 +17,6 @@ _SUMS_AND_PRODUCTS = frozenset(
     | {"tf.AvgPool", "tf.BiasAddGrad", "tf.Cumsum", "tf.L2Loss", "tf.Mean", "tf.Sum"}
     | {"tf.BatchMatMul", "tf.BatchMatMulV2", "tf.BatchMatMulV3", "tf.Einsum", "tf.MatMul"}
     | {"tf.Conv2D", "tf.Conv3D", "tf.DepthwiseConv2dNative"}
-)
-_MOVE_ELEMENTS = frozenset(
-    {"tf.BroadcastTo", "tf.ExpandDims", "tf.Reshape", "tf.Squeeze", "tf.Tile", "tf.Transpose"}
-    | {"tf.ConcatV2", "tf.Pack", "tf.Pad", "tf.Split", "tf.SplitV", "tf.Unpack"}
-    | {"tf.ExtractImagePatches", "tf.GatherV2", "tf.ReverseV2", "tf.Slice", "tf.StridedSlice"}
 )
 
 
@@ -63,5 +59,5 @@ class InstanceComparison(Comparison):
     @property
     def _only_regroups(self) -> bool:
         old, new = self.old.float_ops, self.new.float_ops
-        changed = {*(old - new), *(new - old)} - _MOVE_ELEMENTS
+        changed = {*(old - new), *(new - old)} - MOVES_ELEMENTS
         return changed <= _SUMS_AND_PRODUCTS

@@ -19,7 +19,7 @@ from tflower.check.samples.attributes import any_value, dtypes_for
 from tflower.check.samples.choices import Choices, Unfit, Volatile
 from tflower.check.samples.given_examples import example_value
 from tflower.check.samples.numbers import Bounds, Flavour, Style
-from tflower.check.samples.operands.table import alike_operands, composite_operands, operand_entries
+from tflower.check.samples.operands.table import operand_entries
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import INTEGERS
 from tflower.engines.errors import NoKernel
@@ -367,7 +367,7 @@ class Draw:
         elif entry:
             entry.function(self)
         elif composite and composite.examples:
-            composite_operands(self, self.pick(*composite.examples))
+            _composite_operands(self, self.pick(*composite.examples))
         else:
             alike_operands(self)
 
@@ -473,3 +473,29 @@ def _result(value: Any) -> Tensor:
     if isinstance(value, Ref | Variable):
         return Tensor((value.variable if isinstance(value, Ref) else value).value, handle=value)
     return Tensor(value)
+
+
+def alike_operands(d: Draw, broadcast: bool = True) -> None:
+    """For an op with no entry: tensors of one shape, or of shapes that broadcast."""
+    shape, args = None, d.definition.inputs[:: d.habit(1, 1, -1) if broadcast else 1]
+    for arg in sorted(args, key=lambda arg: d.is_free(arg.name)):
+        for _ in range(d.count(arg.name) if arg.variadic else 1):
+            if shape is None and d.goal.value is not None:
+                shape = d.put(arg.name, d.goal.value, constant=0.3).shape
+            elif shape is None:
+                shape = d.tensor(arg.name).shape
+            else:
+                d.tensor(arg.name, d.broadcastable(shape) if broadcast else shape)
+
+
+def _composite_operands(d: Draw, example: Example) -> None:
+    """For a composite: the shapes, values and attributes of one of its examples."""
+    for name in d.definition.attrs:
+        if name in example:
+            d.attr(name, example[name])
+    for arg in d.definition.inputs:
+        for given in example[arg.name] if arg.variadic else [example[arg.name]]:
+            if isinstance(given, tuple):
+                d.tensor(arg.name, given)
+            else:
+                d.put(arg.name, given)

@@ -6,17 +6,14 @@ from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.functions import is_public
-from tflower.dialect.traits import CASTS, forwards
+from tflower.dialect.traits import CASTS, MOVES_ELEMENTS, forwards
 from tflower.rewrite.guards import guard
 from tflower.rewrite.values import Val
 
 _MAX_VALUES = 32
 """How far a value is followed, so that the time for a function stays linear in its size."""
 
-_KEEP_SIGNS = frozenset(
-    {"tf.BroadcastTo", "tf.ExpandDims", "tf.Mul", "tf.Neg", "tf.Reshape", "tf.Sqrt"}
-    | {"tf.Squeeze", "tf.Transpose"}
-)
+_KEEP_SIGNS = MOVES_ELEMENTS | {"tf.Mul", "tf.Neg", "tf.Sqrt"}
 _CONTINUOUS = _KEEP_SIGNS | {"tf.AddN", "tf.AddV2", "tf.BiasAdd", "tf.MatMul", "tf.Mean", "tf.Sum"}
 _READS_SIGN_OF_ZERO = {
     "tf.Atan2": (0, 1),

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tflower.check.rules.instances import Draw
+from tflower.check.rules.instances import Draw, alike_operands
 from tflower.check.samples.numbers import FILLINGS, filled
-from tflower.check.samples.operands.table import alike_operands, operands
+from tflower.check.samples.operands.table import operands
 from tflower.kernels.tensors import to_constant
 
 

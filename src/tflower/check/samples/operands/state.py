@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from tflower.check.rules.instances import Draw
+from tflower.check.rules.instances import Draw, alike_operands
 from tflower.check.samples.operands.indexing import index_shape
-from tflower.check.samples.operands.table import alike_operands, operands
+from tflower.check.samples.operands.table import operands
 from tflower.dialect.opdefs import op_names
 from tflower.dialect.types import COMPLEX, FLOATS, NUMBERS
 
