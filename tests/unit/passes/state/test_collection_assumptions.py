@@ -145,6 +145,21 @@ def test_an_unset_element_whose_shape_depends_on_data_is_refused(is_declared):
         on_xla(size_of_unset, VALUES, np.int32(5))
 
 
+def test_a_list_may_take_an_open_element_shape_from_another():
+    def first_of_sum(value):
+        items = RAW.TensorListSetItem(input_handle=reserved(1, -1), index=0, item=value)
+        rows, lengths = RAW.TensorListConcatV2(
+            input_handle=items, element_shape=-1, leading_dims=np.int64([]), **F32
+        )
+        open_shape = RAW.TensorListElementShape(input_handle=items, shape_type=tf.int32)
+        parts = RAW.TensorListSplit(tensor=rows, element_shape=open_shape, lengths=lengths)
+        stack = RAW.TensorListFromTensor(tensor=value[None], element_shape=[2, 3])
+        total = RAW.AddN(inputs=[reserved(1, open_shape), parts, stack])
+        return RAW.TensorListGetItem(input_handle=total, index=0, element_shape=-1, **F32)
+
+    check(first_of_sum, np.float32([[1, 2, 3], [4, 5, 6]]))
+
+
 def test_a_static_shape_can_be_ensured_of_a_slice():
     check(lambda values, size: tf.ensure_shape(values[:size], [2]) * 2, VALUES, np.int32(2))
 

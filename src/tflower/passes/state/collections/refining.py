@@ -88,7 +88,9 @@ def _assert_element_shape(op: Operation, element: Dims) -> None:
 
     def build(given: list[Val]) -> list[Val]:
         if written is None:
-            shape = cast(given[0], "i32")
+            # A scalar is -1, and leaves the rank open too.
+            repeats = tf.SelectV2(tf.Equal(tf.Rank(given[0]), 0), len(element), 1)
+            shape = tf.Tile(tf.Reshape(cast(given[0], "i32"), [-1]), [repeats])
         else:
             shape = tf.Slice(tf.Shape(given[0]), vector([skipped]), vector([-1]))
         # With the rank in front, shapes of different ranks cannot broadcast to being equal.
