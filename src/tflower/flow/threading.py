@@ -124,6 +124,10 @@ def keep_only_verdict(condition: Body) -> None:
     condition.terminator.operands = condition.yielded[:1]
 
 
+def pass_on_arguments(condition: Body) -> None:
+    condition.terminator.operands = [condition.yielded[0], *condition.args]
+
+
 def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:
     function = body.function
     if plan:
@@ -167,7 +171,7 @@ def keep_results(flow: Flow, kept: Collection[int]) -> None:
         for body in flow.bodies:
             thread_args(body, plan)
         if passes_on:
-            condition.terminator.operands = [condition.yielded[0], *condition.args]
+            pass_on_arguments(condition)
         thread_inputs(flow, plan)
     thread_results(flow, plan)
 

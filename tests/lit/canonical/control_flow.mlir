@@ -133,3 +133,20 @@ func.func @condition_changes_a_value(%x: tensor<f32>, %y: tensor<f32>) -> tensor
   }) {is_stateless = true} : (tensor<f32>, tensor<f32>) -> (tensor<f32>, tensor<f32>)
   return %r#1 : tensor<f32>
 }
+
+// CHECK-LABEL: func @condition_passes_on_an_unchanged_value
+// CHECK: "tf.WhileRegion"(%arg1)
+// CHECK: "tf.Yield"(%{{.*}}, %arg3) : (tensor<i1>, tensor<i32>)
+// CHECK: return %arg0,
+func.func @condition_passes_on_an_unchanged_value(%x: tensor<f32>, %n: tensor<i32>, %end: tensor<i32>) -> (tensor<f32>, tensor<i32>) {
+  %0:2 = "tf.WhileRegion"(%x, %n) ({
+  ^bb0(%a: tensor<f32>, %i: tensor<i32>):
+    %go = "tf.Less"(%i, %end) : (tensor<i32>, tensor<i32>) -> tensor<i1>
+    "tf.Yield"(%go, %a, %i) : (tensor<i1>, tensor<f32>, tensor<i32>) -> ()
+  }, {
+  ^bb0(%a: tensor<f32>, %i: tensor<i32>):
+    %next = "tf.AddV2"(%i, %i) : (tensor<i32>, tensor<i32>) -> tensor<i32>
+    "tf.Yield"(%a, %next) : (tensor<f32>, tensor<i32>) -> ()
+  }) {is_stateless = true} : (tensor<f32>, tensor<i32>) -> (tensor<f32>, tensor<i32>)
+  return %0#0, %0#1 : tensor<f32>, tensor<i32>
+}

@@ -10,7 +10,7 @@ from tflower.dialect.ops import insert_op, replace_value
 from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
 from tflower.flow.inlining import replace_with_block, splice
-from tflower.flow.threading import keep_results
+from tflower.flow.threading import keep_results, pass_on_arguments
 from tflower.flow.view import Flow, region_flow
 from tflower.rewrite.driver import Edit
 from tflower.rules.canonical.control_flow import chosen_case, known_selector
@@ -73,6 +73,8 @@ def drop_carried_values(op: Operation) -> bool:
         if unchanged and not any(spec_of(value).ref for value in (initial, *stand_ins)):
             for value in stand_ins:
                 replace_value(value, initial, op)
+    if len(condition.yielded) > 1:
+        pass_on_arguments(condition)
     kept, live_ops = live_in_loop(flow)
     if not _keep(flow, kept):
         return False
