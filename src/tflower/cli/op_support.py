@@ -13,11 +13,9 @@ from tflower.rewrite.composites import composites
 from tflower.rewrite.gradients import added_gradients, builtin_gradients
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.rules import Rule
-from tflower.rules.collections.buffers import COLLECTION_RULES
-from tflower.rules.stablehlo.building import LOWERING_PREFIX
+from tflower.rules.padded.forms import PaddedForm
+from tflower.rules.primitives.static import StaticRule
 from tflower.shapes.table import SHAPES
-
-_PRIMITIVE_PREFIX = "primitive_"
 
 
 class Support(NamedTuple):
@@ -32,10 +30,14 @@ class Support(NamedTuple):
 
 
 def _field_for(rule: Rule) -> str:
-    if rule.name.startswith((LOWERING_PREFIX, _PRIMITIVE_PREFIX)):
+    if isinstance(rule, StaticRule):
         return "lowering"
     simplifies = rule.function.__module__.startswith("tflower.rules.canonical")
-    return "other_rules" if simplifies or isinstance(rule, PatternRule) else "decomposition"
+    return (
+        "other_rules"
+        if simplifies or isinstance(rule, PatternRule | PaddedForm)
+        else "decomposition"
+    )
 
 
 def support_table() -> dict[str, Support]:
@@ -43,8 +45,6 @@ def support_table() -> dict[str, Support]:
     table: dict[str, Support] = defaultdict(lambda: Support(*([] for _ in Support._fields)))
     for rule in all_rules():
         getattr(table[rule.root.name], _field_for(rule)).append(rule.name)
-    for name in COLLECTION_RULES.names():
-        table[name].decomposition.append("--tf-decompose-collections")
     structural = [name[3:] for name in (*FORMS, "tf.Const") if name.startswith("tf.")]
     for name in {*KERNELS.names(), *structural, *(name[3:] for name in VARIABLE_OPS)}:
         table[name].kernel.append("yes")

@@ -20,7 +20,7 @@ from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, add_opdef
 from tflower.dialect.ops import attr_values, group_operands
 from tflower.dialect.types import FLOATS, HANDLES, NUMBERS, QUANTIZED, Spec
 from tflower.rewrite.builders import OpBuilder
-from tflower.rewrite.decompositions import Decomposition
+from tflower.rewrite.decompositions import ABOUT_THE_OP, Decomposition, Parameters
 from tflower.rewrite.diagnostics import blame, blaming
 from tflower.rewrite.emitter import Emitter, constant, current_emitter
 from tflower.rewrite.guards import Declined
@@ -35,16 +35,13 @@ Known: TypeAlias = Spec | DenseAttr
 """An operand's type, or its very value."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Composite(OpBuilder):
     """Call it in a rule as any `tf.X`."""
 
     function: Callable[..., Any]
     rule: Decomposition
     examples: tuple[Mapping[str, Any], ...]
-
-    def __repr__(self) -> str:
-        return f"tf.{self.definition.name}"
 
     def trace(self, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Block:
         """The body as a block that yields the results. `inputs` are grouped `Known`s."""
@@ -60,7 +57,7 @@ class Composite(OpBuilder):
             vals = [list(map(bind, x)) if isinstance(x, list) else bind(x) for x in inputs]
             names = [arg.name for arg in self.definition.inputs]
             known = {**attrs, **dict(zip(names, vals, strict=True))}
-            results = self.rule.body(**{name: known[name] for name in self.rule.parameters})
+            results = self.rule.body(**{name: known[name] for name in self.rule.parameters.named})
             emitter.add("tf.Yield", results, ())
         return block
 
@@ -128,9 +125,9 @@ def composite(
     def define(function: Callable[..., Any]) -> Composite:
         with blaming(function):
             definition = _definition(name, function, allowed, stateful)
-        parameters = tuple(inspect.signature(function).parameters)
+        parameters = Parameters(definition, tuple(inspect.signature(function).parameters))
         body = _checked(function, definition)
-        rule = Decomposition(f"composite.{name}", function, True, definition, body, parameters)
+        rule = Decomposition(f"composite.{name}", function, True, parameters, body)
         made = _composites[f"tf.{name}"] = Composite(definition, function, rule, tuple(examples))
         add_opdef(definition)
         plain = tuple(key for key in definition.attrs if key not in definition.derived)
@@ -186,7 +183,7 @@ def _definition(
     hints = get_type_hints(function, include_extras=True)
     inputs, attrs = [], {}
     for key, parameter in inspect.signature(function).parameters.items():
-        if key in allowed or key in ("op_name", "result_spec", "attrs", "device"):
+        if key in allowed or key in (*ABOUT_THE_OP, "device"):
             raise RuleError(f"the name '{key}' is taken; give the parameter another")
         if parameter.kind is parameter.KEYWORD_ONLY:
             attrs[key] = _attribute(key, hints.get(key), parameter.default)

@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from xdsl.ir import Operation
 
@@ -17,43 +17,108 @@ from tflower.dialect.ops import attr_value, attr_values, group_operands
 from tflower.dialect.types import spec_of
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.rules import Example, Match, Rule, RuleSet, definition_behind
-from tflower.rewrite.values import Val
 
 _Function = Callable[..., Any]
 
-_ABOUT_THE_OP = ("op_name", "result_spec", "attrs")
+ABOUT_THE_OP = ("op_name", "result_spec", "attrs")
 
 
-@dataclass(frozen=True, eq=False)
-class Decomposition(Rule):
-    """Replaces one op. `body` takes operands and attributes by their names in the OpDef."""
+@dataclass(frozen=True)
+class Parameters:
+    """What a function takes of an op: the first operands by position, and the rest by name."""
 
     definition: OpDef
-    body: _Function
-    parameters: tuple[str, ...]
+    named: tuple[str, ...]
+    positional: int = 0
 
-    @property
-    def root(self) -> OpDef:
-        return self.definition
+    @staticmethod
+    def of(function: _Function, definition: OpDef, offered: Sequence[str] = ()) -> Parameters:
+        """A parameter that neither the op nor `offered` supplies must have a default."""
+        own = [arg.name for arg in definition.inputs]
+        known, named, positional = [*own, *definition.attrs, *ABOUT_THE_OP, *offered], [], 0
+        for name, parameter in inspect.signature(function).parameters.items():
+            if parameter.kind is parameter.POSITIONAL_ONLY:
+                positional += 1
+            elif parameter.kind is parameter.VAR_POSITIONAL:
+                positional = len(definition.inputs)
+            elif name in known:
+                named.append(name)
+            elif parameter.default is parameter.empty:
+                problem = f"tf.{definition.name} has no operand or attribute '{name}'"
+                own += [attr for attr in definition.attrs if attr not in definition.derived]
+                hint = suggestion(name, own) or suggestion(name, known, cutoff=0.8)
+                listed = f"; it has {', '.join(own) or 'none'}"
+                raise mistake_in(function, problem + (hint or listed))
+        return Parameters(definition, tuple(named), positional)
 
     @cached_property
     def _written_attrs(self) -> tuple[str, ...]:
         attrs, derived = self.definition.attrs, self.definition.derived
-        wanted = attrs if "attrs" in self.parameters else self.parameters
+        wanted = attrs if "attrs" in self.named else self.named
         return tuple(name for name in wanted if name in attrs and name not in derived)
 
-    def matches(self, op: Operation, misses: list[str] | None = None) -> Iterable[Match]:
-        def build(inputs: list[Val]) -> Any:
-            attrs, specs = attr_values(op), [spec_of(result) for result in op.results]
-            names = [arg.name for arg in self.definition.inputs]
-            known = attrs | dict(zip(names, group_operands(op, inputs), strict=True))
-            known["op_name"] = self.definition.name
-            known["result_spec"] = specs[0] if len(specs) == 1 else specs
-            known["attrs"] = {n: attrs[n] for n in self._written_attrs if attrs[n] is not None}
-            return self.body(**{name: known[name] for name in self.parameters})
+    def plain_values(self, op: Operation) -> tuple[Any, ...]:
+        """All that the function takes of an op besides its values and their types."""
+        return tuple([attr_value(op, name) for name in self._written_attrs])
 
-        plain = tuple([attr_value(op, name) for name in self._written_attrs])
-        return [Match(tuple(ir.operands(op)), plain, build)]
+    def call(
+        self, function: _Function, op: Operation, inputs: Sequence[Any], **offered: Any
+    ) -> Any:
+        """`inputs` stand for the op's operands."""
+        attrs, specs = attr_values(op), [spec_of(result) for result in op.results]
+        groups = group_operands(op, inputs)
+        known = attrs | {arg.name: x for arg, x in zip(self.definition.inputs, groups, strict=True)}
+        known["op_name"] = self.definition.name
+        known["result_spec"] = specs[0] if len(specs) == 1 else specs
+        known["attrs"] = {n: attrs[n] for n in self._written_attrs if attrs[n] is not None}
+        known |= offered
+        return function(*groups[: self.positional], **{name: known[name] for name in self.named})
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition(Rule):
+    """Replaces one op. Each table of such rules is a subclass, and `of` is its decorator."""
+
+    prefix: ClassVar[str] = ""
+    """Of the names of its rules."""
+    offered: ClassVar[tuple[str, ...]] = ()
+    """The parameters that its pass supplies."""
+
+    parameters: Parameters
+    body: _Function
+    """The function, or one that stands around it."""
+
+    @classmethod
+    def of(
+        cls, *ops: _Function, exact: bool = False, **more: Any
+    ) -> Callable[[_Function], RuleSet]:
+        definitions = list(map(definition_behind, ops))
+
+        def make(function: _Function) -> RuleSet:
+            return RuleSet(
+                cls(
+                    cls.prefix + function.__name__ + f".{definition.name}" * (len(ops) > 1),
+                    function,
+                    exact,
+                    Parameters.of(function, definition, cls.offered),
+                    function,
+                    **more,
+                )
+                for definition in definitions
+            )
+
+        return make
+
+    @property
+    def root(self) -> OpDef:
+        return self.parameters.definition
+
+    def emit(self, op: Operation, inputs: Sequence[Any], **offered: Any) -> Any:
+        return self.parameters.call(self.body, op, inputs, **offered)
+
+    def matches(self, op: Operation, misses: list[str] | None = None) -> Iterable[Match]:
+        plain = self.parameters.plain_values(op)
+        return [Match(tuple(ir.operands(op)), plain, lambda inputs: self.emit(op, inputs))]
 
 
 def decomposition(
@@ -65,43 +130,11 @@ def decomposition(
 ) -> Callable[[_Function], RuleSet]:
     """Replace each of `ops` by what the function emits.
 
-    Parameters name operands and attributes of the op. Three more are on offer: `op_name`,
-    `result_spec` (a list for several results), and `attrs` (all but the derived ones).
-    Without `keeps_gradient`, a module in which the rule was applied cannot be differentiated.
+    Parameters name operands and attributes of the op; positional-only ones take the operands in
+    order. Three more are on offer: `op_name`, `result_spec` (a list for several results), and
+    `attrs` (all but the derived ones). Without `keeps_gradient`, a module in which the rule was
+    applied cannot be differentiated.
     """
-    for op in ops:
-        definition_behind(op)  # fails at once where `@decomposition` was given no op
-
-    def make(function: _Function) -> RuleSet:
-        return RuleSet(
-            Decomposition(
-                function.__name__ + f".{op.__name__}" * (len(ops) > 1),
-                function,
-                exact,
-                definition_behind(op),
-                function,
-                bind_parameters(function, definition_behind(op)),
-                tolerance=tolerance,
-                examples=examples,
-                keeps_gradient=keeps_gradient,
-            )
-            for op in ops
-        )
-
-    return make
-
-
-def bind_parameters(
-    function: _Function, definition: OpDef, extra: Sequence[str] = ()
-) -> tuple[str, ...]:
-    """The parameters that the op can supply. Any other must have a default."""
-    known = [*(arg.name for arg in definition.inputs), *definition.attrs, *_ABOUT_THE_OP, *extra]
-    parameters = inspect.signature(function).parameters
-    for name, parameter in parameters.items():
-        if name not in known and parameter.default is parameter.empty:
-            problem = f"tf.{definition.name} has no operand or attribute '{name}'"
-            own = [arg.name for arg in definition.inputs]
-            own += [attr for attr in definition.attrs if attr not in definition.derived]
-            hint = suggestion(name, own) or suggestion(name, known, cutoff=0.8)
-            raise mistake_in(function, problem + (hint or f"; it has {', '.join(own) or 'none'}"))
-    return tuple(name for name in parameters if name in known)
+    return Decomposition.of(
+        *ops, exact=exact, tolerance=tolerance, examples=examples, keeps_gradient=keeps_gradient
+    )

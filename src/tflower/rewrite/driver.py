@@ -22,7 +22,13 @@ from tflower.rewrite.diagnostics import blame_rule, shape_fault
 from tflower.rewrite.emitter import inherited_attrs
 from tflower.rewrite.folding import fold, settled_results
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
-from tflower.rewrite.listeners import LISTENERS, tell_of_change
+from tflower.rewrite.listeners import (
+    LISTENERS,
+    may_apply,
+    tell_of_change,
+    tell_of_miss,
+    tell_of_use,
+)
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.prefilter import Prefilter
 from tflower.rewrite.rules import Match, Rule, RuleSet
@@ -207,14 +213,14 @@ class Driver:
                 template = self._template(rule, match, op)
                 if isinstance(template, Declined):
                     misses.append(str(template))
-                elif all(listener.allows(rule, op) for listener in listeners):
+                elif may_apply(rule, op):
                     return self._apply(rule, template, match, op)
                 else:
                     misses.append(f"the rule {rule.name} is turned off")
             if misses and misses[0] != NOTHING_TO_DO and not isinstance(rule, PatternRule):
                 self._outcome.declined[op] = misses[0]
-            for listener in listeners:
-                listener.missed(rule, op, misses[0])
+            if listeners:
+                tell_of_miss(rule, op, misses[0])
 
     def _template(self, rule: Rule, match: Match, op: Operation) -> Template | Declined:
         types = ir.types(op.results)
@@ -235,8 +241,7 @@ class Driver:
         if self._keep_gradients and not rule.keeps_gradient:
             why = f"the rule {rule.name} has dropped a custom gradient of its op"
             note_lost_marks(op, f"{why}; run --tf-gradients before the pass that applies it")
-        for listener in self._listeners:
-            listener.applying(rule, op)
+        tell_of_use(rule, op)
         values, ops = template.instantiate(
             match.inputs, op, self._constant if self._simplify else None, self._inherit
         )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import partial
 from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from xdsl.ir import Operation
@@ -17,7 +17,7 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import group_operands
 from tflower.dialect.plugins import load_plugins
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
-from tflower.rewrite.decompositions import Decomposition, bind_parameters
+from tflower.rewrite.decompositions import Parameters
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined
@@ -38,10 +38,9 @@ PACKAGE = "tflower.rules.gradients"
 
 @dataclass(frozen=True, eq=False)
 class GradientRule:
-    definition: OpDef
     function: Callable[..., Any] | None
     """None for an op whose gradient is zero."""
-    parameters: tuple[str, ...] = ()
+    parameters: Parameters
     """All but the first, which takes the upstream gradient."""
     estimate: bool = False
     """It is not the derivative but stands in for it, so no check can confirm it."""
@@ -50,29 +49,21 @@ class GradientRule:
     """The one that registered it."""
 
     @property
+    def definition(self) -> OpDef:
+        return self.parameters.definition
+
+    @property
     def name(self) -> str:
         return f"gradient.{self.definition.name}"
 
     @property
     def accumulates(self) -> bool:
         """Whether it takes its first operand's gradient so far, and gives the new total."""
-        return "so_far" in self.parameters
-
-    @cached_property
-    def _result_names(self) -> tuple[str, ...]:
-        is_operand = any(arg.name == "y" for arg in self.definition.inputs)
-        return ("result",) if is_operand else ("result", "y")
-
-    @cached_property
-    def _binder(self) -> Decomposition:
-        own = (*self._result_names, "so_far")
-        names = tuple(name for name in self.parameters if name not in own)
-        return Decomposition(self.name, _as_dict, True, self.definition, _as_dict, names)
+        return "so_far" in self.parameters.named
 
     def plain_values(self, op: Operation) -> Hashable:
         """All that `trace` depends on besides its arguments' types."""
-        (match,) = self._binder.matches(op)
-        return match.plain_values
+        return self.parameters.plain_values(op)
 
     def trace(
         self,
@@ -85,21 +76,20 @@ class GradientRule:
     ) -> list[Val | None]:
         """Emit the gradient of each wanted operand, and nothing else."""
         assert self.function is not None
-        (match,) = self._binder.matches(op)
         single = len(results) == 1 and not self.definition.outputs[0].variadic
-        arguments = match.build(operands)
-        for name in self._result_names:
-            if name in self.parameters:
-                arguments[name] = results[0] if single else results
+        offered: dict[str, Any] = {"result": results[0] if single else results}
+        if all(arg.name != "y" for arg in self.definition.inputs):
+            offered["y"] = offered["result"]
         if self.accumulates:
-            arguments["so_far"] = zeros_like(operands[0]) if so_far is None else so_far
+            offered["so_far"] = zeros_like(operands[0]) if so_far is None else so_far
         first = next(iter(inspect.signature(self.function).parameters.values()))
         if "None" not in str(first.annotation):
             upstream = [
                 zeros_like(result) if given is None and result.dtype in DIFFERENTIABLE else given
                 for given, result in zip(upstream, results, strict=True)
             ]
-        returned = self.function(upstream[0] if single else upstream, **arguments)
+        function = partial(self.function, upstream[0] if single else upstream)
+        returned = self.parameters.call(function, op, operands, **offered)
         spread = _one_for_each_operand(returned, group_operands(op, operands))
         found = [
             _fitted(each, operand) if want else None
@@ -109,10 +99,6 @@ class GradientRule:
         # A rule's ops are there for their values alone, even a check or a read.
         erase_dead(current_emitter().block, kept, lambda op: bool(op.results))
         return found
-
-
-def _as_dict(**arguments: Any) -> dict[str, Any]:
-    return arguments
 
 
 def _one_for_each_operand(returned: Any, groups: list[Any]) -> list[Any]:
@@ -206,8 +192,9 @@ def gradient(
                     "the first parameter takes the upstream gradient, "
                     f"and needs a name that no operand of tf.{definition.name} has",
                 )
-            names = bind_parameters(function, definition, (first, "result", "y", "so_far"))
-            _add(GradientRule(definition, function, names[1:], estimate, tuple(examples)))
+            taken = Parameters.of(function, definition, (first, "result", "y", "so_far"))
+            rest = Parameters(definition, tuple(name for name in taken.named if name != first))
+            _add(GradientRule(function, rest, estimate, tuple(examples)))
         return function
 
     return add
@@ -216,7 +203,7 @@ def gradient(
 def no_gradient(*ops: Callable[..., Any]) -> None:
     """Declare that no gradient flows through these ops."""
     for op in ops:
-        _add(GradientRule(definition_behind(op), None))
+        _add(GradientRule(None, Parameters(definition_behind(op), ())))
 
 
 def refuse(reason: str) -> NoReturn:

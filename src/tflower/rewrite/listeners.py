@@ -41,3 +41,17 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         LISTENERS.reset(token)
+
+
+def may_apply(rule: Rule, op: Operation) -> bool:
+    return all(listener.allows(rule, op) for listener in LISTENERS.get())
+
+
+def tell_of_use(rule: Rule, op: Operation) -> None:
+    for listener in LISTENERS.get():
+        listener.applying(rule, op)
+
+
+def tell_of_miss(rule: Rule, op: Operation, reason: str) -> None:
+    for listener in LISTENERS.get():
+        listener.missed(rule, op, reason)

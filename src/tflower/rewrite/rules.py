@@ -8,11 +8,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from functools import cached_property
 from types import ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.dialect.opdefs import OpDef
+from tflower.dialect.opdefs import OpDef, opdef
 from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.diagnostics import mistake_in, refuse_redefinition
 from tflower.rewrite.templates import Build
@@ -36,6 +36,9 @@ class Match(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Rule(ABC):
+    pass_name: ClassVar[str] = ""
+    """For a rule that only one pass can apply, and not the driver."""
+
     name: str
     function: _Function
     """What its author wrote."""
@@ -123,3 +126,8 @@ def definition_behind(op: _Function) -> OpDef:
             given = f"the function '{op.__name__}'; a decorator takes its op in parentheses"
         raise RuleError(f"expected an op, such as tf.Rsqrt, but got {given}")
     return op.definition
+
+
+def ops_named(names: Iterable[str]) -> list[OpBuilder]:
+    """For a table that is keyed by the names of ops."""
+    return [OpBuilder(opdef(name)) for name in names]

@@ -209,7 +209,7 @@ def _trace(
     block = emitter.block
     try:
         with emitter:
-            returned = _flatten(build([Val(arg) for arg in block.args]))
+            returned = flattened(build([Val(arg) for arg in block.args]))
             specs: Sequence[Spec | None] = [None] * len(returned)
             if result_types is not None:
                 specs = list(map(spec_of_type, result_types))
@@ -236,7 +236,7 @@ def _trace(
     return Template.of(block, results)
 
 
-def _flatten(returned: Any) -> list[Any]:
+def flattened(returned: Any) -> list[Any]:
     if isinstance(returned, list | tuple):
-        return [value for item in returned for value in _flatten(item)]
+        return [value for item in returned for value in flattened(item)]
     return [] if returned is None else [returned]

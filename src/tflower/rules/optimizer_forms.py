@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from tflower.dialect.opdefs import OpDef, find_opdef
-from tflower.rewrite.decompositions import Decomposition, bind_parameters
+from tflower.rewrite.decompositions import Decomposition, Parameters
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import RuleSet, definition_behind
 from tflower.rules.slots import Slot, for_each_index
@@ -22,7 +22,7 @@ def optimizer(*ops: Callable[..., Any]) -> Callable[[_Formula], RuleSet]:
     def make(formula: _Formula) -> RuleSet:
         rules, wanted = [], inspect.signature(formula).parameters
         for dense in map(definition_behind, ops):
-            bind_parameters(formula, dense, extra=["sparse"])
+            Parameters.of(formula, dense, ["sparse"])
             names = [form + dense.name.removeprefix(_FORMS[0]) for form in _FORMS]
             rules += [
                 _rule(formula, wanted, dense, form) for form in map(find_opdef, names) if form
@@ -60,4 +60,4 @@ def _rule(formula: _Formula, wanted: Iterable[str], dense: OpDef, form: OpDef) -
 
     flags = [name for name in form.attrs if name not in form.derived and name != "use_locking"]
     name = f"{formula.__name__}.{form.name}"
-    return Decomposition(name, formula, False, form, body, (*operand_names, *flags))
+    return Decomposition(name, formula, False, Parameters(form, (*operand_names, *flags)), body)

@@ -10,16 +10,15 @@ from tflower.dialect.opdefs import opdef
 from tflower.kernels.table import KERNELS
 from tflower.rewrite.gradients import builtin_gradients
 from tflower.rewrite.rules import RuleSet
-from tflower.rules.collections.buffers import COLLECTION_RULES
+from tflower.rules.padded import by_trait
 from tflower.shapes.table import SHAPES, has_shape_rule
 
 TABLES = {
     KERNELS: (),
     SHAPES: ("op_name", "attrs", "declared"),
-    COLLECTION_RULES: ("layout", "site"),
 }
 """Each with the keywords that it offers besides the op's attributes."""
-RULE_PACKAGES = ["lower_tf", "primitives", "stablehlo"]
+RULE_PACKAGES = ["collections", "lower_tf", "padded", "primitives", "stablehlo"]
 
 
 def misplaced(entries):
@@ -46,7 +45,7 @@ def test_each_gradient_is_in_the_file_of_its_family():
 
 @pytest.mark.parametrize("package", RULE_PACKAGES)
 def test_each_rule_is_in_the_file_of_its_family(package):
-    modules = load_families(f"tflower.rules.{package}")
+    modules = [m for m in load_families(f"tflower.rules.{package}") if m is not by_trait]
     assert misplaced((rule.root.name, m.__name__) for m in modules for rule in RuleSet(m)) == []
 
 

@@ -21,6 +21,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.passes.infra.base import run_pass
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import Rule
+from tflower.rules.collections.buffers import CollectionRule
 
 
 class _FirstFew(Listener):
@@ -31,11 +32,14 @@ class _FirstFew(Listener):
         self.rewrites: list[Diagnostic] = []
 
     def allows(self, rule: Rule, op: Operation) -> bool:
+        if isinstance(rule, CollectionRule):  # half a decomposed collection is no program
+            return True
         is_wanted = self._approximations or rule.tolerance is None
         return is_wanted and len(self.rewrites) < self._limit
 
     def applying(self, rule: Rule, op: Operation) -> None:
-        self.rewrites.append(diagnose(op, f"was rewritten wrongly by the rule {rule.name}"))
+        if not isinstance(rule, CollectionRule):
+            self.rewrites.append(diagnose(op, f"was rewritten wrongly by the rule {rule.name}"))
 
 
 def _replay(before: Version, passes: Sequence[ModulePass], listener: Listener) -> ModuleOp:

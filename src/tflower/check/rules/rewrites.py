@@ -44,7 +44,7 @@ from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrCapture, Capture, Node
 from tflower.rewrite.rules import Example, Rule, RuleSet
 from tflower.rules.catalog import added_rules, builtin_rules
-from tflower.rules.stablehlo.building import LOWERING_PREFIX
+from tflower.rules.stablehlo.building import Lowering
 from tflower.text.printer import to_text
 
 _FLAVOURS = (*ORDINARY, *UNUSUAL, Flavour.ROUND, Flavour.NEGATIVE)
@@ -59,7 +59,7 @@ _MISTYPED = "its result is typed"
 
 
 def subjects() -> list[Subject]:
-    among_tf_ops = [rule for rule in builtin_rules() if not rule.name.startswith(LOWERING_PREFIX)]
+    among_tf_ops = [r for r in builtin_rules() if not (r.pass_name or isinstance(r, Lowering))]
     return [*subjects_of(among_tf_ops), *subjects_of(added_rules(), loaded=True)]
 
 

@@ -15,6 +15,8 @@ from tflower.rewrite.rules import Rule, RuleSet
 KINDS = [
     "rewrites",
     "lowerings",
+    "padded_forms",
+    "collection_rules",
     "gradients",
 ]
 

@@ -136,4 +136,5 @@ def _describe_rules(rules: Sequence[Rule]) -> str:
         "exact": ["yes" if rule.exact else "no: rounding, NaN, infinity or -0.0 may differ"],
         "other forms": textwrap.wrap(others, 80),
     }
-    return f"{_rows(f'rule {rule.name}', rows)}\n\n{_source_of(rule.function)}\n{example_of(rule)}"
+    example = f"// Only --{rule.pass_name} applies it." if rule.pass_name else example_of(rule)
+    return f"{_rows(f'rule {rule.name}', rows)}\n\n{_source_of(rule.function)}\n{example}"

@@ -13,10 +13,9 @@ from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, modules, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
-from tflower.dialect.traits import has_generator, is_random, tf_names
+from tflower.dialect.traits import has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
-from tflower.passes.stablehlo.padding import UNPADS
-from tflower.passes.stablehlo.padding.table import PADDED_FORMS
+from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
 from tflower.passes.stablehlo.tables import DROPPED, STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.primitives.static import DTYPES
@@ -56,7 +55,8 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         if (definition := definition_of(op)) is not None
         and op.results
         and not has_lowering(op.name)
-        and definition.name not in (*PADDED_FORMS, *tf_names(DROPPED))
+        and op.name not in PADDED_FORMS
+        and op.name not in DROPPED
         and not any("func" in attr.kind for attr in definition.attrs.values())
         and all(
             spec.dtype in DTYPES and not spec.ref
@@ -84,7 +84,7 @@ def illegal_ops(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator
             )
         elif op.name.startswith(LOWERED_DIALECTS) or op.name == "tf.Yield":
             continue
-        elif not has_lowering(op.name) and op.name[3:] not in PADDED_FORMS:
+        elif not has_lowering(op.name) and op.name not in PADDED_FORMS:
             yield _no_lowering(op)
         elif all(map(_is_lowerable, ir.operands(op))) and (cause := _cause(op, declined)):
             yield diagnose(op, f"cannot be lowered: {cause}")

@@ -56,8 +56,8 @@ def _grows(array: Held) -> bool:
     return array.layout.size is None and not array.layout.is_gradient
 
 
-@collection_rule("TensorArrayV3")
-def new_array(size: Val, *, layout: ArrayLayout) -> tuple[Held, Val]:
+@collection_rule(tf.TensorArrayV3)
+def new_array(size: Val, /, layout: ArrayLayout) -> tuple[Held, Val]:
     empty = buffers.zeros(layout.store.spec)
     parts = [buffers.local_variable(layout.store.spec)]
     tf.AssignVariableOp(parts[0], empty)
@@ -71,8 +71,8 @@ def new_array(size: Val, *, layout: ArrayLayout) -> tuple[Held, Val]:
     return Held(layout, parts), constant(0.0)
 
 
-@collection_rule("TensorArrayGradV3", "TensorArrayGradWithShape")
-def gradient_array(array: Held, flow: Val, *_shape: Val, source: str) -> tuple[Held, Val]:
+@collection_rule(tf.TensorArrayGradV3, tf.TensorArrayGradWithShape)
+def gradient_array(array: Held, flow: Val, /, source: str) -> tuple[Held, Val]:
     start = 1
     for name, layout in array.layout.gradients:
         if name == source:
@@ -82,14 +82,14 @@ def gradient_array(array: Held, flow: Val, *_shape: Val, source: str) -> tuple[H
     return Held(layout, own + array.parts[-1:] * (layout.size is None)), flow
 
 
-@collection_rule("TensorArrayReadV3")
-def read(array: Held, index: Val, _flow: Val, *, site: Site) -> Val:
+@collection_rule(tf.TensorArrayReadV3)
+def read_array(array: Held, index: Val, /, site: Site) -> Val:
     stored = buffers.get_element(_read(array), reshape(index, [1]))
     return array.layout.store.unpacked(stored, site)  # type: ignore[no-any-return]
 
 
-@collection_rule("TensorArrayWriteV3")
-def write(array: Held, index: Val, value: Val, flow: Val) -> Val:
+@collection_rule(tf.TensorArrayWriteV3)
+def write_array(array: Held, index: Val, value: Val, flow: Val, /) -> Val:
     store: Store = array.layout.store
     buffer, at = _read(array), reshape(index, [1])
     if array.layout.is_gradient:
@@ -103,8 +103,8 @@ def write(array: Held, index: Val, value: Val, flow: Val) -> Val:
     return flow
 
 
-@collection_rule("TensorArrayGatherV3")
-def gather(array: Held, indices: Val, _flow: Val, *, site: Site) -> Val:
+@collection_rule(tf.TensorArrayGatherV3)
+def gather_array(array: Held, indices: Val, /, site: Site) -> Val:
     return buffers.gather_rows(array.layout.store, _read(array), indices, site)
 
 
@@ -114,8 +114,8 @@ def _with_leading_rows(array: Held, buffer: Val, rows: Val) -> Val:
     return rows if rows.shape == buffer.shape else buffers.set_row(buffer, vector([0]), rows)
 
 
-@collection_rule("TensorArrayScatterV3")
-def scatter(array: Held, indices: Val, value: Val, flow: Val) -> Val:
+@collection_rule(tf.TensorArrayScatterV3)
+def scatter_array(array: Held, indices: Val, value: Val, flow: Val, /) -> Val:
     store: Store = array.layout.store
     buffer, count = _read(array), indices.spec.size
     rows = value if count is None else store.packed(value, (count,))
@@ -137,13 +137,13 @@ def scatter(array: Held, indices: Val, value: Val, flow: Val) -> Val:
     return flow
 
 
-@collection_rule("TensorArrayConcatV3")
-def concat(array: Held, _flow: Val, *, site: Site) -> tuple[Val, Val]:
+@collection_rule(tf.TensorArrayConcatV3)
+def concat_array(array: Held, /, site: Site) -> tuple[Val, Val]:
     return buffers.concat_rows(array.layout.store, _read(array), _length(array, site), site)
 
 
-@collection_rule("TensorArraySplitV3")
-def split(array: Held, value: Val, lengths: Val, flow: Val, *, site: Site) -> Val:
+@collection_rule(tf.TensorArraySplitV3)
+def split_array(array: Held, value: Val, lengths: Val, flow: Val, /, site: Site) -> Val:
     store: Store = array.layout.store
     rows = buffers.split_rows(store, value, lengths, site.checks_shapes)
     count = static_shape(rows)[0]
@@ -161,12 +161,12 @@ def split(array: Held, value: Val, lengths: Val, flow: Val, *, site: Site) -> Va
     return flow
 
 
-@collection_rule("TensorArraySizeV3")
-def size(array: Held, _flow: Val, *, site: Site) -> Val:
+@collection_rule(tf.TensorArraySizeV3)
+def size_of_array(array: Held, /, site: Site) -> Val:
     length = _length(array, site)
     return constant(length) if isinstance(length, int) else reshape(length, [])
 
 
-@collection_rule("TensorArrayCloseV3")
-def close(_array: Held) -> None:
+@collection_rule(tf.TensorArrayCloseV3)
+def close_array() -> None:
     pass

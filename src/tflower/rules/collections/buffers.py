@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from tflower.dialect.families import OpTable
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import static_shape
@@ -20,10 +21,16 @@ from tflower.rules.collections import assumptions
 
 Dims = tuple[int, ...]
 
-COLLECTION_RULES = OpTable("collection rule", "tflower.rules.collections")
-collection_rule = COLLECTION_RULES.register
-"""A rule takes the op's operands by position, each collection as a `Held`, and its attributes
-by keyword. Two more keywords are on offer: `layout`, of the collection, and `site`."""
+
+class CollectionRule(Decomposition):
+    """It takes each collection as a `Held`, and may ask for its `layout` and for the `site`."""
+
+    prefix = "collection_"
+    offered = ("layout", "site")
+    pass_name = "tf-decompose-collections"
+
+
+collection_rule = partial(CollectionRule.of, exact=True)
 
 
 class Layout(Protocol):

@@ -7,8 +7,8 @@ from tflower.rules.collections.buffers import Held, collection_rule
 from tflower.rules.collections.lists import counts
 
 
-@collection_rule("AddN")
-def add_lists(lists: list[Held]) -> Held:
+@collection_rule(tf.AddN)
+def add_lists(lists: list[Held], /) -> Held:
     layout = lists[0].layout
     columns = list(zip(*(held.parts for held in lists), strict=True))
     # Sizes and flags are equal in all the terms, at every level of nesting.
@@ -19,7 +19,7 @@ def add_lists(lists: list[Held]) -> Held:
     return Held(layout, sums)
 
 
-@collection_rule("ZerosLike")
-def zeros_like(held: Held) -> Held:
+@collection_rule(tf.ZerosLike)
+def zeros_like(held: Held, /) -> Held:
     pairs = zip(held.parts, counts(held.layout), strict=True)
     return Held(held.layout, [part if is_count else tf.ZerosLike(part) for part, is_count in pairs])

@@ -80,13 +80,13 @@ def _resized(held: Held, size: Val) -> Held:
     return Held(held.layout, [*cleared, size])
 
 
-@collection_rule("EmptyTensorList")
-def empty(_element_shape: Val, _most: Val, *, layout: ListLayout) -> Held:
+@collection_rule(tf.EmptyTensorList)
+def empty(layout: ListLayout) -> Held:
     return Held(layout, [*_empty(layout), vector([0])])
 
 
-@collection_rule("TensorListReserve")
-def reserve(_element_shape: Val, count: Val, *, layout: ListLayout) -> Held:
+@collection_rule(tf.TensorListReserve)
+def reserve(_element_shape: Val, count: Val, /, layout: ListLayout) -> Held:
     layout.stores[0].check_room(count)
     return Held(layout, [*_empty(layout), reshape(count, [1])])
 
@@ -97,8 +97,8 @@ def _from_rows(layout: ListLayout, rows: Val) -> Held:
     )
 
 
-@collection_rule("TensorListFromTensor")
-def from_tensor(tensor: Val, _element_shape: Val, *, layout: ListLayout) -> Held:
+@collection_rule(tf.TensorListFromTensor)
+def from_tensor(tensor: Val, /, layout: ListLayout) -> Held:
     count = (tensor.shape or (None,))[0]
     require(
         count is not None, "the first dimension of its tensor is unknown; give --example-inputs"
@@ -106,14 +106,14 @@ def from_tensor(tensor: Val, _element_shape: Val, *, layout: ListLayout) -> Held
     return _from_rows(layout, tf.Identity(layout.store.packed(tensor, (count or 0,))))
 
 
-@collection_rule("TensorListSplit")
-def split(tensor: Val, _element_shape: Val, lengths: Val, *, layout: ListLayout) -> Held:
+@collection_rule(tf.TensorListSplit)
+def split(tensor: Val, _element_shape: Val, lengths: Val, /, layout: ListLayout) -> Held:
     return _from_rows(layout, buffers.split_rows(layout.store, tensor, lengths))
 
 
-@collection_rule("TensorListScatter", "TensorListScatterV2")
+@collection_rule(tf.TensorListScatter, tf.TensorListScatterV2)
 def scatter(
-    tensor: Val, indices: Val, _element_shape: Val, *count: Val, layout: ListLayout
+    tensor: Val, indices: Val, _element_shape: Val, /, *count: Val, layout: ListLayout
 ) -> Held:
     size = tf.Maximum(reshape(count[0], [1]), 0) if count else vector([0])
     if layout.length is not None:
@@ -121,8 +121,8 @@ def scatter(
     return _scattered(Held(layout, [*_empty(layout), size]), tensor, indices)
 
 
-@collection_rule("TensorListScatterIntoExistingList")
-def scatter_into(held: Held, tensor: Val, indices: Val, *, site: Site) -> Held:
+@collection_rule(tf.TensorListScatterIntoExistingList)
+def scatter_into(held: Held, tensor: Val, indices: Val, /, site: Site) -> Held:
     if site.stays_inside:
         assumptions.assume(tf.All(indices < held.parts[-1], 0), assumptions.SCATTER_LENGTHENS)
     return _scattered(held, tensor, indices, "IGNORE" if site.drops_outside else "")
@@ -138,29 +138,29 @@ def _scattered(held: Held, tensor: Val, indices: Val, policy: str = "") -> Held:
     return Held(held.layout, [buffer, held.parts[-1]])
 
 
-@collection_rule("TensorListPushBack")
-def push_back(held: Held, item: Val | Held) -> Held:
+@collection_rule(tf.TensorListPushBack)
+def push_back(held: Held, item: Val | Held, /) -> Held:
     *rows, size = held.parts
     rows, size = _put(held.layout, rows, size, item), size + vector([1])
     held.layout.stores[0].check_room(size)
     return Held(held.layout, [*rows, size])
 
 
-@collection_rule("TensorListPopBack")
-def pop_back(held: Held, _element_shape: Val, *, site: Site) -> tuple[Held, Val | Held]:
+@collection_rule(tf.TensorListPopBack)
+def pop_back(held: Held, /, site: Site) -> tuple[Held, Val | Held]:
     rows = [tf.Identity(buffer) for buffer in held.parts[:-1]]
     last = held.parts[-1] - vector([1])
     return Held(held.layout, [*rows, last]), _take(held.layout, rows, last, site)
 
 
-@collection_rule("TensorListGetItem")
-def get_item(held: Held, index: Val, _element_shape: Val, *, site: Site) -> Val | Held:
+@collection_rule(tf.TensorListGetItem)
+def get_item(held: Held, index: Val, /, site: Site) -> Val | Held:
     return _take(held.layout, held.parts[:-1], reshape(index, [1]), site)
 
 
-@collection_rule("TensorListSetItem")
+@collection_rule(tf.TensorListSetItem)
 def set_item(
-    held: Held, index: Val, item: Val | Held, *, resize_if_index_out_of_bounds: bool
+    held: Held, index: Val, item: Val | Held, /, resize_if_index_out_of_bounds: bool
 ) -> Held:
     at = reshape(index, [1])
     if resize_if_index_out_of_bounds and held.layout.length is None:
@@ -168,13 +168,13 @@ def set_item(
     return Held(held.layout, [*_put(held.layout, held.parts[:-1], at, item), held.parts[-1]])
 
 
-@collection_rule("TensorListResize")
-def resize(held: Held, size: Val) -> Held:
+@collection_rule(tf.TensorListResize)
+def resize(held: Held, size: Val, /) -> Held:
     return _resized(held, reshape(size, [1]))
 
 
-@collection_rule("TensorListConcatLists")
-def concat_lists(first: Held, second: Held) -> Held:
+@collection_rule(tf.TensorListConcatLists)
+def concat_lists(first: Held, second: Held, /) -> Held:
     (*heads, count), (*tails, more) = first.parts, second.parts
     capacity = first.layout.stores[0].capacity
     first.layout.stores[0].check_room(count + more)
@@ -186,14 +186,14 @@ def concat_lists(first: Held, second: Held) -> Held:
     return Held(first.layout, [*rows, count + more])
 
 
-@collection_rule("TensorListLength")
-def length(held: Held, *, site: Site) -> Val:
+@collection_rule(tf.TensorListLength)
+def length(held: Held, /, site: Site) -> Val:
     known = _length(held, site)
     return constant(known) if isinstance(known, int) else reshape(known, [])
 
 
-@collection_rule("TensorListStack")
-def stack(held: Held, _element_shape: Val, *, num_elements: int, site: Site) -> Val:
+@collection_rule(tf.TensorListStack)
+def stack(held: Held, /, num_elements: int, site: Site) -> Val:
     store, count = held.layout.store, _length(held, site)
     if num_elements >= 0:
         actual = count if isinstance(count, int) else min(num_elements, store.capacity)
@@ -206,18 +206,18 @@ def stack(held: Held, _element_shape: Val, *, num_elements: int, site: Site) -> 
     return store.unpacked(rows, site, (count,) if isinstance(count, int) else ())  # type: ignore[no-any-return]
 
 
-@collection_rule("TensorListGather")
-def gather(held: Held, indices: Val, _element_shape: Val, *, site: Site) -> Val:
+@collection_rule(tf.TensorListGather)
+def gather(held: Held, indices: Val, /, site: Site) -> Val:
     return buffers.gather_rows(held.layout.store, held.parts[0], indices, site)
 
 
-@collection_rule("TensorListConcat", "TensorListConcatV2")
-def concat(held: Held, *_hints: Val, site: Site) -> tuple[Val, Val]:
+@collection_rule(tf.TensorListConcat, tf.TensorListConcatV2)
+def concat(held: Held, /, site: Site) -> tuple[Val, Val]:
     return buffers.concat_rows(held.layout.store, held.parts[0], _length(held, site), site)
 
 
-@collection_rule("TensorListElementShape")
-def element_shape(held: Held, *, site: Site) -> Val:
+@collection_rule(tf.TensorListElementShape)
+def element_shape(held: Held, /, site: Site) -> Val:
     """The shape that the list was declared with, which may say less than its elements do."""
     require(site.shapes, "the element shape that the list was declared with is not a constant")
     declared = site.shapes[0]

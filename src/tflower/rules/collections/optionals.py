@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from tflower.dialect.types import Spec
+from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
@@ -22,24 +23,24 @@ class OptionalLayout(NamedTuple):
         return (*listed, *[Spec("i1")] * self.flagged)
 
 
-@collection_rule("OptionalFromValue")
-def from_value(components: list[Val | Held], *, layout: OptionalLayout) -> Held:
+@collection_rule(tf.OptionalFromValue)
+def from_value(components: list[Val | Held], /, layout: OptionalLayout) -> Held:
     parts = [part for c in components for part in (c.parts if isinstance(c, Held) else [c])]
     return Held(layout, [*parts, constant(True)] if layout.flagged else parts)
 
 
-@collection_rule("OptionalNone")
-def none(*, layout: OptionalLayout) -> Held:
+@collection_rule(tf.OptionalNone)
+def none(layout: OptionalLayout) -> Held:
     return Held(layout, [buffers.zeros(spec) for spec in layout.parts])
 
 
-@collection_rule("OptionalHasValue")
-def has_value(optional: Held) -> Val:
+@collection_rule(tf.OptionalHasValue)
+def has_value(optional: Held, /) -> Val:
     return optional.parts[-1]
 
 
-@collection_rule("OptionalGetValue")
-def get_value(optional: Held) -> list[Val | Held]:
+@collection_rule(tf.OptionalGetValue)
+def get_value(optional: Held, /) -> list[Val | Held]:
     parts = iter(optional.parts)
     return [
         next(parts)

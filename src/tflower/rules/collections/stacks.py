@@ -21,8 +21,8 @@ class StackLayout(NamedTuple):
         return resource_of(self.store.spec), resource_of(_SIZE)
 
 
-@collection_rule("StackV2")
-def new_stack(_max_size: Val, *, layout: StackLayout) -> Held:
+@collection_rule(tf.StackV2)
+def new_stack(layout: StackLayout) -> Held:
     empty = buffers.zeros(layout.store.spec)
     buffer, size = buffers.local_variable(empty.spec), buffers.local_variable(_SIZE)
     tf.AssignVariableOp(size, vector([0]))
@@ -30,8 +30,8 @@ def new_stack(_max_size: Val, *, layout: StackLayout) -> Held:
     return Held(layout, [buffer, size])
 
 
-@collection_rule("StackPushV2")
-def push(stack: Held, element: Val) -> Val:
+@collection_rule(tf.StackPushV2)
+def push(stack: Held, element: Val, /) -> Val:
     store: Store = stack.layout.store
     buffer, size = map(tf.ReadVariableOp, stack.parts)
     tf.AssignVariableOp(stack.parts[0], buffers.set_element(buffer, size, store.packed(element)))
@@ -41,8 +41,8 @@ def push(stack: Held, element: Val) -> Val:
     return element
 
 
-@collection_rule("StackPopV2")
-def pop(stack: Held, *, site: Site) -> Val:
+@collection_rule(tf.StackPopV2)
+def pop(stack: Held, /, site: Site) -> Val:
     store: Store = stack.layout.store
     buffer, size = map(tf.ReadVariableOp, stack.parts)
     top = size - vector([1])
@@ -51,6 +51,6 @@ def pop(stack: Held, *, site: Site) -> Val:
     return element
 
 
-@collection_rule("StackCloseV2")
-def close(_stack: Held) -> None:
+@collection_rule(tf.StackCloseV2)
+def close_stack() -> None:
     pass

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tflower.dialect.types import NUMBERS
+from xdsl.ir import Operation
+
+from tflower.dialect.types import NUMBERS, spec_of
 from tflower.rewrite import tf
-from tflower.rewrite.decompositions import Decomposition, bind_parameters
+from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.rules import RuleSet, definition_behind
-from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
+from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.tensors import static_shape
 
 Dims = tuple[int, ...]
 _Function = Callable[..., Any]
@@ -21,58 +23,23 @@ MAX_TABLE_ROWS = 1 << 20
 DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 
 
-def static_decomposition(
-    prefix: str, ops: Sequence[_Function], static_results: bool
-) -> Callable[[_Function], RuleSet]:
-    """Like `decomposition`, but only for operands of static shape.
+class StaticRule(Decomposition):
+    """States an op in simpler ones, for operands of static shape. It may round differently."""
 
-    Positional-only parameters take the operands in order, whatever each op calls them.
-    """
+    prefix = "primitive_"
 
-    def make(function: _Function) -> RuleSet:
-        name = prefix + function.__name__
-        return RuleSet(
-            _static_rule(name + f".{op.__name__}" * (len(ops) > 1), function, op, static_results)
-            for op in ops
-        )
-
-    return make
-
-
-def _static_rule(
-    name: str, function: _Function, op: _Function, static_results: bool
-) -> Decomposition:
-    definition = definition_behind(op)
-    operands = [arg.name for arg in definition.inputs]
-    code = getattr(function, "__wrapped__", function).__code__
-    leading = code.co_varnames[: code.co_posonlyargcount]
-    named = [n for n in bind_parameters(function, definition, leading) if n not in leading]
-
-    def body(**given: Any) -> Any:
-        groups = [given[operand] for operand in operands]
-        for value in (v for group in groups for v in _listed(group)):
+    def emit(self, op: Operation, inputs: Sequence[Any], **offered: Any) -> Any:
+        for value in inputs:
             require(value.spec.static_shape is not None, "the shape of an operand is not static")
             require(value.dtype in DTYPES, f"StableHLO has no {value.dtype} tensors")
-        results = _listed(given["result_spec"])
+        results = list(map(spec_of, op.results))
         require(all(spec.dtype in DTYPES for spec in results), "StableHLO cannot hold its result")
         if results and all(spec.size == 0 for spec in results):
-            return [constant([], spec.dtype, spec.shape) for spec in results]
-        returned = function(*groups[: len(leading)], **{n: given[n] for n in named})
-        is_sized = all(spec.size is not None for spec in results)
-        require(is_sized or not static_results, UNKNOWN_RESULT_SHAPE)
-        return returned
-
-    wanted = tuple(dict.fromkeys([*operands, *named, "result_spec"]))
-    return Decomposition(name, function, False, definition, body, wanted)
+            return [constant([], spec.dtype, static_shape(spec)) for spec in results]
+        return super().emit(op, inputs)
 
 
-def _listed(group: Any) -> list[Any]:
-    return group if isinstance(group, list) else [group]
-
-
-def in_primitives(*ops: _Function) -> Callable[[_Function], RuleSet]:
-    """The function states each of `ops` in simpler ones. It may round differently."""
-    return static_decomposition("primitive_", ops, static_results=False)
+in_primitives = StaticRule.of
 
 
 def tabulated(length: int) -> int:

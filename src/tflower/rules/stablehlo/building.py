@@ -6,25 +6,34 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import DenseArrayBase, i64
-from xdsl.ir import Attribute, Block
+from xdsl.ir import Attribute, Block, Operation
 
 from tflower.dialect.attributes import VerbatimAttr
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.dialect.types import Spec, spec_of
 from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widened
-from tflower.rewrite.rules import RuleSet
-from tflower.rewrite.tensors import broadcast, static_shape
+from tflower.rewrite.rules import RuleSet, ops_named
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, broadcast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import static_decomposition
+from tflower.rules.primitives.static import StaticRule
 
-LOWERING_PREFIX = "stablehlo_"
 Combiner = Callable[[Val, Val], Val]
 
 
-def lowering(*ops: Callable[..., Any]) -> Callable[[Callable[..., Any]], RuleSet]:
-    return static_decomposition(LOWERING_PREFIX, ops, static_results=True)
+class Lowering(StaticRule):
+    prefix = "stablehlo_"
+
+    def emit(self, op: Operation, inputs: Sequence[Any], **offered: Any) -> Any:
+        returned = super().emit(op, inputs)
+        require(
+            all(spec_of(result).size is not None for result in op.results), UNKNOWN_RESULT_SHAPE
+        )
+        return returned
+
+
+lowering = Lowering.of
 
 
 def hlo(
@@ -127,10 +136,6 @@ def reduce_window(
         window_strides=array(strides),
         padding=pairs_attr(pairs),
     )
-
-
-def ops_named(names: Iterable[str]) -> list[Callable[..., Any]]:
-    return [getattr(tf, name) for name in names]
 
 
 def on_each(name: str, operands: list[Val], spec: Spec) -> Val:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import broadcast, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import compared, hlo, in_chlo, lowering, on_each, ops_named
+from tflower.rules.stablehlo.building import compared, hlo, in_chlo, lowering, on_each
 
 _UNARY = {
     "Neg": "negate",

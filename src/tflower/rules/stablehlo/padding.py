@@ -5,10 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.padding import pairs_of
-from tflower.rules.stablehlo.building import (
-    lowering,
-    pad,
-)
+from tflower.rules.stablehlo.building import lowering, pad
 
 
 @lowering(tf.PadV2)

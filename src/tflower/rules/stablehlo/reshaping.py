@@ -9,11 +9,7 @@ from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
 from tflower.rewrite.tensors import axes_in, axis_in, cast, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import (
-    array,
-    hlo,
-    lowering,
-)
+from tflower.rules.stablehlo.building import array, hlo, lowering
 
 
 @lowering(tf.Reshape)

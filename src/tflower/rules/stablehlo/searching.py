@@ -5,17 +5,9 @@ from __future__ import annotations
 from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import current_emitter
-from tflower.rewrite.tensors import (
-    cast,
-    part,
-    static_shape,
-)
+from tflower.rewrite.tensors import cast, part, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import (
-    hlo,
-    lowering,
-    scalar_region,
-)
+from tflower.rules.stablehlo.building import hlo, lowering, scalar_region
 
 
 def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:

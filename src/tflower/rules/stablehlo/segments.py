@@ -8,9 +8,7 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widened
 from tflower.rewrite.tensors import reshape, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import (
-    lowering,
-)
+from tflower.rules.stablehlo.building import lowering
 from tflower.rules.stablehlo.gathering import combine_into, is_known_in_range
 
 _COMBINERS = {

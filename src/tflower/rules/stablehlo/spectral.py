@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import known, part, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims
-from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering, ops_named
+from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering
 
 _COMPLEX_TRANSFORMS = {
     "FFT": ("FFT", 1),

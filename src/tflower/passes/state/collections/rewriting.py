@@ -14,7 +14,8 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.collections import Action, action_of, makes_collection
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.ops import TFOp, attr_value, group_operands, replace_value
+from tflower.dialect.families import load_families
+from tflower.dialect.ops import TFOp, replace_value
 from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.types import compatible, spec_of
 from tflower.flow.casts import cast_before
@@ -22,10 +23,13 @@ from tflower.flow.threading import thread_args, thread_inputs, thread_results, t
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.passes.state.collections.planning import Planner
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.listeners import tell_of_change
+from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
+from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.values import Val
-from tflower.rules.collections.buffers import COLLECTION_RULES, Held, Layout, Site
+from tflower.rules.collections.buffers import CollectionRule, Held, Layout, Site
+
+COLLECTION_RULES = RuleSet(*load_families("tflower.rules.collections")).by_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,15 +162,18 @@ class Rewriter:
                 ir.move(op, block, anchor)
 
     def _expand(self, op: Operation, site: Site) -> None:
-        rule = COLLECTION_RULES.find(op.name.removeprefix("tf."))
-        if rule is None:
+        if op.name not in COLLECTION_RULES:
             return self._fault(op, "there is no rule for it; use other ops on this collection")
+        (rule,) = COLLECTION_RULES[op.name]
+        assert isinstance(rule, CollectionRule)
+        if not may_apply(rule, op):
+            return self._fault(op, f"the rule {rule.name} is turned off")
         operands, parts = ir.operands(op), self._parts
         forms = tuple(map(self._forms.get, operands))
         inputs = [part for value in operands for part in parts.get(value) or (value,)]
         made = self._forms.get(op.results[0]) if makes_collection(op) else None
-        special: dict[str, Any] = {"layout": made and made.layout, "site": site}
-        named = {n: special[n] if n in special else attr_value(op, n) for n in rule.attr_names}
+        layout: Any = made and made.layout
+        offered = {"layout": layout, "site": site if "site" in rule.parameters.named else None}
 
         def build(vals: list[Val]) -> list[Val]:
             rest = iter(vals)
@@ -174,16 +181,18 @@ class Rewriter:
                 Held(form.layout, [next(rest) for _ in form.types]) if form else next(rest)
                 for form in forms
             ]
-            return list(_flat(rule(group_operands(op, held), named)))
+            return list(_flat(rule.emit(op, held, **offered)))
 
-        template = self._expander.template((op.name, forms, *named.values()), build, inputs)
+        identity = (rule, forms, made, offered["site"], rule.parameters.plain_values(op))
+        template = self._expander.template(identity, build, inputs)
         if isinstance(template, Declined):
+            tell_of_miss(rule, op, str(template))
             return self._fault(op, str(template))
-        tell_of_change(op.name)
+        tell_of_use(rule, op)
         values, ops = template.instantiate(inputs, op)
         self._take_results(op, values)
         if op.name == "tf.TensorArrayV3":
-            self._hold_back_gradients(values[1 : len(special["layout"].stores)], ops)
+            self._hold_back_gradients(values[1 : len(layout.stores)], ops)
         elif action_of(op) is Action.GRADIENT:
             self._place(values[0], op)
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tflower.dialect.types import UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import cast, pad_axis, part, positions, static_shape
 from tflower.rewrite.values import Operand, Val
 
@@ -87,3 +89,27 @@ def compacted(data: Val, kept: Val) -> Rows:
     blank = constant(0, data.dtype, static_shape(data))
     moved = tf.TensorScatterUpdate(blank, targets, data, bad_indices_policy="IGNORE")
     return Rows(moved, tf.Sum(ones, 0))
+
+
+def rank_of(x: Tensor) -> int:
+    return len(static_shape(data_of(x)))
+
+
+def require_padded(x: Tensor) -> Rows:
+    require(isinstance(x, Rows), "its operand is not padded")
+    return as_rows(x)
+
+
+def require_plain(*operands: Tensor) -> None:
+    require(not any(isinstance(x, Rows) for x in operands), "an operand must not be padded")
+
+
+def skipping_padding(indices: Tensor, updates: Tensor) -> tuple[Val, Val]:
+    """For a scatter: the indices, with -1 in the padding, and the updates."""
+    if not rank_of(indices):
+        require_plain(updates)
+        return data_of(indices), data_of(updates)
+    indices, updates = paired([indices, updates])
+    given = data_of(indices)
+    signed = cast(given, "i64") if given.dtype in UNSIGNED else given
+    return filled(like(indices, signed), -1), data_of(updates)

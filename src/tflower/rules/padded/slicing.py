@@ -1,19 +1,19 @@
-"""Slices such as `x[i : i + k]`, whose ends along the first axis are known only at run time.
+"""Slices of padded tensors, and those such as `x[i : i + k]` whose ends only run time knows.
 
-They are cut short at the end of `x`, so even where `k` is a constant it is only a bound.
+These are cut short at the end of `x`, so even where `k` is a constant it is only a bound.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from tflower.passes.stablehlo.padding.rows import Rows, Tensor, data_of
-from tflower.passes.stablehlo.padding.table import PaddedOp, padded_form
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import cast, count_to, element, known, static_shape
 from tflower.rewrite.values import Val
+from tflower.rules.padded.forms import PaddedOp, padded_form
+from tflower.rules.padded.rows import Rows, Tensor, data_of, rank_of, require_padded
 
 
 def _most_rows(site: PaddedOp, whole: int, begin: Val, end: Val) -> int:
@@ -44,29 +44,47 @@ def _with_all_rows(site: PaddedOp) -> dict[str, Any]:
     return {name: site.attrs[name] | 1 for name in ("begin_mask", "end_mask")}
 
 
-def sliced_rows(site: PaddedOp, x: Val, begin: Val, end: Val, strides: Val) -> Rows:
+def _takes_every_row(masks: dict[str, Any], rank: int, strides: Val) -> bool:
+    """Whether a `StridedSlice` leaves the first axis as it is, and in front."""
+    if masks["ellipsis_mask"] & 1:
+        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, static_shape(strides)[0]))
+        return named < rank
+    reshapes = masks["shrink_axis_mask"] | masks["new_axis_mask"]
+    is_whole = masks["begin_mask"] & masks["end_mask"] & ~reshapes & 1
+    return bool(is_whole) and known(strides, "stride")[:1] == (1,)
+
+
+@padded_form(tf.StridedSlice)
+def strided_slice(x: Tensor, begin: Val, end: Val, strides: Val, /, site: PaddedOp) -> list[Rows]:
+    if isinstance(x, Rows):
+        is_whole = _takes_every_row(site.attrs, rank_of(x), strides)
+        return site.row_by_row(is_whole, x, begin, end, strides)
     rows = _window(site, static_shape(x)[0], begin, end, strides)
     taken = site.again(
         tf.GatherV2(x, rows.filled(0), 0), begin, end, strides, **_with_all_rows(site)
     )
     static_shape(taken)  # declines if another axis has run-time ends too
-    return Rows(taken, rows.count)
+    return [Rows(taken, rows.count)]
 
 
-def leading_rows(x: Val, begin: Val, size: Val) -> Rows:
-    """A `Slice` whose first size is known only at run time, as of the elements of a list."""
+@padded_form(tf.Slice)
+def block_slice(x: Tensor, begin: Val, size: Val, /, site: PaddedOp) -> list[Rows]:
+    """Of a plain tensor, the first size may be known only at run time, as of a list's elements."""
+    if isinstance(x, Rows):
+        is_whole = known(begin, "begin")[0] == 0 and known(size, "size")[0] == -1
+        return site.row_by_row(is_whole, x, begin, size)
     _, *rest = size.ints or (None,) * len(static_shape(x))
     require(None not in rest)
     data = tf.Slice(x, list(known(begin, "begin")), [-1, *(n or 0 for n in rest)])
     count = cast(element(size, 0), "i32")
-    return Rows(data, tf.SelectV2(count < 0, static_shape(data)[0], count))
+    return [Rows(data, tf.SelectV2(count < 0, static_shape(data)[0], count))]
 
 
-@padded_form("StridedSliceGrad")
+@padded_form(tf.StridedSliceGrad)
 def sliced_rows_grad(
-    site: PaddedOp, shape: Val, begin: Val, end: Val, strides: Val, dy: Tensor
+    shape: Val, begin: Val, end: Val, strides: Val, dy: Tensor, /, site: PaddedOp
 ) -> Val:
-    require(isinstance(dy, Rows) and all(isinstance(x, Val) for x in (shape, begin, end, strides)))
+    require_padded(dy)
     whole, *rest = known(shape, "shape")
     rows = _window(site, whole, begin, end, strides)
     given = Rows(data_of(dy), rows.count).resized(rows.bound).data

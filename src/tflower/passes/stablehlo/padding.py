@@ -1,4 +1,4 @@
-"""Pads a function from top to bottom.
+"""`-tf-pad-to-bounds`: pads each function from top to bottom.
 
 Each padded result is followed by a `tf.Slice` that gives back its true value, so the function is
 right at every step. An op with a padded form looks through that slice, which then falls dead.
@@ -7,36 +7,56 @@ right at every step. An op with a padded form looks through that slice, which th
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
 
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.analysis.integers import is_tracked
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
+from tflower.dialect.families import load_families
+from tflower.dialect.functions import functions
 from tflower.dialect.ops import attr_values, definition_of, group_operands, replace_value
 from tflower.dialect.types import Spec, compatible, refine, spec_of
 from tflower.flow.threading import add_results, thread_results, thread_yields
 from tflower.flow.view import region_flow
-from tflower.passes.stablehlo.padding import sources, users  # noqa: F401  (they fill the table)
-from tflower.passes.stablehlo.padding.rows import Rows, Tensor, as_rows, data_of
-from tflower.passes.stablehlo.padding.sizes import Sizes
-from tflower.passes.stablehlo.padding.table import PADDED_FORMS, PaddedOp
+from tflower.passes.infra.base import Pass
 from tflower.rewrite import tf
+from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import Emitter
-from tflower.rewrite.guards import Declined
+from tflower.rewrite.guards import Declined, require
+from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
+from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.templates import flattened
 from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
+from tflower.rules.padded.forms import PaddedForm, PaddedOp
+from tflower.rules.padded.rows import Rows, Tensor, as_rows, data_of
+from tflower.rules.padded.sizes import Sizes
 from tflower.shapes.operands import ShapeError
 from tflower.shapes.table import infer_results
+
+PADDED_FORMS = RuleSet(*load_families("tflower.rules.padded")).by_root
 
 UNPADS = "_unpads"
 """Marks the slice that cuts the padding off."""
 
 
-def pad_function(function: FuncOp) -> bool:
+@dataclass(frozen=True)
+class PadToBounds(Pass):
+    """Give results of Unique, Where and the like their largest size, and mask the padding."""
+
+    name = "tf-pad-to-bounds"
+
+    def run(self, module: ModuleOp) -> None:
+        padded = [function for function in functions(module) if _pad_function(function)]
+        Driver(RuleSet()).run(padded)
+
+
+def _pad_function(function: FuncOp) -> bool:
     """Returns whether anything was padded."""
     walk = _Walk()
     if not all(_is_static(result) for op in ir.walk(function) for result in op.results):
@@ -76,18 +96,27 @@ class _Walk:
         if definition is None or op.regions or None in operands:
             return
         inputs, attrs = group_operands(op, operands), attr_values(op)
-        try:
+        # An op that is not padded goes on taking the true values.
+        with suppress(ShapeError):
             is_plain = not any(isinstance(x, Rows) for x in operands)
             if is_plain and self._settle(op, infer_results(definition, inputs, attrs)):
                 return
-            if definition.name in PADDED_FORMS:
+        for rule in PADDED_FORMS.get(op.name, ()):
+            assert isinstance(rule, PaddedForm)
+            try:
+                require(may_apply(rule, op), f"the rule {rule.name} is turned off")
                 with Emitter.at(op):
-                    returned: Any = PADDED_FORMS[definition.name](
-                        PaddedOp(op, definition, attrs, self._sizes), *inputs
-                    )
-                    self._replace(op, returned if isinstance(returned, list) else [returned])
-        except (Declined, ShapeError):
-            pass  # it goes on taking the true values
+                    site = PaddedOp(op, definition, attrs, self._sizes)
+                    returned = rule.emit(op, operands, site=site)
+                    results = zip(op.results, flattened(returned), strict=True)
+                    values = [self._unpadded(new, spec_of(old)) for old, new in results]
+            except (Declined, ShapeError) as reason:
+                tell_of_miss(rule, op, str(reason))
+            else:
+                tell_of_use(rule, op)
+                for old, value in zip(op.results, values, strict=True):
+                    replace_value(old, value, op)
+                ir.erase(op)
 
     def _settle(self, op: Operation, inferred: Sequence[Spec]) -> bool:
         """An operand may have become static since shapes were last inferred."""
@@ -101,14 +130,6 @@ class _Walk:
         ir.erase(op)
         self._sizes.update(copy)
         return True
-
-    def _replace(self, op: Operation, results: Sequence[Tensor]) -> None:
-        values = [
-            self._unpadded(new, spec_of(old)) for old, new in zip(op.results, results, strict=True)
-        ]
-        for old, value in zip(op.results, values, strict=True):
-            replace_value(old, value, op)
-        ir.erase(op)
 
     def _unpadded(self, x: Tensor, wanted: Spec) -> SSAValue:
         shape = static_shape(data_of(x))

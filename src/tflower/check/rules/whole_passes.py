@@ -1,0 +1,70 @@
+"""Tests a rule that needs the rest of its pass, by running that pass on a small program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from tflower.check.numerics.versions import Version
+from tflower.check.rules.instance_rounding import InstanceComparison
+from tflower.check.rules.programs import Program
+from tflower.check.rules.rewrites import has_telling_result
+from tflower.check.rules.search import Kind, Trial, describe
+from tflower.check.samples.choices import Unfit
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.engines.errors import CannotRunError
+from tflower.rewrite.listeners import Listener, listening
+from tflower.rewrite.rules import Rule
+
+
+class _Watching(Listener):
+    """Notes whether one rule applies."""
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule = rule
+        self.applied, self.obstacle = False, "the pass does not try it"
+
+    def applying(self, rule: Rule, op: Operation) -> None:
+        self.applied |= rule is self._rule
+
+    def missed(self, rule: Rule, op: Operation, reason: str) -> None:
+        if rule is self._rule:
+            self.obstacle = reason
+
+
+def judge_pass(
+    rule: Rule, program: Program, apply: Callable[[ModuleOp], None], engine: str
+) -> Trial:
+    before, inputs = ir.clone(program.module, {}), program.inputs
+    listener = _Watching(rule)
+    counterexample = partial(describe, program._replace(module=before))
+    old, new = (
+        Version(before, inputs, engine=engine),
+        Version(program.module, inputs, engine=engine),
+    )
+    try:
+        expected = old.outputs
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
+    try:
+        with listening(listener), collecting_warnings():
+            apply(program.module)
+    except TflowerError as error:
+        return Trial(Kind.DECLINED, error.diagnostics[0].message)
+    if not listener.applied:
+        return Trial(Kind.DECLINED, listener.obstacle)
+    try:
+        difference = InstanceComparison(old, new, rule.tolerance).first_difference()
+    except CannotRunError as error:
+        return Trial(Kind.UNRUNNABLE, error.diagnostics[0].message)
+    except TflowerError as error:
+        return Trial(Kind.DIFFERED, error.diagnostics[0].message, counterexample)
+    if difference is not None:
+        return Trial(Kind.DIFFERED, str(difference), counterexample)
+    if not has_telling_result(expected, exact=False):
+        return Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
+    return Trial(Kind.AGREED)

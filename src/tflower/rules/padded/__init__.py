@@ -1,0 +1,1 @@
+"""How each op makes or takes tensors that are padded to a bound."""
