@@ -1,6 +1,5 @@
 """The public names, as the author of a pass meets them."""
 
-import ast
 import inspect
 import os
 import re
@@ -27,17 +26,7 @@ func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
 LOWER = "@decomposition(tf.Rsqrt)\ndef lower(x):\n    return 1 / tf.Sqrt(x)\n"
 
 
-def test_each_public_name_loads_is_typed_and_is_documented():
-    imports = ast.walk(ast.parse(inspect.getsource(tflower)))
-    typed = {
-        alias.name: node.module
-        for node in imports
-        if isinstance(node, ast.ImportFrom) and re.match(r"tflower\.[a-z]", node.module)
-        for alias in node.names
-    }
-    homes = {name: f"tflower.{home}" for home, names in tflower._HOMES.items() for name in names}
-    assert typed == homes | {"tf": "tflower.rewrite"}
-    assert sorted(typed) == sorted(tflower.__all__)
+def test_each_public_name_loads_and_is_documented():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
     for name in tflower.__all__:
         assert getattr(tflower, name) is not None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
+from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
@@ -14,24 +15,28 @@ from tflower.dialect.functions import functions, make_private, modules, symbol_n
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
-from tflower.passes.infra.base import Pass, run_pass
+from tflower.passes.control_flow.executor import LeaveExecutor
+from tflower.passes.control_flow.inline import Inline
+from tflower.passes.control_flow.regions import FunctionalControlFlowToRegions
+from tflower.passes.control_flow.symbols import GuaranteeAllFuncsOneUse, SymbolDce
+from tflower.passes.infra.base import Pass, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import gradient_functions_apart
-from tflower.passes.infra.options import make_pass
+from tflower.passes.simplify.canonicalize import Canonicalize
+from tflower.passes.simplify.cse import Cse
+from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.passes.state import legality
+from tflower.passes.state.branch_optionals import SeparateBranchOptionals
+from tflower.passes.state.collections import DecomposeCollections, refine_collections
+from tflower.passes.state.collections.refining import Guesses
+from tflower.passes.state.promotion import PromoteResourcesToArgs
 from tflower.passes.state.resource_ops import decompose_resource_ops
-from tflower.passes.state.saved_model import saved_model_ops
+from tflower.passes.state.saved_model import NameBoundInputs, saved_model_ops
+from tflower.passes.state.variable_names import NameVariables
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import forwarding
 
 _RESOURCES = frozenset({"resource"})
-
-
-def _run(module: ModuleOp, *passes: str) -> None:
-    """By name, so that a pass is imported only if a program needs it."""
-    for text in passes:
-        name, _, options = text.partition(" ")
-        run_pass(make_pass(name, options), module)
 
 
 def _has_collections(module: ModuleOp) -> bool:
@@ -56,14 +61,10 @@ class MakeShapesStatic(Pass):
     is_pipeline = True
 
     def run(self, module: ModuleOp) -> None:
-        from tflower.analysis.shapes.inference import infer_shapes
-        from tflower.passes.state.collections import refine_collections
-        from tflower.passes.state.collections.refining import Guesses
-
-        _run(module, "tf-shape-inference thorough")
+        run_passes(module, ShapeInference(thorough=True))
         guesses: Guesses = {}
         while True:
-            _run(module, "canonicalize exact")
+            run_passes(module, Canonicalize(exact=True))
             refined = _has_collections(module) and refine_collections(module, guesses)
             if not infer_shapes(module) and not refined:
                 return
@@ -105,9 +106,8 @@ class _StatePipeline(Pass):
         return left
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
-        bound = "" if self.max_elements is None else f" max-elements={self.max_elements}"
         try:
-            _run(module, f"tf-decompose-collections{bound}")
+            run_passes(module, DecomposeCollections(max_elements=self.max_elements))
         except TflowerError as error:
             return list(error.diagnostics)
         return []
@@ -143,13 +143,13 @@ class Decompose(_StatePipeline):
     name = "tf-decompose"
 
     def lower(self, module: ModuleOp) -> None:
-        _run(module, "tf-leave-executor")
+        run_passes(module, LeaveExecutor())
         found = self.decompose_variable_ops(module)
         if _has_collections(module):
             rotate_loops(module)
             _keep_only_entries_public(module)
-            _run(module, "symbol-dce", "tf-guarantee-all-funcs-one-use", "tf-bypass-identities")
-            _run(module, "tf-make-shapes-static", "symbol-dce")
+            run_passes(module, SymbolDce(), GuaranteeAllFuncsOneUse(), BypassIdentities())
+            run_passes(module, MakeShapesStatic(), SymbolDce())
             found += self.decompose_collections(module)
         left = list(legality.stateful_ops(module, _RESOURCES))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
@@ -167,29 +167,27 @@ class LowerToPure(_StatePipeline):
 
     def lower(self, module: ModuleOp) -> None:
         if any(map(saved_model_ops, modules(module))):
-            _run(module, "tf-name-bound-inputs")
+            run_passes(module, NameBoundInputs())
         _keep_only_entries_public(module)
-        _run(module, "tf-name-variables", "symbol-dce")
-        _run(module, "tf-leave-executor", "tf-functional-control-flow-to-regions")
-        _run(module, "inline all", "symbol-dce", "tf-shape-inference thorough")
+        run_passes(module, NameVariables(), SymbolDce())
+        run_passes(module, LeaveExecutor(), FunctionalControlFlowToRegions())
+        run_passes(module, Inline(all=True), SymbolDce(), ShapeInference(thorough=True))
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
-        _run(module, "tf-bypass-identities")
+        run_passes(module, BypassIdentities())
         rotate_loops(module)
         if had_collections := _has_collections(module):
-            _run(module, "tf-separate-branch-optionals", "tf-make-shapes-static")
+            run_passes(module, SeparateBranchOptionals(), MakeShapesStatic())
             found += self.decompose_collections(module)
         # Where a collection is left, the ops that take it have been reported.
         dtypes = _RESOURCES if had_collections and _has_collections(module) else HANDLES
         left = list(legality.stateful_ops(module, dtypes, legality.LIFTED_AWAY))
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
-        from tflower.passes.state.promotion import PromoteResourcesToArgs
-
         if had_collections:  # which became variables, that a condition may assign
             rotate_loops(module)
         run_pass(PromoteResourcesToArgs(tuple(map(symbol_name, entries))), module)
-        _run(module, "tf-make-shapes-static", "cse")
+        run_passes(module, MakeShapesStatic(), Cse())
         raise_if_any(legality.impure_values(module))

@@ -95,3 +95,8 @@ def run_pass(pass_: ModulePass, module: ModuleOp) -> None:
         except RecursionError:
             cause = f"nests calls too deeply for {pass_.name}; flatten them first, with -inline=all"
             raise op_error(module, cause) from None
+
+
+def run_passes(module: ModuleOp, *passes: ModulePass) -> None:
+    for pass_ in passes:
+        run_pass(pass_, module)

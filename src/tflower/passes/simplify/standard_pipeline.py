@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.passes.control_flow.executor import GraphPruning, IslandCoarsening
 from tflower.passes.control_flow.inline import Inline
 from tflower.passes.control_flow.symbols import SymbolDce
-from tflower.passes.infra.base import Pass, run_pass
+from tflower.passes.infra.base import Pass, run_passes
 from tflower.passes.simplify.canonicalize import Canonicalize
 from tflower.passes.simplify.cse import Cse
 from tflower.passes.simplify.shape_inference import ShapeInference
@@ -32,5 +32,4 @@ class StandardPipeline(Pass):
         simplify = Canonicalize(exact=self.exact)
         passes = [GraphPruning(), IslandCoarsening(), simplify, ShapeInference(), simplify]
         passes += [Inline(), simplify] if self.enable_inliner else []
-        for pass_ in (*passes, SymbolDce(), Cse()):
-            run_pass(pass_, module)
+        run_passes(module, *passes, SymbolDce(), Cse())

@@ -11,7 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
-from tflower.passes.infra.base import Pass, instrumented, run_pass
+from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
@@ -135,13 +135,10 @@ def _op_names(module: ModuleOp) -> set[str]:
 def _make_static(module: ModuleOp) -> None:
     names = _op_names(module)
     if any(map(find_composite, names)):
-        run_pass(ExpandComposites(), module)
-        run_pass(MakeShapesStatic(), module)
+        run_passes(module, ExpandComposites(), MakeShapesStatic())
         names = _op_names(module)
     if not names.isdisjoint(DROPPED):
-        run_pass(DropAssertions(), module)
-        run_pass(MakeShapesStatic(), module)
+        run_passes(module, DropAssertions(), MakeShapesStatic())
     if not is_static(module):
         refuse_failures(module)
-        run_pass(PadToBounds(), module)
-        run_pass(MakeShapesStatic(), module)
+        run_passes(module, PadToBounds(), MakeShapesStatic())

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from tflower.dialect.functions import make_private
 from tflower.engines.signature import find_entry
 from tflower.flow.entries import own_functions
+from tflower.passes.control_flow.symbols import SymbolDce
 from tflower.passes.infra.manager import run_pipeline
 from tflower.passes.simplify.example_types import set_input_types
 from tflower.passes.stablehlo import LowerToStablehlo
@@ -23,4 +24,4 @@ def lower_for_running(module: ModuleOp, entry_name: str, inputs: Mapping[str, An
         make_private(function)
     entry.properties.pop("sym_visibility")
     entry.attributes.setdefault("tf.entry_function", UnitAttr())
-    run_pipeline(module, ["symbol-dce", LowerToStablehlo()])
+    run_pipeline(module, [SymbolDce(), LowerToStablehlo()])
