@@ -1,9 +1,10 @@
-"""Write `rewrite/tf.pyi`, the signature of each `tf.X` for type checkers, from the op table."""
+"""Write `rewrite/tf.pyi` and `stablehlo.pyi`, each op's signature for type checkers."""
 
 import keyword
 from pathlib import Path
 
-from tflower.dialect.opdefs import op_names, opdef
+from tflower.dialect import stablehlo
+from tflower.dialect.opdefs import NO_DEFAULT, op_names, opdef
 
 STUB = Path(__file__).resolve().parents[1] / "src/tflower/rewrite/tf.pyi"
 HEADER = """\
@@ -26,6 +27,8 @@ KINDS = {
     "shape": "_Shape",
     "tensor": "_Any",
     "unit": "bool",
+    "attribute": "_Any",
+    "region": "_Any",
 }
 
 
@@ -36,18 +39,33 @@ def annotation(kind):
 
 
 def signature(definition):
-    def name(arg):
-        return arg.name + "_" * keyword.iskeyword(arg.name)
-
-    inputs = [f"{name(a)}: {'_Seq[_In]' if a.variadic else '_In'}" for a in definition.inputs]
+    inputs = [
+        f"{escaped(a.name)}: {'_Seq[_In]' if a.variadic else '_In'}" for a in definition.inputs
+    ]
     taken = {"result_spec", *(arg.name for arg in definition.inputs), *keyword.kwlist}
     attrs = [
-        f"{n}: {annotation(a.kind)} = ..." for n, a in definition.attrs.items() if n not in taken
+        f"{n}: {annotation(a.kind)}{' | None' * is_optional(definition, a)} = ..."
+        for n, a in definition.attrs.items()
+        if n not in taken
     ]
     results = ["list[_Val]" if arg.variadic else "_Val" for arg in definition.outputs] or ["None"]
     returned = results[0] if len(results) == 1 else f"tuple[{', '.join(results)}]"
     parameters = ", ".join([*inputs, "*", *attrs, "result_spec: _Out = ..."])
-    return f"def {definition.name}({parameters}) -> {returned}: ...\n"
+    name = escaped(definition.name.removeprefix("stablehlo."))
+    return f"def {name}({parameters}) -> {returned}: ...\n"
+
+
+def escaped(name):
+    return name + "_" * keyword.iskeyword(name)
+
+
+def is_optional(definition, attr):
+    return bool(definition.foreign) and not attr.required and attr.default is NO_DEFAULT
+
+
+def stablehlo_stub_text():
+    names = [name for name in stablehlo.op_names() if name.startswith("stablehlo.")]
+    return HEADER + "".join(signature(stablehlo.find_op(name)) for name in names)
 
 
 def stub_text():
@@ -57,3 +75,4 @@ def stub_text():
 
 if __name__ == "__main__":
     STUB.write_text(stub_text(), encoding="utf-8")
+    STUB.with_name("stablehlo.pyi").write_text(stablehlo_stub_text(), encoding="utf-8")

@@ -1,4 +1,6 @@
 from ._version import __version__ as __version__
+from .analysis.aliases import Aliases as Aliases
+from .analysis.effects import effects_of as effects_of
 from .check.rules.gradients import check_gradients as check_gradients
 from .check.rules.subjects import check_rules as check_rules
 from .cli.lit_suites import configure_lit as configure_lit
@@ -15,9 +17,11 @@ from .importers.api import import_saved_model as import_saved_model
 from .passes.gradients import add_gradients as add_gradients
 from .passes.infra.base import Pass as Pass
 from .passes.infra.manager import run_pipeline as run_pipeline
+from .passes.infra.user_passes import conversion_pass as conversion_pass
 from .passes.infra.user_passes import pipeline_pass as pipeline_pass
 from .passes.infra.user_passes import register_pass as register_pass
 from .passes.infra.user_passes import rule_pass as rule_pass
+from .rewrite import stablehlo as stablehlo
 from .rewrite import tf as tf
 from .rewrite.building import build_module as build_module
 from .rewrite.composites import composite as composite
@@ -25,6 +29,8 @@ from .rewrite.control import for_loop as for_loop
 from .rewrite.control import if_else as if_else
 from .rewrite.control import while_loop as while_loop
 from .rewrite.decompositions import decomposition as decomposition
+from .rewrite.dialects import Dialect as Dialect
+from .rewrite.emitter import build_before as build_before
 from .rewrite.emitter import constant as constant
 from .rewrite.gradients import gradient as gradient
 from .rewrite.gradients import no_gradient as no_gradient
@@ -41,6 +47,7 @@ from .rewrite.guards import require as require
 from .rewrite.guards import same_type as same_type
 from .rewrite.pattern_rules import Rewrite as Rewrite
 from .rewrite.pattern_rules import rule as rule
+from .rewrite.patterns import either as either
 from .rewrite.rules import RuleSet as RuleSet
 from .rewrite.tensors import sum_to as sum_to
 from .rewrite.user_kernels import kernel as kernel
@@ -48,5 +55,6 @@ from .rewrite.values import Const as Const
 from .rewrite.values import Val as Val
 from .rules.optimizer_forms import optimizer as optimizer
 from .rules.slots import Slot as Slot
+from .rules.stablehlo.building import lowering as lowering
 from .text.parser import parse as parse
 from .text.printer import to_text as to_text

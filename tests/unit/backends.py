@@ -19,7 +19,7 @@ from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.tensors import dtype_name, spec_of_array, to_constant
 from tflower.passes.stablehlo.padding import PADDED_FORMS
-from tflower.passes.stablehlo.tables import DROPPED, has_lowering
+from tflower.passes.stablehlo.tables import REPORTING, has_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
 
@@ -122,4 +122,4 @@ def run_on(backend, module, inputs):
 
 
 def is_lowered(name):
-    return has_lowering(f"tf.{name}") or f"tf.{name}" in PADDED_FORMS or f"tf.{name}" in DROPPED
+    return has_lowering(f"tf.{name}") or f"tf.{name}" in PADDED_FORMS or f"tf.{name}" in REPORTING

@@ -6,11 +6,11 @@ import pytest
 
 from tflower.cli import loading, main, opt
 from tflower.cli.shell import run_command
-from tflower.dialect import opdefs, ops, plugins
+from tflower.dialect import opdefs, plugins
+from tflower.kernels.table import KERNELS
 from tflower.passes.infra import registry
-from tflower.rewrite import composites, gradients, tf
+from tflower.rewrite import composites, gradients
 from tflower.rules import catalog
-from tflower.shapes.table import SHAPES
 
 
 class User:
@@ -43,9 +43,7 @@ def user(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(plugins, "_loaded", False)
     yield User(tmp_path, capsys)
     for name in opdefs._added:
-        del SHAPES._entries[name]
-        ops._classes.pop(name, None)
-        vars(tf).pop(name, None)
+        KERNELS.forget(name)
     for name, module in list(sys.modules.items()):
         if str(vars(module).get("__file__")).startswith(str(tmp_path)):
             del sys.modules[name]

@@ -1,4 +1,4 @@
-"""Finds handles that are sure to be one variable, on some path through the program."""
+"""Finds handles that are sure to be one variable, and those that are sure not to be."""
 
 from __future__ import annotations
 
@@ -15,12 +15,14 @@ from tflower.dialect.executor import MergeOp
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import variable_name
+from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.flow.entries import own_functions
 from tflower.flow.view import Body, Flow, flow_of
 
 
 class Aliases:
+    """Answers questions about the handles of one module. Make another after changing its calls."""
+
     def __init__(self, module: Operation, symbols: Symbols | None = None) -> None:
         self._module, self._symbols = module, symbols or Symbols(module)
         self._origins: dict[SSAValue, Hashable] = {}
@@ -55,6 +57,28 @@ class Aliases:
                     pending.append(outer)
         self._distinct |= seen  # or each function of a deep chain would climb all of it
         return False
+
+    def may_alias(self, first: SSAValue, second: SSAValue) -> bool:
+        """Whether two handles or refs of one function may be one variable.
+
+        The arguments of a function that nothing in the module calls are different variables.
+        """
+        pending = [(self._exact.origin(first), self._exact.origin(second))]
+        seen = set(pending)
+        for pair in pending:  # grows as callers are found
+            if pair[0] == pair[1] or not all(map(_is_one_variable, pair)):
+                return True
+            arg = next((origin for origin in pair if isinstance(origin, BlockArgument)), None)
+            for caller in self._callers.get(arg.block, ()) if arg else ():
+                a, b = (self._exact.in_caller(origin, caller) for origin in pair)
+                if (a, b) not in seen:
+                    seen.add((a, b))
+                    pending.append((a, b))
+        return False
+
+    @cached_property
+    def _exact(self) -> _ExactAliases:
+        return _ExactAliases(self._module, self._symbols)
 
     def origin(self, handle: SSAValue) -> Hashable:
         """A variable's name, or the first value in the function that is sure to be this handle."""
@@ -95,3 +119,36 @@ class Aliases:
         if body.function is None or not isinstance(inner, SSAValue):
             return inner
         return self.origin(flow.inputs[inner.index]) if inner.owner is body.block else None  # type: ignore[attr-defined]
+
+
+class _ExactAliases(Aliases):
+    """Takes nothing for granted about a loop, which may carry another variable in each step."""
+
+    def in_caller(self, origin: Hashable, caller: Flow) -> Hashable:
+        if not isinstance(origin, BlockArgument):
+            return origin
+        if caller.kind is Kind.LOOP and not _passes_on(caller, origin.index):
+            return None
+        return self.origin(caller.inputs[origin.index])
+
+    def _carried(self, flow: Flow, index: int, otherwise: SSAValue) -> Hashable:
+        is_known = flow.kind is not Kind.LOOP or _passes_on(flow, index)
+        return super()._carried(flow, index, otherwise) if is_known else otherwise
+
+
+def _passes_on(loop: Flow, index: int) -> bool:
+    """Whether each body that yields the values of a loop gives one back as it came."""
+    condition, step = loop.bodies
+    yields = [(step, step.yielded), (condition, condition.yielded[1:])]
+    return all(source_of(given[index]) is body.args[index] for body, given in yields if given)
+
+
+def _is_one_variable(origin: Hashable) -> bool:
+    """Whether an origin is known to differ from all others, unless a caller passes one twice."""
+    if isinstance(origin, BlockArgument):
+        function = origin.block.parent_op()
+        return isinstance(function, FuncOp) and origin.block is function.body.first_block
+    if isinstance(origin, SSAValue):
+        op = ir.producer(origin)
+        return op is not None and (op.name in VARIABLE_OPS or op.name == "tf.MlirLocalVarOp")
+    return origin is not None

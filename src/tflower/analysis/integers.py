@@ -85,7 +85,7 @@ class Integers:
     def update(self, op: Operation, depth: int = 0) -> None:
         """Look at an op again, as its operands are now."""
         definition, found = definition_of(op), []
-        if definition is not None and not op.regions:
+        if definition is not None and definition.infer is None and not op.regions:
             operands = [self.known(value, depth + 1) for value in ir.operands(op)]
             with suppress(ShapeError):
                 found = infer_ints(definition, group_operands(op, operands), attr_values(op))

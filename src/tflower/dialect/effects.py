@@ -38,9 +38,11 @@ _KEPT = frozenset(
 def declared_effect(definition: OpDef | None) -> Effect:
     if definition is None or definition.name in _KEPT:
         return Effect.ANY
+    if definition.foreign:
+        return _effect_of_class(definition.foreign.cls)
     if definition.name in _READERS:
         return Effect.READS
-    if f"tf.{definition.name}" in FORMS:
+    if definition.full_name in FORMS:
         return Effect.NESTED
     # The registry also calls `Assign` and `Apply*` stateless, though they write their refs.
     if definition.stateful or any(arg.ref for arg in definition.inputs):
@@ -53,23 +55,27 @@ def declared_effect(definition: OpDef | None) -> Effect:
     return Effect.READS if has_generator(definition) else Effect.NONE
 
 
-def _own_effect(op: Operation) -> Effect:
+def own_effect(op: Operation) -> Effect:
     effect: Effect | None = getattr(op, "effect", None)
-    if effect is not None:
+    return effect or _effect_of_class(type(op))
+
+
+def _effect_of_class(cls: type[Operation]) -> Effect:
+    if isinstance(effect := getattr(cls, "effect", None), Effect):
         return effect
-    pure = op.name in CASTS or op.has_trait(NoMemoryEffect, value_if_unregistered=False)
-    return Effect.NONE if pure and not op.has_trait(IsTerminator) else Effect.ANY
+    pure = cls.name in CASTS or cls.has_trait(NoMemoryEffect, value_if_unregistered=False)
+    return Effect.NONE if pure and not cls.has_trait(IsTerminator) else Effect.ANY
 
 
 def is_pure(op: Operation) -> bool:
     """Whether an op's results depend on its operands' values alone, and it does nothing else."""
     # A ref operand is read when the op runs.
-    return _own_effect(op) is Effect.NONE and not any(spec_of(v).ref for v in ir.operands(op))
+    return own_effect(op) is Effect.NONE and not any(spec_of(v).ref for v in ir.operands(op))
 
 
 def is_removable(op: Operation) -> bool:
     """Whether an op may be deleted once nothing uses its results."""
-    effect = _own_effect(op)
+    effect = own_effect(op)
     if effect is not Effect.NESTED:
         return effect is not Effect.ANY
     if op.name == "tf.WhileRegion" and not is_stateless(op):

@@ -74,6 +74,12 @@ def diagnose(op: Operation, message: str, severity: Severity = "error") -> Diagn
     return Diagnostic(f"'{op.name}' op {message}", op.location, severity)
 
 
+def describe_op(op: Operation) -> str:
+    """For a message that is located at another op."""
+    position = position_of(op.location)
+    return f"the {op.name} at line {position.line}" if position else f"a {op.name}"
+
+
 def op_error(op: Operation, message: str) -> TflowerError:
     return TflowerError(diagnose(op, message))
 
@@ -110,3 +116,7 @@ def suggestion(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str
 
     close = get_close_matches(word, list(candidates), n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""
+
+
+class ShapeError(Exception):
+    """The op would fail when it runs, whatever its data."""

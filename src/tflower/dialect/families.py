@@ -97,9 +97,9 @@ class OpTable:
 
         return add
 
-    def add(self, op_name: str, entry: Entry) -> None:
-        """For an op that is defined while the program runs."""
-        self._entries[op_name] = entry
+    def forget(self, op_name: str) -> None:
+        """For an entry that a user gives again."""
+        self._entries.pop(op_name, None)
 
     def find(self, op_name: str) -> Entry | None:
         if op_name not in self._entries:

@@ -1,15 +1,19 @@
-"""The signature of each `tf` op: the generated table, with the overlay on top."""
+"""The signature of each op: for `tf` the generated table, with the overlay on top."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from xdsl.ir import Attribute, Operation
+
 from tflower.dialect import overlay
+from tflower.dialect.types import Spec
 
 _T = TypeVar("_T")
 
@@ -56,10 +60,31 @@ class AttrDef:
     """Given its default by the parser when it is left out."""
 
 
+class Foreign(ABC):
+    """How an op that is not of `tf`'s kind holds its attributes."""
+
+    cls: type[Operation]
+
+    @abstractmethod
+    def read(self, op: Operation) -> dict[str, Any]:
+        """Those that are written, as plain values. Raises `ValueError` for a malformed one."""
+
+    @abstractmethod
+    def write(self, values: Mapping[str, Any]) -> tuple[dict[str, Attribute], dict[str, Attribute]]:
+        """The properties and the attributes. Raises `ValueError` for a value of the wrong kind."""
+
+
+Inference = Callable[[Sequence[Any], Mapping[str, Any], Sequence[Spec] | None], list[Spec]]
+"""An op's result types, from its grouped operands, its attributes, and the types that are
+declared, if any are. Raises `ShapeError`. A type without a dtype is one that it cannot tell."""
+
+UNKNOWN_TYPE = Spec("", None)
+
+
 @dataclass(frozen=True, eq=False)
 class OpDef:
     name: str
-    """Without the `tf.`."""
+    """Without the `tf.`. That of another dialect's op is whole, such as `npu.matmul`."""
     inputs: tuple[ArgDef, ...]
     outputs: tuple[ArgDef, ...]
     attrs: dict[str, AttrDef]
@@ -68,6 +93,13 @@ class OpDef:
     """Whether TensorFlow's MLIR defines the op, and not only its OpDef registry."""
     regions: int | None = 0
     """None for any number."""
+    infer: Inference | None = None
+    """For an op that is not in the table of shape functions."""
+    foreign: Foreign | None = None
+
+    @cached_property
+    def full_name(self) -> str:
+        return self.name if "." in self.name else f"tf.{self.name}"
 
     @cached_property
     def derived(self) -> frozenset[str]:
@@ -134,18 +166,17 @@ _added: dict[str, OpDef] = {}
 
 
 def add_opdef(definition: OpDef) -> None:
-    """Make an op of a user's own known."""
-    if find_opdef(definition.name) is not None:
-        raise ValueError(f"there is already an op named tf.{definition.name}")
+    """Make an op known that is not TensorFlow's, in place of any earlier one of its name."""
     _added[definition.name] = definition
 
 
 def op_names() -> list[str]:
-    return sorted({*_table()[1], *overlay.EXTRA_OPS, *_added})
+    """Those of `tf`."""
+    return sorted({*_table()[1], *overlay.EXTRA_OPS, *(name for name in _added if "." not in name)})
 
 
 def find_opdef(name: str) -> OpDef | None:
-    """The definition of `tf.<name>`; None for an unknown op."""
+    """By `OpDef.name`; None for an unknown op."""
     if name in _table()[1] or name in overlay.EXTRA_OPS:
         return _load(name)
     return _added.get(name)

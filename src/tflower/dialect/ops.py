@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
 from xdsl.dialects.builtin import LocationAttr
@@ -14,11 +14,12 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import from_python, to_python
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.effects import Effect, declared_effect
+from tflower.dialect.errors import ShapeError
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, OpDef, find_opdef, group
 from tflower.dialect.plugins import load_plugins
 from tflower.dialect.signatures import signature_fault, written_sizes
 from tflower.dialect.traits import COMMUTATIVE
-from tflower.dialect.types import Spec, refine, spec_of
+from tflower.dialect.types import Spec, compatible, refine, spec_of
 
 
 class OpenOp(ir.LightOp):
@@ -28,7 +29,7 @@ class OpenOp(ir.LightOp):
 
 
 class TFOp(ir.LightOp):
-    """An op of the `tf` dialect. Each has a class of its own, made by `op_class`."""
+    """An op of `tf`, or one that a formula defines. Each has a class of its own."""
 
     definition: ClassVar[OpDef | None]
     """None for an unknown op."""
@@ -37,36 +38,57 @@ class TFOp(ir.LightOp):
     def verify_(self) -> None:
         from xdsl.utils.exceptions import VerifyException
 
-        if fault := signature_fault(self, self.definition):
+        if fault := op_fault(self):
             raise VerifyException(fault)
 
 
-_classes: dict[str, type[TFOp]] = {}
+_classes: dict[OpDef, type[TFOp]] = {}
 _unknown_classes: WeakValueDictionary[str, type[TFOp]] = WeakValueDictionary()
 """There is no end to unknown names, so such a class goes when its last op does."""
+_foreign: dict[type[Operation], OpDef] = {}
 
 
 def op_class(name: str) -> type[TFOp]:
     """The class of `tf.<name>`, built on first use."""
-    cls = _classes.get(name) or _unknown_classes.get(name)
-    if cls is None or (cls.definition is None and find_opdef(name) is not None):
-        if find_opdef(name) is None:
-            load_plugins()
-        definition = find_opdef(name)
-        effect = declared_effect(definition)
-        traits: list[OpTrait] = [Commutative()] * (f"tf.{name}" in COMMUTATIVE)
-        traits += [IsTerminator()] * (name == "Yield")
-        traits += [Pure()] * (effect is Effect.NONE)
-        traits += [MemoryReadEffect()] * (effect is Effect.READS)
-        fields = {"name": f"tf.{name}", "definition": definition, "effect": effect}
-        cls = type(f"{name}Op", (TFOp,), fields | {"traits": OpTraits(lambda: tuple(traits))})
-        (_unknown_classes if definition is None else _classes)[name] = cls
-    return cls
+    if find_opdef(name) is None:
+        load_plugins()
+    if "." not in name and (definition := find_opdef(name)) is not None:
+        return _classes.get(definition) or _defined_class(definition)
+    return _unknown_classes.get(name) or _unknown_classes.setdefault(
+        name, _new_class(f"tf.{name}", None)
+    )
+
+
+def class_of(definition: OpDef) -> type[Operation]:
+    return definition.foreign.cls if definition.foreign else _defined_class(definition)
+
+
+def _defined_class(definition: OpDef) -> type[TFOp]:
+    return _classes.get(definition) or _classes.setdefault(
+        definition, _new_class(definition.full_name, definition)
+    )
+
+
+def _new_class(name: str, definition: OpDef | None) -> type[TFOp]:
+    effect = declared_effect(definition)
+    holds: dict[OpTrait, bool] = {
+        Commutative(): name in COMMUTATIVE,
+        IsTerminator(): name == "tf.Yield",
+        Pure(): effect is Effect.NONE,
+        MemoryReadEffect(): effect is Effect.READS,
+    }
+    traits = OpTraits(lambda: tuple(trait for trait in holds if holds[trait]))
+    fields = {"name": name, "definition": definition, "effect": effect, "traits": traits}
+    return type(f"{name.partition('.')[2]}Op", (TFOp,), fields)
+
+
+def add_foreign_op(definition: OpDef) -> None:
+    _foreign[class_of(definition)] = definition
 
 
 def definition_of(op: Operation) -> OpDef | None:
-    # `isinstance` is slow on xDSL's abstract classes.
-    return op.definition if TFOp in type(op).__mro__ else None  # type: ignore[attr-defined]
+    cls = type(op)  # `isinstance` is slow on xDSL's abstract classes
+    return op.definition if TFOp in cls.__mro__ else _foreign.get(cls)  # type: ignore[attr-defined]
 
 
 def _grouped(op: Operation, args: Sequence[ArgDef], values: Sequence[Any]) -> list[Any]:
@@ -87,6 +109,12 @@ def group_operands(op: Operation, values: Sequence[Any]) -> list[Any]:
     return _grouped(op, definition.inputs, values)
 
 
+def group_args(op: Operation, args: Sequence[ArgDef], values: Sequence[SSAValue]) -> list[ArgDef]:
+    """For each of an op's operands, or of its results, the one of `args` that it belongs to."""
+    groups = zip(args, _grouped(op, args, values), strict=True)
+    return [arg for arg, members in groups for _ in (members if arg.variadic else [members])]
+
+
 def operand_named(op: Operation, name: str) -> Any:
     definition = definition_of(op)
     assert definition is not None
@@ -96,6 +124,9 @@ def operand_named(op: Operation, name: str) -> Any:
 
 def attr_value(op: Operation, name: str, default: Any = None) -> Any:
     """An attribute as a Python value: as written, or else the OpDef's default, or `default`."""
+    if type(op) in _foreign:
+        found = attr_values(op).get(name)
+        return default if found is None else found
     written = op.properties.get(name)
     if written is None:
         written = op.attributes.get(name)
@@ -128,6 +159,9 @@ def attr_values(op: Operation) -> dict[str, Any]:
     inputs, outputs = list(map(spec_of, ir.operands(op))), list(map(spec_of, op.results))
     values = derive_attrs(definition.outputs, _grouped(op, definition.outputs, outputs))
     values |= derive_attrs(definition.inputs, _grouped(op, definition.inputs, inputs))
+    if definition.foreign:
+        unwritten = dict.fromkeys(definition.attrs) | definition.defaults
+        return unwritten | definition.foreign.read(op) | values
     # TensorFlow prints what a handle holds in its type, in place of `dtype` and `shape`.
     held = next((s.subtypes[0] for s in (*outputs, *inputs) if s.subtypes), None)
     for name, attr in definition.attrs.items():
@@ -161,23 +195,27 @@ def place_attrs(
 
 
 def make_op(
-    name: str,
+    name: str | OpDef,
     inputs: Sequence[SSAValue],
     result_types: Sequence[Attribute],
     location: LocationAttr,
     attrs: dict[str, Any] | None = None,
     block: Block | None = None,
     before: Operation | None = None,
-) -> TFOp:
-    """`tf.<name>` with the given result types and exactly the given attributes."""
-    cls = op_class(name)
-    declared = cls.definition.attrs if cls.definition else {}
-    converted = {
-        key: from_python(value, declared[key].kind if key in declared else None)
-        for key, value in (attrs or {}).items()
-    }
-    placed = place_attrs(cls.definition, converted)
-    return ir.create(cls, inputs, result_types, *placed, location, block, before)
+) -> Operation:
+    """`tf.<name>` or a defined op, with the given result types and exactly the given attributes."""
+    cls = op_class(name) if isinstance(name, str) else class_of(name)
+    definition = cls.definition if isinstance(name, str) else name  # type: ignore[attr-defined]
+    if definition is not None and definition.foreign:
+        properties, others = definition.foreign.write(attrs or {})
+    else:
+        declared = definition.attrs if definition else {}
+        converted = {
+            key: from_python(value, declared[key].kind if key in declared else None)
+            for key, value in (attrs or {}).items()
+        }
+        properties, others = place_attrs(definition, converted)
+    return ir.create(cls, inputs, result_types, properties, others, location, block, before)
 
 
 def insert_op(
@@ -186,7 +224,7 @@ def insert_op(
     inputs: Sequence[SSAValue],
     result_types: Sequence[Attribute] = (),
     **attrs: Any,
-) -> TFOp:
+) -> Operation:
     """`make_op`, in front of an op and with its location."""
     return make_op(name, inputs, result_types, before.location, attrs, before.parent, before)
 
@@ -218,7 +256,7 @@ def retype(value: SSAValue, spec: Spec) -> None:
         ir.erase(stand_in)
 
 
-CONSTANT_OPS = frozenset({"tf.Const", "arith.constant"})
+CONSTANT_OPS = frozenset({"tf.Const", "arith.constant", "stablehlo.constant"})
 
 
 def constant_of(value: SSAValue) -> DenseAttr | None:
@@ -227,3 +265,36 @@ def constant_of(value: SSAValue) -> DenseAttr | None:
     if op is None or op.name not in CONSTANT_OPS:
         return None
     return as_dense(op.properties.get("value"))
+
+
+class _Operand(NamedTuple):
+    """What an `Inference` is told of a value."""
+
+    spec: Spec
+    constant: DenseAttr | None
+    ints: None = None
+
+
+def result_fault(op: Operation, definition: OpDef) -> str | None:
+    """For an op of another dialect than `tf`: why its own inference rejects it, if it does."""
+    if definition.infer is None or "." not in definition.name:
+        return None
+    operands = [_Operand(spec_of(value), constant_of(value)) for value in ir.operands(op)]
+    declared = list(map(spec_of, op.results))
+    try:
+        inferred = definition.infer(group_operands(op, operands), attr_values(op), declared)
+    except ShapeError as error:
+        return str(error)
+    if len(inferred) != len(declared):
+        return f"gives {len(inferred)} results, not {len(declared)}"
+    for given, wanted in zip(inferred, declared, strict=True):
+        if given.dtype and not compatible(given, wanted):
+            return f"gives {given}, but its result is typed {wanted}"
+    return None
+
+
+def op_fault(op: Operation) -> str | None:
+    """What is wrong with an op by its definition, if anything is."""
+    if (definition := definition_of(op)) is None:
+        return None
+    return signature_fault(op, definition) or result_fault(op, definition)

@@ -1,4 +1,4 @@
-"""Compares one `tf` op with its definition."""
+"""Compares one op with its definition."""
 
 from __future__ import annotations
 
@@ -24,6 +24,13 @@ def attribute_fault(op: Operation, definition: OpDef | None) -> str | None:
         return None
     if definition.regions is not None and len(op.regions) != definition.regions:
         return f"requires {definition.regions} regions, but has {len(op.regions)}"
+    if definition.foreign:
+        try:
+            given = definition.foreign.read(op)
+        except ValueError as error:
+            return str(error)
+        missing = [n for n, a in definition.attrs.items() if a.required and n not in given]
+        return f"requires attribute '{missing[0]}'" if missing else None
     written = op.attributes | op.properties
     value = as_dense(written.get("value")) if definition.name == "Const" else None
     if value is not None and any(value.spec.dtype != spec_of(r).dtype for r in op.results):
@@ -94,7 +101,8 @@ def _value_faults(
         for value in members:
             label, dtype = f"{role} #{index} ('{arg.name}')", spec_of(value).dtype
             allowed = arg.dtypes or (arg.dtype and is_strict and {arg.dtype})
-            if not is_tensor(value.type) and (allowed or not arg.variadic):
+            needs_tensor = not definition.foreign and (allowed or not arg.variadic)
+            if needs_tensor and not is_tensor(value.type):
                 yield f"{label} must be a tensor, but got '{value.type}'"
             if allowed and dtype not in allowed:
                 options = " or ".join(sorted(allowed))

@@ -62,7 +62,11 @@ CONSTANT_GOES_RIGHT = frozenset(
 )
 """The commutative ops whose operands `tf-opt` reorders."""
 
-COMMUTATIVE = CONSTANT_GOES_RIGHT | {"tf.Maximum", "tf.Minimum"}
+COMMUTATIVE = (
+    CONSTANT_GOES_RIGHT
+    | {"tf.Maximum", "tf.Minimum", "stablehlo.maximum", "stablehlo.minimum"}
+    | {"stablehlo.add", "stablehlo.multiply", "stablehlo.and", "stablehlo.or", "stablehlo.xor"}
+)
 """Ops that a pattern matches in either order. `Add` is not one: it joins strings."""
 
 
@@ -99,6 +103,12 @@ MOVES_ELEMENTS = frozenset(
     | {"tf.ExtractImagePatches", "tf.GatherV2", "tf.ReverseV2", "tf.Slice", "tf.StridedSlice"}
 )
 """Each element of a result is one of an operand, or a zero that pads it."""
+
+REPORTING = {
+    **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
+    **dict.fromkeys(("tf.Print", "tf.PrintV2"), "print"),
+}
+"""What each does, which is all that it does."""
 
 PLACEHOLDERS = frozenset({"tf.Placeholder", "tf.PlaceholderV2"})
 

@@ -18,7 +18,7 @@ from tflower.dialect.device import ValueTerminator
 from tflower.dialect.dominance import dominator_tree
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.functions import symbol_name
-from tflower.dialect.ops import OpenOp, TFOp, attr_value
+from tflower.dialect.ops import OpenOp, TFOp, attr_value, definition_of, result_fault
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of_type
@@ -143,12 +143,12 @@ class _Verifier:
             self._ops([inner])
             return self._visible.difference_update(inner.results)
         is_tf = TFOp in type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
-        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else _foreign_fault(op)
+        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else foreign_fault(op)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
         elif fault is None and op.name == "tf.Yield":
             fault = "must be the last operation in the parent block" if op.next_op else None
-        elif fault is None and is_tf:
+        elif fault is None and (is_tf or (definition_of(op) and not op.has_trait(IsTerminator))):
             if len(self._sound_signatures) > _MAX_REMEMBERED:  # names make many keys unique
                 self._sound_signatures.clear()
             self._sound_signatures.add(key)
@@ -163,7 +163,7 @@ class _Verifier:
             fault = type_fault(op, op.definition)
             if fault is None and not (op.definition and depends_on_attributes(op.definition)):
                 self._sound_types.add(types)
-        return fault
+        return fault or (result_fault(op, op.definition) if op.definition else None)
 
     def _function(self, function: FuncOp) -> None:
         try:
@@ -254,7 +254,7 @@ def _symbol_fault(op: Operation) -> str | None:
     return None
 
 
-def _foreign_fault(op: Operation) -> str | None:
+def foreign_fault(op: Operation) -> str | None:
     kinds = type(op).__mro__
     ends = ReturnOp in kinds or ValueTerminator in kinds
     if op.regions and (ends or CallOp in kinds):

@@ -9,13 +9,13 @@ import numpy as np
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Block, Operation, SSAValue
 
-from tflower.dialect import ir
+from tflower.dialect import ir, stablehlo
 from tflower.dialect.attributes import to_python
 from tflower.dialect.calls import Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
-from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_operands
+from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_args, group_operands
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
@@ -24,9 +24,10 @@ from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
+from tflower.engines.xla_engine import run_on_xla
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.kernels.handles import boxed
-from tflower.kernels.table import KernelError
+from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import has_numpy_dtype, numpy_dtype, to_array
 
 OpRunner: TypeAlias = Callable[[str, Sequence[Any], Mapping[str, Any]], list[Any]]
@@ -121,6 +122,8 @@ class Interpreter:
             return lambda *_: constant
         if op.name in VARIABLE_OPS:
             return lambda *_: [self._job.variables.handle_of(op)]
+        if op.name.startswith(stablehlo.PREFIXES) and KERNELS.find(op.name) is None:
+            return lambda _, environment: run_on_xla(op, environment, self._job.module)
         if _only_forwards(op):
             return lambda values, _: values[: len(op.results)]
         return self._kernel_step(op)
@@ -155,11 +158,7 @@ class Interpreter:
             return self._expansion(op, "is not an op that tflower can run")
         attrs = attr_values(op)
         groups = group_operands(op, range(len(ir.operands(op))))
-        args = [
-            arg
-            for arg, group in zip(definition.inputs, groups, strict=True)
-            for _ in (group if arg.variadic else [group])
-        ]
+        args = group_args(op, definition.inputs, ir.operands(op))
 
         def step(values: list[Any], environment: Environment) -> Sequence[Any]:
             flat = [

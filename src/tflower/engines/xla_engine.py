@@ -2,25 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import diagnose
-from tflower.dialect.functions import functions, symbol_name
+from tflower.dialect.functions import functions, is_public, make_function, make_return, symbol_name
+from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.symbols import referenced_symbols
 from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.engines.table import Job
+from tflower.kernels.tensors import spec_of_array
 from tflower.text.printer import to_text
 
-_DIALECTS = ("stablehlo.", "chlo.", "func.")
-_PROGRAMS_KEPT = 8
+_DIALECTS = (*PREFIXES, "func.")
+_PROGRAMS_KEPT = 64
 _MAX_MESSAGE_CHARACTERS = 600
 
 
@@ -38,23 +40,40 @@ def is_stablehlo(module: Operation) -> bool:
 def execute(job: Job) -> list[Any]:
     if (op := first_unlowered_op(job.module)) is not None:
         raise CannotRunError(diagnose(op, "is not StableHLO; run --tf-lower-to-stablehlo first"))
+    return _run(_with_entry(job.module, job.function), job.arguments, job.function)
+
+
+def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) -> list[Any]:
+    """The results of one op of StableHLO, in a program that has other ops too."""
+    inner = [op, *ir.walk(op)]
+    given = list(dict.fromkeys(x for user in inner for x in ir.operands(user) if x in values))
+    block = Block(arg_types=[spec_of_array(values[x]).type for x in given])
+    copy = ir.clone(op, dict(zip(given, block.args, strict=True)), block)
+    make_return(block, copy.results, op.location)
+    called = functions(module) if any(map(referenced_symbols, inner)) else ()
+    callees = [ir.clone(function, {}) for function in called if not is_public(function)]
+    main = make_function("main", block, op.location, private=False)
+    return _run(ModuleOp([main, *callees]), [values[x] for x in given], op)
+
+
+def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[Any]:
     try:
         import jax
     except ImportError:
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
     program = None
     try:
-        program = compile_text(to_text(_with_entry(job.module, job.function)))
-        results = jax.block_until_ready(program.execute(on_device(job.arguments)))
+        program = compile_text(to_text(module))
+        results = jax.block_until_ready(program.execute(on_device(arguments)))
         return [np.asarray(result) for result in results]
     except jax.errors.JaxRuntimeError as error:
         cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
     if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
         problem = "needs more memory than XLA can get; use smaller inputs"
-        raise CannotRunError(diagnose(job.function, f"{problem} ({cause})"))
+        raise CannotRunError(diagnose(blamed, f"{problem} ({cause})"))
     if program is None:
-        raise TypeMismatchError(diagnose(job.function, f"is refused by XLA: {cause}"))
-    raise CannotRunError(diagnose(job.function, f"failed in XLA: {cause}"))
+        raise TypeMismatchError(diagnose(blamed, f"is refused by XLA: {cause}"))
+    raise CannotRunError(diagnose(blamed, f"failed in XLA: {cause}"))
 
 
 def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:

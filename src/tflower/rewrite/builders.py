@@ -1,4 +1,4 @@
-"""`OpBuilder`, the type of `tf.Mul`, `tf.Conv2D` and the rest."""
+"""`OpBuilder`, the type of `tf.Mul`, `stablehlo.add` and the ops of users' dialects."""
 
 from __future__ import annotations
 
@@ -21,10 +21,10 @@ class OpBuilder:
 
     @property
     def __name__(self) -> str:
-        return self.definition.name
+        return self.definition.name.rpartition(".")[2]
 
     def __repr__(self) -> str:
-        return f"tf.{self.definition.name}"
+        return self.definition.full_name
 
     def __call__(self, *operands: Any, **named: Any) -> Any:
         definition = self.definition

@@ -1,11 +1,13 @@
-"""`@composite`: a new op, defined by a body over existing ones."""
+"""An op that is defined by a formula over others: a `@composite`, or one of a `Dialect`."""
 
 from __future__ import annotations
 
 import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from types import NoneType
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin, get_type_hints
 
 from xdsl.dialects.builtin import UnknownLoc
@@ -13,20 +15,23 @@ from xdsl.ir import Block, Operation
 
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import numbers
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.families import Entry
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, add_opdef, find_opdef
-from tflower.dialect.ops import attr_values, group_operands
+from tflower.dialect.ops import attr_values, definition_of, group_operands
+from tflower.dialect.signatures import type_fault
 from tflower.dialect.types import FLOATS, HANDLES, NUMBERS, QUANTIZED, Spec
 from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.decompositions import ABOUT_THE_OP, Decomposition, Parameters
-from tflower.rewrite.diagnostics import blame, blaming
+from tflower.rewrite.diagnostics import blame, blaming, refuse_clash
 from tflower.rewrite.emitter import Emitter, constant, current_emitter
+from tflower.rewrite.gradients import forget_gradient
 from tflower.rewrite.guards import Declined
+from tflower.rewrite.templates import flattened
 from tflower.rewrite.values import RuleError, Val
-from tflower.shapes.operands import Operand, ShapeError, holds_ints
-from tflower.shapes.table import SHAPES
+from tflower.shapes.operands import ShapeError, as_dims, holds_ints
+from tflower.shapes.table import unranked_results
 
 _DTYPES = NUMBERS | QUANTIZED | HANDLES | {"i1", "string"}
 _KINDS = {bool: "bool", int: "int", float: "float", str: "string"}
@@ -73,22 +78,46 @@ class Composite(OpBuilder):
             inner.location = op.location
         return block
 
-    def infer(self, *inputs: Any, **attrs: Any) -> list[Spec]:
-        known = [list(map(_known, x)) if isinstance(x, list) else _known(x) for x in inputs]
+    def infer(
+        self, inputs: Sequence[Any], attrs: Mapping[str, Any], _declared: Sequence[Spec] | None
+    ) -> list[Spec]:
+        is_verified = "." in self.definition.name
         try:
-            end = self.trace(known, attrs).last_op
+            try:
+                block = self.trace(_each(_with_known_ints, inputs), attrs)
+            except (Declined, RuleError):  # as each constant costs a trace, they come second
+                block = self.trace(
+                    _each(lambda x: x.constant or _with_known_ints(x), inputs), attrs
+                )
         except (ShapeError, TflowerError, MemoryError):
             raise
-        except Exception:
+        except Exception as error:
+            if is_verified:
+                raise self._refusal(error, flattened(list(inputs))) from error
             # The body needs more than the types say. Expanding or running it reports any mistake.
-            return [Spec("", None) for _ in self.definition.outputs]
-        assert end is not None
+            return unranked_results(self.definition, attrs)
+        *ops, end = ir.ops_in(block)
+        for op in ops if is_verified else ():
+            if fault := type_fault(op, definition_of(op)):
+                raise ShapeError(f"does not take these types: in its formula, '{op.name}' {fault}")
         return [Val(value).spec for value in ir.operands(end)]
 
+    def _refusal(self, error: Exception, operands: Sequence[Any]) -> Exception:
+        if isinstance(error, Declined):
+            types = ", ".join(str(operand.spec) for operand in operands)
+            return ShapeError(f"does not take ({types}): {error}")
+        if "NoneType" in str(error) and any(x.spec.static_shape is None for x in operands):
+            return ShapeError("needs more of its operands' shapes than their types say")
+        return blame(self.function, error)
 
-def _known(operand: Operand) -> Known:
-    spec = operand.spec
-    ints = operand.numbers if holds_ints(spec.dtype) else None
+
+def _each(function: Callable[[Any], Known], inputs: Sequence[Any]) -> list[Any]:
+    return [list(map(function, x)) if isinstance(x, list) else function(x) for x in inputs]
+
+
+def _with_known_ints(operand: Any) -> Known:
+    spec: Spec = operand.spec
+    ints = numbers(as_dims(operand.ints)) if holds_ints(spec.dtype) else None
     return spec if ints is None or spec.size != len(ints) else DenseAttr.of(spec, list(ints))
 
 
@@ -118,23 +147,41 @@ def composite(
     """
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
         raise RuleError('a composite needs a name of letters and digits, as in @composite("Gate")')
-    if find_opdef(name) is not None:
+    if find_opdef(name) is not None and find_composite(f"tf.{name}") is None:
         raise RuleError(f"there is already an op named tf.{name}")
     allowed = {"T": FLOATS} | {key: _dtypes(key, value) for key, value in constraints.items()}
+    return partial(define_op, name, allowed, stateful, examples)
 
-    def define(function: Callable[..., Any]) -> Composite:
-        with blaming(function):
-            definition = _definition(name, function, allowed, stateful)
-        parameters = Parameters(definition, tuple(inspect.signature(function).parameters))
-        body = _checked(function, definition)
-        rule = Decomposition(f"composite.{name}", function, True, parameters, body)
-        made = _composites[f"tf.{name}"] = Composite(definition, function, rule, tuple(examples))
-        add_opdef(definition)
-        plain = tuple(key for key in definition.attrs if key not in definition.derived)
-        SHAPES.add(name, Entry(made.infer, plain))
-        return made
 
-    return define
+def define_op(
+    name: str,
+    allowed: Mapping[str, frozenset[str]],
+    stateful: bool,
+    examples: Sequence[Mapping[str, Any]],
+    function: Callable[..., Any],
+) -> Composite:
+    """`allowed` has the element types of each constraint. Without a `T`, a `Val` may have any."""
+    with blaming(function):
+        definition = _definition(name, function, allowed, stateful)
+        if earlier := find_composite(definition.full_name):
+            refuse_clash(f"an op named {earlier}", earlier.function.__module__, function.__module__)
+            forget_meaning(name)
+    definition = replace(definition, infer=lambda *given: made.infer(*given))
+    parameters = Parameters(definition, tuple(inspect.signature(function).parameters))
+    body = _checked(function, definition)
+    rule = Decomposition(f"composite.{name}", function, True, parameters, body)
+    made = Composite(definition, function, rule, tuple(examples))
+    _composites[definition.full_name] = made
+    add_opdef(definition)
+    return made
+
+
+def forget_meaning(op_name: str) -> None:
+    """A kernel or a gradient was written for the op as it was, and would outrank its formula."""
+    from tflower.kernels.table import KERNELS
+
+    KERNELS.forget(op_name)
+    forget_gradient(op_name)
 
 
 def _dtypes(key: str, given: Collection[str]) -> frozenset[str]:
@@ -155,7 +202,7 @@ def _checked(function: Callable[..., Any], definition: OpDef) -> Callable[..., l
             if "NoneType" in str(error):  # as from `range(x.rank)`
                 error.args = (f"{error}; if it needs shapes, run -tf-shape-inference first",)
             raise
-        results = list(returned) if isinstance(returned, list | tuple) else [returned]
+        results = flattened(returned)
         if len(results) != len(definition.outputs) or not all(isinstance(r, Val) for r in results):
             raise RuleError(f"its annotation promises {len(definition.outputs)} Val as the result")
         bound = {
@@ -164,14 +211,15 @@ def _checked(function: Callable[..., Any], definition: OpDef) -> Callable[..., l
             for val in (arguments[arg.name] if arg.variadic else [arguments[arg.name]])
         }
         for arg, result in zip(definition.outputs, results, strict=True):
-            if result.dtype != (promised := arg.dtype or bound[arg.type_attr]):
+            promised = arg.dtype or (bound[arg.type_attr] if arg.type_attr else result.dtype)
+            if result.dtype != promised:
                 raise RuleError(
                     f"it returns {result.dtype} in place of {promised}; "
                     f'annotate the result as Annotated[Val, "{result.dtype}"]'
                 )
         for op in () if definition.stateful else ir.ops_in(emitter.block):
             if not is_removable(op) or op.name == "tf.ReadVariableOp":
-                raise RuleError(f"{op.name} has effects, so @composite needs stateful=True")
+                raise RuleError(f"{op.name} has effects, so the op needs stateful=True")
         return results
 
     return body
@@ -194,7 +242,10 @@ def _definition(
     returned = hints.get("return", Val)
     several = get_args(returned) if get_origin(returned) is tuple else ()
     outputs = [_tensor(f"output{i}", hint, allowed) for i, hint in enumerate(several)]
-    outputs = outputs or [_tensor("output", returned, allowed)]
+    if not outputs and returned is not NoneType:
+        outputs = [_tensor("output", returned, allowed)]
+    if not outputs and not stateful:
+        raise RuleError("an op without a result needs stateful=True")
     if sum(arg.variadic for arg in inputs) > 1 or any(arg.variadic for arg in outputs):
         raise RuleError("only one operand may be a list, and no result")
     for arg in outputs:
@@ -219,6 +270,8 @@ def _tensor(name: str, hint: Any, allowed: Mapping[str, frozenset[str]]) -> ArgD
     hint, label = get_args(hint)[:2] if get_origin(hint) is Annotated else (hint, "T")
     if not (isinstance(hint, type) and issubclass(hint, Val)):
         raise RuleError(f"'{name}' must be a Val; an attribute goes after `*` in the signature")
+    if label == "T" and label not in allowed:
+        return ArgDef(name, count_attr=count)
     if label in allowed:
         return ArgDef(name, type_attr=label, count_attr=count, dtypes=allowed[label])
     if label not in _DTYPES:

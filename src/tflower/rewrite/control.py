@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 
 from xdsl.ir import Block
 
-from tflower.dialect.types import Spec, join
+from tflower.dialect import ir
+from tflower.dialect.functions import terminator_of
+from tflower.dialect.types import Spec, join, spec_of
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.values import Operand, Val
 
@@ -14,13 +16,8 @@ _Results = Sequence[Operand] | Val | None
 
 
 def _region(body: Callable[..., _Results], specs: Sequence[Spec]) -> tuple[Block, list[Spec]]:
-    emitter, block = current_emitter(), Block(arg_types=[spec.type for spec in specs])
-    with emitter.inside(block):
-        returned = body(*map(Val, block.args))
-        listed = [returned] if isinstance(returned, Val) else returned or ()
-        results = [emitter.as_val(result) for result in listed]
-        emitter.add("tf.Yield", results, ())
-    return block, [result.spec for result in results]
+    block = current_emitter().region(body, specs, "tf.Yield")
+    return block, [spec_of(value) for value in ir.operands(terminator_of(block))]
 
 
 def while_loop(

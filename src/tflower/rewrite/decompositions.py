@@ -44,7 +44,7 @@ class Parameters:
             elif name in known:
                 named.append(name)
             elif parameter.default is parameter.empty:
-                problem = f"tf.{definition.name} has no operand or attribute '{name}'"
+                problem = f"{definition.full_name} has no operand or attribute '{name}'"
                 own += [attr for attr in definition.attrs if attr not in definition.derived]
                 hint = suggestion(name, own) or suggestion(name, known, cutoff=0.8)
                 listed = f"; it has {', '.join(own) or 'none'}"

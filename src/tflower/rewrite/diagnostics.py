@@ -43,6 +43,12 @@ def refuse_redefinition(
             raise mistake_in(function, f"there is already a rule named '{function.__name__}'")
 
 
+def refuse_clash(what: str, old_module: str | None, new_module: str | None) -> None:
+    """A module may define a thing again, as a notebook does. Two that do so are in conflict."""
+    if old_module != new_module:
+        raise RuleError(f"there is already {what}, from the module {old_module}")
+
+
 @contextmanager
 def blaming(function: Callable[..., Any], *notes: Diagnostic) -> Iterator[None]:
     """Turn an exception into an error at the last line that ran in the file of `function`."""

@@ -9,12 +9,14 @@ from typing import Any
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
+from tflower.analysis.aliases import Aliases
 from tflower.analysis.dead_code import is_dead
 from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import TflowerError, op_error
+from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
@@ -30,6 +32,7 @@ from tflower.rewrite.listeners import (
     tell_of_use,
 )
 from tflower.rewrite.pattern_rules import PatternRule
+from tflower.rewrite.placement import Placement, place
 from tflower.rewrite.prefilter import Prefilter
 from tflower.rewrite.rules import Match, Rule, RuleSet
 from tflower.rewrite.templates import Expander, Inherit, Instruction, Template
@@ -55,6 +58,9 @@ class Driver:
     `follow_integers` also folds what static shapes settle. With an `inherit` of its own,
     constants inherit nothing. An op with a custom gradient is left alone, unless the output is
     not to be differentiated and `keep_gradients` is off.
+
+    The rules for one op are tried in their order. `by_priority` also lets a rule win over a later
+    one that would replace another op of its pattern. Decompositions leave an op that is `final`.
     """
 
     def __init__(
@@ -67,9 +73,12 @@ class Driver:
         follow_integers: bool = False,
         inherit: Inherit = inherited_attrs,
         keep_gradients: bool = True,
+        by_priority: bool = False,
+        final: Callable[[Operation], bool] | None = None,
     ) -> None:
-        self._rules = rules.by_root
-        self._prefilter = Prefilter(rules)
+        self._stages = list(map(Prefilter, _stages(rules) if by_priority else [rules]))
+        self._final = final
+        self._aliases: dict[Operation, Aliases] = {}
         self._edits = edits or {}
         self._simplify = simplify
         self._integers = Integers() if follow_integers else None
@@ -97,12 +106,14 @@ class Driver:
             for root in roots:
                 ops = ir.walk(root)
                 self._budget = max(MIN_BUDGET, REWRITES_FOR_EACH_OP * len(ops))
-                while self._sweep(ops) and self._sweeps_again:
-                    ops = ir.walk(root)
+                for stage in self._stages:
+                    ops = ops if stage is self._stages[0] else ir.walk(root)
+                    while self._sweep(ops, stage) and self._sweeps_again:
+                        ops = ir.walk(root)
         outcome.declined = {op: why for op, why in outcome.declined.items() if op.parent}
         return outcome
 
-    def _sweep(self, ops: list[Operation]) -> bool:
+    def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
         budget, simplify, self._pool = self._budget, self._simplify, ConstantPool()
         if simplify:
             for op in ops:
@@ -110,8 +121,8 @@ class Driver:
                     self._pool.adopt(op)
         ops.reverse()
         self._stack, self._queued = stack, queued = ops, set(ops)
-        rules, edits, constants = self._rules, self._edits, self._pool.values
-        operands_of, prefilter = ir.operands, self._prefilter.for_op
+        rules, edits, constants = stage.rules, self._edits, self._pool.values
+        operands_of, prefilter = ir.operands, stage.for_op
         while stack:
             op = stack.pop()
             queued.discard(op)
@@ -207,14 +218,18 @@ class Driver:
             self._outcome.declined[op] = "it has a custom gradient; run --tf-gradients first"
             return None
         listeners = self._listeners
+        if self._final is not None and self._final(op):
+            rules = [rule for rule in rules if isinstance(rule, PatternRule)]
         for rule in rules:
             misses: list[str] = []
             for match in rule.matches(op, misses if listeners else None):
                 template = self._template(rule, match, op)
                 if isinstance(template, Declined):
                     misses.append(str(template))
+                elif isinstance(placement := self._placement(match, op, template), Declined):
+                    misses.append(str(placement))
                 elif may_apply(rule, op):
-                    return self._apply(rule, template, match, op)
+                    return self._apply(rule, template, match, op, placement)
                 else:
                     misses.append(f"the rule {rule.name} is turned off")
             if misses and misses[0] != NOTHING_TO_DO and not isinstance(rule, PatternRule):
@@ -223,7 +238,8 @@ class Driver:
                 tell_of_miss(rule, op, misses[0])
 
     def _template(self, rule: Rule, match: Match, op: Operation) -> Template | Declined:
-        types = ir.types(op.results)
+        results = [r for root in match.roots for r in root.results] if match.roots else op.results
+        types = ir.types(results)
         try:
             return self._expander.template(
                 (rule, match.plain_values), match.build, match.inputs, types, not rule.is_built_in
@@ -236,18 +252,51 @@ class Driver:
                 return Declined(fault)
             raise blame_rule(rule.function, error, op) from error
 
-    def _apply(self, rule: Rule, template: Template, match: Match, op: Operation) -> None:
+    def _placement(
+        self, match: Match, op: Operation, template: Template
+    ) -> Placement | Declined | None:
+        """None for the usual rewrite, which puts its ops in the place of one."""
+        if not match.roots and not template.skipped:
+            return None
+        function = enclosing_function(op) or op
+        module = function.parent_op() or function
+        if module not in self._aliases:
+            self._aliases[module] = Aliases(module)
+        try:
+            return place(match, op, template, self._aliases[module])
+        except Declined as reason:
+            return reason
+
+    def _apply(
+        self, rule: Rule, template: Template, match: Match, op: Operation, at: Placement | None
+    ) -> None:
         self._spend(rule.name, op)
         if self._keep_gradients and not rule.keeps_gradient:
             why = f"the rule {rule.name} has dropped a custom gradient of its op"
             note_lost_marks(op, f"{why}; run --tf-gradients before the pass that applies it")
         tell_of_use(rule, op)
-        values, ops = template.instantiate(
-            match.inputs, op, self._constant if self._simplify else None, self._inherit
-        )
-        self._replace(op, values)
+        constants = self._constant if self._simplify else None
+        before = op if at is None else at.last
+        values, ops = template.instantiate(match.inputs, before, constants, self._inherit)
+        if at is None:
+            self._replace(op, values)
+        else:
+            self._replace_roots(at, values, template.skipped)
         self._stack += reversed(ops)
         self._queued.update(ops)
+
+    def _replace_roots(
+        self, at: Placement, values: Sequence[SSAValue], skipped: Sequence[int]
+    ) -> None:
+        results = enumerate(result for root in at.roots for result in root.results)
+        for old, new in zip((r for i, r in results if i not in skipped), values, strict=True):
+            self._push(ir.users(old))
+            replace_value(old, new, at.last)
+        assert at.last.parent is not None
+        for op in at.sinking:
+            ir.move(op, at.last.parent, at.last)
+        for op in (*at.roots, *at.dying):
+            self._erase(op)
 
     def _try_edits(self, op: Operation) -> None:
         users = [user for result in op.results for user in ir.users(result)]
@@ -270,3 +319,17 @@ class Driver:
                 f"is still being rewritten after {REWRITES_FOR_EACH_OP} rewrites for each op; "
                 f"these rules keep undoing or feeding each other: {cycling}. Guard one of them",
             )
+
+
+def _stages(rules: RuleSet) -> list[RuleSet]:
+    """Ever longer starts of a list. A rule joins when those before it have had the ops it takes."""
+    listed, ends = list(rules), []
+    wanted: set[str] = set()
+    for index, rule in enumerate(listed):
+        previous = listed[index - 1]
+        is_twin = rule.function is previous.function and rule.root is previous.root
+        is_spread = isinstance(rule, PatternRule) and len(rule.pattern.roots) > 1
+        if index and not is_twin and (is_spread or wanted & rule.replaced_names):
+            ends.append(index)
+        wanted |= rule.inner_names
+    return [RuleSet(listed[:end]) for end in (*ends, len(listed))]

@@ -1,4 +1,4 @@
-"""Turns calls of `tf.X(...)` into ops, with inferred result types."""
+"""Turns calls of `tf.X(...)`, or of another dialect's ops, into ops with inferred result types."""
 
 from __future__ import annotations
 
@@ -13,17 +13,21 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from tflower.analysis.integers import Axis, Element
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
-from tflower.dialect.context import TFContext, open_op_class
+from tflower.dialect.context import TFContext, find_dialect_op, open_op_class
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import Expr, evaluate, origins
+from tflower.dialect.errors import ShapeError
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.ops import derive_attrs, make_op
+from tflower.dialect.stablehlo import PREFIXES
+from tflower.dialect.stablehlo.inference import ELEMENTWISE, region_args
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
 from tflower.shapes.table import infer_results
 
 _Answer = TypeVar("_Answer", bound=Hashable)
 _PYTHON_DTYPES = {bool: "i1", int: "i32", float: "f32", complex: "complex<f32>", bytes: "string"}
+_HLO_DTYPES = {"pred": "i1", "index": "i32", "start_indices": "i32", "scatter_indices": "i32"}
 _NO_DEVICE = StringAttr("")
 _INHERITED_PREFIXES = ("_xla_", "_tpu_", "_replication_info")
 
@@ -93,18 +97,20 @@ class Emitter:
 
     def add(
         self,
-        name: str,
+        name: str | OpDef,
         operands: Sequence[Val],
         specs: Sequence[Spec],
         attrs: Mapping[str, Any] | None = None,
         regions: Sequence[Block] = (),
     ) -> list[Val]:
-        """Emit an op of any dialect, by its full name, exactly as given."""
+        """Emit an op of any dialect, by its full name or its definition, exactly as given."""
         inputs, types = [val.value for val in operands], [spec.type for spec in specs]
-        op: Operation
-        if name.startswith("tf."):
-            op = make_op(name[3:], inputs, types, self.location, dict(attrs or {}))
-            if name != "tf.Yield":
+        if isinstance(name, str):
+            name = find_dialect_op(name) or name
+        if isinstance(name, OpDef) or name.startswith("tf."):
+            which = name if isinstance(name, OpDef) else name.removeprefix("tf.")
+            op = make_op(which, inputs, types, self.location, dict(attrs or {}))
+            if op.name.startswith("tf.") and op.name != "tf.Yield":
                 op.attributes = {**self.inherited, **op.attributes}
         else:
             properties = {key: from_python(value) for key, value in (attrs or {}).items()}
@@ -116,26 +122,36 @@ class Emitter:
             self._first = op
         return [Val(result) for result in op.results]
 
+    def region(self, body: Callable[..., Any], specs: Sequence[Spec], end: str) -> Block:
+        """A block in which `body` has run, and whose last op, `end`, takes what it returned."""
+        block = Block(arg_types=[spec.type for spec in specs])
+        with self.inside(block):
+            returned = body(*map(Val, block.args))
+            listed = [returned] if isinstance(returned, Val) else returned or ()
+            self.add(end, [self.as_val(result) for result in listed], ())
+        return block
+
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         given: Spec | Sequence[Spec] | None = attrs.pop("result_spec", None)
         inputs = self._as_vals(definition, inputs, attrs)
+        flat = [val for x in inputs for val in (x if isinstance(x, list) else [x])]
         specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
         declared = definition.attrs
-        values = definition.defaults | {
-            n: tuple(v) if isinstance(v, list) else v for n, v in attrs.items()
-        }
-        values |= derive_attrs(definition.inputs, specs)
+        attrs = {n: tuple(v) if isinstance(v, list | range) else v for n, v in attrs.items()}
+        if definition.name == "stablehlo.constant" and "value" in attrs:
+            attrs["value"] = to_dense(attrs["value"], None)
+        values = definition.defaults | attrs | derive_attrs(definition.inputs, specs)
+        if definition.foreign:
+            values = {name: None for name in declared if not declared[name].required} | values
         held = next((x.spec.subtypes for x in inputs if isinstance(x, Val) and x.spec.subtypes), ())
         for name in ("dtype", "element_dtype") if held else ():
             if name in declared:
                 values.setdefault(name, held[0].dtype)
-        if given is not None:
-            results = [given] if isinstance(given, Spec) else list(given)
-        else:
-            try:
-                results = infer_results(definition, inputs, values)
-            except KeyError as missing:
-                raise RuleError(f"tf.{definition.name} needs the attribute {missing}") from None
+        results = _result_specs(definition, inputs, values, given)
+        if definition.foreign:
+            names = [name for name in declared if declared[name].kind == "region"]
+            regions = [self._stablehlo_region(definition, n, attrs.get(n), flat) for n in names]
+            return self.add(definition, flat, results, attrs, regions)
         written = {
             name: value
             for name, value in values.items()
@@ -143,23 +159,41 @@ class Emitter:
             or not definition.native
             or (declared[name].inherent and (name in attrs or self.defaults))
         }
-        flat = [val for x in inputs for val in (x if isinstance(x, list) else [x])]
-        return self.add(f"tf.{definition.name}", flat, results, written)
+        return self.add(definition, flat, results, written)
+
+    def _stablehlo_region(self, owner: OpDef, name: str, body: Any, operands: list[Val]) -> Block:
+        """`body` is a function, or the name of the one op that the region applies."""
+        if isinstance(body, str) and (applied := find_dialect_op(body)) is not None:
+            body = lambda *args: self.call(applied, list(args), {})  # noqa: E731
+        if not callable(body):
+            raise RuleError(f"{owner.name} needs a function as `{name}=`, such as stablehlo.add")
+        specs = region_args(owner.name, [operand.spec for operand in operands])
+        return self.region(body, specs, "stablehlo.return")
 
     def _as_vals(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Any]:
         dtypes = {name: value for name, value in attrs.items() if isinstance(value, str)}
-        for arg, operand in zip(definition.inputs, inputs, strict=True):
+        pairs = list(zip(definition.inputs, inputs, strict=True))
+        for arg, operand in pairs:
             if arg.type_attr and (val := _first_val(operand)) is not None:
                 dtypes.setdefault(arg.type_attr, val.dtype)
 
         def convert(arg: ArgDef, operand: Any) -> Val:
-            dtype = arg.dtype or dtypes.get(arg.type_attr or "")
-            return self.as_val(operand, dtype)
+            if isinstance(operand, Val) or "." not in definition.name:
+                return self.as_val(operand, arg.dtype or dtypes.get(arg.type_attr or ""))
+            # Other dialects do not say which operands share a type, so a literal is like the first.
+            model = _first_val([x for other, x in pairs if other.name not in _HLO_DTYPES])
+            dtype = arg.dtype or (model.dtype if model else None)
+            if not definition.name.startswith(PREFIXES):
+                return self.as_val(operand, dtype)
+            value = to_dense(operand, _HLO_DTYPES.get(arg.name, dtype))
+            if model and definition.name in ELEMENTWISE and value.spec.shape == ():
+                value = DenseAttr.from_storage(value.spec.with_shape(model.shape), value.storage)
+            return self.add("stablehlo.constant", (), [value.spec], {"value": value})[0]
 
-        return [
-            [convert(arg, member) for member in operand] if arg.variadic else convert(arg, operand)
-            for arg, operand in zip(definition.inputs, inputs, strict=True)
-        ]
+        for arg, operand in pairs:
+            if arg.variadic and isinstance(operand, Val):
+                raise RuleError(f"{definition.full_name} takes a list as '{arg.name}'")
+        return [[convert(a, m) for m in x] if a.variadic else convert(a, x) for a, x in pairs]
 
     def as_val(self, operand: Any, dtype: str | None = None) -> Val:
         """A Val as it is; a literal as a constant; a `Dim` computed; a list packed."""
@@ -209,6 +243,24 @@ class Emitter:
         return self.call(opdef("Unpack"), [flat], {"num": x.spec.size})
 
 
+def _result_specs(
+    definition: OpDef, inputs: list[Any], attrs: dict[str, Any], given: Spec | Sequence[Spec] | None
+) -> list[Spec]:
+    if given is not None:
+        return [given] if isinstance(given, Spec) else list(given)
+    try:
+        results = infer_results(definition, inputs, attrs)
+    except KeyError as missing:
+        raise RuleError(f"{definition.full_name} needs the attribute {missing}") from None
+    except ShapeError as error:
+        if definition.infer is None:
+            raise
+        raise ShapeError(f"{definition.full_name} {error}") from error
+    if not all(spec.dtype for spec in results):
+        raise RuleError(f"{definition.full_name} needs `result_spec=`, the type of its result")
+    return results
+
+
 def _is_computed(operand: Any) -> bool:
     if isinstance(operand, list | tuple):
         return any(map(_is_computed, operand))
@@ -247,7 +299,7 @@ def to_dense(literal: Any, dtype: str | None) -> DenseAttr:
 def current_emitter() -> Emitter:
     tracer = current_tracer()
     if not isinstance(tracer, Emitter):
-        raise RuleError("a pattern may hold only tf ops and literals; move this into `to=`")
+        raise RuleError("a pattern may hold only ops and literals; move this into `to=`")
     return tracer
 
 
@@ -259,3 +311,13 @@ def constant(
     if shape is not None:
         dense = DenseAttr.from_storage(dense.spec.with_shape(shape), dense.storage)
     return current_emitter().add("tf.Const", (), [dense.spec], {"value": dense})[0]
+
+
+def build_before(op: Operation) -> Emitter:
+    """In `with build_before(op):`, each op that is called goes in front of `op`, at its location.
+
+    `Val(value)` makes an operand of one of xDSL's values, and `.value` gives a result back as one.
+    """
+    if not isinstance(op, Operation) or op.parent is None:
+        raise RuleError("build_before takes an op that is in a block")
+    return Emitter.at(op)

@@ -165,9 +165,15 @@ def added_gradients() -> list[GradientRule]:
 
 def _add(rule: GradientRule) -> None:
     # The module decides, as a user may register a function of ours, or none at all.
-    ours = rule.module.startswith(f"{PACKAGE}.")
-    if (_built_in if ours else _added).setdefault(rule.definition.name, rule) is not rule:
-        raise RuleError(f"tf.{rule.definition.name} was already given a gradient")
+    table = _built_in if rule.module.startswith(f"{PACKAGE}.") else _added
+    earlier = table.get(rule.definition.name)
+    if earlier is not None and (table is _built_in or earlier.module != rule.module):
+        raise RuleError(f"{rule.definition.full_name} was already given a gradient")
+    table[rule.definition.name] = rule
+
+
+def forget_gradient(op_name: str) -> None:
+    _added.pop(op_name, None)
 
 
 def gradient(
@@ -190,7 +196,7 @@ def gradient(
                 raise mistake_in(
                     function,
                     "the first parameter takes the upstream gradient, "
-                    f"and needs a name that no operand of tf.{definition.name} has",
+                    f"and needs a name that no operand of {definition.full_name} has",
                 )
             taken = Parameters.of(function, definition, (first, "result", "y", "so_far"))
             rest = Parameters(definition, tuple(name for name in taken.named if name != first))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
@@ -11,6 +12,7 @@ from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
+from tflower.dialect.scalars import codec
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, spec_of
 from tflower.rewrite.values import Val
@@ -112,14 +114,26 @@ def is_constant(x: Val) -> bool:
     return x.constant is not None
 
 
-def _filling(value: SSAValue) -> Any:
+def filling(value: SSAValue) -> Any:
+    """The number that fills a constant, which in StableHLO is mostly a broadcast of a scalar."""
+    op = ir.producer(value)
+    if op is not None and op.name == "stablehlo.broadcast_in_dim":
+        return filling(ir.operands(op)[0])
     constant = constant_of(value)
     return constant.stored_elements()[0] if constant is not None and constant.is_splat else None
 
 
+def is_rounding_of(element: Any, literal: Any, dtype: str) -> bool:
+    """Whether a constant of a dtype holds `element` where its author wrote `literal`."""
+    if element == literal or dtype not in FLOATS or not isinstance(literal, int | float):
+        return bool(element == literal)
+    rounded = codec(dtype).unpack(codec(dtype).pack(float(literal)))
+    return bool(element == rounded) and math.isfinite(element)
+
+
 @guard
 def is_filled_with(x: Val, number: float) -> bool:
-    return bool(x.ask(_filling) == number)
+    return is_rounding_of(x.ask(filling), number, x.dtype)
 
 
 @guard

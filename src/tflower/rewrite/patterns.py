@@ -1,9 +1,10 @@
-"""The left side of a rule: traced once into a tree of ops, then matched against the IR."""
+"""The left side of a rule: traced once into a graph of ops, then matched against the IR."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, repeat
 from typing import Any, NoReturn, TypeVar
 
 from xdsl.ir import Operation, SSAValue
@@ -13,8 +14,13 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, group_operands
 from tflower.dialect.traits import COMMUTATIVE, has_custom_gradient
 from tflower.dialect.types import spec_of
-from tflower.rewrite.values import RuleError, Val
+from tflower.rewrite.builders import OpBuilder
+from tflower.rewrite.guards import filling, is_rounding_of
+from tflower.rewrite.templates import flattened
+from tflower.rewrite.values import TRACER, RuleError, Val
 
+_MANY_USES = 16
+_T = TypeVar("_T")
 _Answer = TypeVar("_Answer", bound=Hashable)
 
 
@@ -104,14 +110,26 @@ class Node:
 
     def __repr__(self) -> str:
         listed = [*map(repr, self.inputs), *(f"{k}={v!r}" for k, v in self.attrs.items())]
-        return f"tf.{self.definition.name}({', '.join(listed)})"
+        return f"{self.definition.full_name}({', '.join(listed)})"
 
 
 class Recorder:
-    """The tracer under which a rule's function states its pattern."""
+    """The tracer under which a rule's function states its pattern.
 
-    def __init__(self) -> None:
+    `choices` are what the first calls of `either` take. Later ones take their first alternative.
+    """
+
+    def __init__(self, choices: Sequence[int] = ()) -> None:
         self.nodes: list[Node] = []
+        self.choices = list(choices)
+        self.counts: list[int] = []
+        """How many alternatives each call of `either` has had."""
+
+    def choose(self, count: int) -> int:
+        self.counts.append(count)
+        if len(self.choices) < len(self.counts):
+            self.choices.append(0)
+        return self.choices[len(self.counts) - 1]
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         counts = [attrs.get(arg.count_attr or "", 1) for arg in definition.outputs]
@@ -123,6 +141,17 @@ class Recorder:
 
     def ask(self, value: SSAValue, question: Callable[[SSAValue], _Answer]) -> _Answer:
         return question(value)
+
+
+def either(first: _T, *others: _T) -> _T:
+    """In a pattern: any one of several values, ops or literals, tried in this order.
+
+    In `to` and in guards it is the one that matched. A parameter that only another one has is None.
+    """
+    recorder = TRACER.get()
+    if not isinstance(recorder, Recorder):
+        raise RuleError("`either` belongs in the pattern of a @rule, and not in `to=`")
+    return (first, *others)[recorder.choose(1 + len(others))]
 
 
 @dataclass
@@ -164,6 +193,49 @@ def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
     del found.ops[node]
 
 
+def match_roots(roots: Sequence[Node], found: Bindings) -> Iterator[None]:
+    """Go on from the match of one root to the others, among the users of what is matched."""
+    pending = [root for root in roots if root not in found.ops]
+    if not pending:
+        is_apart = len({found.ops[root] for root in roots}) == len(roots)
+        yield from [None] if is_apart else found.fail("two of its roots would be one op")
+        return
+    ways = [(root, ops) for root in pending if (ops := _candidates(root, found)) is not None]
+    root, ops = min(ways, key=lambda way: len(way[1]))
+    if not ops:
+        found.fail(f"there is no {root}")
+    for op in ops:
+        if fault := _why_unmatchable(op):
+            found.fail(fault)
+            continue
+        for _ in match_node(root, op, found):
+            yield from match_roots(roots, found)
+
+
+def _candidates(node: Node, found: Bindings) -> list[Operation] | None:
+    """The ops that a node may be, by what is bound below it. None if nothing is."""
+    if node in found.ops:
+        return [found.ops[node]]
+    options: list[list[SSAValue]] = []
+    for part in flattened(node.inputs):
+        if isinstance(part, Capture) and part.name in found.values:
+            options.append(flattened(found.values[part.name]))
+        elif isinstance(part, Result) and (makers := _candidates(part.node, found)) is not None:
+            options.append(
+                [op.results[part.index] for op in makers if part.index < len(op.results)]
+            )
+    if not options:
+        return None
+    # A learning rate has as many users as the model has weights, so another operand goes first.
+    values = min(options, key=lambda values: sum(map(_some_uses, values)))
+    users = (user for value in values for user in reversed(ir.users(value)))
+    return [user for user in dict.fromkeys(users) if user.name == node.definition.full_name]
+
+
+def _some_uses(value: SSAValue) -> int:
+    return sum(1 for _ in islice(value.uses, _MANY_USES))
+
+
 def _match_all(
     pairs: Sequence[tuple[Any, Any]],
     match: Callable[[Any, Any, Bindings], Iterator[None]],
@@ -190,9 +262,19 @@ def _bind(table: dict[str, Any], name: str, value: Any, found: Bindings) -> Iter
 def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
     if isinstance(wanted, AttrCapture):
         return _bind(found.attrs, wanted.name, actual, found)
-    if (tuple(wanted) if isinstance(wanted, list) else wanted) == actual:
+    if _is_attr(actual, wanted):
         return iter([None])
     return found.fail(f"an attribute is {actual!r}, not {wanted!r}")
+
+
+def _is_attr(actual: Any, wanted: Any) -> bool:
+    if isinstance(wanted, list | tuple) and isinstance(actual, tuple):
+        return len(actual) == len(wanted) and all(map(_is_attr, actual, wanted))
+    if isinstance(wanted, OpBuilder):  # as the body of a region
+        return bool(actual == wanted.definition.full_name)
+    return (
+        is_rounding_of(actual, wanted, "f32") if type(actual) is float else bool(actual == wanted)
+    )
 
 
 def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
@@ -204,23 +286,23 @@ def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
     if isinstance(actual, list):
         return _match_list(wanted, actual, found)
     if isinstance(wanted, Result):
-        op, name = ir.producer(actual), f"tf.{wanted.node.definition.name}"
+        op, name = ir.producer(actual), wanted.node.definition.full_name
         if op is None or op.name != name or actual.index != wanted.index:
             return found.fail(
                 f"an operand comes from {op.name if op else 'an argument'}, not {wanted}"
             )
-        if _reads_a_ref(op):
-            return found.fail(f"{op.name} reads a ref, which may hold another value later")
-        if has_custom_gradient(op):
-            return found.fail(f"{op.name} has a custom gradient")
+        if fault := _why_unmatchable(op):
+            return found.fail(fault)
         return match_node(wanted.node, op, found)
     if _is_literal(actual, wanted):
         return iter([None])
     return found.fail(f"an operand is not the constant {wanted}")
 
 
-def _reads_a_ref(op: Operation) -> bool:
-    return any(spec_of(value).ref for value in ir.operands(op))
+def _why_unmatchable(op: Operation) -> str | None:
+    if any(spec_of(value).ref for value in ir.operands(op)):
+        return f"{op.name} reads a ref, which may hold another value later"
+    return f"{op.name} has a custom gradient" if has_custom_gradient(op) else None
 
 
 def _match_list(wanted: Sequence[Any], actual: list[SSAValue], found: Bindings) -> Iterator[None]:
@@ -247,9 +329,7 @@ def _match_list(wanted: Sequence[Any], actual: list[SSAValue], found: Bindings) 
 def _run_of(node: Node, values: Sequence[SSAValue]) -> list[Operation]:
     run = []
     for op in map(ir.producer, values):
-        if op is None or op.name != f"tf.{node.definition.name}" or _reads_a_ref(op):
-            break
-        if has_custom_gradient(op):
+        if op is None or op.name != node.definition.full_name or _why_unmatchable(op):
             break
         run.append(op)
     return run
@@ -257,9 +337,10 @@ def _run_of(node: Node, values: Sequence[SSAValue]) -> list[Operation]:
 
 def _is_literal(value: SSAValue, literal: Any) -> bool:
     """A number matches a constant of any shape that it fills; a list matches a vector."""
+    dtype = spec_of(value).dtype
+    if not isinstance(literal, list | tuple):
+        return is_rounding_of(filling(value), literal, dtype)
     constant = constant_of(value)
-    if constant is None:
+    if constant is None or constant.spec.shape != (len(literal),):
         return False
-    if isinstance(literal, list | tuple):
-        return constant.spec.shape == (len(literal),) and constant.elements() == list(literal)
-    return constant.is_splat and constant.stored_elements() == [literal]
+    return all(map(is_rounding_of, constant.elements(), literal, repeat(dtype)))

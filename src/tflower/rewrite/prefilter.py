@@ -11,6 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.traits import COMMUTATIVE
+from tflower.rewrite.guards import is_rounding_of
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Capture, Placeholder, Result
 from tflower.rewrite.rules import Rule, RuleSet
@@ -22,7 +23,7 @@ class Prefilter:
     """The answer is remembered for each op name with the kinds of its operands."""
 
     def __init__(self, rules: RuleSet) -> None:
-        self._rules = rules.by_root
+        self.rules = rules.by_root
         self._answers: dict[Hashable, tuple[Sequence[Rule], object]] = {}
 
     def for_op(self, op: Operation, constants: Mapping[SSAValue, DenseAttr]) -> Sequence[Rule]:
@@ -38,10 +39,10 @@ class Prefilter:
             kinds = [constants.get(v) or type(getattr(v, "op", None)) for v in operands]
             key = (op.name, *map(id, kinds))
         else:
-            return self._rules[op.name]
+            return self.rules[op.name]
         answer = self._answers.get(key)
         if answer is None:
-            listed = [rule for rule in self._rules[op.name] if _may_match(rule, kinds)]
+            listed = [rule for rule in self.rules[op.name] if _may_match(rule, kinds)]
             answer = self._answers[key] = listed, kinds  # holds the kinds, so that their ids last
         return answer[0]
 
@@ -49,15 +50,16 @@ class Prefilter:
 def _may_match(rule: Rule, kinds: list[Any]) -> bool:
     if not isinstance(rule, PatternRule) or rule.root.has_variadic_input:
         return True
-    orders = [kinds, kinds[::-1]] if f"tf.{rule.root.name}" in COMMUTATIVE else [kinds]
+    orders = [kinds, kinds[::-1]] if rule.root.full_name in COMMUTATIVE else [kinds]
     wanted = rule.pattern.root.inputs
     return any(all(_may_be(rule, *pair) for pair in zip(wanted, o, strict=True)) for o in orders)
 
 
 def _may_be(rule: PatternRule, wanted: Any, kind: Any) -> bool:
-    made_by = "tf.Const" if isinstance(kind, DenseAttr) else getattr(kind, "name", None)
+    made_by = getattr(kind, "name", None)
     if isinstance(wanted, Result):
-        return made_by == f"tf.{wanted.node.definition.name}"
+        name = wanted.node.definition.full_name
+        return name in CONSTANT_OPS if isinstance(kind, DenseAttr) else name == made_by
     guards = [g for g in rule.pattern.guards if g.name == "is_filled_with" and g.args[0] is wanted]
     numbers = [guard.args[1] for guard in guards if len(guard.args) == 2]
     if not isinstance(wanted, Placeholder):
@@ -65,6 +67,9 @@ def _may_be(rule: PatternRule, wanted: Any, kind: Any) -> bool:
     if not numbers and not (isinstance(wanted, Capture) and wanted.constant_only):
         return True
     if not isinstance(kind, DenseAttr):
-        return made_by in CONSTANT_OPS
+        return made_by in CONSTANT_OPS or made_by == "stablehlo.broadcast_in_dim"
     plain = [number for number in numbers if isinstance(number, int | float)]
-    return all(kind.is_splat and kind.stored_elements() == [number] for number in plain)
+    return all(
+        kind.is_splat and is_rounding_of(kind.stored_elements()[0], number, kind.spec.dtype)
+        for number in plain
+    )

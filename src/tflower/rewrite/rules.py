@@ -32,6 +32,12 @@ class Match(NamedTuple):
     plain_values: Hashable
     """All that `build` depends on besides the inputs."""
     build: Build
+    """It gives an entry for each result of each of `roots`."""
+    roots: Sequence[Operation] = ()
+    """The ops that are replaced, where the pattern has several of those or has effects."""
+    ops: Sequence[Operation] = ()
+    """Then also all that it has matched, in the pattern's order."""
+    captured: Mapping[str, SSAValue] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +76,15 @@ class Rule(ABC):
     def root(self) -> OpDef:
         """The op that the rule replaces."""
 
+    @property
+    def replaced_names(self) -> frozenset[str]:
+        return frozenset({self.root.full_name})
+
+    @property
+    def inner_names(self) -> frozenset[str]:
+        """Of the other ops that it matches besides the root."""
+        return frozenset()
+
     @abstractmethod
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterable[Match]:
         """`misses` is told why the pattern did not fit, if it did not."""
@@ -99,7 +114,7 @@ class RuleSet:
         """The rules for each op, by its full name."""
         index: dict[str, list[Rule]] = {}
         for found in self._rules:
-            index.setdefault(f"tf.{found.root.name}", []).append(found)
+            index.setdefault(found.root.full_name, []).append(found)
         return index
 
 

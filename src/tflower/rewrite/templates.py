@@ -13,9 +13,9 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.ops import TFOp
 from tflower.dialect.signatures import type_fault
 from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
+from tflower.dialect.verifier import foreign_fault
 from tflower.rewrite.emitter import Emitter, current_emitter, inherited_attrs
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.values import RuleError, Val
@@ -54,9 +54,11 @@ class Template:
     steps: tuple[Instruction, ...] | None
     """None where an op has regions."""
     pick_results: _Pick | None
+    skipped: tuple[int, ...] = ()
+    """The positions of the results that it gives no value for, which nothing may use."""
 
     @staticmethod
-    def of(block: Block, results: Sequence[SSAValue]) -> Template:
+    def of(block: Block, results: Sequence[SSAValue], skipped: tuple[int, ...] = ()) -> Template:
         ops = ir.ops_in(block)
         values = [*block.args, *(result for op in ops for result in op.results)]
         positions = {value: position for position, value in enumerate(values)}
@@ -78,7 +80,7 @@ class Template:
             for op in ops
         )
         flat = not any(op.regions for op in ops)
-        return Template(block, tuple(results), steps if flat else None, picker(results))
+        return Template(block, tuple(results), steps if flat else None, picker(results), skipped)
 
     def instantiate(
         self,
@@ -144,8 +146,12 @@ class _CheckingEmitter(_TemplateEmitter):
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         results = super().call(definition, inputs, attrs)
-        if isinstance(op := self.block.last_op, TFOp) and (fault := type_fault(op, op.definition)):
+        op = self.block.last_op
+        assert op is not None
+        if fault := type_fault(op, definition):
             raise RuleError(f"'{op.name}' op {fault}; add a tf.Cast, or guard the rule by type")
+        if "." in definition.name and (fault := foreign_fault(op)):
+            raise ShapeError(f"{op.name} {fault}")
         return results
 
 
@@ -209,9 +215,11 @@ def _trace(
     block = emitter.block
     try:
         with emitter:
-            returned = flattened(build([Val(arg) for arg in block.args]))
+            given = build([Val(arg) for arg in block.args])
+            returned, skipped = flattened(given), _skipped(given, result_types)
             specs: Sequence[Spec | None] = [None] * len(returned)
             if result_types is not None:
+                result_types = [t for place, t in enumerate(result_types) if place not in skipped]
                 specs = list(map(spec_of_type, result_types))
             if len(returned) != len(specs):
                 hint = "" if returned else "; is a `return` missing?"
@@ -228,12 +236,21 @@ def _trace(
         return Declined(f"its operands do not fit together: {error}")
     counts = Counter(results)
     for result, type_ in zip(results, result_types or (), strict=False):
-        given, wanted = spec_of(result), spec_of_type(type_)
-        if not compatible(given, wanted):
-            return Declined(f"its result is typed {wanted}, but the rule gives {given}")
-        if ir.producer(result) is not None and counts[result] == 1 and given.ref == wanted.ref:
+        made, wanted = spec_of(result), spec_of_type(type_)
+        if not compatible(made, wanted):
+            return Declined(f"its result is typed {wanted}, but the rule gives {made}")
+        if ir.producer(result) is not None and counts[result] == 1 and made.ref == wanted.ref:
             ir.set_type(result, type_)
-    return Template.of(block, results)
+    return Template.of(block, results, skipped)
+
+
+def _skipped(given: Any, result_types: Sequence[Attribute] | None) -> tuple[int, ...]:
+    """A rule that gives an entry for each result may give None for some."""
+    if not isinstance(given, list | tuple) or len(given) != len(result_types or ()):
+        return ()
+    if len(flattened(given)) == len(given):
+        return ()
+    return tuple(place for place, value in enumerate(given) if value is None)
 
 
 def flattened(returned: Any) -> list[Any]:

@@ -11,7 +11,9 @@ def __getattr__(name: str) -> _OpBuilder:
     if definition is None:
         hint = "" if name.startswith("__") else _suggestion(name, _op_names())
         raise AttributeError(f"there is no op named tf.{name}{hint}")
-    globals()[name] = builder = _OpBuilder(definition)
+    builder = _OpBuilder(definition)
+    if definition.infer is None:  # a composite may be defined again
+        globals()[name] = builder
     return builder
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tflower.dialect.errors import suggestion
 from tflower.dialect.families import keyword_names
-from tflower.dialect.opdefs import OpDef
+from tflower.dialect.opdefs import OpDef, add_opdef, find_opdef
 from tflower.rewrite.diagnostics import blame, mistake_in
 from tflower.rewrite.rules import definition_behind
 
@@ -35,9 +35,13 @@ def kernel(*ops: Callable[..., Any]) -> Callable[[_F], _F]:
                 raise blame(function, error) from error
 
         for definition in map(definition_behind, ops):
-            if KERNELS.find(definition.name) is not None:
-                raise mistake_in(function, f"tf.{definition.name} already has a kernel")
+            earlier = KERNELS.find(definition.name)
+            if earlier is not None and earlier.function.__module__ != function.__module__:
+                raise mistake_in(function, f"{definition.full_name} already has a kernel")
             _check_parameters(function, definition)
+            if find_opdef(definition.name) is None:  # StableHLO's are in a table of their own
+                add_opdef(definition)
+            KERNELS.forget(definition.name)
             KERNELS.register(definition.name)(located)
         return function
 
@@ -49,12 +53,12 @@ def _check_parameters(function: Callable[..., Any], definition: OpDef) -> None:
     for name in attrs:
         if name not in definition.attrs:
             hint = suggestion(name, definition.attrs)
-            raise mistake_in(function, f"tf.{definition.name} has no attribute '{name}'{hint}")
+            raise mistake_in(function, f"{definition.full_name} has no attribute '{name}'{hint}")
     try:
         inspect.signature(function).bind(*operands, **dict.fromkeys(attrs))
     except TypeError:
         raise mistake_in(
             function,
-            f"the kernel of tf.{definition.name} must take ({', '.join(operands)}), "
+            f"the kernel of {definition.full_name} must take ({', '.join(operands)}), "
             "and attributes after a `*`",
         ) from None

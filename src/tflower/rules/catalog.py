@@ -19,7 +19,16 @@ def builtin_rules() -> RuleSet:
 
 def add_rules(added: RuleSet) -> None:
     theirs = [rule for rule in added if not rule.is_built_in]
-    _added[:] = RuleSet(_added, theirs)
+    if not theirs:
+        return
+    # A rule that its module has defined again takes the place of the old one.
+    functions = {_key(rule): rule.function for rule in theirs}
+    kept = [rule for rule in _added if functions.get(_key(rule), rule.function) is rule.function]
+    _added[:] = RuleSet(kept, theirs)
+
+
+def _key(rule: Rule) -> tuple[str, str]:
+    return rule.function.__module__, rule.name.partition(".")[0]
 
 
 def added_rules() -> RuleSet:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, number, numbers, product
+from tflower.dialect.errors import ShapeError as ShapeError
 from tflower.dialect.types import FLOATS, INTEGERS, Shape, Spec
 
 Ints: TypeAlias = tuple[int | None, ...]
@@ -15,10 +16,6 @@ Elements: TypeAlias = tuple[Dim | None, ...]
 
 MAX_KNOWN_INTS = 256
 """Tensors above this size are not shapes or axes, and their elements are not tracked."""
-
-
-class ShapeError(Exception):
-    """The op would fail when it runs, whatever its data."""
 
 
 def holds_ints(dtype: str) -> bool:

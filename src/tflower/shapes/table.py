@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 
 from tflower.dialect.dims import Dims, UndecidedError
 from tflower.dialect.families import Entry, OpTable
-from tflower.dialect.opdefs import OpDef
+from tflower.dialect.opdefs import OpDef, find_opdef
 from tflower.dialect.types import Shape, Spec
 from tflower.shapes.operands import Fact, Operand, ShapeError, as_dims, as_shape
 
@@ -30,7 +30,8 @@ shape_rule = SHAPES.register
 
 
 def has_shape_rule(op_name: str) -> bool:
-    return SHAPES.find(op_name) is not None
+    definition = find_opdef(op_name)
+    return definition is not None and (definition.infer or SHAPES.find(op_name)) is not None
 
 
 def unranked_results(definition: OpDef, attrs: Mapping[str, Any]) -> list[Spec]:
@@ -70,6 +71,8 @@ def infer_facts(
     definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Shape = None
 ) -> list[Fact]:
     """The type and sizes of each result. `attrs` has the derived attributes too."""
+    if definition.infer is not None:
+        return list(map(Fact, definition.infer(inputs, attrs, None)))
     specs = unranked_results(definition, attrs)
     rule = SHAPES.find(definition.name)
     if rule is None:

@@ -106,7 +106,7 @@ def _truncate(table: dict[Any, Any], size: int) -> None:
 
 def _named_groups(op: Operation) -> _Groups:
     results = tuple(op.results)
-    if op.name in CONSTANT_OPS:
+    if op.name in CONSTANT_OPS and op.name != "stablehlo.constant":
         value = op.properties.get("value")
         if not isinstance(value, IntegerAttr):
             return [("cst", results)]

@@ -66,11 +66,11 @@ def _apply_rules(
     inputs = group_operands(op, operands)
     try:
         specs = infer_results(definition, inputs, attrs)
-        ints = infer_ints(definition, inputs, attrs)
+        ints = [None] * len(specs) if definition.infer else infer_ints(definition, inputs, attrs)
     except ShapeError:
         # The op fails if it runs, but it may sit in a branch that these shapes never take.
         specs = []
-    if len(specs) != len(op.results):
+    if len(specs) != len(op.results) or not all(spec.dtype for spec in specs):
         return [Fact(spec_of(result)) for result in op.results]
     return list(map(Fact, specs, ints))
 

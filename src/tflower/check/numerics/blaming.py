@@ -21,6 +21,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.passes.infra.base import run_pass
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import Rule
+from tflower.rewrite.type_conversion import TypeConversion
 from tflower.rules.collections.buffers import CollectionRule
 
 
@@ -30,6 +31,7 @@ class _FirstFew(Listener):
     def __init__(self, limit: float, approximations: bool) -> None:
         self._limit, self._approximations = limit, approximations
         self.rewrites: list[Diagnostic] = []
+        self.dtypes: dict[str, str] = {}
 
     def allows(self, rule: Rule, op: Operation) -> bool:
         if isinstance(rule, CollectionRule):  # half a decomposed collection is no program
@@ -38,7 +40,12 @@ class _FirstFew(Listener):
         return is_wanted and len(self.rewrites) < self._limit
 
     def applying(self, rule: Rule, op: Operation) -> None:
-        if not isinstance(rule, CollectionRule):
+        if isinstance(rule, TypeConversion):
+            self.dtypes |= rule.dtypes
+            self.rewrites.append(
+                Diagnostic(f"it needs more range or digits than {rule.name} leaves")
+            )
+        elif not isinstance(rule, CollectionRule):
             self.rewrites.append(diagnose(op, f"was rewritten wrongly by the rule {rule.name}"))
 
 
@@ -52,9 +59,12 @@ def _replay(before: Version, passes: Sequence[ModulePass], listener: Listener) -
     return module
 
 
-def without_approximations(before: Version, passes: Sequence[ModulePass]) -> ModuleOp:
-    """What the passes give if the rules that have a tolerance are turned off."""
-    return _replay(before, passes, _FirstFew(math.inf, approximations=False))
+def without_approximations(
+    before: Version, passes: Sequence[ModulePass]
+) -> tuple[ModuleOp, dict[str, str]]:
+    """What the passes give if the rules that have a tolerance are off, and the types converted."""
+    listener = _FirstFew(math.inf, approximations=False)
+    return _replay(before, passes, listener), listener.dtypes
 
 
 def guilty_rewrite(
@@ -68,8 +78,8 @@ def guilty_rewrite(
 
     def differs(count: int) -> bool:
         with suppress(TflowerError):
-            module = _replay(before, passes, _FirstFew(count, approximations))
-            return not isinstance(compare(before, module, tolerance), Version)
+            module = _replay(before, passes, listener := _FirstFew(count, approximations))
+            return not isinstance(compare(before, module, tolerance, listener.dtypes), Version)
         return False
 
     _replay(before, passes, everything := _FirstFew(math.inf, approximations))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -13,13 +13,14 @@ from xdsl.passes import ModulePass
 from tflower.check.numerics.blaming import first_changed_op, guilty_rewrite, without_approximations
 from tflower.check.numerics.comparing import Difference, Values
 from tflower.check.numerics.snapshots import blind_spot, compare, entry_names, take_snapshots
-from tflower.check.numerics.versions import Version
+from tflower.check.numerics.versions import Retyped, Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
 from tflower.passes.infra.base import instrumented
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.rules import Rule
+from tflower.rewrite.type_conversion import TypeConversion
 from tflower.text.printer import to_text
 
 
@@ -39,7 +40,7 @@ class _Entry:
     pending: list[ModulePass] = field(default_factory=list)
     """The passes that have changed the module since."""
     approximations: set[Rule] = field(default_factory=set)
-    """The rules with a tolerance that those passes have applied."""
+    """The rules with a tolerance, and the conversions of types, that those passes have applied."""
     obstacle: str = ""
     checked: int = 0
     tolerated: set[str] = field(default_factory=set)
@@ -50,7 +51,7 @@ class _Approximations(Listener):
         self.applied: set[Rule] = set()
 
     def applying(self, rule: Rule, op: Operation) -> None:
-        if rule.tolerance is not None:
+        if rule.tolerance is not None or isinstance(rule, TypeConversion):
             self.applied.add(rule)
 
 
@@ -156,21 +157,31 @@ class _Checker:
         if tolerance is not None:
             # The other rules get none of that tolerance.
             with self._unwatched():
-                strict = without_approximations(entry.last[0], entry.pending)
+                strict, dtypes = without_approximations(entry.last[0], entry.pending)
             for before in entry.last:
-                self._require_same(before, entry.pending, strict, None)
-        found = [self._require_same(old, entry.pending, module, tolerance) for old in entry.last]
+                self._require_same(before, entry.pending, strict, None, dtypes)
+        conversions = [rule for rule in entry.approximations if isinstance(rule, TypeConversion)]
+        dtypes = {old: new for rule in conversions for old, new in rule.dtypes.items()}
+        found = [
+            self._require_same(old, entry.pending, module, tolerance, dtypes) for old in entry.last
+        ]
         if obstacle := next(filter(None, map(blind_spot, entry.last, found)), None):
             entry.obstacle = obstacle + self._remedy
             self._give_up(entry)
-        entry.tolerated |= {rule.name for rule in entry.approximations}
+        entry.tolerated |= {rule.name for rule in entry.approximations if rule.tolerance}
         entry.checked += len(entry.pending)
-        entry.last, entry.pending, entry.approximations = found, [], set()
+        entry.last = [new.as_it_is() if isinstance(new, Retyped) else new for new in found]
+        entry.pending, entry.approximations = [], set()
 
     def _require_same(
-        self, before: Version, passes: list[ModulePass], module: ModuleOp, tolerance: float | None
+        self,
+        before: Version,
+        passes: list[ModulePass],
+        module: ModuleOp,
+        tolerance: float | None,
+        dtypes: Mapping[str, str],
     ) -> Version:
-        found = compare(before, module, tolerance)
+        found = compare(before, module, tolerance, dtypes)
         if not isinstance(found, Version):
             raise self._error(before, passes, module, found, tolerance)
         return found

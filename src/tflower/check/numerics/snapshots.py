@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.check.numerics.comparing import Difference, Values, is_telling
 from tflower.check.numerics.floats import format_of
 from tflower.check.numerics.rounding import Comparison
-from tflower.check.numerics.versions import Version
+from tflower.check.numerics.versions import Retyped, Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.functions import functions, is_public, symbol_name
@@ -62,14 +62,21 @@ def _on_other_inputs(first: Version) -> Iterator[Version]:
 
 
 def compare(
-    before: Version, module: ModuleOp, tolerance: float | None = None
+    before: Version,
+    module: ModuleOp,
+    tolerance: float | None = None,
+    dtypes: Mapping[str, str] | None = None,
 ) -> Version | Difference | Diagnostic:
     """The snapshot of a module that computes the same; or the difference, or its failure.
 
-    Raises `TflowerError` if that cannot be told.
+    `dtypes` are the element types that have been converted. Raises `TflowerError` if unsure.
     """
     verify(module)
     after = Version(module, before.inputs, before.entry)
+    if dtypes:
+        after = Retyped(
+            module, before.inputs, before.entry, dtypes=dtypes, earlier_outputs=before.outputs
+        )
     try:
         return Comparison(before, after, tolerance).first_difference() or after
     except (RejectedError, TypeMismatchError) as error:

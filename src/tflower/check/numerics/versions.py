@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,7 +22,7 @@ from tflower.dialect.types import spec_of
 from tflower.engines.running import run_observed
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Observer
 from tflower.engines.xla_engine import is_stablehlo
-from tflower.kernels.tensors import dtype_name
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 
 
 @dataclass
@@ -132,6 +132,37 @@ class Version:
         engine = "xla" if is_stablehlo(module) else self.engine
         with collecting_warnings():
             return run_observed(module, inputs, self.entry, engine, observer, self.max_iterations)
+
+
+@dataclass(eq=False)
+class Retyped(Version):
+    """A version with other element types in its signature, seen through those of an earlier one."""
+
+    dtypes: Mapping[str, str] = field(default_factory=dict)
+    earlier_outputs: Values = field(default_factory=dict)
+
+    def as_it_is(self) -> Version:
+        return Version(self.module, self._converted(self.inputs), self.entry)
+
+    def _converted(self, values: Values) -> Values:
+        arrays = {key: np.asarray(value) for key, value in values.items()}
+        with np.errstate(all="ignore"):
+            return {key: x.astype(numpy_dtype(self._new_dtype(x))) for key, x in arrays.items()}
+
+    def _new_dtype(self, array: Array) -> str:
+        return self.dtypes.get(dtype_name(array.dtype), dtype_name(array.dtype))
+
+    @property
+    def float64_outputs(self) -> Values:
+        """Its constants have lost their digits, so more of them elsewhere would show nothing."""
+        return {}
+
+    def _run(self, module: ModuleOp, inputs: Values, observer: Observer | None = None) -> Values:
+        outputs = dict(super()._run(module, self._converted(inputs), observer))
+        for key, old in self.earlier_outputs.items():
+            if key in outputs and dtype_name(outputs[key].dtype) == self._new_dtype(old):
+                outputs[key] = outputs[key].astype(old.dtype)
+        return outputs
 
 
 def _has_float(values: Sequence[SSAValue]) -> bool:

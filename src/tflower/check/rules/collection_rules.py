@@ -43,7 +43,7 @@ def _check(rule: Rule, effort: Effort) -> Verdict:
     decompose = partial(run_pipeline, pipeline=DecomposeCollections(max_elements=_ROOM))
 
     def try_instance(choices: Choices) -> Trial:
-        script = _Script(f"tf.{rule.root.name}", choices)
+        script = _Script(rule.root.full_name, choices)
         try:
             module = build_module(script.run, Spec("i32"))
         except TflowerError as error:

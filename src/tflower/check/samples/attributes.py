@@ -34,7 +34,7 @@ def any_value(
         return (attr.minimum or 0) + choices.pick(topic, (0, 1, 2))
     if attr.kind == "string":
         return ""
-    raise Unfit(f"no value is known for the attribute '{name}' of tf.{definition.name}")
+    raise Unfit(f"no value is known for the attribute '{name}' of {definition.full_name}")
 
 
 def dtypes_for(
@@ -53,5 +53,5 @@ def dtypes_for(
         for dtypes in ((*numbers.DTYPES, *hinted), numbers.RARE_DTYPES)
     )
     if not usual and not rare:
-        raise Unfit(f"NumPy has no dtype that the {name} of tf.{definition.name} may be")
+        raise Unfit(f"NumPy has no dtype that the {name} of {definition.full_name} may be")
     return usual or rare

@@ -81,7 +81,7 @@ def _describe_op(definition: OpDef) -> str:
         for line in textwrap.wrap(_attr(attr, dtypes.get(attr.name)), 80, subsequent_indent="    ")
     ]
     return _rows(
-        f"op tf.{definition.name}",
+        f"op {definition.full_name}",
         {
             "operands": list(map(_arg, definition.inputs)) or ["none"],
             "results": list(map(_arg, definition.outputs)) or ["none"],
@@ -132,7 +132,7 @@ def _describe_rules(rules: Sequence[Rule]) -> str:
     rule, others = rules[0], ", ".join(other.name for other in rules[1:])
     rows: dict[str, Sequence[str]] = {
         "defined at": [home_of(rule.function)],
-        "replaces": [f"tf.{rule.root.name}"],
+        "replaces": [rule.root.full_name],
         "exact": ["yes" if rule.exact else "no: rounding, NaN, infinity or -0.0 may differ"],
         "other forms": textwrap.wrap(others, 80),
     }

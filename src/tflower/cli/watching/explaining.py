@@ -16,7 +16,7 @@ from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic
 from tflower.rewrite.listeners import Listener
 from tflower.rewrite.pattern_rules import PatternRule
-from tflower.rewrite.patterns import Bindings, match_node
+from tflower.rewrite.patterns import Bindings
 from tflower.rewrite.rules import Rule
 from tflower.rules.catalog import added_rules
 
@@ -33,7 +33,7 @@ def _closeness(rule: Rule, op: Operation) -> float:
     if not isinstance(rule, PatternRule):
         return math.inf
     found = Bindings(commute=rule.commute)
-    return math.inf if list(match_node(rule.pattern.root, op, found)) else found.failure[0]
+    return math.inf if list(rule.ways(op, found)) else found.failure[0]
 
 
 class Explainer(Listener):
@@ -82,7 +82,7 @@ class Explainer(Listener):
             if self._any_pass_ran and rule.function not in self._tried:
                 roots.setdefault(rule.function, []).append(rule)
         for rules in roots.values():
-            wanted = " or ".join(dict.fromkeys(f"tf.{rule.root.name}" for rule in rules))
+            wanted = " or ".join(dict.fromkeys(rule.root.full_name for rule in rules))
             _remark(rules[0], f"was never tried: no pass that has it met a {wanted}")
 
 

@@ -81,8 +81,10 @@ def pass_names() -> list[str]:
 
 
 def add_pass(cls: type[ModulePass]) -> None:
-    if cls.name in _BUILT_IN or _added.setdefault(cls.name, cls) is not cls:
+    """A module may define its pass again, as a notebook does."""
+    if cls.name in _BUILT_IN or _added.get(cls.name, cls).__module__ != cls.__module__:
         raise TflowerError(f"there is already a pass named '{cls.name}'")
+    _added[cls.name] = cls
 
 
 def missing_pass(name: str, flags: Iterable[str] = ()) -> TflowerError:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import inspect
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import FrameType, ModuleType
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from tflower.dialect import ir
@@ -20,9 +22,12 @@ from tflower.passes.infra.base import Pass
 from tflower.passes.infra.manager import run_pipeline
 from tflower.passes.infra.options import parse_pipeline
 from tflower.passes.infra.registry import add_pass
+from tflower.rewrite.conversion import Legal, Target, convert
 from tflower.rewrite.diagnostics import mistake_at
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import Rule, RuleSet, definition_behind
+from tflower.rewrite.type_conversion import TypeConversion, convert_types
+from tflower.rewrite.values import RuleError
 from tflower.rules.catalog import add_rules
 
 _PassType = TypeVar("_PassType", bound=type[ModulePass])
@@ -45,31 +50,82 @@ def rule_pass(
     It also folds constants and deletes dead code. It fails if an op of `removes` is left.
     """
     caller = sys._getframe(1)
-    try:
+    with _blaming(caller):
         rule_set = RuleSet(*rules)
-    except TypeError as error:
-        raise _mistake(caller, str(error)) from None
-    banned = {f"tf.{definition_behind(op).name}" for op in removes}
+        banned = {definition_behind(op).full_name for op in removes}
 
+    def run(module: ModuleOp) -> None:
+        declined = Driver(rule_set, by_priority=True).run(functions(module)).declined
+        for op, why in declined.items():
+            if op.name not in banned:
+                warn(diagnose(op, f"was not decomposed: {why}", "warning"))
+        left = [op for op in ir.walk(module) if op.name in banned] if banned else []
+        _refuse_leftovers(name, {op: declined.get(op, "") for op in left}, rule_set)
+
+    return _pass_of_rules(name, rule_set, run, doc, caller)
+
+
+def conversion_pass(
+    name: str,
+    *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
+    legal: Iterable[Legal],
+    types: Mapping[str, str] | None = None,
+    doc: str = "",
+) -> type[Pass]:
+    """Make and register a pass that applies rules, and fails unless only `legal` ops are left.
+
+    `legal` lists dialects and ops, and pairs of one of those and a guard. `types` maps element
+    types to those that take their place, before any rule is applied.
+    """
+    caller = sys._getframe(1)
+    with _blaming(caller):
+        rule_set, target = RuleSet(*rules), Target(legal)
+        conversion = TypeConversion.of(types) if types else None
+
+    def run(module: ModuleOp) -> None:
+        if conversion is not None:
+            # What can be computed beforehand is, in the types that the program was written for.
+            Driver(RuleSet()).run(functions(module))
+            convert_types(module, conversion)
+        left = convert(functions(module), rule_set, target, by_priority=True)
+        _refuse_leftovers(name, left, rule_set)
+
+    return _pass_of_rules(name, rule_set, run, doc, caller)
+
+
+def _refuse_leftovers(name: str, left: Mapping[Operation, str], rules: RuleSet) -> None:
+    def usual(op: Operation) -> str:
+        if any(op.name in rule.replaced_names for rule in rules):
+            return "no rule matches it; --explain says why"
+        return "no rule replaces such an op"
+
+    raise_if_any(
+        diagnose(op, f"is left after {name}: {why or usual(op)}") for op, why in left.items()
+    )
+
+
+def _pass_of_rules(
+    name: str, rules: RuleSet, apply: Callable[[ModuleOp], None], doc: str, caller: FrameType
+) -> type[Pass]:
     @dataclass(frozen=True)
     class OfRules(Pass):
         def run(self, module: ModuleOp) -> None:
-            declined = Driver(rule_set).run(functions(module)).declined
-            for op, why in declined.items():
-                if op.name not in banned:
-                    warn(diagnose(op, f"was not decomposed: {why}", "warning"))
-            unmatched = "no rule matches it; --explain says why"
-            raise_if_any(
-                diagnose(op, f"is left after {name}: {declined.get(op, unmatched)}")
-                for op in (ir.walk(module) if banned else ())
-                if op.name in banned
-            )
+            apply(module)
 
-    names = dict.fromkeys(rule.name.partition(".")[0] for rule in rule_set)
+    names = dict.fromkeys(rule.name.partition(".")[0] for rule in rules)
     OfRules.name, OfRules.__doc__ = name, doc or f"Apply the rules {', '.join(names)}."
+    OfRules.__module__ = caller.f_globals.get("__name__", "")
     _register(OfRules, caller)
-    add_rules(rule_set)
+    add_rules(rules)
     return OfRules
+
+
+@contextmanager
+def _blaming(caller: FrameType) -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, RuleError) as error:
+        raise _mistake(caller, str(error)) from None
 
 
 def pipeline_pass(
@@ -97,6 +153,7 @@ def pipeline_pass(
             run_pipeline(module, passes)
 
     OfPasses.name, OfPasses.__doc__ = name, doc or f"Run {', '.join(p.name for p in passes)}."
+    OfPasses.__module__ = caller.f_globals.get("__name__", "")
     _register(OfPasses, caller)
     return OfPasses
 

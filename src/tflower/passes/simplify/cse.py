@@ -6,10 +6,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.analysis.dead_code import erase_dead
-from tflower.dialect import ir
+from tflower.dialect import ir, stablehlo
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.effects import is_pure
@@ -36,7 +36,8 @@ class Cse(Pass):
 
 
 def _is_mergeable(op: Operation) -> bool:
-    return not op.regions and op.next_op is not None and is_pure(op)
+    has_plain_regions = not op.regions or op.name.startswith(stablehlo.PREFIXES)
+    return has_plain_regions and op.next_op is not None and is_pure(op)
 
 
 class _Merger:
@@ -60,21 +61,29 @@ class _Merger:
             for region in op.regions:
                 self.region(region, known if op.name in _TRANSPARENT else {})
             if _is_mergeable(op):
-                key = self._key(op)
+                key = self._key(op, {})
                 if (first := known.setdefault(key, op)) is op:
                     added.append(key)
                 else:
                     ir.replace(op, first.results)
         return added
 
-    def _key(self, op: Operation) -> Hashable:
+    def _key(self, op: Operation, inner: dict[SSAValue, int]) -> Hashable:
+        """`inner` numbers the values that the regions of one op define."""
         attrs = (op.attributes | op.properties).items()
         return (
             op.name,
-            tuple(ir.operands(op)),
+            tuple(inner.get(x, x) for x in ir.operands(op)) if inner else tuple(ir.operands(op)),
             tuple(self._text(result.type) for result in op.results),
             frozenset((name, self._text(attr)) for name, attr in attrs),
+            *(self._block_key(block, inner) for block in ir.blocks_of(op)),
         )
+
+    def _block_key(self, block: Block, inner: dict[SSAValue, int]) -> Hashable:
+        ops = ir.ops_in(block)
+        for value in (*block.args, *(result for op in ops for result in op.results)):
+            inner[value] = len(inner)
+        return tuple(self._key(op, inner) for op in ops)
 
     def _text(self, attr: Attribute) -> Hashable:
         """Text and bytes tell 0.0 from -0.0, which equality of attributes does not."""

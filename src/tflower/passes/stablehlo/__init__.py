@@ -11,6 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
+from tflower.dialect.traits import REPORTING
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
@@ -24,9 +25,10 @@ from tflower.passes.stablehlo.shape_errors import (
     find_failures,
     refuse_failures,
 )
-from tflower.passes.stablehlo.tables import DROPPED, PRIMITIVE_RULES
+from tflower.passes.stablehlo.tables import PRIMITIVE_RULES, users_lowerings
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
+from tflower.rewrite.rules import RuleSet
 from tflower.rules.collections import assumptions
 
 
@@ -40,7 +42,9 @@ class DropAssertions(Pass):
     name = "tf-drop-assertions"
 
     def run(self, module: ModuleOp) -> None:
-        ops = [op for op in ir.walk(module) if op.name in DROPPED and FAILURE not in op.attributes]
+        ops = [
+            op for op in ir.walk(module) if op.name in REPORTING and FAILURE not in op.attributes
+        ]
         asserts = [op for op in ops if op.name == "tf.Assert"]
         needed = {op: why for op in asserts if (why := assumptions.why_needed(op))}
         raise_if_any(Diagnostic(why, op.location) for op, why in needed.items())
@@ -50,7 +54,7 @@ class DropAssertions(Pass):
 
 
 def _warning_for(op: Operation) -> Diagnostic:
-    cause = f"StableHLO cannot {DROPPED[op.name]}"
+    cause = f"StableHLO cannot {REPORTING[op.name]}"
     message = assumptions.message_of(op) if op.name == "tf.Assert" else ""
     if not message.startswith(assumptions.OUTGREW_BOUND):
         return diagnose(op, f"is dropped, since {cause}", "warning")
@@ -70,7 +74,8 @@ class RewriteToPrimitives(Pass):
         refuse_failures(module)
         why = "has dropped custom gradients and StopGradient, and changed the derivatives of ops"
         note_lost_marks(module, f"--{self.name} {why}; run --tf-gradients before it")
-        Driver(PRIMITIVE_RULES, follow_integers=True, keep_gradients=False).run(functions(module))
+        rules = RuleSet(users_lowerings(), PRIMITIVE_RULES)
+        Driver(rules, follow_integers=True, keep_gradients=False).run(functions(module))
 
 
 @dataclass(frozen=True)
@@ -135,9 +140,12 @@ def _op_names(module: ModuleOp) -> set[str]:
 def _make_static(module: ModuleOp) -> None:
     names = _op_names(module)
     if any(map(find_composite, names)):
+        # A user's lowering of a composite goes before its formula.
+        own = RuleSet(rule for rule in users_lowerings() if find_composite(rule.root.full_name))
+        Driver(own, simplify=False, keep_gradients=False).run(functions(module))
         run_passes(module, ExpandComposites(), MakeShapesStatic())
         names = _op_names(module)
-    if not names.isdisjoint(DROPPED):
+    if not names.isdisjoint(REPORTING):
         run_passes(module, DropAssertions(), MakeShapesStatic())
     if not is_static(module):
         refuse_failures(module)

@@ -16,10 +16,11 @@ from tflower.dialect import ir
 from tflower.dialect.functions import arg_attrs
 from tflower.dialect.types import spec_of
 from tflower.passes.stablehlo.legality import ALIAS
+from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import barrier, compared, hlo
+from tflower.rules.stablehlo.building import barrier, compared
 
 
 def copy_aliased_arguments(function: FuncOp) -> None:
@@ -43,10 +44,8 @@ def copy_aliased_arguments(function: FuncOp) -> None:
 def _true_to_xla_only() -> Val:
     """`x ** 0 > 0`. Only XLA simplifies the power of an `x` that it does not know."""
     zero, (unknown,) = constant(0.0), barrier(constant(1.0))
-    return compared("GT", hlo("power", [unknown, zero], ()), zero)
+    return compared("GT", stablehlo.power(unknown, zero), zero)
 
 
 def _copy(x: Val, always: Val) -> Val:
-    return hlo(
-        "select", [always, x, constant(0, x.dtype, static_shape(x))], static_shape(x), x.dtype
-    )
+    return stablehlo.select(always, x, constant(0, x.dtype, static_shape(x)))

@@ -12,8 +12,9 @@ from tflower.analysis.dead_code import erase_dead
 from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
-from tflower.dialect.context import open_op_class
+from tflower.dialect.context import find_dialect_op
 from tflower.dialect.dense import as_dense
+from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import raise_if_any
 from tflower.dialect.functions import (
     arg_attrs,
@@ -24,7 +25,7 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
-from tflower.dialect.ops import CONSTANT_OPS
+from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
@@ -35,8 +36,9 @@ from tflower.passes.stablehlo.legality import ALIAS, illegal_ops, is_static, ops
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
-from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES
+from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES, TARGET, users_lowerings
 from tflower.rewrite import tf
+from tflower.rewrite.conversion import convert
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.rules import RuleSet
@@ -45,7 +47,6 @@ from tflower.rewrite.values import Val
 from tflower.rules.stablehlo import slicing
 
 _KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS)
-_PURE = ("stablehlo.", "chlo.")
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",
@@ -67,13 +68,10 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     for op in ops:
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
-    Driver(RuleSet(slicing), simplify=False, keep_gradients=False).run(bodies)
-    declined = (
-        Driver(RuleSet(PRIMITIVE_RULES, LOWERINGS), keep_gradients=False).run(bodies).declined
-    )
-    for function in bodies:
-        erase_dead(function, may_go=_is_pure)
-    raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, declined)))
+    users = users_lowerings()
+    Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
+    left = convert(bodies, RuleSet(users, PRIMITIVE_RULES, LOWERINGS), TARGET, keep_gradients=False)
+    raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, left)))
     for loop in (loop for loop in loops if loop.parent is not None):
         hide_unsigned_counters(loop)
     for function in bodies:
@@ -83,7 +81,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
             _convert(op)
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
             prefetch_rows(loop)
-        erase_dead(function, may_go=_is_pure)
+        erase_dead(function, may_go=is_removable)
         _clear_signature(function)
     for scope in modules(module):
         scope.attributes.clear()
@@ -109,13 +107,8 @@ def _make_scalar(user: Operation) -> None:
         ir.set_operand(user, 0, scalar.value)
 
 
-def _is_pure(op: Operation) -> bool:
-    """The driver does not know that the new ops are."""
-    return bool(op.results) and (op.name.startswith(_PURE) or op.name in CONSTANT_OPS)
-
-
 def _convert(op: Operation) -> None:
-    if op.name in CONSTANT_OPS:
+    if op.name in CONSTANT_OPS and not TARGET.is_legal(op):
         value = as_dense(op.properties["value"])
         assert value is not None
         _replace(op, "stablehlo.constant", [value.spec.type], {"value": value})
@@ -128,8 +121,9 @@ def _convert(op: Operation) -> None:
 def _replace(
     op: Operation, name: str, types: Sequence[Attribute], properties: dict[str, Attribute]
 ) -> None:
-    cls = open_op_class(name)
-    new = ir.create(cls, ir.operands(op), types, properties, {}, op.location, op.parent, op)
+    definition = find_dialect_op(name)
+    assert definition is not None
+    new = make_op(definition, ir.operands(op), types, op.location, properties, op.parent, op)
     for region in tuple(op.regions):
         new.add_region(op.detach_region(region))
     ir.replace(op, new.results)

@@ -13,15 +13,14 @@ from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, modules, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
-from tflower.dialect.traits import has_generator, is_random
+from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
-from tflower.passes.stablehlo.tables import DROPPED, STRUCTURAL_OPS, has_lowering
+from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.primitives.static import DTYPES
 
 ALIAS = "tf.aliasing_output"
-LOWERED_DIALECTS = ("stablehlo.", "chlo.", "func.")
 
 
 def _has_static_shape(value: SSAValue) -> bool:
@@ -38,7 +37,9 @@ def is_static(root: Operation) -> bool:
 
 
 def _no_lowering(op: Operation) -> Diagnostic:
-    remedy = "state it in other ops with a rule of your own, or compute it outside the function"
+    remedy = (
+        "state it in other ops with a @lowering of your own, or compute it outside the function"
+    )
     if (definition := definition_of(op)) is not None and is_random(definition):
         remedy = "draw the numbers outside the function, and pass them in"
         if has_generator(definition):
@@ -56,7 +57,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         and op.results
         and not has_lowering(op.name)
         and op.name not in PADDED_FORMS
-        and op.name not in DROPPED
+        and op.name not in REPORTING
         and not any("func" in attr.kind for attr in definition.attrs.values())
         and all(
             spec.dtype in DTYPES and not spec.ref
@@ -74,19 +75,19 @@ def ops_outside_functions(module: Operation) -> Iterator[Diagnostic]:
                 yield diagnose(op, f"{cause}; move it into one, or delete it")
 
 
-def illegal_ops(function: FuncOp, declined: Mapping[Operation, str]) -> Iterator[Diagnostic]:
-    """All that is left in a function after the rules have run."""
+def illegal_ops(function: FuncOp, left: Mapping[Operation, str]) -> Iterator[Diagnostic]:
+    """Why each op of a function is `left` by the rules, unless it is converted after them."""
     yield from _in_signature(function)
     for op in ir.walk(function):
         if UNPADS in op.attributes:
             yield from (
                 _unmaskable(user, op) for user in dict.fromkeys(ir.users(op.results[0])[::-1])
             )
-        elif op.name.startswith(LOWERED_DIALECTS) or op.name == "tf.Yield":
+        elif op not in left:
             continue
         elif not has_lowering(op.name) and op.name not in PADDED_FORMS:
             yield _no_lowering(op)
-        elif all(map(_is_lowerable, ir.operands(op))) and (cause := _cause(op, declined)):
+        elif all(map(_is_lowerable, ir.operands(op))) and (cause := _cause(op, left[op])):
             yield diagnose(op, f"cannot be lowered: {cause}")
 
 
@@ -104,7 +105,7 @@ def _unmaskable(user: Operation, cut: Operation) -> Diagnostic:
     return Diagnostic(diagnose(user, message).message, user.location, notes=(note,))
 
 
-def _cause(op: Operation, declined: Mapping[Operation, str]) -> str | None:
+def _cause(op: Operation, declined: str) -> str | None:
     for result in op.results:
         if spec_of(result).dtype not in DTYPES:
             return (
@@ -114,7 +115,7 @@ def _cause(op: Operation, declined: Mapping[Operation, str]) -> str | None:
         is_dense = as_dense(op.properties.get("value")) is not None
         return None if is_dense else "its value is not written as dense<...>"
     if op.name not in STRUCTURAL_OPS:
-        return declined.get(op, UNKNOWN_RESULT_SHAPE)
+        return declined or UNKNOWN_RESULT_SHAPE
     ends = [region.block.last_op for region in op.regions]
     yielded = [value for end in ends if end is not None for value in ir.operands(end)]
     if op.name == "tf.WhileRegion":

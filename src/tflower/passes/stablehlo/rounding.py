@@ -18,10 +18,11 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
+from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import barrier, compared, hlo
+from tflower.rules.stablehlo.building import barrier, compared
 
 
 def _named(names: str) -> frozenset[str]:
@@ -97,7 +98,7 @@ def _hide_result(op: Operation) -> None:
     assert op.parent is not None
     with Emitter(op.parent, op.location, op.next_op):
         nan = constant(math.nan, x.dtype, static_shape(x))
-        hidden = hlo("select", [compared("EQ", x, x), x, nan], static_shape(x), x.dtype)
+        hidden = stablehlo.select(compared("EQ", x, x), x, nan)
         if x.dtype in HALVES:  # IREE computes the select itself in f32
             (hidden,) = barrier(hidden)
     for user, index in uses:

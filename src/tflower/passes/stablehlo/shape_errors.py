@@ -99,7 +99,7 @@ def _elements(value: SSAValue) -> tuple[Any, ...] | None:
 
 
 def _mismatch(inferred: Spec, declared: Spec) -> str | None:
-    if compatible(inferred, declared):
+    if compatible(inferred, declared) or not inferred.dtype:
         return None
     return f"it gives {inferred}, not {declared}; correct the type of its result"
 

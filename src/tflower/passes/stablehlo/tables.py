@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 from tflower.dialect.families import load_families
+from tflower.dialect.plugins import load_plugins
+from tflower.rewrite import stablehlo
+from tflower.rewrite.conversion import Target
 from tflower.rewrite.rules import RuleSet
+from tflower.rules.catalog import added_rules
+from tflower.rules.stablehlo.building import Lowering, chlo
 
 PRIMITIVE_RULES = RuleSet(*load_families("tflower.rules.primitives"))
 LOWERINGS = RuleSet(*load_families("tflower.rules.stablehlo"))
@@ -14,16 +19,15 @@ STRUCTURAL_OPS = frozenset(
 )
 """These are converted in place, after the rules."""
 
+TARGET = Target([stablehlo, chlo])
+
+
+def users_lowerings() -> RuleSet:
+    load_plugins()
+    return RuleSet(rule for rule in added_rules() if isinstance(rule, Lowering))
+
 
 def has_lowering(op_name: str) -> bool:
     """Whether an op, by its full name, can be lowered in some form."""
-    return any(
-        op_name in ops for ops in (PRIMITIVE_RULES.by_root, LOWERINGS.by_root, STRUCTURAL_OPS)
-    )
-
-
-DROPPED = {
-    **dict.fromkeys(("tf.Assert", "tf.CheckNumerics", "tf.CheckNumericsV2"), "stop a program"),
-    **dict.fromkeys(("tf.Print", "tf.PrintV2"), "print"),
-}
-"""What each does that StableHLO cannot."""
+    built_in = (PRIMITIVE_RULES.by_root, LOWERINGS.by_root, STRUCTURAL_OPS)
+    return any(op_name in ops for ops in built_in) or op_name in users_lowerings().by_root

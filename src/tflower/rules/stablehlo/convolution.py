@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import move_axis, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims
 from tflower.rules.primitives.windows import Pairs, window_padding
-from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering, pairs_attr
+from tflower.rules.stablehlo.building import lowering
 
 
 class _Geometry:
@@ -64,15 +64,13 @@ def _convolution(
 ) -> Val:
     if any(operand.spec.size == 0 for operand in operands):
         return constant(0, result.dtype, static_shape(result))
-    return hlo(
-        "convolution",
-        operands,
-        static_shape(result),
-        dimension_numbers=dialect_attr(".conv<{}x{}->{}>".format(*roles)),
-        padding=pairs_attr(pairs),
+    return stablehlo.convolution(
+        *operands,
+        dimension_numbers="{}x{}->{}".format(*roles),
+        padding=pairs,
         feature_group_count=feature_groups,
         batch_group_count=batch_groups,
-        **{name: array(sizes) for name, sizes in steps.items()},  # type: ignore[arg-type]
+        **steps,  # type: ignore[arg-type]
     )
 
 

@@ -4,58 +4,58 @@ from __future__ import annotations
 
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import broadcast, cast, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import compared, hlo, in_chlo, lowering, on_each
+from tflower.rules.stablehlo.building import TfOp, chlo, compared, in_chlo, lowering, on_each
 
-_UNARY = {
-    "Neg": "negate",
-    "Sqrt": "sqrt",
-    "Rsqrt": "rsqrt",
-    "Exp": "exponential",
-    "Expm1": "exponential_minus_one",
-    "Log": "log",
-    "Log1p": "log_plus_one",
-    "Sin": "sine",
-    "Cos": "cosine",
-    "Tan": "tan",
-    "Tanh": "tanh",
-    "Sigmoid": "logistic",
-    "Floor": "floor",
-    "Ceil": "ceil",
-    "LogicalNot": "not",
-    "Invert": "not",
-    "IsFinite": "is_finite",
-    "ComplexAbs": "abs",
-    "Real": "real",
-    "Imag": "imag",
+_UNARY: dict[str, TfOp] = {
+    "Neg": stablehlo.negate,
+    "Sqrt": stablehlo.sqrt,
+    "Rsqrt": stablehlo.rsqrt,
+    "Exp": stablehlo.exponential,
+    "Expm1": stablehlo.exponential_minus_one,
+    "Log": stablehlo.log,
+    "Log1p": stablehlo.log_plus_one,
+    "Sin": stablehlo.sine,
+    "Cos": stablehlo.cosine,
+    "Tan": stablehlo.tan,
+    "Tanh": stablehlo.tanh,
+    "Sigmoid": stablehlo.logistic,
+    "Floor": stablehlo.floor,
+    "Ceil": stablehlo.ceil,
+    "LogicalNot": stablehlo.not_,
+    "Invert": stablehlo.not_,
+    "IsFinite": stablehlo.is_finite,
+    "ComplexAbs": stablehlo.abs,
+    "Real": stablehlo.real,
+    "Imag": stablehlo.imag,
 }
 _TRIGONOMETRIC = {
-    name: name.lower()
+    name: getattr(chlo, name.lower())
     for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh")
 }
-_BINARY = {
-    "Add": "add",
-    "AddV2": "add",
-    "Sub": "subtract",
-    "Mul": "multiply",
-    "Div": "divide",
-    "RealDiv": "divide",
-    "Mod": "remainder",
-    "TruncateMod": "remainder",
-    "Pow": "power",
-    "Maximum": "maximum",
-    "Minimum": "minimum",
-    "Atan2": "atan2",
-    "LogicalAnd": "and",
-    "LogicalOr": "or",
-    "BitwiseAnd": "and",
-    "BitwiseOr": "or",
-    "BitwiseXor": "xor",
-    "Complex": "complex",
-    "NextAfter": "chlo.next_after",
+_BINARY: dict[str, TfOp] = {
+    "Add": stablehlo.add,
+    "AddV2": stablehlo.add,
+    "Sub": stablehlo.subtract,
+    "Mul": stablehlo.multiply,
+    "Div": stablehlo.divide,
+    "RealDiv": stablehlo.divide,
+    "Mod": stablehlo.remainder,
+    "TruncateMod": stablehlo.remainder,
+    "Pow": stablehlo.power,
+    "Maximum": stablehlo.maximum,
+    "Minimum": stablehlo.minimum,
+    "Atan2": stablehlo.atan2,
+    "LogicalAnd": stablehlo.and_,
+    "LogicalOr": stablehlo.or_,
+    "BitwiseAnd": stablehlo.and_,
+    "BitwiseOr": stablehlo.or_,
+    "BitwiseXor": stablehlo.xor,
+    "Complex": stablehlo.complex,
+    "NextAfter": chlo.next_after,
 }
 _DIRECTIONS = {
     "Equal": "EQ",
@@ -88,7 +88,7 @@ def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
 
 @lowering(tf.SelectV2)
 def select(condition: Val, t: Val, e: Val, result_spec: Spec) -> Val:
-    return on_each("select", [condition, t, e], result_spec)
+    return on_each(stablehlo.select, [condition, t, e], result_spec)
 
 
 @lowering(tf.Rint, tf.Round)
@@ -96,30 +96,33 @@ def round_half_to_even(x: Val) -> Val:
     if x.dtype in COMPLEX:
         real, imag = (tf.Rint(take(x, Tout=PARTS[x.dtype])) for take in (tf.Real, tf.Imag))
         return tf.Complex(real, imag, Tout=x.dtype)
-    return x if x.dtype in INTEGERS else on_each("round_nearest_even", [x], x.spec)
+    return x if x.dtype in INTEGERS else stablehlo.round_nearest_even(x)
 
 
 @lowering(tf.Abs)
 def absolute(x: Val) -> Val:
-    return x if x.dtype in UNSIGNED else on_each("abs", [x], x.spec)
+    return x if x.dtype in UNSIGNED else stablehlo.abs(x)
 
 
 @lowering(tf.Sign)
 def sign(x: Val) -> Val:
-    return tf.Minimum(x, 1) if x.dtype in UNSIGNED else on_each("sign", [x], x.spec)
+    return tf.Minimum(x, 1) if x.dtype in UNSIGNED else stablehlo.sign(x)
 
 
 @lowering(tf.LeftShift, tf.RightShift)
 def shift(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
     """TensorFlow clamps the count, where StableHLO would shift every bit out."""
-    right = "shift_right_logical" if x.dtype in UNSIGNED else "shift_right_arithmetic"
+    is_unsigned = x.dtype in UNSIGNED
+    right = stablehlo.shift_right_logical if is_unsigned else stablehlo.shift_right_arithmetic
     count = tf.Minimum(tf.Maximum(y, 0), codec(x.dtype).bits - 1)
-    return on_each("shift_left" if op_name == "LeftShift" else right, [x, count], result_spec)
+    return on_each(
+        stablehlo.shift_left if op_name == "LeftShift" else right, [x, count], result_spec
+    )
 
 
 @lowering(tf.PopulationCount)
 def population_count(x: Val) -> Val:
-    return cast(on_each("popcnt", [x], x.spec), "ui8")
+    return cast(stablehlo.popcnt(x), "ui8")
 
 
 @lowering(tf.Cast)
@@ -135,4 +138,4 @@ def convert(x: Val, result_spec: Spec) -> Val:
         x = cast(x, "i64")  # what does not fit wraps round in TensorFlow; XLA would clamp it
     elif dtype in HALVES:
         x = cast(x, "f32")  # TensorFlow rounds twice
-    return hlo("convert", [x], static_shape(x), dtype)
+    return stablehlo.convert(x, result_spec=x.spec._replace(dtype=dtype))

@@ -12,22 +12,14 @@ from xdsl.ir import SSAValue
 
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import FLOATS, INTEGERS, Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
 from tflower.rewrite.tensors import axis_in, broadcast, cast, count_to, reshape, static_shape
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.primitives.static import Dims
-from tflower.rules.stablehlo.building import (
-    Combiner,
-    array,
-    combining,
-    hlo,
-    lowering,
-    numbers_attr,
-    scalar_op,
-)
+from tflower.rules.stablehlo.building import TfOp, lowering
 
 _COMBINERS = {
     "TensorScatterAdd": "add",
@@ -64,7 +56,7 @@ def _clamped(indices: Val, sizes: Dims) -> Val:
         last = broadcast(
             constant([size - 1 for size in sizes], indices.dtype), static_shape(indices)
         )
-    return hlo("clamp", [constant(0, indices.dtype), indices, last], static_shape(indices))
+    return stablehlo.clamp(constant(0, indices.dtype), indices, last)
 
 
 def _in_range(indices: Val, clamped: Val) -> Val:
@@ -88,18 +80,17 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
     along, batch = axis_in(axis, len(table)), batch_dims + index_rank * (batch_dims < 0)
     if table[along] == 0:  # an empty buffer is read only in code that does not run
         return constant(0, params.dtype, shape)
-    numbers = numbers_attr(
-        "gather",
+    return stablehlo.gather(
+        params,
+        _clamped(indices, (table[along],)),
         offset_dims=[*range(batch, along), *range(along + index_rank - batch, len(shape))],
         collapsed_slice_dims=[along],
         operand_batching_dims=range(batch),
         start_indices_batching_dims=range(batch),
         start_index_map=[along],
         index_vector_dim=index_rank,
+        slice_sizes=[1 if i < batch or i == along else size for i, size in enumerate(table)],
     )
-    sizes = array(1 if i < batch or i == along else size for i, size in enumerate(table))
-    operands = [params, _clamped(indices, (table[along],))]
-    return hlo("gather", operands, shape, dimension_numbers=numbers, slice_sizes=sizes)
 
 
 @lowering(tf.GatherNd)
@@ -114,15 +105,16 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
         return broadcast(params, shape)
     if 0 in table:
         return constant(0, params.dtype, shape)
-    numbers = numbers_attr(
-        "gather",
+    clamped = _clamped(indices, table[:depth])
+    picked = stablehlo.gather(
+        params,
+        clamped,
         offset_dims=range(len(batch), len(shape)),
         collapsed_slice_dims=range(depth),
         start_index_map=range(depth),
         index_vector_dim=len(batch),
+        slice_sizes=[1] * depth + [*table[depth:]],
     )
-    sizes, clamped = array([1] * depth + [*table[depth:]]), _clamped(indices, table[:depth])
-    picked = hlo("gather", [params, clamped], shape, dimension_numbers=numbers, slice_sizes=sizes)
     if bad_indices_policy != "IGNORE":
         return picked
     return _select_rows(_in_range(indices, clamped), picked, 0)
@@ -141,23 +133,19 @@ def _indexed_sizes(target: Val, indices: Val, updates: Val) -> Dims:
     return static_shape(target)[:depth]
 
 
-def _scatter(target: Val, indices: Val, updates: Val, combine: Combiner) -> Val:
+def _scatter(target: Val, indices: Val, updates: Val, combine: TfOp) -> Val:
     """All `indices` are in range."""
     *batch, depth = static_shape(indices)
-    numbers = numbers_attr(
-        "scatter",
+    return stablehlo.scatter(
+        [target],
+        indices,
+        [updates],
         update_window_dims=range(len(batch), len(static_shape(updates))),
         inserted_window_dims=range(depth),
         scatter_dims_to_operand_dims=range(depth),
         index_vector_dim=len(batch),
-    )
-    return hlo(
-        "scatter",
-        [target, indices, updates],
-        static_shape(target),
-        regions=combining(combine, target),
-        scatter_dimension_numbers=numbers,
-    )
+        update_computation=combine,
+    )[0]
 
 
 def _identity(combiner: str, dtype: str) -> float:
@@ -174,10 +162,10 @@ def combine_into(target: Val, indices: Val, updates: Val, combiner: str, may_ski
     if updates.spec.size == 0:
         return target
     if not may_skip:
-        return _scatter(target, _as_index(indices, sizes), updates, scalar_op(combiner))
+        return _scatter(target, _as_index(indices, sizes), updates, getattr(stablehlo, combiner))
     clamped = _clamped(indices, sizes)
     updates = _select_rows(_in_range(indices, clamped), updates, _identity(combiner, target.dtype))
-    return _scatter(target, clamped, updates, scalar_op(combiner))
+    return _scatter(target, clamped, updates, getattr(stablehlo, combiner))
 
 
 @lowering(tf.TensorScatterAdd, tf.TensorScatterSub, tf.TensorScatterMin, tf.TensorScatterMax)
@@ -213,7 +201,7 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
     else:
         order = count_to(count)
         writers = tf.SelectV2(valid, order, -1)
-        last_writers = _scatter(constant(-1, "i32", sizes), clamped, writers, scalar_op("maximum"))
+        last_writers = _scatter(constant(-1, "i32", sizes), clamped, writers, stablehlo.maximum)
         wins = tf.Equal(tf.GatherNd(last_writers, indices), order)
         last = tf.Max(writers, 0, keep_dims=True)
         index = tf.GatherV2(clamped, last, 0)

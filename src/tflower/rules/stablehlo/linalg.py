@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.precision import widened
 from tflower.rewrite.tensors import broadcast, conj, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import dialect_attr, hlo, lowering, numbers_attr
+from tflower.rules.stablehlo.building import lowering
 
 
 def _batched(x: Val, result: Spec) -> Val:
@@ -18,14 +18,14 @@ def _product(a: Val, b: Val, turn_a: bool, turn_b: bool, result: Spec) -> Val:
     # One matrix on the right serves every batch as it is.
     batch = range(len(static_shape(result)) - 2 if len(static_shape(b)) > 2 else 0)
     a, b = _batched(a, result), _batched(b, result) if batch else b
-    numbers = numbers_attr(
-        "dot",
+    return stablehlo.dot_general(
+        a,
+        b,
         lhs_batching_dimensions=batch,
         rhs_batching_dimensions=batch,
         lhs_contracting_dimensions=[len(static_shape(a)) - 1 - turn_a],
         rhs_contracting_dimensions=[len(static_shape(b)) - 2 + turn_b],
     )
-    return hlo("dot_general", [a, b], static_shape(result), dot_dimension_numbers=numbers)
 
 
 @lowering(tf.MatMul)
@@ -44,14 +44,13 @@ def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
 def triangular_solve(
     matrix: Val, rhs: Val, /, lower: bool, adjoint: bool, result_spec: Spec
 ) -> Val:
-    return hlo(
-        "triangular_solve",
-        [_batched(matrix, result_spec), _batched(rhs, result_spec)],
-        static_shape(result_spec),
+    return stablehlo.triangular_solve(
+        _batched(matrix, result_spec),
+        _batched(rhs, result_spec),
         left_side=True,
         lower=lower,
         unit_diagonal=False,
-        transpose_a=dialect_attr(f"<transpose {'ADJOINT' if adjoint else 'NO_TRANSPOSE'}>"),
+        transpose_a="ADJOINT" if adjoint else "NO_TRANSPOSE",
     )
 
 
@@ -59,4 +58,4 @@ def triangular_solve(
 @widened
 def cholesky(matrix: Val, /) -> Val:
     # StableHLO leaves the upper triangle to the implementation.
-    return tf.MatrixBandPart(hlo("cholesky", [matrix], static_shape(matrix), lower=True), -1, 0)
+    return tf.MatrixBandPart(stablehlo.cholesky(matrix, lower=True), -1, 0)

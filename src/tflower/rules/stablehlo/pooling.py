@@ -5,23 +5,14 @@ from __future__ import annotations
 import math
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant, current_emitter
+from tflower.rewrite import stablehlo, tf
+from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widen, widened
 from tflower.rewrite.tensors import along, cast, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims, tabulated
 from tflower.rules.primitives.windows import Pairs, window_padding
-from tflower.rules.stablehlo.building import (
-    array,
-    hlo,
-    lowering,
-    pad,
-    pairs_attr,
-    reduce_window,
-    scalar_op,
-    scalar_region,
-)
+from tflower.rules.stablehlo.building import iota, lowering, pad, reduce_window
 
 
 @lowering(tf.MaxPool, tf.MaxPool3D)
@@ -30,7 +21,7 @@ def max_pool(
 ) -> Val:
     pairs = window_padding(static_shape(input), ksize, strides, padding, explicit_paddings)
     lowest = constant(value_range(input.dtype)[0], input.dtype)
-    return reduce_window(input, lowest, scalar_op("maximum"), ksize, strides, pairs)
+    return reduce_window(input, lowest, stablehlo.maximum, ksize, strides, pairs)
 
 
 def _winner(a: Val, a_place: Val, b: Val, b_place: Val) -> list[Val]:
@@ -48,19 +39,14 @@ def max_pool_grad(
     """Not `select_and_scatter`, which promises no order among equal maxima."""
     size = math.prod(static_shape(x))
     dtype = "i32" if size < 2**31 else "i64"
-    places = reshape(hlo("iota", [], [size], dtype, iota_dimension=0), static_shape(x))
-    _, winners = current_emitter().add(
-        "stablehlo.reduce_window",
-        [x, places, constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
-        [dy.spec, Spec(dtype, static_shape(dy))],
-        {
-            "window_dimensions": array(ksize),
-            "window_strides": array(strides),
-            "padding": pairs_attr(
-                window_padding(static_shape(x), ksize, strides, padding, explicit_paddings)
-            ),
-        },
-        [scalar_region(_winner, [x.dtype, dtype] * 2)],
+    places = reshape(iota([size], 0, dtype), static_shape(x))
+    _, winners = stablehlo.reduce_window(
+        [x, places],
+        [constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
+        window_dimensions=ksize,
+        window_strides=strides,
+        padding=window_padding(static_shape(x), ksize, strides, padding, explicit_paddings),
+        body=_winner,
     )
     return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), static_shape(x))
 
@@ -79,7 +65,7 @@ def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pai
 
 
 def _window_sums(x: Val, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
-    return reduce_window(x, constant(0, x.dtype), scalar_op("add"), ksize, strides, pairs)
+    return reduce_window(x, constant(0, x.dtype), stablehlo.add, ksize, strides, pairs)
 
 
 @lowering(tf.AvgPool, tf.AvgPool3D)

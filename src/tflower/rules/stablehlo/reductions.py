@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widened
 from tflower.rewrite.tensors import (
@@ -19,17 +19,16 @@ from tflower.rewrite.tensors import (
     with_dim,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import (
-    array,
-    combining,
-    hlo,
-    lowering,
-    reduce_window,
-    scalar_op,
-)
+from tflower.rules.stablehlo.building import TfOp, lowering, reduce_window
 
-_COMBINERS = {"Sum": "add", "Prod": "multiply", "Max": "maximum", "Min": "minimum"}
-_COMBINERS |= {"All": "and", "Any": "or"}
+_COMBINERS = {
+    "Sum": stablehlo.add,
+    "Prod": stablehlo.multiply,
+    "Max": stablehlo.maximum,
+    "Min": stablehlo.minimum,
+    "All": stablehlo.and_,
+    "Any": stablehlo.or_,
+}
 
 
 @lowering(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any)
@@ -42,13 +41,8 @@ def reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec) -> Val:
         start = value_range(x.dtype)[op_name == "Min"]
     else:
         start = int(op_name in ("Prod", "All"))
-    total = hlo(
-        "reduce",
-        [x, constant(start, x.dtype)],
-        [size for axis, size in enumerate(static_shape(x)) if axis not in reduced],
-        regions=combining(scalar_op(_COMBINERS[op_name]), x),
-        dimensions=array(reduced),
-    )
+    starts, combine = [constant(start, x.dtype)], _COMBINERS[op_name]
+    (total,) = stablehlo.reduce([x], starts, dimensions=reduced, body=combine)
     return reshape(total, static_shape(result_spec))
 
 
@@ -59,9 +53,9 @@ def _log_add_exp(a: Val, b: Val) -> Val:
     return high + tf.Log1p(ratio)
 
 
-_SCANS = {
-    "Cumsum": (scalar_op("add"), 0),
-    "Cumprod": (scalar_op("multiply"), 1),
+_SCANS: dict[str, tuple[TfOp, float]] = {
+    "Cumsum": (stablehlo.add, 0),
+    "Cumprod": (stablehlo.multiply, 1),
     "CumulativeLogsumexp": (_log_add_exp, -math.inf),
 }
 

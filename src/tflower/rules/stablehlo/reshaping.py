@@ -4,29 +4,28 @@ from __future__ import annotations
 
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, PARTS, Spec
-from tflower.rewrite import tensors, tf
+from tflower.rewrite import stablehlo, tensors, tf
 from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
 from tflower.rewrite.tensors import axes_in, axis_in, cast, known, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import array, hlo, lowering
+from tflower.rules.stablehlo import building
+from tflower.rules.stablehlo.building import lowering
 
 
 @lowering(tf.Reshape)
 def reshape(tensor: Val, result_spec: Spec) -> Val:
-    return (
-        tensor
-        if tensor.spec == result_spec
-        else hlo("reshape", [tensor], static_shape(result_spec))
-    )
+    if tensor.spec == result_spec:
+        return tensor
+    return stablehlo.reshape(tensor, result_spec=tensor.spec.with_shape(static_shape(result_spec)))
 
 
 @lowering(tf.Transpose)
-def transpose(x: Val, perm: Val, result_spec: Spec) -> Val:
+def transpose(x: Val, perm: Val) -> Val:
     order = [axis_in(axis, len(static_shape(x))) for axis in known(perm, "permutation")]
     if order == sorted(order):
         return x
-    return hlo("transpose", [x], static_shape(result_spec), permutation=array(order))
+    return stablehlo.transpose(x, permutation=order)
 
 
 @lowering(tf.BroadcastTo)
@@ -35,28 +34,28 @@ def broadcast_to(input: Val, result_spec: Spec) -> Val:
     if static_shape(input) == shape:
         return input
     axes = range(len(shape) - len(static_shape(input)), len(shape))
-    return hlo("broadcast_in_dim", [input], shape, broadcast_dimensions=array(axes))
+    return stablehlo.broadcast_in_dim(
+        input, broadcast_dimensions=axes, result_spec=input.spec.with_shape(shape)
+    )
 
 
 @lowering(tf.ConcatV2)
 def concatenate(values: list[Val], axis: Val, result_spec: Spec) -> Val:
     shape = static_shape(result_spec)
     filled = [value for value in values if value.spec.size]
-    return hlo("concatenate", filled, shape, dimension=axis_in(axis, len(shape)))
+    return stablehlo.concatenate(filled, dimension=axis_in(axis, len(shape)))
 
 
 @lowering(tf.ReverseV2)
 def reverse(tensor: Val, axis: Val) -> Val:
     axes = axes_in(axis, len(static_shape(tensor)))
-    return (
-        hlo("reverse", [tensor], static_shape(tensor), dimensions=array(axes)) if axes else tensor
-    )
+    return stablehlo.reverse(tensor, dimensions=axes) if axes else tensor
 
 
 @lowering(tf.Range)
 @widened
 def iota(start: Val, _limit: Val, delta: Val, /, result_spec: Spec) -> Val:
-    steps = cast(hlo("iota", [], static_shape(result_spec), "i32", iota_dimension=0), start.dtype)
+    steps = cast(building.iota(static_shape(result_spec)), start.dtype)
     if is_filled_with(start, 0) and is_filled_with(delta, 1):
         return steps
     return tensors.reshape(start, ()) + steps * tensors.reshape(delta, ())
@@ -74,7 +73,7 @@ def bitcast(x: Val, /, result_spec: Spec) -> Val:
         return _regrouped(x, dtype, shape)
     if dtype in COMPLEX:
         return _regrouped(x, dtype, shape)
-    return hlo("bitcast_convert", [x], shape, dtype)
+    return stablehlo.bitcast_convert(x, result_spec=Spec(dtype, shape))
 
 
 def _regrouped(x: Val, dtype: str, shape: tuple[int, ...]) -> Val:

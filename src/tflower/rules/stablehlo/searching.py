@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from tflower.dialect.types import FLOATS, Spec
-from tflower.rewrite import tf
-from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.tensors import cast, part, static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import hlo, lowering, scalar_region
+from tflower.rules.stablehlo.building import iota, lowering
 
 
 def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
@@ -18,12 +17,8 @@ def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
 @lowering(tf.TopKV2)
 def top_k(input: Val, result_spec: list[Spec]) -> list[Val]:
     last, count = len(static_shape(input)) - 1, static_shape(result_spec[0])[-1]
-    places = hlo("iota", [], static_shape(input), "i32", iota_dimension=last)
-    values, order = current_emitter().add(
-        "stablehlo.sort",
-        [input, places],
-        [input.spec, places.spec],
-        {"dimension": last, "is_stable": True},
-        [scalar_region(_comes_first, [input.dtype, input.dtype, "i32", "i32"])],
+    places = iota(static_shape(input), last)
+    values, order = stablehlo.sort(
+        [input, places], dimension=last, is_stable=True, comparator=_comes_first
     )
     return [part(values, last, 0, count), cast(part(order, last, 0, count), result_spec[1].dtype)]

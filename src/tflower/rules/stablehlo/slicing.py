@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import broadcast, cast, element, known, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims
-from tflower.rules.stablehlo.building import array, barrier, hlo, lowering, pad
+from tflower.rules.stablehlo.building import barrier, lowering, pad
 
 _Start = int | Val
 
@@ -33,14 +33,7 @@ def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[i
     limits = [
         start + (n - 1) * step + 1 for start, n, step in zip(starts, counts, steps, strict=True)
     ]
-    return hlo(
-        "slice",
-        [x],
-        counts,
-        start_indices=array(starts),
-        limit_indices=array(limits),
-        strides=array(steps),
-    )
+    return stablehlo.slice(x, start_indices=starts, limit_indices=limits, strides=steps)
 
 
 def _room(x: Val, sizes: Dims) -> list[int]:
@@ -58,14 +51,14 @@ def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
     ]
     if len(fixed) == len(starts):
         return _static_slice(x, fixed, sizes, [1] * len(sizes))
-    return hlo("dynamic_slice", [x, *_as_operands(starts)], sizes, slice_sizes=array(sizes))
+    return stablehlo.dynamic_slice(x, _as_operands(starts), slice_sizes=sizes)
 
 
 def _write_block(x: Val, block: Val, starts: Sequence[_Start]) -> Val:
     _room(x, static_shape(block))
     if block.spec.size == 0 or static_shape(block) == static_shape(x):
         return block if block.spec.size else x
-    return hlo("dynamic_update_slice", [x, block, *_as_operands(starts)], static_shape(x))
+    return stablehlo.dynamic_update_slice(x, block, _as_operands(starts))
 
 
 @lowering(tf.Slice, tf.XlaDynamicSlice)

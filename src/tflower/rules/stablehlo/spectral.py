@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Spec
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import known, part, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import Dims
-from tflower.rules.stablehlo.building import array, dialect_attr, hlo, lowering
+from tflower.rules.stablehlo.building import lowering
 
 _COMPLEX_TRANSFORMS = {
     "FFT": ("FFT", 1),
@@ -21,10 +21,8 @@ _COMPLEX_TRANSFORMS = {
 
 
 def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
-    fft_type = dialect_attr(f"<fft_type {kind}>")
-    return hlo(
-        "fft", [x], static_shape(result), result.dtype, fft_type=fft_type, fft_length=array(lengths)
-    )
+    spec = result.with_shape(static_shape(result))
+    return stablehlo.fft(x, fft_type=kind, fft_length=lengths, result_spec=spec)
 
 
 def _cropped(x: Val, sizes: Dims) -> Val:

@@ -13,7 +13,7 @@ from samples import FAMILIES, family_samples
 import tflower
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
-from tflower.passes.stablehlo.tables import DROPPED, has_lowering
+from tflower.passes.stablehlo.tables import REPORTING, has_lowering
 
 pytest.importorskip("jax")
 
@@ -59,7 +59,7 @@ def lowered_samples(family):
     return [
         case
         for case in family_samples(family)
-        if (has_lowering(f"tf.{case.op}") or f"tf.{case.op}" in DROPPED) and is_comparable(case)
+        if (has_lowering(f"tf.{case.op}") or f"tf.{case.op}" in REPORTING) and is_comparable(case)
     ]
 
 
