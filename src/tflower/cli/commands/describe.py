@@ -13,12 +13,14 @@ from xdsl.passes import ModulePass
 from tflower.check.rules.examples import example_of
 from tflower.cli.op_support import support_table
 from tflower.cli.rule_names import all_rules, goes_by, home_of, rules_named
+from tflower.dialect import stablehlo
+from tflower.dialect.context import TFContext, find_dialect_op
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef, op_names
 from tflower.passes.infra.options import option_fields
 from tflower.passes.infra.registry import find_pass, has_pass, pass_names
-from tflower.rewrite.composites import composites
+from tflower.rewrite.composites import composites, find_composite
 from tflower.rewrite.gradients import added_gradients, find_gradient
 from tflower.rewrite.rules import Rule
 from tflower.rules.catalog import refuse_built_in_names
@@ -39,7 +41,8 @@ def main(arguments: argparse.Namespace) -> None:
     refuse_built_in_names()
     name: str = arguments.name
     found = []
-    if (definition := find_opdef(name.removeprefix("tf."))) is not None:
+    TFContext().get_optional_op(name)  # another dialect's op may have to be loaded
+    if (definition := find_dialect_op(name) or find_opdef(name.removeprefix("tf."))) is not None:
         found.append(_describe_op(definition))
     if has_pass(name):
         found.append(_describe_pass(find_pass(name)))
@@ -50,7 +53,8 @@ def main(arguments: argparse.Namespace) -> None:
         title = _rows(f"rule {name}", {"defined at": [home_of(function)]})
         found.append(f"{title}\n\n{_source_of(function)}".rstrip())
     if not found:
-        known = [*op_names(), *pass_names(), *(r.name.partition(".")[0] for r in all_rules())]
+        known = [*op_names(), *stablehlo.op_names(), *map(repr, composites()), *pass_names()]
+        known += [rule.name.partition(".")[0] for rule in all_rules()]
         hint = _by_function_name(name) or suggestion(name.removeprefix("tf."), known)
         raise TflowerError(f"there is no op, rule or pass named '{name}'{hint}")
     print(*found, sep="\n\n")
@@ -73,6 +77,8 @@ def _rows(title: str, rows: dict[str, Sequence[str]]) -> str:
 
 def _describe_op(definition: OpDef) -> str:
     support = support_table()[definition.name]._asdict()
+    if definition.name.startswith(stablehlo.PREFIXES):
+        support = {"kernel": support["kernel"] or ["by XLA"], "rules": support["other_rules"]}
     args = (*definition.inputs, *definition.outputs)
     dtypes = {arg.type_attr: arg.dtypes for arg in args if arg.type_attr and arg.dtypes}
     attrs = [
@@ -80,7 +86,7 @@ def _describe_op(definition: OpDef) -> str:
         for attr in definition.attrs.values()
         for line in textwrap.wrap(_attr(attr, dtypes.get(attr.name)), 80, subsequent_indent="    ")
     ]
-    return _rows(
+    table = _rows(
         f"op {definition.full_name}",
         {
             "operands": list(map(_arg, definition.inputs)) or ["none"],
@@ -93,10 +99,12 @@ def _describe_op(definition: OpDef) -> str:
             },
         },
     )
+    formula = find_composite(definition.full_name)
+    return f"{table}\n\n{_source_of(formula.function)}".rstrip() if formula else table
 
 
 def _arg(arg: ArgDef) -> str:
-    kind = f"{'ref of ' * arg.ref}{arg.dtype or arg.type_attr or arg.list_attr}"
+    kind = f"{'ref of ' * arg.ref}{arg.dtype or arg.type_attr or arg.list_attr or 'any'}"
     return f"{arg.name}: {f'list of {kind}' if arg.variadic else kind}"
 
 
@@ -132,7 +140,7 @@ def _describe_rules(rules: Sequence[Rule]) -> str:
     rule, others = rules[0], ", ".join(other.name for other in rules[1:])
     rows: dict[str, Sequence[str]] = {
         "defined at": [home_of(rule.function)],
-        "replaces": [rule.root.full_name],
+        "replaces": [", ".join(sorted(rule.replaced_names))],
         "exact": ["yes" if rule.exact else "no: rounding, NaN, infinity or -0.0 may differ"],
         "other forms": textwrap.wrap(others, 80),
     }

@@ -16,9 +16,12 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from tflower.dialect import ir
+from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
+from tflower.dialect.traits import has_custom_gradient
 from tflower.passes.infra.base import Pass
+from tflower.passes.infra.gradient_functions import drop_custom_gradients
 from tflower.passes.infra.manager import run_pipeline
 from tflower.passes.infra.options import parse_pipeline
 from tflower.passes.infra.registry import add_pass
@@ -83,6 +86,10 @@ def conversion_pass(
         conversion = TypeConversion.of(types) if types else None
 
     def run(module: ModuleOp) -> None:
+        if any(has_custom_gradient(op) and not target.is_legal(op) for op in ir.walk(module)):
+            drop_custom_gradients(module)
+            why = f"--{name} has dropped custom gradients; run --tf-gradients before it"
+            note_lost_marks(module, why)
         if conversion is not None:
             # What can be computed beforehand is, in the types that the program was written for.
             Driver(RuleSet()).run(functions(module))
