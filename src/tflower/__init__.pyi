@@ -12,6 +12,7 @@ from .engines.running import run as run
 from .importers.api import import_function as import_function
 from .importers.api import import_graph_def as import_graph_def
 from .importers.api import import_saved_model as import_saved_model
+from .importers.stablehlo import import_stablehlo as import_stablehlo
 from .passes.gradients import add_gradients as add_gradients
 from .passes.infra.base import Pass as Pass
 from .passes.infra.manager import run_pipeline as run_pipeline

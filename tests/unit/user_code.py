@@ -41,7 +41,9 @@ def user(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(opdefs, "_added", {})
     monkeypatch.setattr(loading, "_loaded", {})
     monkeypatch.setattr(plugins, "_loaded", False)
+    plugins._universes.cache_clear()
     yield User(tmp_path, capsys)
+    plugins._universes.cache_clear()
     for name in opdefs._added:
         del SHAPES._entries[name]
         ops._classes.pop(name, None)

@@ -19,7 +19,7 @@ from tflower.dialect.plugins import load_plugins
 
 # name: (module, summary)
 SUBCOMMANDS = {
-    "import": ("import_", "turn a GraphDef or a SavedModel into MLIR"),
+    "import": ("import_", "turn a GraphDef, a SavedModel or StableHLO into MLIR"),
     "run": ("run", "run a program on inputs from an .npz file"),
     "check": ("check", "test rules with numbers, on instances of their own patterns"),
     "reduce": ("reduce", "shrink a program that fails to a few ops"),

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.irdl import IRDLOperation
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import DiagnosticException, VerifyException
 
@@ -18,6 +19,7 @@ from tflower.dialect.device import ValueTerminator
 from tflower.dialect.dominance import dominator_tree
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.functions import symbol_name
+from tflower.dialect.irdl_ops import complete
 from tflower.dialect.ops import OpenOp, TFOp, attr_value
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
 from tflower.dialect.symbols import Symbols
@@ -271,6 +273,8 @@ def _foreign_fault(op: Operation) -> str | None:
         matches = [spec_of_type(type_) for type_ in op.result_types] == [value.spec]
         return None if matches else "requires its value and its result to have one type"
     try:
+        if IRDLOperation in kinds:
+            complete(cast("IRDLOperation", op))
         op.verify_()
     except VerifyException as error:
         return str(error).strip().partition("\n")[0]

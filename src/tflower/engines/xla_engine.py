@@ -14,12 +14,13 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import functions, symbol_name
+from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import referenced_symbols
 from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.engines.table import Job
 from tflower.text.printer import to_text
 
-_DIALECTS = ("stablehlo.", "chlo.", "func.")
+_DIALECTS = ("stablehlo.", "chlo.", "sdy.", "func.")
 _PROGRAMS_KEPT = 8
 _MAX_MESSAGE_CHARACTERS = 600
 
@@ -38,6 +39,12 @@ def is_stablehlo(module: Operation) -> bool:
 def execute(job: Job) -> list[Any]:
     if (op := first_unlowered_op(job.module)) is not None:
         raise CannotRunError(diagnose(op, "is not StableHLO; run --tf-lower-to-stablehlo first"))
+    for op in ir.walk(job.module):
+        if op.name == "stablehlo.custom_call" and "_python_" in attr_value(
+            op, "call_target_name", ""
+        ):
+            cause = "calls back into the Python process that traced it; trace without callbacks"
+            raise CannotRunError(diagnose(op, cause))  # XLA would crash
     try:
         import jax
     except ImportError:
@@ -73,8 +80,11 @@ def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
 def compile_text(text: str) -> Any:
     """The latest programs are kept, so that a training loop compiles its step once."""
     import jax.extend
-    from jaxlib import xla_client
+    from jaxlib import lapack, xla_client
 
+    if '"lapack_' in text:
+        # JAX loads LAPACK when it emits a call of it. Without that, the call crashes the process.
+        lapack.prepare_lapack_call("potrf_ffi", np.float32)
     backend = jax.extend.backend.get_backend("cpu")
     devices = xla_client.DeviceList((backend.devices()[0],))
     return backend.compile_and_load(text, devices, xla_client.CompileOptions())

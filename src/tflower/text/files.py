@@ -14,8 +14,10 @@ from typing import BinaryIO
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.locations import Source
 
+BYTECODE_MAGIC = b"ML\xefR"
 _FOREIGN_FORMATS = {
-    b"ML\xefR": "it is MLIR bytecode; print it as text first, with `tf-opt FILE -o FILE.mlir`",
+    BYTECODE_MAGIC: "it is MLIR bytecode; convert StableHLO with `tflower import`, "
+    "and TensorFlow's dialects with `tf-opt FILE -o FILE.mlir`",
     b"\xff\xfe": "it is UTF-16; save it as UTF-8",
     b"\xfe\xff": "it is UTF-16; save it as UTF-8",
 }

@@ -182,7 +182,9 @@ class _ModuleParser(AttributeParser):
         if cls is FuncOp:
             return self._parse_function()
         if issubclass(cls, TFOp | OpenOp):
-            self.raise_error(f'write this op in the generic form, "{cls.name}"(...)', start)
+            is_stablehlo = cls.name.startswith(("stablehlo.", "chlo.", "sdy."))
+            remedy = ", or convert the file with `tflower import`" if is_stablehlo else ""
+            self.raise_error(f'write this op in the generic form, "{cls.name}"(...){remedy}', start)
         if cls.name == "arith.constant":
             attributes, value = self.parse_optional_attr_dict(), self.parse_attribute()
             type_ = value.spec.type if hasattr(value, "spec") else getattr(value, "type", None)

@@ -10,6 +10,13 @@ from pathlib import Path
 from tflower.cli.arguments import comma_separated, refuse_to_overwrite
 from tflower.dialect.errors import TflowerError
 
+_GRAPH_DEF, _SAVED_MODEL, _STABLEHLO = "a GraphDef", "a SavedModel", "StableHLO"
+_KINDS_OF_FLAGS = {
+    **dict.fromkeys(["inputs", "outputs"], (_GRAPH_DEF,)),
+    **dict.fromkeys(["signature", "tags", "state"], (_SAVED_MODEL,)),
+    **dict.fromkeys(["targets", "input_shape", "example_inputs"], (_GRAPH_DEF, _SAVED_MODEL)),
+}
+
 
 def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
     name, _, shape = text.rpartition("=")
@@ -24,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(flag, type=comma_separated, action="extend", default=[], metavar=metavar, help=summary)
 
     add = parser.add_argument
-    add("path", metavar="PATH", help="a GraphDef, a text FunctionDef, or a SavedModel's folder")
+    add(
+        "path",
+        metavar="PATH",
+        help="a GraphDef, a text FunctionDef, a SavedModel's folder, "
+        "or StableHLO as text or as a portable artifact (- for standard input)",
+    )
     add("-o", "--output", default="-", metavar="OUT.mlir", help="(default: standard output)")
     add_list("--inputs", "A:0,...", "GraphDef: the arguments (default: the placeholders)")
     add_list("--outputs", "B:0,...", "GraphDef: the results")
@@ -44,20 +56,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-locations", action="store_true", help="leave out the nodes' names")
 
 
-def _is_saved_model(arguments: argparse.Namespace) -> bool:
-    """Also rejects the flags of the other kind of model, before TensorFlow's slow start."""
+def _kind(arguments: argparse.Namespace) -> str:
+    """Also rejects the flags of other kinds of model, before TensorFlow's slow start."""
+    from tflower.importers.stablehlo import is_mlir_file
+
     path = Path(arguments.path)
-    if not path.exists():
+    if arguments.path == "-" or is_mlir_file(path):
+        kind = _STABLEHLO
+    elif not path.exists():
         raise TflowerError(f"cannot read '{path}': No such file or directory")
-    is_saved_model = path.is_dir() or path.stem == "saved_model"
-    for flag in ("inputs", "outputs") if is_saved_model else ("signature", "tags", "state"):
-        if getattr(arguments, flag):
-            kinds = "a GraphDef", "a SavedModel"
+    else:
+        kind = _SAVED_MODEL if path.is_dir() or path.stem == "saved_model" else _GRAPH_DEF
+    for flag, kinds in _KINDS_OF_FLAGS.items():
+        if getattr(arguments, flag) and kind not in kinds:
             raise TflowerError(
-                f"--{flag} is for {kinds[not is_saved_model]}, "
-                f"but '{path}' is read as {kinds[is_saved_model]}"
+                f"--{flag.replace('_', '-')} is for {' or '.join(kinds)}, "
+                f"but '{path}' is read as {kind}"
             )
-    return is_saved_model
+    return kind
 
 
 def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
@@ -74,17 +90,20 @@ def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
 def main(arguments: argparse.Namespace) -> None:
     from tflower.engines.npz import load_npz, save_npz
     from tflower.importers.api import import_graph_def, import_saved_model
+    from tflower.importers.stablehlo import import_stablehlo
     from tflower.text.files import replacing
     from tflower.text.printer import write_text
 
-    is_saved_model = _is_saved_model(arguments)
-    _check_outputs(arguments, is_saved_model)
+    kind = _kind(arguments)
+    _check_outputs(arguments, kind == _SAVED_MODEL)
     options = {
         "targets": arguments.targets,
         "input_shapes": dict(arguments.input_shape),
         "example_inputs": arguments.example_inputs and load_npz(arguments.example_inputs),
     }
-    if is_saved_model:
+    if kind == _STABLEHLO:
+        module = import_stablehlo(Path(arguments.path))
+    elif kind == _SAVED_MODEL:
         module, state = import_saved_model(
             arguments.path, arguments.signature, tags=arguments.tags, **options
         )

@@ -7,10 +7,12 @@ import re
 from typing import Any
 
 from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec, parse_spec
+from xdsl.utils.exceptions import ArgSpecParseError
 
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.passes.infra.nesting import ANCHORS, nest
-from tflower.passes.infra.registry import find_pass
+from tflower.passes.infra.registry import find_pass, is_xdsl_pass
 
 _GROUPED = r"""(?:"[^"]*"|'[^']*'|\{(?:[^{}]|\{[^{}]*\})*\})"""
 _OPTION = re.compile(rf"\s*([\w-]+)(?:=((?:{_GROUPED}|[^\s\"'{{}}])*))?(?=\s|$)")
@@ -26,6 +28,8 @@ def make_pass(name: str, options: str = "") -> ModulePass:
     """A pass from its name and its options, such as `func=main wrt=0,1`."""
     cls, values, offset = find_pass(name), {}, 0
     fields, options = option_fields(cls), options.strip()
+    if is_xdsl_pass(name):
+        return _made_by_xdsl(cls, options)
     while offset < len(options):
         match = _OPTION.match(options, offset)
         if match is None:
@@ -44,6 +48,18 @@ def make_pass(name: str, options: str = "") -> ModulePass:
         if field.name not in values and all(d is dataclasses.MISSING for d in defaults):
             raise TflowerError(f"{name} needs the option '{key}'")
     return cls(**values)
+
+
+def _made_by_xdsl(cls: type[ModulePass], options: str) -> ModulePass:
+    """The options mean what they do in `xdsl-opt`, which has more types of them."""
+    try:
+        given = parse_spec(f"p{{{options}}}").normalize_parameter_names().parameters
+        switches = {f.name for f in dataclasses.fields(cls) if f.type in (bool, "bool")}
+        given |= {key: (True,) for key in switches if given.get(key) == ()}
+        return cls.from_spec(ArgSpec(cls.name, given))
+    except (ArgSpecParseError, ValueError) as error:
+        cause = getattr(error, "msg", error)
+        raise TflowerError(f"cannot use the options '{options}' of {cls.name}: {cause}") from None
 
 
 def _convert(text: str, annotation: Any, what: str) -> Any:

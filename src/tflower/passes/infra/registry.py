@@ -9,7 +9,7 @@ from pathlib import Path
 from xdsl.passes import ModulePass
 
 from tflower.dialect.errors import TflowerError, suggestion
-from tflower.dialect.plugins import load_plugins
+from tflower.dialect.plugins import load_plugins, xdsl_pass, xdsl_pass_names
 
 _BUILT_IN = {
     "cse": "simplify.cse:Cse",
@@ -72,12 +72,17 @@ def built_in_pass_names() -> list[str]:
 def has_pass(name: str) -> bool:
     if name not in _BUILT_IN and name not in _added:
         load_plugins()
-    return name in _BUILT_IN or name in _added
+    return name in _BUILT_IN or name in _added or is_xdsl_pass(name)
+
+
+def is_xdsl_pass(name: str) -> bool:
+    """Whether a name stands for a pass that another package has registered with xDSL."""
+    return name not in _BUILT_IN and name not in _added and name in xdsl_pass_names()
 
 
 def pass_names() -> list[str]:
     load_plugins()
-    return sorted([*_BUILT_IN, *_added])
+    return sorted({*_BUILT_IN, *_added, *xdsl_pass_names()})
 
 
 def add_pass(cls: type[ModulePass]) -> None:
@@ -109,6 +114,8 @@ def find_pass(name: str) -> type[ModulePass]:
         raise missing_pass(name)
     if name in _added:
         return _added[name]
+    if is_xdsl_pass(name) and (theirs := xdsl_pass(name)):
+        return theirs
     module, _, attribute = _BUILT_IN[name].partition(":")
     cls: type[ModulePass] = getattr(import_module(f"tflower.passes.{module}"), attribute)
     return cls
