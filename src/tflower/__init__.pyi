@@ -2,6 +2,7 @@ from ._version import __version__ as __version__
 from .check.rules.gradients import check_gradients as check_gradients
 from .check.rules.subjects import check_rules as check_rules
 from .cli.lit_suites import configure_lit as configure_lit
+from .cli.pictures.drawing import draw as draw
 from .dialect.errors import TflowerError as TflowerError
 from .dialect.errors import op_error as op_error
 from .dialect.types import FLOATS as FLOATS

@@ -12,6 +12,7 @@ from tflower.dialect import device
 from tflower.dialect.attributes import ATTRIBUTE_CLASSES
 from tflower.dialect.open_context import OpenContext
 from tflower.dialect.ops import OpenOp, op_class
+from tflower.dialect.plugins import xdsl_dialect
 from tflower.dialect.types import TYPE_NAMES, type_class
 
 _open_ops: WeakValueDictionary[str, type[Operation]] = WeakValueDictionary()
@@ -32,7 +33,7 @@ def _executor() -> Dialect:
 
 class TFContext(OpenContext):
     def __init__(self, allow_unregistered_dialects: bool = False) -> None:
-        super().__init__(allow_unregistered_dialects)
+        super().__init__(allow_unregistered_dialects, xdsl_dialect)
         self.register_dialect("tf_executor", _executor)
         self.load_dialect(Dialect("tf_device", list(device.OPS)))
         self.load_dialect(Dialect("tf_type", [], list(ATTRIBUTE_CLASSES)))

@@ -12,7 +12,7 @@ from tflower.dialect.dense import DenseAttr
 
 def complete(op: IRDLOperation) -> None:
     """Give an op its default attributes, and its constants in xDSL's class, bit for bit."""
-    op.__post_init__()
+    op.__post_init__()  # type: ignore[no-untyped-call]
     for attrs in (op.properties, op.attributes):
         for name, attr in attrs.items():
             if type(attr) is DenseAttr and isinstance(attr.storage, bytes) and attr.can_be_listed:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from weakref import WeakValueDictionary
 
 from xdsl.context import Context
 from xdsl.dialects import get_all_dialects
 from xdsl.dialects.builtin import UnregisteredAttr
 from xdsl.ir import Attribute, Dialect, Operation, TypeAttribute
-
-from tflower.dialect.plugins import xdsl_dialect
 
 OPEN_DIALECTS = frozenset(
     {"tf_device", "tf_saved_model", "tf_type", "stablehlo", "chlo", "mhlo", "quant"}
@@ -32,8 +30,13 @@ def _open_attr_class(name: str, is_type: bool) -> type[UnregisteredAttr]:
 class OpenContext(Context):
     """`allow_unregistered_dialects` is `tf-opt`'s `--allow-unregistered-dialect`."""
 
-    def __init__(self, allow_unregistered_dialects: bool = False) -> None:
+    def __init__(
+        self,
+        allow_unregistered_dialects: bool = False,
+        find_plugin: Callable[[str], Dialect | None] = lambda name: None,
+    ) -> None:
         super().__init__()
+        self._find_plugin = find_plugin
         self.allow_unregistered_dialects = allow_unregistered_dialects
         for name, factory in get_all_dialects().items():
             if name not in OPEN_DIALECTS:
@@ -49,7 +52,7 @@ class OpenContext(Context):
         dialect = name.partition(".")[0]
         is_ours = dialect in OPEN_DIALECTS or dialect.startswith("tf")
         is_known = is_ours or dialect in self.registered_dialect_names
-        if not is_known and (found := xdsl_dialect(dialect)) is not None:
+        if not is_known and (found := self._find_plugin(dialect)) is not None:
             self.register_dialect(dialect, lambda: found)
 
     def get_optional_dialect(self, name: str) -> Dialect | None:

@@ -126,7 +126,8 @@ def _generic_form(content: str | bytes, source: Source) -> str:
                 module = mlir.Module.parse(content)
         except (mlir.MLIRError, ValueError) as error:
             errors += [_translated(d, source) for d in getattr(error, "error_diagnostics", ())]
-            raise TflowerError(*errors or [f"cannot import '{source.name}': {error}"]) from None
+            unexplained = Diagnostic(f"cannot import '{source.name}': {error}")
+            raise TflowerError(*errors or [unexplained]) from None
         text: str = module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
     if _ELIDED in text:
         cause = "a constant was left out when this was printed; print it with all of its values"

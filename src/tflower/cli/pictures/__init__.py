@@ -1,0 +1,1 @@
+"""Programs as dataflow graphs, for `tflower draw` and `tflower.draw`."""
