@@ -20,7 +20,10 @@ from tflower.dialect.locations import Source, SourceLoc, as_written
 from tflower.text.files import BYTECODE_MAGIC
 from tflower.text.parser import parse_source
 
-_MLIR_START = re.compile(rb'(?:\xef\xbb\xbf)?(?:\s|(?://|#|!).*)*+"?(?:module|builtin\.|func\.)')
+_MLIR_START = re.compile(
+    rb"(?:\xef\xbb\xbf)?(?:\s|(?://|#|!).*)*+"
+    rb'(?:module\s*+(?:[{@]|attributes\b)|"?(?:builtin\.module|func\.func)[\s"])'
+)
 _SNIFFED_BYTES = 1 << 20
 _POSITION = re.compile(r'("(?:[^"\\]|\\.)*"):(\d+):(\d+)')
 _UNNAMED = '"-"'

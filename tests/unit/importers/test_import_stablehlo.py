@@ -106,6 +106,11 @@ def test_a_crash_of_jaxlib_is_an_error(monkeypatch):
         tflower.import_stablehlo(b"ML\xefR")
 
 
+def test_a_graph_def_whose_first_node_is_named_module_is_not_taken_for_mlir(user):
+    (user.folder / "graph").write_bytes(b"\n#\n\tmodule/in\x12\x0bPlaceholder")
+    assert "read as a GraphDef" in user.tflower("import", "graph", "--signature=a")[2]
+
+
 def test_a_file_as_windows_saves_it(user):
     (user.folder / "größe 1.txt").write_bytes(ADD.replace("\n", "\r\n").encode("utf-8-sig"))
     clean = tflower.to_text(tflower.import_stablehlo(ADD))
