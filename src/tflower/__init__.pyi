@@ -4,6 +4,7 @@ from .analysis.effects import effects_of as effects_of
 from .check.rules.gradients import check_gradients as check_gradients
 from .check.rules.subjects import check_rules as check_rules
 from .cli.lit_suites import configure_lit as configure_lit
+from .cli.pictures.drawing import draw as draw
 from .dialect.errors import TflowerError as TflowerError
 from .dialect.errors import op_error as op_error
 from .dialect.types import FLOATS as FLOATS
@@ -14,6 +15,7 @@ from .engines.running import run as run
 from .importers.api import import_function as import_function
 from .importers.api import import_graph_def as import_graph_def
 from .importers.api import import_saved_model as import_saved_model
+from .importers.stablehlo import import_stablehlo as import_stablehlo
 from .passes.gradients import add_gradients as add_gradients
 from .passes.infra.base import Pass as Pass
 from .passes.infra.manager import run_pipeline as run_pipeline

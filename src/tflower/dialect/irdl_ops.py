@@ -1,4 +1,4 @@
-"""Gives an op that was defined with xDSL's IRDL the definition that rules and kernels go by."""
+"""Fits an op that was defined with xDSL's IRDL to our parser, our rules and our kernels."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from xdsl.dialects import builtin
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
     AttrOrPropDef,
@@ -19,6 +20,7 @@ from xdsl.traits import SameOperandsAndResultType
 from xdsl.utils.exceptions import VerifyException
 
 from tflower.dialect.attributes import from_python, to_python
+from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import ShapeError
 from tflower.dialect.opdefs import (
     NO_DEFAULT,
@@ -46,6 +48,17 @@ def define_irdl_op(cls: type[IRDLOperation]) -> OpDef:
     add_opdef(definition)
     add_foreign_op(definition)
     return definition
+
+
+def complete(op: IRDLOperation) -> None:
+    """Give an op its default attributes, and its constants in xDSL's class, bit for bit."""
+    op.__post_init__()  # type: ignore[no-untyped-call]
+    for attrs in (op.properties, op.attributes):
+        for name, attr in attrs.items():
+            if type(attr) is DenseAttr and isinstance(attr.storage, bytes) and attr.can_be_listed:
+                type_: Any = attr.spec.type
+                copies = (attr.spec.size or 0) if attr.is_splat else 1
+                attrs[name] = DenseIntOrFPElementsAttr(type_, BytesAttr(attr.storage * copies))
 
 
 def _args(declared: Sequence[tuple[str, Any]], count: str) -> tuple[ArgDef, ...]:

@@ -14,6 +14,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import functions, is_public, make_function, make_return, symbol_name
+from tflower.dialect.ops import attr_value
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.symbols import referenced_symbols
 from tflower.engines.errors import CannotRunError, TypeMismatchError
@@ -21,7 +22,7 @@ from tflower.engines.table import Job
 from tflower.kernels.tensors import spec_of_array
 from tflower.text.printer import to_text
 
-_DIALECTS = (*PREFIXES, "func.")
+_DIALECTS = (*PREFIXES, "sdy.", "func.")
 _PROGRAMS_KEPT = 64
 _MAX_MESSAGE_CHARACTERS = 600
 
@@ -57,6 +58,10 @@ def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) 
 
 
 def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[Any]:
+    for op in ir.walk(module):
+        if op.name == "stablehlo.custom_call" and "_python_" in attr_value(op, "call_target_name"):
+            cause = "calls back into the Python process that traced it; trace without callbacks"
+            raise CannotRunError(diagnose(op, cause))  # XLA would crash
     try:
         import jax
     except ImportError:
@@ -92,8 +97,11 @@ def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
 def compile_text(text: str) -> Any:
     """The latest programs are kept, so that a training loop compiles its step once."""
     import jax.extend
-    from jaxlib import xla_client
+    from jaxlib import lapack, xla_client
 
+    if '"lapack_' in text:
+        # JAX loads LAPACK when it emits a call of it. Without that, the call crashes the process.
+        lapack.prepare_lapack_call("potrf_ffi", np.float32)
     backend = jax.extend.backend.get_backend("cpu")
     devices = xla_client.DeviceList((backend.devices()[0],))
     return backend.compile_and_load(text, devices, xla_client.CompileOptions())
