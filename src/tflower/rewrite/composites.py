@@ -50,7 +50,7 @@ class Composite(OpBuilder):
 
     def trace(self, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Block:
         """The body as a block that yields the results. `inputs` are grouped `Known`s."""
-        flat = [x for group in inputs for x in (group if isinstance(group, list) else [group])]
+        flat = _members(inputs)
         block = Block(arg_types=[(x if isinstance(x, Spec) else x.spec).type for x in flat])
         args = iter(block.args)
 
@@ -93,7 +93,7 @@ class Composite(OpBuilder):
             raise
         except Exception as error:
             if is_verified:
-                raise self._refusal(error, flattened(list(inputs))) from error
+                raise self._refusal(error, _members(inputs)) from error
             # The body needs more than the types say. Expanding or running it reports any mistake.
             return unranked_results(self.definition, attrs)
         *ops, end = ir.ops_in(block)
@@ -109,6 +109,10 @@ class Composite(OpBuilder):
         if "NoneType" in str(error) and any(x.spec.static_shape is None for x in operands):
             return ShapeError("needs more of its operands' shapes than their types say")
         return blame(self.function, error)
+
+
+def _members(inputs: Sequence[Any]) -> list[Any]:
+    return [x for group in inputs for x in (group if isinstance(group, list) else [group])]
 
 
 def _each(function: Callable[[Any], Known], inputs: Sequence[Any]) -> list[Any]:

@@ -182,11 +182,11 @@ class Emitter:
                 return self.as_val(operand, arg.dtype or dtypes.get(arg.type_attr or ""))
             # Other dialects do not say which operands share a type, so a literal is like the first.
             model = _first_val([x for other, x in pairs if other.name not in _HLO_DTYPES])
-            dtype = arg.dtype or (model.dtype if model else None)
+            dtype = arg.dtype or (None if model is None else model.dtype)
             if not definition.name.startswith(PREFIXES):
                 return self.as_val(operand, dtype)
             value = to_dense(operand, _HLO_DTYPES.get(arg.name, dtype))
-            if model and definition.name in ELEMENTWISE and value.spec.shape == ():
+            if model is not None and definition.name in ELEMENTWISE and not value.spec.shape:
                 value = DenseAttr.from_storage(value.spec.with_shape(model.shape), value.storage)
             return self.add("stablehlo.constant", (), [value.spec], {"value": value})[0]
 

@@ -11,7 +11,8 @@ from tflower.rewrite.builders import OpBuilder as _OpBuilder
 def __getattr__(name: str) -> _OpBuilder:
     definition = _ops.find_op(f"stablehlo.{name.removesuffix('_')}")
     if definition is None:
-        hint = "" if name.startswith("__") else _suggestion(name, __dir__())
+        spelt_out = next((known for known in __dir__() if known.startswith(name)), name)
+        hint = "" if name.startswith("__") else _suggestion(spelt_out, __dir__())
         raise AttributeError(f"there is no op named stablehlo.{name}{hint}")
     globals()[name] = builder = _OpBuilder(definition)
     return builder
