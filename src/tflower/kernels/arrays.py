@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.dialect.types import Shape, static
 from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
-from tflower.kernels.handles import Handle, add, expect, require_dtype, zeros
+from tflower.kernels.handles import Handle, add, as_handle, check_dtype, zeros
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -39,7 +39,7 @@ class TensorArray(Handle):
     def write(self, index: int, value: Array) -> None:
         if index < 0 or (index >= self.size and not self.dynamic_size):
             raise KernelError(f"cannot write to index {index} of an array of size {self.size}")
-        require_dtype(value, self.element_dtype, self.noun)
+        check_dtype(value, self.element_dtype, self.noun)
         merged = merge_shapes(self.element_shape, value.shape)
         if self.identical_element_shapes:
             self.element_shape = merged
@@ -73,7 +73,7 @@ class TensorArray(Handle):
 
 
 def _open(handle: object, dtype: str | None = None) -> TensorArray:
-    array = expect(handle, TensorArray)
+    array = as_handle(handle, TensorArray)
     if array.closed:
         raise KernelError("the TensorArray has been closed")
     if dtype not in (None, array.element_dtype):
@@ -192,4 +192,4 @@ def size_of(handle: TensorArray, flow: Array) -> Array:
 
 @kernel("TensorArrayCloseV3")
 def close(handle: TensorArray) -> None:
-    expect(handle, TensorArray).closed = True
+    as_handle(handle, TensorArray).closed = True

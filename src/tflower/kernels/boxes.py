@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_in_range, require_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_in_range, check_rank, check_shape
 from tflower.kernels.precision import round_half_away
 from tflower.kernels.resizing import interpolate
 from tflower.kernels.table import kernel
@@ -36,11 +36,11 @@ class _Crops:
         method: str,
         divides_first: bool = False,
     ) -> None:
-        require(len(shape) == 4 and all(shape[1:3]), "the image must have rank 4 and some pixels")
-        require(len(size) == 2 and all(size), "the crop must have a positive height and width")
-        require_rank(images, 1, "box_ind")
-        require_shape(boxes, (len(images), 4), "boxes")
-        require_in_range(images, shape[0], "box_ind")
+        check(len(shape) == 4 and all(shape[1:3]), "the image must have rank 4 and some pixels")
+        check(len(size) == 2 and all(size), "the crop must have a positive height and width")
+        check_rank(images, 1, "box_ind")
+        check_shape(boxes, (len(images), 4), "boxes")
+        check_in_range(images, shape[0], "box_ind")
         self.shape = (len(boxes), *size, shape[3])
         self.images = images[:, None, None]
         self.inside: Any = True
@@ -78,7 +78,7 @@ def crop_and_resize(
     x: Array, boxes: Array, images: Array, size: Array, *, method: str, extrapolation_value: float
 ) -> Array:
     crops = _Crops(x.shape, boxes, images, as_shape(size, "crop_size"), method)
-    require(np.isfinite(boxes).all(), "the boxes must be finite")
+    check(np.isfinite(boxes).all(), "the boxes must be finite")
     y, *others = (x[pixel].astype(np.float32) for pixel, _, _ in crops.corners())
     if others:
         down, across = (taps[1].weight[..., None] for taps in crops.taps)
@@ -93,7 +93,7 @@ def image_gradient(
 ) -> Array:
     dx = np.zeros(as_shape(image_size, "image_size"), np.float32)
     crops = _Crops(dx.shape, boxes, images, dy.shape[1:3], method)
-    require_shape(dy, crops.shape, "grads")
+    check_shape(dy, crops.shape, "grads")
     dy = np.where(crops.inside[..., None], dy, 0)
     for pixel, row, column in crops.corners():
         np.add.at(dx, pixel, dy * (row.weight * column.weight)[..., None])
@@ -104,7 +104,7 @@ def image_gradient(
 def box_gradient(dy: Array, x: Array, boxes: Array, images: Array, *, method: str) -> Array:
     """TensorFlow rounds the points otherwise than in the crop, and so may take other pixels."""
     crops = _Crops(x.shape, boxes, images, dy.shape[1:3], method, divides_first=True)
-    require_shape(dy, crops.shape, "grads")
+    check_shape(dy, crops.shape, "grads")
     by_position = np.zeros((2, *crops.shape[:3]))
     for pixel, row, column in crops.corners():
         pull = np.where(crops.inside, (dy * x[pixel].astype(np.float32)).sum(3), 0)
@@ -119,11 +119,11 @@ def box_gradient(dy: Array, x: Array, boxes: Array, images: Array, *, method: st
 
 @kernel("NonMaxSuppressionV3")
 def suppress(boxes: Array, scores: Array, most: Array, max_overlap: Array, floor: Array) -> Array:
-    require_rank(scores, 1, "scores")
-    require_shape(boxes, (len(scores), 4), "boxes")
-    require(most.ndim == max_overlap.ndim == floor.ndim == 0, "the limits must be scalars")
-    require(most >= 0, "max_output_size must not be negative")
-    require(0 <= max_overlap.item() <= 1, "iou_threshold must be in [0, 1]")
+    check_rank(scores, 1, "scores")
+    check_shape(boxes, (len(scores), 4), "boxes")
+    check(most.ndim == max_overlap.ndim == floor.ndim == 0, "the limits must be scalars")
+    check(most >= 0, "max_output_size must not be negative")
+    check(0 <= max_overlap.item() <= 1, "iou_threshold must be in [0, 1]")
     low, high = np.sort(boxes.astype(np.float32).reshape(-1, 2, 2), 1).swapaxes(0, 1)
     areas = (high - low).prod(1)
     waiting = np.argsort(-scores, kind="stable")

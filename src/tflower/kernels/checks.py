@@ -9,32 +9,32 @@ from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import Array
 
 
-def require(condition: object, message: str) -> None:
+def check(condition: object, message: str) -> None:
     if not condition:
         raise KernelError(message)
 
 
-def require_rank(x: Array, rank: int, what: str) -> None:
+def check_rank(x: Array, rank: int, what: str) -> None:
     if x.ndim != rank:
         raise KernelError(f"{what} must have rank {rank}, but has shape {list(x.shape)}")
 
 
-def require_min_rank(x: Array, rank: int, what: str) -> None:
+def check_min_rank(x: Array, rank: int, what: str) -> None:
     if x.ndim < rank:
         raise KernelError(f"{what} must have rank {rank} or more, but has shape {list(x.shape)}")
 
 
-def require_shape(x: Array, shape: tuple[int, ...], what: str) -> None:
+def check_shape(x: Array, shape: tuple[int, ...], what: str) -> None:
     if x.shape != shape:
         raise KernelError(f"{what} must have shape {list(shape)}, not {list(x.shape)}")
 
 
-def require_same_shapes(*operands: Array) -> None:
+def check_same_shapes(*operands: Array) -> None:
     for operand in operands[1:]:
-        require_shape(operand, operands[0].shape, "each operand")
+        check_shape(operand, operands[0].shape, "each operand")
 
 
-def require_in_range(indices: Array, limit: int, what: str = "index") -> None:
+def check_in_range(indices: Array, limit: int, what: str = "index") -> None:
     outside = (indices < 0) | (indices >= limit)
     if outside.any():
         raise KernelError(f"{what} {indices[outside].flat[0]} is not in [0, {limit})")
@@ -47,7 +47,7 @@ def as_int(x: Array, what: str) -> int:
 
 
 def as_ints(x: Array, what: str) -> tuple[int, ...]:
-    require_rank(x, 1, what)
+    check_rank(x, 1, what)
     return tuple(x.tolist())
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -33,17 +33,17 @@ class _Convolution:
         self, shape: tuple[int, ...], filter_shape: tuple[int, ...], layout: Layout
     ) -> None:
         rank = len(layout.data_format)
-        require(len(shape) == len(filter_shape) == rank, f"input and filter must have rank {rank}")
+        check(len(shape) == len(filter_shape) == rank, f"input and filter must have rank {rank}")
         self.channel_axis = layout.data_format.index("C")
         *spatial, fan_in, fan_out = filter_shape
         channels = shape[self.channel_axis]
         problem = f"a filter of shape {list(filter_shape)} does not fit {channels} channels"
         if layout.depthwise:
-            require(fan_in == channels, problem)
+            check(fan_in == channels, problem)
             fan_in, fan_out = 1, fan_in * fan_out
-        require(fan_in and channels and channels % fan_in == 0, problem)
+        check(fan_in and channels and channels % fan_in == 0, problem)
         self.groups = channels // fan_in
-        require(fan_out % self.groups == 0, problem)
+        check(fan_out % self.groups == 0, problem)
         self.tap_shape = (math.prod(spatial), fan_in, self.groups, fan_out // self.groups)
 
         window = [1, *spatial]
@@ -59,7 +59,7 @@ class _Convolution:
         for axis in (0, self.channel_axis):
             plain = layout.strides[axis] == layout.dilations[axis] == 1
             plain &= self.windows.padded_shape[axis] == shape[axis]
-            require(plain, "batch and channels cannot have strides, dilations or padding")
+            check(plain, "batch and channels cannot have strides, dilations or padding")
         self.places = tuple(
             n for axis, n in enumerate(self.windows.shape) if axis != self.channel_axis
         )
@@ -97,7 +97,7 @@ def input_gradient(sizes: Array, filters: Array, dy: Array, layout: Layout) -> A
         shape.insert(0, len(dy))
         shape.insert(layout.data_format.index("C"), filters.shape[2])
     conv = _Convolution(tuple(shape), filters.shape, layout)
-    require_shape(dy, conv.result_shape, "out_backprop")
+    check_shape(dy, conv.result_shape, "out_backprop")
     grouped = conv.grouped(dy)
     padded = np.zeros(conv.windows.padded_shape, grouped.dtype)
     for tap, weight in zip(conv.windows.taps(), conv.weights(filters), strict=True):
@@ -108,7 +108,7 @@ def input_gradient(sizes: Array, filters: Array, dy: Array, layout: Layout) -> A
 def filter_gradient(x: Array, sizes: Array, dy: Array, layout: Layout) -> Array:
     shape = as_shape(sizes, "filter_sizes")
     conv = _Convolution(x.shape, shape, layout)
-    require_shape(dy, conv.result_shape, "out_backprop")
+    check_shape(dy, conv.result_shape, "out_backprop")
     padded, grouped = conv.windows.pad(widen(x)), conv.grouped(dy)
     weights = np.stack([conv.grouped(padded[tap]).mT @ grouped for tap in conv.windows.taps()])
     return weights.swapaxes(1, 2).reshape(shape).astype(x.dtype)
@@ -158,9 +158,9 @@ def image_patches(
     rates: tuple[int, ...],
     padding: str,
 ) -> Array:
-    require_rank(images, 4, "images")
+    check_rank(images, 4, "images")
     spatial = all(len(s) == 4 and s[0] == s[3] == 1 for s in (ksizes, strides, rates))
-    require(spatial, "ksizes, strides and rates must be [1, height, width, 1]")
+    check(spatial, "ksizes, strides and rates must be [1, height, width, 1]")
     windows = Windows(images.shape, ksizes, strides, padding, dilations=rates)
     padded = windows.pad(images)
     return np.concatenate([padded[tap] for tap in windows.taps()], axis=3)

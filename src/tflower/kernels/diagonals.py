@@ -7,30 +7,30 @@ from functools import partial
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, require, require_min_rank, require_rank, require_shape
+from tflower.kernels.checks import as_ints, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, zeros
 
 
 @kernel("Diag")
 def diag(x: Array) -> Array:
-    require_min_rank(x, 1, "the diagonal")
+    check_min_rank(x, 1, "the diagonal")
     return np.diag(x.ravel()).reshape(x.shape * 2)
 
 
 @kernel("DiagPart")
 def diag_part(x: Array) -> Array:
     half = x.shape[: x.ndim // 2]
-    require(x.shape == half * 2, f"the halves of the shape {list(x.shape)} must be equal")
+    check(x.shape == half * 2, f"the halves of the shape {list(x.shape)} must be equal")
     return x.reshape(math.prod(half), math.prod(half)).diagonal().reshape(half)
 
 
 @kernel("MatrixBandPart")
 def band_part(x: Array, lower: Array, upper: Array) -> Array:
-    require_min_rank(x, 2, "the input")
-    require(lower.ndim == upper.ndim == 0, "num_lower and num_upper must be scalars")
+    check_min_rank(x, 2, "the input")
+    check(lower.ndim == upper.ndim == 0, "num_lower and num_upper must be scalars")
     rows, columns = x.shape[-2:]
-    require(lower <= rows and upper <= columns, "the band is wider than the matrix")
+    check(lower <= rows and upper <= columns, "the band is wider than the matrix")
     offsets = np.arange(columns) - np.arange(rows)[:, None]
     kept = ((lower < 0) | (-offsets <= lower)) & ((upper < 0) | (offsets <= upper))
     return np.where(kept, x, zeros((), x.dtype))
@@ -38,7 +38,7 @@ def band_part(x: Array, lower: Array, upper: Array) -> Array:
 
 def _band(k: Array) -> tuple[int, int]:
     ends = as_ints(np.atleast_1d(k), "k")
-    require(len(ends) in (1, 2) and ends[0] <= ends[-1], "k must be one or two rising offsets")
+    check(len(ends) in (1, 2) and ends[0] <= ends[-1], "k must be one or two rising offsets")
     return ends[0], ends[-1]
 
 
@@ -46,11 +46,11 @@ class _Band:
     """Where the elements of some diagonals lie in a matrix, and in their packed form."""
 
     def __init__(self, matrix_shape: tuple[int, ...], k: Array, align: str) -> None:
-        require(len(matrix_shape) >= 2, "the input must have rank 2 or more")
+        check(len(matrix_shape) >= 2, "the input must have rank 2 or more")
         *batch, rows, columns = matrix_shape
         low, high = _band(k)
         inside = all(-rows < end < columns or end == 0 for end in (low, high))
-        require(inside, f"a {rows}x{columns} matrix has no diagonals {low} to {high}")
+        check(inside, f"a {rows}x{columns} matrix has no diagonals {low} to {high}")
         longest = min(rows + min(high, 0), columns - max(low, 0))
         self.full_shape = (*batch, high - low + 1, longest)
         self.packed_shape = (*batch, longest) if low == high else self.full_shape
@@ -68,7 +68,7 @@ class _Band:
 @kernel("MatrixSetDiagV3")
 def set_diagonals(x: Array, packed: Array, k: Array, *, align: str) -> Array:
     band = _Band(x.shape, k, align)
-    require_shape(packed, band.packed_shape, "the diagonal")
+    check_shape(packed, band.packed_shape, "the diagonal")
     result = x.copy()
     result[band.in_matrix] = packed.reshape(band.full_shape)[band.in_packed]
     return result
@@ -76,7 +76,7 @@ def set_diagonals(x: Array, packed: Array, k: Array, *, align: str) -> Array:
 
 @kernel("MatrixDiagPartV3")
 def get_diagonals(x: Array, k: Array, padding: Array, *, align: str) -> Array:
-    require_rank(padding, 0, "padding_value")
+    check_rank(padding, 0, "padding_value")
     band = _Band(x.shape, k, align)
     packed = np.full(band.full_shape, padding, x.dtype)
     packed[band.in_packed] = x[band.in_matrix]
@@ -88,10 +88,10 @@ def from_diagonals(
     packed: Array, k: Array, num_rows: Array, num_cols: Array, padding: Array, *, align: str
 ) -> Array:
     scalars = num_rows.ndim == num_cols.ndim == padding.ndim == 0
-    require(scalars, "num_rows, num_cols and padding_value must be scalars")
+    check(scalars, "num_rows, num_cols and padding_value must be scalars")
     low, high = _band(k)
     rank = 1 if low == high else 2
-    require_min_rank(packed, rank, "the diagonal")
+    check_min_rank(packed, rank, "the diagonal")
     least_rows, least_columns = packed.shape[-1] - min(high, 0), packed.shape[-1] + max(low, 0)
     rows, columns = int(num_rows), int(num_cols)
     if rows == columns == -1:

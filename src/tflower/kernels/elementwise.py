@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import PARTS
-from tflower.kernels.checks import require, require_same_shapes, require_shape
+from tflower.kernels.checks import check, check_same_shapes, check_shape
 from tflower.kernels.precision import is_half, is_integer, widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype, zeros
@@ -72,7 +72,7 @@ for _name, _ufunc in _FLOAT_UFUNCS.items():
 
 @kernel("AddN", "AccumulateNV2")
 def add_n(terms: list[Array]) -> Array:
-    require_same_shapes(*terms)
+    check_same_shapes(*terms)
     return reduce(np.add, terms)
 
 
@@ -110,7 +110,7 @@ def sigmoid(x: Array) -> Any:
 def power(x: Array, y: Array) -> Any:
     if is_integer(x):
         x, y = np.broadcast_arrays(x, y)
-        require((y >= 0).all(), "an integer cannot be raised to a negative power")
+        check((y >= 0).all(), "an integer cannot be raised to a negative power")
     if x.dtype.kind == "c":
         return np.where((x == 0) & (y == 0), complex(np.nan, np.nan), np.power(x, y))
     return np.power(x, y)
@@ -118,7 +118,7 @@ def power(x: Array, y: Array) -> Any:
 
 def _check_divisor(x: Array, y: Array) -> None:
     if is_integer(y) and x.size:
-        require(y.all(), "integer division by zero")
+        check(y.all(), "integer division by zero")
 
 
 @kernel("Div", "RealDiv")
@@ -135,13 +135,13 @@ def reciprocal(x: Array) -> Any:
 
 @kernel("TruncateDiv")
 def truncate_divide(x: Array, y: Array) -> Any:
-    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
+    check(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     return divide(x, y) if is_integer(x) else np.trunc(divide(x, y))
 
 
 @kernel("FloorDiv")
 def floor_divide(x: Array, y: Array) -> Any:
-    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
+    check(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     _check_divisor(x, y)
     return x // y if is_integer(x) else np.floor(divide(x, y))
 
@@ -194,7 +194,7 @@ def _gradient_from_result(*op_names: str, formula: Callable[[Array, Array], Any]
     @kernel(*op_names)
     @widened
     def gradient(y: Array, dy: Array) -> Any:
-        require_same_shapes(y, dy)
+        check_same_shapes(y, dy)
         return formula(y, dy)
 
 
@@ -244,7 +244,7 @@ def not_equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
 
 @kernel("ApproximateEqual")
 def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
-    require_same_shapes(x, y)
+    check_same_shapes(x, y)
     return np.abs(x - y) <= tolerance
 
 
@@ -255,12 +255,12 @@ def select_broadcasting(condition: Array, then: Array, otherwise: Array) -> Arra
 
 @kernel("Select")
 def select(condition: Array, then: Array, otherwise: Array) -> Array:
-    require_same_shapes(then, otherwise)
+    check_same_shapes(then, otherwise)
     if condition.ndim == 1 and then.ndim > 1:  # picks whole rows
-        require_shape(condition, then.shape[:1], "the condition")
+        check_shape(condition, then.shape[:1], "the condition")
         condition = condition.reshape(condition.shape + (1,) * (then.ndim - 1))
     elif condition.ndim:
-        require_shape(condition, then.shape, "the condition")
+        check_shape(condition, then.shape, "the condition")
     return np.where(condition, then, otherwise)
 
 
@@ -268,7 +268,7 @@ def select(condition: Array, then: Array, otherwise: Array) -> Array:
 def clip_by_value(x: Array, low: Array, high: Array) -> Any:
     for bound in (low, high):
         if bound.ndim:
-            require_shape(bound, x.shape, "a bound that is no scalar")
+            check_shape(bound, x.shape, "a bound that is no scalar")
     if x.dtype.kind == "c":
         parts = (clip_by_value(part(x), part(low), part(high)) for part in (np.real, np.imag))
         return make_complex(*parts)
@@ -323,7 +323,7 @@ def cast(x: Array, *, DstT: str, Truncate: bool) -> Array:
     if DstT == dtype_name(x.dtype):
         return x
     castable = has_numpy_dtype(DstT) and DstT != "string" and x.dtype != object
-    require(castable, f"cannot cast {dtype_name(x.dtype)} to {DstT}")
+    check(castable, f"cannot cast {dtype_name(x.dtype)} to {DstT}")
     dtype = numpy_dtype(DstT)
     if x.dtype.kind == "c" and dtype.kind != "c":
         x = x.real

@@ -8,15 +8,15 @@ import numpy as np
 
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.types import Shape, shapes_compatible
-from tflower.kernels.checks import require, require_rank, show
+from tflower.kernels.checks import check, check_rank, show
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, to_array, zeros
 
 
 @kernel("Const", "HostConst")
 def constant(*, value: Any) -> Array:
-    require(isinstance(value, DenseAttr), "the constant is not written as dense<...>")
-    require(has_numpy_dtype(value.spec.dtype), f"NumPy has no dtype for {value.spec.dtype}")
+    check(isinstance(value, DenseAttr), "the constant is not written as dense<...>")
+    check(has_numpy_dtype(value.spec.dtype), f"NumPy has no dtype for {value.spec.dtype}")
     return to_array(value)
 
 
@@ -47,13 +47,13 @@ def ensure_shape(x: Array, *, shape: Shape) -> Array:
 
 @kernel("CheckNumerics", "CheckNumericsV2")
 def check_numerics(x: Array, *, message: str) -> Array:
-    require(np.isfinite(x).all(), f"{message}: the tensor has NaN or infinite values")
+    check(np.isfinite(x).all(), f"{message}: the tensor has NaN or infinite values")
     return x
 
 
 @kernel("Assert")
 def assert_true(condition: Array, data: list[Array], *, summarize: int) -> None:
-    require_rank(condition, 0, "the condition")
+    check_rank(condition, 0, "the condition")
     if not condition:
         shown = slice(None if summarize < 0 else summarize)
         details = " ".join(str(item.ravel()[shown].tolist()) for item in data)

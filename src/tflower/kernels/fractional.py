@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import as_ints, as_shape, check, check_rank, check_shape
 from tflower.kernels.philox import philox
 from tflower.kernels.precision import finite_range
 from tflower.kernels.table import kernel
@@ -73,12 +73,12 @@ def _fractional_pool(op_name: str, reduce: Callable[..., Any]) -> None:
         seed2: int,
     ) -> tuple[Array, Array, Array]:
         seeded = deterministic and (seed or seed2)
-        require(seeded, "the cells are random: set 'deterministic' and a seed that is not 0")
-        require_rank(x, 4, "the input")
+        check(seeded, "the cells are random: set 'deterministic' and a seed that is not 0")
+        check_rank(x, 4, "the input")
         spatial = len(pooling_ratio) == 4 and pooling_ratio[0] == pooling_ratio[3] == 1
-        require(spatial and min(pooling_ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
+        check(spatial and min(pooling_ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
         shape = (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int)
-        require(shape.all(), "pooling_ratio exceeds the size of the input")
+        check(shape.all(), "pooling_ratio exceeds the size of the input")
         drawn = cell_boundaries(x.shape[1:3], shape[1:3].tolist(), pseudo_random, seed, seed2)
         rows, columns = (np.array(boundaries, np.int64) for boundaries in drawn)
         y = np.empty(shape, x.dtype)
@@ -102,11 +102,11 @@ _fractional_pool("FractionalMaxPool", _maximum)
 
 
 def _blank_gradient(shape: tuple[int, ...], dy: Array, rows: Array, columns: Array) -> Array:
-    require(len(shape) == 4, "the input must have rank 4")
-    require_shape(dy, (shape[0], rows.size - 1, columns.size - 1, shape[3]), "out_backprop")
+    check(len(shape) == 4, "the input must have rank 4")
+    check_shape(dy, (shape[0], rows.size - 1, columns.size - 1, shape[3]), "out_backprop")
     for boundaries, size in ((rows, shape[1]), (columns, shape[2])):
         rising = (np.diff(boundaries) > 0).all() and boundaries[0] >= 0 and boundaries[-1] <= size
-        require(rising, f"a pooling sequence must rise within [0, {size}]")
+        check(rising, f"a pooling sequence must rise within [0, {size}]")
     return np.zeros(shape, np.float64)
 
 
@@ -124,7 +124,7 @@ def fractional_avg_pool_grad(
 def fractional_max_pool_grad(
     x: Array, y: Array, dy: Array, rows: Array, columns: Array, *, overlapping: bool
 ) -> Array:
-    require_shape(y, dy.shape, "orig_output")
+    check_shape(y, dy.shape, "orig_output")
     dx = _blank_gradient(x.shape, dy, rows, columns)
     x = np.fmax(x, finite_range(x.dtype)[0])
     batch, channel = np.indices((x.shape[0], x.shape[3]), sparse=True)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tflower.dialect.opdefs import opdef
 from tflower.kernels import nn
-from tflower.kernels.checks import require, require_shape
+from tflower.kernels.checks import check, check_shape
 from tflower.kernels.convolution import Layout, convolve
 from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.linalg import matmul
@@ -38,8 +38,8 @@ def _apply_fused_ops(
         "Sigmoid": sigmoid,
     }
     needed = sum(_ARGUMENT_COUNTS.get(name, 0) for name in names)
-    require(names, "fused_ops is empty")
-    require(len(args) == needed, f"{list(names)} take {needed} arguments, not {len(args)}")
+    check(names, "fused_ops is empty")
+    check(len(args) == needed, f"{list(names)} take {needed} arguments, not {len(args)}")
     remaining = map(widen, args)
     for name in names:
         if name == "BiasAdd":
@@ -50,7 +50,7 @@ def _apply_fused_ops(
             shape = (-1, 1, 1) if data_format == "NCHW" else (-1,)
             vectors = [next(remaining) for _ in range(4)]
             for vector in vectors:
-                require_shape(vector, (x.shape[-len(shape)],), "each argument of FusedBatchNorm")
+                check_shape(vector, (x.shape[-len(shape)],), "each argument of FusedBatchNorm")
             scale, offset, mean, variance = (vector.reshape(shape) for vector in vectors)
             x = (x - mean) * (scale / np.sqrt(variance + epsilon)) + offset
         elif name in activations:
@@ -93,7 +93,7 @@ def fused_convolution(
     epsilon: float,
     leakyrelu_alpha: float,
 ) -> Array:
-    require(filter_format == "HWIO" and not host_args, "this form of the op runs only on a GPU")
+    check(filter_format == "HWIO" and not host_args, "this form of the op runs only on a GPU")
     layout = Layout(strides, padding, explicit_paddings, data_format, dilations)
     y = convolve(widen(x), filters, layout)
     y = _apply_fused_ops(y, args, fused_ops, data_format, epsilon, leakyrelu_alpha)
@@ -104,6 +104,6 @@ def fused_convolution(
 def composition(x: Array, *, op_names: tuple[str, ...]) -> Array:
     for name in op_names:
         is_unary = KERNELS.find(name) and len(opdef(name).inputs) == 1
-        require(is_unary, f"'{name}' is not a unary op")
+        check(is_unary, f"'{name}' is not a unary op")
         (x,) = run_kernel(name, [x], {})
     return x

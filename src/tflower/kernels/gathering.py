@@ -10,11 +10,11 @@ from tflower.kernels.checks import (
     as_axis,
     as_int,
     as_shape,
-    require,
-    require_in_range,
-    require_min_rank,
-    require_rank,
-    require_shape,
+    check,
+    check_in_range,
+    check_min_rank,
+    check_rank,
+    check_shape,
 )
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, zeros
@@ -22,14 +22,14 @@ from tflower.kernels.tensors import Array, zeros
 
 def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) -> Array:
     """The slices of `params` at `indices` along an axis. Both share their first `batch_dims`."""
-    require_min_rank(params, 1, "params")
+    check_min_rank(params, 1, "params")
     axis = as_axis(axis, params.ndim)
-    require(abs(batch_dims) <= indices.ndim, f"batch_dims {batch_dims} exceeds the indices' rank")
+    check(abs(batch_dims) <= indices.ndim, f"batch_dims {batch_dims} exceeds the indices' rank")
     if batch_dims < 0:
         batch_dims += indices.ndim
-    require(batch_dims <= axis, f"batch_dims {batch_dims} must not exceed axis {axis}")
+    check(batch_dims <= axis, f"batch_dims {batch_dims} must not exceed axis {axis}")
     batch, picks = indices.shape[:batch_dims], indices.shape[batch_dims:]
-    require(params.shape[:batch_dims] == batch, "params and indices differ in their batch sizes")
+    check(params.shape[:batch_dims] == batch, "params and indices differ in their batch sizes")
     before, size, after = (
         params.shape[batch_dims:axis],
         params.shape[axis],
@@ -38,7 +38,7 @@ def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) ->
     shape = batch + before + picks + after
     if 0 in shape:
         return np.empty(shape, params.dtype)
-    require_in_range(indices, size)
+    check_in_range(indices, size)
     count = math.prod(batch)
     table = params.reshape(count, math.prod(before), size, math.prod(after))
     picked = table[np.arange(count)[:, None], :, indices.reshape(count, -1)]
@@ -47,9 +47,9 @@ def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) ->
 
 def _addressed_rows(x: Array, indices: Array, policy: str) -> tuple[Array, Array, Array]:
     """`x` as rows of what one index tuple addresses; the row of each tuple; and which are valid."""
-    require_min_rank(indices, 1, "indices")
+    check_min_rank(indices, 1, "indices")
     depth = indices.shape[-1]
-    require(depth <= x.ndim, f"an index of length {depth} does not fit the shape {list(x.shape)}")
+    check(depth <= x.ndim, f"an index of length {depth} does not fit the shape {list(x.shape)}")
     sizes = x.shape[:depth]
     tuples = indices.reshape(math.prod(indices.shape[:-1]), depth).astype(np.int64)
     valid = np.asarray(((tuples >= 0) & (tuples < sizes)).all(axis=1))
@@ -63,7 +63,7 @@ def _addressed_rows(x: Array, indices: Array, policy: str) -> tuple[Array, Array
 
 @kernel("GatherNd")
 def gather_nd(params: Array, indices: Array, *, bad_indices_policy: str = "") -> Array:
-    require_min_rank(params, 1, "params")
+    check_min_rank(params, 1, "params")
     table, rows, valid = _addressed_rows(params, indices, bad_indices_policy)
     picked = zeros(rows.shape + table.shape[1:], params.dtype)
     picked[valid] = table[rows[valid]]
@@ -77,10 +77,10 @@ def scatter_rows(
 
     Unless it `keeps_nan`, a maximum or minimum ignores an update that is NaN.
     """
-    require_min_rank(target, 1, "the target")
-    require_in_range(rows, len(target))
+    check_min_rank(target, 1, "the target")
+    check_in_range(rows, len(target))
     if updates.ndim:
-        require_shape(updates, rows.shape + target.shape[1:], "updates")
+        check_shape(updates, rows.shape + target.shape[1:], "updates")
     updates = np.broadcast_to(updates, rows.shape + target.shape[1:])
     updates, rows = updates.reshape(rows.size, *target.shape[1:]), rows.ravel()
     result = target.copy()
@@ -98,9 +98,9 @@ def scatter_nd(
     target: Array, indices: Array, updates: Array, combine: np.ufunc | None, policy: str = ""
 ) -> Array:
     """`scatter_rows`, where the last axis of `indices` addresses several axes of `target`."""
-    require_min_rank(target, 1, "the target")
+    check_min_rank(target, 1, "the target")
     table, rows, valid = _addressed_rows(target, indices, policy)
-    require_shape(updates, indices.shape[:-1] + table.shape[1:], "updates")
+    check_shape(updates, indices.shape[:-1] + table.shape[1:], "updates")
     updates = updates.reshape(rows.shape + table.shape[1:])
     return scatter_rows(table, rows[valid], updates[valid], combine).reshape(target.shape)
 
@@ -115,17 +115,17 @@ def gather_rows(params: Array, indices: Array) -> Array:
     return gather(params, indices)
 
 
-def _require_index_matrix(indices: Array) -> None:
+def _check_index_matrix(indices: Array) -> None:
     """Unlike GatherNd, the scatters take neither a lone index tuple nor empty ones."""
-    require_min_rank(indices, 2, "indices")
-    require(indices.shape[-1], "an index must have at least one element")
+    check_min_rank(indices, 2, "indices")
+    check(indices.shape[-1], "an index must have at least one element")
 
 
 @kernel("ScatterNd")
 def scatter_into_zeros(
     indices: Array, updates: Array, shape: Array, *, bad_indices_policy: str
 ) -> Array:
-    _require_index_matrix(indices)
+    _check_index_matrix(indices)
     target = zeros(as_shape(shape), updates.dtype)
     return scatter_nd(target, indices, updates, np.add, bad_indices_policy)
 
@@ -133,7 +133,7 @@ def scatter_into_zeros(
 def _tensor_scatter(*op_names: str, combine: np.ufunc | None) -> None:
     @kernel(*op_names)
     def scatter(x: Array, indices: Array, updates: Array, *, bad_indices_policy: str) -> Array:
-        _require_index_matrix(indices)
+        _check_index_matrix(indices)
         return scatter_nd(x, indices, updates, combine, bad_indices_policy)
 
 
@@ -147,14 +147,14 @@ _tensor_scatter("TensorScatterMax", combine=np.maximum)
 def rows_by_id(data: Array, ids: Array) -> Array:
     """`data` with one row for each element of `ids`, whose shape its own starts with."""
     fits = data.shape[: ids.ndim] == ids.shape
-    require(fits, f"the data's shape {list(data.shape)} must start with {list(ids.shape)}")
+    check(fits, f"the data's shape {list(data.shape)} must start with {list(ids.shape)}")
     return data.reshape(ids.size, *data.shape[ids.ndim :])
 
 
 @kernel("DynamicPartition")
 def dynamic_partition(data: Array, partitions: Array, *, num_partitions: int) -> list[Array]:
     rows = rows_by_id(data, partitions)
-    require_in_range(partitions, num_partitions, "partition")
+    check_in_range(partitions, num_partitions, "partition")
     return [rows[partitions.ravel() == partition] for partition in range(num_partitions)]
 
 
@@ -170,10 +170,10 @@ def dynamic_stitch(indices: list[Array], data: list[Array]) -> Array:
 def sparse_to_dense(
     indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool
 ) -> Array:
-    require_rank(default, 0, "default_value")
+    check_rank(default, 0, "default_value")
     target = np.full(as_shape(shape), default, values.dtype)
     tuples = indices.reshape(-1, 1) if indices.ndim < 2 else indices
-    require_shape(tuples, (len(tuples), target.ndim), "the indices")
+    check_shape(tuples, (len(tuples), target.ndim), "the indices")
     _, rows, _ = _addressed_rows(target, tuples, "")
-    require(not validate_indices or (np.diff(rows) > 0).all(), "the indices must be increasing")
+    check(not validate_indices or (np.diff(rows) > 0).all(), "the indices must be increasing")
     return scatter_rows(target.ravel(), rows, values, None).reshape(target.shape)

@@ -65,14 +65,14 @@ class Ref:
 _H = TypeVar("_H", bound=Handle)
 
 
-def expect(value: object, kind: type[_H]) -> _H:
+def as_handle(value: object, kind: type[_H]) -> _H:
     if not isinstance(value, kind):
         raise KernelError(f"expected a {kind.noun}, got a {getattr(value, 'noun', 'tensor')}")
     return value
 
 
 def variable_of(value: object) -> Variable:
-    return value.variable if isinstance(value, Ref) else expect(value, Variable)
+    return value.variable if isinstance(value, Ref) else as_handle(value, Variable)
 
 
 def boxed(value: Any) -> Any:
@@ -108,7 +108,7 @@ def zeros_like(tensor: Array) -> Array:
     made = np.empty(tensor.shape, object)
     for index, item in np.ndenumerate(tensor):
         if item is not None:
-            made[index] = b"" if isinstance(item, bytes) else expect(item, Variant).zeros_like()
+            made[index] = b"" if isinstance(item, bytes) else as_handle(item, Variant).zeros_like()
     return made
 
 
@@ -124,10 +124,10 @@ def add(a: Array, b: Array) -> Array:
         if item is None or other is None:
             made[index] = other if item is None else item
         else:
-            made[index] = expect(item, Variant).plus(other)
+            made[index] = as_handle(item, Variant).plus(other)
     return made
 
 
-def require_dtype(tensor: Array, dtype: str, holder: str) -> None:
+def check_dtype(tensor: Array, dtype: str, holder: str) -> None:
     if tensor.dtype != storage_dtype(dtype):
         raise KernelError(f"the {holder} holds {dtype}, not {dtype_name(tensor.dtype)}")

@@ -10,12 +10,12 @@ import numpy as np
 
 from tflower.kernels.checks import (
     as_shape,
-    require,
-    require_in_range,
-    require_min_rank,
-    require_rank,
-    require_same_shapes,
-    require_shape,
+    check,
+    check_in_range,
+    check_min_rank,
+    check_rank,
+    check_same_shapes,
+    check_shape,
 )
 from tflower.kernels.elementwise import sign
 from tflower.kernels.precision import widen, widened
@@ -29,15 +29,15 @@ def _adjoint(x: Array, wanted: bool = True) -> Array:
 
 def _product(a: Array, b: Array) -> Any:
     fits = a.shape[-1] == b.shape[-2]
-    require(fits, f"cannot multiply matrices of shapes {list(a.shape)} and {list(b.shape)}")
+    check(fits, f"cannot multiply matrices of shapes {list(a.shape)} and {list(b.shape)}")
     return a @ b
 
 
 @kernel("MatMul")
 @widened
 def matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -> Any:
-    require_rank(a, 2, "a")
-    require_rank(b, 2, "b")
+    check_rank(a, 2, "a")
+    check_rank(b, 2, "b")
     return _product(a.T if transpose_a else a, b.T if transpose_b else b)
 
 
@@ -49,14 +49,14 @@ def sparse_matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -
 @kernel("BatchMatMulV2")
 @widened
 def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
-    require_min_rank(x, 2, "x")
-    require_min_rank(y, 2, "y")
+    check_min_rank(x, 2, "x")
+    check_min_rank(y, 2, "y")
     return _product(_adjoint(x, adj_x), _adjoint(y, adj_y))
 
 
 @kernel("BatchMatMul")
 def batch_matmul_of_equal_batches(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
-    require(x.shape[:-2] == y.shape[:-2], "x and y differ in their batch sizes")
+    check(x.shape[:-2] == y.shape[:-2], "x and y differ in their batch sizes")
     return batch_matmul(x, y, adj_x=adj_x, adj_y=adj_y)
 
 
@@ -68,7 +68,7 @@ def batch_matmul_to(x: Array, y: Array, *, adj_x: bool, adj_y: bool, Tout: str) 
 
 @kernel("Einsum")
 def einsum(operands: list[Array], *, equation: str) -> Array:
-    require(equation.count("->") == 1, f"the equation '{equation}' must have one '->'")
+    check(equation.count("->") == 1, f"the equation '{equation}' must have one '->'")
     # TensorFlow takes any character as a label, NumPy only letters.
     labels = dict.fromkeys(label for label in equation.replace("->", "") if label not in ".,")
     letters = str.maketrans(dict(zip(labels, string.ascii_letters, strict=False)))
@@ -78,7 +78,7 @@ def einsum(operands: list[Array], *, equation: str) -> Array:
         front, _, back = term.partition("...")
         ends = zip(reversed(back), reversed(operand.shape), strict=False)
         for label, size in (*zip(front, operand.shape, strict=False), *ends):
-            require(sizes.setdefault(label, size) == size, f"sizes do not agree in '{equation}'")
+            check(sizes.setdefault(label, size) == size, f"sizes do not agree in '{equation}'")
     # Nor does NumPy repeat an output label, which writes a diagonal.
     front, dots, back = output.partition("...")
     distinct = "".join(dict.fromkeys(front)) + dots
@@ -98,20 +98,20 @@ def einsum(operands: list[Array], *, equation: str) -> Array:
 @kernel("Cross")
 @widened
 def cross(a: Array, b: Array) -> Array:
-    require_same_shapes(a, b)
-    require(a.shape[-1:] == (3,), "the last size must be 3")
+    check_same_shapes(a, b)
+    check(a.shape[-1:] == (3,), "the last size must be 3")
     return np.cross(a, b)
 
 
-def _require_square(x: Array) -> None:
+def _check_square(x: Array) -> None:
     square = x.ndim >= 2 and x.shape[-1] == x.shape[-2]
-    require(square, f"expected square matrices, not the shape {list(x.shape)}")
+    check(square, f"expected square matrices, not the shape {list(x.shape)}")
 
 
 @kernel("MatrixInverse")
 @widened
 def inverse(x: Array, *, adjoint: bool) -> Array:
-    _require_square(x)
+    _check_square(x)
     return np.linalg.inv(_adjoint(x, adjoint))
 
 
@@ -132,7 +132,7 @@ def _signed_pivots(x: Array) -> Array:
 
 def _sign_and_logarithm(x: Array) -> tuple[Any, Any]:
     """Of the determinant, in double precision."""
-    _require_square(x)
+    _check_square(x)
     x = x.astype(np.result_type(widen(x), np.float64))
     if np.isfinite(x).all():
         return tuple(np.linalg.slogdet(x))
@@ -154,8 +154,8 @@ def determinant(x: Array) -> Any:
 @kernel("MatrixSolve")
 @widened
 def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
-    _require_square(matrix)
-    require(matrix.shape[:-1] == rhs.shape[:-1], "the matrix and the right side do not fit")
+    _check_square(matrix)
+    check(matrix.shape[:-1] == rhs.shape[:-1], "the matrix and the right side do not fit")
     return np.linalg.solve(_adjoint(matrix, adjoint), rhs)
 
 
@@ -163,10 +163,10 @@ def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 @widened
 def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
     """By substitution. A zero on the diagonal is no error, and a NaN spoils only later rows."""
-    _require_square(matrix)
-    require_min_rank(rhs, 2, "the right side")
+    _check_square(matrix)
+    check_min_rank(rhs, 2, "the right side")
     size = matrix.shape[-1]
-    require(rhs.shape[-2] == size, "the matrix and the right side do not fit")
+    check(rhs.shape[-2] == size, "the matrix and the right side do not fit")
     matrix, is_lower = _adjoint(matrix, adjoint), lower != adjoint
     batch = np.broadcast_shapes(matrix.shape[:-2], rhs.shape[:-2])
     solution = np.empty(batch + rhs.shape[-2:], rhs.dtype)
@@ -181,7 +181,7 @@ def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -
 @widened
 def cholesky(x: Array) -> Array:
     """Only the lower triangle is read. It becomes NaN if the matrix is not positive definite."""
-    _require_square(x)
+    _check_square(x)
     factors = np.empty_like(x)
     for place in np.ndindex(x.shape[:-2]):
         try:
@@ -195,16 +195,16 @@ def cholesky(x: Array) -> Array:
 def sparse_times_dense(
     indices: Array, values: Array, shape: Array, b: Array, *, adjoint_a: bool, adjoint_b: bool
 ) -> Array:
-    require_rank(values, 1, "a_values")
-    require_shape(indices, (len(values), 2), "a_indices")
-    require_shape(shape, (2,), "a_shape")
-    require_rank(b, 2, "b")
+    check_rank(values, 1, "a_values")
+    check_shape(indices, (len(values), 2), "a_indices")
+    check_shape(shape, (2,), "a_shape")
+    check_rank(b, 2, "b")
     order = slice(None, None, -1 if adjoint_a else 1)
     (height, width), (rows, columns) = as_shape(shape)[order], indices.T[order]
     b, weights = _adjoint(widen(b), adjoint_b), _adjoint(widen(values)[None], adjoint_a)
-    require(width == len(b), f"cannot multiply {width} columns by {len(b)} rows")
-    require_in_range(rows, height)
-    require_in_range(columns, width)
+    check(width == len(b), f"cannot multiply {width} columns by {len(b)} rows")
+    check_in_range(rows, height)
+    check_in_range(columns, width)
     product = np.zeros((height, b.shape[1]), b.dtype)
     np.add.at(product, rows, weights.reshape(-1, 1) * b[columns])
     return product.astype(values.dtype)

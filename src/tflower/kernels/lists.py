@@ -10,7 +10,7 @@ import numpy as np
 
 from tflower.dialect.types import Shape, static
 from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
-from tflower.kernels.handles import Variant, add, boxed, expect, require_dtype, zeros, zeros_like
+from tflower.kernels.handles import Variant, add, as_handle, boxed, check_dtype, zeros, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -47,7 +47,7 @@ class TensorList(Variant):
 
 
 def _list(handle: object, dtype: str | None = None) -> TensorList:
-    found = expect(handle, TensorList)
+    found = as_handle(handle, TensorList)
     if dtype not in (None, found.element_dtype):
         raise KernelError(f"the list holds {found.element_dtype}, not {dtype}")
     return found
@@ -90,7 +90,7 @@ def _stacked(source: TensorList, items: Sequence[Array | None], element_shape: A
     return np.stack(rows) if rows else filler[None][:0]
 
 
-def _require_index(source: TensorList, index: int) -> int:
+def _check_index(source: TensorList, index: int) -> int:
     if not 0 <= index < len(source.elements):
         raise KernelError(f"index {index} is outside a list of length {len(source.elements)}")
     return index
@@ -187,7 +187,7 @@ def get_item(
     handle: TensorList, index: Array, element_shape: Array, *, element_dtype: str
 ) -> Array:
     source = _list(handle, element_dtype)
-    item = source.elements[_require_index(source, as_int(index, "index"))]
+    item = source.elements[_check_index(source, as_int(index, "index"))]
     if item is not None:
         return item
     shape = merge_shapes(source.element_shape, _shape(element_shape))
@@ -205,7 +205,7 @@ def set_item(
 ) -> TensorList:
     source, place = _list(handle, element_dtype), _count(index, "index")
     if not resize_if_index_out_of_bounds:
-        _require_index(source, place)
+        _check_index(source, place)
     merge_shapes(source.element_shape, item.shape)
     elements = _padded(source.elements, place + 1)
     elements[place] = item
@@ -233,14 +233,14 @@ def gather(
     handle: TensorList, indices: Array, element_shape: Array, *, element_dtype: str
 ) -> Array:
     source = _list(handle, element_dtype)
-    items = [source.elements[_require_index(source, int(index))] for index in indices.flat]
+    items = [source.elements[_check_index(source, int(index))] for index in indices.flat]
     return _stacked(source, items, element_shape)
 
 
 @kernel("TensorListScatterIntoExistingList")
 def scatter_into(handle: TensorList, tensor: Array, indices: Array) -> TensorList:
     source, rows, places = _list(handle), rows_of(tensor), as_ints(indices, "indices")
-    require_dtype(tensor, source.element_dtype, source.noun)
+    check_dtype(tensor, source.element_dtype, source.noun)
     if len(places) != len(rows):
         raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
     if min(places, default=0) < 0:

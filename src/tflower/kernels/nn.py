@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import (
-    require,
-    require_in_range,
-    require_min_rank,
-    require_rank,
-    require_same_shapes,
-    require_shape,
+    check,
+    check_in_range,
+    check_min_rank,
+    check_rank,
+    check_same_shapes,
+    check_shape,
 )
 from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.precision import widened
@@ -70,7 +70,7 @@ def _activation_gradient(op_name: str, formula: Callable[[Array, Array], Any]) -
     @kernel(op_name)
     @widened
     def gradient(dy: Array, saved: Array) -> Any:
-        require_same_shapes(dy, saved)
+        check_same_shapes(dy, saved)
         return formula(dy, saved)
 
 
@@ -87,19 +87,19 @@ _activation_gradient("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x))
 @kernel("LeakyReluGrad")
 @widened
 def leaky_relu_grad(dy: Array, x: Array, *, alpha: float) -> Array:
-    require_same_shapes(dy, x)
+    check_same_shapes(dy, x)
     return np.where(x > 0, dy, dy * np.float32(alpha))
 
 
 def _channel_axis(x: Array, data_format: str) -> int:
-    require_min_rank(x, 2, "the input")
+    check_min_rank(x, 2, "the input")
     return 1 if data_format == "NCHW" else x.ndim - 1
 
 
 @kernel("BiasAdd")
 def bias_add(x: Array, bias: Array, *, data_format: str) -> Any:
     axis = _channel_axis(x, data_format)
-    require_shape(bias, (x.shape[axis],), "the bias")
+    check_shape(bias, (x.shape[axis],), "the bias")
     return x + bias.reshape(bias.shape + (1,) * (x.ndim - 1 - axis))
 
 
@@ -116,7 +116,7 @@ def bias_add_grad(dy: Array, *, data_format: str) -> Any:
 
 
 def _shifted(logits: Array) -> Any:
-    require_min_rank(logits, 1, "the logits")
+    check_min_rank(logits, 1, "the logits")
     return logits - logits.max(-1, keepdims=True, initial=-np.inf)
 
 
@@ -138,17 +138,17 @@ def log_softmax(logits: Array) -> Any:
 @widened
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     logits, labels = np.broadcast_arrays(logits, labels)
-    require_rank(logits, 2, "the logits, broadcast against the labels,")
+    check_rank(logits, 2, "the logits, broadcast against the labels,")
     return -(labels * log_softmax(logits)).sum(1), softmax(logits) - labels
 
 
 @kernel("SparseSoftmaxCrossEntropyWithLogits")
 @widened
 def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    require_rank(logits, 2, "the logits")
-    require_shape(labels, logits.shape[:1], "the labels")
-    require(logits.shape[1], "there must be at least one class")
-    require_in_range(labels, logits.shape[1], "label")
+    check_rank(logits, 2, "the logits")
+    check_shape(labels, logits.shape[:1], "the labels")
+    check(logits.shape[1], "there must be at least one class")
+    check_in_range(labels, logits.shape[1], "label")
     chosen = labels[:, None] == np.arange(logits.shape[1])
     return -log_softmax(logits)[chosen], softmax(logits) - chosen
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import require, require_rank, require_same_shapes, require_shape
+from tflower.kernels.checks import check, check_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -15,7 +15,7 @@ from tflower.kernels.tensors import Array
 
 def _channels_last(x: Array, data_format: str) -> tuple[Array, tuple[int, ...], int]:
     """`x` widened and with its channels last, its other axes, and their number of elements."""
-    require(x.ndim in (4, 5), f"the input must have rank 4 or 5, not the shape {list(x.shape)}")
+    check(x.ndim in (4, 5), f"the input must have rank 4 or 5, not the shape {list(x.shape)}")
     moved = np.moveaxis(widen(x), _channel_axis(data_format), -1)
     return moved, tuple(range(x.ndim - 1)), math.prod(moved.shape[:-1])
 
@@ -24,9 +24,9 @@ def _channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1
 
 
-def _require_per_channel(image: Array, **vectors: Array) -> None:
+def _check_per_channel(image: Array, **vectors: Array) -> None:
     for name, vector in vectors.items():
-        require_shape(vector, image.shape[-1:], name)
+        check_shape(vector, image.shape[-1:], name)
 
 
 def _batch_norm(*op_names: str, extra_results: int) -> None:
@@ -44,10 +44,10 @@ def _batch_norm(*op_names: str, extra_results: int) -> None:
         is_training: bool,
     ) -> tuple[Array, ...]:
         image, axes, count = _channels_last(x, data_format)
-        _require_per_channel(image, scale=scale, offset=offset)
-        require(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
+        _check_per_channel(image, scale=scale, offset=offset)
+        check(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
         if not is_training or exponential_avg_factor != 1:
-            _require_per_channel(image, mean=mean, variance=variance)
+            _check_per_channel(image, mean=mean, variance=variance)
         running = [mean, variance]
         if is_training:
             mean = image.sum(axes) / count
@@ -80,10 +80,10 @@ def batch_norm_grad(
     data_format: str,
     is_training: bool,
 ) -> tuple[Array, ...]:
-    require_same_shapes(dy, x)
+    check_same_shapes(dy, x)
     image, axes, count = _channels_last(x, data_format)
     flow = _channels_last(dy, data_format)[0]
-    _require_per_channel(image, scale=scale, reserve_space_1=mean, reserve_space_2=variance)
+    _check_per_channel(image, scale=scale, reserve_space_1=mean, reserve_space_2=variance)
     deviation = np.sqrt(variance + epsilon)
     normalized = (image - mean) / deviation
     d_scale, d_offset = (flow * normalized).sum(axes), flow.sum(axes)
@@ -94,8 +94,8 @@ def batch_norm_grad(
 
 
 def _neighbour_sums(x: Array, radius: int) -> Any:
-    require_rank(x, 4, "the input")
-    require(radius >= 0, "depth_radius must not be negative")
+    check_rank(x, 4, "the input")
+    check(radius >= 0, "depth_radius must not be negative")
     depth = x.shape[3]
     radius = min(radius, depth)
     padded = np.pad(x, [(0, 0)] * 3 + [(radius, radius)])
@@ -113,7 +113,7 @@ def local_response(x: Array, *, depth_radius: int, bias: float, alpha: float, be
 def local_response_grad(
     dy: Array, x: Array, y: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Any:
-    require_same_shapes(dy, x, y)
+    check_same_shapes(dy, x, y)
     norm = bias + alpha * _neighbour_sums(x * x, depth_radius)
     return dy * norm**-beta - 2 * alpha * beta * x * _neighbour_sums(dy * y / norm, depth_radius)
 
@@ -121,7 +121,7 @@ def local_response_grad(
 @kernel("AdjustContrastv2")
 @widened
 def adjust_contrast(images: Array, factor: Array) -> Any:
-    require(images.ndim >= 3, "the images must have rank 3 or more")
-    require(factor.ndim == 0, "contrast_factor must be a scalar")
+    check(images.ndim >= 3, "the images must have rank 3 or more")
+    check(factor.ndim == 0, "contrast_factor must be a scalar")
     mean = images.sum(axis=(-3, -2), keepdims=True) / (images.shape[-3] * images.shape[-2])
     return (images - mean) * factor + mean

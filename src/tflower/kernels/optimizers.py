@@ -13,8 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tflower.dialect.opdefs import opdef
-from tflower.kernels.checks import require, require_in_range, show
-from tflower.kernels.handles import Ref, Variable, require_dtype, variable_of
+from tflower.kernels.checks import check, check_in_range, show
+from tflower.kernels.handles import Ref, Variable, check_dtype, variable_of
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name
 
@@ -99,7 +99,7 @@ def _check_operands(
     shape = variables["var"].read().shape
     for name, variable in variables.items():
         value = variable.read()
-        require_dtype(grad, dtype_name(value.dtype), "variable")
+        check_dtype(grad, dtype_name(value.dtype), "variable")
         if value.shape != shape:
             raise KernelError(f"var has shape {show(shape)}, but {name} {show(value.shape)}")
     for name, scalar in scalars.items():
@@ -108,19 +108,19 @@ def _check_operands(
     if indices is not None:
         if not shape or indices.ndim != 1:
             raise KernelError("var must be at least a vector, and indices a vector")
-        require_in_range(indices, shape[0])
+        check_in_range(indices, shape[0])
         shape = (len(indices), *shape[1:])
     if grad.shape != shape:
         raise KernelError(f"the gradient must have shape {show(shape)}, not {show(grad.shape)}")
 
 
-def _require_not_negative(**scalars: Array | None) -> None:
+def _check_not_negative(**scalars: Array | None) -> None:
     for name, scalar in scalars.items():
         if scalar is not None and not scalar >= 0:
             raise KernelError(f"{name} must not be negative, but is {scalar}")
 
 
-def _require_positive_rate(lr: Array) -> None:
+def _check_positive_rate(lr: Array) -> None:
     if not lr > 0:
         raise KernelError(f"lr must be positive, but is {lr}")
 
@@ -166,8 +166,8 @@ def adagrad_v2(
 
 @_optimizer("ProximalAdagrad")
 def proximal_adagrad(var: Slot, accum: Slot, lr: Array, l1: Array, l2: Array, grad: Array) -> None:
-    _require_positive_rate(lr)
-    _require_not_negative(l1=l1, l2=l2)
+    _check_positive_rate(lr)
+    _check_not_negative(l1=l1, l2=l2)
     accum.value += grad * grad
     proximal_gradient_descent(var, lr / np.sqrt(accum.value), l1, l2, grad)
 
@@ -219,9 +219,9 @@ def _ftrl(sparse: bool) -> _Step:
     ) -> None:
         if sparse:  # the dense kernel takes any settings
             if not (multiply_linear_by_lr and lr == 0):
-                _require_positive_rate(lr)
-            _require_not_negative(l1=l1, l2=l2, l2_shrinkage=l2_shrinkage)
-            require(lr_power <= 0, f"lr_power must not be positive, but is {lr_power}")
+                _check_positive_rate(lr)
+            _check_not_negative(l1=l1, l2=l2, l2_shrinkage=l2_shrinkage)
+            check(lr_power <= 0, f"lr_power must not be positive, but is {lr_power}")
         pull = grad if l2_shrinkage is None else grad + 2 * l2_shrinkage * var.value
         old, new = accum.value**-lr_power, (accum.value + grad * grad) ** -lr_power
         if multiply_linear_by_lr:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tflower.dialect.types import Shape
 from tflower.kernels.checks import merge_shapes
-from tflower.kernels.handles import Variant, add, expect, require_dtype, zeros_like
+from tflower.kernels.handles import Variant, add, as_handle, check_dtype, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -21,7 +21,7 @@ class OptionalValue(Variant):
     components: tuple[Array, ...] | None = None
 
     def plus(self, other: Any) -> OptionalValue:
-        ours, theirs = self.components, expect(other, OptionalValue).components
+        ours, theirs = self.components, as_handle(other, OptionalValue).components
         if ours is None and theirs is None:
             return self
         if ours is None or theirs is None or len(ours) != len(theirs):
@@ -46,19 +46,19 @@ def optional_from_value(components: list[Array]) -> OptionalValue:
 
 @kernel("OptionalHasValue")
 def optional_has_value(optional: OptionalValue) -> Array:
-    return np.array(expect(optional, OptionalValue).components is not None)
+    return np.array(as_handle(optional, OptionalValue).components is not None)
 
 
 @kernel("OptionalGetValue")
 def optional_get_value(
     optional: OptionalValue, *, output_types: tuple[str, ...], output_shapes: tuple[Shape, ...]
 ) -> list[Array]:
-    components = expect(optional, OptionalValue).components
+    components = as_handle(optional, OptionalValue).components
     if components is None:
         raise KernelError("the optional has no value")
     if len(components) != len(output_types):
         raise KernelError(f"the optional holds {len(components)} values, not {len(output_types)}")
     for component, dtype, shape in zip(components, output_types, output_shapes, strict=True):
-        require_dtype(component, dtype, "result")
+        check_dtype(component, dtype, "result")
         merge_shapes(shape, component.shape)
     return list(components)

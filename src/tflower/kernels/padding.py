@@ -6,21 +6,21 @@ import math
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_min_rank, require_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, zeros
 
 
 def _pairs(paddings: Array, rank: int) -> list[list[int]]:
-    require_shape(paddings, (rank, 2), "the paddings")
-    require((paddings >= 0).all(), f"the paddings {paddings.tolist()} must not be negative")
+    check_shape(paddings, (rank, 2), "the paddings")
+    check((paddings >= 0).all(), f"the paddings {paddings.tolist()} must not be negative")
     pairs: list[list[int]] = paddings.tolist()
     return pairs
 
 
 @kernel("PadV2")
 def pad_with(x: Array, paddings: Array, value: Array) -> Array:
-    require_rank(value, 0, "constant_values")
+    check_rank(value, 0, "constant_values")
     sides = list(zip(x.shape, _pairs(paddings, x.ndim), strict=True))
     if not sides:
         return x
@@ -37,7 +37,7 @@ def pad(x: Array, paddings: Array) -> Array:
 def _mirror_sources(size: int, pair: list[int], mode: str) -> Array:
     """For each padded position, the position that it copies."""
     most = size - (mode == "REFLECT")
-    require(size >= 0 and max(pair) <= most, f"cannot mirror {pair} elements of a size of {size}")
+    check(size >= 0 and max(pair) <= most, f"cannot mirror {pair} elements of a size of {size}")
     return np.pad(np.arange(size), pair, "reflect" if mode == "REFLECT" else "symmetric")
 
 
@@ -62,8 +62,8 @@ def mirror_pad_grad(dy: Array, paddings: Array, *, mode: str) -> Array:
 
 def _blocks(x: Array, block_shape: Array) -> tuple[int, ...]:
     blocks = as_shape(block_shape, "block_shape")
-    require(all(blocks), "block sizes must be positive")
-    require_min_rank(x, 1 + len(blocks), "the input")
+    check(all(blocks), "block sizes must be positive")
+    check_min_rank(x, 1 + len(blocks), "the input")
     return blocks
 
 
@@ -73,7 +73,7 @@ def space_to_batch(x: Array, block_shape: Array, paddings: Array) -> Array:
     count, rest = len(blocks), x.shape[1 + len(blocks) :]
     x = pad(x, np.array([[0, 0], *_pairs(paddings, count), *[[0, 0]] * len(rest)]))
     outer, spare = np.divmod(x.shape[1 : 1 + count], block_shape)
-    require(not spare.any(), f"blocks of {list(blocks)} do not divide the shape {list(x.shape)}")
+    check(not spare.any(), f"blocks of {list(blocks)} do not divide the shape {list(x.shape)}")
     outer = outer.astype(int)
     split = x.reshape(len(x), *np.stack([outer, block_shape], 1).ravel(), *rest)
     moved = np.moveaxis(split, range(2, 2 * count + 1, 2), range(count))
@@ -85,41 +85,41 @@ def batch_to_space(x: Array, block_shape: Array, crops: Array) -> Array:
     blocks = _blocks(x, block_shape)
     count, rest = len(blocks), x.shape[1 + len(blocks) :]
     batch, spare = divmod(len(x), math.prod(blocks))
-    require(not spare, f"blocks of {list(blocks)} do not divide a batch of {len(x)}")
+    check(not spare, f"blocks of {list(blocks)} do not divide a batch of {len(x)}")
     sizes = [size * block for size, block in zip(x.shape[1:], blocks, strict=False)]
     sides = list(zip(sizes, _pairs(crops, count), strict=True))
-    require(all(sum(pair) <= size for size, pair in sides), "the crops exceed the size")
+    check(all(sum(pair) <= size for size, pair in sides), "the crops exceed the size")
     split = x.reshape(*blocks, batch, *x.shape[1:])
     moved = np.moveaxis(split, range(count), range(2, 2 * count + 1, 2))
     kept = (slice(before, size - after) for size, (before, after) in sides)
     return moved.reshape(batch, *sizes, *rest)[:, *kept]
 
 
-def _require_image(x: Array, block_size: int) -> None:
-    require_rank(x, 4, "the input")
-    require(block_size > 1, "block_size must be 2 or more")
+def _check_image(x: Array, block_size: int) -> None:
+    check_rank(x, 4, "the input")
+    check(block_size > 1, "block_size must be 2 or more")
 
 
 @kernel("SpaceToBatch")
 def space_to_batch_2d(x: Array, paddings: Array, *, block_size: int) -> Array:
-    _require_image(x, block_size)
+    _check_image(x, block_size)
     return space_to_batch(x, np.full(2, block_size), paddings)
 
 
 @kernel("BatchToSpace")
 def batch_to_space_2d(x: Array, crops: Array, *, block_size: int) -> Array:
-    _require_image(x, block_size)
+    _check_image(x, block_size)
     return batch_to_space(x, np.full(2, block_size), crops)
 
 
 @kernel("SpaceToDepth")
 def space_to_depth(x: Array, *, block_size: int, data_format: str) -> Array:
-    _require_image(x, block_size)
+    _check_image(x, block_size)
     channels = data_format.index("C")
     x = np.moveaxis(x, channels, -1)
     batch, height, width, depth = x.shape
     divides = height % block_size == width % block_size == 0
-    require(divides, f"block_size {block_size} does not divide {height}x{width}")
+    check(divides, f"block_size {block_size} does not divide {height}x{width}")
     height, width = height // block_size, width // block_size
     blocks = x.reshape(batch, height, block_size, width, block_size, depth).swapaxes(2, 3)
     return np.moveaxis(blocks.reshape(batch, height, width, depth * block_size**2), -1, channels)
@@ -127,12 +127,12 @@ def space_to_depth(x: Array, *, block_size: int, data_format: str) -> Array:
 
 @kernel("DepthToSpace")
 def depth_to_space(x: Array, *, block_size: int, data_format: str) -> Array:
-    _require_image(x, block_size)
+    _check_image(x, block_size)
     channels = data_format.index("C")
     x = np.moveaxis(x, channels, -1)
     batch, height, width, _ = x.shape
     depth, spare = divmod(x.shape[3], block_size**2)
-    require(not spare, f"the square of block_size {block_size} does not divide the depth")
+    check(not spare, f"the square of block_size {block_size} does not divide the depth")
     blocks = x.reshape(batch, height, width, block_size, block_size, depth).swapaxes(2, 3)
     result = blocks.reshape(batch, height * block_size, width * block_size, depth)
     return np.moveaxis(result, -1, channels)

@@ -9,14 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    as_ints,
-    as_shape,
-    require,
-    require_in_range,
-    require_rank,
-    require_shape,
-)
+from tflower.kernels.checks import as_ints, as_shape, check, check_in_range, check_rank, check_shape
 from tflower.kernels.precision import full_range, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -31,15 +24,15 @@ def _windows(
     ksize: _Sizes, strides: _Sizes, padding: str, pads: _Sizes, data_format: str, shape: _Sizes
 ) -> Windows:
     rank = len(data_format)
-    require(len(shape) == rank, f"the input must have rank {rank}, not the shape {list(shape)}")
+    check(len(shape) == rank, f"the input must have rank {rank}, not the shape {list(shape)}")
     windows = Windows(shape, ksize, strides, padding, pads)
-    require(ksize[0] == strides[0] == 1, "cannot pool across the batch")
+    check(ksize[0] == strides[0] == 1, "cannot pool across the batch")
     # TensorFlow ignores any other stride there, though its types do not.
     axis = data_format.index("C")
-    require(ksize[axis] == strides[axis], "the stride across channels must be the window's depth")
+    check(ksize[axis] == strides[axis], "the stride across channels must be the window's depth")
     if ksize[axis] > 1:
         is_strided = math.prod(strides) > strides[axis]
-        require(not is_strided, "pooling across channels cannot have a stride along another axis")
+        check(not is_strided, "pooling across channels cannot have a stride along another axis")
     return windows
 
 
@@ -64,8 +57,8 @@ def _max_pool(place: _Placer, x: Array) -> Array:
 
 def _max_pool_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
     windows = place(x.shape)
-    require_shape(y, windows.shape, "orig_output")
-    require_shape(dy, windows.shape, "the gradient")
+    check_shape(y, windows.shape, "orig_output")
+    check_shape(dy, windows.shape, "the gradient")
     winners = _first_match(windows, x, _maxima(windows, x))
     dx = widen(np.zeros(x.size, dy.dtype))
     np.add.at(dx, winners[winners >= 0], widen(dy)[winners >= 0])
@@ -75,8 +68,8 @@ def _max_pool_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
 def _max_pool_3d_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
     """Unlike in two dimensions, every element that ties for the maximum gets the gradient."""
     windows = place(x.shape)
-    require_shape(y, windows.shape, "orig_output")
-    require_shape(dy, windows.shape, "the gradient")
+    check_shape(y, windows.shape, "orig_output")
+    check_shape(dy, windows.shape, "the gradient")
     values, dx = windows.pad(widen(x)), widen(np.zeros(windows.padded_shape, dy.dtype))
     for tap in windows.taps():
         dx[tap] += np.where(np.abs(values[tap] - widen(y)) < 1e-5, widen(dy), 0)
@@ -85,8 +78,8 @@ def _max_pool_3d_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
 
 def _max_pool_grad_grad(place: _Placer, x: Array, y: Array, ddx: Array) -> Array:
     windows = place(x.shape)
-    require_shape(y, windows.shape, "orig_output")
-    require_shape(ddx, x.shape, "the gradient")
+    check_shape(y, windows.shape, "orig_output")
+    check_shape(ddx, x.shape, "the gradient")
     winners = _first_match(windows, x, y)
     return np.where(winners >= 0, ddx.ravel()[winners], np.zeros((), ddx.dtype))
 
@@ -104,7 +97,7 @@ def _avg_pool(place: _Placer, x: Array) -> Any:
 def _avg_pool_grad(place: _Placer, sizes: Array, dy: Array) -> Array:
     shape = as_shape(sizes, "orig_input_shape")
     windows, wide = place(shape), widen(dy)
-    require_shape(dy, windows.shape, "the gradient")
+    check_shape(dy, windows.shape, "the gradient")
     shares = wide / _sums(windows, np.ones(shape, wide.dtype))
     dx = np.zeros(windows.padded_shape, wide.dtype)
     for tap in windows.taps():
@@ -163,10 +156,10 @@ def max_pool_with_argmax(
     include_batch_in_index: bool,
     Targmax: str,
 ) -> tuple[Array, Array]:
-    require_rank(x, 4, "the input")
+    check_rank(x, 4, "the input")
     windows = _windows(ksize, strides, padding, (), "NHWC", x.shape)
     # TensorFlow does not pool there, and gives results that contradict their types.
-    require(ksize[3] == 1, "cannot pool across channels; use MaxPool, or transpose the input")
+    check(ksize[3] == 1, "cannot pool across channels; use MaxPool, or transpose the input")
     maxima = _maxima(windows, x)
     winners = _first_match(windows, x, maxima).astype(numpy_dtype(Targmax))
     return maxima, winners if include_batch_in_index else winners % max(x[:1].size, 1)
@@ -183,10 +176,10 @@ def max_pool_grad_with_argmax(
     padding: str,
     include_batch_in_index: bool,
 ) -> Array:
-    require_rank(x, 4, "the input")
-    require_shape(dy, _windows(ksize, strides, padding, (), "NHWC", x.shape).shape, "grad")
-    require_shape(winners, dy.shape, "argmax")
+    check_rank(x, 4, "the input")
+    check_shape(dy, _windows(ksize, strides, padding, (), "NHWC", x.shape).shape, "grad")
+    check_shape(winners, dy.shape, "argmax")
     if not include_batch_in_index:
         winners = winners + np.arange(len(x)).reshape(-1, 1, 1, 1) * x[:1].size
-    require_in_range(winners, x.size)
+    check_in_range(winners, x.size)
     return np.bincount(winners.ravel(), widen(dy).ravel(), x.size).reshape(x.shape).astype(x.dtype)

@@ -6,13 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    as_int,
-    require,
-    require_min_rank,
-    require_same_shapes,
-    require_shape,
-)
+from tflower.kernels.checks import as_int, check, check_min_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import round_half_away
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -20,12 +14,12 @@ from tflower.kernels.tensors import Array
 
 def _other_axes(x: Array, axis: int) -> tuple[int, ...]:
     """All axes but the one that has a range for each index; -1 stands for none."""
-    require(-1 <= axis < x.ndim, f"axis {axis} is not in [-1, {x.ndim})")
+    check(-1 <= axis < x.ndim, f"axis {axis} is not in [-1, {x.ndim})")
     return tuple(other for other in range(x.ndim) if other != axis)
 
 
 def _spread(bound: Array, x: Array, axis: int) -> Array:
-    require_shape(bound, () if axis == -1 else x.shape[axis : axis + 1], "each end of the range")
+    check_shape(bound, () if axis == -1 else x.shape[axis : axis + 1], "each end of the range")
     return np.expand_dims(bound, _other_axes(x, axis))
 
 
@@ -42,11 +36,11 @@ def quantize_and_dequantize(
     narrow_range: bool = False,
     axis: int = -1,
 ) -> Array:
-    require(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
+    check(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
     others = _other_axes(x, axis)
     if range_given:
         low, high = _spread(low, x, axis), _spread(high, x, axis)
-        require((low <= high).all(), "input_min exceeds input_max")
+        check((low <= high).all(), "input_min exceeds input_max")
     elif x.size:
         low, high = (pick.reduce(x, others, keepdims=True) for pick in (np.fmin, np.fmax))
     top = 2 ** (num_bits - signed_input) - 1
@@ -108,7 +102,7 @@ def quantize_with_bits_operand(
 def quantize_gradient(
     dy: Array, x: Array, low: Array, high: Array, *, axis: int
 ) -> tuple[Array, ...]:
-    require_same_shapes(dy, x)
+    check_same_shapes(dy, x)
     inside = (x >= _spread(low, x, axis)) & (x <= _spread(high, x, axis))
     return dy * inside, np.zeros_like(low), np.zeros_like(high)
 
@@ -124,7 +118,7 @@ class _Levels(NamedTuple):
 
 def _nudged(low: Any, high: Any, num_bits: int, narrow_range: bool) -> _Levels:
     """The range, moved so that zero is one of its levels."""
-    require(2 <= num_bits <= 16, "num_bits must be in [2, 16]")
+    check(2 <= num_bits <= 16, "num_bits must be in [2, 16]")
     least, most = int(narrow_range), 2**num_bits - 1
     step = (high - low) / (most - least)
     zero = round_half_away(np.clip(least - low / step, least, most))
@@ -140,7 +134,7 @@ def _fake_quant(x: Array, levels: _Levels, divides: bool = False) -> Any:
 
 
 def _levels_from_attrs(low: float, high: float, num_bits: int, narrow_range: bool) -> _Levels:
-    require(low < high, "min must be less than max")
+    check(low < high, "min must be less than max")
     return _nudged(np.float32(low), np.float32(high), num_bits, narrow_range)
 
 
@@ -153,7 +147,7 @@ def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_r
 def fake_quant_args_gradient(
     dy: Array, x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
 ) -> Any:
-    require_same_shapes(dy, x)
+    check_same_shapes(dy, x)
     levels = _levels_from_attrs(min, max, num_bits, narrow_range)
     return dy * ((x >= levels.low) & (x <= levels.high))
 
@@ -161,9 +155,9 @@ def fake_quant_args_gradient(
 def _fake_quant_vars(op_name: str, range_rank: int) -> None:
     def unset(x: Array, low: Array, high: Array) -> Any:
         """Where the range is [0, 0], which gives zeros and lets the whole gradient through."""
-        require_min_rank(x, range_rank, "the input")
+        check_min_rank(x, range_rank, "the input")
         for bound in (low, high):
-            require_shape(bound, x.shape[x.ndim - range_rank :], "each of min and max")
+            check_shape(bound, x.shape[x.ndim - range_rank :], "each of min and max")
         return (low == 0) & (high == 0)
 
     @kernel(op_name)
@@ -175,7 +169,7 @@ def _fake_quant_vars(op_name: str, range_rank: int) -> None:
     def gradient(
         dy: Array, x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool
     ) -> tuple[Any, ...]:
-        require_same_shapes(dy, x)
+        check_same_shapes(dy, x)
         blank, levels = unset(x, low, high), _nudged(low, high, num_bits, narrow_range)
         inside = blank | ((x >= levels.low) & (x <= levels.high))
         axes = tuple(range(x.ndim - range_rank))

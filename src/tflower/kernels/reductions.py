@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_axis, require, require_rank
+from tflower.kernels.checks import as_axis, check, check_rank
 from tflower.kernels.elementwise import divide
 from tflower.kernels.precision import full_range, is_integer, widen, widened
 from tflower.kernels.table import kernel
@@ -23,7 +23,7 @@ def identity_of(combine: np.ufunc, dtype: np.dtype[Any]) -> Any:
 
 def _axes(x: Array, axes: Array) -> tuple[int, ...]:
     positions = tuple(as_axis(axis, x.ndim) for axis in axes.ravel().tolist())
-    require(len(set(positions)) == len(positions), f"the axes {axes.tolist()} have a repeat")
+    check(len(set(positions)) == len(positions), f"the axes {axes.tolist()} have a repeat")
     return positions
 
 
@@ -65,7 +65,7 @@ def euclidean_norm(x: Array, axes: Array, *, keep_dims: bool) -> Any:
 def _position_of_extreme(op_name: str, find: Any) -> None:
     @kernel(op_name)
     def position(x: Array, axis: Array, *, output_type: str) -> Any:
-        require_rank(axis, 0, "the axis")
+        check_rank(axis, 0, "the axis")
         x = widen(x)
         if x.dtype.kind == "f":  # a NaN never wins
             x = np.where(np.isnan(x), -np.inf if find is np.argmax else np.inf, x)
@@ -80,7 +80,7 @@ def _scan(op_name: str, combine: np.ufunc) -> None:
     @kernel(op_name)
     @widened
     def scan(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Array:
-        require_rank(axis, 0, "the axis")
+        check_rank(axis, 0, "the axis")
         position, order = as_axis(axis, x.ndim), slice(None, None, -1 if reverse else 1)
         totals = combine.accumulate(np.moveaxis(x, position, 0)[order], 0, x.dtype)
         if exclusive:

@@ -12,12 +12,12 @@ from tflower.kernels.checks import (
     as_int,
     as_ints,
     as_shape,
-    require,
-    require_in_range,
-    require_min_rank,
-    require_rank,
-    require_same_shapes,
-    require_shape,
+    check,
+    check_in_range,
+    check_min_rank,
+    check_rank,
+    check_same_shapes,
+    check_shape,
 )
 from tflower.kernels.precision import is_integer, widen
 from tflower.kernels.table import kernel
@@ -26,7 +26,7 @@ from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
 
 def _sizes(sizes: int | tuple[int, ...], dtype: str) -> Array:
     narrowed = np.array(sizes, np.int64).astype(numpy_dtype(dtype))
-    require(np.array_equal(narrowed, sizes), f"the size {sizes} does not fit in {dtype}")
+    check(np.array_equal(narrowed, sizes), f"the size {sizes} does not fit in {dtype}")
     return narrowed
 
 
@@ -54,12 +54,12 @@ def rank_of(x: Array) -> Array:
 def reshape(x: Array, shape: Array) -> Array:
     sizes = list(as_ints(np.atleast_1d(shape), "the shape"))
     problem = f"cannot reshape {list(x.shape)} to {sizes}"
-    require(sizes.count(-1) <= 1 and min(sizes, default=0) >= -1, problem)
+    check(sizes.count(-1) <= 1 and min(sizes, default=0) >= -1, problem)
     if -1 in sizes:
         # Beside a size of zero, -1 stands for what the other sizes leave over.
         total = math.prod(filter(None, x.shape)) if 0 in sizes else x.size
         sizes[sizes.index(-1)] = total // math.prod(size for size in sizes if size > 0)
-    require(math.prod(sizes) == x.size, problem)
+    check(math.prod(sizes) == x.size, problem)
     return x.reshape(sizes)
 
 
@@ -85,14 +85,14 @@ def conjugate_transpose(x: Array, permutation: Array) -> Array:
 
 @kernel("InvertPermutation")
 def invert_permutation(x: Array) -> Array:
-    require_rank(x, 1, "the permutation")
-    require(np.array_equal(np.sort(x), np.arange(x.size)), "the operand is not a permutation")
+    check_rank(x, 1, "the permutation")
+    check(np.array_equal(np.sort(x), np.arange(x.size)), "the operand is not a permutation")
     return np.argsort(x).astype(x.dtype)
 
 
 @kernel("Fill")
 def fill(shape: Array, value: Array) -> Array:
-    require(value.shape in ((), (1,)), f"the value must be a scalar, not {list(value.shape)}")
+    check(value.shape in ((), (1,)), f"the value must be a scalar, not {list(value.shape)}")
     return np.broadcast_to(value.reshape(()), as_shape(np.atleast_1d(shape)))
 
 
@@ -123,40 +123,40 @@ def broadcast_gradient_args(a: Array, b: Array) -> tuple[Array, ...]:
 
 @kernel("Tile")
 def tile(x: Array, multiples: Array) -> Array:
-    require_shape(multiples, (x.ndim,), "the multiples")
+    check_shape(multiples, (x.ndim,), "the multiples")
     return np.tile(x, as_shape(multiples, "the multiples"))
 
 
 @kernel("Range")
 def arithmetic_range(start: Array, limit: Array, delta: Array) -> Array:
-    require(start.size == limit.size == delta.size == 1, "start, limit and delta must be scalars")
+    check(start.size == limit.size == delta.size == 1, "start, limit and delta must be scalars")
     first, last, step = (widen(x).reshape(()) for x in (start, limit, delta))
-    require(step != 0, "delta must not be 0")
-    require(first <= last if step > 0 else first >= last, "delta leads away from the limit")
+    check(step != 0, "delta must not be 0")
+    check(first <= last if step > 0 else first >= last, "delta leads away from the limit")
     if is_integer(start):
         return np.arange(int(first), int(last), int(step)).astype(start.dtype)
     count = np.ceil(np.abs((last - first) / step))
-    require(np.isfinite(count), "the range has no end")
+    check(np.isfinite(count), "the range has no end")
     return np.asarray(first + np.arange(int(count), dtype=first.dtype) * step, start.dtype)
 
 
 @kernel("LinSpace")
 def lin_space(start: Array, stop: Array, count: Array) -> Array:
-    require(start.ndim == stop.ndim == count.ndim == 0, "start, stop and num must be scalars")
-    require(count > 0, "num must be positive")
+    check(start.ndim == stop.ndim == count.ndim == 0, "start, stop and num must be scalars")
+    check(count > 0, "num must be positive")
     return np.linspace(widen(start), widen(stop), int(count)).astype(start.dtype)
 
 
 @kernel("Pack")
 def pack(values: list[Array], *, axis: int) -> Array:
-    require_same_shapes(*values)
+    check_same_shapes(*values)
     return np.stack(values, as_axis(axis, values[0].ndim + 1))
 
 
 @kernel("Unpack")
 def unpack(x: Array, *, num: int, axis: int) -> list[Array]:
     rows = np.moveaxis(x, as_axis(axis, x.ndim), 0)
-    require(len(rows) == num, f"axis {axis} has size {len(rows)}, but there are {num} results")
+    check(len(rows) == num, f"axis {axis} has size {len(rows)}, but there are {num} results")
     return [rows[i, ...] for i in range(num)]
 
 
@@ -172,29 +172,29 @@ def concat_axis_first(axis: Array, values: list[Array]) -> Array:
 
 @kernel("ConcatOffset")
 def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
-    require_rank(axis, 0, "the axis")
-    require_rank(shapes[0], 1, "each shape")
+    check_rank(axis, 0, "the axis")
+    check_rank(shapes[0], 1, "each shape")
     sizes = np.stack(shapes)
     along = np.arange(sizes.shape[1]) == as_axis(axis, sizes.shape[1])
-    require(((sizes == sizes[0]) | along).all(), "the shapes differ outside the axis")
+    check(((sizes == sizes[0]) | along).all(), "the shapes differ outside the axis")
     return list(np.where(along, np.cumsum(sizes, 0) - sizes, 0).astype(sizes.dtype))
 
 
 @kernel("Split")
 def split(axis: Array, x: Array, *, num_split: int) -> list[Array]:
-    require_rank(axis, 0, "the axis")
+    check_rank(axis, 0, "the axis")
     return np.split(x, num_split, as_axis(axis, x.ndim))
 
 
 @kernel("SplitV")
 def split_by_sizes(x: Array, size_splits: Array, axis: Array, *, num_split: int) -> list[Array]:
-    require_shape(size_splits, (num_split,), "size_splits")
+    check_shape(size_splits, (num_split,), "size_splits")
     position = as_axis(axis, x.ndim)
     sizes, total = size_splits.tolist(), x.shape[position]
     if sizes.count(-1) == 1:
         sizes[sizes.index(-1)] = total - (sum(sizes) + 1)
     fits = sum(sizes) == total and min(sizes) >= 0
-    require(fits, f"cannot split a size of {total} into {size_splits.tolist()}")
+    check(fits, f"cannot split a size of {total} into {size_splits.tolist()}")
     return np.split(x, np.cumsum(sizes[:-1], dtype=int), position)
 
 
@@ -206,16 +206,16 @@ def reverse(x: Array, axes: Array) -> Any:
 
 @kernel("Reverse")
 def reverse_by_mask(x: Array, mask: Array) -> Any:
-    require_shape(mask, (x.ndim,), "dims")
+    check_shape(mask, (x.ndim,), "dims")
     return reverse(x, np.flatnonzero(mask))
 
 
 @kernel("ReverseSequence")
 def reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int) -> Array:
-    require(min(seq_dim, batch_dim) >= 0, "seq_dim and batch_dim must not be negative")
+    check(min(seq_dim, batch_dim) >= 0, "seq_dim and batch_dim must not be negative")
     rows = np.moveaxis(x, (batch_dim, seq_dim), (0, 1))
-    require_shape(lengths, rows.shape[:1], "seq_lengths")
-    require_in_range(lengths, rows.shape[1] + 1, "sequence length")
+    check_shape(lengths, rows.shape[:1], "seq_lengths")
+    check_in_range(lengths, rows.shape[1] + 1, "sequence length")
     steps, ends = np.arange(rows.shape[1]), lengths[:, None]
     sources = np.where(steps < ends, ends - 1 - steps, steps)
     return np.moveaxis(rows[np.arange(len(rows))[:, None], sources], (0, 1), (batch_dim, seq_dim))
@@ -223,29 +223,29 @@ def reverse_sequence(x: Array, lengths: Array, *, seq_dim: int, batch_dim: int) 
 
 @kernel("Roll")
 def roll(x: Array, shifts: Array, axes: Array) -> Array:
-    require_min_rank(x, 1, "the input")
-    require_same_shapes(shifts, axes)
+    check_min_rank(x, 1, "the input")
+    check_same_shapes(shifts, axes)
     positions = [as_axis(axis, x.ndim) for axis in as_ints(np.atleast_1d(axes), "axis")]
     return np.roll(x, shifts.ravel().tolist(), positions) if positions else x
 
 
 @kernel("Bitcast")
 def bitcast(x: Array, *, type: str) -> Array:
-    require(has_numpy_dtype(type), f"NumPy has no dtype for {type}")
+    check(has_numpy_dtype(type), f"NumPy has no dtype for {type}")
     dtype, shape = numpy_dtype(type), x.shape
     if dtype.itemsize < x.itemsize:
         shape += (x.itemsize // dtype.itemsize,)
     elif dtype.itemsize > x.itemsize:
         parts = dtype.itemsize // x.itemsize
-        require(shape[-1:] == (parts,), f"a bitcast to {type} needs a last size of {parts}")
+        check(shape[-1:] == (parts,), f"a bitcast to {type} needs a last size of {parts}")
         shape = shape[:-1]
     return np.frombuffer(x.tobytes(), dtype).reshape(shape)
 
 
 @kernel("OneHot")
 def one_hot(indices: Array, depth: Array, on: Array, off: Array, *, axis: int) -> Array:
-    require(depth.ndim == on.ndim == off.ndim == 0, "depth, on_value and off_value must be scalars")
-    require(depth >= 0, "depth must not be negative")
-    require(-1 <= axis <= indices.ndim, f"axis {axis} is not in [-1, {indices.ndim}]")
+    check(depth.ndim == on.ndim == off.ndim == 0, "depth, on_value and off_value must be scalars")
+    check(depth >= 0, "depth must not be negative")
+    check(-1 <= axis <= indices.ndim, f"axis {axis} is not in [-1, {indices.ndim}]")
     hot = indices[..., None] == np.arange(as_int(depth, "depth"))
     return np.moveaxis(np.where(hot, on, off), -1, axis)

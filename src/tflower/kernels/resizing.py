@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import round_half_away
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -31,13 +31,13 @@ _Method: TypeAlias = Callable[[int, int, int], _Taps]
 
 
 def _image_size(image: Array) -> tuple[int, ...]:
-    require_rank(image, 4, "the image")
-    require(all(image.shape[1:3]), "the image must have a height and a width")
+    check_rank(image, 4, "the image")
+    check(all(image.shape[1:3]), "the image must have a height and a width")
     return image.shape[1:3]
 
 
 def _wanted_size(size: Array) -> tuple[int, ...]:
-    require(size.shape == (2,) and size.all(), "size must be a positive height and width")
+    check(size.shape == (2,) and size.all(), "size must be a positive height and width")
     return as_shape(size, "size")
 
 
@@ -51,7 +51,7 @@ def _resample(image: Array, size: Array, method: _Method) -> Array:
 
 def _original_size(dy: Array, image: Array) -> tuple[int, ...]:
     fits = dy.shape[::3] == image.shape[::3]
-    require(fits, "the gradient and the original image differ in their batch or channels")
+    check(fits, "the gradient and the original image differ in their batch or channels")
     return _image_size(image)
 
 
@@ -72,7 +72,7 @@ class _Grid(NamedTuple):
     half_pixel_centers: bool
 
     def _positions(self, old: int, new: int) -> Array:
-        require(not all(self), "align_corners and half_pixel_centers exclude each other")
+        check(not all(self), "align_corners and half_pixel_centers exclude each other")
         ends = int(self.align_corners and new > 1)
         scale = np.float32(old - ends) / np.float32(new - ends)
         return (np.arange(new, dtype=np.float32)[:, None] + self.half_pixel_centers / 2) * scale
@@ -178,10 +178,10 @@ _FILTERS: dict[str, tuple[float, Callable[[Array], Any]]] = {
 
 
 def _filtered(scale: Array, translation: Array, kernel_type: str, antialias: bool) -> _Method:
-    require(kernel_type.lower() in _FILTERS, f"kernel_type must be one of {list(_FILTERS)}")
-    require_shape(scale, (2,), "scale")
-    require_shape(translation, (2,), "translation")
-    require((scale > 0).all(), "scale must be positive")
+    check(kernel_type.lower() in _FILTERS, f"kernel_type must be one of {list(_FILTERS)}")
+    check_shape(scale, (2,), "scale")
+    check_shape(translation, (2,), "translation")
+    check((scale > 0).all(), "scale must be positive")
     radius, weight = _FILTERS[kernel_type.lower()]
 
     def taps(axis: int, old: int, new: int) -> _Taps:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_int, as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
 from tflower.kernels.philox import philox
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -26,7 +26,7 @@ def _joined(halves: Array) -> int:
 
 @kernel("StatelessRandomGetKeyCounter")
 def key_and_counter(seed: Array) -> tuple[Array, Array]:
-    require_shape(seed, (2,), "the seed")
+    check_shape(seed, (2,), "the seed")
     key, upper = _full_range(philox(_SEEDING_KEY, _joined(seed), 1).ravel(), "ui64")
     return np.array([key], np.uint64), np.array([0, upper], np.uint64)
 
@@ -48,7 +48,7 @@ def _full_range(words: Array, dtype: str) -> Array:
 
 def _between(words: Array, dtype: str, low: Array, high: Array) -> Array:
     span = as_int(high, "maxval") - as_int(low, "minval")
-    require(span > 0, f"minval {low} must be below maxval {high}")
+    check(span > 0, f"minval {low} must be below maxval {high}")
     offsets = _full_range(words, "u" + dtype.lstrip("u")) % span
     return np.asarray(offsets.astype(low.dtype) + low)
 
@@ -75,9 +75,9 @@ def _distribution(op_name: str, convert: Callable[..., Array]) -> Callable[..., 
     def keyed(
         shape: Array, key: Array, counter: Array, alg: Array, *ends: Array, dtype: str
     ) -> Array:
-        require(as_int(alg, "alg") in (_PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
-        require_shape(key, (1,), "the key")
-        require(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
+        check(as_int(alg, "alg") in (_PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
+        check_shape(key, (1,), "the key")
+        check(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
         sizes = as_shape(shape)
         count = math.prod(sizes)
         if not count:
@@ -102,8 +102,8 @@ _distribution("StatelessRandomUniformFullInt", _full_range)
 @kernel("StatelessMultinomial")
 def multinomial(logits: Array, num_samples: Array, seed: Array, *, output_dtype: str) -> Any:
     """A logit that is not finite is never drawn."""
-    require_rank(logits, 2, "logits")
-    require(logits.shape[1], "there must be at least one class")
+    check_rank(logits, 2, "logits")
+    check(logits.shape[1], "there must be at least one class")
     shape = np.array([len(logits), as_int(num_samples, "num_samples")])
     draws = _seeded_uniform(shape, seed, dtype="f64")
     scores = logits.astype(np.float64)

@@ -8,14 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    as_axis,
-    as_ints,
-    require,
-    require_min_rank,
-    require_rank,
-    require_shape,
-)
+from tflower.kernels.checks import as_axis, as_ints, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.precision import is_integer, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -23,7 +16,7 @@ from tflower.kernels.tensors import Array, numpy_dtype
 
 @kernel("Where")
 def where(x: Array) -> Array:
-    require_min_rank(x, 1, "the condition")
+    check_min_rank(x, 1, "the condition")
     return np.argwhere(x != 0).astype(np.int64)
 
 
@@ -31,7 +24,7 @@ def where(x: Array) -> Array:
 def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
     """The distinct slices in order of first appearance. No NaN equals another."""
     listed = as_ints(axes, "axis")
-    require(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
+    check(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
     axis = as_axis(listed[0] if listed else 0, x.ndim)
     rows = np.moveaxis(widen(x), axis, 0)
     numbers: dict[tuple[object, ...], int] = {}
@@ -49,7 +42,7 @@ def unique_slices(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
 
 @kernel("UniqueWithCounts")
 def unique_with_counts(x: Array, *, out_idx: str) -> tuple[Array, ...]:
-    require_rank(x, 1, "the input")
+    check_rank(x, 1, "the input")
     return unique_slices_with_counts(x, np.array([0]), out_idx=out_idx)
 
 
@@ -60,18 +53,18 @@ def unique(x: Array, *, out_idx: str) -> tuple[Array, ...]:
 
 @kernel("ListDiff")
 def list_diff(x: Array, y: Array, *, out_idx: str) -> tuple[Array, Array]:
-    require_rank(x, 1, "x")
-    require_rank(y, 1, "y")
+    check_rank(x, 1, "x")
+    check_rank(y, 1, "y")
     kept = np.flatnonzero(np.isin(widen(x), widen(y), invert=True))
     return x[kept], kept.astype(numpy_dtype(out_idx))
 
 
 @kernel("TopKV2")
 def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
-    require_min_rank(x, 1, "the input")
-    require_rank(k, 0, "k")
+    check_min_rank(x, 1, "the input")
+    check_rank(k, 0, "k")
     size = x.shape[-1]
-    require(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
+    check(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
     # Sorting the reversed row and reversing the answer puts the first of equals first.
     order = size - 1 - np.argsort(widen(x)[..., ::-1], kind="stable")[..., ::-1][..., : int(k)]
     return np.take_along_axis(x, order, -1), order.astype(numpy_dtype(index_type))
@@ -79,9 +72,9 @@ def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
 
 @kernel("InTopKV2")
 def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
-    require_rank(predictions, 2, "predictions")
-    require_shape(targets, predictions.shape[:1], "targets")
-    require_rank(k, 0, "k")
+    check_rank(predictions, 2, "predictions")
+    check_shape(targets, predictions.shape[:1], "targets")
+    check_rank(k, 0, "k")
     valid = (targets >= 0) & (targets < predictions.shape[1]) & np.isfinite(predictions).all(1)
     scores = np.take_along_axis(predictions, np.where(valid, targets, 0)[:, None], 1)
     return np.asarray(valid & ((predictions > scores).sum(1) < k))
@@ -92,9 +85,9 @@ def _bound(op_name: str, precedes: Callable[[Array, Array], Any]) -> None:
 
     @kernel(op_name)
     def bound(rows: Array, values: Array, *, out_type: str) -> Array:
-        require_rank(rows, 2, "sorted_inputs")
-        require_rank(values, 2, "values")
-        require(len(rows) == len(values), "sorted_inputs and values differ in their first size")
+        check_rank(rows, 2, "sorted_inputs")
+        check_rank(values, 2, "values")
+        check(len(rows) == len(values), "sorted_inputs and values differ in their first size")
         size = rows.shape[1]
         low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
         for _ in range(size.bit_length()):
@@ -111,7 +104,7 @@ _bound("UpperBound", lambda element, value: ~(value < element))
 
 @kernel("Bucketize")
 def bucketize(x: Array, *, boundaries: tuple[float, ...]) -> Array:
-    require(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
+    check(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
     values = x.astype(np.float32) if is_integer(x) else x  # so a large integer is rounded
     edges = np.array(boundaries, np.float32)
     return np.asarray(np.searchsorted(edges, values, "right"), np.int32)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_int, require, require_rank, require_shape
+from tflower.kernels.checks import as_int, check, check_rank, check_shape
 from tflower.kernels.elementwise import divide
 from tflower.kernels.gathering import gather, rows_by_id, scatter_rows
 from tflower.kernels.precision import finite_range, widen
@@ -47,7 +47,7 @@ def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:
 
 def _count(num_segments: Array) -> int:
     count = as_int(num_segments, "the number of segments")
-    require(count >= 0, f"the number of segments is {count}")
+    check(count >= 0, f"the number of segments is {count}")
     return count
 
 
@@ -57,20 +57,20 @@ def _unsorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array) ->
 
 
 def _sorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array | None = None) -> Array:
-    require_rank(ids, 1, "segment_ids")
-    require((np.diff(ids, prepend=0) >= 0).all(), "segment ids must be sorted and not negative")
+    check_rank(ids, 1, "segment_ids")
+    check((np.diff(ids, prepend=0) >= 0).all(), "segment ids must be sorted and not negative")
     count = int(ids.max(initial=-1)) + 1 if num_segments is None else _count(num_segments)
     return reduce(rows_by_id(data, ids), ids, count)
 
 
 def _sparse(reduce: _Reducer, data: Array, indices: Array, *segments: Any) -> Array:
-    require_rank(indices, 1, "indices")
+    check_rank(indices, 1, "indices")
     return _sorted(reduce, gather(data, indices), *segments)
 
 
 def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: Array) -> Array:
-    require_rank(indices, 1, "indices")
-    require_shape(ids, indices.shape, "segment_ids")
+    check_rank(indices, 1, "indices")
+    check_shape(ids, indices.shape, "segment_ids")
     shares = gather(widen(dy), ids) / _sizes(dy, ids, len(dy))[ids] ** exponent
     return _combined(np.add, shares, indices, _count(count)).astype(dy.dtype)
 
@@ -94,7 +94,7 @@ for _name, _exponent in {"Sum": 0, "Mean": 1, "SqrtN": 0.5}.items():
 def bincount(values: Array, size: Array, weights: Array) -> Array:
     count = _count(size)
     if weights.size:
-        require_shape(weights, values.shape, "weights")
+        check_shape(weights, values.shape, "weights")
     else:
         weights = np.ones(values.shape, weights.dtype)
     kept = values < count
@@ -104,9 +104,9 @@ def bincount(values: Array, size: Array, weights: Array) -> Array:
 @kernel("DenseBincount")
 def dense_bincount(values: Array, size: Array, weights: Array, *, binary_output: bool) -> Array:
     """A matrix is counted row by row."""
-    require(values.ndim <= 2, "the input must have rank 2 or less")
+    check(values.ndim <= 2, "the input must have rank 2 or less")
     if weights.size:
-        require_shape(weights, values.shape, "weights")
+        check_shape(weights, values.shape, "weights")
     if binary_output or not weights.size:
         weights = np.ones(values.shape, weights.dtype)
     counts = np.empty((*values.shape[:-1], _count(size)), weights.dtype)

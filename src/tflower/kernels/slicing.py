@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, as_shape, require, require_shape
+from tflower.kernels.checks import as_ints, as_shape, check, check_shape
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, zeros
 
@@ -26,8 +26,8 @@ def strided_index(
 ) -> Index:
     """The NumPy index that a strided slice spells. It always gives a view, never an element."""
     bounds = as_ints(begin, "begin"), as_ints(end, "end"), as_ints(strides, "strides")
-    require(begin.size == end.size == strides.size, "begin, end and strides differ in length")
-    require(ellipsis_mask & (ellipsis_mask - 1) == 0, "a slice can have only one ellipsis")
+    check(begin.size == end.size == strides.size, "begin, end and strides differ in length")
+    check(ellipsis_mask & (ellipsis_mask - 1) == 0, "a slice can have only one ellipsis")
     index: list[int | slice | EllipsisType | None] = []
     for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
         bit = 1 << position
@@ -36,10 +36,10 @@ def strided_index(
         elif new_axis_mask & bit:
             index.append(None)
         elif shrink_axis_mask & bit:
-            require(step > 0, "the stride of a single index must be positive")
+            check(step > 0, "the stride of a single index must be positive")
             index.append(start)
         else:
-            require(step != 0, "a stride must not be 0")
+            check(step != 0, "a stride must not be 0")
             first, last = None if begin_mask & bit else start, None if end_mask & bit else stop
             index.append(slice(first, last, step))
     return tuple(index) if ... in index else (*index, ...)
@@ -86,7 +86,7 @@ def strided_slice_grad(
     masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
     dx = zeros(as_shape(shape), dy.dtype)
     part = dx[strided_index(begin, end, strides, *masks)]
-    require_shape(dy, part.shape, "dy")
+    check_shape(dy, part.shape, "dy")
     part[...] = dy
     return dx
 
@@ -115,10 +115,10 @@ def _block(begin: Array, end: Array) -> Index:
 
 @kernel("Slice")
 def block_slice(x: Array, begin: Array, size: Array) -> Array:
-    require_shape(begin, (x.ndim,), "begin")
-    require_shape(size, (x.ndim,), "size")
+    check_shape(begin, (x.ndim,), "begin")
+    check_shape(size, (x.ndim,), "size")
     end = np.where(size == -1, x.shape, begin.astype(np.int64) + size).astype(np.int64)
-    require(
+    check(
         ((begin >= 0) & (begin <= end) & (end <= x.shape)).all(),
         f"a slice of size {size.tolist()} at {begin.tolist()} is not within {list(x.shape)}",
     )
@@ -127,9 +127,9 @@ def block_slice(x: Array, begin: Array, size: Array) -> Array:
 
 def _clamped_block(x: Array, starts: Array, sizes: tuple[int, ...]) -> Index:
     """The block of the given sizes that is nearest to `starts` and lies within `x`."""
-    require_shape(starts, (x.ndim,), "the start indices")
+    check_shape(starts, (x.ndim,), "the start indices")
     fits = len(sizes) == x.ndim and all(a <= b for a, b in zip(sizes, x.shape, strict=True))
-    require(fits, f"a block of size {list(sizes)} does not fit in {list(x.shape)}")
+    check(fits, f"a block of size {list(sizes)} does not fit in {list(x.shape)}")
     begin = np.clip(starts, 0, np.subtract(x.shape, sizes)).astype(np.int64)
     return _block(begin, begin + sizes)
 

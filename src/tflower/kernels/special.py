@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import require_same_shapes
+from tflower.kernels.checks import check_same_shapes
 from tflower.kernels.precision import widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -106,7 +106,7 @@ def upper_gamma(a: Array, x: Array) -> Array:
 @kernel("Betainc")
 @widened
 def incomplete_beta(a: Array, b: Array, x: Array) -> Array:
-    require_same_shapes(*(operand for operand in (a, b, x) if operand.ndim))
+    check_same_shapes(*(operand for operand in (a, b, x) if operand.ndim))
     is_invalid = (a < 0) | (b < 0) | (x < 0) | (x > 1) | ((a == 0) & (b == 0))
     return np.select(
         [is_invalid, a == 0, (b == 0) | (x == 0), x == 1, np.isinf(a) | np.isinf(b)],

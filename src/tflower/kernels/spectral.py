@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_min_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_min_rank, check_shape
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
 
-def _require_covered(x: Array, sizes: Sequence[int]) -> None:
-    require_min_rank(x, len(sizes), "the input")
+def _check_covered(x: Array, sizes: Sequence[int]) -> None:
+    check_min_rank(x, len(sizes), "the input")
     covered = all(have >= size for have, size in zip(x.shape[-len(sizes) :], sizes, strict=True))
-    require(covered, f"the last sizes of {list(x.shape)} must be at least {list(sizes)}")
+    check(covered, f"the last sizes of {list(x.shape)} must be at least {list(sizes)}")
 
 
 def _transforms(suffix: str, rank: int) -> None:
@@ -23,13 +23,13 @@ def _transforms(suffix: str, rank: int) -> None:
 
     def on_complex(transform: Callable[..., Any]) -> Callable[[Array], Any]:
         def run(x: Array) -> Any:
-            require_min_rank(x, rank, "the input")
+            check_min_rank(x, rank, "the input")
             return transform(x, axes=axes).astype(x.dtype) if x.size else x
 
         return run
 
     def lengths_in(fft_length: Array) -> tuple[int, ...]:
-        require_shape(fft_length, (rank,), "fft_length")
+        check_shape(fft_length, (rank,), "fft_length")
         return as_shape(fft_length, "fft_length")
 
     kernel(f"FFT{suffix}")(on_complex(np.fft.fftn))
@@ -38,13 +38,13 @@ def _transforms(suffix: str, rank: int) -> None:
     @kernel(f"RFFT{suffix}")
     def from_real(x: Array, fft_length: Array, *, Tcomplex: str) -> Any:
         lengths = lengths_in(fft_length)
-        _require_covered(x, lengths)
+        _check_covered(x, lengths)
         return np.fft.rfftn(x, lengths, axes).astype(numpy_dtype(Tcomplex))
 
     @kernel(f"IRFFT{suffix}")
     def to_real(x: Array, fft_length: Array, *, Treal: str) -> Any:
         lengths = lengths_in(fft_length)
-        _require_covered(x, (*lengths[:-1], lengths[-1] // 2 + 1))
+        _check_covered(x, (*lengths[:-1], lengths[-1] // 2 + 1))
         return np.fft.irfftn(x, lengths, axes).astype(numpy_dtype(Treal))
 
 

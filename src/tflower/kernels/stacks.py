@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tflower.kernels.checks import as_int
-from tflower.kernels.handles import Handle, expect, require_dtype
+from tflower.kernels.handles import Handle, as_handle, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -23,7 +23,7 @@ class Stack(Handle):
 
 
 def _open(handle: object) -> Stack:
-    stack = expect(handle, Stack)
+    stack = as_handle(handle, Stack)
     if stack.closed:
         raise KernelError("the stack has been closed")
     return stack
@@ -37,7 +37,7 @@ def new_stack(max_size: Array, *, elem_type: str) -> Stack:
 @kernel("StackPushV2")
 def push(handle: Stack, elem: Array) -> Array:
     stack = _open(handle)
-    require_dtype(elem, stack.element_dtype, stack.noun)
+    check_dtype(elem, stack.element_dtype, stack.noun)
     if len(stack.elements) == stack.max_size:
         raise KernelError(f"the stack is full: its max_size is {stack.max_size}")
     stack.elements.append(elem)
@@ -54,4 +54,4 @@ def pop(handle: Stack) -> Array:
 
 @kernel("StackCloseV2")
 def close(handle: Stack) -> None:
-    expect(handle, Stack).closed = True
+    as_handle(handle, Stack).closed = True

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from tflower.dialect.types import Shape, Spec
-from tflower.kernels.checks import as_int, merge_shapes, require, show
+from tflower.kernels.checks import as_int, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
-from tflower.kernels.handles import Ref, Variable, expect, require_dtype, variable_of
+from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
 from tflower.kernels.slicing import strided_index, with_slice
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
@@ -25,7 +25,7 @@ def written(target: Target, value: Any) -> Ref | None:
 
 def _read_like(target: Target, operand: Array) -> Array:
     value = variable_of(target).read()
-    require_dtype(operand, dtype_name(value.dtype), "variable")
+    check_dtype(operand, dtype_name(value.dtype), "variable")
     return value
 
 
@@ -36,7 +36,7 @@ def _read_as(target: Target, dtype: str) -> Array:
     return value
 
 
-def _require_same_shape(old: Array, new: Array) -> None:
+def _check_same_shape(old: Array, new: Array) -> None:
     if old.shape != new.shape:
         raise KernelError(
             f"the variable has shape {show(old.shape)}, but the value {show(new.shape)}"
@@ -77,8 +77,8 @@ def variable_shape(resource: Variable, *, out_type: str) -> Array:
 @kernel("DestroyResourceOp")
 def destroy_resource(resource: Variable, *, ignore_lookup_error: bool) -> None:
     if not ignore_lookup_error:
-        expect(resource, Variable).read()
-    expect(resource, Variable).value = None
+        as_handle(resource, Variable).read()
+    as_handle(resource, Variable).value = None
 
 
 @kernel("AssignVariableOp", "Assign")
@@ -87,7 +87,7 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
     if variable.value is not None:
         old = _read_like(target, value)
         if validate_shape:
-            _require_same_shape(old, value)
+            _check_same_shape(old, value)
     elif validate_shape and isinstance(target, Ref) and variable.declared is not None:
         merge_shapes(variable.declared.shape, value.shape)
     return written(target, value)
@@ -96,14 +96,14 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
 @kernel("AssignAddVariableOp", "AssignAdd")
 def assign_add(target: Target, value: Array) -> Ref | None:
     old = _read_like(target, value)
-    _require_same_shape(old, value)
+    _check_same_shape(old, value)
     return written(target, old + value)
 
 
 @kernel("AssignSubVariableOp", "AssignSub")
 def assign_sub(target: Target, value: Array) -> Ref | None:
     old = _read_like(target, value)
-    _require_same_shape(old, value)
+    _check_same_shape(old, value)
     return written(target, old - value)
 
 
@@ -129,7 +129,7 @@ def resource_gather_nd(resource: Variable, indices: Array, *, dtype: str) -> Arr
 
 
 def _divide_integers(target: Array, indices: Array, updates: Array) -> Array:
-    require(updates.all(), "integer division by zero")
+    check(updates.all(), "integer division by zero")
     # Division towards zero is that of the magnitudes, with the product of the signs.
     signs = scatter_rows(np.sign(target), indices, np.sign(updates), np.multiply)
     dividends, divisors = (np.abs(x).astype(f"u{x.itemsize}") for x in (target, updates))
@@ -149,7 +149,7 @@ def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = 
     ) -> Ref | None:
         old = _read_like(target, updates)
         if indices.ndim == 1:  # of a longer vector, TensorFlow would drop all but the first
-            require(len(indices) <= 1, "several indices must be given as a matrix")
+            check(len(indices) <= 1, "several indices must be given as a matrix")
             indices = indices[:, None]
         return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
 

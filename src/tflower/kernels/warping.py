@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, require, require_rank, require_shape
+from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import round_half_away, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -40,14 +40,14 @@ def projective_transform(
     interpolation: str,
     fill_mode: str,
 ) -> Any:
-    require(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
-    require(fill_mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP"), f"unknown mode {fill_mode}")
-    require_rank(images, 4, "images")
+    check(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
+    check(fill_mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP"), f"unknown mode {fill_mode}")
+    check_rank(images, 4, "images")
     count, height, width, _ = images.shape
-    require(transforms.shape in ((1, 8), (count, 8)), "transforms must have 8 numbers per image")
-    require_shape(output_shape, (2,), "output_shape")
-    require(output_shape.all(), "output_shape must be positive")
-    require_rank(fill_value, 0, "fill_value")
+    check(transforms.shape in ((1, 8), (count, 8)), "transforms must have 8 numbers per image")
+    check_shape(output_shape, (2,), "output_shape")
+    check(output_shape.all(), "output_shape must be positive")
+    check_rank(fill_value, 0, "fill_value")
     row, column = np.indices(as_shape(output_shape), np.float32)
     a, b, c, d, e, f, g, h = transforms.T[..., None, None]
     depth = g * column + h * row + 1

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import require
+from tflower.kernels.checks import check
 from tflower.kernels.tensors import Array
 
 
@@ -31,7 +31,7 @@ class Windows:
             ("strides", strides),
             ("dilations", self.dilations),
         ):
-            require(len(sizes) == rank and min(sizes) > 0, f"expected {rank} positive {what}")
+            check(len(sizes) == rank and min(sizes) > 0, f"expected {rank} positive {what}")
         reach = (np.array(window) - 1) * self.dilations + 1
         if padding == "SAME":
             places = -(-np.array(shape) // strides)
@@ -39,10 +39,10 @@ class Windows:
             before, after = total // 2, total - total // 2
         else:
             pads = explicit_paddings if padding == "EXPLICIT" else (0, 0) * rank
-            require(len(pads) == 2 * rank and min(pads) >= 0, f"expected {2 * rank} paddings >= 0")
+            check(len(pads) == 2 * rank and min(pads) >= 0, f"expected {2 * rank} paddings >= 0")
             before, after = np.reshape(pads, (rank, 2)).T
             places = np.trunc((before + shape + after - reach + strides) / strides).astype(int)
-            require((places >= 0).all(), f"the window does not fit in the shape {list(shape)}")
+            check((places >= 0).all(), f"the window does not fit in the shape {list(shape)}")
         self.shape: tuple[int, ...] = tuple(places.tolist())
         """How many places there are along each axis."""
         self.padded_shape: tuple[int, ...] = tuple((before + shape + after).tolist())
