@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
+from tflower.kernels.checks import as_int, as_ints, check, merge_shapes, rows_at, show, split_rows
 from tflower.kernels.handles import Handle, add, as_handle, check_dtype, zeros
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
@@ -46,8 +46,7 @@ class TensorArray(Handle):
         if index in self.already_read:
             raise KernelError(f"cannot write to index {index}, which has already been read")
         if index in self.elements:
-            if not self.is_gradient:
-                raise KernelError(f"cannot write to index {index} a second time")
+            check(self.is_gradient, f"cannot write to index {index} a second time")
             value, self.has_summed = add(self.elements[index], value), True
         else:
             merge_shapes(self.zero_shapes.get(index), value.shape)
@@ -74,8 +73,7 @@ class TensorArray(Handle):
 
 def _open(handle: object, dtype: str | None = None) -> TensorArray:
     array = as_handle(handle, TensorArray)
-    if array.closed:
-        raise KernelError("the TensorArray has been closed")
+    check(not array.closed, "the TensorArray has been closed")
     if dtype not in (None, array.element_dtype):
         raise KernelError(f"the TensorArray holds {array.element_dtype}, not {dtype}")
     return array
@@ -99,8 +97,7 @@ def tensor_array(
     identical_element_shapes: bool,
 ) -> tuple[TensorArray, Array]:
     length = as_int(size, "size")
-    if length < 0:
-        raise KernelError(f"size must not be negative, but is {length}")
+    check(length >= 0, f"size must not be negative, but is {length}")
     array = TensorArray(
         dtype, element_shape, length, dynamic_size, clear_after_read, identical_element_shapes
     )
@@ -153,10 +150,8 @@ def gather(
 
 @kernel("TensorArrayScatterV3")
 def scatter(handle: TensorArray, indices: Array, value: Array, flow: Array) -> Array:
-    array, places, rows = _open(handle), as_ints(indices, "indices"), rows_of(value)
-    if len(places) != len(rows):
-        raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
-    for index, row in zip(places, rows, strict=True):
+    array = _open(handle)
+    for index, row in rows_at(value, indices):
         array.write(index, row)
     return flow
 

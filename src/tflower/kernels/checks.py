@@ -19,6 +19,11 @@ def check_rank(x: Array, rank: int, what: str) -> None:
         raise KernelError(f"{what} must have rank {rank}, but has shape {list(x.shape)}")
 
 
+def check_scalar(x: Array, what: str) -> None:
+    if x.ndim:
+        raise KernelError(f"{what} must be a scalar, but has shape {list(x.shape)}")
+
+
 def check_min_rank(x: Array, rank: int, what: str) -> None:
     if x.ndim < rank:
         raise KernelError(f"{what} must have rank {rank} or more, but has shape {list(x.shape)}")
@@ -41,8 +46,7 @@ def check_in_range(indices: Array, limit: int, what: str = "index") -> None:
 
 
 def as_int(x: Array, what: str) -> int:
-    if x.ndim:
-        raise KernelError(f"{what} must be a scalar, but has shape {list(x.shape)}")
+    check_scalar(x, what)
     return int(x)
 
 
@@ -84,11 +88,16 @@ def rows_of(tensor: Array) -> list[Array]:
     return [tensor[row, ...] for row in range(len(tensor))]
 
 
+def rows_at(tensor: Array, indices: Array) -> list[tuple[int, Array]]:
+    """Each row with the index that it is written to."""
+    places, rows = as_ints(indices, "indices"), rows_of(tensor)
+    check(len(places) == len(rows), f"there are {len(places)} indices for {len(rows)} rows")
+    return list(zip(places, rows, strict=True))
+
+
 def split_rows(tensor: Array, lengths: Array) -> list[Array]:
     sizes = list(as_ints(lengths, "lengths"))
-    if tensor.ndim == 0 or min(sizes, default=0) < 0 or sum(sizes) != len(tensor):
-        raise KernelError(
-            f"the lengths {sizes} do not add up to the rows of a value of shape "
-            f"{show(tensor.shape)}"
-        )
+    fits = tensor.ndim and min(sizes, default=0) >= 0 and sum(sizes) == len(tensor)
+    rows = f"the rows of a value of shape {list(tensor.shape)}"
+    check(fits, f"the lengths {sizes} do not add up to {rows}")
     return np.split(tensor, np.cumsum(sizes[:-1], dtype=int)) if sizes else []

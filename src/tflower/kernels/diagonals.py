@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from functools import partial
 
 import numpy as np
 
 from tflower.kernels.checks import as_ints, check, check_min_rank, check_rank, check_shape
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, zeros
 
 
@@ -36,6 +35,10 @@ def band_part(x: Array, lower: Array, upper: Array) -> Array:
     return np.where(kept, x, zeros((), x.dtype))
 
 
+_MAIN, _INFERRED = np.array(0), np.array(-1)
+"""What the first version of each op has for `k`, and for the numbers of rows and columns."""
+
+
 def _band(k: Array) -> tuple[int, int]:
     ends = as_ints(np.atleast_1d(k), "k")
     check(len(ends) in (1, 2) and ends[0] <= ends[-1], "k must be one or two rising offsets")
@@ -45,7 +48,7 @@ def _band(k: Array) -> tuple[int, int]:
 class _Band:
     """Where the elements of some diagonals lie in a matrix, and in their packed form."""
 
-    def __init__(self, matrix_shape: tuple[int, ...], k: Array, align: str) -> None:
+    def __init__(self, matrix_shape: tuple[int, ...], k: Array, attrs: Attrs) -> None:
         check(len(matrix_shape) >= 2, "the input must have rank 2 or more")
         *batch, rows, columns = matrix_shape
         low, high = _band(k)
@@ -59,33 +62,36 @@ class _Band:
         row, column = np.nonzero((offsets >= low) & (offsets <= high))
         offset = column - row
         length = np.minimum(rows + np.minimum(offset, 0), columns - np.maximum(offset, 0))
-        above, below = (side == "RIGHT" for side in align.split("_"))
+        above, below = (side == "RIGHT" for side in attrs.get("align", "LEFT_LEFT").split("_"))
         shift = np.where(np.where(offset >= 0, above, below), longest - length, 0)
         self.in_matrix = (..., row, column)
         self.in_packed = (..., high - offset, np.minimum(row, column) + shift)
 
 
-@kernel("MatrixSetDiagV3")
-def set_diagonals(x: Array, packed: Array, k: Array, *, align: str) -> Array:
-    band = _Band(x.shape, k, align)
+@kernel("MatrixSetDiag", "MatrixSetDiagV2", "MatrixSetDiagV3")
+def set_diagonals(x: Array, packed: Array, k: Array = _MAIN, *, attrs: Attrs) -> Array:
+    band = _Band(x.shape, k, attrs)
     check_shape(packed, band.packed_shape, "the diagonal")
     result = x.copy()
     result[band.in_matrix] = packed.reshape(band.full_shape)[band.in_packed]
     return result
 
 
-@kernel("MatrixDiagPartV3")
-def get_diagonals(x: Array, k: Array, padding: Array, *, align: str) -> Array:
+@kernel("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3")
+def get_diagonals(
+    x: Array, k: Array = _MAIN, padding: Array | None = None, *, attrs: Attrs
+) -> Array:
+    padding = zeros((), x.dtype) if padding is None else padding
     check_rank(padding, 0, "padding_value")
-    band = _Band(x.shape, k, align)
+    band = _Band(x.shape, k, attrs)
     packed = np.full(band.full_shape, padding, x.dtype)
     packed[band.in_packed] = x[band.in_matrix]
     return packed.reshape(band.packed_shape)
 
 
-@kernel("MatrixDiagV3")
+@kernel("MatrixDiagV2", "MatrixDiagV3")
 def from_diagonals(
-    packed: Array, k: Array, num_rows: Array, num_cols: Array, padding: Array, *, align: str
+    packed: Array, k: Array, num_rows: Array, num_cols: Array, padding: Array, *, attrs: Attrs
 ) -> Array:
     scalars = num_rows.ndim == num_cols.ndim == padding.ndim == 0
     check(scalars, "num_rows, num_cols and padding_value must be scalars")
@@ -98,26 +104,9 @@ def from_diagonals(
         rows = columns = max(least_rows, least_columns)
     size = least_rows if rows == -1 else rows, least_columns if columns == -1 else columns
     blank = np.broadcast_to(padding, packed.shape[:-rank] + size)
-    return set_diagonals(blank, packed, k, align=align)
-
-
-kernel("MatrixSetDiagV2")(partial(set_diagonals, align="LEFT_LEFT"))
-kernel("MatrixDiagPartV2")(partial(get_diagonals, align="LEFT_LEFT"))
-kernel("MatrixDiagV2")(partial(from_diagonals, align="LEFT_LEFT"))
-
-_MAIN, _INFERRED = np.array(0), np.array(-1)
-
-
-@kernel("MatrixSetDiag")
-def set_main_diagonal(x: Array, diagonal: Array) -> Array:
-    return set_diagonals(x, diagonal, _MAIN, align="LEFT_LEFT")
-
-
-@kernel("MatrixDiagPart")
-def get_main_diagonal(x: Array) -> Array:
-    return get_diagonals(x, _MAIN, zeros((), x.dtype), align="LEFT_LEFT")
+    return set_diagonals(blank, packed, k, attrs=attrs)
 
 
 @kernel("MatrixDiag")
-def from_main_diagonal(x: Array) -> Array:
-    return from_diagonals(x, _MAIN, _INFERRED, _INFERRED, zeros((), x.dtype), align="LEFT_LEFT")
+def from_main_diagonal(x: Array, *, attrs: Attrs) -> Array:
+    return from_diagonals(x, _MAIN, _INFERRED, _INFERRED, zeros((), x.dtype), attrs=attrs)

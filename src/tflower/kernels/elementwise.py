@@ -10,11 +10,11 @@ import numpy as np
 
 from tflower.dialect.types import PARTS
 from tflower.kernels.checks import check, check_same_shapes, check_shape
-from tflower.kernels.precision import is_half, is_integer, widen, widened
+from tflower.kernels.precision import FRACTION_BITS, is_half, is_integer, widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype, zeros
 
-_CLOSED_UFUNCS: dict[str, np.ufunc] = {
+_AS_IN_NUMPY: dict[str, Callable[..., Any]] = {
     "Add": np.add,
     "AddV2": np.add,
     "Sub": np.subtract,
@@ -41,8 +41,12 @@ _CLOSED_UFUNCS: dict[str, np.ufunc] = {
     "IsFinite": np.isfinite,
     "ComplexAbs": np.abs,
     "NextAfter": np.nextafter,
+    "Real": np.real,
+    "Imag": np.imag,
+    "Angle": np.angle,
+    "SelectV2": np.where,
 }
-_FLOAT_UFUNCS: dict[str, np.ufunc] = {
+_WIDENED: dict[str, Callable[..., Any]] = {
     "Sqrt": np.sqrt,
     "Exp": np.exp,
     "Expm1": np.expm1,
@@ -64,10 +68,10 @@ _FLOAT_UFUNCS: dict[str, np.ufunc] = {
     "Floor": np.floor,
     "Ceil": np.ceil,
 }
-for _name, _ufunc in _CLOSED_UFUNCS.items():
-    kernel(_name)(_ufunc)
-for _name, _ufunc in _FLOAT_UFUNCS.items():
-    kernel(_name)(widened(_ufunc))
+for _name, _function in _AS_IN_NUMPY.items():
+    kernel(_name)(_function)
+for _name, _function in _WIDENED.items():
+    kernel(_name)(widened(_function))
 
 
 @kernel("AddN", "AccumulateNV2")
@@ -210,18 +214,10 @@ _gradient_from_result("RsqrtGrad", formula=lambda y, dy: _scaled(-0.5 * y * y * 
 _gradient_from_result("ReciprocalGrad", "InvGrad", formula=lambda y, dy: _scaled(-y * y, dy))
 
 
-def _shift_count(y: Array) -> Any:
-    return np.clip(y, 0, 8 * y.dtype.itemsize - 1)
-
-
-@kernel("LeftShift")
-def left_shift(x: Array, y: Array) -> Any:
-    return np.left_shift(x, _shift_count(y))
-
-
-@kernel("RightShift")
-def right_shift(x: Array, y: Array) -> Any:
-    return np.right_shift(x, _shift_count(y))
+@kernel("LeftShift", "RightShift")
+def shift(x: Array, y: Array, *, op_name: str) -> Any:
+    count = np.clip(y, 0, 8 * y.dtype.itemsize - 1)
+    return x << count if op_name == "LeftShift" else x >> count
 
 
 @kernel("PopulationCount")
@@ -229,28 +225,18 @@ def population_count(x: Array) -> Any:
     return np.bitwise_count(x.astype(f"u{x.dtype.itemsize}"))
 
 
-@kernel("Equal")
-def equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
+@kernel("Equal", "NotEqual")
+def equality(x: Array, y: Array, *, op_name: str, incompatible_shape_error: bool) -> Any:
     sizes = zip(reversed(x.shape), reversed(y.shape), strict=False)
     if not incompatible_shape_error and any(a != b and 1 not in (a, b) for a, b in sizes):
-        return np.False_
-    return np.equal(x, y)
-
-
-@kernel("NotEqual")
-def not_equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
-    return np.logical_not(equal(x, y, incompatible_shape_error=incompatible_shape_error))
+        return np.bool_(op_name == "NotEqual")
+    return np.equal(x, y) if op_name == "Equal" else np.not_equal(x, y)
 
 
 @kernel("ApproximateEqual")
 def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
     check_same_shapes(x, y)
     return np.abs(x - y) <= tolerance
-
-
-@kernel("SelectV2")
-def select_broadcasting(condition: Array, then: Array, otherwise: Array) -> Array:
-    return np.where(condition, then, otherwise)
 
 
 @kernel("Select")
@@ -294,24 +280,12 @@ def make_complex(real: Array, imag: Array) -> Array:
     return result
 
 
-kernel("Real")(np.real)
-kernel("Imag")(np.imag)
-
-
-@kernel("Angle")
-def angle(x: Array) -> Any:
-    return np.angle(x)
-
-
-_MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
-
-
 def _truncate_mantissa(x: Array, dtype: str) -> Array:
     """`x` without the low bits that `dtype` has no room for."""
     if x.dtype.kind == "c":
         return make_complex(_truncate_mantissa(x.real, dtype), _truncate_mantissa(x.imag, dtype))
-    kept = _MANTISSA_BITS.get(PARTS.get(dtype, dtype), 64)
-    dropped = _MANTISSA_BITS.get(dtype_name(x.dtype), 0) - kept
+    kept = FRACTION_BITS.get(PARTS.get(dtype, dtype), 64)
+    dropped = FRACTION_BITS.get(dtype_name(x.dtype), 0) - kept
     if dropped <= 0:
         return x
     bits = np.asarray(x.view(f"u{x.dtype.itemsize}") >> dropped << dropped)

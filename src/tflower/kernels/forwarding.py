@@ -22,14 +22,9 @@ def constant(*, value: Any) -> Array:
 
 @kernel("Identity", "IdentityN", "RefIdentity", "Snapshot", "DeepCopy", "PlaceholderWithDefault")
 @kernel("StopGradient", "PreventGradient", "GuaranteeConst", "XlaClusterOutput", "XlaSharding")
-@kernel("DebugGradientIdentity", "DebugGradientRefIdentity")
-def identity(x: Any) -> Any:
-    return x
-
-
-@kernel("Print")
-def print_(x: Any, _data: list[Array]) -> Any:
-    """It gives its value, and prints nothing."""
+@kernel("DebugGradientIdentity", "DebugGradientRefIdentity", "Print")
+def identity(x: Any, *_data: list[Array]) -> Any:
+    """`Print` prints nothing."""
     return x
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from itertools import count, islice, pairwise, product
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from tflower.kernels.checks import as_ints, as_shape, check, check_rank, check_shape
 from tflower.kernels.philox import philox
 from tflower.kernels.precision import finite_range
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
@@ -38,67 +38,44 @@ def _spaced_boundaries(size: int, cells: int, blocks: Iterator[tuple[int, ...]])
     return [0, *(math.ceil(ratio * (cell + shift)) - 1 for cell in range(1, cells)), size]
 
 
-def cell_boundaries(
-    sizes: Sequence[int], cells: Sequence[int], pseudo_random: bool, seed: int, seed2: int
-) -> list[list[int]]:
-    """For the rows and then the columns of an image, where each cell starts, and the end."""
-    draw = _spaced_boundaries if pseudo_random else _shuffled_boundaries
-    blocks = _philox_blocks(seed, seed2)
-    return [draw(size, number, blocks) for size, number in zip(sizes, cells, strict=True)]
-
-
 def _cells(rows: Array, columns: Array, overlapping: bool) -> Iterator[tuple[Any, Any]]:
     """The index of each cell in the output, and in the input."""
+    sequences = as_ints(rows, "the row sequence"), as_ints(columns, "the column sequence")
     spans = [
         enumerate(slice(start, stop + overlapping) for start, stop in pairwise(boundaries))
-        for boundaries in (
-            as_ints(rows, "the row sequence"),
-            as_ints(columns, "the column sequence"),
-        )
+        for boundaries in sequences
     ]
     for (row, row_span), (column, column_span) in product(*spans):
         yield np.s_[:, row, column], np.s_[:, row_span, column_span]
 
 
-def _fractional_pool(op_name: str, reduce: Callable[..., Any]) -> None:
-    @kernel(op_name)
-    def pool(
-        x: Array,
-        *,
-        pooling_ratio: tuple[float, ...],
-        pseudo_random: bool,
-        overlapping: bool,
-        deterministic: bool,
-        seed: int,
-        seed2: int,
-    ) -> tuple[Array, Array, Array]:
-        seeded = deterministic and (seed or seed2)
-        check(seeded, "the cells are random: set 'deterministic' and a seed that is not 0")
-        check_rank(x, 4, "the input")
-        spatial = len(pooling_ratio) == 4 and pooling_ratio[0] == pooling_ratio[3] == 1
-        check(spatial and min(pooling_ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
-        shape = (np.array(x.shape, np.float32) / np.array(pooling_ratio, np.float32)).astype(int)
-        check(shape.all(), "pooling_ratio exceeds the size of the input")
-        drawn = cell_boundaries(x.shape[1:3], shape[1:3].tolist(), pseudo_random, seed, seed2)
-        rows, columns = (np.array(boundaries, np.int64) for boundaries in drawn)
-        y = np.empty(shape, x.dtype)
-        for place, cell in _cells(rows, columns, overlapping):
-            y[place] = reduce(x[cell], axis=(1, 2))
-        return y, rows, columns
-
-
-def _mean(x: Array, axis: tuple[int, int]) -> Any:
+def _mean(cell: Array) -> Any:
     """The sum of integers wraps."""
-    return x.sum(axis, x.dtype) / (x.shape[1] * x.shape[2])
+    return cell.sum((1, 2), cell.dtype) / (cell.shape[1] * cell.shape[2])
 
 
-def _maximum(x: Array, axis: tuple[int, int]) -> Any:
+def _maximum(cell: Array) -> Any:
     """It ignores NaN, and starts from the lowest finite number."""
-    return np.fmax.reduce(x, axis, initial=finite_range(x.dtype)[0])
+    return np.fmax.reduce(cell, (1, 2), initial=finite_range(cell.dtype)[0])
 
 
-_fractional_pool("FractionalAvgPool", _mean)
-_fractional_pool("FractionalMaxPool", _maximum)
+@kernel("FractionalAvgPool", "FractionalMaxPool")
+def fractional_pool(x: Array, *, op_name: str, attrs: Attrs) -> tuple[Array, Array, Array]:
+    ratio = attrs["pooling_ratio"]
+    seeded = attrs["deterministic"] and (attrs["seed"] or attrs["seed2"])
+    check(seeded, "the cells are random: set 'deterministic' and a seed that is not 0")
+    check_rank(x, 4, "the input")
+    spatial = len(ratio) == 4 and ratio[0] == ratio[3] == 1
+    check(spatial and min(ratio) >= 1, "pooling_ratio must be [1, >=1, >=1, 1]")
+    shape = (np.array(x.shape, np.float32) / np.array(ratio, np.float32)).astype(int)
+    check(shape.all(), "pooling_ratio exceeds the size of the input")
+    draw = _spaced_boundaries if attrs["pseudo_random"] else _shuffled_boundaries
+    blocks = _philox_blocks(attrs["seed"], attrs["seed2"])
+    rows, columns = (np.array(draw(x.shape[i], int(shape[i]), blocks), np.int64) for i in (1, 2))
+    y, reduce = np.empty(shape, x.dtype), _mean if op_name == "FractionalAvgPool" else _maximum
+    for place, cell in _cells(rows, columns, attrs["overlapping"]):
+        y[place] = reduce(x[cell])
+    return y, rows, columns
 
 
 def _blank_gradient(shape: tuple[int, ...], dy: Array, rows: Array, columns: Array) -> Array:

@@ -20,6 +20,7 @@ from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, zeros
 
 
+@kernel("Gather")
 def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) -> Array:
     """The slices of `params` at `indices` along an axis. Both share their first `batch_dims`."""
     check_min_rank(params, 1, "params")
@@ -30,12 +31,8 @@ def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) ->
     check(batch_dims <= axis, f"batch_dims {batch_dims} must not exceed axis {axis}")
     batch, picks = indices.shape[:batch_dims], indices.shape[batch_dims:]
     check(params.shape[:batch_dims] == batch, "params and indices differ in their batch sizes")
-    before, size, after = (
-        params.shape[batch_dims:axis],
-        params.shape[axis],
-        params.shape[axis + 1 :],
-    )
-    shape = batch + before + picks + after
+    before, (size, *after) = params.shape[batch_dims:axis], params.shape[axis:]
+    shape = (*batch, *before, *picks, *after)
     if 0 in shape:
         return np.empty(shape, params.dtype)
     check_in_range(indices, size)
@@ -108,11 +105,6 @@ def scatter_nd(
 @kernel("GatherV2")
 def gather_along_axis(params: Array, indices: Array, axis: Array, *, batch_dims: int) -> Array:
     return gather(params, indices, as_int(axis, "the axis"), batch_dims)
-
-
-@kernel("Gather")
-def gather_rows(params: Array, indices: Array) -> Array:
-    return gather(params, indices)
 
 
 def _check_index_matrix(indices: Array) -> None:

@@ -19,7 +19,7 @@ from tflower.kernels.checks import (
 )
 from tflower.kernels.elementwise import sign
 from tflower.kernels.precision import widen, widened
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
 
@@ -46,24 +46,16 @@ def sparse_matmul(a: Array, b: Array, *, transpose_a: bool, transpose_b: bool) -
     return matmul(widen(a), widen(b), transpose_a=transpose_a, transpose_b=transpose_b)
 
 
-@kernel("BatchMatMulV2")
-@widened
-def batch_matmul(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
+@kernel("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+def batch_matmul(x: Array, y: Array, *, op_name: str, attrs: Attrs) -> Any:
+    if op_name == "BatchMatMul":
+        check(x.shape[:-2] == y.shape[:-2], "x and y differ in their batch sizes")
+    elif op_name == "BatchMatMulV3":
+        x, y = (operand.astype(numpy_dtype(attrs["Tout"])) for operand in (x, y))
     check_min_rank(x, 2, "x")
     check_min_rank(y, 2, "y")
-    return _product(_adjoint(x, adj_x), _adjoint(y, adj_y))
-
-
-@kernel("BatchMatMul")
-def batch_matmul_of_equal_batches(x: Array, y: Array, *, adj_x: bool, adj_y: bool) -> Any:
-    check(x.shape[:-2] == y.shape[:-2], "x and y differ in their batch sizes")
-    return batch_matmul(x, y, adj_x=adj_x, adj_y=adj_y)
-
-
-@kernel("BatchMatMulV3")
-def batch_matmul_to(x: Array, y: Array, *, adj_x: bool, adj_y: bool, Tout: str) -> Any:
-    dtype = numpy_dtype(Tout)
-    return batch_matmul(x.astype(dtype), y.astype(dtype), adj_x=adj_x, adj_y=adj_y)
+    product = _product(_adjoint(widen(x), attrs["adj_x"]), _adjoint(widen(y), attrs["adj_y"]))
+    return product.astype(x.dtype, copy=False)
 
 
 @kernel("Einsum")

@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
+from tflower.kernels.checks import (
+    as_int,
+    as_ints,
+    check,
+    merge_shapes,
+    rows_at,
+    rows_of,
+    show,
+    split_rows,
+)
 from tflower.kernels.handles import Variant, add, as_handle, boxed, check_dtype, zeros, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -30,10 +39,8 @@ class TensorList(Variant):
 
     def plus(self, other: Any) -> TensorList:
         other = _list(other, self.element_dtype)
-        if len(self.elements) != len(other.elements):
-            raise KernelError(
-                f"cannot add lists of lengths {len(self.elements)} and {len(other.elements)}"
-            )
+        ours, theirs = len(self.elements), len(other.elements)
+        check(ours == theirs, f"cannot add lists of lengths {ours} and {theirs}")
         sums = tuple(
             b if a is None else a if b is None else add(a, b)
             for a, b in zip(self.elements, other.elements, strict=True)
@@ -58,15 +65,13 @@ def _shape(tensor: Array) -> Shape:
     if tensor.ndim == 0 and tensor == -1:
         return None
     sizes = as_ints(tensor, "an element_shape other than -1")
-    if min(sizes, default=0) < -1:
-        raise KernelError(f"{list(sizes)} is not a shape")
+    check(min(sizes, default=0) >= -1, f"{list(sizes)} is not a shape")
     return tuple(None if size == -1 else size for size in sizes)
 
 
 def _count(tensor: Array, name: str, least: int = 0) -> int:
     count = as_int(tensor, name)
-    if count < least:
-        raise KernelError(f"{name} must be at least {least}, but is {count}")
+    check(count >= least, f"{name} must be at least {least}, but is {count}")
     return count
 
 
@@ -161,10 +166,8 @@ def concat_lists(input_a: Any, input_b: Any, *, element_dtype: str) -> Array:
     joined = np.empty(firsts.shape, object)
     for index in np.ndindex(firsts.shape):
         a, b = _list(firsts[index], element_dtype), _list(seconds[index], element_dtype)
-        if a.element_shape != b.element_shape:
-            raise KernelError(
-                f"the element shapes {show(a.element_shape)} and {show(b.element_shape)} differ"
-            )
+        shapes = f"{show(a.element_shape)} and {show(b.element_shape)}"
+        check(a.element_shape == b.element_shape, f"the element shapes {shapes} differ")
         joined[index] = a.holding(a.elements + b.elements)
     return joined
 
@@ -174,8 +177,7 @@ def pop_back(
     handle: TensorList, element_shape: Array, *, element_dtype: str
 ) -> tuple[TensorList, Array]:
     source = _list(handle, element_dtype)
-    if not source.elements:
-        raise KernelError("the list is empty")
+    check(source.elements, "the list is empty")
     last = source.elements[-1]
     if last is None:
         last = _filler(merge_shapes(source.element_shape, _shape(element_shape)), element_dtype)
@@ -239,14 +241,12 @@ def gather(
 
 @kernel("TensorListScatterIntoExistingList")
 def scatter_into(handle: TensorList, tensor: Array, indices: Array) -> TensorList:
-    source, rows, places = _list(handle), rows_of(tensor), as_ints(indices, "indices")
+    source, rows = _list(handle), rows_at(tensor, indices)
     check_dtype(tensor, source.element_dtype, source.noun)
-    if len(places) != len(rows):
-        raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
-    if min(places, default=0) < 0:
-        raise KernelError(f"index {min(places)} is negative")
-    elements = _padded(source.elements, max(places, default=-1) + 1)
-    for place, row in zip(places, rows, strict=True):
+    lowest = indices.min(initial=0)
+    check(lowest >= 0, f"index {lowest} is negative")
+    elements = _padded(source.elements, int(indices.max(initial=-1)) + 1)
+    for place, row in rows:
         elements[place] = row
     return source.holding(elements)
 

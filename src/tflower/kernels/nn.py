@@ -17,7 +17,7 @@ from tflower.kernels.checks import (
 )
 from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.precision import widened
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 _SELU_SCALE = 1.0507009873554805
@@ -91,27 +91,22 @@ def leaky_relu_grad(dy: Array, x: Array, *, alpha: float) -> Array:
     return np.where(x > 0, dy, dy * np.float32(alpha))
 
 
-def _channel_axis(x: Array, data_format: str) -> int:
+def _channel_axis(x: Array, attrs: Attrs) -> int:
     check_min_rank(x, 2, "the input")
-    return 1 if data_format == "NCHW" else x.ndim - 1
+    return 1 if attrs.get("data_format") == "NCHW" else x.ndim - 1
 
 
-@kernel("BiasAdd")
-def bias_add(x: Array, bias: Array, *, data_format: str) -> Any:
-    axis = _channel_axis(x, data_format)
+@kernel("BiasAdd", "BiasAddV1")
+def bias_add(x: Array, bias: Array, *, attrs: Attrs) -> Any:
+    axis = _channel_axis(x, attrs)
     check_shape(bias, (x.shape[axis],), "the bias")
     return x + bias.reshape(bias.shape + (1,) * (x.ndim - 1 - axis))
 
 
-@kernel("BiasAddV1")
-def bias_add_last(x: Array, bias: Array) -> Any:
-    return bias_add(x, bias, data_format="NHWC")
-
-
 @kernel("BiasAddGrad")
 @widened
-def bias_add_grad(dy: Array, *, data_format: str) -> Any:
-    channels = _channel_axis(dy, data_format)
+def bias_add_grad(dy: Array, *, attrs: Attrs) -> Any:
+    channels = _channel_axis(dy, attrs)
     return dy.sum(tuple(axis for axis in range(dy.ndim) if axis != channels))
 
 

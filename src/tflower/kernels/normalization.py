@@ -9,7 +9,7 @@ import numpy as np
 
 from tflower.kernels.checks import check, check_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import widen, widened
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
@@ -29,42 +29,29 @@ def _check_per_channel(image: Array, **vectors: Array) -> None:
         check_shape(vector, image.shape[-1:], name)
 
 
-def _batch_norm(*op_names: str, extra_results: int) -> None:
-    @kernel(*op_names)
-    def batch_norm(
-        x: Array,
-        scale: Array,
-        offset: Array,
-        mean: Array,
-        variance: Array,
-        *,
-        epsilon: float,
-        exponential_avg_factor: float,
-        data_format: str,
-        is_training: bool,
-    ) -> tuple[Array, ...]:
-        image, axes, count = _channels_last(x, data_format)
-        _check_per_channel(image, scale=scale, offset=offset)
-        check(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
-        if not is_training or exponential_avg_factor != 1:
-            _check_per_channel(image, mean=mean, variance=variance)
-        running = [mean, variance]
-        if is_training:
-            mean = image.sum(axes) / count
-            variance = np.square(image - mean).sum(axes) / count
-            observed = [mean, variance * (count / max(count - 1, 1))]
-            share = exponential_avg_factor
-            running = [
-                new if share == 1 else (1 - share) * old + share * new
-                for old, new in zip(running, observed, strict=True)
-            ]
-        y = (image - mean) * (scale / np.sqrt(variance + epsilon)) + offset
-        y = np.moveaxis(y, -1, _channel_axis(data_format)).astype(x.dtype)
-        return y, *running, mean, variance, *[np.zeros((), scale.dtype)] * extra_results
-
-
-_batch_norm("FusedBatchNorm", "FusedBatchNormV2", extra_results=0)
-_batch_norm("FusedBatchNormV3", extra_results=1)
+@kernel("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+def batch_norm(x: Array, *vectors: Array, op_name: str, attrs: Attrs) -> tuple[Array, ...]:
+    scale, offset, mean, variance = vectors
+    data_format, is_training = attrs["data_format"], attrs["is_training"]
+    share = attrs["exponential_avg_factor"]
+    image, axes, count = _channels_last(x, data_format)
+    _check_per_channel(image, scale=scale, offset=offset)
+    check(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
+    if not is_training or share != 1:
+        _check_per_channel(image, mean=mean, variance=variance)
+    running = [mean, variance]
+    if is_training:
+        mean = image.sum(axes) / count
+        variance = np.square(image - mean).sum(axes) / count
+        observed = [mean, variance * (count / max(count - 1, 1))]
+        running = [
+            new if share == 1 else (1 - share) * old + share * new
+            for old, new in zip(running, observed, strict=True)
+        ]
+    y = (image - mean) * (scale / np.sqrt(variance + attrs["epsilon"])) + offset
+    y = np.moveaxis(y, -1, _channel_axis(data_format)).astype(x.dtype)
+    workspace = [np.zeros((), scale.dtype)] if op_name == "FusedBatchNormV3" else []
+    return y, *running, mean, variance, *workspace
 
 
 @kernel("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
@@ -74,20 +61,18 @@ def batch_norm_grad(
     scale: Array,
     mean: Array,
     variance: Array,
-    _workspace: Array | None = None,
-    *,
-    epsilon: float,
-    data_format: str,
-    is_training: bool,
+    *_workspace: Array,
+    attrs: Attrs,
 ) -> tuple[Array, ...]:
+    data_format = attrs["data_format"]
     check_same_shapes(dy, x)
     image, axes, count = _channels_last(x, data_format)
     flow = _channels_last(dy, data_format)[0]
     _check_per_channel(image, scale=scale, reserve_space_1=mean, reserve_space_2=variance)
-    deviation = np.sqrt(variance + epsilon)
+    deviation = np.sqrt(variance + attrs["epsilon"])
     normalized = (image - mean) / deviation
     d_scale, d_offset = (flow * normalized).sum(axes), flow.sum(axes)
-    if is_training:  # the statistics depend on x too
+    if attrs["is_training"]:  # the statistics depend on x too
         flow = flow - (d_offset + normalized * d_scale) / count
     dx = np.moveaxis(flow * (scale / deviation), -1, _channel_axis(data_format))
     return dx.astype(x.dtype), d_scale, d_offset, scale[:0], scale[:0]

@@ -18,8 +18,9 @@ def _pairs(paddings: Array, rank: int) -> list[list[int]]:
     return pairs
 
 
-@kernel("PadV2")
-def pad_with(x: Array, paddings: Array, value: Array) -> Array:
+@kernel("Pad", "PadV2")
+def pad(x: Array, paddings: Array, value: Array | None = None) -> Array:
+    value = zeros((), x.dtype) if value is None else value
     check_rank(value, 0, "constant_values")
     sides = list(zip(x.shape, _pairs(paddings, x.ndim), strict=True))
     if not sides:
@@ -27,11 +28,6 @@ def pad_with(x: Array, paddings: Array, value: Array) -> Array:
     result = np.full([size + sum(pair) for size, pair in sides], value, x.dtype)
     result[tuple(slice(before, before + size) for size, (before, _) in sides)] = x
     return result
-
-
-@kernel("Pad")
-def pad(x: Array, paddings: Array) -> Array:
-    return pad_with(x, paddings, zeros((), x.dtype))
 
 
 def _mirror_sources(size: int, pair: list[int], mode: str) -> Array:
@@ -100,39 +96,28 @@ def _check_image(x: Array, block_size: int) -> None:
     check(block_size > 1, "block_size must be 2 or more")
 
 
-@kernel("SpaceToBatch")
-def space_to_batch_2d(x: Array, paddings: Array, *, block_size: int) -> Array:
+@kernel("SpaceToBatch", "BatchToSpace")
+def trade_batch(x: Array, margins: Array, *, op_name: str, block_size: int) -> Array:
     _check_image(x, block_size)
-    return space_to_batch(x, np.full(2, block_size), paddings)
+    trade = space_to_batch if op_name == "SpaceToBatch" else batch_to_space
+    return trade(x, np.full(2, block_size), margins)
 
 
-@kernel("BatchToSpace")
-def batch_to_space_2d(x: Array, crops: Array, *, block_size: int) -> Array:
-    _check_image(x, block_size)
-    return batch_to_space(x, np.full(2, block_size), crops)
-
-
-@kernel("SpaceToDepth")
-def space_to_depth(x: Array, *, block_size: int, data_format: str) -> Array:
+@kernel("SpaceToDepth", "DepthToSpace")
+def trade_depth(x: Array, *, op_name: str, block_size: int, data_format: str) -> Array:
     _check_image(x, block_size)
     channels = data_format.index("C")
     x = np.moveaxis(x, channels, -1)
     batch, height, width, depth = x.shape
-    divides = height % block_size == width % block_size == 0
-    check(divides, f"block_size {block_size} does not divide {height}x{width}")
-    height, width = height // block_size, width // block_size
-    blocks = x.reshape(batch, height, block_size, width, block_size, depth).swapaxes(2, 3)
-    return np.moveaxis(blocks.reshape(batch, height, width, depth * block_size**2), -1, channels)
-
-
-@kernel("DepthToSpace")
-def depth_to_space(x: Array, *, block_size: int, data_format: str) -> Array:
-    _check_image(x, block_size)
-    channels = data_format.index("C")
-    x = np.moveaxis(x, channels, -1)
-    batch, height, width, _ = x.shape
-    depth, spare = divmod(x.shape[3], block_size**2)
-    check(not spare, f"the square of block_size {block_size} does not divide the depth")
-    blocks = x.reshape(batch, height, width, block_size, block_size, depth).swapaxes(2, 3)
-    result = blocks.reshape(batch, height * block_size, width * block_size, depth)
-    return np.moveaxis(result, -1, channels)
+    if op_name == "SpaceToDepth":
+        divides = height % block_size == width % block_size == 0
+        check(divides, f"block_size {block_size} does not divide {height}x{width}")
+        height, width = height // block_size, width // block_size
+        blocks = x.reshape(batch, height, block_size, width, block_size, depth)
+        depth *= block_size**2
+    else:
+        depth, spare = divmod(depth, block_size**2)
+        check(not spare, f"the square of block_size {block_size} does not divide the depth")
+        blocks = x.reshape(batch, height, width, block_size, block_size, depth)
+        height, width = height * block_size, width * block_size
+    return np.moveaxis(blocks.swapaxes(2, 3).reshape(batch, height, width, depth), -1, channels)

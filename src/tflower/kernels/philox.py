@@ -6,6 +6,9 @@ import numpy as np
 
 from tflower.kernels.tensors import Array
 
+PHILOX = 1
+"""Its number in an `alg` operand."""
+
 _WORD = 1 << 32
 
 

@@ -3,29 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import partial, reduce
-from typing import Any, TypeAlias
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, check, check_in_range, check_rank, check_shape
 from tflower.kernels.precision import full_range, widen
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 from tflower.kernels.windows import Windows
 
-_Sizes: TypeAlias = tuple[int, ...]
-_Placer: TypeAlias = Callable[[_Sizes], Windows]
-"""Gives the op's windows in a tensor of some shape."""
 
-
-def _windows(
-    ksize: _Sizes, strides: _Sizes, padding: str, pads: _Sizes, data_format: str, shape: _Sizes
-) -> Windows:
+def _windows(shape: tuple[int, ...], attrs: Attrs, *geometry: Array) -> Windows:
+    """`geometry` has the window and the strides, of the ops that take them as operands."""
+    given = list(map(as_ints, geometry, ("ksize", "strides")))
+    ksize, strides = given or (attrs["ksize"], attrs["strides"])
+    data_format = attrs.get("data_format", "NHWC")
     rank = len(data_format)
     check(len(shape) == rank, f"the input must have rank {rank}, not the shape {list(shape)}")
-    windows = Windows(shape, ksize, strides, padding, pads)
+    windows = Windows(shape, ksize, strides, attrs)
     check(ksize[0] == strides[0] == 1, "cannot pool across the batch")
     # TensorFlow ignores any other stride there, though its types do not.
     axis = data_format.index("C")
@@ -51,12 +48,14 @@ def _first_match(windows: Windows, x: Array, maxima: Array) -> Array:
     return found
 
 
-def _max_pool(place: _Placer, x: Array) -> Array:
-    return _maxima(place(x.shape), x)
+@kernel("MaxPool", "MaxPoolV2", "MaxPool3D")
+def max_pool(x: Array, *geometry: Array, attrs: Attrs) -> Array:
+    return _maxima(_windows(x.shape, attrs, *geometry), x)
 
 
-def _max_pool_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
-    windows = place(x.shape)
+@kernel("MaxPoolGrad", "MaxPoolGradV2")
+def max_pool_grad(x: Array, y: Array, dy: Array, *geometry: Array, attrs: Attrs) -> Array:
+    windows = _windows(x.shape, attrs, *geometry)
     check_shape(y, windows.shape, "orig_output")
     check_shape(dy, windows.shape, "the gradient")
     winners = _first_match(windows, x, _maxima(windows, x))
@@ -65,9 +64,10 @@ def _max_pool_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
     return dx.reshape(x.shape).astype(dy.dtype)
 
 
-def _max_pool_3d_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
+@kernel("MaxPool3DGrad")
+def max_pool_3d_grad(x: Array, y: Array, dy: Array, *, attrs: Attrs) -> Array:
     """Unlike in two dimensions, every element that ties for the maximum gets the gradient."""
-    windows = place(x.shape)
+    windows = _windows(x.shape, attrs)
     check_shape(y, windows.shape, "orig_output")
     check_shape(dy, windows.shape, "the gradient")
     values, dx = windows.pad(widen(x)), widen(np.zeros(windows.padded_shape, dy.dtype))
@@ -76,8 +76,9 @@ def _max_pool_3d_grad(place: _Placer, x: Array, y: Array, dy: Array) -> Array:
     return dx[windows.inside].astype(dy.dtype)
 
 
-def _max_pool_grad_grad(place: _Placer, x: Array, y: Array, ddx: Array) -> Array:
-    windows = place(x.shape)
+@kernel("MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPool3DGradGrad")
+def max_pool_grad_grad(x: Array, y: Array, ddx: Array, *geometry: Array, attrs: Attrs) -> Array:
+    windows = _windows(x.shape, attrs, *geometry)
     check_shape(y, windows.shape, "orig_output")
     check_shape(ddx, x.shape, "the gradient")
     winners = _first_match(windows, x, y)
@@ -89,14 +90,16 @@ def _sums(windows: Windows, x: Array) -> Any:
     return sum(padded[tap] for tap in windows.taps())
 
 
-def _avg_pool(place: _Placer, x: Array) -> Any:
-    windows, wide = place(x.shape), widen(x)
+@kernel("AvgPool", "AvgPool3D")
+def avg_pool(x: Array, *, attrs: Attrs) -> Any:
+    windows, wide = _windows(x.shape, attrs), widen(x)
     return (_sums(windows, wide) / _sums(windows, np.ones_like(wide))).astype(x.dtype)
 
 
-def _avg_pool_grad(place: _Placer, sizes: Array, dy: Array) -> Array:
+@kernel("AvgPoolGrad", "AvgPool3DGrad")
+def avg_pool_grad(sizes: Array, dy: Array, *, attrs: Attrs) -> Array:
     shape = as_shape(sizes, "orig_input_shape")
-    windows, wide = place(shape), widen(dy)
+    windows, wide = _windows(shape, attrs), widen(dy)
     check_shape(dy, windows.shape, "the gradient")
     shares = wide / _sums(windows, np.ones(shape, wide.dtype))
     dx = np.zeros(windows.padded_shape, wide.dtype)
@@ -105,61 +108,16 @@ def _avg_pool_grad(place: _Placer, sizes: Array, dy: Array) -> Array:
     return dx[windows.inside].astype(dy.dtype)
 
 
-def _pool(*op_names: str, compute: Callable[..., Array]) -> None:
-    @kernel(*op_names)
-    def pool(
-        *operands: Array, ksize: _Sizes, strides: _Sizes, padding: str, data_format: str
-    ) -> Array:
-        return compute(partial(_windows, ksize, strides, padding, (), data_format), *operands)
-
-
-def _pool_with_paddings(op_name: str, compute: Callable[..., Array]) -> None:
-    @kernel(op_name)
-    def pool(
-        *operands: Array,
-        ksize: _Sizes,
-        strides: _Sizes,
-        padding: str,
-        explicit_paddings: _Sizes,
-        data_format: str,
-    ) -> Array:
-        place = partial(_windows, ksize, strides, padding, explicit_paddings, data_format)
-        return compute(place, *operands)
-
-
-def _pool_with_size_operands(op_name: str, compute: Callable[..., Array]) -> None:
-    @kernel(op_name)
-    def pool(*operands: Array, padding: str, data_format: str) -> Array:
-        ksize, strides = as_ints(operands[-2], "ksize"), as_ints(operands[-1], "strides")
-        return compute(partial(_windows, ksize, strides, padding, (), data_format), *operands[:-2])
-
-
-_pool("AvgPool", "AvgPool3D", compute=_avg_pool)
-_pool("AvgPoolGrad", "AvgPool3DGrad", compute=_avg_pool_grad)
-_pool("MaxPool3D", compute=_max_pool)
-_pool("MaxPool3DGrad", compute=_max_pool_3d_grad)
-_pool("MaxPoolGradGrad", "MaxPool3DGradGrad", compute=_max_pool_grad_grad)
-_pool_with_paddings("MaxPool", _max_pool)
-_pool_with_paddings("MaxPoolGrad", _max_pool_grad)
-_pool_with_size_operands("MaxPoolV2", _max_pool)
-_pool_with_size_operands("MaxPoolGradV2", _max_pool_grad)
-_pool_with_size_operands("MaxPoolGradGradV2", _max_pool_grad_grad)
-
-
 @kernel("MaxPoolWithArgmax")
 def max_pool_with_argmax(
-    x: Array,
-    *,
-    ksize: _Sizes,
-    strides: _Sizes,
-    padding: str,
-    include_batch_in_index: bool,
-    Targmax: str,
+    x: Array, *, include_batch_in_index: bool, Targmax: str, attrs: Attrs
 ) -> tuple[Array, Array]:
     check_rank(x, 4, "the input")
-    windows = _windows(ksize, strides, padding, (), "NHWC", x.shape)
+    windows = _windows(x.shape, attrs)
     # TensorFlow does not pool there, and gives results that contradict their types.
-    check(ksize[3] == 1, "cannot pool across channels; use MaxPool, or transpose the input")
+    check(
+        windows.window[3] == 1, "cannot pool across channels; use MaxPool, or transpose the input"
+    )
     maxima = _maxima(windows, x)
     winners = _first_match(windows, x, maxima).astype(numpy_dtype(Targmax))
     return maxima, winners if include_batch_in_index else winners % max(x[:1].size, 1)
@@ -167,17 +125,10 @@ def max_pool_with_argmax(
 
 @kernel("MaxPoolGradWithArgmax")
 def max_pool_grad_with_argmax(
-    x: Array,
-    dy: Array,
-    winners: Array,
-    *,
-    ksize: _Sizes,
-    strides: _Sizes,
-    padding: str,
-    include_batch_in_index: bool,
+    x: Array, dy: Array, winners: Array, *, include_batch_in_index: bool, attrs: Attrs
 ) -> Array:
     check_rank(x, 4, "the input")
-    check_shape(dy, _windows(ksize, strides, padding, (), "NHWC", x.shape).shape, "grad")
+    check_shape(dy, _windows(x.shape, attrs).shape, "grad")
     check_shape(winners, dy.shape, "argmax")
     if not include_batch_in_index:
         winners = winners + np.arange(len(x)).reshape(-1, 1, 1, 1) * x[:1].size

@@ -10,6 +10,8 @@ import numpy as np
 
 from tflower.kernels.tensors import Array
 
+FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
+
 
 def is_half(x: Array) -> bool:
     return x.dtype.itemsize == 2 and x.dtype.kind not in "iu"

@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.kernels.checks import as_int, check, check_min_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import round_half_away
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
@@ -23,19 +23,13 @@ def _spread(bound: Array, x: Array, axis: int) -> Array:
     return np.expand_dims(bound, _other_axes(x, axis))
 
 
-@kernel("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4")
+@kernel("QuantizeAndDequantizeV2", "QuantizeAndDequantizeV3", "QuantizeAndDequantizeV4")
 def quantize_and_dequantize(
-    x: Array,
-    low: Array,
-    high: Array,
-    *,
-    signed_input: bool,
-    num_bits: int,
-    range_given: bool,
-    round_mode: str = "HALF_TO_EVEN",
-    narrow_range: bool = False,
-    axis: int = -1,
+    x: Array, low: Array, high: Array, bits: Array | None = None, *, attrs: Attrs
 ) -> Array:
+    num_bits = attrs["num_bits"] if bits is None else as_int(bits, "num_bits")
+    signed_input, range_given = attrs["signed_input"], attrs["range_given"]
+    axis, narrow_range = attrs.get("axis", -1), attrs.get("narrow_range", False)
     check(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
     others = _other_axes(x, axis)
     if range_given:
@@ -54,48 +48,14 @@ def quantize_and_dequantize(
         x = np.minimum(x, np.where(low_decides, most * step, high))
         x = np.maximum(x, np.where(low_decides, low, least * step))
     scaled = np.where(x == 0, x, x * np.minimum(by_low, by_high))
-    levels = np.floor(scaled + 0.5) if round_mode == "HALF_UP" else np.rint(scaled)
+    levels = np.floor(scaled + 0.5) if attrs.get("round_mode") == "HALF_UP" else np.rint(scaled)
     return np.asarray(levels * step, x.dtype)
 
 
 @kernel("QuantizeAndDequantize")
-def quantize_with_range_attrs(
-    x: Array,
-    *,
-    signed_input: bool,
-    num_bits: int,
-    range_given: bool,
-    input_min: float,
-    input_max: float,
-) -> Array:
-    low, high = np.array(input_min, x.dtype), np.array(input_max, x.dtype)
-    return quantize_and_dequantize(
-        x, low, high, signed_input=signed_input, num_bits=num_bits, range_given=range_given
-    )
-
-
-@kernel("QuantizeAndDequantizeV3")
-def quantize_with_bits_operand(
-    x: Array,
-    low: Array,
-    high: Array,
-    num_bits: Array,
-    *,
-    signed_input: bool,
-    range_given: bool,
-    narrow_range: bool,
-    axis: int,
-) -> Array:
-    return quantize_and_dequantize(
-        x,
-        low,
-        high,
-        signed_input=signed_input,
-        num_bits=as_int(num_bits, "num_bits"),
-        range_given=range_given,
-        narrow_range=narrow_range,
-        axis=axis,
-    )
+def quantize_with_range_attrs(x: Array, *, attrs: Attrs) -> Array:
+    low, high = np.array(attrs["input_min"], x.dtype), np.array(attrs["input_max"], x.dtype)
+    return quantize_and_dequantize(x, low, high, attrs=attrs)
 
 
 @kernel("QuantizeAndDequantizeV4Grad")
@@ -116,10 +76,10 @@ class _Levels(NamedTuple):
     """How many levels are negative."""
 
 
-def _nudged(low: Any, high: Any, num_bits: int, narrow_range: bool) -> _Levels:
+def _nudged(low: Any, high: Any, attrs: Attrs) -> _Levels:
     """The range, moved so that zero is one of its levels."""
-    check(2 <= num_bits <= 16, "num_bits must be in [2, 16]")
-    least, most = int(narrow_range), 2**num_bits - 1
+    check(2 <= attrs["num_bits"] <= 16, "num_bits must be in [2, 16]")
+    least, most = int(attrs["narrow_range"]), 2 ** attrs["num_bits"] - 1
     step = (high - low) / (most - least)
     zero = round_half_away(np.clip(least - low / step, least, most))
     per_unit = (most - least) / (high - low)
@@ -133,26 +93,24 @@ def _fake_quant(x: Array, levels: _Levels, divides: bool = False) -> Any:
     return np.floor(scaled - levels.below_zero + 0.5) * levels.step
 
 
-def _levels_from_attrs(low: float, high: float, num_bits: int, narrow_range: bool) -> _Levels:
-    check(low < high, "min must be less than max")
-    return _nudged(np.float32(low), np.float32(high), num_bits, narrow_range)
+def _levels_from_attrs(attrs: Attrs) -> _Levels:
+    check(attrs["min"] < attrs["max"], "min must be less than max")
+    return _nudged(np.float32(attrs["min"]), np.float32(attrs["max"]), attrs)
 
 
 @kernel("FakeQuantWithMinMaxArgs")
-def fake_quant_args(x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool) -> Any:
-    return _fake_quant(x, _levels_from_attrs(min, max, num_bits, narrow_range))
+def fake_quant_args(x: Array, *, attrs: Attrs) -> Any:
+    return _fake_quant(x, _levels_from_attrs(attrs))
 
 
 @kernel("FakeQuantWithMinMaxArgsGradient")
-def fake_quant_args_gradient(
-    dy: Array, x: Array, *, min: float, max: float, num_bits: int, narrow_range: bool
-) -> Any:
+def fake_quant_args_gradient(dy: Array, x: Array, *, attrs: Attrs) -> Any:
     check_same_shapes(dy, x)
-    levels = _levels_from_attrs(min, max, num_bits, narrow_range)
+    levels = _levels_from_attrs(attrs)
     return dy * ((x >= levels.low) & (x <= levels.high))
 
 
-def _fake_quant_vars(op_name: str, range_rank: int) -> None:
+def _fake_quant_vars(op_name: str, gradient_op: str, range_rank: int) -> None:
     def unset(x: Array, low: Array, high: Array) -> Any:
         """Where the range is [0, 0], which gives zeros and lets the whole gradient through."""
         check_min_rank(x, range_rank, "the input")
@@ -161,24 +119,21 @@ def _fake_quant_vars(op_name: str, range_rank: int) -> None:
         return (low == 0) & (high == 0)
 
     @kernel(op_name)
-    def forward(x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool) -> Array:
-        blank, levels = unset(x, low, high), _nudged(low, high, num_bits, narrow_range)
+    def forward(x: Array, low: Array, high: Array, *, attrs: Attrs) -> Array:
+        blank, levels = unset(x, low, high), _nudged(low, high, attrs)
         return np.where(blank, 0, _fake_quant(x, levels, divides=range_rank == 0))
 
-    @kernel(f"{op_name}Gradient")
-    def gradient(
-        dy: Array, x: Array, low: Array, high: Array, *, num_bits: int, narrow_range: bool
-    ) -> tuple[Any, ...]:
+    @kernel(gradient_op)
+    def gradient(dy: Array, x: Array, low: Array, high: Array, *, attrs: Attrs) -> tuple[Any, ...]:
         check_same_shapes(dy, x)
-        blank, levels = unset(x, low, high), _nudged(low, high, num_bits, narrow_range)
+        blank, levels = unset(x, low, high), _nudged(low, high, attrs)
         inside = blank | ((x >= levels.low) & (x <= levels.high))
         axes = tuple(range(x.ndim - range_rank))
-        return (
-            dy * inside,
-            np.sum(dy * (x < levels.low), axes),
-            np.sum(dy * (x > levels.high), axes),
-        )
+        below, above = np.sum(dy * (x < levels.low), axes), np.sum(dy * (x > levels.high), axes)
+        return dy * inside, below, above
 
 
-_fake_quant_vars("FakeQuantWithMinMaxVars", range_rank=0)
-_fake_quant_vars("FakeQuantWithMinMaxVarsPerChannel", range_rank=1)
+_fake_quant_vars("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsGradient", range_rank=0)
+_fake_quant_vars(
+    "FakeQuantWithMinMaxVarsPerChannel", "FakeQuantWithMinMaxVarsPerChannelGradient", range_rank=1
+)

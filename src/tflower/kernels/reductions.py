@@ -13,12 +13,19 @@ from tflower.kernels.precision import full_range, is_integer, widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
-
-def identity_of(combine: np.ufunc, dtype: np.dtype[Any]) -> Any:
-    """What combining no elements gives."""
-    if combine in (np.maximum, np.minimum):
-        return full_range(dtype)[combine is np.minimum]
-    return combine.identity
+_REDUCTIONS: dict[str, np.ufunc] = {
+    "Sum": np.add,
+    "Prod": np.multiply,
+    "Max": np.maximum,
+    "Min": np.minimum,
+    "All": np.logical_and,
+    "Any": np.logical_or,
+}
+_SCANS: dict[str, np.ufunc] = {
+    "Cumsum": np.add,
+    "Cumprod": np.multiply,
+    "CumulativeLogsumexp": np.logaddexp,
+}
 
 
 def _axes(x: Array, axes: Array) -> tuple[int, ...]:
@@ -27,23 +34,16 @@ def _axes(x: Array, axes: Array) -> tuple[int, ...]:
     return positions
 
 
-def _reduction(op_name: str, combine: np.ufunc) -> None:
-    @kernel(op_name)
-    @widened
-    def reduce(x: Array, axes: Array, *, keep_dims: bool) -> Any:
-        positions = _axes(x, axes)
-        if all(x.shape[axis] == 1 for axis in positions):  # not even the sign of a zero changes
-            return x if keep_dims else x.squeeze(positions)
-        start = identity_of(combine, x.dtype)
-        return combine.reduce(x, positions, x.dtype, keepdims=keep_dims, initial=start)
-
-
-_reduction("Sum", np.add)
-_reduction("Prod", np.multiply)
-_reduction("Max", np.maximum)
-_reduction("Min", np.minimum)
-_reduction("All", np.logical_and)
-_reduction("Any", np.logical_or)
+@kernel(*_REDUCTIONS)
+@widened
+def reduction(x: Array, axes: Array, *, op_name: str, keep_dims: bool) -> Any:
+    combine, positions = _REDUCTIONS[op_name], _axes(x, axes)
+    if all(x.shape[axis] == 1 for axis in positions):  # not even the sign of a zero changes
+        return x if keep_dims else x.squeeze(positions)
+    start = combine.identity
+    if start is None:
+        start = full_range(x.dtype)[combine is np.minimum]
+    return combine.reduce(x, positions, x.dtype, keepdims=keep_dims, initial=start)
 
 
 @kernel("Mean")
@@ -62,33 +62,22 @@ def euclidean_norm(x: Array, axes: Array, *, keep_dims: bool) -> Any:
     return np.sqrt(total.astype(np.float64) if is_integer(x) else total)
 
 
-def _position_of_extreme(op_name: str, find: Any) -> None:
-    @kernel(op_name)
-    def position(x: Array, axis: Array, *, output_type: str) -> Any:
-        check_rank(axis, 0, "the axis")
-        x = widen(x)
-        if x.dtype.kind == "f":  # a NaN never wins
-            x = np.where(np.isnan(x), -np.inf if find is np.argmax else np.inf, x)
-        return find(x, as_axis(axis, x.ndim)).astype(numpy_dtype(output_type))
+@kernel("ArgMax", "ArgMin")
+def position_of_extreme(x: Array, axis: Array, *, op_name: str, output_type: str) -> Any:
+    check_rank(axis, 0, "the axis")
+    x, find = widen(x), np.argmax if op_name == "ArgMax" else np.argmin
+    if x.dtype.kind == "f":  # a NaN never wins
+        x = np.where(np.isnan(x), -np.inf if find is np.argmax else np.inf, x)
+    return find(x, as_axis(axis, x.ndim)).astype(numpy_dtype(output_type))
 
 
-_position_of_extreme("ArgMax", np.argmax)
-_position_of_extreme("ArgMin", np.argmin)
-
-
-def _scan(op_name: str, combine: np.ufunc) -> None:
-    @kernel(op_name)
-    @widened
-    def scan(x: Array, axis: Array, *, exclusive: bool, reverse: bool) -> Array:
-        check_rank(axis, 0, "the axis")
-        position, order = as_axis(axis, x.ndim), slice(None, None, -1 if reverse else 1)
-        totals = combine.accumulate(np.moveaxis(x, position, 0)[order], 0, x.dtype)
-        if exclusive:
-            totals = np.roll(totals, 1, 0)
-            totals[:1] = combine.identity
-        return np.moveaxis(totals[order], 0, position)
-
-
-_scan("Cumsum", np.add)
-_scan("Cumprod", np.multiply)
-_scan("CumulativeLogsumexp", np.logaddexp)
+@kernel(*_SCANS)
+@widened
+def scan(x: Array, axis: Array, *, op_name: str, exclusive: bool, reverse: bool) -> Array:
+    check_rank(axis, 0, "the axis")
+    position, order = as_axis(axis, x.ndim), slice(None, None, -1 if reverse else 1)
+    totals = _SCANS[op_name].accumulate(np.moveaxis(x, position, 0)[order], 0, x.dtype)
+    if exclusive:
+        totals = np.roll(totals, 1, 0)
+        totals[:1] = _SCANS[op_name].identity
+    return np.moveaxis(totals[order], 0, position)

@@ -18,10 +18,11 @@ from tflower.kernels.checks import (
     check_rank,
     check_same_shapes,
     check_shape,
+    rows_of,
 )
 from tflower.kernels.precision import is_integer, widen
 from tflower.kernels.table import kernel
-from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
+from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, zeros
 
 
 def _sizes(sizes: int | tuple[int, ...], dtype: str) -> Array:
@@ -99,7 +100,7 @@ def fill(shape: Array, value: Array) -> Array:
 @kernel("Empty")
 def empty(shape: Array, *, dtype: str) -> Array:
     """Without `init` any elements will do, so zeros do too."""
-    return np.full(as_shape(shape), b"" if dtype == "string" else 0, numpy_dtype(dtype))
+    return zeros(as_shape(shape), numpy_dtype(dtype))
 
 
 @kernel("BroadcastTo")
@@ -157,7 +158,7 @@ def pack(values: list[Array], *, axis: int) -> Array:
 def unpack(x: Array, *, num: int, axis: int) -> list[Array]:
     rows = np.moveaxis(x, as_axis(axis, x.ndim), 0)
     check(len(rows) == num, f"axis {axis} has size {len(rows)}, but there are {num} results")
-    return [rows[i, ...] for i in range(num)]
+    return rows_of(rows)
 
 
 @kernel("ConcatV2")

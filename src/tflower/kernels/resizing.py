@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import round_half_away
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
@@ -65,42 +66,42 @@ def _resample_transposed(dy: Array, size: tuple[int, ...], method: _Method) -> A
     return dy
 
 
-class _Grid(NamedTuple):
-    """How output pixels line up with input pixels. In f32, since rounding picks the pixels."""
+def _positions(attrs: Attrs, old: int, new: int) -> Array:
+    """Where output pixels lie among input pixels. In f32, since rounding picks the pixels."""
+    corners, centred = attrs["align_corners"], attrs["half_pixel_centers"]
+    check(not (corners and centred), "align_corners and half_pixel_centers exclude each other")
+    ends = int(corners and new > 1)
+    scale = np.float32(old - ends) / np.float32(new - ends)
+    return np.asarray((np.arange(new, dtype=np.float32)[:, None] + centred / 2) * scale)
 
-    align_corners: bool
-    half_pixel_centers: bool
 
-    def _positions(self, old: int, new: int) -> Array:
-        check(not all(self), "align_corners and half_pixel_centers exclude each other")
-        ends = int(self.align_corners and new > 1)
-        scale = np.float32(old - ends) / np.float32(new - ends)
-        return (np.arange(new, dtype=np.float32)[:, None] + self.half_pixel_centers / 2) * scale
+def _split_positions(attrs: Attrs, old: int, new: int) -> tuple[Array, Array]:
+    whole, fraction = np.divmod(_positions(attrs, old, new) - attrs["half_pixel_centers"] / 2, 1)
+    return whole.astype(int), fraction
 
-    def _split_positions(self, old: int, new: int) -> tuple[Array, Array]:
-        whole, fraction = np.divmod(self._positions(old, new) - self.half_pixel_centers / 2, 1)
-        return whole.astype(int), fraction
 
-    def nearest(self, _axis: int, old: int, new: int) -> _Taps:
-        positions = self._positions(old, new)
-        sources = round_half_away(positions) if self.align_corners else positions
-        return _Taps(np.minimum(sources.astype(int), old - 1), np.ones((new, 1), np.int8))
+def _nearest(attrs: Attrs, _axis: int, old: int, new: int) -> _Taps:
+    positions = _positions(attrs, old, new)
+    sources = round_half_away(positions) if attrs["align_corners"] else positions
+    return _Taps(np.minimum(sources.astype(int), old - 1), np.ones((new, 1), np.int8))
 
-    def bilinear(self, _axis: int, old: int, new: int) -> _Taps:
-        whole, fraction = self._split_positions(old, new)
-        sources = np.clip(np.hstack([whole, whole + (fraction > 0)]), 0, old - 1)
-        return _Taps(sources, np.hstack([1 - fraction, fraction]))
 
-    def bicubic(self, _axis: int, old: int, new: int) -> _Taps:
-        whole, fraction = self._split_positions(old, new)
-        offsets = np.arange(-1, 3)
-        # TensorFlow looks the weights up in a table of 1024 steps.
-        distances = np.abs(offsets - np.rint(fraction * 1024) / 1024)
-        weights = _cubic(distances, -0.5 if self.half_pixel_centers else -0.75)
-        sources = np.clip(whole + offsets, 0, old - 1)
-        if self.half_pixel_centers:
-            weights = weights * (sources == whole + offsets)
-        return _Taps(sources, weights / weights.sum(1, keepdims=True))
+def _bilinear(attrs: Attrs, _axis: int, old: int, new: int) -> _Taps:
+    whole, fraction = _split_positions(attrs, old, new)
+    sources = np.clip(np.hstack([whole, whole + (fraction > 0)]), 0, old - 1)
+    return _Taps(sources, np.hstack([1 - fraction, fraction]))
+
+
+def _bicubic(attrs: Attrs, _axis: int, old: int, new: int) -> _Taps:
+    whole, fraction = _split_positions(attrs, old, new)
+    offsets = np.arange(-1, 3)
+    # TensorFlow looks the weights up in a table of 1024 steps.
+    distances = np.abs(offsets - np.rint(fraction * 1024) / 1024)
+    weights = _cubic(distances, -0.5 if attrs["half_pixel_centers"] else -0.75)
+    sources = np.clip(whole + offsets, 0, old - 1)
+    if attrs["half_pixel_centers"]:
+        weights = weights * (sources == whole + offsets)
+    return _Taps(sources, weights / weights.sum(1, keepdims=True))
 
 
 def _cubic(x: Array, a: float) -> Array:
@@ -114,9 +115,9 @@ def interpolate(first: Array, second: Array, fraction: Array) -> Any:
 
 
 @kernel("ResizeBilinear")
-def bilinear(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    grid, old, new = _Grid(align_corners, half_pixel_centers), _image_size(x), _wanted_size(size)
-    down, across = (grid.bilinear(axis, old[axis], new[axis]) for axis in (0, 1))
+def bilinear(x: Array, size: Array, *, attrs: Attrs) -> Array:
+    old, new = _image_size(x), _wanted_size(size)
+    down, across = (_bilinear(attrs, axis, old[axis], new[axis]) for axis in (0, 1))
     x = x.astype(np.float32)
     if old == new:
         return x
@@ -127,34 +128,26 @@ def bilinear(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: 
 
 
 @kernel("ResizeBicubic")
-def bicubic(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    method = _Grid(align_corners, half_pixel_centers).bicubic
-    return _resample(x.astype(np.float32), size, method).astype(np.float32)
+def bicubic(x: Array, size: Array, *, attrs: Attrs) -> Array:
+    return _resample(x.astype(np.float32), size, partial(_bicubic, attrs)).astype(np.float32)
 
 
-def _gradient(op_name: str, method: Callable[[_Grid], _Method]) -> None:
-    @kernel(op_name)
-    def gradient(dy: Array, x: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-        grid = _Grid(align_corners, half_pixel_centers)
-        return _resample_transposed(dy, _original_size(dy, x), method(grid)).astype(x.dtype)
-
-
-_gradient("ResizeBilinearGrad", lambda grid: grid.bilinear)
-_gradient("ResizeBicubicGrad", lambda grid: grid.bicubic)
+@kernel("ResizeBilinearGrad", "ResizeBicubicGrad")
+def interpolation_grad(dy: Array, x: Array, *, op_name: str, attrs: Attrs) -> Array:
+    method = partial(_bilinear if op_name == "ResizeBilinearGrad" else _bicubic, attrs)
+    return _resample_transposed(dy, _original_size(dy, x), method).astype(x.dtype)
 
 
 @kernel("ResizeNearestNeighbor")
-def nearest(x: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    grid = _Grid(align_corners, half_pixel_centers)
+def nearest(x: Array, size: Array, *, attrs: Attrs) -> Array:
     for axis, sizes in enumerate(zip(_image_size(x), _wanted_size(size), strict=True)):
-        x = x.take(grid.nearest(axis, *sizes).sources[:, 0], axis + 1)
+        x = x.take(_nearest(attrs, axis, *sizes).sources[:, 0], axis + 1)
     return x
 
 
 @kernel("ResizeNearestNeighborGrad")
-def nearest_grad(dy: Array, size: Array, *, align_corners: bool, half_pixel_centers: bool) -> Array:
-    method = _Grid(align_corners, half_pixel_centers).nearest
-    return _resample_transposed(dy, _wanted_size(size), method).astype(dy.dtype)
+def nearest_grad(dy: Array, size: Array, *, attrs: Attrs) -> Array:
+    return _resample_transposed(dy, _wanted_size(size), partial(_nearest, attrs)).astype(dy.dtype)
 
 
 def _lanczos(radius: int) -> tuple[float, Callable[[Array], Any]]:
@@ -187,15 +180,12 @@ def _filtered(scale: Array, translation: Array, kernel_type: str, antialias: boo
     def taps(axis: int, old: int, new: int) -> _Taps:
         step = 1 / scale[axis]
         stretch = max(step, 1) if antialias else 1
-        centres = (np.arange(new, dtype=np.float32)[:, None] + 0.5) * step - step * translation[
-            axis
-        ]
+        middles = np.arange(new, dtype=np.float32)[:, None] + 0.5
+        centres = middles * step - step * translation[axis]
         first = np.clip(np.ceil(centres - radius * stretch - 0.5), 0, old - 1).astype(int)
         sources = first + np.arange(min(int(2 * radius * stretch) + 2, old))
-        weights = weight(
-            np.abs(sources.astype(np.float32) + 0.5 - centres) * np.float32(1 / stretch)
-        )
-        weights = weights * ((sources < old) & (centres >= 0) & (centres <= old))
+        distances = np.abs(sources.astype(np.float32) + 0.5 - centres) * np.float32(1 / stretch)
+        weights = weight(distances) * ((sources < old) & (centres >= 0) & (centres <= old))
         totals = weights.sum(1, keepdims=True)
         weights = np.where(totals == 0, 0, weights / totals)
         return _Taps(np.minimum(sources, old - 1), weights, skips_zeros=True)

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
-from tflower.kernels.philox import philox
+from tflower.kernels.philox import PHILOX, philox
+from tflower.kernels.precision import FRACTION_BITS
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
-_PHILOX, _AUTOMATIC = 1, 3
+_AUTOMATIC = 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
-_FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
 _SMALLEST_UNIFORM = 1e-7
 
 
@@ -33,7 +33,7 @@ def key_and_counter(seed: Array) -> tuple[Array, Array]:
 
 @kernel("StatelessRandomGetAlg")
 def algorithm() -> Array:
-    return np.array(_PHILOX, np.int32)
+    return np.array(PHILOX, np.int32)
 
 
 @kernel("StatelessRandomGetKeyCounterAlg")
@@ -55,7 +55,7 @@ def _between(words: Array, dtype: str, low: Array, high: Array) -> Array:
 
 def _uniform(words: Array, dtype: str) -> Array:
     bits = words[::2] << 32 | words[1::2] if dtype == "f64" else words
-    steps = 1 << _FRACTION_BITS[dtype]
+    steps = 1 << FRACTION_BITS[dtype]
     return np.asarray(bits % steps / steps, numpy_dtype(dtype))
 
 
@@ -68,14 +68,16 @@ def _normal(words: Array, dtype: str) -> Array:
     return pairs.ravel().astype(numpy_dtype(dtype))
 
 
-def _distribution(op_name: str, convert: Callable[..., Array]) -> Callable[..., Array]:
+def _distribution(
+    seeded_op: str, keyed_op: str, convert: Callable[..., Array]
+) -> Callable[..., Array]:
     """Registers the op that takes a seed, and its V2 that takes a key and a counter."""
 
-    @kernel(f"{op_name}V2")
+    @kernel(keyed_op)
     def keyed(
         shape: Array, key: Array, counter: Array, alg: Array, *ends: Array, dtype: str
     ) -> Array:
-        check(as_int(alg, "alg") in (_PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
+        check(as_int(alg, "alg") in (PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
         check_shape(key, (1,), "the key")
         check(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
         sizes = as_shape(shape)
@@ -86,17 +88,17 @@ def _distribution(op_name: str, convert: Callable[..., Array]) -> Callable[..., 
         words = philox(int(key[0]), _joined(counter), blocks).ravel()
         return convert(words, dtype, *ends)[:count].reshape(sizes)
 
-    @kernel(op_name)
+    @kernel(seeded_op)
     def seeded(shape: Array, seed: Array, *ends: Array, dtype: str) -> Array:
         return keyed(shape, *key_counter_and_algorithm(seed), *ends, dtype=dtype)
 
     return seeded
 
 
-_seeded_uniform = _distribution("StatelessRandomUniform", _uniform)
-_distribution("StatelessRandomNormal", _normal)
-_distribution("StatelessRandomUniformInt", _between)
-_distribution("StatelessRandomUniformFullInt", _full_range)
+_seeded_uniform = _distribution("StatelessRandomUniform", "StatelessRandomUniformV2", _uniform)
+_distribution("StatelessRandomNormal", "StatelessRandomNormalV2", _normal)
+_distribution("StatelessRandomUniformInt", "StatelessRandomUniformIntV2", _between)
+_distribution("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2", _full_range)
 
 
 @kernel("StatelessMultinomial")

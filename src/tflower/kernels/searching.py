@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -20,10 +18,12 @@ def where(x: Array) -> Array:
     return np.argwhere(x != 0).astype(np.int64)
 
 
-@kernel("UniqueWithCountsV2")
-def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
+@kernel("UniqueWithCounts", "UniqueWithCountsV2")
+def unique_with_counts(x: Array, axes: Array | None = None, *, out_idx: str) -> tuple[Array, ...]:
     """The distinct slices in order of first appearance. No NaN equals another."""
-    listed = as_ints(axes, "axis")
+    if axes is None:
+        check_rank(x, 1, "the input")
+    listed = () if axes is None else as_ints(axes, "axis")
     check(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
     axis = as_axis(listed[0] if listed else 0, x.ndim)
     rows = np.moveaxis(widen(x), axis, 0)
@@ -35,20 +35,9 @@ def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[A
     return x.take(firsts, axis), ids.astype(dtype), counts.astype(dtype)
 
 
-@kernel("UniqueV2")
-def unique_slices(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
-    return unique_slices_with_counts(x, axes, out_idx=out_idx)[:2]
-
-
-@kernel("UniqueWithCounts")
-def unique_with_counts(x: Array, *, out_idx: str) -> tuple[Array, ...]:
-    check_rank(x, 1, "the input")
-    return unique_slices_with_counts(x, np.array([0]), out_idx=out_idx)
-
-
-@kernel("Unique")
-def unique(x: Array, *, out_idx: str) -> tuple[Array, ...]:
-    return unique_with_counts(x, out_idx=out_idx)[:2]
+@kernel("Unique", "UniqueV2")
+def unique(x: Array, axes: Array | None = None, *, out_idx: str) -> tuple[Array, ...]:
+    return unique_with_counts(x, axes, out_idx=out_idx)[:2]
 
 
 @kernel("ListDiff")
@@ -80,26 +69,21 @@ def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
     return np.asarray(valid & ((predictions > scores).sum(1) < k))
 
 
-def _bound(op_name: str, precedes: Callable[[Array, Array], Any]) -> None:
+@kernel("LowerBound", "UpperBound")
+def bound(rows: Array, values: Array, *, op_name: str, out_type: str) -> Array:
     """A binary search. Counting would give other places in a row that has a NaN or is unsorted."""
-
-    @kernel(op_name)
-    def bound(rows: Array, values: Array, *, out_type: str) -> Array:
-        check_rank(rows, 2, "sorted_inputs")
-        check_rank(values, 2, "values")
-        check(len(rows) == len(values), "sorted_inputs and values differ in their first size")
-        size = rows.shape[1]
-        low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
-        for _ in range(size.bit_length()):
-            middle = (low + high) // 2
-            probed = np.take_along_axis(rows, np.minimum(middle, size - 1), 1)
-            is_beyond = (low < high) & precedes(probed, values)
-            low, high = np.where(is_beyond, middle + 1, low), np.where(is_beyond, high, middle)
-        return low.astype(numpy_dtype(out_type))
-
-
-_bound("LowerBound", lambda element, value: element < value)
-_bound("UpperBound", lambda element, value: ~(value < element))
+    check_rank(rows, 2, "sorted_inputs")
+    check_rank(values, 2, "values")
+    check(len(rows) == len(values), "sorted_inputs and values differ in their first size")
+    size = rows.shape[1]
+    low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
+    for _ in range(size.bit_length()):
+        middle = (low + high) // 2
+        probed = np.take_along_axis(rows, np.minimum(middle, size - 1), 1)
+        precedes = probed < values if op_name == "LowerBound" else ~(values < probed)
+        is_beyond = (low < high) & precedes
+        low, high = np.where(is_beyond, middle + 1, low), np.where(is_beyond, high, middle)
+    return low.astype(numpy_dtype(out_type))
 
 
 @kernel("Bucketize")

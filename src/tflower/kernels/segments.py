@@ -51,9 +51,9 @@ def _count(num_segments: Array) -> int:
     return count
 
 
-def _unsorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array) -> Array:
+def _unsorted(combine: np.ufunc, data: Array, ids: Array, num_segments: Array) -> Array:
     rows, kept = rows_by_id(data, ids), ids.ravel() >= 0
-    return reduce(rows[kept], ids.ravel()[kept], _count(num_segments))
+    return _combined(combine, rows[kept], ids.ravel()[kept], _count(num_segments))
 
 
 def _sorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array | None = None) -> Array:
@@ -63,9 +63,9 @@ def _sorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array | Non
     return reduce(rows_by_id(data, ids), ids, count)
 
 
-def _sparse(reduce: _Reducer, data: Array, indices: Array, *segments: Any) -> Array:
+def _sparse(exponent: float, data: Array, indices: Array, *segments: Any) -> Array:
     check_rank(indices, 1, "indices")
-    return _sorted(reduce, gather(data, indices), *segments)
+    return _sorted(partial(_averaged, exponent), gather(data, indices), *segments)
 
 
 def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: Array) -> Array:
@@ -75,19 +75,21 @@ def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: 
     return _combined(np.add, shares, indices, _count(count)).astype(dy.dtype)
 
 
-_COMBINERS = {"Sum": np.add, "Prod": np.multiply, "Max": np.maximum, "Min": np.minimum}
-for _name, _combine in _COMBINERS.items():
-    _reduce = partial(_combined, _combine)
-    kernel(f"UnsortedSegment{_name}")(partial(_unsorted, _reduce))
-    if _combine.identity is None:
-        _reduce = partial(_extreme, _combine)
-    kernel(f"Segment{_name}")(partial(_sorted, _reduce))
+kernel("UnsortedSegmentSum")(partial(_unsorted, np.add))
+kernel("UnsortedSegmentProd")(partial(_unsorted, np.multiply))
+kernel("UnsortedSegmentMax")(partial(_unsorted, np.maximum))
+kernel("UnsortedSegmentMin")(partial(_unsorted, np.minimum))
+kernel("SegmentSum")(partial(_sorted, partial(_combined, np.add)))
+kernel("SegmentProd")(partial(_sorted, partial(_combined, np.multiply)))
+kernel("SegmentMax")(partial(_sorted, partial(_extreme, np.maximum)))
+kernel("SegmentMin")(partial(_sorted, partial(_extreme, np.minimum)))
 kernel("SegmentMean")(partial(_sorted, partial(_averaged, 1)))
-
-for _name, _exponent in {"Sum": 0, "Mean": 1, "SqrtN": 0.5}.items():
-    _op = f"SparseSegment{_name}"
-    kernel(_op, f"{_op}WithNumSegments")(partial(_sparse, partial(_averaged, _exponent)))
-    kernel(f"{_op}Grad")(partial(_sparse_grad, _exponent))
+kernel("SparseSegmentSum", "SparseSegmentSumWithNumSegments")(partial(_sparse, 0))
+kernel("SparseSegmentMean", "SparseSegmentMeanWithNumSegments")(partial(_sparse, 1))
+kernel("SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments")(partial(_sparse, 0.5))
+kernel("SparseSegmentSumGrad")(partial(_sparse_grad, 0))
+kernel("SparseSegmentMeanGrad")(partial(_sparse_grad, 1))
+kernel("SparseSegmentSqrtNGrad")(partial(_sparse_grad, 0.5))
 
 
 @kernel("Bincount")

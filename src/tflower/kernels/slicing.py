@@ -8,39 +8,32 @@ from typing import TypeAlias
 import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, check, check_shape
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, zeros
 
 Index: TypeAlias = tuple[int | slice | EllipsisType | None, ...]
 
 
-def strided_index(
-    begin: Array,
-    end: Array,
-    strides: Array,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
-) -> Index:
+def strided_index(begin: Array, end: Array, strides: Array, attrs: Attrs) -> Index:
     """The NumPy index that a strided slice spells. It always gives a view, never an element."""
     bounds = as_ints(begin, "begin"), as_ints(end, "end"), as_ints(strides, "strides")
     check(begin.size == end.size == strides.size, "begin, end and strides differ in length")
+    ellipsis_mask = attrs["ellipsis_mask"]
     check(ellipsis_mask & (ellipsis_mask - 1) == 0, "a slice can have only one ellipsis")
     index: list[int | slice | EllipsisType | None] = []
     for position, (start, stop, step) in enumerate(zip(*bounds, strict=True)):
         bit = 1 << position
         if ellipsis_mask & bit:
             index.append(...)
-        elif new_axis_mask & bit:
+        elif attrs["new_axis_mask"] & bit:
             index.append(None)
-        elif shrink_axis_mask & bit:
+        elif attrs["shrink_axis_mask"] & bit:
             check(step > 0, "the stride of a single index must be positive")
             index.append(start)
         else:
             check(step != 0, "a stride must not be 0")
-            first, last = None if begin_mask & bit else start, None if end_mask & bit else stop
+            first = None if attrs["begin_mask"] & bit else start
+            last = None if attrs["end_mask"] & bit else stop
             index.append(slice(first, last, step))
     return tuple(index) if ... in index else (*index, ...)
 
@@ -53,39 +46,16 @@ def with_slice(x: Array, index: Index, value: Array) -> Array:
 
 
 @kernel("StridedSlice")
-def strided_slice(
-    x: Array,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
-) -> Array:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    return x[strided_index(begin, end, strides, *masks)]
+def strided_slice(x: Array, begin: Array, end: Array, strides: Array, *, attrs: Attrs) -> Array:
+    return x[strided_index(begin, end, strides, attrs)]
 
 
 @kernel("StridedSliceGrad")
 def strided_slice_grad(
-    shape: Array,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    dy: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
+    shape: Array, begin: Array, end: Array, strides: Array, dy: Array, *, attrs: Attrs
 ) -> Array:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
     dx = zeros(as_shape(shape), dy.dtype)
-    part = dx[strided_index(begin, end, strides, *masks)]
+    part = dx[strided_index(begin, end, strides, attrs)]
     check_shape(dy, part.shape, "dy")
     part[...] = dy
     return dx
@@ -93,20 +63,9 @@ def strided_slice_grad(
 
 @kernel("TensorStridedSliceUpdate")
 def strided_slice_update(
-    x: Array,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    value: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
+    x: Array, begin: Array, end: Array, strides: Array, value: Array, *, attrs: Attrs
 ) -> Array:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    return with_slice(x, strided_index(begin, end, strides, *masks), value)
+    return with_slice(x, strided_index(begin, end, strides, attrs), value)
 
 
 def _block(begin: Array, end: Array) -> Index:

@@ -40,17 +40,16 @@ def _scipy() -> Any:
     return import_module("scipy.special")
 
 
-def _from_scipy(op_name: str, scipy_name: str, lowest: float = -np.inf) -> None:
-    @kernel(op_name)
-    @widened
-    def special(x: Array) -> Any:
-        return getattr(_scipy(), scipy_name)(np.maximum(x, lowest))
+@kernel(*_SCIPY_NAMES)
+@widened
+def as_in_scipy(x: Array, *, op_name: str) -> Any:
+    return getattr(_scipy(), _SCIPY_NAMES[op_name])(x)
 
 
-for _op_name, _scipy_name in _SCIPY_NAMES.items():
-    _from_scipy(_op_name, _scipy_name)
-for _op_name, _scipy_name in _FOR_POSITIVE_NUMBERS.items():
-    _from_scipy(_op_name, _scipy_name, lowest=0)
+@kernel(*_FOR_POSITIVE_NUMBERS)
+@widened
+def for_positive_numbers(x: Array, *, op_name: str) -> Any:
+    return getattr(_scipy(), _FOR_POSITIVE_NUMBERS[op_name])(np.maximum(x, 0.0))
 
 
 @kernel("BesselY1")
@@ -123,18 +122,9 @@ def polygamma(n: Array, x: Array) -> Array:
     return np.select([n != np.floor(n), n == 0], [np.nan, at_order_zero], derivative)
 
 
-def _fresnel(x: Array) -> Any:
+@kernel("FresnelSin", "FresnelCos")
+@widened
+def fresnel(x: Array, *, op_name: str) -> Any:
     # SciPy squares its operand, which may overflow long after the limit is reached.
-    return _scipy().fresnel(np.clip(x, -1e18, 1e18))
-
-
-@kernel("FresnelSin")
-@widened
-def fresnel_sin(x: Array) -> Any:
-    return _fresnel(x)[0]
-
-
-@kernel("FresnelCos")
-@widened
-def fresnel_cos(x: Array) -> Any:
-    return _fresnel(x)[1]
+    sine, cosine = _scipy().fresnel(np.clip(x, -1e18, 1e18))
+    return sine if op_name == "FresnelSin" else cosine

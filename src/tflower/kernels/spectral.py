@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,35 +19,33 @@ def _check_covered(x: Array, sizes: Sequence[int]) -> None:
     check(covered, f"the last sizes of {list(x.shape)} must be at least {list(sizes)}")
 
 
-def _transforms(suffix: str, rank: int) -> None:
-    axes = range(-rank, 0)
+def _on_complex(transform: Callable[..., Any], rank: int, x: Array) -> Any:
+    check_min_rank(x, rank, "the input")
+    return transform(x, axes=range(-rank, 0)).astype(x.dtype) if x.size else x
 
-    def on_complex(transform: Callable[..., Any]) -> Callable[[Array], Any]:
-        def run(x: Array) -> Any:
-            check_min_rank(x, rank, "the input")
-            return transform(x, axes=axes).astype(x.dtype) if x.size else x
 
-        return run
+def _lengths(fft_length: Array, rank: int) -> tuple[int, ...]:
+    check_shape(fft_length, (rank,), "fft_length")
+    return as_shape(fft_length, "fft_length")
 
-    def lengths_in(fft_length: Array) -> tuple[int, ...]:
-        check_shape(fft_length, (rank,), "fft_length")
-        return as_shape(fft_length, "fft_length")
 
-    kernel(f"FFT{suffix}")(on_complex(np.fft.fftn))
-    kernel(f"IFFT{suffix}")(on_complex(np.fft.ifftn))
+def _transforms(rank: int, forward: str, inverse: str, from_real: str, to_real: str) -> None:
+    kernel(forward)(partial(_on_complex, np.fft.fftn, rank))
+    kernel(inverse)(partial(_on_complex, np.fft.ifftn, rank))
 
-    @kernel(f"RFFT{suffix}")
-    def from_real(x: Array, fft_length: Array, *, Tcomplex: str) -> Any:
-        lengths = lengths_in(fft_length)
+    @kernel(from_real)
+    def real_forward(x: Array, fft_length: Array, *, Tcomplex: str) -> Any:
+        lengths = _lengths(fft_length, rank)
         _check_covered(x, lengths)
-        return np.fft.rfftn(x, lengths, axes).astype(numpy_dtype(Tcomplex))
+        return np.fft.rfftn(x, lengths, range(-rank, 0)).astype(numpy_dtype(Tcomplex))
 
-    @kernel(f"IRFFT{suffix}")
-    def to_real(x: Array, fft_length: Array, *, Treal: str) -> Any:
-        lengths = lengths_in(fft_length)
+    @kernel(to_real)
+    def real_inverse(x: Array, fft_length: Array, *, Treal: str) -> Any:
+        lengths = _lengths(fft_length, rank)
         _check_covered(x, (*lengths[:-1], lengths[-1] // 2 + 1))
-        return np.fft.irfftn(x, lengths, axes).astype(numpy_dtype(Treal))
+        return np.fft.irfftn(x, lengths, range(-rank, 0)).astype(numpy_dtype(Treal))
 
 
-for _rank, _suffix in enumerate(("", "2D", "3D"), 1):
-    _transforms(_suffix, _rank)
+_transforms(1, "FFT", "IFFT", "RFFT", "IRFFT")
+_transforms(2, "FFT2D", "IFFT2D", "RFFT2D", "IRFFT2D")
+_transforms(3, "FFT3D", "IFFT3D", "RFFT3D", "IRFFT3D")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tflower.kernels.checks import as_int
+from tflower.kernels.checks import as_int, check
 from tflower.kernels.handles import Handle, as_handle, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
@@ -24,8 +24,7 @@ class Stack(Handle):
 
 def _open(handle: object) -> Stack:
     stack = as_handle(handle, Stack)
-    if stack.closed:
-        raise KernelError("the stack has been closed")
+    check(not stack.closed, "the stack has been closed")
     return stack
 
 
@@ -47,8 +46,7 @@ def push(handle: Stack, elem: Array) -> Array:
 @kernel("StackPopV2")
 def pop(handle: Stack) -> Array:
     stack = _open(handle)
-    if not stack.elements:
-        raise KernelError("the stack is empty")
+    check(stack.elements, "the stack is empty")
     return stack.elements.pop()
 
 

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.dialect.types import Shape, Spec
+from tflower.dialect.types import HANDLES, Shape, Spec
 from tflower.kernels.checks import as_int, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
 from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
+from tflower.kernels.philox import PHILOX
 from tflower.kernels.slicing import strided_index, with_slice
-from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.table import Attrs, KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 
 Target: TypeAlias = Variable | Ref
@@ -31,7 +32,7 @@ def _read_like(target: Target, operand: Array) -> Array:
 
 def _read_as(target: Target, dtype: str) -> Array:
     value = variable_of(target).read()
-    if dtype not in ("variant", "resource") and dtype_name(value.dtype) != dtype:
+    if dtype not in HANDLES and dtype_name(value.dtype) != dtype:
         raise KernelError(f"the variable holds {dtype_name(value.dtype)}, not {dtype}")
     return value
 
@@ -93,33 +94,25 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
     return written(target, value)
 
 
-@kernel("AssignAddVariableOp", "AssignAdd")
-def assign_add(target: Target, value: Array) -> Ref | None:
+@kernel("AssignAddVariableOp", "AssignAdd", "AssignSubVariableOp", "AssignSub")
+def assign_update(target: Target, value: Array, *, op_name: str) -> Ref | None:
     old = _read_like(target, value)
     _check_same_shape(old, value)
-    return written(target, old + value)
-
-
-@kernel("AssignSubVariableOp", "AssignSub")
-def assign_sub(target: Target, value: Array) -> Ref | None:
-    old = _read_like(target, value)
-    _check_same_shape(old, value)
-    return written(target, old - value)
+    adds = op_name in ("AssignAddVariableOp", "AssignAdd")
+    return written(target, old + value if adds else old - value)
 
 
 @kernel("CountUpTo", "ResourceCountUpTo")
 def count_up_to(target: Target, *, limit: int) -> Array:
     count = variable_of(target).read()
-    if as_int(count, "the variable") >= limit:
-        raise KernelError(f"reached the limit of {limit}")
+    check(as_int(count, "the variable") < limit, f"reached the limit of {limit}")
     written(target, count + 1)
     return count
 
 
 @kernel("ResourceGather")
 def resource_gather(resource: Variable, indices: Array, *, batch_dims: int, dtype: str) -> Array:
-    if batch_dims < 0:
-        raise KernelError(f"batch_dims is negative ({batch_dims})")
+    check(batch_dims >= 0, f"batch_dims is negative ({batch_dims})")
     return gather(_read_as(resource, dtype), indices, batch_dims, batch_dims)
 
 
@@ -137,13 +130,26 @@ def _divide_integers(target: Array, indices: Array, updates: Array) -> Array:
     return np.asarray(signs * quotients.astype(target.dtype))
 
 
-def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = True) -> None:
+def _scatter(*op_names: str, combine: np.ufunc | None) -> None:
+    @kernel(*op_names)
     def by_rows(target: Target, indices: Array, updates: Array) -> Ref | None:
         old = _read_like(target, updates)
         if combine is np.divide and old.dtype.kind in "iu":
             return written(target, _divide_integers(old, indices, updates))
         return written(target, scatter_rows(old, indices, updates, combine))
 
+
+_scatter("ScatterUpdate", "ResourceScatterUpdate", combine=None)
+_scatter("ScatterAdd", "ResourceScatterAdd", combine=np.add)
+_scatter("ScatterSub", "ResourceScatterSub", combine=np.subtract)
+_scatter("ScatterMin", "ResourceScatterMin", combine=np.minimum)
+_scatter("ScatterMax", "ResourceScatterMax", combine=np.maximum)
+_scatter("ScatterMul", "ResourceScatterMul", combine=np.multiply)
+_scatter("ScatterDiv", "ResourceScatterDiv", combine=np.divide)
+
+
+def _scatter_nd(*op_names: str, combine: np.ufunc | None) -> None:
+    @kernel(*op_names)
     def by_tuples(
         target: Target, indices: Array, updates: Array, *, bad_indices_policy: str
     ) -> Ref | None:
@@ -153,48 +159,30 @@ def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = 
             indices = indices[:, None]
         return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
 
-    kernel(f"Scatter{name}", f"ResourceScatter{name}")(by_rows)
-    if has_nd_form:
-        kernel(f"ScatterNd{name}", f"ResourceScatterNd{name}")(by_tuples)
 
-
-_register_scatters("Update", None)
-_register_scatters("Add", np.add)
-_register_scatters("Sub", np.subtract)
-_register_scatters("Min", np.minimum)
-_register_scatters("Max", np.maximum)
-_register_scatters("Mul", np.multiply, has_nd_form=False)
-_register_scatters("Div", np.divide, has_nd_form=False)
+_scatter_nd("ScatterNdUpdate", "ResourceScatterNdUpdate", combine=None)
+_scatter_nd("ScatterNdAdd", "ResourceScatterNdAdd", combine=np.add)
+_scatter_nd("ScatterNdSub", "ResourceScatterNdSub", combine=np.subtract)
+_scatter_nd("ScatterNdMin", "ResourceScatterNdMin", combine=np.minimum)
+_scatter_nd("ScatterNdMax", "ResourceScatterNdMax", combine=np.maximum)
 
 
 @kernel("StridedSliceAssign", "ResourceStridedSliceAssign")
 def strided_slice_assign(
-    target: Target,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    value: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
+    target: Target, begin: Array, end: Array, strides: Array, value: Array, *, attrs: Attrs
 ) -> Ref | None:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    index = strided_index(begin, end, strides, *masks)
+    index = strided_index(begin, end, strides, attrs)
     return written(target, with_slice(_read_like(target, value), index, value))
 
 
-_PHILOX = 1
 _PHILOX_STATE_SIZE = 3
 _COUNTS_PER_SKIP = 256
 
 
 @kernel("RngReadAndSkip")
 def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
-    if as_int(alg, "alg") != _PHILOX:
-        raise KernelError(f"algorithm {alg} is not supported; Philox is {_PHILOX}")
+    if as_int(alg, "alg") != PHILOX:
+        raise KernelError(f"algorithm {alg} is not supported; Philox is {PHILOX}")
     state = _read_as(resource, "i64")
     if state.ndim != 1 or len(state) < _PHILOX_STATE_SIZE:
         raise KernelError(f"the state must be a vector of at least {_PHILOX_STATE_SIZE} numbers")

@@ -8,37 +8,35 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import check
+from tflower.kernels.table import Attrs
 from tflower.kernels.tensors import Array
 
 
 class Windows:
-    """All places of a window in a tensor. Each argument has an entry for every axis."""
+    """All places of a window in a tensor. Each sequence has an entry for every axis."""
 
     def __init__(
         self,
         shape: Sequence[int],
         window: Sequence[int],
         strides: Sequence[int],
-        padding: str,
-        explicit_paddings: Sequence[int] = (),
+        attrs: Attrs,
         dilations: Sequence[int] | None = None,
     ) -> None:
         rank = len(shape)
         self.window, self.strides = tuple(window), tuple(strides)
         self.dilations = (1,) * rank if dilations is None else tuple(dilations)
-        for what, sizes in (
-            ("window sizes", window),
-            ("strides", strides),
-            ("dilations", self.dilations),
-        ):
+        named = {"window sizes": window, "strides": strides, "dilations": self.dilations}
+        for what, sizes in named.items():
             check(len(sizes) == rank and min(sizes) > 0, f"expected {rank} positive {what}")
         reach = (np.array(window) - 1) * self.dilations + 1
-        if padding == "SAME":
+        if attrs["padding"] == "SAME":
             places = -(-np.array(shape) // strides)
             total = np.maximum((places - 1) * strides + reach - shape, 0)
             before, after = total // 2, total - total // 2
         else:
-            pads = explicit_paddings if padding == "EXPLICIT" else (0, 0) * rank
+            is_explicit = attrs["padding"] == "EXPLICIT"
+            pads = attrs.get("explicit_paddings", ()) if is_explicit else (0, 0) * rank
             check(len(pads) == 2 * rank and min(pads) >= 0, f"expected {2 * rank} paddings >= 0")
             before, after = np.reshape(pads, (rank, 2)).T
             places = np.trunc((before + shape + after - reach + strides) / strides).astype(int)

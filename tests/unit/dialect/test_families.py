@@ -14,7 +14,7 @@ from tflower.rules.padded import by_trait
 from tflower.shapes.table import SHAPES, has_shape_rule
 
 TABLES = {
-    KERNELS: (),
+    KERNELS: ("op_name", "attrs"),
     SHAPES: ("op_name", "attrs", "declared"),
 }
 """Each with the keywords that it offers besides the op's attributes."""

@@ -2,18 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from typing import Any
 
 from tflower.dialect.types import Spec
-from tflower.kernels.fractional import cell_boundaries
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
 from tflower.rewrite.tensors import cast, concat, count_to, reshape, static_shape, transpose
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.sampling import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS
 from tflower.rules.primitives.static import Dims, in_primitives, tabulated
+
+
+def _random_blocks(seed: int, seed2: int) -> Iterator[list[int]]:
+    """Philox4x32-10 on plain integers. `seed2` is the upper half of the counter."""
+    for counter in itertools.count(seed2 << 64):
+        a, b, c, d = ((counter >> shift) % 2**32 for shift in (0, 32, 64, 96))
+        for turn in range(10):
+            high0, low0 = divmod(a * PHILOX_MULTIPLIERS[0], 2**32)
+            high1, low1 = divmod(c * PHILOX_MULTIPLIERS[1], 2**32)
+            a = high1 ^ b ^ (seed + turn * PHILOX_KEY_STEPS[0]) % 2**32
+            c = high0 ^ d ^ ((seed >> 32) + turn * PHILOX_KEY_STEPS[1]) % 2**32
+            b, d = low1, low0
+        yield [a, b, c, d]
+
+
+def _boundaries(size: int, count: int, pseudo_random: bool, blocks: Iterator[list[int]]) -> Val:
+    """Where each cell along an axis starts, and the end. They follow from the sizes and seeds."""
+    width, wider = divmod(tabulated(size), count)
+    if pseudo_random:  # evenly spaced, from a random offset
+        high, low, _, _ = next(blocks)
+        ratio, uniform = size / count, (high % 2**20 << 32 | low) / 2**52
+        shift = uniform * min((width + 2) / ratio - 1, (size + 1 - width) / ratio - (count - 1))
+        inner = [math.ceil(ratio * (cell + shift)) - 1 for cell in range(1, count)]
+        return constant([0, *inner, size], "i64")
+    widths = [width + 1] * wider + [width] * (count - wider)
+    for cell, word in zip(range(count), itertools.chain.from_iterable(blocks), strict=False):
+        other = cell + word % (count - cell)
+        widths[cell], widths[other] = widths[other], widths[cell]
+    return constant([0, *itertools.accumulate(widths)], "i64")
 
 
 def _cells_along(size: int, boundaries: Val, overlapping: bool) -> Val:
@@ -48,11 +79,8 @@ class _Cells:
         return tf.UnsortedSegmentSum(ones, self.ids, self.count)
 
     def maxima(self, values: Val) -> Val:
-        lowest = constant(
-            value_range(values.dtype, finite=True)[0],
-            values.dtype,
-            [self.count, *static_shape(values)[1:]],
-        )
+        shape = [self.count, *static_shape(values)[1:]]
+        lowest = constant(value_range(values.dtype, finite=True)[0], values.dtype, shape)
         ids = tf.ExpandDims(self.ids, 1)
         return tf.TensorScatterMax(lowest, ids, values, bad_indices_policy="IGNORE")
 
@@ -76,10 +104,6 @@ def _as_image(by_pixel: Val, spec: Spec) -> Val:
     return cast(image, spec.dtype)
 
 
-def _precise(x: Val) -> Val:
-    return x if x.dtype == "f32" else cast(x, "f64")
-
-
 @in_primitives(tf.FractionalAvgPool, tf.FractionalMaxPool)
 def fractional_pool(
     value: Val, op_name: str, attrs: dict[str, Any], result_spec: list[Spec]
@@ -90,14 +114,12 @@ def fractional_pool(
     require(all(static_shape(result_spec[0])), "its pooling_ratio exceeds the size of its input")
     is_spatial = len(ratio) == 4 and ratio[0] == ratio[3] == 1 and min(ratio) >= 1
     require(is_spatial, "its pooling_ratio must be [1, >=1, >=1, 1]")
-    # The cells follow from the sizes and the seeds, so they are constants that the kernel draws.
-    sizes, counts = (
-        [tabulated(size) for size in static_shape(value)[1:3]],
-        static_shape(result_spec[0])[1:3],
+    sizes, counts = static_shape(value), static_shape(result_spec[0])
+    blocks = _random_blocks(attrs["seed"], attrs["seed2"])
+    rows, columns = (
+        _boundaries(sizes[i], counts[i], attrs["pseudo_random"], blocks) for i in (1, 2)
     )
-    drawn = cell_boundaries(sizes, counts, attrs["pseudo_random"], attrs["seed"], attrs["seed2"])
-    rows, columns = (constant(boundaries, "i64") for boundaries in drawn)
-    cells = _Cells(static_shape(value), rows, columns, attrs["overlapping"])
+    cells = _Cells(sizes, rows, columns, attrs["overlapping"])
     if op_name == "FractionalMaxPool":
         pooled = cells.maxima(cells.values(value))
     else:
@@ -110,10 +132,8 @@ def fractional_pool(
 def fractional_avg_pool_grad(
     _shape: Val, dy: Val, rows: Val, columns: Val, /, overlapping: bool, result_spec: Spec
 ) -> Val:
-    cells, flow = (
-        _Cells(static_shape(result_spec), rows, columns, overlapping),
-        _by_pixel(_precise(dy)),
-    )
+    cells = _Cells(static_shape(result_spec), rows, columns, overlapping)
+    flow = _by_pixel(dy if dy.dtype == "f32" else cast(dy, "f64"))
     return cells.summed_by_pixel(cells.of_cell(flow / cells.sizes(flow.dtype)), result_spec)
 
 
@@ -127,7 +147,6 @@ def fractional_max_pool_grad(
     values = tf.SelectV2(values > lowest, values, lowest)  # as `maxima` sees NaN and -inf
     ties = tf.Equal(values, cells.of_cell(cells.maxima(values)))
     candidates = tf.SelectV2(ties, pixels, static_shape(pixels)[0])
-    wins = tf.Equal(
-        pixels, cells.of_cell(tf.UnsortedSegmentMin(candidates, cells.ids, cells.count))
-    )
+    firsts = tf.UnsortedSegmentMin(candidates, cells.ids, cells.count)
+    wins = tf.Equal(pixels, cells.of_cell(firsts))
     return cells.summed_by_pixel(tf.SelectV2(wins, cells.of_cell(_by_pixel(dy)), 0), x.spec)

@@ -25,6 +25,9 @@ from tflower.rewrite.tensors import (
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
+PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
+PHILOX_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
+
 _PHILOX, _AUTOMATIC = 1, 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
@@ -44,10 +47,10 @@ def _philox(key: Val, lower: Val, upper: Val) -> list[Val]:
     """The four words that Philox4x32-10 makes of each counter, which is given in two halves."""
     (key_low, key_high), (a, b), (c, d) = _halves(key), _halves(lower), _halves(upper)
     for turn in range(10):
-        low0, high0 = _halves(cast(a, "ui64") * 0xD2511F53)
-        low1, high1 = _halves(cast(c, "ui64") * 0xCD9E8D57)
-        a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low + turn * 0x9E3779B9 % 2**32)
-        c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high + turn * 0xBB67AE85 % 2**32)
+        low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
+        low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
+        a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low + turn * PHILOX_KEY_STEPS[0] % 2**32)
+        c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high + turn * PHILOX_KEY_STEPS[1] % 2**32)
         b, d = low1, low0
     return [a, b, c, d]
 
