@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import round_half_away, widen
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
@@ -32,14 +32,9 @@ def _brought_inside(place: Any, size: int, fill_mode: str) -> Any:
 
 @kernel("ImageProjectiveTransformV3")
 def projective_transform(
-    images: Array,
-    transforms: Array,
-    output_shape: Array,
-    fill_value: Array,
-    *,
-    interpolation: str,
-    fill_mode: str,
+    images: Array, transforms: Array, output_shape: Array, fill_value: Array, *, attrs: Attrs
 ) -> Any:
+    interpolation, fill_mode = attrs["interpolation"], attrs["fill_mode"]
     check(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
     check(fill_mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP"), f"unknown mode {fill_mode}")
     check_rank(images, 4, "images")

@@ -6,8 +6,10 @@ from tflower.dialect.dims import UNKNOWN
 from tflower.dialect.types import Shape, Spec
 from tflower.shapes.axes import chain, dim_at, part
 from tflower.shapes.checks import merge
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand, as_dims, as_shape
 from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.variables import content_of
 
 HANDLE_SHAPE = (2,)
 """As TensorFlow types the handle of an array or stack."""
@@ -30,15 +32,11 @@ def wider_gradient_array(handle: Operand, _flow: Operand, leading: Operand) -> l
     return [Spec("resource", HANDLE_SHAPE, subtypes), ()]
 
 
-@shape_rule("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")
-@shape_rule("TensorArraySizeV3")
-def scalar_result(*_operands: Operand) -> Result:
-    return ()
+shape_rule("TensorArrayWriteV3", "TensorArrayScatterV3", "TensorArraySplitV3")(scalar_result)
+shape_rule("TensorArraySizeV3")(scalar_result)
 
 
-@shape_rule("TensorArrayReadV3")
-def read(handle: Operand, *_others: Operand) -> Spec:
-    return handle.content.spec
+shape_rule("TensorArrayReadV3")(content_of)
 
 
 @shape_rule("TensorArrayGatherV3")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from itertools import zip_longest
 
 from tflower.dialect.dims import UNKNOWN, Dim, equal
@@ -54,6 +55,13 @@ def splice(shape: Result, axis: int, *dims: Dim) -> Result:
         return None
     axis = axis_in(axis, len(shape))
     return (*shape[:axis], *dims, *shape[axis + 1 :])
+
+
+def without(shape: Result, axes: Iterable[int]) -> Result:
+    if shape is None:
+        return None
+    dropped = {axis_in(axis, len(shape)) for axis in axes}
+    return tuple(dim for axis, dim in enumerate(shape) if axis not in dropped)
 
 
 def insert(shape: Result, axis: int, dim: Dim) -> Result:

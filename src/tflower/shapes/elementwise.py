@@ -8,6 +8,7 @@ from tflower.dialect.dims import equal
 from tflower.dialect.types import Spec, join
 from tflower.shapes.axes import broadcast, chain
 from tflower.shapes.checks import expect_same_shapes, expect_shape, merge
+from tflower.shapes.forwarding import identity
 from tflower.shapes.operands import Operand, ShapeError, as_shape
 from tflower.shapes.table import Result, shape_rule
 
@@ -22,14 +23,12 @@ def like_first(x: Operand, *_others: Operand) -> Result:
     return x.shape
 
 
-@shape_rule("OnesLike", "ZerosLike")
-def filled_like(x: Operand) -> Spec:
-    return x.with_shape(x.shape)
+shape_rule("OnesLike", "ZerosLike")(identity)
 
 
 @shape_rule("Cast")
 def cast(x: Operand, *, DstT: str) -> Spec | Result:
-    return filled_like(x) if x.dtype == DstT else x.shape
+    return identity(x) if x.dtype == DstT else x.shape
 
 
 @shape_rule("Add", "AddV2", "Sub", "Mul", "MulNoNan", "Div", "RealDiv", "DivNoNan", "Pow")

@@ -20,7 +20,7 @@ def constant(*, value: Any) -> Shape:
 
 
 @shape_rule("Placeholder", "PlaceholderV2", "PlaceholderWithDefault", "FakeParam")
-def placeholder(*_default: Operand, shape: Shape) -> Shape:
+def stated_by_attribute(*_default: Operand, shape: Shape) -> Shape:
     return shape
 
 
@@ -45,5 +45,5 @@ def assertion(condition: Operand, _data: list[Operand]) -> None:
 
 
 @shape_rule("ToBool")
-def to_bool(_x: Operand) -> Result:
+def scalar_result(*_operands: Operand) -> Result:
     return ()

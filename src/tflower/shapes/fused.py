@@ -8,7 +8,7 @@ from tflower.shapes.convolution import convolution
 from tflower.shapes.elementwise import like_first
 from tflower.shapes.linalg import mat_mul
 from tflower.shapes.nn import per_channel
-from tflower.shapes.normalization import batch_norm_v3
+from tflower.shapes.normalization import batch_norm
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Attrs, Result, shape_rule
 
@@ -43,4 +43,5 @@ def fused_convolution(
 
 @shape_rule("_FusedBatchNormEx")
 def fused_batch_norm(*operands: Operand, attrs: Attrs) -> list[Result]:
-    return batch_norm_v3(*operands[:5], attrs=attrs)  # the last is the list of side inputs
+    # The last operand is the list of side inputs.
+    return batch_norm(*operands[:5], op_name="FusedBatchNormV3", attrs=attrs)

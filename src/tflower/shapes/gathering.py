@@ -23,7 +23,8 @@ from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
 
-def gather(params: Operand, indices: Operand, axis: int | None, batch_dims: int) -> Result:
+@shape_rule("Gather")
+def gather(params: Operand, indices: Operand, axis: int | None = 0, batch_dims: int = 0) -> Result:
     expect_min_rank(params, 1)
     if indices.shape is not None:
         fits = abs(batch_dims) <= len(indices.shape)
@@ -38,11 +39,6 @@ def gather(params: Operand, indices: Operand, axis: int | None, batch_dims: int)
     expect(batch <= along, f"batch_dims {batch_dims} must not exceed the axis {axis}")
     before, after = params.shape[batch:along], params.shape[along + 1 :]
     return chain(leading, before, indices.shape[batch:], after)
-
-
-@shape_rule("Gather")
-def gather_rows(params: Operand, indices: Operand) -> Result:
-    return gather(params, indices, 0, 0)
 
 
 @shape_rule("GatherV2")

@@ -17,7 +17,7 @@ from tflower.shapes.checks import (
     stated_dims,
 )
 from tflower.shapes.operands import Operand
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 
 def matrices(x: Operand) -> tuple[Result, Dims]:
@@ -53,16 +53,12 @@ def batch_mat_mul(x: Operand, y: Operand, *, adj_x: bool, adj_y: bool, op_name: 
 
 @shape_rule("SparseTensorDenseMatMul")
 def sparse_times_dense(
-    indices: Operand,
-    values: Operand,
-    shape: Operand,
-    b: Operand,
-    *,
-    adjoint_a: bool,
-    adjoint_b: bool,
+    indices: Operand, values: Operand, shape: Operand, b: Operand, *, attrs: Attrs
 ) -> Result:
     expect_shape(indices, [*expect_rank(values, 1), 2])
-    return _product(stated_dims(shape, 2), expect_rank(b, 2), adjoint_a, adjoint_b)
+    return _product(
+        stated_dims(shape, 2), expect_rank(b, 2), attrs["adjoint_a"], attrs["adjoint_b"]
+    )
 
 
 @shape_rule("Einsum")

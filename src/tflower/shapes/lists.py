@@ -6,8 +6,11 @@ from tflower.dialect.dims import UNKNOWN
 from tflower.dialect.types import Spec
 from tflower.shapes.axes import chain, dim_at, part, partial_shape
 from tflower.shapes.checks import merge
+from tflower.shapes.elementwise import like_first
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand, as_shape
 from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.variables import content_of
 
 
 def _list_of(dtype: str | None, element: Result) -> Spec:
@@ -23,8 +26,8 @@ def new_list(element_shape: Operand, _size: Operand, *, element_dtype: str | Non
     return _list_of(element_dtype, partial_shape(element_shape))
 
 
-@shape_rule("TensorListFromTensor")
-def from_tensor(tensor: Operand, element_shape: Operand) -> Spec:
+@shape_rule("TensorListFromTensor", "TensorListSplit")
+def from_tensor(tensor: Operand, element_shape: Operand, *_lengths: Operand) -> Spec:
     # Later writes are bound by `element_shape` alone, not by the rows of `tensor`.
     return _list_of(tensor.dtype, partial_shape(element_shape))
 
@@ -34,20 +37,13 @@ def scatter(tensor: Operand, _indices: Operand, element_shape: Operand, *_size: 
     return from_tensor(tensor, element_shape)
 
 
-@shape_rule("TensorListSplit")
-def split(tensor: Operand, element_shape: Operand, _lengths: Operand) -> Spec:
-    return from_tensor(tensor, element_shape)
-
-
 @shape_rule("TensorListPushBack", "TensorListSetItem", "TensorListResize")
 @shape_rule("TensorListScatterIntoExistingList")
 def changed_list(handle: Operand, *_others: Operand) -> Spec:
     return handle.spec.with_shape(())
 
 
-@shape_rule("TensorListPushBackBatch", "TensorListConcatLists")
-def changed_lists(handles: Operand, _other: Operand) -> Result:
-    return handles.shape
+shape_rule("TensorListPushBackBatch", "TensorListConcatLists")(like_first)
 
 
 @shape_rule("TensorListPopBack")
@@ -55,10 +51,8 @@ def pop_back(handle: Operand, _element_shape: Operand) -> list[Spec]:
     return [changed_list(handle), handle.content.spec]
 
 
-@shape_rule("TensorListGetItem")
-def get_item(handle: Operand, _index: Operand, _element_shape: Operand) -> Spec:
-    # The operand only shapes the zeros of an unset element; a set one need not match it.
-    return handle.content.spec
+# Its `element_shape` only shapes the zeros of an unset element; a set one need not match it.
+shape_rule("TensorListGetItem")(content_of)
 
 
 @shape_rule("TensorListStack")
@@ -77,9 +71,7 @@ def concat(handle: Operand, *_hints: Operand) -> list[Result]:
     return [chain((UNKNOWN,), part(handle.content.shape, 1)), (UNKNOWN,)]
 
 
-@shape_rule("TensorListLength")
-def length(_handle: Operand) -> Result:
-    return ()
+shape_rule("TensorListLength")(scalar_result)
 
 
 @shape_rule("TensorListElementShape")

@@ -12,8 +12,9 @@ from tflower.shapes.checks import (
     merge,
 )
 from tflower.shapes.elementwise import like_first
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 shape_rule("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")(like_first)
 shape_rule("ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad")(expect_same_shapes)
@@ -29,15 +30,10 @@ def per_channel(shape: Result, data_format: str, *vectors: Operand) -> tuple[Res
     return splice(shape, axis, dim_at(channels, 0)), channels
 
 
-@shape_rule("BiasAdd")
-def bias_add(value: Operand, bias: Operand, *, data_format: str) -> Result:
+@shape_rule("BiasAdd", "BiasAddV1")
+def bias_add(value: Operand, bias: Operand, *, attrs: Attrs) -> Result:
     expect_min_rank(value, 2)
-    return per_channel(value.shape, data_format, bias)[0]
-
-
-@shape_rule("BiasAddV1")
-def bias_add_v1(value: Operand, bias: Operand) -> Result:
-    return bias_add(value, bias, data_format="NHWC")
+    return per_channel(value.shape, attrs.get("data_format", "NHWC"), bias)[0]
 
 
 @shape_rule("BiasAddGrad")
@@ -52,9 +48,7 @@ def softmax(logits: Operand) -> Result:
     return logits.shape
 
 
-@shape_rule("L2Loss")
-def l2_loss(_x: Operand) -> Result:
-    return ()
+shape_rule("L2Loss")(scalar_result)
 
 
 @shape_rule("SoftmaxCrossEntropyWithLogits")

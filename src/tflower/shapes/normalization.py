@@ -17,8 +17,8 @@ from tflower.shapes.operands import Operand
 from tflower.shapes.table import Attrs, Result, shape_rule
 
 
-@shape_rule("FusedBatchNorm", "FusedBatchNormV2")
-def batch_norm(x: Operand, *vectors: Operand, attrs: Attrs) -> list[Result]:
+@shape_rule("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+def batch_norm(x: Operand, *vectors: Operand, op_name: str, attrs: Attrs) -> list[Result]:
     """The vectors are the scale, the offset, the mean and the variance."""
     expect_rank_in(x, 4, 5)
     for vector in vectors:
@@ -26,13 +26,9 @@ def batch_norm(x: Operand, *vectors: Operand, attrs: Attrs) -> list[Result]:
     reads_statistics = not attrs["is_training"] or attrs["exponential_avg_factor"] != 1
     read, data_format = vectors if reads_statistics else vectors[:2], attrs["data_format"]
     shape, statistic = per_channel(x.shape or unknown(len(data_format)), data_format, *read)
-    return [shape, *[statistic] * 4]
-
-
-@shape_rule("FusedBatchNormV3")
-def batch_norm_v3(*operands: Operand, attrs: Attrs) -> list[Result]:
-    # The last result is a workspace, whose shape depends on the device.
-    return [*batch_norm(*operands, attrs=attrs), None]
+    results = [shape, *[statistic] * 4]
+    # The last result of V3 is a workspace, whose shape depends on the device.
+    return [*results, None] if op_name == "FusedBatchNormV3" else results
 
 
 @shape_rule("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")

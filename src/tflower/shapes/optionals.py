@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tflower.dialect.types import Spec
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import shape_rule
 
 
 @shape_rule("OptionalFromValue")
@@ -12,9 +13,7 @@ def from_value(components: list[Operand]) -> Spec:
     return Spec("variant", (), tuple(c.spec._replace(ref=False) for c in components))
 
 
-@shape_rule("OptionalNone", "OptionalHasValue")
-def scalar_result(*_optional: Operand) -> Result:
-    return ()
+shape_rule("OptionalNone", "OptionalHasValue")(scalar_result)
 
 
 @shape_rule("OptionalGetValue")

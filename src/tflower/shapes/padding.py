@@ -40,24 +40,14 @@ def pad(x: Operand, paddings: Operand, *value: Operand) -> Result:
     return _padded(x, paddings)
 
 
-def _expect_mirror(shape: Result, paddings: Operand, mode: str) -> None:
+@shape_rule("MirrorPad", "MirrorPadGrad")
+def mirror_pad(x: Operand, paddings: Operand, *, mode: str, op_name: str) -> Result:
+    result = _padded(x, paddings, 1 if op_name == "MirrorPad" else -1)
+    unpadded = x.shape if op_name == "MirrorPad" else result
     for index, amount in enumerate(paddings.ints or ()):
-        size = dim_at(shape, index // 2)
+        size = dim_at(unpadded, index // 2)
         most = size - 1 if mode == "REFLECT" else size
         expect(amount <= most, f"cannot mirror {amount} of {size} elements")
-
-
-@shape_rule("MirrorPad")
-def mirror_pad(x: Operand, paddings: Operand, *, mode: str) -> Result:
-    result = _padded(x, paddings)
-    _expect_mirror(x.shape, paddings, mode)
-    return result
-
-
-@shape_rule("MirrorPadGrad")
-def mirror_pad_grad(dy: Operand, paddings: Operand, *, mode: str) -> Result:
-    result = _padded(dy, paddings, -1)
-    _expect_mirror(result, paddings, mode)
     return result
 
 
@@ -91,14 +81,10 @@ def _image(x: Operand, block_size: int) -> Dims:
     return expect_rank(x, 4)
 
 
-@shape_rule("SpaceToBatch")
-def space_to_batch(x: Operand, paddings: Operand, *, block_size: int) -> Result:
-    return _space_to_batch(_image(x, block_size), (block_size, block_size), paddings)
-
-
-@shape_rule("BatchToSpace")
-def batch_to_space(x: Operand, crops: Operand, *, block_size: int) -> Result:
-    return _batch_to_space(_image(x, block_size), (block_size, block_size), crops)
+@shape_rule("SpaceToBatch", "BatchToSpace")
+def trade_batch_2d(x: Operand, margins: Operand, *, block_size: int, op_name: str) -> Result:
+    trade = _space_to_batch if op_name == "SpaceToBatch" else _batch_to_space
+    return trade(_image(x, block_size), (block_size, block_size), margins)
 
 
 @shape_rule("SpaceToDepth", "DepthToSpace")

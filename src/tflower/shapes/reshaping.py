@@ -18,7 +18,16 @@ from tflower.dialect.dims import (
 )
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import FLOATS, NUMBERS, Shape, Spec
-from tflower.shapes.axes import broadcast, chain, dim_at, insert, splice, unknown, vector_of
+from tflower.shapes.axes import (
+    broadcast,
+    chain,
+    dim_at,
+    insert,
+    splice,
+    unknown,
+    vector_of,
+    without,
+)
 from tflower.shapes.checks import (
     as_declared,
     axis_in,
@@ -39,7 +48,9 @@ from tflower.shapes.checks import (
     same_shape,
     stated_shape,
 )
-from tflower.shapes.operands import Operand, ShapeError
+from tflower.shapes.elementwise import like_first
+from tflower.shapes.forwarding import scalar_result
+from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
 
@@ -53,9 +64,7 @@ def shapes_of(tensors: list[Operand]) -> list[Shape]:
     return list(map(shape_of, tensors))
 
 
-@shape_rule("Size", "Rank")
-def scalar_result(_x: Operand) -> Result:
-    return ()
+shape_rule("Size", "Rank")(scalar_result)
 
 
 def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
@@ -112,9 +121,8 @@ def squeeze(x: Operand, *, squeeze_dims: tuple[int, ...]) -> Result:
     if not squeeze_dims:
         is_open = any(equal(dim, 1) is MAYBE for dim in x.shape)
         return None if is_open else tuple(dim for dim in x.shape if dim != 1)
-    axes = {axis_in(axis, len(x.shape)) for axis in squeeze_dims}
-    merge_dims(1, *(x.shape[axis] for axis in axes))
-    return tuple(dim for axis, dim in enumerate(x.shape) if axis not in axes)
+    merge_dims(1, *(dim_at(x.shape, axis) for axis in squeeze_dims))
+    return without(x.shape, squeeze_dims)
 
 
 @shape_rule("Transpose", "ConjugateTranspose")
@@ -138,9 +146,7 @@ def invert_permutation(x: Operand) -> Result:
     return shape
 
 
-@shape_rule("DataFormatDimMap", "DataFormatVecPermute")
-def change_format(x: Operand) -> Result:
-    return x.shape
+shape_rule("DataFormatDimMap", "DataFormatVecPermute")(like_first)
 
 
 @shape_rule("Fill")
@@ -291,8 +297,7 @@ def split_by_sizes(x: Operand, sizes: Operand, axis: Operand, *, num_split: int)
     sure = [size for size in asked if (size >= 0) is True]
     left = whole - sum(sure)
     fits = equal(left, 0) if len(sure) == num_split else (left >= 0) & (asked.count(-1) <= 1)
-    if fits is False:
-        raise ShapeError(f"cannot split a size of {whole} into {list(asked)}")
+    expect(fits, f"cannot split a size of {whole} into {list(asked)}")
     spare = left if len(sure) == num_split - 1 else UNKNOWN
     return [splice(x.shape, along, size if (size >= 0) is True else spare) for size in asked]
 

@@ -14,6 +14,7 @@ from tflower.shapes.checks import (
     stated_shape,
 )
 from tflower.shapes.elementwise import like_first
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
@@ -85,6 +86,4 @@ def key_counter_and_algorithm(seed: Operand) -> list[Result]:
     return [*key_and_counter(seed), ()]
 
 
-@shape_rule("StatelessRandomGetAlg")
-def algorithm() -> Result:
-    return ()
+shape_rule("StatelessRandomGetAlg")(scalar_result)

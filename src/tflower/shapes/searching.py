@@ -4,13 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN, Dim
 from tflower.shapes.axes import dim_at, splice, unknown
-from tflower.shapes.checks import (
-    expect,
-    expect_min_rank,
-    expect_rank,
-    expect_scalar,
-    expect_shape,
-)
+from tflower.shapes.checks import expect, expect_min_rank, expect_rank, expect_scalar, expect_shape
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
@@ -60,22 +54,18 @@ def list_diff(x: Operand, y: Operand) -> list[Result]:
     return [(sum(value not in dropped for value in kept),)] * 2
 
 
-def _top_k(x: Operand, k: Dim) -> list[Result]:
+@shape_rule("TopK")
+def top_k(x: Operand, *, k: Dim) -> list[Result]:
     expect_min_rank(x, 1)
     size = dim_at(x.shape, -1)
     expect((k >= 0) & (k <= size), f"k is {k}, but must be in [0, {size}]")
     return [splice(x.shape, -1, k)] * 2
 
 
-@shape_rule("TopK")
-def top_k(x: Operand, *, k: int) -> list[Result]:
-    return _top_k(x, k)
-
-
 @shape_rule("TopKV2")
 def top_k_v2(x: Operand, k: Operand, *, declared: Result) -> list[Result]:
     expect_scalar(k)
-    return _top_k(x, declared[-1] if k.scalar is UNKNOWN and declared else k.scalar)
+    return top_k(x, k=declared[-1] if k.scalar is UNKNOWN and declared else k.scalar)
 
 
 @shape_rule("InTopK", "InTopKV2")

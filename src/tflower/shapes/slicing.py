@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, Truth, ceil_div, maximum, minimum, numbers
@@ -18,8 +18,9 @@ from tflower.shapes.checks import (
     merge,
     stated_shape,
 )
-from tflower.shapes.operands import Operand, ShapeError
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.elementwise import like_first
+from tflower.shapes.operands import Operand
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 
 def _if_negative(value: Dim) -> Dim:
@@ -75,9 +76,7 @@ def dynamic_update_slice(x: Operand, update: Operand, starts: Operand) -> Result
     return x.shape
 
 
-@shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")
-def update_rows(x: Operand, _rows: Operand, _values: Operand) -> Result:
-    return x.shape
+shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")(like_first)
 
 
 class Pick(NamedTuple):
@@ -115,13 +114,13 @@ def _pick(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
 
 def _single(dim: Dim, index: Dim, step: Dim) -> Pick:
     expect(step > 0, "the stride of a single index must be positive")
-    if (index >= -dim) & (index < dim) is False:
-        raise ShapeError(f"the index {index} is out of range for a dimension of size {dim}")
+    fits = (index >= -dim) & (index < dim)
+    expect(fits, f"the index {index} is out of range for a dimension of size {dim}")
     return Pick(_from_front(index, dim), 1, 1)
 
 
 def strided_box(
-    shape: Result, limits: Sequence[Operand], attrs: Mapping[str, int]
+    shape: Result, limits: Sequence[Operand], attrs: Attrs
 ) -> tuple[Result, list[Pick]]:
     """The shape of a slice by begin, end and strides, and what it takes from each axis."""
     expect_rank(limits[0], 1)
@@ -157,13 +156,13 @@ def strided_box(
 
 
 @shape_rule("StridedSlice")
-def strided_slice(x: Operand, *limits: Operand, attrs: Mapping[str, int]) -> Result:
+def strided_slice(x: Operand, *limits: Operand, attrs: Attrs) -> Result:
     return strided_box(x.shape, limits, attrs)[0]
 
 
 @shape_rule("StridedSliceGrad")
 def strided_slice_grad(
-    shape: Operand, *operands: Operand, attrs: Mapping[str, int], declared: Result
+    shape: Operand, *operands: Operand, attrs: Attrs, declared: Result
 ) -> Result:
     *limits, dy = operands
     result = stated_shape(shape, declared)
@@ -172,7 +171,7 @@ def strided_slice_grad(
 
 
 @shape_rule("TensorStridedSliceUpdate")
-def strided_slice_update(x: Operand, *operands: Operand, attrs: Mapping[str, int]) -> Result:
+def strided_slice_update(x: Operand, *operands: Operand, attrs: Attrs) -> Result:
     *limits, value = operands
     sliced = strided_slice(x, *limits, attrs=attrs)
     if sliced is not None and value.rank is not None:

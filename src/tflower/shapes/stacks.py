@@ -6,6 +6,7 @@ from tflower.dialect.types import Spec
 from tflower.shapes.arrays import HANDLE_SHAPE
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.variables import content_of
 
 
 @shape_rule("StackV2")
@@ -18,6 +19,4 @@ def push(_handle: Operand, element: Operand) -> Spec:
     return element.with_shape(element.shape)
 
 
-@shape_rule("StackPopV2")
-def pop(handle: Operand) -> Spec:
-    return handle.content.spec
+shape_rule("StackPopV2")(content_of)

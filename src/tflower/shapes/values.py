@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any, TypeAlias, TypeVar
 
@@ -34,7 +34,7 @@ from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
 from tflower.shapes.checks import axis_in
 from tflower.shapes.operands import MAX_KNOWN_INTS, Elements, Operand, ShapeError, holds_ints
 from tflower.shapes.slicing import block_slice, strided_box
-from tflower.shapes.table import Result, apply_rule, unranked_results
+from tflower.shapes.table import Attrs, Result, apply_rule, unranked_results
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 _Indices: TypeAlias = Sequence[Dim] | None
@@ -66,9 +66,7 @@ def _held_as(dtype: str, element: Dim) -> Dim | None:
     return element if element is not UNKNOWN and dtype in ("i32", "i64") else None
 
 
-def infer_ints(
-    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]
-) -> list[Elements | None]:
+def infer_ints(definition: OpDef, inputs: Sequence[Any], attrs: Attrs) -> list[Elements | None]:
     """The elements of each result. They hold expressions only if the inputs do."""
     specs, rule = unranked_results(definition, attrs), VALUES.get(definition.name)
     if rule is None or not any(holds_ints(spec.dtype) for spec in specs):
@@ -225,7 +223,7 @@ def box(x: Operand, begin: Operand, size: Operand) -> Result:
 
 
 @value_rule("StridedSlice")
-def strided_slice(x: Operand, *limits: Operand, attrs: Mapping[str, int]) -> Result:
+def strided_slice(x: Operand, *limits: Operand, attrs: Attrs) -> Result:
     shape, picks = strided_box(x.shape, limits, attrs)
     return None if shape is None else _take(x, [pick.indices for pick in picks])
 

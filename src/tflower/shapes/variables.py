@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from tflower.dialect.types import Shape, Spec, resource_of
 from tflower.shapes.axes import chain, part
 from tflower.shapes.checks import expect_min_rank, expect_same_shapes, expect_shape
+from tflower.shapes.elementwise import like_first
+from tflower.shapes.forwarding import scalar_result, stated_by_attribute
 from tflower.shapes.gathering import gather, gather_nd, tensor_scatter
 from tflower.shapes.operands import Operand
 from tflower.shapes.slicing import strided_slice_update
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 
 def value_of(variable: Operand) -> Operand:
@@ -23,9 +23,7 @@ def var_handle(*, dtype: str | None, shape: Shape) -> Spec | Shape:
     return () if dtype is None else resource_of(Spec(dtype, shape))
 
 
-@shape_rule("VariableV2", "TemporaryVariable")
-def ref_variable(*, shape: Shape) -> Shape:
-    return shape
+shape_rule("VariableV2", "TemporaryVariable")(stated_by_attribute)
 
 
 @shape_rule("Variable")
@@ -35,13 +33,11 @@ def legacy_variable(*, shape: Shape) -> Shape:
 
 
 @shape_rule("ReadVariableOp")
-def read_variable(resource: Operand) -> Spec:
-    return resource.content.spec
+def content_of(handle: Operand, *_others: Operand) -> Spec:
+    return handle.content.spec
 
 
-@shape_rule("DestroyTemporaryVariable")
-def destroy_temporary_variable(ref: Operand) -> Result:
-    return ref.shape
+shape_rule("DestroyTemporaryVariable")(like_first)
 
 
 @shape_rule("VariableShape")
@@ -49,10 +45,10 @@ def variable_shape(resource: Operand) -> Shape:
     return (resource.content.rank,)
 
 
-@shape_rule("VarIsInitializedOp", "IsVariableInitialized", "CountUpTo", "ResourceCountUpTo")
-@shape_rule("MlirLocalVarOp", "HashTableV2", "LookupTableSize", "LookupTableSizeV2")
-def scalar_result(*_operands: Operand) -> Result:
-    return ()
+shape_rule("VarIsInitializedOp", "IsVariableInitialized", "CountUpTo", "ResourceCountUpTo")(
+    scalar_result
+)
+shape_rule("MlirLocalVarOp", "HashTableV2", "LookupTableSize", "LookupTableSizeV2")(scalar_result)
 
 
 @shape_rule("RngReadAndSkip")
@@ -104,5 +100,5 @@ def scatter_nd(variable: Operand, indices: Operand, updates: Operand) -> Result:
 
 
 @shape_rule("StridedSliceAssign", "ResourceStridedSliceAssign")
-def strided_slice_assign(variable: Operand, *operands: Operand, attrs: Mapping[str, int]) -> Result:
+def strided_slice_assign(variable: Operand, *operands: Operand, attrs: Attrs) -> Result:
     return strided_slice_update(value_of(variable), *operands, attrs=attrs)

@@ -6,19 +6,14 @@ from tflower.dialect.dims import equal
 from tflower.shapes.checks import expect, expect_rank, expect_scalar, expect_that
 from tflower.shapes.operands import Operand
 from tflower.shapes.resizing import height_and_width
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 
 @shape_rule("ImageProjectiveTransformV3")
 def warp(
-    images: Operand,
-    transforms: Operand,
-    size: Operand,
-    fill: Operand,
-    *,
-    interpolation: str,
-    fill_mode: str,
+    images: Operand, transforms: Operand, size: Operand, fill: Operand, *, attrs: Attrs
 ) -> Result:
+    interpolation, fill_mode = attrs["interpolation"], attrs["fill_mode"]
     expect(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
     expect(fill_mode in ("CONSTANT", "NEAREST", "REFLECT", "WRAP"), f"unknown mode {fill_mode}")
     (batch, _, _, channels), (count, width) = expect_rank(images, 4), expect_rank(transforms, 2)

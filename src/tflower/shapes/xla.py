@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from itertools import islice
 
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, maximum
-from tflower.shapes.axes import splice, unknown
-from tflower.shapes.checks import axis_in, divide, expect, expect_rank, merge
+from tflower.shapes.axes import splice, unknown, without
+from tflower.shapes.checks import divide, expect, expect_rank, merge
 from tflower.shapes.elementwise import like_first
 from tflower.shapes.operands import Operand
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 from tflower.shapes.windows import reach
 
 shape_rule("XlaSort", "XlaSelectAndScatter", "XlaReducePrecision")(like_first)
@@ -31,11 +31,7 @@ def reduce_one(x: Operand, init: Operand, *, dimensions_to_reduce: tuple[int, ..
 def reduce_each(
     inputs: list[Operand], _inits: list[Operand], *, dimensions_to_reduce: tuple[int, ...]
 ) -> list[Result]:
-    shape = merge(*(x.shape for x in inputs))
-    if shape is not None:
-        reduced = {axis_in(axis, len(shape)) for axis in dimensions_to_reduce}
-        shape = tuple(dim for axis, dim in enumerate(shape) if axis not in reduced)
-    return [shape] * len(inputs)
+    return [without(merge(*(x.shape for x in inputs)), dimensions_to_reduce)] * len(inputs)
 
 
 def _elements(x: Operand, count: int) -> Dims:
@@ -130,11 +126,9 @@ def dot(lhs: Operand, rhs: Operand, *, dimension_numbers: str) -> Result:
     )
 
 
-@shape_rule("XlaConvV2")
-def conv_v2(
-    lhs: Operand, rhs: Operand, *geometry: Operand, dimension_numbers: str, batch_group_count: int
-) -> Result:
-    fields = _fields(dimension_numbers)
+@shape_rule("XlaConv", "XlaConvV2")
+def convolution(lhs: Operand, rhs: Operand, *geometry: Operand, attrs: Attrs) -> Result:
+    fields = _fields(attrs["dimension_numbers"])
     window_axes, input_axes, output_axes = fields[6], fields[11], fields[12]
     count = len(input_axes)
     x, kernel = expect_rank(lhs, count + 2), expect_rank(rhs, count + 2)
@@ -142,11 +136,6 @@ def conv_v2(
     sizes, window = tuple(x[a] for a in input_axes), tuple(kernel[a] for a in window_axes)
     places = _window_counts(sizes, window, strides, spread, dilations, padding)
     dims = dict(zip(output_axes, places, strict=True))
-    dims[_one(fields[9])] = divide(x[_one(fields[7])], batch_group_count)
+    dims[_one(fields[9])] = divide(x[_one(fields[7])], attrs.get("batch_group_count", 1))
     dims[_one(fields[10])] = kernel[_one(fields[4])]
     return tuple(dims.get(axis, UNKNOWN) for axis in range(count + 2))
-
-
-@shape_rule("XlaConv")
-def conv(*operands: Operand, dimension_numbers: str) -> Result:
-    return conv_v2(*operands, dimension_numbers=dimension_numbers, batch_group_count=1)
