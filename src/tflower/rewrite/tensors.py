@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from tflower.analysis.integers import element_of, symbolic_dims
 from tflower.dialect import ir
 from tflower.dialect.dims import Dim, Dims, Expr, product
-from tflower.dialect.types import COMPLEX, Spec, refine
+from tflower.dialect.types import COMPLEX, PARTS, Spec, refine
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.values import Operand, Val
 
+TfOp = Callable[..., Val]
+"""Such as `tf.Mul`, where a rule is written for several ops."""
+
 UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known only at run time"
+
+
+def ops_named(names: Iterable[str]) -> list[TfOp]:
+    return [getattr(tf, name) for name in names]
 
 
 def rank_of(x: Val) -> int:
@@ -31,6 +39,10 @@ def static_shape(x: Val | Spec) -> tuple[int, ...]:
     if isinstance(x, Val) and ir.producer(x.value) is None:
         raise Declined(f"the shape of its operand, {spec}, is not static")
     raise Declined(UNKNOWN_RESULT_SHAPE)
+
+
+def static_size(x: Val | Spec) -> int:
+    return math.prod(static_shape(x))
 
 
 def known(x: Val, what: str) -> tuple[int, ...]:
@@ -75,6 +87,10 @@ def cast(x: Val | Dim, dtype: str) -> Val:
 
 def conj(x: Val) -> Val:
     return tf.Conj(x) if x.dtype in COMPLEX else x
+
+
+def magnitude(x: Val) -> Val:
+    return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
 
 
 def typed_like(x: Val, other: Val) -> Spec:
@@ -156,6 +172,10 @@ def sum_to(whole: Val, part: Val, *others: Val) -> Val:
     if inner := axes[extra:]:
         whole = tf.Sum(whole, inner, keep_dims=True)
     return tf.Sum(whole, axes[:extra]) if extra else whole
+
+
+def sum_all(x: Val) -> Val:
+    return tf.Sum(tf.Reshape(x, [-1]), 0) if x.rank is None else tf.Sum(x, [*range(x.rank)])
 
 
 def refined(x: Val, spec: Spec) -> Val:

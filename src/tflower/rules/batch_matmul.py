@@ -5,20 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 
-from tflower.dialect.types import COMPLEX, Spec
+from tflower.dialect.types import Spec, StaticShape
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import rank_of, reshape, static_shape
+from tflower.rewrite.tensors import conj, rank_of, reshape, static_shape
 from tflower.rewrite.values import Val
 
 MAX_PRODUCTS = 1024
 TOO_MANY_PRODUCTS = f"its batch has more than {MAX_PRODUCTS} products"
 
-_Dims = tuple[int, ...]
 
-
-def _matrices(x: Val, own: _Dims, batch: _Dims) -> list[Val]:
+def _matrices(x: Val, own: StaticShape, batch: StaticShape) -> list[Val]:
     """The matrix of `x` for each place in the batch, to which its `own` batch broadcasts."""
     count, matrix = math.prod(own), static_shape(x)[-2:]
     slabs = tf.Split(0, reshape(x, (count, *matrix)), num_split=count) if count > 1 else [x]
@@ -35,8 +33,8 @@ def unroll_batch(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
     require(x.dtype == y.dtype == result_spec.dtype, "MatMul has only one element type")
     ranks = rank_of(x), rank_of(y)
     require(min(ranks) >= 2, "an operand is not a matrix")
-    if x.dtype in COMPLEX:  # MatMul transposes, but does not conjugate
-        x, y = tf.Conj(x) if adj_x else x, tf.Conj(y) if adj_y else y
+    # MatMul transposes, but does not conjugate.
+    x, y = conj(x) if adj_x else x, conj(y) if adj_y else y
     if ranks == (2, 2):
         return tf.MatMul(x, y, transpose_a=adj_x, transpose_b=adj_y)
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tflower.rewrite import tf
 from tflower.rewrite.guards import (
     Guard,
@@ -14,10 +12,9 @@ from tflower.rewrite.guards import (
     same_type,
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Const, Val
 from tflower.rules.canonical.uses import shows_sign_of_zero
-
-_Op = Callable[..., Val]
 
 
 def _without_operand(result: Val, x: Val, c: Const, unit: int, *more: Guard) -> Rewrite:
@@ -26,17 +23,17 @@ def _without_operand(result: Val, x: Val, c: Const, unit: int, *more: Guard) -> 
 
 
 @rule(each={"op": [tf.Mul, tf.Div, tf.RealDiv, tf.Pow]})
-def neutral_one(op: _Op, x: Val, c: Const) -> Rewrite:
+def neutral_one(op: TfOp, x: Val, c: Const) -> Rewrite:
     return _without_operand(op(x, c), x, c, 1, is_float(x) | is_integer(x))
 
 
 @rule(each={"op": [tf.AddV2, tf.Sub]})
-def neutral_integer_zero(op: _Op, x: Val, c: Const) -> Rewrite:
+def neutral_integer_zero(op: TfOp, x: Val, c: Const) -> Rewrite:
     return _without_operand(op(x, c), x, c, 0, is_integer(x))
 
 
 @rule(exact=False, each={"op": [tf.AddV2, tf.Sub]})
-def neutral_zero(op: _Op, x: Val, c: Const) -> Rewrite:
+def neutral_zero(op: TfOp, x: Val, c: Const) -> Rewrite:
     """Inexact only in that `-0.0 + 0.0` is `0.0`."""
     result = op(x, c)
     return _without_operand(result, x, c, 0, ~is_integer(x), ~shows_sign_of_zero(result))

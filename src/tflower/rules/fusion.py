@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from xdsl.dialects.builtin import DenseArrayBase, i32
@@ -13,10 +12,10 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Guard, guard, one_use
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Val
 from tflower.rules.canonical.arithmetic import has_dtype, is_on_gpu
 
-_Op = Callable[..., Val]
 _ACTIVATIONS = {"activation": [tf.Relu, tf.Relu6, tf.Elu]}
 _NOT_TAKEN_OVER = ("grad_a", "grad_b", "_output_shapes")
 
@@ -28,7 +27,7 @@ def _written_attrs(value: SSAValue) -> tuple[tuple[str, Attribute], ...]:
 
 
 def _fused(
-    name: str, operands: list[Val], first: Val, last: Val, *after_bias: _Op, **more: Any
+    name: str, operands: list[Val], first: Val, last: Val, *after_bias: TfOp, **more: Any
 ) -> Val:
     """The new op has the attributes of the first, and the type of the last."""
     names = ("BiasAdd", *(op.__name__ for op in after_bias))
@@ -36,7 +35,7 @@ def _fused(
     return current_emitter().add(name, operands, [last.spec], attrs)[0]
 
 
-def _fused_convolution(x: Val, w: Val, bias: Val, first: Val, last: Val, *after_bias: _Op) -> Val:
+def _fused_convolution(x: Val, w: Val, bias: Val, first: Val, last: Val, *after_bias: TfOp) -> Val:
     counts = DenseArrayBase.from_list(i32, [1, 1, 1, 0])
     more = {"num_args": 1, "TArgs": (bias.dtype,), "operandSegmentSizes": counts}
     return _fused("tf._FusedConv2D", [x, w, bias], first, last, *after_bias, **more)
@@ -48,7 +47,7 @@ def has_cpu_kernel(product: Val) -> bool:
 
 
 @guard
-def has_kernel_with(convolved: Val, activation: _Op) -> bool:
+def has_kernel_with(convolved: Val, activation: TfOp) -> bool:
     return activation.__name__ == "Relu" or not convolved.ask(is_on_gpu)
 
 
@@ -77,7 +76,7 @@ def _product_fuses(a: Val, b: Val, product: Val) -> list[Guard]:
 
 @rule(each=_ACTIVATIONS)
 def fuse_activated_convolution(
-    activation: _Op, x: Val, w: Val, bias: Val, *, layout: str
+    activation: TfOp, x: Val, w: Val, bias: Val, *, layout: str
 ) -> Rewrite:
     convolved = tf.Conv2D(x, w, data_format=layout)
     biased = tf.BiasAdd(convolved, bias, data_format=layout)
@@ -102,7 +101,7 @@ def fuse_biased_convolution(x: Val, w: Val, bias: Val, *, layout: str) -> Rewrit
 
 
 @rule(exact=False, each=_ACTIVATIONS)
-def fuse_activated_product(activation: _Op, a: Val, b: Val, bias: Val) -> Rewrite:
+def fuse_activated_product(activation: TfOp, a: Val, b: Val, bias: Val) -> Rewrite:
     product = tf.MatMul(a, b, grad_a=False, grad_b=False)
     biased = tf.BiasAdd(product, bias)
     result = activation(biased)

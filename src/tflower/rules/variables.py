@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tflower.dialect.types import Spec
@@ -10,6 +9,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
+from tflower.rewrite.tensors import TfOp, ops_named
 from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 
@@ -79,18 +79,21 @@ def _as_vector(table: Val, indices: Val, updates: Val) -> tuple[Val, Val]:
     return flat, tf.Reshape(updates, tf.Shape(rows) if shape is None else shape)
 
 
-def _tensor_scatter(op_name: str) -> Callable[..., Val]:
-    scatter: Callable[..., Val] = getattr(
-        tf, "TensorScatter" + op_name.split("Scatter")[1].removeprefix("Nd")
-    )
-    return scatter
+_SCATTERS: dict[str, TfOp] = {
+    "ResourceScatterUpdate": tf.TensorScatterUpdate,
+    "ResourceScatterAdd": tf.TensorScatterAdd,
+    "ResourceScatterSub": tf.TensorScatterSub,
+    "ResourceScatterMin": tf.TensorScatterMin,
+    "ResourceScatterMax": tf.TensorScatterMax,
+    "ScatterUpdate": tf.TensorScatterUpdate,
+    "ScatterAdd": tf.TensorScatterAdd,
+    "ScatterSub": tf.TensorScatterSub,
+    "ScatterMin": tf.TensorScatterMin,
+    "ScatterMax": tf.TensorScatterMax,
+}
 
 
-@decomposition(
-    *(tf.ResourceScatterUpdate, tf.ResourceScatterAdd, tf.ResourceScatterSub),
-    *(tf.ResourceScatterMin, tf.ResourceScatterMax),
-    *(tf.ScatterUpdate, tf.ScatterAdd, tf.ScatterSub, tf.ScatterMin, tf.ScatterMax),
-)
+@decomposition(*ops_named(_SCATTERS))
 def scatter(
     op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
 ) -> Val | None:
@@ -100,7 +103,7 @@ def scatter(
         updates = _one_row_each(table, indices, updates)
     else:  # TensorScatter* rejects a lone index
         indices, updates = _as_vector(table, indices, updates)
-    slot.write(_tensor_scatter(op_name)(table, tf.ExpandDims(indices, -1), updates))
+    slot.write(_SCATTERS[op_name](table, tf.ExpandDims(indices, -1), updates))
     return slot.op_result
 
 
@@ -118,15 +121,25 @@ def scatter_scale(
     return slot.op_result
 
 
-@decomposition(
-    *(tf.ResourceScatterNdUpdate, tf.ResourceScatterNdAdd, tf.ResourceScatterNdSub),
-    *(tf.ResourceScatterNdMin, tf.ResourceScatterNdMax),
-    *(tf.ScatterNdUpdate, tf.ScatterNdAdd, tf.ScatterNdSub, tf.ScatterNdMin, tf.ScatterNdMax),
-)
+_ND_SCATTERS: dict[str, TfOp] = {
+    "ResourceScatterNdUpdate": tf.TensorScatterUpdate,
+    "ResourceScatterNdAdd": tf.TensorScatterAdd,
+    "ResourceScatterNdSub": tf.TensorScatterSub,
+    "ResourceScatterNdMin": tf.TensorScatterMin,
+    "ResourceScatterNdMax": tf.TensorScatterMax,
+    "ScatterNdUpdate": tf.TensorScatterUpdate,
+    "ScatterNdAdd": tf.TensorScatterAdd,
+    "ScatterNdSub": tf.TensorScatterSub,
+    "ScatterNdMin": tf.TensorScatterMin,
+    "ScatterNdMax": tf.TensorScatterMax,
+}
+
+
+@decomposition(*ops_named(_ND_SCATTERS))
 def scatter_nd(
     op_name: str, ref: Val, indices: Val, updates: Val, bad_indices_policy: str = ""
 ) -> Val | None:
-    slot, update = Slot(ref, updates.dtype), _tensor_scatter(op_name)
+    slot, update = Slot(ref, updates.dtype), _ND_SCATTERS[op_name]
     if indices.rank == 1:  # the kernels take this as a vector of row numbers
         indices = tf.ExpandDims(indices, -1)
     slot.write(update(slot.read(), indices, updates, bad_indices_policy=bad_indices_policy))

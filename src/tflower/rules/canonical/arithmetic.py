@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from xdsl.ir import SSAValue
 
@@ -11,7 +10,6 @@ from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, constant_of
 from tflower.dialect.types import FLOATS, NUMBERS
 from tflower.rewrite import tf
-from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import (
     guard,
     is_complex,
@@ -22,18 +20,13 @@ from tflower.rewrite.guards import (
     require,
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp, full_like
 from tflower.rewrite.values import Const, Val
 from tflower.rules.canonical.uses import last_digit_decides_nothing, shows_sign_of_zero
-
-_Op = Callable[..., Val]
 
 # The powers of two between which a number and its reciprocal both keep all of their digits.
 _SAFE_EXPONENT = {"f16": 14, "bf16": 126, "f32": 126, "f64": 1022}
 _MAX_DIVISORS = 1 << 20
-
-
-def filled_like(x: Val, number: float) -> Val:
-    return constant(number, x.dtype, x.spec.static_shape)
 
 
 @guard
@@ -109,7 +102,7 @@ def square_of_difference(x: Val, y: Val) -> Rewrite:
 
 
 @rule(exact=False, each={"op": [tf.Div, tf.RealDiv]})
-def divide_by_root(op: _Op, x: Val, y: Val) -> Rewrite:
+def divide_by_root(op: TfOp, x: Val, y: Val) -> Rewrite:
     """TensorFlow's complex Rsqrt is infinite at tiny numbers whose root is not zero."""
     quotient = op(x, tf.Sqrt(y))
     where = [is_float(x), last_digit_decides_nothing(quotient)]
@@ -136,22 +129,22 @@ def divide_by_constant(x: Val, c: Const) -> Rewrite:
 
 
 @rule(each={"op": [tf.MulNoNan, tf.DivNoNan], "plain": [tf.Mul, tf.Div]})
-def no_nan_without_zero(op: _Op, plain: _Op, x: Val, c: Const) -> Rewrite:
+def no_nan_without_zero(op: TfOp, plain: TfOp, x: Val, c: Const) -> Rewrite:
     return Rewrite(op(x, c), to=lambda: plain(x, c), where=[is_float(c), has_no_zero(c)])
 
 
 @rule(exact=False, each={"op": [tf.MulNoNan, tf.DivNoNan], "plain": [tf.Mul, tf.Div]})
-def complex_no_nan_without_zero(op: _Op, plain: _Op, x: Val, c: Const) -> Rewrite:
+def complex_no_nan_without_zero(op: TfOp, plain: TfOp, x: Val, c: Const) -> Rewrite:
     return Rewrite(op(x, c), to=lambda: plain(x, c), where=[is_complex(c), has_no_zero(c)])
 
 
 @rule(each={"op": [tf.MulNoNan, tf.DivNoNan, tf.Pow], "number": [0, 0, 1]})
-def zero_settles_result(op: _Op, number: int, x: Val) -> Rewrite:
+def zero_settles_result(op: TfOp, number: int, x: Val) -> Rewrite:
     result = op(x, 0)
     where = [is_static(result)]
     if op is tf.Pow:  # a complex 0 ** 0 is NaN
         where.append(~is_complex(x))
-    return Rewrite(result, to=lambda: filled_like(result, number), where=where)
+    return Rewrite(result, to=lambda: full_like(result, number), where=where)
 
 
 @rule(exact=False)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from xdsl.ir import SSAValue
 
 from tflower.dialect.dense import DenseAttr
@@ -14,18 +12,17 @@ from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Const, Val
 
-_Op = Callable[..., Val]
-
-_BROADCASTING = [
-    *(tf.AddV2, tf.Sub, tf.Mul, tf.Div, tf.RealDiv, tf.Pow, tf.SquaredDifference),
-    *(tf.FloorDiv, tf.FloorMod, tf.TruncateDiv, tf.TruncateMod, tf.Mod, tf.Maximum, tf.Minimum),
-    *(tf.MulNoNan, tf.DivNoNan, tf.Xdivy, tf.Xlogy, tf.Atan2, tf.NextAfter, tf.Complex),
-    *(tf.Less, tf.LessEqual, tf.Greater, tf.GreaterEqual, tf.LogicalAnd, tf.LogicalOr),
-    *(tf.BitwiseAnd, tf.BitwiseOr, tf.BitwiseXor, tf.LeftShift, tf.RightShift),
-    *(tf.Igamma, tf.Igammac, tf.Polygamma, tf.Zeta),
-]
+_ARITHMETIC = [tf.AddV2, tf.Sub, tf.Mul, tf.Div, tf.RealDiv, tf.Pow, tf.SquaredDifference]
+_ROUNDING = [tf.FloorDiv, tf.FloorMod, tf.TruncateDiv, tf.TruncateMod, tf.Mod]
+_CHOICES = [tf.Maximum, tf.Minimum, tf.MulNoNan, tf.DivNoNan, tf.Xdivy, tf.Xlogy]
+_ON_FLOATS = [tf.Atan2, tf.NextAfter, tf.Complex]
+_TESTS = [tf.Less, tf.LessEqual, tf.Greater, tf.GreaterEqual, tf.LogicalAnd, tf.LogicalOr]
+_ON_BITS = [tf.BitwiseAnd, tf.BitwiseOr, tf.BitwiseXor, tf.LeftShift, tf.RightShift]
+_SPECIAL = [tf.Igamma, tf.Igammac, tf.Polygamma, tf.Zeta]
+_BROADCASTING = _ARITHMETIC + _ROUNDING + _CHOICES + _ON_FLOATS + _TESTS + _ON_BITS + _SPECIAL
 
 
 def _splat(value: SSAValue) -> DenseAttr | None:
@@ -74,7 +71,7 @@ def broadcasting_repeats(x: Val, multiples: Const, *others: Val) -> bool:
     return True
 
 
-def _without_tile(op: _Op, x: Val, multiples: Const, others: list[Val], position: int) -> Rewrite:
+def _without_tile(op: TfOp, x: Val, multiples: Const, others: list[Val], position: int) -> Rewrite:
     before, after = others[:position], others[position:]
     result = op(*before, tf.Tile(x, multiples), *after)
     return Rewrite(
@@ -85,12 +82,12 @@ def _without_tile(op: _Op, x: Val, multiples: Const, others: list[Val], position
 
 
 @rule(each={"op": _BROADCASTING}, commute=False)
-def tiled_left_operand(op: _Op, x: Val, multiples: Const, y: Val) -> Rewrite:
+def tiled_left_operand(op: TfOp, x: Val, multiples: Const, y: Val) -> Rewrite:
     return _without_tile(op, x, multiples, [y], 0)
 
 
 @rule(each={"op": _BROADCASTING}, commute=False)
-def tiled_right_operand(op: _Op, x: Val, multiples: Const, y: Val) -> Rewrite:
+def tiled_right_operand(op: TfOp, x: Val, multiples: Const, y: Val) -> Rewrite:
     return _without_tile(op, x, multiples, [y], 1)
 
 

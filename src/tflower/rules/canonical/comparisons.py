@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tflower.dialect.types import NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
@@ -18,15 +16,14 @@ from tflower.rewrite.guards import (
     same_type,
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Const, Val
-
-_Op = Callable[..., Val]
 
 _ORDERINGS = [tf.Less, tf.LessEqual, tf.Greater, tf.GreaterEqual]
 
 
 @rule(each={"op": [tf.Equal, tf.NotEqual], "opposite": [tf.NotEqual, tf.Equal]})
-def negated_equality(op: _Op, opposite: _Op, x: Val, y: Val, *, strict: bool) -> Rewrite:
+def negated_equality(op: TfOp, opposite: TfOp, x: Val, y: Val, *, strict: bool) -> Rewrite:
     return Rewrite(
         ~op(x, y, incompatible_shape_error=strict),
         to=lambda: opposite(x, y, incompatible_shape_error=strict),
@@ -34,7 +31,7 @@ def negated_equality(op: _Op, opposite: _Op, x: Val, y: Val, *, strict: bool) ->
 
 
 @rule(each={"op": _ORDERINGS, "opposite": _ORDERINGS[::-1]})
-def negated_ordering(op: _Op, opposite: _Op, x: Val, y: Val) -> Rewrite:
+def negated_ordering(op: TfOp, opposite: TfOp, x: Val, y: Val) -> Rewrite:
     """Not for floats: both orderings are false at NaN."""
     return Rewrite(~op(x, y), to=lambda: opposite(x, y), where=[is_integer(x)])
 
@@ -46,7 +43,7 @@ def shapes_are_known_to_fit(x: Val, y: Val, result: Val) -> bool:
 
 
 @rule(each={"op": [tf.Equal, tf.NotEqual]})
-def equality_of_fitting_shapes(op: _Op, x: Val, y: Val) -> Rewrite:
+def equality_of_fitting_shapes(op: TfOp, x: Val, y: Val) -> Rewrite:
     result = op(x, y, incompatible_shape_error=False)
     return Rewrite(result, to=lambda: op(x, y), where=[shapes_are_known_to_fit(x, y, result)])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xdsl.ir import SSAValue
 
@@ -11,9 +11,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, is_float
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Const, Val
-
-_Op = Callable[..., Val]
 
 _ARITHMETIC = [tf.AddV2, tf.Sub, tf.Mul, tf.RealDiv]
 
@@ -35,12 +34,12 @@ def are_several(*lists: Sequence[Val]) -> bool:
 
 
 @rule(each={"op": [tf.Neg, tf.Log1p]})
-def unary_after_concat(op: _Op, xs: list[Val], axis: Val) -> Rewrite:
+def unary_after_concat(op: TfOp, xs: list[Val], axis: Val) -> Rewrite:
     return Rewrite(tf.ConcatV2([op(x) for x in xs], axis), to=lambda: op(tf.ConcatV2(xs, axis)))
 
 
 @rule(each={"op": _ARITHMETIC})
-def right_scalars_after_concat(op: _Op, xs: list[Val], ys: list[Val], axis: Const) -> Rewrite:
+def right_scalars_after_concat(op: TfOp, xs: list[Val], ys: list[Val], axis: Const) -> Rewrite:
     return Rewrite(
         tf.ConcatV2(list(map(op, xs, ys)), axis),
         to=lambda: op(tf.ConcatV2(xs, axis), tf.Pack(ys)),
@@ -49,7 +48,7 @@ def right_scalars_after_concat(op: _Op, xs: list[Val], ys: list[Val], axis: Cons
 
 
 @rule(each={"op": _ARITHMETIC})
-def left_scalars_after_concat(op: _Op, xs: list[Val], ys: list[Val], axis: Const) -> Rewrite:
+def left_scalars_after_concat(op: TfOp, xs: list[Val], ys: list[Val], axis: Const) -> Rewrite:
     return Rewrite(
         tf.ConcatV2(list(map(op, xs, ys)), axis),
         to=lambda: op(tf.Pack(xs), tf.ConcatV2(ys, axis)),
@@ -59,7 +58,7 @@ def left_scalars_after_concat(op: _Op, xs: list[Val], ys: list[Val], axis: Const
 
 @rule(each={"op": [tf.Sub, tf.Mul, tf.RealDiv], "unit": [0, 1, 1]})
 def scalars_after_concat_but_one(
-    op: _Op,
+    op: TfOp,
     unit: int,
     xs: list[Val],
     ys: list[Val],

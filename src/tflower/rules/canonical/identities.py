@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tflower.dialect.scalars import optional_codec
 from tflower.dialect.types import Shape, refine_shape, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.guards import guard, is_complex, is_ranked, is_static, same_type
 from tflower.rewrite.pattern_rules import Rewrite, rule
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Val
-
-_Op = Callable[..., Val]
 
 
 @guard
@@ -20,7 +17,7 @@ def is_sure_to_fit(x: Val, shape: Shape) -> bool:
 
 
 @rule(each={"op": [tf.Cast, tf.Bitcast]})
-def conversion_to_same_type(op: _Op, x: Val) -> Rewrite:
+def conversion_to_same_type(op: TfOp, x: Val) -> Rewrite:
     result = op(x)
     return Rewrite(result, to=lambda: x, where=[same_type(x, result)])
 
@@ -44,7 +41,7 @@ def bitcast_of_bitcast(x: Val) -> Rewrite:
 
 
 @rule(each={"op": [tf.Neg, tf.Conj, tf.Invert, tf.LogicalNot]})
-def involution(op: _Op, x: Val) -> Rewrite:
+def involution(op: TfOp, x: Val) -> Rewrite:
     return Rewrite(op(op(x)), to=lambda: x)
 
 
@@ -52,7 +49,7 @@ _ROUNDINGS = [tf.Ceil, tf.Floor, tf.Rint, tf.Round]
 
 
 @rule(each={"op": [tf.Abs, tf.Sign, tf.Relu, tf.Relu6, tf.OnesLike, tf.ZerosLike, *_ROUNDINGS]})
-def idempotent(op: _Op, x: Val) -> Rewrite:
+def idempotent(op: TfOp, x: Val) -> Rewrite:
     """The sign of a complex number is rounded, so it may change again."""
     once = op(x)
     return Rewrite(op(once), to=lambda: once, where=[~is_complex(x)])
@@ -69,7 +66,7 @@ def shape_already_ensured(x: Val, *, shape: Shape) -> Rewrite:
 
 
 @rule(each={"op": [tf.Reshape, tf.BroadcastTo]})
-def to_same_shape(op: _Op, x: Val, shape: Val) -> Rewrite:
+def to_same_shape(op: TfOp, x: Val, shape: Val) -> Rewrite:
     result = op(x, shape)
     return Rewrite(result, to=lambda: x, where=[is_static(x), same_type(x, result)])
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import shape_of
+from tflower.rewrite.tensors import TfOp, shape_of
 from tflower.rewrite.values import Val
 
 
-def _family(
-    forward: Callable[..., Val], to_input: Callable[..., Val], to_filter: Callable[..., Val]
-) -> None:
+def _family(forward: TfOp, to_input: TfOp, to_filter: TfOp) -> None:
     @gradient(forward)
     def convolution(dy: Val, input: Val, filter: Val, attrs: dict[str, Any]) -> Gradients:
         d_input = to_input(shape_of(input), filter, dy, **attrs)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import zeros_like
+from tflower.rewrite.tensors import sum_all, zeros_like
 from tflower.rewrite.values import Val
-from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Diag)

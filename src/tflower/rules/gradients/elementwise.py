@@ -42,15 +42,9 @@ def mul_no_nan(dz: Val, x: Val, y: Val) -> Gradients:
     return _broadcast(x, y, tf.MulNoNan(dz, conj(y)), tf.MulNoNan(conj(x), dz))
 
 
-@gradient(tf.Div, tf.RealDiv)
-def div(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
-    dx = dz / conj(y)
-    return sum_to(dx, x, y), -sum_to(dx * conj(result), y, x)
-
-
-@gradient(tf.DivNoNan)
-def div_no_nan(dz: Val, x: Val, y: Val, result: Val) -> Gradients:
-    dx = tf.DivNoNan(dz, conj(y))
+@gradient(tf.Div, tf.RealDiv, tf.DivNoNan)
+def div(dz: Val, x: Val, y: Val, result: Val, op_name: str) -> Gradients:
+    dx = (tf.DivNoNan if op_name == "DivNoNan" else tf.Div)(dz, conj(y))
     return sum_to(dx, x, y), -sum_to(dx * conj(result), y, x)
 
 
@@ -134,7 +128,7 @@ def atan2(dz: Val, y: Val, x: Val) -> Gradients:
 
 @gradient(tf.Cast)
 def convert(dy: Val, x: Val) -> Val:
-    return dy if dy.dtype == x.dtype else tf.Cast(dy, DstT=x.dtype)
+    return cast(dy, x.dtype)
 
 
 @gradient(tf.Neg)

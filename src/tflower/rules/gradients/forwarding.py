@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from typing import NoReturn
 
+from tflower.dialect.traits import CASTS, FORWARDING, Forwarding, tf_names
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, gradient, no_gradient, refuse
+from tflower.rewrite.tensors import ops_named
 from tflower.rewrite.values import Val
+
+_PASS_ON = {
+    name for name, kind in FORWARDING.items() if kind not in (Forwarding.CHECK, Forwarding.GRADIENT)
+}
 
 no_gradient(tf.StopGradient)
 
 
-@gradient(tf.Identity, tf.RefIdentity, tf.Snapshot, tf.DeepCopy, tf.GuaranteeConst)
-@gradient(tf.EnsureShape, tf.PlaceholderWithDefault, tf.XlaSharding)
-@gradient(tf.DebugGradientIdentity, tf.DebugGradientRefIdentity)
+@gradient(tf.EnsureShape, *ops_named(tf_names(_PASS_ON - CASTS - {"tf.IdentityN"})))
 def identity(dy: Val) -> Val:
     return dy
 

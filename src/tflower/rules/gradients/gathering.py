@@ -18,12 +18,12 @@ from tflower.rewrite.tensors import (
     refined,
     reshape_like,
     shape_of,
+    sum_all,
     sum_to,
     typed_like,
     zeros_like,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.gradients.reductions import sum_all
 
 
 def wide(indices: Val) -> Val:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
-from tflower.rewrite.tensors import cast, conj, dims_of, rank_of, sum_to
+from tflower.rewrite.tensors import cast, conj, dims_of, magnitude, rank_of, sum_to
 from tflower.rewrite.values import Val
 
 _ELLIPSIS = "."
@@ -103,7 +103,7 @@ def inverse(dy: Val, y: Val, adjoint: bool) -> Val:
 def _made_invertible(matrix: Val) -> Val:
     """A singular matrix, in double precision, is moved by a billionth of each row's size."""
     fixed = tf.StopGradient(matrix)
-    sizes = tf.ComplexAbs(fixed, Tout="f64") if fixed.dtype in COMPLEX else tf.Abs(fixed)
+    sizes = magnitude(fixed)
     ones = tf.OnesLike(sizes)
     irregular = tf.Sin(tf.Cumsum(ones, -1) * tf.Cumsum(ones, -2))
     shift = irregular * tf.Maximum(1e-9 * tf.Max(sizes, -1, keep_dims=True), 1e-100)

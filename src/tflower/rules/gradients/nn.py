@@ -6,7 +6,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import broadcast_like, sum_to, zeros_like
+from tflower.rewrite.tensors import broadcast_like, ops_named, sum_to, zeros_like
 from tflower.rewrite.values import Val
 
 
@@ -20,14 +20,12 @@ def bias_add_grad(dy: Val, out_backprop: Val, data_format: str) -> Val:
     return tf.BiasAdd(zeros_like(out_backprop), dy, data_format=data_format)
 
 
-@gradient(tf.Relu)
-def relu(dy: Val, y: Val) -> Val:
-    return tf.ReluGrad(dy, y)
+_FROM_RESULT = {"Relu": tf.ReluGrad, "Relu6": tf.Relu6Grad, "Elu": tf.EluGrad, "Selu": tf.SeluGrad}
 
 
-@gradient(tf.Relu6)
-def relu6(dy: Val, y: Val) -> Val:
-    return tf.Relu6Grad(dy, y)
+@gradient(*ops_named(_FROM_RESULT))
+def activation(dy: Val, y: Val, op_name: str) -> Val:
+    return _FROM_RESULT[op_name](dy, y)
 
 
 @gradient(tf.LeakyRelu)
@@ -38,16 +36,6 @@ def leaky_relu(dy: Val, features: Val, alpha: float) -> Val:
 @gradient(tf.ReluGrad, tf.Relu6Grad, tf.LeakyReluGrad)
 def piecewise_linear_grad(dy: Val, features: Val, op_name: str, attrs: dict[str, Any]) -> Gradients:
     return getattr(tf, op_name)(dy, features, **attrs), None
-
-
-@gradient(tf.Elu)
-def elu(dy: Val, y: Val) -> Val:
-    return tf.EluGrad(dy, y)
-
-
-@gradient(tf.Selu)
-def selu(dy: Val, y: Val) -> Val:
-    return tf.SeluGrad(dy, y)
 
 
 @gradient(tf.EluGrad, tf.SeluGrad)

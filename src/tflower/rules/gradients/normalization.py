@@ -42,10 +42,8 @@ def batch_norm(
     if not is_training:
         return cast(dx, x.dtype), d_scale, d_offset, _plus(d_mean, dy[1]), _plus(d_variance, dy[2])
 
-    share, count = (
-        exponential_avg_factor,
-        cast(size_of(x) // maximum(size_of(scale), 1), scale.dtype),
-    )
+    share = exponential_avg_factor
+    count = cast(size_of(x) // maximum(size_of(scale), 1), scale.dtype)
     d_mean = _plus(d_mean, dy[1], share)
     d_variance = _plus(d_variance, dy[2], share * count / tf.Maximum(count - 1, 1))
     dx += spread(d_mean / count) + centered * spread(d_variance * 2 / count)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
+from tflower.dialect.types import static
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import full_like, known, shape_of
+from tflower.rewrite.tensors import TfOp, full_like, ops_named, shape_of, sum_all
 from tflower.rewrite.values import Val
-from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Pad)
 def pad(dy: Val, input: Val, paddings: Val) -> Val:
-    if paddings.ints is None or None in paddings.ints:
+    if (amounts := static(paddings.ints)) is None:
         begin = tf.GatherV2(paddings, 0, 1)
     else:
-        begin = constant(known(paddings, "paddings")[::2], paddings.dtype)
+        begin = constant(amounts[::2], paddings.dtype)
     return tf.Slice(dy, begin, shape_of(input, paddings.dtype))
 
 
@@ -27,41 +27,27 @@ def pad_v2(dy: Val, input: Val, paddings: Val) -> Gradients:
     return pad(dy, input, paddings), sum_all(tf.SelectV2(is_border, dy, 0))
 
 
-@gradient(tf.MirrorPad)
-def mirror_pad(dy: Val, paddings: Val, mode: str) -> Val:
-    return tf.MirrorPadGrad(dy, paddings, mode=mode)
+_TRANSPOSES: dict[str, TfOp] = {
+    "MirrorPad": tf.MirrorPadGrad,
+    "MirrorPadGrad": tf.MirrorPad,
+    "SpaceToBatch": tf.BatchToSpace,
+    "BatchToSpace": tf.SpaceToBatch,
+    "SpaceToBatchND": tf.BatchToSpaceND,
+    "BatchToSpaceND": tf.SpaceToBatchND,
+    "SpaceToDepth": tf.DepthToSpace,
+    "DepthToSpace": tf.SpaceToDepth,
+}
 
 
-@gradient(tf.MirrorPadGrad)
-def mirror_pad_grad(dy: Val, paddings: Val, mode: str) -> Val:
-    return tf.MirrorPad(dy, paddings, mode=mode)
-
-
-@gradient(tf.SpaceToBatch)
-def space_to_batch(dy: Val, paddings: Val, block_size: int) -> Val:
-    return tf.BatchToSpace(dy, paddings, block_size=block_size)
-
-
-@gradient(tf.BatchToSpace)
-def batch_to_space(dy: Val, crops: Val, block_size: int) -> Val:
-    return tf.SpaceToBatch(dy, crops, block_size=block_size)
-
-
-@gradient(tf.SpaceToBatchND)
-def space_to_batch_nd(dy: Val, block_shape: Val, paddings: Val) -> Val:
-    return tf.BatchToSpaceND(dy, block_shape, paddings)
-
-
-@gradient(tf.BatchToSpaceND)
-def batch_to_space_nd(dy: Val, block_shape: Val, crops: Val) -> Val:
-    return tf.SpaceToBatchND(dy, block_shape, crops)
-
-
-@gradient(tf.SpaceToDepth)
-def space_to_depth(dy: Val, attrs: dict[str, Any]) -> Val:
-    return tf.DepthToSpace(dy, **attrs)
-
-
-@gradient(tf.DepthToSpace)
-def depth_to_space(dy: Val, attrs: dict[str, Any]) -> Val:
-    return tf.SpaceToDepth(dy, **attrs)
+@gradient(*ops_named(_TRANSPOSES))
+def transposed(
+    dy: Val,
+    op_name: str,
+    attrs: dict[str, Any],
+    block_shape: Val | None = None,
+    paddings: Val | None = None,
+    crops: Val | None = None,
+) -> Val:
+    """Each of these ops is linear, and its transpose takes the same settings."""
+    settings = [x for x in (block_shape, paddings, crops) if x is not None]
+    return _TRANSPOSES[op_name](dy, *settings, **attrs)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import shape_of
+from tflower.rewrite.tensors import TfOp, shape_of
 from tflower.rewrite.values import Val
 
 _Attrs = dict[str, Any]
@@ -19,9 +18,9 @@ def avg_pool(dy: Val, value: Val, attrs: _Attrs) -> Val:
     return tf.AvgPoolGrad(shape_of(value), dy, **attrs)
 
 
-@gradient(tf.AvgPoolGrad)
-def avg_pool_grad(dy: Val, attrs: _Attrs) -> Val:
-    return tf.AvgPool(dy, **attrs)
+@gradient(tf.AvgPoolGrad, tf.AvgPool3DGrad)
+def avg_pool_grad(dy: Val, op_name: str, attrs: _Attrs) -> Val:
+    return (tf.AvgPool if op_name == "AvgPoolGrad" else tf.AvgPool3D)(dy, **attrs)
 
 
 @gradient(tf.AvgPool3D)
@@ -29,15 +28,9 @@ def avg_pool_3d(dy: Val, input: Val, attrs: _Attrs) -> Val:
     return tf.AvgPool3DGrad(shape_of(input), dy, **attrs)
 
 
-@gradient(tf.AvgPool3DGrad)
-def avg_pool_3d_grad(dy: Val, attrs: _Attrs) -> Val:
-    return tf.AvgPool3D(dy, **attrs)
-
-
 @gradient(tf.MaxPool, tf.MaxPool3D)
 def max_pool(dy: Val, y: Val, input: Val, op_name: str, attrs: _Attrs) -> Val:
-    dx: Val = getattr(tf, f"{op_name}Grad")(input, y, dy, **attrs)
-    return dx
+    return (tf.MaxPoolGrad if op_name == "MaxPool" else tf.MaxPool3DGrad)(input, y, dy, **attrs)
 
 
 @gradient(tf.MaxPoolV2)
@@ -52,7 +45,7 @@ def max_pool_with_argmax(
     return tf.MaxPoolGrad(input, y[0], dy[0], ksize=ksize, strides=strides, padding=padding)
 
 
-def _transposes(first: Callable[..., Val], second: Callable[..., Val]) -> None:
+def _transposes(first: TfOp, second: TfOp) -> None:
     """One moves gradients to the maxima and the other fetches them; both are linear."""
 
     @gradient(first, second)

@@ -45,4 +45,6 @@ def fake_quant_grad(dy: Val, inputs: Val, attrs: dict[str, Any]) -> Gradients:
 def fake_quant_with_vars(
     dy: Val, inputs: Val, min: Val, max: Val, op_name: str, attrs: dict[str, Any]
 ) -> Gradients:
-    return tuple(getattr(tf, f"{op_name}Gradient")(dy, inputs, min, max, **attrs))
+    if op_name == "FakeQuantWithMinMaxVars":
+        return tf.FakeQuantWithMinMaxVarsGradient(dy, inputs, min, max, **attrs)
+    return tf.FakeQuantWithMinMaxVarsPerChannelGradient(dy, inputs, min, max, **attrs)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import maximum
-from tflower.dialect.types import COMPLEX
+from tflower.dialect.types import COMPLEX, static
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
 from tflower.rewrite.precision import widen
@@ -20,15 +20,11 @@ from tflower.rewrite.tensors import (
 from tflower.rewrite.values import Val
 
 
-def sum_all(x: Val) -> Val:
-    return tf.Sum(tf.Reshape(x, [-1]), 0) if x.rank is None else tf.Sum(x, [*range(x.rank)])
-
-
 def _unreduced(reduced: Val, input: Val, axes: Val, keep_dims: bool) -> Val:
     """A result or its gradient, in a shape that broadcasts against the input."""
     if keep_dims or reduced.shape == ():
         return reduced
-    if input.rank is not None and axes.ints is not None and None not in axes.ints:
+    if input.rank is not None and static(axes.ints) is not None:
         named_axes = axes_in(axes, input.rank)
         dims = [1 if axis in named_axes else dim for axis, dim in enumerate(dims_of(input))]
         return tf.Reshape(reduced, dims)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tflower.dialect.dims import Dim
+from tflower.dialect.types import PARTS, static
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
@@ -18,10 +19,10 @@ from tflower.rewrite.tensors import (
     reshape_like,
     shape_of,
     size_of,
+    sum_all,
     sum_to,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.gradients.reductions import sum_all
 
 
 @gradient(tf.Reshape)
@@ -37,9 +38,8 @@ def change_rank(dy: Val, input: Val) -> Val:
 @gradient(tf.Transpose, tf.ConjugateTranspose)
 def transpose(dy: Val, perm: Val, op_name: str) -> Val:
     undo = tf.Transpose if op_name == "Transpose" else tf.ConjugateTranspose
-    if perm.ints is None or None in perm.ints:
+    if (axes := static(perm.ints)) is None:
         return undo(dy, tf.InvertPermutation(perm % cast(size_of(perm), perm.dtype)))
-    axes = known(perm, "permutation")
     places = {axis % len(axes): place for place, axis in enumerate(axes)}
     return undo(dy, [places[axis] for axis in range(len(axes))])
 
@@ -95,7 +95,7 @@ def unpack(dy: list[Val], axis: int) -> Val:
 
 def _split_like(whole: Val, parts: list[Val], axis: Val) -> Gradient:
     sizes: list[Val | Dim]
-    if axis.ints is None or None in axis.ints or any(part.rank is None for part in parts):
+    if static(axis.ints) is None or any(part.rank is None for part in parts):
         axis = cast(axis, "i32")
         sizes = [tf.GatherV2(shape_of(part), axis % tf.Rank(part), 0) for part in parts]
     else:
@@ -142,6 +142,6 @@ def roll(dy: Val, shift: Val, axis: Val) -> Val:
 
 @gradient(tf.Bitcast)
 def bitcast(dy: Val, input: Val) -> Val:
-    parts = {dtype.removeprefix("complex<").removesuffix(">") for dtype in (dy.dtype, input.dtype)}
+    parts = {PARTS.get(dtype, dtype) for dtype in (dy.dtype, input.dtype)}
     require(len(parts) == 1, "it reads the bits of one kind of float as another")
     return tf.Bitcast(dy, type=input.dtype)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tflower.dialect.dims import Dims
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient, refuse
-from tflower.rewrite.tensors import cast, dims_of, full_like
+from tflower.rewrite.tensors import TfOp, cast, dims_of, full_like
 from tflower.rewrite.values import Val
 
 
@@ -16,7 +15,7 @@ def _size(image: Val) -> Dims:
     return dims_of(image)[1:3]
 
 
-def _interpolating(forward: Callable[..., Val], backward: Callable[..., Val]) -> None:
+def _interpolating(forward: TfOp, backward: TfOp) -> None:
     @gradient(forward)
     def resize(dy: Val, images: Val, attrs: dict[str, Any]) -> Val:
         return cast(backward(dy, full_like(images, 0, "f32"), **attrs), images.dtype)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.tensors import cast, conj, dims_of, full_like, rank_of
+from tflower.rewrite.tensors import TfOp, cast, conj, dims_of, full_like, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.gathering import wide
 
@@ -60,9 +58,7 @@ def segment_prod(dy: Val, y: Val, data: Val, segment_ids: Val) -> Val:
     return _spread(dy * conj(scale), segment_ids) * conj(factor / nonzero)
 
 
-def _sparse(
-    plain: Callable[..., Val], counted: Callable[..., Val], backward: Callable[..., Val]
-) -> None:
+def _sparse(plain: TfOp, counted: TfOp, backward: TfOp) -> None:
     @gradient(plain, counted)
     def sparse_segment(dy: Val, data: Val, indices: Val, segment_ids: Val) -> Val:
         return backward(dy, indices, segment_ids, dims_of(data)[0])

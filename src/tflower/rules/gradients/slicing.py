@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from tflower.dialect.types import static
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import known, shape_of, sum_to, zeros_like
+from tflower.rewrite.tensors import shape_of, sum_to, zeros_like
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.gathering import wide
 
@@ -15,9 +16,9 @@ def _placed(part: Val, whole: Val, begin: Val) -> Val:
     """Zeros in the shape of `whole`, with `part` at `begin`."""
     sizes, lengths = whole.spec.static_shape, part.spec.static_shape
     if sizes is not None and lengths is not None:
-        if begin.ints is None or None in begin.ints:  # this keeps every shape static
+        if (starts := static(begin.ints)) is None:  # this keeps every shape static
             return tf.XlaDynamicUpdateSlice(zeros_like(whole), part, begin)
-        spans = zip(known(begin, "start"), lengths, sizes, strict=True)
+        spans = zip(starts, lengths, sizes, strict=True)
         return tf.Pad(part, [[at, size - at - n] for at, n, size in spans]) if sizes else part
     after = shape_of(whole, begin.dtype) - shape_of(part, begin.dtype) - begin
     return tf.Pad(part, tf.Pack([begin, after], axis=1))

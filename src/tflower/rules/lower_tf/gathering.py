@@ -13,7 +13,7 @@ from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import guard, require
 from tflower.rewrite.templates import setting
-from tflower.rewrite.tensors import cast, known, static_shape
+from tflower.rewrite.tensors import cast, known, static_shape, static_size
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import has_zero, overwritten
 
@@ -60,7 +60,7 @@ def _rows_of(data: Val, count: int, row: tuple[int, ...]) -> list[Val]:
 
 @decomposition(tf.DynamicStitch, tf.ParallelDynamicStitch)
 def lower_stitch(indices: list[Val], data: list[Val]) -> Val:
-    total = sum(math.prod(static_shape(places)) for places in indices)
+    total = sum(static_size(places) for places in indices)
     require(total <= MAX_STITCHED_ROWS, f"it has more than {MAX_STITCHED_ROWS} rows")
     rows: dict[int, Val] = {}
     for places, part in zip(indices, data, strict=True):

@@ -3,54 +3,48 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import has_rank, require
 from tflower.rewrite.precision import without_f16_overflow
-from tflower.rewrite.tensors import cast, rank_of, shape_of
+from tflower.rewrite.tensors import TfOp, cast, rank_of, shape_of
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import size_along
+from tflower.rules.lower_tf.operands import longs, size_along
 
-_Op = Callable[..., Val]
 _SELU_SCALE = 1.0507009873554805
 _SELU_SCALED_ALPHA = 1.7580993408473768
 
 
-def _last_axis() -> Val:
-    return constant([-1], "i64")
-
-
 def _shifted(logits: Val) -> Val:
     """With the largest at zero, so that no exponential overflows."""
-    return logits - tf.Max(logits, _last_axis(), keep_dims=True)
+    return logits - tf.Max(logits, longs([-1]), keep_dims=True)
 
 
 @decomposition(tf.Softmax, exact=False)
 @without_f16_overflow
 def lower_softmax(logits: Val) -> Val:
     weights = tf.Exp(_shifted(logits))
-    return weights / tf.Sum(weights, _last_axis(), keep_dims=True)
+    return weights / tf.Sum(weights, longs([-1]), keep_dims=True)
 
 
 @decomposition(tf.LogSoftmax, exact=False)
 @without_f16_overflow
 def lower_log_softmax(logits: Val) -> Val:
     shifted = _shifted(logits)
-    return shifted - tf.Log(tf.Sum(tf.Exp(shifted), _last_axis(), keep_dims=True))
+    return shifted - tf.Log(tf.Sum(tf.Exp(shifted), longs([-1]), keep_dims=True))
 
 
-def _cross_entropy(logits: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[Val, Val]:
+def _cross_entropy(logits: Val, labels: Val, weigh: TfOp = tf.MulNoNan) -> tuple[Val, Val]:
     weights = -labels
-    loss = tf.Sum(weigh(tf.LogSoftmax(logits), weights), _last_axis())
+    loss = tf.Sum(weigh(tf.LogSoftmax(logits), weights), longs([-1]))
     return loss, tf.Softmax(logits) - labels
 
 
 @decomposition(tf.SoftmaxCrossEntropyWithLogits, exact=False)
 @without_f16_overflow
-def lower_cross_entropy(features: Val, labels: Val, weigh: _Op = tf.MulNoNan) -> tuple[Val, Val]:
+def lower_cross_entropy(features: Val, labels: Val, weigh: TfOp = tf.MulNoNan) -> tuple[Val, Val]:
     """A logit of minus infinity under a label of zero adds nothing, where the kernel has NaN."""
     require(features.rank != 0, "its features are a scalar")
     classes = features.shape[-1] if features.shape else None
@@ -69,7 +63,7 @@ def lower_sparse_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
     zero, one = constant(0, features.dtype), constant(1, features.dtype)
     one_hot = tf.OneHot(labels, classes, one, zero, axis=1)
     in_range = tf.LessEqual(0, labels) & (labels < cast(classes, labels.dtype))
-    poison = tf.ExpandDims(tf.SelectV2(in_range, zero, math.nan), _last_axis())
+    poison = tf.ExpandDims(tf.SelectV2(in_range, zero, math.nan), longs([-1]))
     return _cross_entropy(features, one_hot + poison)
 
 
@@ -77,13 +71,13 @@ def lower_sparse_cross_entropy(features: Val, labels: Val) -> tuple[Val, Val]:
 def lower_bias_add_grad(out_backprop: Val, data_format: str) -> Val:
     rank = rank_of(out_backprop)
     channels = 1 if data_format == "NCHW" else rank - 1
-    return tf.Sum(out_backprop, constant([a for a in range(rank) if a != channels], "i64"))
+    return tf.Sum(out_backprop, longs([a for a in range(rank) if a != channels]))
 
 
 @decomposition(tf.L2Loss, exact=False)
 @without_f16_overflow
 def lower_l2_loss(t: Val) -> Val:
-    return tf.Sum(tf.Square(t), constant(range(rank_of(t)), "i64")) / 2
+    return tf.Sum(tf.Square(t), longs(range(rank_of(t)))) / 2
 
 
 @decomposition(tf.Selu, exact=False)

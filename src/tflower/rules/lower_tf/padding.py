@@ -8,12 +8,9 @@ from functools import reduce
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import cast, known, rank_of, shape_of, static_shape
+from tflower.rewrite.tensors import cast, known, rank_of, shape_of, static_shape, static_size
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import (
-    has_zero,
-    longs,
-)
+from tflower.rules.lower_tf.operands import has_zero, longs
 
 
 @decomposition(tf.Pad)
@@ -28,7 +25,7 @@ def _joined(pieces: list[Val]) -> Val:
 
 @decomposition(tf.SpaceToBatchND)
 def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
-    rank, spatial = rank_of(input), math.prod(static_shape(block_shape))
+    rank, spatial = rank_of(input), static_size(block_shape)
     require(0 < spatial < rank, "its block shape does not fit its input")
     none = longs([[0, 0]])
     paddings = _joined([none, cast(paddings, "i64"), *[none] * (rank - 1 - spatial)])

@@ -2,19 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import known, shape_of, static_shape
+from tflower.rewrite.tensors import known, shape_of, static_shape, static_size, with_dim
 from tflower.rewrite.values import Val
-from tflower.rules.lower_tf.operands import (
-    has_zero,
-    longs,
-    overwritten,
-)
+from tflower.rules.lower_tf.operands import has_zero, longs, overwritten
 
 
 @decomposition(tf.Pack)
@@ -26,8 +20,8 @@ def lower_pack(values: list[Val], axis: int) -> Val:
 
 def _window(x: Val, axis: int, start: int, stop: int) -> Val:
     shape = static_shape(x)
-    begin = [start if a == axis else 0 for a in range(len(shape))]
-    return tf.Slice(x, longs(begin), longs([*shape[:axis], stop - start, *shape[axis + 1 :]]))
+    begin = with_dim([0] * len(shape), axis, start)
+    return tf.Slice(x, longs(begin), longs(with_dim(shape, axis, stop - start)))
 
 
 @decomposition(tf.Roll)
@@ -63,5 +57,5 @@ def lower_size(input: Val, out_type: str) -> Val:
 
 @decomposition(tf.InvertPermutation)
 def lower_invert_permutation(x: Val) -> Val:
-    size = math.prod(static_shape(x))
+    size = static_size(x)
     return overwritten(x, tf.Reshape(x, [size, 1]), tf.Range(0, constant(size, x.dtype), 1))

@@ -27,10 +27,7 @@ def depthwise(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec)
 def depthwise_input_grad(
     filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    sizes, filters = (
-        list(static_shape(result_spec)),
-        reshape(filter, _grouped(static_shape(filter))),
-    )
+    sizes, filters = static_shape(result_spec), reshape(filter, _grouped(static_shape(filter)))
     return tf.Conv2DBackpropInput(sizes, filters, out_backprop, result_spec=result_spec, **attrs)
 
 
@@ -38,10 +35,8 @@ def depthwise_input_grad(
 def depthwise_filter_grad(
     input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    sizes = list(_grouped(static_shape(result_spec)))
-    return reshape(
-        tf.Conv2DBackpropFilter(input, sizes, out_backprop, **attrs), static_shape(result_spec)
-    )
+    shape = static_shape(result_spec)
+    return reshape(tf.Conv2DBackpropFilter(input, _grouped(shape), out_backprop, **attrs), shape)
 
 
 @in_primitives(tf.ExtractImagePatches)
@@ -50,13 +45,9 @@ def image_patches(
 ) -> Val:
     """Two gathers. A convolution would spread a NaN, and take no integers."""
     reach = [(size - 1) * rate + 1 for size, rate in zip(ksizes, rates, strict=True)]
-    x = tf.Pad(
-        images,
-        [list(pair) for pair in window_padding(static_shape(images), reach, strides, padding)],
-    )
+    x = tf.Pad(images, window_padding(static_shape(images), reach, strides, padding))
     for axis in (2, 1):
         grid = (static_shape(result_spec)[axis], ksizes[axis])
-        x = tf.GatherV2(
-            x, positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis], axis
-        )
+        places = positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis]
+        x = tf.GatherV2(x, places, axis)
     return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), static_shape(result_spec))

@@ -11,13 +11,12 @@ from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import along, broadcast, cast, static_shape
+from tflower.rewrite.tensors import along, broadcast, cast, magnitude, rank_of, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import elementwise as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
 
 _MAX_XLA_EXPONENT = 63
-_MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
 
 
 @in_primitives(tf.AccumulateNV2)
@@ -62,7 +61,7 @@ def reciprocal_grad(y: Val, dy: Val, /) -> Val:
 @in_primitives(tf.ApproximateEqual)
 def approximate_equal(x: Val, y: Val, tolerance: float) -> Val:
     if x.dtype in COMPLEX:
-        return tf.ComplexAbs(x - y, Tout=PARTS[x.dtype]) <= tolerance
+        return magnitude(x - y) <= tolerance
     distance = x - y if x.dtype in UNSIGNED else tf.Abs(x - y)
     return cast(distance, "f64" if x.dtype in INTEGERS else x.dtype) <= tolerance
 
@@ -77,7 +76,7 @@ def compare_unlike_shapes(x: Val, y: Val, op_name: str, incompatible_shape_error
 
 @in_primitives(tf.Select)
 def select(condition: Val, t: Val, e: Val) -> Val:
-    rows = along(condition, 0, len(static_shape(t))) if condition.rank == 1 else condition
+    rows = along(condition, 0, rank_of(t)) if condition.rank == 1 else condition
     return tf.SelectV2(rows, t, e)
 
 
@@ -103,8 +102,9 @@ def _truncated(x: Val, dtype: str) -> Val:
     if x.dtype in COMPLEX:
         real, imag = _parts(x)
         return tf.Complex(_truncated(real, dtype), _truncated(imag, dtype), Tout=x.dtype)
-    dropped = _MANTISSA_BITS.get(x.dtype, 0) - _MANTISSA_BITS.get(PARTS.get(dtype, dtype), 64)
-    if x.dtype not in FLOATS or dropped <= 0:
+    kept = PARTS.get(dtype, dtype)
+    dropped = codec(x.dtype).precision - codec(kept).precision if {x.dtype, kept} <= FLOATS else 0
+    if dropped <= 0:
         return x
     bits = tf.Bitcast(x, type="i" + x.dtype[-2:])
     return tf.SelectV2(tf.IsNan(x), x, tf.Bitcast(tf.BitwiseAnd(bits, -1 << dropped), type=x.dtype))

@@ -4,28 +4,23 @@ from __future__ import annotations
 
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.opdefs import opdef
-from tflower.dialect.traits import CASTS, FORWARDING, Forwarding
+from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
 from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import ops_named, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
-
-def _takes_ref(name: str) -> bool:
-    return opdef(name.removeprefix("tf.")).inputs[0].ref
-
-
 _ONLY_FORWARD = [
-    getattr(tf, name.removeprefix("tf."))
-    for name, kind in FORWARDING.items()
-    if kind is not Forwarding.CHECK and name not in CASTS and not _takes_ref(name)
+    name
+    for name in tf_names(name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK)
+    if name != "Cast" and not opdef(name).inputs[0].ref
 ]
 
 
-@in_primitives(*_ONLY_FORWARD)
+@in_primitives(*ops_named(_ONLY_FORWARD))
 def identity(x: Val, /) -> Val:
     return x
 

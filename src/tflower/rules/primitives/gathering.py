@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import math
-
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import broadcast, concat, reshape, static_shape
+from tflower.rewrite.tensors import broadcast, concat, reshape, static_shape, static_size
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import gathering as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
@@ -36,7 +34,7 @@ def sparse_to_dense(
 @in_primitives(tf.DynamicStitch, tf.ParallelDynamicStitch)
 def dynamic_stitch(indices: list[Val], data: list[Val], result_spec: Spec) -> Val:
     """Unlike the rule of `-tf-lower-tf`, for indices that are known only at run time."""
-    shape, sizes = static_shape(result_spec), [math.prod(static_shape(part)) for part in indices]
+    shape, sizes = static_shape(result_spec), [static_size(part) for part in indices]
     rows = [reshape(part, [size, 1]) for part, size in zip(indices, sizes, strict=True)]
     updates = [reshape(part, [size, *shape[1:]]) for part, size in zip(data, sizes, strict=True)]
     blank = constant(0, result_spec.dtype, shape)

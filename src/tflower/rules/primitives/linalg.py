@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from tflower.dialect.types import COMPLEX, PARTS, Spec
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
@@ -14,9 +14,11 @@ from tflower.rewrite.tensors import (
     broadcast,
     cast,
     conj,
+    magnitude,
     move_axis,
     part,
     positions,
+    rank_of,
     reshape,
     static_shape,
 )
@@ -37,9 +39,8 @@ def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
 def _off_diagonal_zeroed(x: Val, labels: _Labels) -> Val:
     for axis, label in enumerate(labels):
         if (first := labels.index(label)) != axis:
-            x = tf.SelectV2(
-                tf.Equal(positions(static_shape(x), first), positions(static_shape(x), axis)), x, 0
-            )
+            shape = static_shape(x)
+            x = tf.SelectV2(tf.Equal(positions(shape, first), positions(shape, axis)), x, 0)
     return x
 
 
@@ -76,10 +77,6 @@ def cross(a: Val, b: Val, /) -> Val:
     return turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1)
 
 
-def _magnitude(x: Val) -> Val:
-    return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
-
-
 def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
     """Gaussian elimination with row exchanges: [upper triangle | right side], and a sign.
 
@@ -91,14 +88,13 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
     rows = positions(shape[:2], 1)
 
     def clear_column(step: Val, table: Val, sign: Val) -> list[Val]:
-        sizes = _magnitude(tf.GatherV2(table, step, 2))
+        sizes = magnitude(tf.GatherV2(table, step, 2))
         sizes = tf.SelectV2(tf.IsNan(sizes), math.inf, sizes)  # or a finished row would win
         best = tf.ArgMax(tf.SelectV2(rows < step, -1, sizes), 1, output_type="i32")
         chosen = tf.ExpandDims(best, 1)
         order = tf.SelectV2(tf.Equal(rows, chosen), step, rows)
-        table = tf.GatherV2(
-            table, tf.SelectV2(tf.Equal(rows, step), chosen, order), 1, batch_dims=1
-        )
+        order = tf.SelectV2(tf.Equal(rows, step), chosen, order)
+        table = tf.GatherV2(table, order, 1, batch_dims=1)
         column = tf.GatherV2(table, step, 2)
         factors = tf.DivNoNan(column, tf.ExpandDims(tf.GatherV2(column, step, 1), 1))
         cleared = table - tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
@@ -114,7 +110,7 @@ def _sign_and_logarithm(matrix: Val) -> tuple[Val, Val]:
     """Of the determinant. Logarithms are summed, in f64, since a partial product may overflow."""
     triangle, sign = _eliminated(matrix, None)
     pivots = tf.MatrixDiagPart(triangle)
-    logarithms = tf.Log(cast(_magnitude(pivots), "f64"))
+    logarithms = tf.Log(cast(magnitude(pivots), "f64"))
     return sign * tf.Prod(tf.Sign(pivots), [-1]), tf.Sum(logarithms, [-1])
 
 
@@ -129,7 +125,7 @@ def determinant(matrix: Val, /) -> Val:
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
     table, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
-    last, (size, count) = len(static_shape(rhs)) - 1, static_shape(rhs)[-2:]
+    last, (size, count) = rank_of(rhs) - 1, static_shape(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.precision import Formula, widened
-from tflower.rewrite.tensors import along, cast, static_shape
+from tflower.rewrite.tensors import along, cast, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import nn as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
@@ -62,11 +62,11 @@ def softsign_grad(dy: Val, x: Val, /) -> Val:
 
 
 def channel_axis(x: Val, data_format: str) -> int:
-    return 1 if data_format.startswith("NC") else len(static_shape(x)) - 1
+    return 1 if data_format.startswith("NC") else rank_of(x) - 1
 
 
 def per_channel(vector: Val, image: Val, data_format: str) -> Val:
-    return along(vector, channel_axis(image, data_format), len(static_shape(image)))
+    return along(vector, channel_axis(image, data_format), rank_of(image))
 
 
 @in_primitives(tf.BiasAdd, tf.BiasAddV1)

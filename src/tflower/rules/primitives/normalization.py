@@ -8,7 +8,7 @@ from functools import partial
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widen, widened
-from tflower.rewrite.tensors import cast, pad_axis, part, static_shape
+from tflower.rewrite.tensors import cast, pad_axis, part, rank_of, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.nn import channel_axis, per_channel
 from tflower.rules.primitives.static import in_primitives, tabulated
@@ -16,7 +16,7 @@ from tflower.rules.primitives.static import in_primitives, tabulated
 
 def _batch_axes(x: Val, data_format: str) -> tuple[list[int], int]:
     """All axes but that of the channels, and their number of elements."""
-    axes = [axis for axis in range(len(static_shape(x))) if axis != channel_axis(x, data_format)]
+    axes = [axis for axis in range(rank_of(x)) if axis != channel_axis(x, data_format)]
     return axes, math.prod(static_shape(x)[axis] for axis in axes)
 
 

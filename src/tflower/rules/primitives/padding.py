@@ -52,11 +52,8 @@ def mirror_pad_grad(dy: Val, paddings: Val, /, mode: str) -> Val:
             require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
             front = pad_axis(_mirrored(dy, axis, 0, before), axis, edge, size - edge - before)
             back = _mirrored(dy, axis, before + size, after)
-            dy = (
-                part(dy, axis, before, size)
-                + front
-                + pad_axis(back, axis, size - edge - after, edge)
-            )
+            inner = part(dy, axis, before, size) + front
+            dy = inner + pad_axis(back, axis, size - edge - after, edge)
     return dy
 
 

@@ -10,15 +10,30 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import cast, count_to, known, positions, reshape, static_shape
+from tflower.rewrite.tensors import (
+    TfOp,
+    cast,
+    count_to,
+    known,
+    ops_named,
+    positions,
+    reshape,
+    static_shape,
+    static_size,
+)
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.primitives.static import Dims, in_primitives
 from tflower.rules.primitives.windows import window_padding
 
 _TIE = 1e-5
+_WITH_ATTRIBUTES: dict[str, TfOp] = {
+    "MaxPoolV2": tf.MaxPool,
+    "MaxPoolGradV2": tf.MaxPoolGrad,
+    "MaxPoolGradGradV2": tf.MaxPoolGradGrad,
+}
 
 
-@in_primitives(tf.MaxPoolV2, tf.MaxPoolGradV2, tf.MaxPoolGradGradV2)
+@in_primitives(*ops_named(_WITH_ATTRIBUTES))
 def sizes_as_attributes(
     x: Val,
     /,
@@ -29,11 +44,9 @@ def sizes_as_attributes(
     orig_output: Val | None = None,
     grad: Val | None = None,
 ) -> Val:
-    pool = getattr(tf, op_name.removesuffix("V2"))
     operands = [operand for operand in (x, orig_output, grad) if operand is not None]
     sizes = {"ksize": known(ksize, "ksize"), "strides": known(strides, "strides")}
-    pooled: Val = pool(*operands, **sizes, **attrs)
-    return pooled
+    return _WITH_ATTRIBUTES[op_name](*operands, **sizes, **attrs)
 
 
 class _Windows:
@@ -57,7 +70,7 @@ def _first_match(x: Val, maxima: Val, ksize: Dims, strides: Dims, padding: str) 
     """For each window, the flat position in `x` of the first element that is its maximum, or -1."""
     windows = _Windows(x, maxima, ksize, strides, padding)
     values = windows.pad(x, 0)
-    places = windows.pad(reshape(count_to(math.prod(static_shape(x)), "i64"), static_shape(x)), -1)
+    places = windows.pad(reshape(count_to(static_size(x), "i64"), static_shape(x)), -1)
     found = constant(-1, "i64", static_shape(maxima))
     for tap in windows.taps():
         seen = tf.StridedSlice(values, *tap)
@@ -71,7 +84,7 @@ def max_pool_grad_grad(
     x: Val, y: Val, ddx: Val, /, ksize: Dims, strides: Dims, padding: str
 ) -> Val:
     winners = _first_match(x, y, ksize, strides, padding)
-    picked = tf.GatherV2(reshape(ddx, [math.prod(static_shape(ddx))]), tf.Maximum(winners, 0), 0)
+    picked = tf.GatherV2(reshape(ddx, [static_size(ddx)]), tf.Maximum(winners, 0), 0)
     return tf.SelectV2(winners >= 0, picked, 0)
 
 

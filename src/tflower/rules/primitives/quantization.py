@@ -8,7 +8,7 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import along, cast, known, static_shape
+from tflower.rewrite.tensors import along, cast, known, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import quantization as lower_tf
 from tflower.rules.lower_tf.quantization import Levels, is_unset
@@ -17,31 +17,22 @@ from tflower.rules.primitives.static import in_primitives, reusing
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:
     """An axis of -1 stands for one range for all."""
-    return bound if axis == -1 else along(bound, axis, len(static_shape(x)))
+    return bound if axis == -1 else along(bound, axis, rank_of(x))
 
 
 @in_primitives(tf.QuantizeAndDequantizeV2, tf.QuantizeAndDequantizeV4)
-def quantize_and_dequantize(
-    x: Val,
-    low: Val,
-    high: Val,
-    /,
-    signed_input: bool,
-    num_bits: int,
-    range_given: bool,
-    round_mode: str,
-    narrow_range: bool,
-    axis: int,
-) -> Val:
+def quantize_and_dequantize(x: Val, low: Val, high: Val, /, attrs: dict[str, Any]) -> Val:
+    signed_input, num_bits = attrs["signed_input"], attrs["num_bits"]
+    range_given, axis = attrs["range_given"], attrs["axis"]
     require(0 < num_bits < 63 - signed_input, f"num_bits {num_bits} is out of range")
     if range_given:
         low, high = _per_index(low, x, axis), _per_index(high, x, axis)
     else:
-        others = [other for other in range(len(static_shape(x))) if other != axis]
+        others = [other for other in range(rank_of(x)) if other != axis]
         low = tf.Min(tf.SelectV2(tf.IsNan(x), math.inf, x), others, keep_dims=True)
         high = tf.Max(tf.SelectV2(tf.IsNan(x), -math.inf, x), others, keep_dims=True)
     most = 2 ** (num_bits - signed_input) - 1
-    least = narrow_range - most - 1 if signed_input else 0
+    least = attrs["narrow_range"] - most - 1 if signed_input else 0
     # The end of the range that allows the smaller scale sets it; the other end moves to fit.
     by_low = tf.SelectV2(least * low > 0, least / low, math.inf)
     by_high = tf.SelectV2(most * high > 0, most / high, math.inf)
@@ -51,7 +42,7 @@ def quantize_and_dequantize(
         x = tf.Minimum(x, tf.SelectV2(low_decides, most * step, high))
         x = tf.Maximum(x, tf.SelectV2(low_decides, low, least * step))
     scaled = tf.MulNoNan(tf.Minimum(by_low, by_high), x)
-    return (tf.Floor(scaled + 0.5) if round_mode == "HALF_UP" else tf.Rint(scaled)) * step
+    return (tf.Floor(scaled + 0.5) if attrs["round_mode"] == "HALF_UP" else tf.Rint(scaled)) * step
 
 
 @in_primitives(tf.QuantizeAndDequantize)
@@ -98,7 +89,7 @@ def fake_quant_grad(
         ~unset & (x > levels.high),
     )
     inside, below, above = (dy * cast(flags, dy.dtype) for flags in shares)
-    axes = list(range(len(static_shape(x)) - len(static_shape(low))))
+    axes = list(range(rank_of(x) - rank_of(low)))
     return [inside, tf.Sum(below, axes), tf.Sum(above, axes)]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from itertools import accumulate
 
 from tflower.dialect.types import Spec
@@ -21,9 +20,12 @@ from tflower.rewrite.tensors import (
     known,
     part,
     positions,
+    rank_of,
     reshape,
     static_shape,
+    static_size,
     transpose,
+    with_dim,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import reshaping as lower_tf
@@ -42,12 +44,12 @@ def shapes(input: list[Val], out_type: str) -> list[Val]:
 
 @in_primitives(tf.Size)
 def size(input: Val, out_type: str) -> Val:
-    return constant(math.prod(static_shape(input)), out_type)
+    return constant(static_size(input), out_type)
 
 
 @in_primitives(tf.Rank)
 def rank(input: Val) -> Val:
-    return constant(len(static_shape(input)))
+    return constant(rank_of(input))
 
 
 @in_primitives(tf.ExpandDims, tf.Squeeze)
@@ -69,14 +71,10 @@ def broadcast_args(s0: Val, s1: Val) -> Val:
 
 @in_primitives(tf.Tile)
 def tile(input: Val, result_spec: Spec) -> Val:
-    pairs = [
-        (new // old, old)
-        for old, new in zip(static_shape(input), static_shape(result_spec), strict=True)
-    ]
+    shape = static_shape(result_spec)
+    pairs = [(new // old, old) for old, new in zip(static_shape(input), shape, strict=True)]
     single = reshape(input, [size for _, old in pairs for size in (1, old)])
-    return reshape(
-        broadcast(single, [size for pair in pairs for size in pair]), static_shape(result_spec)
-    )
+    return reshape(broadcast(single, [size for pair in pairs for size in pair]), shape)
 
 
 @in_primitives(tf.LinSpace)
@@ -103,25 +101,23 @@ def concat_offset(concat_dim: Val, shape: list[Val]) -> list[Val]:
 
 
 def _pieces(x: Val, axis: int, sizes: list[int]) -> list[Val]:
-    require(
-        sum(sizes) == static_shape(x)[axis],
-        f"cannot split a size of {static_shape(x)[axis]} into {sizes}",
-    )
+    whole = static_shape(x)[axis]
+    require(sum(sizes) == whole, f"cannot split a size of {whole} into {sizes}")
     starts = accumulate(sizes, initial=0)
     return [part(x, axis, start, size) for start, size in zip(starts, sizes, strict=False)]
 
 
 @in_primitives(tf.Split, tf.SplitV)
 def split(value: Val, split_dim: Val, result_spec: Spec | list[Spec]) -> list[Val]:
-    axis = axis_in(split_dim, len(static_shape(value)))
+    axis = axis_in(split_dim, rank_of(value))
     specs = result_spec if isinstance(result_spec, list) else [result_spec]
     return _pieces(value, axis, [static_shape(spec)[axis] for spec in specs])
 
 
 @in_primitives(tf.Unpack)
 def unpack(value: Val, axis: int, num: int) -> list[Val]:
-    axis = axis_in(axis, len(static_shape(value)))
-    rest = static_shape(value)[:axis] + static_shape(value)[axis + 1 :]
+    axis = axis_in(axis, rank_of(value))
+    rest = with_dim(static_shape(value), axis)
     return [reshape(piece, rest) for piece in _pieces(value, axis, [1] * num)]
 
 
@@ -132,7 +128,7 @@ def reverse_by_mask(tensor: Val, mask: Val, /) -> Val:
 
 @in_primitives(tf.ReverseSequence)
 def reverse_sequence(input: Val, seq_lengths: Val, seq_dim: int, batch_dim: int) -> Val:
-    axes = range(len(static_shape(input)))
+    axes = range(rank_of(input))
     order = [batch_dim, seq_dim, *(axis for axis in axes if axis not in (batch_dim, seq_dim))]
     rows = transpose(input, order)
     steps, ends = positions(static_shape(rows)[:2], 1, seq_lengths.dtype), along(seq_lengths, 0, 2)
@@ -143,9 +139,8 @@ def reverse_sequence(input: Val, seq_lengths: Val, seq_dim: int, batch_dim: int)
 @in_primitives(tf.OneHot)
 def one_hot(indices: Val, on_value: Val, off_value: Val, axis: int, result_spec: Spec) -> Val:
     wide = indices if indices.dtype == "i64" else cast(indices, "i32")
-    hot = tf.Equal(
-        tf.ExpandDims(wide, axis), positions(static_shape(result_spec), axis, wide.dtype)
-    )
+    shape = static_shape(result_spec)
+    hot = tf.Equal(tf.ExpandDims(wide, axis), positions(shape, axis, wide.dtype))
     return tf.SelectV2(hot, on_value, off_value)
 
 
@@ -154,7 +149,7 @@ def roll(x: Val, shifts: Val, axes: Val, /) -> Val:
     """Unlike the rule of `-tf-lower-tf`, for shifts that are known only at run time."""
     listed = known(axes, "axis")
     for index, axis in enumerate(listed):
-        size = static_shape(x)[axis_in(axis, len(static_shape(x)))]
+        size = static_shape(x)[axis_in(axis, rank_of(x))]
         shift = element(reshape(shifts, [len(listed)]), index) % size
         x = tf.GatherV2(x, (count_to(size, shift.dtype) - shift) % size, axis)
     return x

@@ -14,7 +14,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
-from tflower.rewrite.tensors import along, cast, move_axis, reshape, static_shape
+from tflower.rewrite.tensors import along, cast, move_axis, rank_of, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives, tabulated
 
@@ -119,21 +119,18 @@ def _weighted(x: Val, rows: list[_Weights], axis: int) -> Val:
     """`x` has the two axes of the table from `axis` on. The table's padding does not count."""
     weights = [[weight for _, weight in row] for row in _padded(rows)]
     width = len(weights[0])
-    shape = [len(rows), width, *[1] * (len(static_shape(x)) - axis - 2)]
+    shape = [len(rows), width, *[1] * (rank_of(x) - axis - 2)]
     products = x * reshape(constant(weights, x.dtype), shape)
     used = [[tap < len(row) for tap in range(width)] for row in rows]
-    return (
-        products
-        if all(map(all, used))
-        else tf.SelectV2(reshape(constant(used), shape), products, 0)
-    )
+    if all(map(all, used)):
+        return products
+    return tf.SelectV2(reshape(constant(used), shape), products, 0)
 
 
 def _resampled(image: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
-        rows = method(
-            axis, tabulated(static_shape(image)[axis]), tabulated(static_shape(result)[axis])
-        )
+        old, new = tabulated(static_shape(image)[axis]), tabulated(static_shape(result)[axis])
+        rows = method(axis, old, new)
         if all(len(row) == 1 for row in rows):
             image = tf.GatherV2(image, [row[0][0] for row in rows], axis)
         else:

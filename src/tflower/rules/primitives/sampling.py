@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from tflower.dialect.scalars import codec
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -21,6 +22,7 @@ from tflower.rewrite.tensors import (
     part,
     reshape,
     static_shape,
+    static_size,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -30,7 +32,6 @@ PHILOX_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 
 _PHILOX, _AUTOMATIC = 1, 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
-_FRACTION_BITS = {"f16": 10, "bf16": 7, "f32": 23, "f64": 52}
 _SMALLEST_UNIFORM = 1e-7
 
 
@@ -76,7 +77,7 @@ def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
     """Four vectors, with a word each for every block that the result needs."""
     is_philox = known(alg, "algorithm")[0] in (_PHILOX, _AUTOMATIC)
     require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-    blocks = math.ceil(math.prod(static_shape(result)) / (2 if result.dtype.endswith("64") else 4))
+    blocks = math.ceil(static_size(result) / (2 if result.dtype.endswith("64") else 4))
     start = element(counter, 0)
     lower = count_to(blocks, "ui64") + start
     return _philox(element(key, 0), lower, element(counter, 1) + cast(lower < start, "ui64"))
@@ -84,10 +85,8 @@ def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
 
 def _interleaved(columns: Sequence[Val], result: Spec) -> Val:
     flat = reshape(tf.Pack(list(columns), axis=1), [len(columns) * static_shape(columns[0])[0]])
-    return cast(
-        reshape(part(flat, 0, 0, math.prod(static_shape(result))), static_shape(result)),
-        result.dtype,
-    )
+    wanted = part(flat, 0, 0, static_size(result))
+    return cast(reshape(wanted, static_shape(result)), result.dtype)
 
 
 def _unsigned(words: Sequence[Val], result: Spec) -> Val:
@@ -100,7 +99,7 @@ def _fractions(words: Sequence[Val], dtype: str) -> list[Val]:
     """Numbers in [0, 1), each with as many random bits as `dtype` has in its fraction."""
     if dtype == "f64":
         words = [_joined(words[1], words[0]), _joined(words[3], words[2])]
-    steps, exact = 1 << _FRACTION_BITS[dtype], "f64" if dtype == "f64" else "f32"
+    steps, exact = 2 ** (codec(dtype).precision - 1), "f64" if dtype == "f64" else "f32"
     return [cast(tf.BitwiseAnd(word, steps - 1), exact) * (1 / steps) for word in words]
 
 
@@ -133,9 +132,8 @@ def integer_between(
     key: Val, counter: Val, alg: Val, minval: Val, maxval: Val, result_spec: Spec
 ) -> Val:
     bits = _unsigned(_words(key, counter, alg, result_spec), result_spec)
-    return minval + tf.Bitcast(
-        bits % tf.Bitcast(maxval - minval, type=bits.dtype), type=minval.dtype
-    )
+    span = tf.Bitcast(maxval - minval, type=bits.dtype)
+    return minval + tf.Bitcast(bits % span, type=minval.dtype)
 
 
 @in_primitives(tf.StatelessRandomUniform, tf.StatelessRandomNormal)

@@ -16,11 +16,8 @@ def _count(flags: Val, dtype: str) -> Val:
 
 @in_primitives(tf.InTopKV2)
 def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
-    valid = (
-        (targets >= 0)
-        & (targets < static_shape(predictions)[1])
-        & tf.All(tf.IsFinite(predictions), 1)
-    )
+    in_range = (targets >= 0) & (targets < static_shape(predictions)[1])
+    valid = in_range & tf.All(tf.IsFinite(predictions), 1)
     scores = tf.GatherV2(predictions, tf.SelectV2(valid, targets, 0), 1, batch_dims=1)
     return valid & (_count(predictions > tf.ExpandDims(scores, 1), k.dtype) < k)
 

@@ -8,23 +8,30 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import along, cast, positions, reshape, static_shape
+from tflower.rewrite.tensors import (
+    along,
+    cast,
+    ops_named,
+    positions,
+    rank_of,
+    reshape,
+    static_shape,
+    static_size,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
-_MEANS = {
-    "SegmentMean",
-    "SparseSegmentMean",
-    "SparseSegmentMeanWithNumSegments",
-    "SparseSegmentMeanGrad",
-}
-_BY_ROOT = {"SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments", "SparseSegmentSqrtNGrad"}
+_SPARSE_SUMS = ("SparseSegmentSum", "SparseSegmentSumWithNumSegments")
+_SPARSE_MEANS = ("SparseSegmentMean", "SparseSegmentMeanWithNumSegments")
+_SPARSE_BY_ROOT = ("SparseSegmentSqrtN", "SparseSegmentSqrtNWithNumSegments")
+_MEANS = {*_SPARSE_MEANS, "SparseSegmentMeanGrad", "SegmentMean"}
+_BY_ROOT = {*_SPARSE_BY_ROOT, "SparseSegmentSqrtNGrad"}
 
 
 def _sizes(ids: Val, count: int, rows: Val) -> Val:
     """How many rows each segment has, shaped to broadcast against rows."""
     totals = tf.UnsortedSegmentSum(constant(1, "i32", static_shape(ids)), ids, count)
-    return along(totals, 0, len(static_shape(rows)))
+    return along(totals, 0, rank_of(rows))
 
 
 def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
@@ -45,11 +52,7 @@ def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
     return tf.UnsortedSegmentProd(data, segment_ids, static_shape(result_spec)[0])
 
 
-@in_primitives(
-    *(tf.SparseSegmentSum, tf.SparseSegmentSumWithNumSegments),
-    *(tf.SparseSegmentMean, tf.SparseSegmentMeanWithNumSegments),
-    *(tf.SparseSegmentSqrtN, tf.SparseSegmentSqrtNWithNumSegments),
-)
+@in_primitives(*ops_named(_SPARSE_SUMS + _SPARSE_MEANS + _SPARSE_BY_ROOT))
 @widened
 def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
     totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, static_shape(result_spec)[0])
@@ -67,7 +70,7 @@ def sparse_segments_grad(
 
 @in_primitives(tf.Bincount)
 def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
-    flat, (size,) = [math.prod(static_shape(arr))], static_shape(result_spec)
+    flat, (size,) = [static_size(arr)], static_shape(result_spec)
     amounts = reshape(weights, flat) if weights.spec.size else constant(1, weights.dtype, flat)
     bins = reshape(arr, flat)
     return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)

@@ -9,7 +9,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import broadcast, cast, static_shape
+from tflower.rewrite.tensors import broadcast, cast, rank_of, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -22,7 +22,7 @@ _BESSEL_TERMS = 36
 
 
 def _any(flags: Val) -> Val:
-    return tf.Any(flags, list(range(len(static_shape(flags)))))
+    return tf.Any(flags, list(range(rank_of(flags))))
 
 
 @in_primitives(tf.Ndtri)
