@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.dialect.types import Shape, static
 from tflower.kernels.checks import as_int, as_ints, check, merge_shapes, rows_at, show, split_rows
-from tflower.kernels.handles import Handle, add, as_handle, check_dtype, zeros
+from tflower.kernels.handles import Handle, add, as_handle, blank, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -65,7 +65,7 @@ class TensorArray(Handle):
                     f"index {index} has not been written, and the element shape "
                     f"{show(self.element_shape)} is not known well enough to give zeros"
                 )
-            self.elements[index] = zeros(shape, self.element_dtype)
+            self.elements[index] = blank(shape, self.element_dtype)
         self.already_read.add(index)
         self.size = max(self.size, index + 1)
         return self.elements[index]
@@ -83,7 +83,7 @@ def _no_rows(row_shape: Shape, dtype: str) -> Array:
     shape = static(row_shape)
     if shape is None:
         raise KernelError(f"there are no elements, and their shape {show(row_shape)} is not known")
-    return zeros((0, *shape), dtype)
+    return blank((0, *shape), dtype)
 
 
 @kernel("TensorArrayV3")

@@ -194,12 +194,14 @@ def x_log1p_y(x: Array, y: Array) -> Array:
     return np.where(x == 0, 0, x * np.log1p(y))
 
 
-def _gradient_from_result(*op_names: str, formula: Callable[[Array, Array], Any]) -> None:
-    @kernel(*op_names)
+def gradient_kernel(op_name: str, formula: Callable[[Array, Array], Any]) -> None:
+    """Registers an op such as `TanhGrad`, whose two operands do not broadcast."""
+
+    @kernel(op_name)
     @widened
-    def gradient(y: Array, dy: Array) -> Any:
-        check_same_shapes(y, dy)
-        return formula(y, dy)
+    def gradient(first: Array, second: Array) -> Any:
+        check_same_shapes(first, second)
+        return formula(first, second)
 
 
 def _scaled(slope: Array, dy: Array) -> Any:
@@ -207,11 +209,12 @@ def _scaled(slope: Array, dy: Array) -> Any:
 
 
 # The first two neither conjugate `y` nor keep a gradient of 0 from becoming NaN; the others do.
-_gradient_from_result("TanhGrad", formula=lambda y, dy: dy * (1 - y * y))
-_gradient_from_result("SigmoidGrad", formula=lambda y, dy: dy * y * (1 - y))
-_gradient_from_result("SqrtGrad", formula=lambda y, dy: _scaled(0.5 / y, dy))
-_gradient_from_result("RsqrtGrad", formula=lambda y, dy: _scaled(-0.5 * y * y * y, dy))
-_gradient_from_result("ReciprocalGrad", "InvGrad", formula=lambda y, dy: _scaled(-y * y, dy))
+gradient_kernel("TanhGrad", lambda y, dy: dy * (1 - y * y))
+gradient_kernel("SigmoidGrad", lambda y, dy: dy * y * (1 - y))
+gradient_kernel("SqrtGrad", lambda y, dy: _scaled(0.5 / y, dy))
+gradient_kernel("RsqrtGrad", lambda y, dy: _scaled(-0.5 * y * y * y, dy))
+for _name in ("ReciprocalGrad", "InvGrad"):
+    gradient_kernel(_name, lambda y, dy: _scaled(-y * y, dy))
 
 
 @kernel("LeftShift", "RightShift")

@@ -10,7 +10,7 @@ import numpy as np
 from tflower.dialect.types import HANDLES, Spec
 from tflower.kernels.checks import show
 from tflower.kernels.table import KernelError
-from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype, zeros
 
 
 class Handle:
@@ -95,10 +95,9 @@ def storage_dtype(dtype: str) -> np.dtype[Any]:
     return np.dtype(object) if dtype in HANDLES else numpy_dtype(dtype)
 
 
-def zeros(shape: tuple[int, ...], dtype: str) -> Array:
-    if dtype == "string" or dtype in HANDLES:
-        return np.full(shape, b"" if dtype == "string" else None, dtype=object)
-    return np.zeros(shape, numpy_dtype(dtype))
+def blank(shape: tuple[int, ...], dtype: str) -> Array:
+    """What an element that was never set reads as: zeros, or handles that are unset too."""
+    return np.full(shape, None, object) if dtype in HANDLES else zeros(shape, numpy_dtype(dtype))
 
 
 def zeros_like(tensor: Array) -> Array:

@@ -19,7 +19,7 @@ from tflower.kernels.checks import (
     show,
     split_rows,
 )
-from tflower.kernels.handles import Variant, add, as_handle, boxed, check_dtype, zeros, zeros_like
+from tflower.kernels.handles import Variant, add, as_handle, blank, boxed, check_dtype, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -84,7 +84,7 @@ def _filler(shape: Shape, dtype: str, witnesses: Iterable[Array | None] = ()) ->
     known = static(shape)
     if known is None:
         raise KernelError(f"an element is not set, and its shape {show(shape)} is not known")
-    return zeros(known, dtype)
+    return blank(known, dtype)
 
 
 def _stacked(source: TensorList, items: Sequence[Array | None], element_shape: Array) -> Array:
@@ -294,7 +294,7 @@ def _concatenated(
             length = leading_dims[index] if index < len(leading_dims) else rows
             if length is None:
                 raise KernelError(f"element {index} is not set, and its length is not known")
-            found = zeros((length, *row.shape), source.element_dtype)
+            found = blank((length, *row.shape), source.element_dtype)
         parts.append(found)
     return np.concatenate([row[None][:0], *parts]), np.array(list(map(len, parts)), np.int64)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from tflower.kernels.checks import (
     check_same_shapes,
     check_shape,
 )
-from tflower.kernels.elementwise import sigmoid
+from tflower.kernels.elementwise import gradient_kernel, sigmoid
 from tflower.kernels.precision import widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
@@ -66,22 +65,12 @@ def softsign(x: Array) -> Any:
     return x / (1 + np.abs(x))
 
 
-def _activation_gradient(op_name: str, formula: Callable[[Array, Array], Any]) -> None:
-    @kernel(op_name)
-    @widened
-    def gradient(dy: Array, saved: Array) -> Any:
-        check_same_shapes(dy, saved)
-        return formula(dy, saved)
-
-
-_activation_gradient("ReluGrad", lambda dy, x: dy * (x > 0))
-_activation_gradient("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
-_activation_gradient("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
-_activation_gradient(
-    "SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION)
-)
-_activation_gradient("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
-_activation_gradient("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
+gradient_kernel("ReluGrad", lambda dy, x: dy * (x > 0))
+gradient_kernel("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
+gradient_kernel("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
+gradient_kernel("SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION))
+gradient_kernel("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
+gradient_kernel("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
 
 
 @kernel("LeakyReluGrad")

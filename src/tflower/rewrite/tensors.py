@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tflower.analysis.integers import element_of, symbolic_dims
@@ -19,10 +19,6 @@ TfOp = Callable[..., Val]
 """Such as `tf.Mul`, where a rule is written for several ops."""
 
 UNKNOWN_RESULT_SHAPE = "the shape of its result depends on values that are known only at run time"
-
-
-def ops_named(names: Iterable[str]) -> list[TfOp]:
-    return [getattr(tf, name) for name in names]
 
 
 def rank_of(x: Val) -> int:

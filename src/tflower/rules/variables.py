@@ -9,7 +9,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
-from tflower.rewrite.tensors import TfOp, ops_named
+from tflower.rewrite.rules import ops_named
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 
@@ -18,21 +19,16 @@ _RNG_STATE_WORDS = 3
 _COUNTS_FOR_EACH_NUMBER = 256
 
 
-def _slot(dtype: str, *handles: Val | None) -> Slot:
-    """Ops name their variable `resource` or `ref`; this takes whichever is there."""
-    return Slot(next(handle for handle in handles if handle is not None), dtype)
-
-
 @decomposition(tf.AssignAddVariableOp, tf.AssignAdd)
-def assign_add(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
-    slot = _slot(value.dtype, resource, ref)
+def assign_add(variable: Val, value: Val, /) -> Val | None:
+    slot = Slot(variable, value.dtype)
     slot.add(value)
     return slot.op_result
 
 
 @decomposition(tf.AssignSubVariableOp, tf.AssignSub)
-def assign_sub(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
-    slot = _slot(value.dtype, resource, ref)
+def assign_sub(variable: Val, value: Val, /) -> Val | None:
+    slot = Slot(variable, value.dtype)
     slot.sub(value)
     return slot.op_result
 
@@ -94,10 +90,8 @@ _SCATTERS: dict[str, TfOp] = {
 
 
 @decomposition(*ops_named(_SCATTERS))
-def scatter(
-    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
-) -> Val | None:
-    slot = _slot(updates.dtype, resource, ref)
+def scatter(variable: Val, indices: Val, updates: Val, /, op_name: str) -> Val | None:
+    slot = Slot(variable, updates.dtype)
     table = slot.read()
     if indices.rank:
         updates = _one_row_each(table, indices, updates)
@@ -108,15 +102,13 @@ def scatter(
 
 
 @decomposition(tf.ResourceScatterMul, tf.ResourceScatterDiv, tf.ScatterMul, tf.ScatterDiv)
-def scatter_scale(
-    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
-) -> Val | None:
+def scatter_scale(variable: Val, indices: Val, updates: Val, /, op_name: str) -> Val | None:
     def scale(rows: list[Slot], factors: Val) -> None:
         old = rows[0].read()
         is_product = op_name in ("ResourceScatterMul", "ScatterMul")
         rows[0].write(old * factors if is_product else old / factors)
 
-    slot = _slot(updates.dtype, resource, ref)
+    slot = Slot(variable, updates.dtype)
     for_each_index([slot], *_as_vector(slot.read(), indices, updates), scale)
     return slot.op_result
 
@@ -174,17 +166,10 @@ def rng_read_and_skip(resource: Val, alg: Val, delta: Val) -> Val:
 
 
 @decomposition(tf.CollectiveReduceV2)
-def drop_ordering_token(
-    input: Val,
-    group_size: Val,
-    group_key: Val,
-    instance_key: Val,
-    ordering_token: list[Val],
-    attrs: dict[str, Any],
-    result_spec: Spec,
-) -> Val:
+def drop_ordering_token(*operands: Any, attrs: dict[str, Any], result_spec: Spec) -> Val:
     """In a function, the order of the ops says what the token said in a graph."""
-    require(ordering_token, NOTHING_TO_DO)
+    x, group_size, group_key, instance_key, tokens = operands
+    require(tokens, NOTHING_TO_DO)
     return tf.CollectiveReduceV2(
-        input, group_size, group_key, instance_key, [], result_spec=result_spec, **attrs
+        x, group_size, group_key, instance_key, [], result_spec=result_spec, **attrs
     )

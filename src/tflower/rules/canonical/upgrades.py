@@ -60,24 +60,14 @@ def gather_to_v2(params: Val, indices: Val, result_spec: Spec) -> Val:
 
 
 @decomposition(tf.FusedBatchNorm)
-def batch_norm_to_v3(
-    x: Val,
-    scale: Val,
-    offset: Val,
-    mean: Val,
-    variance: Val,
-    attrs: _Attrs,
-    result_spec: list[Spec],
-) -> tuple[Val, ...]:
+def batch_norm_to_v3(*operands: Val, attrs: _Attrs, result_spec: list[Spec]) -> tuple[Val, ...]:
     results = [*result_spec, Spec("f32", None)]
-    return tf.FusedBatchNormV3(x, scale, offset, mean, variance, **attrs, result_spec=results)[:5]
+    return tf.FusedBatchNormV3(*operands, **attrs, result_spec=results)[:5]
 
 
 @decomposition(tf.NonMaxSuppressionV3)
-def suppression_to_v4(
-    boxes: Val, scores: Val, max_output_size: Val, iou_threshold: Val, score_threshold: Val
-) -> Val:
-    return tf.NonMaxSuppressionV4(boxes, scores, max_output_size, iou_threshold, score_threshold)[0]
+def suppression_to_v4(*operands: Val) -> Val:
+    return tf.NonMaxSuppressionV4(*operands)[0]
 
 
 @decomposition(tf.MatrixDiag)
@@ -102,19 +92,8 @@ def quantize_and_dequantize_to_v4(input: Val, input_min: Val, input_max: Val, at
 
 
 @decomposition(tf.XlaConv)
-def xla_conv_to_v2(
-    lhs: Val,
-    rhs: Val,
-    window_strides: Val,
-    padding: Val,
-    lhs_dilation: Val,
-    rhs_dilation: Val,
-    feature_group_count: Val,
-    attrs: _Attrs,
-    result_spec: Spec,
-) -> Val:
-    window = window_strides, padding, lhs_dilation, rhs_dilation
-    return tf.XlaConvV2(lhs, rhs, *window, feature_group_count, **attrs, result_spec=result_spec)
+def xla_conv_to_v2(*operands: Val, attrs: _Attrs, result_spec: Spec) -> Val:
+    return tf.XlaConvV2(*operands, **attrs, result_spec=result_spec)
 
 
 @decomposition(tf.XlaReduce, tf.XlaVariadicReduce)

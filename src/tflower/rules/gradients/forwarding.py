@@ -7,7 +7,7 @@ from typing import NoReturn
 from tflower.dialect.traits import CASTS, FORWARDING, Forwarding, tf_names
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, gradient, no_gradient, refuse
-from tflower.rewrite.tensors import ops_named
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.values import Val
 
 _PASS_ON = {

@@ -6,7 +6,8 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import broadcast_like, ops_named, sum_to, zeros_like
+from tflower.rewrite.rules import ops_named
+from tflower.rewrite.tensors import broadcast_like, sum_to, zeros_like
 from tflower.rewrite.values import Val
 
 

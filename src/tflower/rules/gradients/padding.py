@@ -8,7 +8,8 @@ from tflower.dialect.types import static
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import TfOp, full_like, ops_named, shape_of, sum_all
+from tflower.rewrite.rules import ops_named
+from tflower.rewrite.tensors import TfOp, full_like, shape_of, sum_all
 from tflower.rewrite.values import Val
 
 

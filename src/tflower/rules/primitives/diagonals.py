@@ -2,20 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import (
-    broadcast,
-    count_to,
-    known,
-    positions,
-    reshape,
-    static_shape,
-    static_size,
-)
+from tflower.rewrite.tensors import broadcast, count_to, known, positions, reshape, static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import diagonals as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
@@ -28,14 +21,14 @@ def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
 
 @in_primitives(tf.Diag)
 def diag(diagonal: Val) -> Val:
-    size = static_size(diagonal)
+    size = math.prod(static_shape(diagonal))
     square = tf.SelectV2(tf.Equal(_offsets((size, size)), 0), reshape(diagonal, [size]), 0)
     return reshape(square, static_shape(diagonal) * 2)
 
 
 @in_primitives(tf.DiagPart)
 def diag_part(input: Val, result_spec: Spec) -> Val:
-    size = static_size(result_spec)
+    size = math.prod(static_shape(result_spec))
     picked = tf.GatherV2(reshape(input, [size * size]), count_to(size) * (size + 1), 0)
     return reshape(picked, static_shape(result_spec))
 

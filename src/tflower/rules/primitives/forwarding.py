@@ -9,7 +9,8 @@ from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import ops_named, static_shape
+from tflower.rewrite.rules import ops_named
+from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -28,21 +29,12 @@ def normalize(
 
 
 @in_primitives(tf.FusedBatchNorm, tf.FusedBatchNormV2, tf.FusedBatchNormV3)
-def batch_norm(
-    x: Val,
-    scale: Val,
-    offset: Val,
-    mean: Val,
-    variance: Val,
-    epsilon: float,
-    exponential_avg_factor: float,
-    data_format: str,
-    is_training: bool,
-    op_name: str,
-) -> list[Val]:
+def batch_norm(x: Val, /, *vectors: Val, op_name: str, attrs: dict[str, Any]) -> list[Val]:
+    scale, offset, mean, variance = vectors
+    epsilon, data_format = attrs["epsilon"], attrs["data_format"]
     image, running = widen(x), [mean, variance]
-    if is_training:
-        (axes, count), share = _batch_axes(x, data_format), exponential_avg_factor
+    if attrs["is_training"]:
+        (axes, count), share = _batch_axes(x, data_format), attrs["exponential_avg_factor"]
         mean = tf.Mean(image, axes)
         variance = tf.Mean(tf.Square(image - per_channel(mean, x, data_format)), axes)
         observed = [mean, variance * (count / max(count - 1, 1))]
@@ -57,22 +49,15 @@ def batch_norm(
 
 @in_primitives(tf.FusedBatchNormGrad, tf.FusedBatchNormGradV2, tf.FusedBatchNormGradV3)
 def batch_norm_grad(
-    dy: Val,
-    x: Val,
-    scale: Val,
-    mean: Val,
-    variance: Val,
-    /,
-    epsilon: float,
-    data_format: str,
-    is_training: bool,
+    dy: Val, x: Val, scale: Val, mean: Val, variance: Val, /, attrs: dict[str, Any]
 ) -> list[Val]:
+    epsilon, data_format = attrs["epsilon"], attrs["data_format"]
     spread = partial(per_channel, image=x, data_format=data_format)
     (axes, count), flow = _batch_axes(x, data_format), widen(dy)
     precision = tf.Rsqrt(variance + epsilon)
     normalized = (widen(x) - spread(mean)) * spread(precision)
     d_scale, d_offset = tf.Sum(flow * normalized, axes), tf.Sum(flow, axes)
-    if is_training:  # the statistics depend on x too
+    if attrs["is_training"]:  # the statistics depend on x too
         flow = flow - (spread(d_offset) + normalized * spread(d_scale)) / count
     unused = [constant([], scale.dtype), constant([], scale.dtype)]
     return [cast(flow * spread(scale * precision), x.dtype), d_scale, d_offset, *unused]

@@ -10,12 +10,12 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widened
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     TfOp,
     cast,
     count_to,
     known,
-    ops_named,
     positions,
     reshape,
     static_shape,
@@ -34,19 +34,10 @@ _WITH_ATTRIBUTES: dict[str, TfOp] = {
 
 
 @in_primitives(*ops_named(_WITH_ATTRIBUTES))
-def sizes_as_attributes(
-    x: Val,
-    /,
-    ksize: Val,
-    strides: Val,
-    op_name: str,
-    attrs: dict[str, Any],
-    orig_output: Val | None = None,
-    grad: Val | None = None,
-) -> Val:
-    operands = [operand for operand in (x, orig_output, grad) if operand is not None]
+def sizes_as_attributes(*operands: Val, op_name: str, attrs: dict[str, Any]) -> Val:
+    *images, ksize, strides = operands
     sizes = {"ksize": known(ksize, "ksize"), "strides": known(strides, "strides")}
-    return _WITH_ATTRIBUTES[op_name](*operands, **sizes, **attrs)
+    return _WITH_ATTRIBUTES[op_name](*images, **sizes, **attrs)
 
 
 class _Windows:

@@ -8,10 +8,10 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widened
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     along,
     cast,
-    ops_named,
     positions,
     rank_of,
     reshape,
