@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
-from tflower.kernels.handles import Handle, add, expect, require_dtype, zeros
+from tflower.kernels.checks import as_int, as_ints, check, merge_shapes, rows_at, show, split_rows
+from tflower.kernels.handles import Handle, add, as_handle, blank, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -39,15 +39,14 @@ class TensorArray(Handle):
     def write(self, index: int, value: Array) -> None:
         if index < 0 or (index >= self.size and not self.dynamic_size):
             raise KernelError(f"cannot write to index {index} of an array of size {self.size}")
-        require_dtype(value, self.element_dtype, self.noun)
+        check_dtype(value, self.element_dtype, self.noun)
         merged = merge_shapes(self.element_shape, value.shape)
         if self.identical_element_shapes:
             self.element_shape = merged
         if index in self.already_read:
             raise KernelError(f"cannot write to index {index}, which has already been read")
         if index in self.elements:
-            if not self.is_gradient:
-                raise KernelError(f"cannot write to index {index} a second time")
+            check(self.is_gradient, f"cannot write to index {index} a second time")
             value, self.has_summed = add(self.elements[index], value), True
         else:
             merge_shapes(self.zero_shapes.get(index), value.shape)
@@ -66,16 +65,15 @@ class TensorArray(Handle):
                     f"index {index} has not been written, and the element shape "
                     f"{show(self.element_shape)} is not known well enough to give zeros"
                 )
-            self.elements[index] = zeros(shape, self.element_dtype)
+            self.elements[index] = blank(shape, self.element_dtype)
         self.already_read.add(index)
         self.size = max(self.size, index + 1)
         return self.elements[index]
 
 
 def _open(handle: object, dtype: str | None = None) -> TensorArray:
-    array = expect(handle, TensorArray)
-    if array.closed:
-        raise KernelError("the TensorArray has been closed")
+    array = as_handle(handle, TensorArray)
+    check(not array.closed, "the TensorArray has been closed")
     if dtype not in (None, array.element_dtype):
         raise KernelError(f"the TensorArray holds {array.element_dtype}, not {dtype}")
     return array
@@ -85,7 +83,7 @@ def _no_rows(row_shape: Shape, dtype: str) -> Array:
     shape = static(row_shape)
     if shape is None:
         raise KernelError(f"there are no elements, and their shape {show(row_shape)} is not known")
-    return zeros((0, *shape), dtype)
+    return blank((0, *shape), dtype)
 
 
 @kernel("TensorArrayV3")
@@ -99,8 +97,7 @@ def tensor_array(
     identical_element_shapes: bool,
 ) -> tuple[TensorArray, Array]:
     length = as_int(size, "size")
-    if length < 0:
-        raise KernelError(f"size must not be negative, but is {length}")
+    check(length >= 0, f"size must not be negative, but is {length}")
     array = TensorArray(
         dtype, element_shape, length, dynamic_size, clear_after_read, identical_element_shapes
     )
@@ -153,10 +150,8 @@ def gather(
 
 @kernel("TensorArrayScatterV3")
 def scatter(handle: TensorArray, indices: Array, value: Array, flow: Array) -> Array:
-    array, places, rows = _open(handle), as_ints(indices, "indices"), rows_of(value)
-    if len(places) != len(rows):
-        raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
-    for index, row in zip(places, rows, strict=True):
+    array = _open(handle)
+    for index, row in rows_at(value, indices):
         array.write(index, row)
     return flow
 
@@ -192,4 +187,4 @@ def size_of(handle: TensorArray, flow: Array) -> Array:
 
 @kernel("TensorArrayCloseV3")
 def close(handle: TensorArray) -> None:
-    expect(handle, TensorArray).closed = True
+    as_handle(handle, TensorArray).closed = True

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import PARTS
-from tflower.kernels.checks import require, require_same_shapes, require_shape
-from tflower.kernels.precision import is_half, is_integer, widen, widened
+from tflower.kernels.checks import check, check_same_shapes, check_shape
+from tflower.kernels.precision import FRACTION_BITS, is_half, is_integer, widen, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype, zeros
 
-_CLOSED_UFUNCS: dict[str, np.ufunc] = {
+_AS_IN_NUMPY: dict[str, Callable[..., Any]] = {
     "Add": np.add,
     "AddV2": np.add,
     "Sub": np.subtract,
@@ -41,8 +41,12 @@ _CLOSED_UFUNCS: dict[str, np.ufunc] = {
     "IsFinite": np.isfinite,
     "ComplexAbs": np.abs,
     "NextAfter": np.nextafter,
+    "Real": np.real,
+    "Imag": np.imag,
+    "Angle": np.angle,
+    "SelectV2": np.where,
 }
-_FLOAT_UFUNCS: dict[str, np.ufunc] = {
+_WIDENED: dict[str, Callable[..., Any]] = {
     "Sqrt": np.sqrt,
     "Exp": np.exp,
     "Expm1": np.expm1,
@@ -64,15 +68,15 @@ _FLOAT_UFUNCS: dict[str, np.ufunc] = {
     "Floor": np.floor,
     "Ceil": np.ceil,
 }
-for _name, _ufunc in _CLOSED_UFUNCS.items():
-    kernel(_name)(_ufunc)
-for _name, _ufunc in _FLOAT_UFUNCS.items():
-    kernel(_name)(widened(_ufunc))
+for _name, _function in _AS_IN_NUMPY.items():
+    kernel(_name)(_function)
+for _name, _function in _WIDENED.items():
+    kernel(_name)(widened(_function))
 
 
 @kernel("AddN", "AccumulateNV2")
 def add_n(terms: list[Array]) -> Array:
-    require_same_shapes(*terms)
+    check_same_shapes(*terms)
     return reduce(np.add, terms)
 
 
@@ -110,7 +114,7 @@ def sigmoid(x: Array) -> Any:
 def power(x: Array, y: Array) -> Any:
     if is_integer(x):
         x, y = np.broadcast_arrays(x, y)
-        require((y >= 0).all(), "an integer cannot be raised to a negative power")
+        check((y >= 0).all(), "an integer cannot be raised to a negative power")
     if x.dtype.kind == "c":
         return np.where((x == 0) & (y == 0), complex(np.nan, np.nan), np.power(x, y))
     return np.power(x, y)
@@ -118,7 +122,7 @@ def power(x: Array, y: Array) -> Any:
 
 def _check_divisor(x: Array, y: Array) -> None:
     if is_integer(y) and x.size:
-        require(y.all(), "integer division by zero")
+        check(y.all(), "integer division by zero")
 
 
 @kernel("Div", "RealDiv")
@@ -135,13 +139,13 @@ def reciprocal(x: Array) -> Any:
 
 @kernel("TruncateDiv")
 def truncate_divide(x: Array, y: Array) -> Any:
-    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
+    check(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     return divide(x, y) if is_integer(x) else np.trunc(divide(x, y))
 
 
 @kernel("FloorDiv")
 def floor_divide(x: Array, y: Array) -> Any:
-    require(x.dtype.kind != "c", "a complex quotient cannot be rounded")
+    check(x.dtype.kind != "c", "a complex quotient cannot be rounded")
     _check_divisor(x, y)
     return x // y if is_integer(x) else np.floor(divide(x, y))
 
@@ -190,12 +194,14 @@ def x_log1p_y(x: Array, y: Array) -> Array:
     return np.where(x == 0, 0, x * np.log1p(y))
 
 
-def _gradient_from_result(*op_names: str, formula: Callable[[Array, Array], Any]) -> None:
-    @kernel(*op_names)
+def gradient_kernel(op_name: str, formula: Callable[[Array, Array], Any]) -> None:
+    """Registers an op such as `TanhGrad`, whose two operands do not broadcast."""
+
+    @kernel(op_name)
     @widened
-    def gradient(y: Array, dy: Array) -> Any:
-        require_same_shapes(y, dy)
-        return formula(y, dy)
+    def gradient(first: Array, second: Array) -> Any:
+        check_same_shapes(first, second)
+        return formula(first, second)
 
 
 def _scaled(slope: Array, dy: Array) -> Any:
@@ -203,25 +209,18 @@ def _scaled(slope: Array, dy: Array) -> Any:
 
 
 # The first two neither conjugate `y` nor keep a gradient of 0 from becoming NaN; the others do.
-_gradient_from_result("TanhGrad", formula=lambda y, dy: dy * (1 - y * y))
-_gradient_from_result("SigmoidGrad", formula=lambda y, dy: dy * y * (1 - y))
-_gradient_from_result("SqrtGrad", formula=lambda y, dy: _scaled(0.5 / y, dy))
-_gradient_from_result("RsqrtGrad", formula=lambda y, dy: _scaled(-0.5 * y * y * y, dy))
-_gradient_from_result("ReciprocalGrad", "InvGrad", formula=lambda y, dy: _scaled(-y * y, dy))
+gradient_kernel("TanhGrad", lambda y, dy: dy * (1 - y * y))
+gradient_kernel("SigmoidGrad", lambda y, dy: dy * y * (1 - y))
+gradient_kernel("SqrtGrad", lambda y, dy: _scaled(0.5 / y, dy))
+gradient_kernel("RsqrtGrad", lambda y, dy: _scaled(-0.5 * y * y * y, dy))
+for _name in ("ReciprocalGrad", "InvGrad"):
+    gradient_kernel(_name, lambda y, dy: _scaled(-y * y, dy))
 
 
-def _shift_count(y: Array) -> Any:
-    return np.clip(y, 0, 8 * y.dtype.itemsize - 1)
-
-
-@kernel("LeftShift")
-def left_shift(x: Array, y: Array) -> Any:
-    return np.left_shift(x, _shift_count(y))
-
-
-@kernel("RightShift")
-def right_shift(x: Array, y: Array) -> Any:
-    return np.right_shift(x, _shift_count(y))
+@kernel("LeftShift", "RightShift")
+def shift(x: Array, y: Array, *, op_name: str) -> Any:
+    count = np.clip(y, 0, 8 * y.dtype.itemsize - 1)
+    return x << count if op_name == "LeftShift" else x >> count
 
 
 @kernel("PopulationCount")
@@ -229,38 +228,28 @@ def population_count(x: Array) -> Any:
     return np.bitwise_count(x.astype(f"u{x.dtype.itemsize}"))
 
 
-@kernel("Equal")
-def equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
+@kernel("Equal", "NotEqual")
+def equality(x: Array, y: Array, *, op_name: str, incompatible_shape_error: bool) -> Any:
     sizes = zip(reversed(x.shape), reversed(y.shape), strict=False)
     if not incompatible_shape_error and any(a != b and 1 not in (a, b) for a, b in sizes):
-        return np.False_
-    return np.equal(x, y)
-
-
-@kernel("NotEqual")
-def not_equal(x: Array, y: Array, *, incompatible_shape_error: bool) -> Any:
-    return np.logical_not(equal(x, y, incompatible_shape_error=incompatible_shape_error))
+        return np.bool_(op_name == "NotEqual")
+    return np.equal(x, y) if op_name == "Equal" else np.not_equal(x, y)
 
 
 @kernel("ApproximateEqual")
 def approximate_equal(x: Array, y: Array, *, tolerance: float) -> Any:
-    require_same_shapes(x, y)
+    check_same_shapes(x, y)
     return np.abs(x - y) <= tolerance
-
-
-@kernel("SelectV2")
-def select_broadcasting(condition: Array, then: Array, otherwise: Array) -> Array:
-    return np.where(condition, then, otherwise)
 
 
 @kernel("Select")
 def select(condition: Array, then: Array, otherwise: Array) -> Array:
-    require_same_shapes(then, otherwise)
+    check_same_shapes(then, otherwise)
     if condition.ndim == 1 and then.ndim > 1:  # picks whole rows
-        require_shape(condition, then.shape[:1], "the condition")
+        check_shape(condition, then.shape[:1], "the condition")
         condition = condition.reshape(condition.shape + (1,) * (then.ndim - 1))
     elif condition.ndim:
-        require_shape(condition, then.shape, "the condition")
+        check_shape(condition, then.shape, "the condition")
     return np.where(condition, then, otherwise)
 
 
@@ -268,7 +257,7 @@ def select(condition: Array, then: Array, otherwise: Array) -> Array:
 def clip_by_value(x: Array, low: Array, high: Array) -> Any:
     for bound in (low, high):
         if bound.ndim:
-            require_shape(bound, x.shape, "a bound that is no scalar")
+            check_shape(bound, x.shape, "a bound that is no scalar")
     if x.dtype.kind == "c":
         parts = (clip_by_value(part(x), part(low), part(high)) for part in (np.real, np.imag))
         return make_complex(*parts)
@@ -294,24 +283,12 @@ def make_complex(real: Array, imag: Array) -> Array:
     return result
 
 
-kernel("Real")(np.real)
-kernel("Imag")(np.imag)
-
-
-@kernel("Angle")
-def angle(x: Array) -> Any:
-    return np.angle(x)
-
-
-_MANTISSA_BITS = {"f64": 52, "f32": 23, "f16": 10, "bf16": 7}
-
-
 def _truncate_mantissa(x: Array, dtype: str) -> Array:
     """`x` without the low bits that `dtype` has no room for."""
     if x.dtype.kind == "c":
         return make_complex(_truncate_mantissa(x.real, dtype), _truncate_mantissa(x.imag, dtype))
-    kept = _MANTISSA_BITS.get(PARTS.get(dtype, dtype), 64)
-    dropped = _MANTISSA_BITS.get(dtype_name(x.dtype), 0) - kept
+    kept = FRACTION_BITS.get(PARTS.get(dtype, dtype), 64)
+    dropped = FRACTION_BITS.get(dtype_name(x.dtype), 0) - kept
     if dropped <= 0:
         return x
     bits = np.asarray(x.view(f"u{x.dtype.itemsize}") >> dropped << dropped)
@@ -323,7 +300,7 @@ def cast(x: Array, *, DstT: str, Truncate: bool) -> Array:
     if DstT == dtype_name(x.dtype):
         return x
     castable = has_numpy_dtype(DstT) and DstT != "string" and x.dtype != object
-    require(castable, f"cannot cast {dtype_name(x.dtype)} to {DstT}")
+    check(castable, f"cannot cast {dtype_name(x.dtype)} to {DstT}")
     dtype = numpy_dtype(DstT)
     if x.dtype.kind == "c" and dtype.kind != "c":
         x = x.real

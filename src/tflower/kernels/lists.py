@@ -9,8 +9,17 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.checks import as_int, as_ints, merge_shapes, rows_of, show, split_rows
-from tflower.kernels.handles import Variant, add, boxed, expect, require_dtype, zeros, zeros_like
+from tflower.kernels.checks import (
+    as_int,
+    as_ints,
+    check,
+    merge_shapes,
+    rows_at,
+    rows_of,
+    show,
+    split_rows,
+)
+from tflower.kernels.handles import Variant, add, as_handle, blank, boxed, check_dtype, zeros_like
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -30,10 +39,8 @@ class TensorList(Variant):
 
     def plus(self, other: Any) -> TensorList:
         other = _list(other, self.element_dtype)
-        if len(self.elements) != len(other.elements):
-            raise KernelError(
-                f"cannot add lists of lengths {len(self.elements)} and {len(other.elements)}"
-            )
+        ours, theirs = len(self.elements), len(other.elements)
+        check(ours == theirs, f"cannot add lists of lengths {ours} and {theirs}")
         sums = tuple(
             b if a is None else a if b is None else add(a, b)
             for a, b in zip(self.elements, other.elements, strict=True)
@@ -47,7 +54,7 @@ class TensorList(Variant):
 
 
 def _list(handle: object, dtype: str | None = None) -> TensorList:
-    found = expect(handle, TensorList)
+    found = as_handle(handle, TensorList)
     if dtype not in (None, found.element_dtype):
         raise KernelError(f"the list holds {found.element_dtype}, not {dtype}")
     return found
@@ -58,15 +65,13 @@ def _shape(tensor: Array) -> Shape:
     if tensor.ndim == 0 and tensor == -1:
         return None
     sizes = as_ints(tensor, "an element_shape other than -1")
-    if min(sizes, default=0) < -1:
-        raise KernelError(f"{list(sizes)} is not a shape")
+    check(min(sizes, default=0) >= -1, f"{list(sizes)} is not a shape")
     return tuple(None if size == -1 else size for size in sizes)
 
 
 def _count(tensor: Array, name: str, least: int = 0) -> int:
     count = as_int(tensor, name)
-    if count < least:
-        raise KernelError(f"{name} must be at least {least}, but is {count}")
+    check(count >= least, f"{name} must be at least {least}, but is {count}")
     return count
 
 
@@ -79,7 +84,7 @@ def _filler(shape: Shape, dtype: str, witnesses: Iterable[Array | None] = ()) ->
     known = static(shape)
     if known is None:
         raise KernelError(f"an element is not set, and its shape {show(shape)} is not known")
-    return zeros(known, dtype)
+    return blank(known, dtype)
 
 
 def _stacked(source: TensorList, items: Sequence[Array | None], element_shape: Array) -> Array:
@@ -90,7 +95,7 @@ def _stacked(source: TensorList, items: Sequence[Array | None], element_shape: A
     return np.stack(rows) if rows else filler[None][:0]
 
 
-def _require_index(source: TensorList, index: int) -> int:
+def _check_index(source: TensorList, index: int) -> int:
     if not 0 <= index < len(source.elements):
         raise KernelError(f"index {index} is outside a list of length {len(source.elements)}")
     return index
@@ -161,10 +166,8 @@ def concat_lists(input_a: Any, input_b: Any, *, element_dtype: str) -> Array:
     joined = np.empty(firsts.shape, object)
     for index in np.ndindex(firsts.shape):
         a, b = _list(firsts[index], element_dtype), _list(seconds[index], element_dtype)
-        if a.element_shape != b.element_shape:
-            raise KernelError(
-                f"the element shapes {show(a.element_shape)} and {show(b.element_shape)} differ"
-            )
+        shapes = f"{show(a.element_shape)} and {show(b.element_shape)}"
+        check(a.element_shape == b.element_shape, f"the element shapes {shapes} differ")
         joined[index] = a.holding(a.elements + b.elements)
     return joined
 
@@ -174,8 +177,7 @@ def pop_back(
     handle: TensorList, element_shape: Array, *, element_dtype: str
 ) -> tuple[TensorList, Array]:
     source = _list(handle, element_dtype)
-    if not source.elements:
-        raise KernelError("the list is empty")
+    check(source.elements, "the list is empty")
     last = source.elements[-1]
     if last is None:
         last = _filler(merge_shapes(source.element_shape, _shape(element_shape)), element_dtype)
@@ -187,7 +189,7 @@ def get_item(
     handle: TensorList, index: Array, element_shape: Array, *, element_dtype: str
 ) -> Array:
     source = _list(handle, element_dtype)
-    item = source.elements[_require_index(source, as_int(index, "index"))]
+    item = source.elements[_check_index(source, as_int(index, "index"))]
     if item is not None:
         return item
     shape = merge_shapes(source.element_shape, _shape(element_shape))
@@ -205,7 +207,7 @@ def set_item(
 ) -> TensorList:
     source, place = _list(handle, element_dtype), _count(index, "index")
     if not resize_if_index_out_of_bounds:
-        _require_index(source, place)
+        _check_index(source, place)
     merge_shapes(source.element_shape, item.shape)
     elements = _padded(source.elements, place + 1)
     elements[place] = item
@@ -233,20 +235,18 @@ def gather(
     handle: TensorList, indices: Array, element_shape: Array, *, element_dtype: str
 ) -> Array:
     source = _list(handle, element_dtype)
-    items = [source.elements[_require_index(source, int(index))] for index in indices.flat]
+    items = [source.elements[_check_index(source, int(index))] for index in indices.flat]
     return _stacked(source, items, element_shape)
 
 
 @kernel("TensorListScatterIntoExistingList")
 def scatter_into(handle: TensorList, tensor: Array, indices: Array) -> TensorList:
-    source, rows, places = _list(handle), rows_of(tensor), as_ints(indices, "indices")
-    require_dtype(tensor, source.element_dtype, source.noun)
-    if len(places) != len(rows):
-        raise KernelError(f"there are {len(places)} indices for {len(rows)} rows")
-    if min(places, default=0) < 0:
-        raise KernelError(f"index {min(places)} is negative")
-    elements = _padded(source.elements, max(places, default=-1) + 1)
-    for place, row in zip(places, rows, strict=True):
+    source, rows = _list(handle), rows_at(tensor, indices)
+    check_dtype(tensor, source.element_dtype, source.noun)
+    lowest = indices.min(initial=0)
+    check(lowest >= 0, f"index {lowest} is negative")
+    elements = _padded(source.elements, int(indices.max(initial=-1)) + 1)
+    for place, row in rows:
         elements[place] = row
     return source.holding(elements)
 
@@ -294,7 +294,7 @@ def _concatenated(
             length = leading_dims[index] if index < len(leading_dims) else rows
             if length is None:
                 raise KernelError(f"element {index} is not set, and its length is not known")
-            found = zeros((length, *row.shape), source.element_dtype)
+            found = blank((length, *row.shape), source.element_dtype)
         parts.append(found)
     return np.concatenate([row[None][:0], *parts]), np.array(list(map(len, parts)), np.int64)
 

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from tflower.kernels.checks import (
-    require,
-    require_in_range,
-    require_min_rank,
-    require_rank,
-    require_same_shapes,
-    require_shape,
+    check,
+    check_in_range,
+    check_min_rank,
+    check_rank,
+    check_same_shapes,
+    check_shape,
 )
-from tflower.kernels.elementwise import sigmoid
+from tflower.kernels.elementwise import gradient_kernel, sigmoid
 from tflower.kernels.precision import widened
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 _SELU_SCALE = 1.0507009873554805
@@ -66,57 +65,42 @@ def softsign(x: Array) -> Any:
     return x / (1 + np.abs(x))
 
 
-def _activation_gradient(op_name: str, formula: Callable[[Array, Array], Any]) -> None:
-    @kernel(op_name)
-    @widened
-    def gradient(dy: Array, saved: Array) -> Any:
-        require_same_shapes(dy, saved)
-        return formula(dy, saved)
-
-
-_activation_gradient("ReluGrad", lambda dy, x: dy * (x > 0))
-_activation_gradient("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
-_activation_gradient("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
-_activation_gradient(
-    "SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION)
-)
-_activation_gradient("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
-_activation_gradient("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
+gradient_kernel("ReluGrad", lambda dy, x: dy * (x > 0))
+gradient_kernel("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
+gradient_kernel("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
+gradient_kernel("SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION))
+gradient_kernel("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
+gradient_kernel("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
 
 
 @kernel("LeakyReluGrad")
 @widened
 def leaky_relu_grad(dy: Array, x: Array, *, alpha: float) -> Array:
-    require_same_shapes(dy, x)
+    check_same_shapes(dy, x)
     return np.where(x > 0, dy, dy * np.float32(alpha))
 
 
-def _channel_axis(x: Array, data_format: str) -> int:
-    require_min_rank(x, 2, "the input")
-    return 1 if data_format == "NCHW" else x.ndim - 1
+def _channel_axis(x: Array, attrs: Attrs) -> int:
+    check_min_rank(x, 2, "the input")
+    return 1 if attrs.get("data_format") == "NCHW" else x.ndim - 1
 
 
-@kernel("BiasAdd")
-def bias_add(x: Array, bias: Array, *, data_format: str) -> Any:
-    axis = _channel_axis(x, data_format)
-    require_shape(bias, (x.shape[axis],), "the bias")
+@kernel("BiasAdd", "BiasAddV1")
+def bias_add(x: Array, bias: Array, *, attrs: Attrs) -> Any:
+    axis = _channel_axis(x, attrs)
+    check_shape(bias, (x.shape[axis],), "the bias")
     return x + bias.reshape(bias.shape + (1,) * (x.ndim - 1 - axis))
-
-
-@kernel("BiasAddV1")
-def bias_add_last(x: Array, bias: Array) -> Any:
-    return bias_add(x, bias, data_format="NHWC")
 
 
 @kernel("BiasAddGrad")
 @widened
-def bias_add_grad(dy: Array, *, data_format: str) -> Any:
-    channels = _channel_axis(dy, data_format)
+def bias_add_grad(dy: Array, *, attrs: Attrs) -> Any:
+    channels = _channel_axis(dy, attrs)
     return dy.sum(tuple(axis for axis in range(dy.ndim) if axis != channels))
 
 
 def _shifted(logits: Array) -> Any:
-    require_min_rank(logits, 1, "the logits")
+    check_min_rank(logits, 1, "the logits")
     return logits - logits.max(-1, keepdims=True, initial=-np.inf)
 
 
@@ -138,17 +122,17 @@ def log_softmax(logits: Array) -> Any:
 @widened
 def cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
     logits, labels = np.broadcast_arrays(logits, labels)
-    require_rank(logits, 2, "the logits, broadcast against the labels,")
+    check_rank(logits, 2, "the logits, broadcast against the labels,")
     return -(labels * log_softmax(logits)).sum(1), softmax(logits) - labels
 
 
 @kernel("SparseSoftmaxCrossEntropyWithLogits")
 @widened
 def sparse_cross_entropy(logits: Array, labels: Array) -> tuple[Array, Array]:
-    require_rank(logits, 2, "the logits")
-    require_shape(labels, logits.shape[:1], "the labels")
-    require(logits.shape[1], "there must be at least one class")
-    require_in_range(labels, logits.shape[1], "label")
+    check_rank(logits, 2, "the logits")
+    check_shape(labels, logits.shape[:1], "the labels")
+    check(logits.shape[1], "there must be at least one class")
+    check_in_range(labels, logits.shape[1], "label")
     chosen = labels[:, None] == np.arange(logits.shape[1])
     return -log_softmax(logits)[chosen], softmax(logits) - chosen
 

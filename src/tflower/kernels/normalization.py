@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import require, require_rank, require_same_shapes, require_shape
+from tflower.kernels.checks import check, check_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import widen, widened
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
 
 def _channels_last(x: Array, data_format: str) -> tuple[Array, tuple[int, ...], int]:
     """`x` widened and with its channels last, its other axes, and their number of elements."""
-    require(x.ndim in (4, 5), f"the input must have rank 4 or 5, not the shape {list(x.shape)}")
+    check(x.ndim in (4, 5), f"the input must have rank 4 or 5, not the shape {list(x.shape)}")
     moved = np.moveaxis(widen(x), _channel_axis(data_format), -1)
     return moved, tuple(range(x.ndim - 1)), math.prod(moved.shape[:-1])
 
@@ -24,47 +24,34 @@ def _channel_axis(data_format: str) -> int:
     return 1 if data_format.startswith("NC") else -1
 
 
-def _require_per_channel(image: Array, **vectors: Array) -> None:
+def _check_per_channel(image: Array, **vectors: Array) -> None:
     for name, vector in vectors.items():
-        require_shape(vector, image.shape[-1:], name)
+        check_shape(vector, image.shape[-1:], name)
 
 
-def _batch_norm(*op_names: str, extra_results: int) -> None:
-    @kernel(*op_names)
-    def batch_norm(
-        x: Array,
-        scale: Array,
-        offset: Array,
-        mean: Array,
-        variance: Array,
-        *,
-        epsilon: float,
-        exponential_avg_factor: float,
-        data_format: str,
-        is_training: bool,
-    ) -> tuple[Array, ...]:
-        image, axes, count = _channels_last(x, data_format)
-        _require_per_channel(image, scale=scale, offset=offset)
-        require(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
-        if not is_training or exponential_avg_factor != 1:
-            _require_per_channel(image, mean=mean, variance=variance)
-        running = [mean, variance]
-        if is_training:
-            mean = image.sum(axes) / count
-            variance = np.square(image - mean).sum(axes) / count
-            observed = [mean, variance * (count / max(count - 1, 1))]
-            share = exponential_avg_factor
-            running = [
-                new if share == 1 else (1 - share) * old + share * new
-                for old, new in zip(running, observed, strict=True)
-            ]
-        y = (image - mean) * (scale / np.sqrt(variance + epsilon)) + offset
-        y = np.moveaxis(y, -1, _channel_axis(data_format)).astype(x.dtype)
-        return y, *running, mean, variance, *[np.zeros((), scale.dtype)] * extra_results
-
-
-_batch_norm("FusedBatchNorm", "FusedBatchNormV2", extra_results=0)
-_batch_norm("FusedBatchNormV3", extra_results=1)
+@kernel("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3")
+def batch_norm(x: Array, *vectors: Array, op_name: str, attrs: Attrs) -> tuple[Array, ...]:
+    scale, offset, mean, variance = vectors
+    data_format, is_training = attrs["data_format"], attrs["is_training"]
+    share = attrs["exponential_avg_factor"]
+    image, axes, count = _channels_last(x, data_format)
+    _check_per_channel(image, scale=scale, offset=offset)
+    check(mean.ndim == variance.ndim == 1, "mean and variance must be vectors")
+    if not is_training or share != 1:
+        _check_per_channel(image, mean=mean, variance=variance)
+    running = [mean, variance]
+    if is_training:
+        mean = image.sum(axes) / count
+        variance = np.square(image - mean).sum(axes) / count
+        observed = [mean, variance * (count / max(count - 1, 1))]
+        running = [
+            new if share == 1 else (1 - share) * old + share * new
+            for old, new in zip(running, observed, strict=True)
+        ]
+    y = (image - mean) * (scale / np.sqrt(variance + attrs["epsilon"])) + offset
+    y = np.moveaxis(y, -1, _channel_axis(data_format)).astype(x.dtype)
+    workspace = [np.zeros((), scale.dtype)] if op_name == "FusedBatchNormV3" else []
+    return y, *running, mean, variance, *workspace
 
 
 @kernel("FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3")
@@ -74,28 +61,26 @@ def batch_norm_grad(
     scale: Array,
     mean: Array,
     variance: Array,
-    _workspace: Array | None = None,
-    *,
-    epsilon: float,
-    data_format: str,
-    is_training: bool,
+    *_workspace: Array,
+    attrs: Attrs,
 ) -> tuple[Array, ...]:
-    require_same_shapes(dy, x)
+    data_format = attrs["data_format"]
+    check_same_shapes(dy, x)
     image, axes, count = _channels_last(x, data_format)
     flow = _channels_last(dy, data_format)[0]
-    _require_per_channel(image, scale=scale, reserve_space_1=mean, reserve_space_2=variance)
-    deviation = np.sqrt(variance + epsilon)
+    _check_per_channel(image, scale=scale, reserve_space_1=mean, reserve_space_2=variance)
+    deviation = np.sqrt(variance + attrs["epsilon"])
     normalized = (image - mean) / deviation
     d_scale, d_offset = (flow * normalized).sum(axes), flow.sum(axes)
-    if is_training:  # the statistics depend on x too
+    if attrs["is_training"]:  # the statistics depend on x too
         flow = flow - (d_offset + normalized * d_scale) / count
     dx = np.moveaxis(flow * (scale / deviation), -1, _channel_axis(data_format))
     return dx.astype(x.dtype), d_scale, d_offset, scale[:0], scale[:0]
 
 
 def _neighbour_sums(x: Array, radius: int) -> Any:
-    require_rank(x, 4, "the input")
-    require(radius >= 0, "depth_radius must not be negative")
+    check_rank(x, 4, "the input")
+    check(radius >= 0, "depth_radius must not be negative")
     depth = x.shape[3]
     radius = min(radius, depth)
     padded = np.pad(x, [(0, 0)] * 3 + [(radius, radius)])
@@ -113,7 +98,7 @@ def local_response(x: Array, *, depth_radius: int, bias: float, alpha: float, be
 def local_response_grad(
     dy: Array, x: Array, y: Array, *, depth_radius: int, bias: float, alpha: float, beta: float
 ) -> Any:
-    require_same_shapes(dy, x, y)
+    check_same_shapes(dy, x, y)
     norm = bias + alpha * _neighbour_sums(x * x, depth_radius)
     return dy * norm**-beta - 2 * alpha * beta * x * _neighbour_sums(dy * y / norm, depth_radius)
 
@@ -121,7 +106,7 @@ def local_response_grad(
 @kernel("AdjustContrastv2")
 @widened
 def adjust_contrast(images: Array, factor: Array) -> Any:
-    require(images.ndim >= 3, "the images must have rank 3 or more")
-    require(factor.ndim == 0, "contrast_factor must be a scalar")
+    check(images.ndim >= 3, "the images must have rank 3 or more")
+    check(factor.ndim == 0, "contrast_factor must be a scalar")
     mean = images.sum(axis=(-3, -2), keepdims=True) / (images.shape[-3] * images.shape[-2])
     return (images - mean) * factor + mean

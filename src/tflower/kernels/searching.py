@@ -3,19 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    as_axis,
-    as_ints,
-    require,
-    require_min_rank,
-    require_rank,
-    require_shape,
-)
+from tflower.kernels.checks import as_axis, as_ints, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.precision import is_integer, widen
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -23,15 +14,17 @@ from tflower.kernels.tensors import Array, numpy_dtype
 
 @kernel("Where")
 def where(x: Array) -> Array:
-    require_min_rank(x, 1, "the condition")
+    check_min_rank(x, 1, "the condition")
     return np.argwhere(x != 0).astype(np.int64)
 
 
-@kernel("UniqueWithCountsV2")
-def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
+@kernel("UniqueWithCounts", "UniqueWithCountsV2")
+def unique_with_counts(x: Array, axes: Array | None = None, *, out_idx: str) -> tuple[Array, ...]:
     """The distinct slices in order of first appearance. No NaN equals another."""
-    listed = as_ints(axes, "axis")
-    require(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
+    if axes is None:
+        check_rank(x, 1, "the input")
+    listed = () if axes is None else as_ints(axes, "axis")
+    check(len(listed) == 1 or (not listed and x.ndim == 1), "expected a vector, or one axis")
     axis = as_axis(listed[0] if listed else 0, x.ndim)
     rows = np.moveaxis(widen(x), axis, 0)
     numbers: dict[tuple[object, ...], int] = {}
@@ -42,36 +35,25 @@ def unique_slices_with_counts(x: Array, axes: Array, *, out_idx: str) -> tuple[A
     return x.take(firsts, axis), ids.astype(dtype), counts.astype(dtype)
 
 
-@kernel("UniqueV2")
-def unique_slices(x: Array, axes: Array, *, out_idx: str) -> tuple[Array, ...]:
-    return unique_slices_with_counts(x, axes, out_idx=out_idx)[:2]
-
-
-@kernel("UniqueWithCounts")
-def unique_with_counts(x: Array, *, out_idx: str) -> tuple[Array, ...]:
-    require_rank(x, 1, "the input")
-    return unique_slices_with_counts(x, np.array([0]), out_idx=out_idx)
-
-
-@kernel("Unique")
-def unique(x: Array, *, out_idx: str) -> tuple[Array, ...]:
-    return unique_with_counts(x, out_idx=out_idx)[:2]
+@kernel("Unique", "UniqueV2")
+def unique(x: Array, axes: Array | None = None, *, out_idx: str) -> tuple[Array, ...]:
+    return unique_with_counts(x, axes, out_idx=out_idx)[:2]
 
 
 @kernel("ListDiff")
 def list_diff(x: Array, y: Array, *, out_idx: str) -> tuple[Array, Array]:
-    require_rank(x, 1, "x")
-    require_rank(y, 1, "y")
+    check_rank(x, 1, "x")
+    check_rank(y, 1, "y")
     kept = np.flatnonzero(np.isin(widen(x), widen(y), invert=True))
     return x[kept], kept.astype(numpy_dtype(out_idx))
 
 
 @kernel("TopKV2")
 def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
-    require_min_rank(x, 1, "the input")
-    require_rank(k, 0, "k")
+    check_min_rank(x, 1, "the input")
+    check_rank(k, 0, "k")
     size = x.shape[-1]
-    require(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
+    check(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
     # Sorting the reversed row and reversing the answer puts the first of equals first.
     order = size - 1 - np.argsort(widen(x)[..., ::-1], kind="stable")[..., ::-1][..., : int(k)]
     return np.take_along_axis(x, order, -1), order.astype(numpy_dtype(index_type))
@@ -79,39 +61,34 @@ def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
 
 @kernel("InTopKV2")
 def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
-    require_rank(predictions, 2, "predictions")
-    require_shape(targets, predictions.shape[:1], "targets")
-    require_rank(k, 0, "k")
+    check_rank(predictions, 2, "predictions")
+    check_shape(targets, predictions.shape[:1], "targets")
+    check_rank(k, 0, "k")
     valid = (targets >= 0) & (targets < predictions.shape[1]) & np.isfinite(predictions).all(1)
     scores = np.take_along_axis(predictions, np.where(valid, targets, 0)[:, None], 1)
     return np.asarray(valid & ((predictions > scores).sum(1) < k))
 
 
-def _bound(op_name: str, precedes: Callable[[Array, Array], Any]) -> None:
+@kernel("LowerBound", "UpperBound")
+def bound(rows: Array, values: Array, *, op_name: str, out_type: str) -> Array:
     """A binary search. Counting would give other places in a row that has a NaN or is unsorted."""
-
-    @kernel(op_name)
-    def bound(rows: Array, values: Array, *, out_type: str) -> Array:
-        require_rank(rows, 2, "sorted_inputs")
-        require_rank(values, 2, "values")
-        require(len(rows) == len(values), "sorted_inputs and values differ in their first size")
-        size = rows.shape[1]
-        low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
-        for _ in range(size.bit_length()):
-            middle = (low + high) // 2
-            probed = np.take_along_axis(rows, np.minimum(middle, size - 1), 1)
-            is_beyond = (low < high) & precedes(probed, values)
-            low, high = np.where(is_beyond, middle + 1, low), np.where(is_beyond, high, middle)
-        return low.astype(numpy_dtype(out_type))
-
-
-_bound("LowerBound", lambda element, value: element < value)
-_bound("UpperBound", lambda element, value: ~(value < element))
+    check_rank(rows, 2, "sorted_inputs")
+    check_rank(values, 2, "values")
+    check(len(rows) == len(values), "sorted_inputs and values differ in their first size")
+    size = rows.shape[1]
+    low, high = np.zeros(values.shape, np.int64), np.full(values.shape, size)
+    for _ in range(size.bit_length()):
+        middle = (low + high) // 2
+        probed = np.take_along_axis(rows, np.minimum(middle, size - 1), 1)
+        precedes = probed < values if op_name == "LowerBound" else ~(values < probed)
+        is_beyond = (low < high) & precedes
+        low, high = np.where(is_beyond, middle + 1, low), np.where(is_beyond, high, middle)
+    return low.astype(numpy_dtype(out_type))
 
 
 @kernel("Bucketize")
 def bucketize(x: Array, *, boundaries: tuple[float, ...]) -> Array:
-    require(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
+    check(list(boundaries) == sorted(boundaries), "the boundaries must be sorted")
     values = x.astype(np.float32) if is_integer(x) else x  # so a large integer is rounded
     edges = np.array(boundaries, np.float32)
     return np.asarray(np.searchsorted(edges, values, "right"), np.int32)

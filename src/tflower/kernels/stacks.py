@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from tflower.kernels.checks import as_int
-from tflower.kernels.handles import Handle, expect, require_dtype
+from tflower.kernels.checks import as_int, check
+from tflower.kernels.handles import Handle, as_handle, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
 
@@ -23,9 +23,8 @@ class Stack(Handle):
 
 
 def _open(handle: object) -> Stack:
-    stack = expect(handle, Stack)
-    if stack.closed:
-        raise KernelError("the stack has been closed")
+    stack = as_handle(handle, Stack)
+    check(not stack.closed, "the stack has been closed")
     return stack
 
 
@@ -37,7 +36,7 @@ def new_stack(max_size: Array, *, elem_type: str) -> Stack:
 @kernel("StackPushV2")
 def push(handle: Stack, elem: Array) -> Array:
     stack = _open(handle)
-    require_dtype(elem, stack.element_dtype, stack.noun)
+    check_dtype(elem, stack.element_dtype, stack.noun)
     if len(stack.elements) == stack.max_size:
         raise KernelError(f"the stack is full: its max_size is {stack.max_size}")
     stack.elements.append(elem)
@@ -47,11 +46,10 @@ def push(handle: Stack, elem: Array) -> Array:
 @kernel("StackPopV2")
 def pop(handle: Stack) -> Array:
     stack = _open(handle)
-    if not stack.elements:
-        raise KernelError("the stack is empty")
+    check(stack.elements, "the stack is empty")
     return stack.elements.pop()
 
 
 @kernel("StackCloseV2")
 def close(handle: Stack) -> None:
-    expect(handle, Stack).closed = True
+    as_handle(handle, Stack).closed = True

@@ -6,12 +6,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.dialect.types import Shape, Spec
-from tflower.kernels.checks import as_int, merge_shapes, require, show
+from tflower.dialect.types import HANDLES, Shape, Spec
+from tflower.kernels.checks import as_int, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
-from tflower.kernels.handles import Ref, Variable, expect, require_dtype, variable_of
+from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
+from tflower.kernels.philox import PHILOX
 from tflower.kernels.slicing import strided_index, with_slice
-from tflower.kernels.table import KernelError, kernel
+from tflower.kernels.table import Attrs, KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 
 Target: TypeAlias = Variable | Ref
@@ -25,18 +26,18 @@ def written(target: Target, value: Any) -> Ref | None:
 
 def _read_like(target: Target, operand: Array) -> Array:
     value = variable_of(target).read()
-    require_dtype(operand, dtype_name(value.dtype), "variable")
+    check_dtype(operand, dtype_name(value.dtype), "variable")
     return value
 
 
 def _read_as(target: Target, dtype: str) -> Array:
     value = variable_of(target).read()
-    if dtype not in ("variant", "resource") and dtype_name(value.dtype) != dtype:
+    if dtype not in HANDLES and dtype_name(value.dtype) != dtype:
         raise KernelError(f"the variable holds {dtype_name(value.dtype)}, not {dtype}")
     return value
 
 
-def _require_same_shape(old: Array, new: Array) -> None:
+def _check_same_shape(old: Array, new: Array) -> None:
     if old.shape != new.shape:
         raise KernelError(
             f"the variable has shape {show(old.shape)}, but the value {show(new.shape)}"
@@ -77,8 +78,8 @@ def variable_shape(resource: Variable, *, out_type: str) -> Array:
 @kernel("DestroyResourceOp")
 def destroy_resource(resource: Variable, *, ignore_lookup_error: bool) -> None:
     if not ignore_lookup_error:
-        expect(resource, Variable).read()
-    expect(resource, Variable).value = None
+        as_handle(resource, Variable).read()
+    as_handle(resource, Variable).value = None
 
 
 @kernel("AssignVariableOp", "Assign")
@@ -87,39 +88,31 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
     if variable.value is not None:
         old = _read_like(target, value)
         if validate_shape:
-            _require_same_shape(old, value)
+            _check_same_shape(old, value)
     elif validate_shape and isinstance(target, Ref) and variable.declared is not None:
         merge_shapes(variable.declared.shape, value.shape)
     return written(target, value)
 
 
-@kernel("AssignAddVariableOp", "AssignAdd")
-def assign_add(target: Target, value: Array) -> Ref | None:
+@kernel("AssignAddVariableOp", "AssignAdd", "AssignSubVariableOp", "AssignSub")
+def assign_update(target: Target, value: Array, *, op_name: str) -> Ref | None:
     old = _read_like(target, value)
-    _require_same_shape(old, value)
-    return written(target, old + value)
-
-
-@kernel("AssignSubVariableOp", "AssignSub")
-def assign_sub(target: Target, value: Array) -> Ref | None:
-    old = _read_like(target, value)
-    _require_same_shape(old, value)
-    return written(target, old - value)
+    _check_same_shape(old, value)
+    adds = op_name in ("AssignAddVariableOp", "AssignAdd")
+    return written(target, old + value if adds else old - value)
 
 
 @kernel("CountUpTo", "ResourceCountUpTo")
 def count_up_to(target: Target, *, limit: int) -> Array:
     count = variable_of(target).read()
-    if as_int(count, "the variable") >= limit:
-        raise KernelError(f"reached the limit of {limit}")
+    check(as_int(count, "the variable") < limit, f"reached the limit of {limit}")
     written(target, count + 1)
     return count
 
 
 @kernel("ResourceGather")
 def resource_gather(resource: Variable, indices: Array, *, batch_dims: int, dtype: str) -> Array:
-    if batch_dims < 0:
-        raise KernelError(f"batch_dims is negative ({batch_dims})")
+    check(batch_dims >= 0, f"batch_dims is negative ({batch_dims})")
     return gather(_read_as(resource, dtype), indices, batch_dims, batch_dims)
 
 
@@ -129,7 +122,7 @@ def resource_gather_nd(resource: Variable, indices: Array, *, dtype: str) -> Arr
 
 
 def _divide_integers(target: Array, indices: Array, updates: Array) -> Array:
-    require(updates.all(), "integer division by zero")
+    check(updates.all(), "integer division by zero")
     # Division towards zero is that of the magnitudes, with the product of the signs.
     signs = scatter_rows(np.sign(target), indices, np.sign(updates), np.multiply)
     dividends, divisors = (np.abs(x).astype(f"u{x.itemsize}") for x in (target, updates))
@@ -137,64 +130,59 @@ def _divide_integers(target: Array, indices: Array, updates: Array) -> Array:
     return np.asarray(signs * quotients.astype(target.dtype))
 
 
-def _register_scatters(name: str, combine: np.ufunc | None, has_nd_form: bool = True) -> None:
+def _scatter(*op_names: str, combine: np.ufunc | None) -> None:
+    @kernel(*op_names)
     def by_rows(target: Target, indices: Array, updates: Array) -> Ref | None:
         old = _read_like(target, updates)
         if combine is np.divide and old.dtype.kind in "iu":
             return written(target, _divide_integers(old, indices, updates))
         return written(target, scatter_rows(old, indices, updates, combine))
 
+
+_scatter("ScatterUpdate", "ResourceScatterUpdate", combine=None)
+_scatter("ScatterAdd", "ResourceScatterAdd", combine=np.add)
+_scatter("ScatterSub", "ResourceScatterSub", combine=np.subtract)
+_scatter("ScatterMin", "ResourceScatterMin", combine=np.minimum)
+_scatter("ScatterMax", "ResourceScatterMax", combine=np.maximum)
+_scatter("ScatterMul", "ResourceScatterMul", combine=np.multiply)
+_scatter("ScatterDiv", "ResourceScatterDiv", combine=np.divide)
+
+
+def _scatter_nd(*op_names: str, combine: np.ufunc | None) -> None:
+    @kernel(*op_names)
     def by_tuples(
         target: Target, indices: Array, updates: Array, *, bad_indices_policy: str
     ) -> Ref | None:
         old = _read_like(target, updates)
         if indices.ndim == 1:  # of a longer vector, TensorFlow would drop all but the first
-            require(len(indices) <= 1, "several indices must be given as a matrix")
+            check(len(indices) <= 1, "several indices must be given as a matrix")
             indices = indices[:, None]
         return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
 
-    kernel(f"Scatter{name}", f"ResourceScatter{name}")(by_rows)
-    if has_nd_form:
-        kernel(f"ScatterNd{name}", f"ResourceScatterNd{name}")(by_tuples)
 
-
-_register_scatters("Update", None)
-_register_scatters("Add", np.add)
-_register_scatters("Sub", np.subtract)
-_register_scatters("Min", np.minimum)
-_register_scatters("Max", np.maximum)
-_register_scatters("Mul", np.multiply, has_nd_form=False)
-_register_scatters("Div", np.divide, has_nd_form=False)
+_scatter_nd("ScatterNdUpdate", "ResourceScatterNdUpdate", combine=None)
+_scatter_nd("ScatterNdAdd", "ResourceScatterNdAdd", combine=np.add)
+_scatter_nd("ScatterNdSub", "ResourceScatterNdSub", combine=np.subtract)
+_scatter_nd("ScatterNdMin", "ResourceScatterNdMin", combine=np.minimum)
+_scatter_nd("ScatterNdMax", "ResourceScatterNdMax", combine=np.maximum)
 
 
 @kernel("StridedSliceAssign", "ResourceStridedSliceAssign")
 def strided_slice_assign(
-    target: Target,
-    begin: Array,
-    end: Array,
-    strides: Array,
-    value: Array,
-    *,
-    begin_mask: int,
-    end_mask: int,
-    ellipsis_mask: int,
-    new_axis_mask: int,
-    shrink_axis_mask: int,
+    target: Target, begin: Array, end: Array, strides: Array, value: Array, *, attrs: Attrs
 ) -> Ref | None:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    index = strided_index(begin, end, strides, *masks)
+    index = strided_index(begin, end, strides, attrs)
     return written(target, with_slice(_read_like(target, value), index, value))
 
 
-_PHILOX = 1
 _PHILOX_STATE_SIZE = 3
 _COUNTS_PER_SKIP = 256
 
 
 @kernel("RngReadAndSkip")
 def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
-    if as_int(alg, "alg") != _PHILOX:
-        raise KernelError(f"algorithm {alg} is not supported; Philox is {_PHILOX}")
+    if as_int(alg, "alg") != PHILOX:
+        raise KernelError(f"algorithm {alg} is not supported; Philox is {PHILOX}")
     state = _read_as(resource, "i64")
     if state.ndim != 1 or len(state) < _PHILOX_STATE_SIZE:
         raise KernelError(f"the state must be a vector of at least {_PHILOX_STATE_SIZE} numbers")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from tflower.dialect.types import Spec
@@ -10,6 +9,8 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
+from tflower.rewrite.rules import ops_named
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 
@@ -18,21 +19,16 @@ _RNG_STATE_WORDS = 3
 _COUNTS_FOR_EACH_NUMBER = 256
 
 
-def _slot(dtype: str, *handles: Val | None) -> Slot:
-    """Ops name their variable `resource` or `ref`; this takes whichever is there."""
-    return Slot(next(handle for handle in handles if handle is not None), dtype)
-
-
 @decomposition(tf.AssignAddVariableOp, tf.AssignAdd)
-def assign_add(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
-    slot = _slot(value.dtype, resource, ref)
+def assign_add(variable: Val, value: Val, /) -> Val | None:
+    slot = Slot(variable, value.dtype)
     slot.add(value)
     return slot.op_result
 
 
 @decomposition(tf.AssignSubVariableOp, tf.AssignSub)
-def assign_sub(value: Val, resource: Val | None = None, ref: Val | None = None) -> Val | None:
-    slot = _slot(value.dtype, resource, ref)
+def assign_sub(variable: Val, value: Val, /) -> Val | None:
+    slot = Slot(variable, value.dtype)
     slot.sub(value)
     return slot.op_result
 
@@ -79,54 +75,63 @@ def _as_vector(table: Val, indices: Val, updates: Val) -> tuple[Val, Val]:
     return flat, tf.Reshape(updates, tf.Shape(rows) if shape is None else shape)
 
 
-def _tensor_scatter(op_name: str) -> Callable[..., Val]:
-    scatter: Callable[..., Val] = getattr(
-        tf, "TensorScatter" + op_name.split("Scatter")[1].removeprefix("Nd")
-    )
-    return scatter
+_SCATTERS: dict[str, TfOp] = {
+    "ResourceScatterUpdate": tf.TensorScatterUpdate,
+    "ResourceScatterAdd": tf.TensorScatterAdd,
+    "ResourceScatterSub": tf.TensorScatterSub,
+    "ResourceScatterMin": tf.TensorScatterMin,
+    "ResourceScatterMax": tf.TensorScatterMax,
+    "ScatterUpdate": tf.TensorScatterUpdate,
+    "ScatterAdd": tf.TensorScatterAdd,
+    "ScatterSub": tf.TensorScatterSub,
+    "ScatterMin": tf.TensorScatterMin,
+    "ScatterMax": tf.TensorScatterMax,
+}
 
 
-@decomposition(
-    *(tf.ResourceScatterUpdate, tf.ResourceScatterAdd, tf.ResourceScatterSub),
-    *(tf.ResourceScatterMin, tf.ResourceScatterMax),
-    *(tf.ScatterUpdate, tf.ScatterAdd, tf.ScatterSub, tf.ScatterMin, tf.ScatterMax),
-)
-def scatter(
-    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
-) -> Val | None:
-    slot = _slot(updates.dtype, resource, ref)
+@decomposition(*ops_named(_SCATTERS))
+def scatter(variable: Val, indices: Val, updates: Val, /, op_name: str) -> Val | None:
+    slot = Slot(variable, updates.dtype)
     table = slot.read()
     if indices.rank:
         updates = _one_row_each(table, indices, updates)
     else:  # TensorScatter* rejects a lone index
         indices, updates = _as_vector(table, indices, updates)
-    slot.write(_tensor_scatter(op_name)(table, tf.ExpandDims(indices, -1), updates))
+    slot.write(_SCATTERS[op_name](table, tf.ExpandDims(indices, -1), updates))
     return slot.op_result
 
 
 @decomposition(tf.ResourceScatterMul, tf.ResourceScatterDiv, tf.ScatterMul, tf.ScatterDiv)
-def scatter_scale(
-    op_name: str, indices: Val, updates: Val, resource: Val | None = None, ref: Val | None = None
-) -> Val | None:
+def scatter_scale(variable: Val, indices: Val, updates: Val, /, op_name: str) -> Val | None:
     def scale(rows: list[Slot], factors: Val) -> None:
         old = rows[0].read()
         is_product = op_name in ("ResourceScatterMul", "ScatterMul")
         rows[0].write(old * factors if is_product else old / factors)
 
-    slot = _slot(updates.dtype, resource, ref)
+    slot = Slot(variable, updates.dtype)
     for_each_index([slot], *_as_vector(slot.read(), indices, updates), scale)
     return slot.op_result
 
 
-@decomposition(
-    *(tf.ResourceScatterNdUpdate, tf.ResourceScatterNdAdd, tf.ResourceScatterNdSub),
-    *(tf.ResourceScatterNdMin, tf.ResourceScatterNdMax),
-    *(tf.ScatterNdUpdate, tf.ScatterNdAdd, tf.ScatterNdSub, tf.ScatterNdMin, tf.ScatterNdMax),
-)
+_ND_SCATTERS: dict[str, TfOp] = {
+    "ResourceScatterNdUpdate": tf.TensorScatterUpdate,
+    "ResourceScatterNdAdd": tf.TensorScatterAdd,
+    "ResourceScatterNdSub": tf.TensorScatterSub,
+    "ResourceScatterNdMin": tf.TensorScatterMin,
+    "ResourceScatterNdMax": tf.TensorScatterMax,
+    "ScatterNdUpdate": tf.TensorScatterUpdate,
+    "ScatterNdAdd": tf.TensorScatterAdd,
+    "ScatterNdSub": tf.TensorScatterSub,
+    "ScatterNdMin": tf.TensorScatterMin,
+    "ScatterNdMax": tf.TensorScatterMax,
+}
+
+
+@decomposition(*ops_named(_ND_SCATTERS))
 def scatter_nd(
     op_name: str, ref: Val, indices: Val, updates: Val, bad_indices_policy: str = ""
 ) -> Val | None:
-    slot, update = Slot(ref, updates.dtype), _tensor_scatter(op_name)
+    slot, update = Slot(ref, updates.dtype), _ND_SCATTERS[op_name]
     if indices.rank == 1:  # the kernels take this as a vector of row numbers
         indices = tf.ExpandDims(indices, -1)
     slot.write(update(slot.read(), indices, updates, bad_indices_policy=bad_indices_policy))
@@ -161,17 +166,10 @@ def rng_read_and_skip(resource: Val, alg: Val, delta: Val) -> Val:
 
 
 @decomposition(tf.CollectiveReduceV2)
-def drop_ordering_token(
-    input: Val,
-    group_size: Val,
-    group_key: Val,
-    instance_key: Val,
-    ordering_token: list[Val],
-    attrs: dict[str, Any],
-    result_spec: Spec,
-) -> Val:
+def drop_ordering_token(*operands: Any, attrs: dict[str, Any], result_spec: Spec) -> Val:
     """In a function, the order of the ops says what the token said in a graph."""
-    require(ordering_token, NOTHING_TO_DO)
+    x, group_size, group_key, instance_key, tokens = operands
+    require(tokens, NOTHING_TO_DO)
     return tf.CollectiveReduceV2(
-        input, group_size, group_key, instance_key, [], result_spec=result_spec, **attrs
+        x, group_size, group_key, instance_key, [], result_spec=result_spec, **attrs
     )
