@@ -5,10 +5,10 @@ from random import Random
 import numpy as np
 
 from tflower import parse, run, run_pipeline, to_text
+from tflower.check.drawing.choices import Choices
+from tflower.check.drawing.programs import Program
 from tflower.check.rules.gradients import judge
-from tflower.check.rules.programs import Program
 from tflower.check.rules.search import Kind
-from tflower.check.samples.choices import Choices
 from tflower.dialect import ir
 from tflower.dialect.functions import make_private, symbol_name
 from tflower.dialect.symbols import Symbols

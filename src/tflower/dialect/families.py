@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 FAMILIES_FILE = Path(__file__).with_name("families.txt")
-"""Written by `make generate`, from the files in which the kernels and shape functions stand."""
+"""Written by `make generate`, from the files in which kernels, shapes and samples stand."""
 
 
 @cache

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import pytest
@@ -29,17 +28,11 @@ from tflower import (
     tf,
 )
 from tflower.check.numerics.comparing import first_difference
-from tflower.check.rules.instances import draw_instance, lone_op
-from tflower.check.rules.rewrites import check_rule, run_op
+from tflower.check.rules.rewrites import check_rule
 from tflower.check.rules.subjects import all_subjects
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
-from tflower.check.samples.choices import Choices, Unfit
-from tflower.check.samples.numbers import Flavour
-from tflower.check.samples.operands.table import OPERANDS
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
-from tflower.dialect.opdefs import opdef
-from tflower.kernels.table import KERNELS
 
 
 @rule(exact=False)
@@ -290,19 +283,6 @@ def test_a_rule_that_cannot_run_is_not_passed():
     assert check_rule(*to_no_kernel_for_vectors, Effort()).status == "unchecked"
     with pytest.raises(AssertionError, match="no rules"):
         check_rules([])
-
-
-def test_the_table_gives_each_op_operands_that_its_kernel_takes():
-    def has_instance(name):
-        random = Random(name)
-        for turn in range(60):
-            try:
-                choices = Choices({}, random, turn)
-                return draw_instance(lone_op(opdef(name)), choices, run_op, [Flavour.SIGNED])
-            except Unfit:
-                pass
-
-    assert [n for n in OPERANDS.names() if KERNELS.find(n) and not has_instance(n)] == []
 
 
 def test_what_counts_as_a_difference_for_an_exact_rule():

@@ -5,6 +5,7 @@ import runpy
 import pytest
 from paths import ROOT
 
+from tflower.check.drawing.instances import SAMPLES
 from tflower.dialect.families import FAMILIES_FILE, family_of, load_families
 from tflower.dialect.opdefs import opdef
 from tflower.kernels.table import KERNELS
@@ -15,6 +16,7 @@ from tflower.shapes.table import SHAPES, has_shape_rule
 
 TABLES = {
     KERNELS: (),
+    SAMPLES: (),
     SHAPES: ("op_name", "attrs", "declared"),
 }
 """Each with the keywords that it offers besides the op's attributes."""

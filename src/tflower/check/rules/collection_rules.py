@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.rules.programs import Program
+from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.programs import Program
 from tflower.check.rules.search import Trial, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
-from tflower.check.samples.choices import Choices, Unfit
 from tflower.dialect.collections import ROLES, WRITES_ONE, Action, Collection
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import opdef

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from tflower.check.rules.instances import draw_instance
-from tflower.check.rules.programs import program_of
+from tflower.check.drawing.choices import Choices
+from tflower.check.drawing.instances import draw_instance
+from tflower.check.drawing.numbers import Flavour
+from tflower.check.drawing.programs import program_of
 from tflower.check.rules.rewrites import OnlyAt, pattern_of, run_op
 from tflower.check.rules.search import Kind, Trial, search
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import Effort
-from tflower.check.samples.choices import Choices
-from tflower.check.samples.numbers import Flavour
 from tflower.dialect import ir
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import functions

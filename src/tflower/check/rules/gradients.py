@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
+from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.given_examples import example_fault
+from tflower.check.drawing.instances import draw_instance, lone_op
+from tflower.check.drawing.numbers import Flavour
+from tflower.check.drawing.programs import Program, program_of
 from tflower.check.numerics.comparing import Values
-from tflower.check.rules.instances import draw_instance, lone_op
-from tflower.check.rules.programs import Program, program_of
 from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Kind, Trial, describe, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict, require_passed
-from tflower.check.samples.choices import Choices, Unfit
-from tflower.check.samples.gradient_examples import EXAMPLES, plain_example, program_from
-from tflower.check.samples.numbers import Flavour
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import OpDef
@@ -35,10 +35,11 @@ from tflower.rewrite.gradients import (
     builtin_gradients,
     find_gradient,
 )
-from tflower.rewrite.rules import definition_behind
+from tflower.rewrite.rules import Example, definition_behind
 
 _DTYPES = ("f64", "f64", "f64", "complex<f64>")
 _FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
+_COMPOSITE_SHAPES = ((3,), (2, 3), (3, 3), (), (2, 3, 2), (1, 3, 3, 2))
 # The step and the tolerance. A few ops have only float32 kernels.
 _FINE, _COARSE = (1e-6, 1e-5), (4e-3, 1e-2)
 _PRECISIONS = {"f64": _FINE, "complex<f64>": _FINE, "f32": _COARSE, "complex<f32>": _COARSE}
@@ -99,17 +100,29 @@ def check_gradient(op: OpDef, effort: Effort) -> Verdict:
 
 def draw_program(op: OpDef, choices: Choices, engine: str = "numpy") -> Program:
     """@main applies the op to its arguments. Raises `Unfit`."""
-    rule, composite = find_gradient(op.name), find_composite(f"tf.{op.name}")
-    examples = [*(rule.examples if rule else ()), *(composite.examples if composite else ())]
-    if examples := examples or EXAMPLES.get(op.name, []):
-        return program_from(op, choices.cycle("example", examples), choices)
-    if composite is not None:
-        return program_from(op, plain_example(op, choices), choices)
-    runner = partial(run_op, engine=engine)
-    instance = draw_instance(lone_op(op), choices, runner, _FLAVOURS, _DTYPES)
+    example, runner = _example(op, choices), partial(run_op, engine=engine)
+    root = lone_op(op, example)
+    instance = draw_instance(root, choices, runner, _FLAVOURS, _DTYPES, None, example, smooth=True)
+    # Code that needs examples, and the body of a composite, may rely on ranks and on integers.
     for leaf in instance.leaves:
-        leaf.constant &= not _is_number(leaf.value)
-    return program_of(instance)
+        is_known = leaf.constant or (bool(example) and leaf.handle is None)
+        leaf.constant = is_known and not _is_number(leaf.value)
+    return program_of(instance, ranked=bool(example))
+
+
+def _example(op: OpDef, choices: Choices) -> Example:
+    """One of the user's. A composite that has none is given operands of one shape."""
+    rule, composite = find_gradient(op.name), find_composite(f"tf.{op.name}")
+    operands = {arg.name: arg.variadic for arg in op.inputs}
+    if examples := [*(rule.examples if rule else ()), *(composite.examples if composite else ())]:
+        example = choices.cycle("example", examples)
+        if fault := example_fault(example, operands, op.attrs):
+            raise Unfit(f"an example {fault}")
+        return example
+    if composite is None:
+        return {}
+    shape = choices.pick("shape", _COMPOSITE_SHAPES)
+    return {name: [shape, shape] if is_list else shape for name, is_list in operands.items()}
 
 
 def _is_number(value: Array) -> bool:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from functools import partial
 
-from tflower.check.rules.instances import draw_instance, lone_op
-from tflower.check.rules.programs import program_of
+from tflower.check.drawing.choices import Choices
+from tflower.check.drawing.instances import draw_instance, lone_op
+from tflower.check.drawing.numbers import ORDINARY
+from tflower.check.drawing.programs import program_of
 from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Trial, search
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
-from tflower.check.samples.choices import Choices
-from tflower.check.samples.numbers import ORDINARY
 from tflower.passes.stablehlo.conversion import convert_module
 from tflower.passes.stablehlo.tables import LOWERINGS
 from tflower.rewrite.rules import Rule

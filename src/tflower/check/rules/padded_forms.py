@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.rules.instances import draw_instance, lone_op
-from tflower.check.rules.programs import Program, program_of
+from tflower.check.drawing.choices import Choices
+from tflower.check.drawing.instances import draw_instance, lone_op
+from tflower.check.drawing.numbers import ORDINARY, filled
+from tflower.check.drawing.programs import Program, program_of
 from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Trial, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
-from tflower.check.samples.choices import Choices
-from tflower.check.samples.numbers import ORDINARY, filled
 from tflower.dialect import ir
 from tflower.dialect.functions import functions, sync_signature
 from tflower.dialect.types import FLOATS, Spec, spec_of

@@ -4,45 +4,51 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from xdsl.ir import Operation
 
-from tflower.check.numerics.comparing import Values, first_difference, is_telling
-from tflower.check.numerics.versions import Version
-from tflower.check.rules.composite_ops import run_composite
-from tflower.check.rules.hints import hints_of
-from tflower.check.rules.instance_rounding import InstanceComparison
-from tflower.check.rules.instances import draw_instance, lone_op
-from tflower.check.rules.programs import (
+from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.given_examples import example_fault
+from tflower.check.drawing.hints import hints_of
+from tflower.check.drawing.instances import draw_instance, lone_op
+from tflower.check.drawing.numbers import ORDINARY, UNUSUAL, Flavour
+from tflower.check.drawing.programs import (
     DYNAMIC,
     UNRANKED,
     Program,
     require_valid,
     unverified_program,
 )
+from tflower.check.numerics.comparing import Values, first_difference, is_telling
+from tflower.check.numerics.versions import Version
+from tflower.check.rules.instance_rounding import InstanceComparison
 from tflower.check.rules.search import Kind, Trial, describe, search
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, Verdict
-from tflower.check.samples.choices import Choices, Unfit
-from tflower.check.samples.given_examples import example_fault
-from tflower.check.samples.numbers import ORDINARY, UNUSUAL, Flavour
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
-from tflower.dialect.types import spec_of
+from tflower.dialect.opdefs import OpDef, group
+from tflower.dialect.types import resource_of, spec_of
 from tflower.dialect.verifier import verify
 from tflower.engines import numpy_engine
 from tflower.engines.errors import CannotRunError, NoKernel
+from tflower.engines.running import run
+from tflower.kernels.handles import Variable
+from tflower.kernels.table import KernelError
+from tflower.kernels.tensors import spec_of_array
+from tflower.rewrite.building import build_module
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.driver import Driver
+from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrCapture, Capture, Node
 from tflower.rewrite.rules import Example, Rule, RuleSet
+from tflower.rewrite.values import Val
 from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.rules.stablehlo.building import Lowering
 from tflower.text.printer import to_text
@@ -76,8 +82,8 @@ def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:
     return [Subject(r.name, partial(check_rule, r), loaded, instances(r)) for r in listed]
 
 
-def pattern_of(rule: Rule) -> Node:
-    return rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root)
+def pattern_of(rule: Rule, example: Example | None = None) -> Node:
+    return rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root, example)
 
 
 def check_rule(rule: Rule, effort: Effort) -> Verdict:
@@ -128,18 +134,15 @@ class _Trials:
 
     def __init__(self, rule: Rule, engine: str, example: Example | None = None) -> None:
         self._rule, self._rules, self._engine = rule, RuleSet(rule), engine
-        self._pattern, self._example = pattern_of(rule), dict(example or {})
+        self._pattern, self._example = pattern_of(rule, example), dict(example or {})
         self._hints = hints_of(rule, self._example)
         self.kinds: set[Kind] = set()
         """What has become of the valid instances."""
-        operands, attrs = _names_for_examples(rule)
+        operands, _ = _names_for_examples(rule)
         lists = {name: value for name, value in self._example.items() if operands.get(name)}
         self._counts = {name: len(members) for name, members in lists.items()}
         for name, members in lists.items():
             self._example |= {f"{name}[{index}]": member for index, member in enumerate(members)}
-        if not isinstance(rule, PatternRule):
-            given = {name: self._example[name] for name in attrs if name in self._example}
-            self._pattern = replace(self._pattern, attrs=given)
 
     def run(self, choices: Choices) -> Trial:
         try:
@@ -175,12 +178,35 @@ def run_op(
         return numpy_engine.run_op(name, inputs, attrs)
     except NoKernel:
         if composite := find_composite(f"tf.{name}"):
-            return run_composite(composite.definition, inputs, attrs, engine)
+            return _run_composite(composite.definition, inputs, attrs, engine)
         if engine != "tensorflow":
             raise NoKernel(f"tf.{name} has no kernel") from None
     from tflower.engines import tensorflow_engine
 
     return tensorflow_engine.run_op(name, inputs, attrs)
+
+
+def _run_composite(
+    op: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], engine: str
+) -> list[Any]:
+    """By its body. Raises `KernelError` or `NoKernel`, as a kernel does."""
+
+    def body(*arguments: Val) -> list[Val]:
+        return current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
+
+    flat = [x for given in inputs for x in (given if isinstance(given, list) else [given])]
+    values = {f"arg{i}": x.read() if isinstance(x, Variable) else x for i, x in enumerate(flat)}
+    specs = [
+        resource_of(spec_of_array(x.read())) if isinstance(x, Variable) else spec_of_array(x)
+        for x in flat
+    ]
+    try:
+        outputs = run(build_module(body, *specs), values, engine=engine)
+    except CannotRunError as error:
+        raise NoKernel(f"in tf.{op.name}, {error.diagnostics[0].message}") from None
+    except TflowerError as error:
+        raise KernelError(error.diagnostics[0].message) from None
+    return [outputs[f"result{index}"] for index in range(len(op.outputs))]
 
 
 class OnlyAt(Listener):

@@ -9,10 +9,10 @@ from enum import Enum, auto
 from random import Random
 from typing import NamedTuple
 
+from tflower.check.drawing.choices import Choices, Decisions, Unfit, Volatile
+from tflower.check.drawing.programs import Program
 from tflower.check.numerics.comparing import show
-from tflower.check.rules.programs import Program
 from tflower.check.rules.verdicts import Effort, Verdict
-from tflower.check.samples.choices import Choices, Decisions, Unfit, Volatile
 from tflower.engines.errors import NoKernel
 from tflower.kernels.tensors import Array, spec_of_array
 from tflower.text.printer import to_text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from tflower.check.samples.choices import Choices
+from tflower.check.drawing.choices import Choices
 from tflower.rewrite.patterns import Capture, Member, Node, Result
 
 _COUNTS = (1, 2, 1, 2, 0, 3)

@@ -8,12 +8,12 @@ from functools import partial
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from tflower.check.drawing.choices import Unfit
+from tflower.check.drawing.programs import Program
 from tflower.check.numerics.versions import Version
 from tflower.check.rules.instance_rounding import InstanceComparison
-from tflower.check.rules.programs import Program
 from tflower.check.rules.rewrites import has_telling_result
 from tflower.check.rules.search import Kind, Trial, describe
-from tflower.check.samples.choices import Unfit
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.errors import CannotRunError

@@ -1,4 +1,4 @@
-"""Values for the attributes that neither a pattern nor an op's entry in `operands/` sets."""
+"""Values for the attributes that neither a pattern nor an op's entry in `samples/` sets."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.samples import numbers
-from tflower.check.samples.choices import Choices, Unfit
+from tflower.check.drawing import numbers
+from tflower.check.drawing.choices import Choices, Unfit
 from tflower.dialect.opdefs import NO_DEFAULT, OpDef
 from tflower.dialect.types import INTEGERS
 

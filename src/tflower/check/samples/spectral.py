@@ -1,12 +1,12 @@
-"""Operands of Fourier transforms."""
+"""Samples of Fourier transforms."""
 
 from __future__ import annotations
 
-from tflower.check.rules.instances import Draw
-from tflower.check.samples.operands.table import operands
+from tflower.check.drawing.instances import Draw, samples
 
 
-@operands(*(f"{kind}FFT{form}" for kind in ("", "I", "R", "IR") for form in ("", "2D", "3D")))
+@samples("FFT", "FFT2D", "FFT3D", "IFFT", "IFFT2D", "IFFT3D", "RFFT", "RFFT2D", "RFFT3D", "IRFFT")
+@samples("IRFFT2D", "IRFFT3D")
 def fourier(d: Draw) -> None:
     rank = int(d.name[-2]) if d.name.endswith("D") else 1
     if "RFFT" in d.name:

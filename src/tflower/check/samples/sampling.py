@@ -1,19 +1,18 @@
-"""Operands of stateless random ops."""
+"""Samples of stateless random ops."""
 
 from __future__ import annotations
 
-from tflower.check.rules.instances import Draw
-from tflower.check.samples.operands.table import operands
-
-_DISTRIBUTIONS = ("Uniform", "Normal", "UniformInt", "UniformFullInt")
+from tflower.check.drawing.instances import Draw, samples
 
 
-@operands("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
+@samples("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
 def seeding(d: Draw) -> None:
     d.tensor("seed", [2])
 
 
-@operands(*(f"StatelessRandom{name}{form}" for name in _DISTRIBUTIONS for form in ("", "V2")))
+@samples("StatelessRandomUniform", "StatelessRandomUniformV2", "StatelessRandomNormal")
+@samples("StatelessRandomNormalV2", "StatelessRandomUniformInt", "StatelessRandomUniformIntV2")
+@samples("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2")
 def drawing(d: Draw) -> None:
     d.put("shape", d.shape(0, 3), constant=1)
     if d.name.endswith("V2"):
@@ -27,7 +26,7 @@ def drawing(d: Draw) -> None:
         d.put("maxval", d.between(4, 100))
 
 
-@operands("StatelessMultinomial")
+@samples("StatelessMultinomial")
 def multinomial(d: Draw) -> None:
     d.tensor("logits", d.shape(2, 2))
     d.put("num_samples", d.size(), constant=1)

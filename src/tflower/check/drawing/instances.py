@@ -1,6 +1,6 @@
 """From a pattern of ops to an instance of it: operands and attributes that the kernels accept.
 
-An op's entry in `operands/` asks a `Draw` for one operand after the other. Where the pattern
+An op's entry in `samples/` asks a `Draw` for one operand after the other. Where the pattern
 fixes an operand, or has another op make it, the entry is given that value and goes on from it.
 """
 
@@ -8,23 +8,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from tflower.check.rules.hints import Hints
-from tflower.check.samples import numbers
-from tflower.check.samples.attributes import any_value, dtypes_for
-from tflower.check.samples.choices import Choices, Unfit, Volatile
-from tflower.check.samples.given_examples import example_value
-from tflower.check.samples.numbers import Bounds, Flavour, Style
-from tflower.check.samples.operands.table import operand_entries
+from tflower.check.drawing import numbers
+from tflower.check.drawing.attributes import any_value, dtypes_for
+from tflower.check.drawing.choices import Choices, Unfit, Volatile
+from tflower.check.drawing.given_examples import example_value
+from tflower.check.drawing.hints import Hints
+from tflower.check.drawing.numbers import Bounds, Flavour, Style
+from tflower.dialect.families import OpTable
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
-from tflower.dialect.types import INTEGERS
+from tflower.dialect.traits import FORWARDING
+from tflower.dialect.types import HANDLES, INTEGERS
 from tflower.engines.errors import NoKernel
 from tflower.engines.interpreter import OpRunner
 from tflower.kernels.handles import Ref, Variable
+from tflower.kernels.lists import TensorList, stack
 from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 from tflower.rewrite import patterns
@@ -35,6 +38,9 @@ from tflower.rewrite.rules import Example
 _T = TypeVar("_T")
 Dims = tuple[int, ...]
 
+SAMPLES = OpTable("sample", "tflower.check.samples")
+samples = SAMPLES.register
+
 _SIZES = (2, 3, 1, 2, 3, 1, 4)
 _RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
 _LONG_SIZES = (5, 6, 7, 8, 9, 12, 16, 17, 20, 24, 32, 33, 37, 43, 48, 64, 65, 75, 96, 131)
@@ -42,6 +48,8 @@ _LONG_SIZES = (5, 6, 7, 8, 9, 12, 16, 17, 20, 24, 32, 33, 37, 43, 48, 64, 65, 75
 _LONG_ELEMENTS = 5000
 """The most that the long sizes of one instance multiply to."""
 _MAX_ELEMENTS = 100_000
+_CONTENT_ATTRS = ("T", "dtype", "element_dtype")
+"""These say what a variable or a list holds."""
 
 
 @dataclass(eq=False)
@@ -49,9 +57,9 @@ class Tensor:
     """An input of an instance, or a result of one of its ops."""
 
     value: Any
-    """For a variable, what it holds at the start."""
+    """For a variable, what it holds at the start. For a list, its elements as rows."""
     constant: bool = False
-    handle: Variable | Ref | None = None
+    handle: Variable | Ref | TensorList | None = None
 
     @property
     def operand(self) -> Any:
@@ -77,6 +85,8 @@ class Goal(NamedTuple):
     """How likely it is to be a constant."""
     handle: bool = False
     """Whether it is a resource variable, which the other fields then describe."""
+    smooth: bool = False
+    """Whether its gradient is to be compared with finite differences."""
 
 
 @dataclass
@@ -105,10 +115,11 @@ class Instance:
     started: int = 0
 
 
-def lone_op(definition: OpDef) -> Node:
-    """The pattern that any op of one kind matches."""
+def lone_op(definition: OpDef, example: Example | None = None) -> Node:
+    """The pattern that any op of one kind matches, if it has the attributes of the example."""
     inputs = tuple(patterns.Capture(arg.name, False, arg.variadic) for arg in definition.inputs)
-    return Node(definition, inputs, {}, len(definition.outputs))
+    attrs = {name: value for name, value in (example or {}).items() if name in definition.attrs}
+    return Node(definition, inputs, attrs, len(definition.outputs))
 
 
 def draw_instance(
@@ -119,6 +130,7 @@ def draw_instance(
     dtypes: Sequence[str] = numbers.DTYPES,
     hints: Hints | None = None,
     example: Example | None = None,
+    smooth: bool = False,
 ) -> Instance:
     """With `hints`, some instances have long axes. Raises `Unfit`, or `NoKernel`."""
     style = Style(choices.pick(Volatile("flavour"), flavours))
@@ -131,7 +143,7 @@ def draw_instance(
         if hints.dtypes and choices.chance("hinted dtype", 0.4):
             instance.dtype = choices.pick("hinted dtype", hints.dtypes)
     with np.errstate(all="ignore"):
-        Draw(instance, root, Goal()).finish()
+        Draw(instance, root, Goal(smooth=smooth)).finish()
     return instance
 
 
@@ -159,6 +171,11 @@ class Draw:
             known = instance.bound.get((part, 0)) if isinstance(part, patterns.Capture) else None
             if known is not None:
                 self._note_dtype(self._args[name], known)
+
+    @property
+    def first(self) -> str:
+        """The name of the first operand, which differs among the ops that share an entry."""
+        return self.definition.inputs[0].name
 
     def pick(self, *options: _T) -> _T:
         return self._choices.pick(self._topic, options)
@@ -286,8 +303,8 @@ class Draw:
 
     def dtype_of(self, name: str) -> str:
         arg = self._args[name]
-        holds = next((a for a in ("T", "dtype") if a in self.definition.attrs), None)
-        attr, fixed = (holds, None) if arg.dtype == "resource" else (arg.type_attr, arg.dtype)
+        holds = next((a for a in _CONTENT_ATTRS if a in self.definition.attrs), None)
+        attr, fixed = (holds, None) if arg.dtype in HANDLES else (arg.type_attr, arg.dtype)
         return self.attr(attr) if attr else fixed or self._content
 
     def result_of(self, op_name: str, *inputs: Any, **attrs: Any) -> list[Any]:
@@ -315,14 +332,6 @@ class Draw:
         self._instance.leaves.remove(variable)
         self._instance.state[self.attr("shared_name", f"named{self._topic}")] = variable.value
         self._passed = [variable]
-
-    def passed_handle(self) -> None:
-        """This op passes on the handle of a variable."""
-        (arg,) = self.definition.inputs
-        self._args[arg.name] = ArgDef(arg.name, "resource")
-        self._operand(arg.name, self.goal)
-        self.attrs |= dict.fromkeys(self.definition.derived, "resource")
-        self._passed = self._operands[arg.name]
 
     def finish(self) -> Application:
         try:
@@ -361,8 +370,10 @@ class Draw:
         return step
 
     def _draw_operands(self) -> None:
-        entry, composite = operand_entries().get(self.name), find_composite(f"tf.{self.name}")
-        if self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
+        entry, composite = SAMPLES.find(self.name), find_composite(f"tf.{self.name}")
+        if self.goal.handle and f"tf.{self.name}" in FORWARDING:
+            self._pass_handle()
+        elif self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
             alike_operands(self)
         elif entry:
             entry.function(self)
@@ -370,6 +381,12 @@ class Draw:
             _composite_operands(self, self.pick(*composite.examples))
         else:
             alike_operands(self)
+
+    def _pass_handle(self) -> None:
+        self._args[self.first] = ArgDef(self.first, "resource")
+        self._operand(self.first, self.goal)
+        self.attrs |= dict.fromkeys(self.definition.derived, "resource")
+        self._passed = self._operands[self.first]
 
     def _operand(self, name: str, goal: Goal) -> Array:
         arg, part, members = self._args[name], self._parts[name], self._operands[name]
@@ -405,9 +422,10 @@ class Draw:
         instance, choices = self._instance, self._choices
         is_variable = arg.ref or arg.dtype == "resource"
         dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
-        if dtype in ("resource", "variant"):
+        if dtype in HANDLES:
             raise Unfit(f"no {dtype} can be made for the {arg.name} of tf.{self.name}")
-        if value is None and not goal.bounds and choices.chance(topic, 0.3 * is_variable + 0.06):
+        is_plain = value is None and not goal.bounds and arg.dtype != "variant"
+        if is_plain and choices.chance(topic, 0.3 * is_variable + 0.06):
             slots = [t for members in self._operands.values() for t in members if t.handle]
             for other in instance.leaves:  # one value twice, or one variable for two ops
                 alike = other.value.shape == shape and other.value.dtype == numpy_dtype(dtype)
@@ -415,7 +433,7 @@ class Draw:
                 if alike and fits and other not in slots:
                     return other
         constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
-        if value is None and constant and not goal.bounds and choices.chance(topic, 0.7):
+        if is_plain and constant and choices.chance(topic, 0.7):
             hinted = instance.hints.numbers
             fillings = hinted if hinted and choices.chance(topic, 0.3) else numbers.FILLINGS
             value = numbers.filled(shape, dtype, choices.pick(topic, fillings))
@@ -424,9 +442,9 @@ class Draw:
             value = numbers.elements(seed, shape, dtype, instance.style, goal.bounds)
         leaf = Tensor(value, constant)
         if is_variable:
-            variable = Variable()
-            variable.value = value
-            leaf.handle = Ref(variable) if arg.ref else variable
+            leaf.handle = Ref(Variable(value)) if arg.ref else Variable(value)
+        elif arg.dtype == "variant":
+            leaf.handle = TensorList(dtype, value.shape[1:], tuple(map(np.asarray, value)))
         instance.leaves.append(leaf)
         return leaf
 
@@ -472,6 +490,10 @@ def _operand_values(given: Tensor | list[Tensor]) -> Any:
 def _result(value: Any) -> Tensor:
     if isinstance(value, Ref | Variable):
         return Tensor((value.variable if isinstance(value, Ref) else value).value, handle=value)
+    if isinstance(value, TensorList):
+        with suppress(KernelError):  # its elements may differ in shape
+            rows = stack(value, np.array(-1), element_dtype=value.element_dtype, num_elements=-1)
+            return Tensor(rows, handle=value)
     return Tensor(value)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.samples.choices import Unfit
+from tflower.check.drawing.choices import Unfit
 from tflower.dialect.errors import suggestion
 from tflower.dialect.types import COMPLEX, INTEGERS
 from tflower.kernels.tensors import Array, numpy_dtype

@@ -8,8 +8,8 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, Operation
 
-from tflower.check.rules.instances import Application, Instance, Tensor
-from tflower.check.samples.choices import Unfit
+from tflower.check.drawing.choices import Unfit
+from tflower.check.drawing.instances import Application, Instance, Tensor
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return
@@ -17,9 +17,11 @@ from tflower.dialect.ops import derive_attrs
 from tflower.dialect.types import HANDLES, Spec, resource_of
 from tflower.dialect.verifier import verify
 from tflower.kernels.handles import Ref
+from tflower.kernels.lists import TensorList
 from tflower.kernels.tensors import Array, spec_of_array, to_constant
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.tensors import element_shape_for
 from tflower.rewrite.values import RuleError, Val
 from tflower.shapes.operands import ShapeError
 
@@ -36,17 +38,19 @@ class Program(NamedTuple):
     """The op that the root of the pattern became."""
 
 
-def program_of(instance: Instance, vagueness: float | None = None) -> Program:
+def program_of(instance: Instance, vagueness: float | None = None, ranked: bool = False) -> Program:
     """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
-    program = unverified_program(instance, vagueness)
+    program = unverified_program(instance, vagueness, ranked)
     require_valid(program.module)
     return program
 
 
-def unverified_program(instance: Instance, vagueness: float | None = None) -> Program:
+def unverified_program(
+    instance: Instance, vagueness: float | None = None, ranked: bool = False
+) -> Program:
     """With `vagueness`, no type says more than follows from inputs that are so vague."""
     try:
-        return _Builder(instance, vagueness).build()
+        return _Builder(instance, vagueness, ranked).build()
     except (ShapeError, RuleError) as error:
         raise Unfit(f"its types cannot be inferred: {error}") from None
 
@@ -59,8 +63,8 @@ def require_valid(module: ModuleOp) -> None:
 
 
 class _Builder:
-    def __init__(self, instance: Instance, vagueness: float | None) -> None:
-        self._instance, self._choices = instance, instance.choices
+    def __init__(self, instance: Instance, vagueness: float | None, ranked: bool) -> None:
+        self._instance, self._choices, self._ranked = instance, instance.choices, ranked
         self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
         self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
         self._block = Block()
@@ -82,6 +86,7 @@ class _Builder:
             results = self._emit(last)
             root = self._block.last_op
             assert root is not None
+            results = list(map(_stacked, results, last.results))
             if len(results) > 1 and self._choices.chance("unused results", 0.4):
                 results = results[: self._choices.pick("used results", range(1, len(results)))]
             if root.name == "tf.Unpack" and self._choices.chance("users", 0.3):
@@ -107,7 +112,7 @@ class _Builder:
         if not vagueness:
             return spec
         topic = "type", len(self._vals)
-        if self._choices.chance(topic, vagueness / 3):
+        if not self._ranked and self._choices.chance(topic, vagueness / 3):
             return spec.with_shape(None)
         return spec.with_shape(
             [None if self._choices.chance(topic, vagueness) else size for size in value.shape]
@@ -118,6 +123,10 @@ class _Builder:
         return Val(self._block.insert_arg(spec.type, len(self._block.args)))
 
     def _leaf(self, leaf: Tensor) -> Val:
+        if isinstance(leaf.handle, TensorList):
+            rows = self._leaf(Tensor(leaf.value, leaf.constant))
+            element = rows.spec.with_shape(rows.shape and rows.shape[1:])
+            return tf.TensorListFromTensor(rows, element_shape_for(element))
         if leaf.constant:
             return constant(to_constant(leaf.value))
         spec, topic = self._static_type(leaf.value), ("handle", len(self._vals))
@@ -169,6 +178,12 @@ class _Builder:
                     shape = self._static_type(tensor.value).shape
                     ir.set_type(result.value, result.spec.with_shape(shape).type)
         return results
+
+
+def _stacked(result: Val, tensor: Tensor) -> Val:
+    if not isinstance(tensor.handle, TensorList):
+        return result
+    return tf.TensorListStack(result, -1, element_dtype=tensor.handle.element_dtype)
 
 
 def _read(handle: Val) -> Val:

@@ -1,11 +1,10 @@
-"""Operands of products of matrices, and of ops on diagonals."""
+"""Samples of products of matrices, and of linear systems."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from tflower.check.rules.instances import Dims, Draw
-from tflower.check.samples.operands.table import operands
+from tflower.check.drawing.instances import Dims, Draw, samples
 from tflower.dialect.types import FLOATS
 
 _EQUATIONS = (
@@ -29,30 +28,19 @@ def _matrices(d: Draw, names: tuple[str, str], flags: tuple[str, str], batched: 
     return int((shape if first else other)[-2 if flipped[1] else -1])
 
 
-@operands("MatMul", "SparseMatMul", "_FusedMatMul")
-def mat_mul(d: Draw) -> None:
-    if d.name == "_FusedMatMul":
-        d.only(FLOATS)
-    columns = _matrices(d, ("a", "b"), ("transpose_a", "transpose_b"), batched=False)
-    if d.name == "_FusedMatMul":
-        fused_bias(d, columns)
+@samples("MatMul", "SparseMatMul")
+def mat_mul(d: Draw) -> int:
+    return _matrices(d, ("a", "b"), ("transpose_a", "transpose_b"), batched=False)
 
 
-def fused_bias(d: Draw, channels: int) -> None:
-    d.attr("fused_ops", ("BiasAdd", *d.pick((), ("Relu",), ("Relu6",), ("Elu",), ("LeakyRelu",))))
-    d.holds(d.attr("T"))
-    d.tensor("args", [channels])
-    d.attr("num_args", 1)
-
-
-@operands("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+@samples("BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
 def batch_mat_mul(d: Draw) -> None:
     if d.name == "BatchMatMulV3":
         d.attr("Tout", d.attr("Tb", d.attr("Ta")))
     _matrices(d, ("x", "y"), ("adj_x", "adj_y"), batched=True)
 
 
-@operands("Einsum", "XlaEinsum")
+@samples("Einsum", "XlaEinsum")
 def einsum(d: Draw) -> None:
     names = ["a", "b"] if d.name == "XlaEinsum" else ["inputs"] * d.count("inputs", d.pick(2, 2, 1))
     fitting = [e for e in _EQUATIONS if e.count(",") == len(names) - 1]
@@ -65,23 +53,23 @@ def einsum(d: Draw) -> None:
         d.tensor(name, (*map(sizes.__getitem__, head), *middle, *map(sizes.__getitem__, tail)))
 
 
-@operands("Cross")
+@samples("Cross")
 def cross(d: Draw) -> None:
     d.tensor("b", d.tensor("a", (*d.shape(0, 2), 3)).shape)
 
 
-@operands("MatrixDeterminant", "MatrixInverse", "MatrixSolve", "MatrixTriangularSolve")
-@operands("LogMatrixDeterminant", "Cholesky")
+@samples("LogMatrixDeterminant", "Cholesky", "MatrixDeterminant", "MatrixInverse", "MatrixSolve")
+@samples("MatrixTriangularSolve")
 def square_system(d: Draw) -> None:
     batch, size = [min(size, 4) for size in d.shape(0, 1)], d.short_size()
     entries = [d.between(-4, 4) / 8 for _ in range(int(np.prod(batch)) * size * size)]
     matrix = np.reshape(entries, (*batch, size, size)) + 3 * np.eye(size)  # far from singular
-    d.put(d.definition.inputs[0].name, matrix, constant=0.1)
+    d.put(d.first, matrix, constant=0.1)
     if "Solve" in d.name:
         d.tensor("rhs", (*batch, size, d.size()))
 
 
-@operands("SparseTensorDenseMatMul")
+@samples("SparseTensorDenseMatMul")
 def sparse_times_dense(d: Draw) -> None:
     d.only(FLOATS)
     inner = d.tensor("b", d.shape(2, 2)).shape[d.attr("adjoint_b")]
@@ -90,45 +78,3 @@ def sparse_times_dense(d: Draw) -> None:
     d.indices(
         "a_indices", (len(d.tensor("a_values", d.shape(1, 1))), 2), np.maximum(shape, 1).tolist()
     )
-
-
-@operands("MatrixBandPart")
-def band_part(d: Draw) -> None:
-    rows, columns = d.tensor("input", d.shape(2)).shape[-2:]
-    d.put("num_lower", d.between(-1, rows))
-    d.put("num_upper", d.between(-1, columns))
-
-
-@operands("Diag", "MatrixDiag")
-def diagonal(d: Draw) -> None:
-    shape = d.shape(1, 2)
-    d.tensor("diagonal", [min(size, 17) for size in shape] if len(shape) > 1 else shape)
-
-
-@operands("DiagPart")
-def diagonal_part(d: Draw) -> None:
-    d.tensor("input", d.shape(1, 2) * 2)
-
-
-@operands("MatrixSetDiag")
-def set_diagonal(d: Draw) -> None:
-    shape = d.tensor("input", d.shape(2)).shape
-    d.tensor("diagonal", (*shape[:-2], min(shape[-2:])))
-
-
-@operands(*(f"Matrix{op}V{n}" for op in ("Diag", "DiagPart", "SetDiag") for n in (2, 3)))
-def bands(d: Draw) -> None:
-    makes = d.name.startswith("MatrixDiagV")
-    shape = d.shape(2, 4) if makes else d.tensor("input", d.shape(2, 4)).shape
-    rows, columns = shape[-2:]
-    low = d.between(1 - rows, columns - 1) * d.chance(0.7)
-    high = d.between(low, columns - 1) if d.chance(0.5) else low
-    k = d.put("k", d.pick(low, [low]) if low == high and d.chance(0.7) else [low, high])
-    if "Set" not in d.name:
-        d.tensor("padding_value", ())
-    if "Part" not in d.name:
-        packed = d.result_of("MatrixDiagPartV2", np.zeros(shape), k, np.zeros(()))[0]
-        d.tensor("diagonal", packed.shape)
-    if makes:
-        d.put("num_rows", d.pick(rows, -1))
-        d.put("num_cols", d.pick(columns, -1))

@@ -1,1 +1,0 @@
-"""Which operands each op accepts, one file for each family of ops."""

@@ -1,0 +1,32 @@
+"""Samples of the ops that resize images."""
+
+from __future__ import annotations
+
+from tflower.check.drawing.instances import Draw, samples
+from tflower.check.samples.convolution import image_shape
+
+
+@samples("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeNearestNeighborGrad")
+def resize(d: Draw) -> None:
+    d.tensor(d.first, image_shape(d))
+    d.put("size", [d.between(1, 6), d.between(1, 6)])
+
+
+@samples("ResizeBilinearGrad", "ResizeBicubicGrad")
+def resize_grad(d: Draw) -> None:
+    batch, _, _, depth = d.tensor("original_image", image_shape(d)).shape
+    d.tensor("grads", (batch, d.between(1, 6), d.between(1, 6), depth))
+
+
+@samples("ScaleAndTranslate", "ScaleAndTranslateGrad")
+def scale_and_translate(d: Draw) -> None:
+    shape, size = (d.size(), d.between(2, 5), d.between(2, 5), d.size()), (d.size(), d.size())
+    d.attr("kernel_type", d.pick("lanczos3", "triangle", "keyscubic", "gaussian", "box"))
+    if d.name.endswith("Grad"):
+        batch, _, _, depth = d.tensor("original_image", shape).shape
+        d.tensor("grads", (batch, *size, depth))
+    else:
+        d.tensor("images", shape)
+        d.put("size", size)
+    d.put("scale", [d.pick(1.0, 0.55, 1.7) for _ in size])
+    d.put("translation", [d.pick(0.0, 0.37, -0.61) for _ in size])
