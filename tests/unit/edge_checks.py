@@ -91,6 +91,12 @@ EXCLUSIONS = [
         (TENSORFLOW, XLA),
         _has_subnormal_quotient,
     ),
+    Exclusion(
+        "TensorFlow may count the two zeros of half precision as two values",
+        "Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2 ListDiff",
+        (TENSORFLOW,),
+        lambda case, *_: is_half(case.inputs[0]) and case.edge in ("ties", "zeros", "halves"),
+    ),
     Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
@@ -125,6 +131,12 @@ EXCLUSIONS = [
         "Cholesky",
         (TENSORFLOW,),
         lambda case, _: np.isnan(case.run()[0]),
+    ),
+    Exclusion(
+        "XLA takes the root of a last pivot of zero, where the kernel gives NaN",
+        "Cholesky",
+        (XLA,),
+        lambda _, matrix: matrix.shape[-1] == 1 and (matrix == 0).any(),
     ),
     Exclusion(
         "XLA's algebra turns the root of a square into the magnitude, which does not overflow",

@@ -3,26 +3,22 @@
 import inspect
 import subprocess
 import sys
-from collections import defaultdict
 
 import numpy as np
 import pytest
+from corner_cases.convolution import with_gradients
 from edge_checks import TENSORFLOW, comparable_groups, edge_faults
-from samples import FAMILIES, all_samples
-from samples.convolution import with_gradients
+from samples import FAMILIES, drawn_samples, family_samples, has_state
 from samples.making import rand, sample
 
 import tflower
+from tflower.dialect.families import family_of
 from tflower.dialect.opdefs import opdef
-from tflower.dialect.types import HANDLES
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
 
-BY_OP = defaultdict(list)
-for _sample in all_samples():
-    BY_OP[_sample.op].append(_sample)
-
+STATELESS = [op for op in KERNELS.names() if not has_state(op)]
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
 GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
@@ -105,9 +101,15 @@ def runnable_form(case):
     """TensorFlow no longer runs the first version of QuantizeAndDequantize."""
     if case.op != "QuantizeAndDequantize":
         return case
-    attrs = dict(case.attrs)
-    ends = attrs.pop("input_min"), attrs.pop("input_max")
-    return sample("QuantizeAndDequantizeV2", *case.inputs, *ends, **attrs)
+    (x,), attrs = case.inputs, case.all_attrs
+    ends = [np.array(attrs.pop(name), x.dtype) for name in ("input_min", "input_max")]
+    del attrs["T"]
+    return sample("QuantizeAndDequantizeV2", x, *ends, **attrs)
+
+
+def lacks_kernel(tf, error):
+    is_missing = isinstance(error, tf.errors.NotFoundError | tf.errors.UnimplementedError)
+    return is_missing or "No registered" in error.message
 
 
 def compare(tf, case):
@@ -121,25 +123,27 @@ def compare(tf, case):
     actual = case.run()
     try:
         expected = run_tensorflow(tf, runnable_form(case))
-    except tf.errors.NotFoundError:
-        return False
+    except tf.errors.OpError as error:
+        if lacks_kernel(tf, error):
+            return False
+        raise
     for position, pair in enumerate(zip(actual, expected, strict=True)):
         assert_same(*pair, case, position)
     return True
 
 
-@pytest.mark.parametrize("op", sorted(BY_OP))
+@pytest.mark.parametrize("op", STATELESS)
 def test_kernel_matches_tensorflow(tf, op):
-    assert sum(compare(tf, case) for case in BY_OP[op]) > 0, "no sample was compared"
+    cases = [case for case in family_samples(family_of(op)) if case.op == op]
+    assert sum(compare(tf, case) for case in cases) > 0, "no sample was compared"
 
 
 def faults_at_edge(tf, case):
     try:
         expected = run_tensorflow(tf, runnable_form(case))
-    except tf.errors.NotFoundError:
-        return []
     except tf.errors.OpError as error:
-        return [] if case.rejected else [f"{case} at {case.edge}: {error.message}"]
+        is_fine = case.rejected or lacks_kernel(tf, error)
+        return [] if is_fine else [f"{case} at {case.edge}: {error.message}"]
     if case.rejected:
         return [f"{case} at {case.edge}: only TensorFlow takes it"]
     pairs = enumerate(zip(case.run(), expected, strict=True))
@@ -155,13 +159,8 @@ def test_kernels_match_tensorflow_at_the_edges(tf, family):
     assert not faults, "\n".join(faults)
 
 
-def has_state(op):
-    args = opdef(op).inputs + opdef(op).outputs
-    return any(arg.ref or arg.dtype in HANDLES for arg in args)
-
-
-def test_every_stateless_kernel_has_a_sample():
-    assert [op for op in KERNELS.names() if op not in BY_OP and not has_state(op)] == []
+def test_the_table_has_a_sample_that_runs_for_every_stateless_kernel():
+    assert [op for op in STATELESS if not drawn_samples(op)] == []
 
 
 def test_loading_all_kernels_does_not_import_scipy():

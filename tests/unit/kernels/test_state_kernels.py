@@ -1,25 +1,25 @@
 """Every stateful kernel against TensorFlow's."""
 
+from contextlib import suppress
+from functools import cache
+
 import numpy as np
 import pytest
-from samples_state import OPTIMIZERS, SAMPLES
-from state_scripts import log_of
+from state_scripts import STATEFUL, drawn_scripts, log_of, written_scripts
 
 from tflower.engines import numpy_engine
-from tflower.kernels.table import KERNELS
+from tflower.engines.errors import NoKernel
 from tflower.kernels.tensors import dtype_name
 
-FAMILIES = ("variables", "optimizers", "arrays", "stacks", "lists", "optionals")
 TOLERANCES = {"f16": 1e-2, "bf16": 8e-2, "f64": 1e-12}
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_agrees_with_tensorflow(name):
+def compare(script):
     pytest.importorskip("tensorflow")
     from tflower.engines import tensorflow_engine
 
-    wanted = log_of(SAMPLES[name], tensorflow_engine.run_op)
-    found = log_of(SAMPLES[name], numpy_engine.run_op)
+    wanted = log_of(script, tensorflow_engine.run_op)
+    found = log_of(script, numpy_engine.run_op)
     for step, ((op, got), (_, want)) in enumerate(zip(found, wanted, strict=True)):
         where = f"{op}, entry {step} of the log"
         if want is None or want.dtype.kind in "Obiu":
@@ -33,13 +33,23 @@ def test_agrees_with_tensorflow(name):
         )
 
 
-def test_every_stateful_kernel_has_a_sample():
-    sampled = {op for script in SAMPLES.values() for op, _ in log_of(script, numpy_engine.run_op)}
-    stateful = {
-        name
-        for name in KERNELS.names()
-        if KERNELS.find(name).function.__module__.rpartition(".")[2] in FAMILIES
-    }
-    assert len(OPTIMIZERS) == 57
-    assert set(OPTIMIZERS) <= stateful
-    assert stateful - sampled == set()
+@pytest.mark.parametrize("name", written_scripts())
+def test_a_script_agrees_with_tensorflow(name):
+    compare(written_scripts()[name])
+
+
+@pytest.mark.parametrize("op", STATEFUL)
+def test_the_samples_agree_with_tensorflow(op):
+    """An op that needs earlier ones on its handle has no sample, and must be in a script."""
+    compared = 0
+    for script in drawn_scripts(op):
+        with suppress(NoKernel):  # for this dtype
+            compare(script)
+            compared += 1
+    assert compared if drawn_scripts(op) else op in scripted_ops()
+
+
+@cache
+def scripted_ops():
+    logs = (log_of(script, numpy_engine.run_op) for script in written_scripts().values())
+    return {op for log in logs for op, _ in log}

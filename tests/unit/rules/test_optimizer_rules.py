@@ -5,13 +5,14 @@ import zlib
 
 import numpy as np
 import pytest
-from samples_state import OPTIMIZERS
 
 from tflower import parse, run, run_pipeline, to_text
+from tflower.dialect.families import ops_of
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import Spec, resource_of
 from tflower.kernels.tensors import spec_of_array
 
+OPTIMIZERS = ops_of("optimizers")
 SHAPE = (4, 3)
 INDICES = {"repeated": [2, 0, 2, 3, 2], "constant": [3, 0, 1], "promised": [1, 3]}
 RANGES = {"var": (-2, 2), "grad": (-1, 1), "delta": (-1, 1), "linear": (-1, 1), "m": (-1, 1)}

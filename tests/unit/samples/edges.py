@@ -12,8 +12,7 @@ from itertools import product
 import numpy as np
 
 from samples import family_samples
-from samples.making import COMPLEX, FLOATS, array
-from samples.nn import ACTIVATIONS
+from samples.making import ACTIVATIONS, COMPLEX, FLOATS, array, spread
 from tflower.dialect.opdefs import opdef
 from tflower.kernels.precision import finite_range, is_integer, widen
 from tflower.kernels.table import KernelError
@@ -22,7 +21,7 @@ from tflower.kernels.tensors import dtype_name, numpy_dtype
 GRID = "grid"
 """The edge of a variant whose operands hold every combination of `edge_values`."""
 
-_VARIED_SAMPLES = {"f32": 3, "f16": 1, "i32": 1, "complex<f32>": 1}
+_VARIED_SAMPLES = {"f32": 2, "f16": 1, "i32": 1, "complex<f32>": 1}
 """How many samples of one op are varied, for each dtype. Grids are made for all dtypes."""
 _SETTINGS = re.compile(
     r"boxes|transforms|fill_value|.*_threshold|(input_)?(min|max)|start|limit|stop|delta|translation"
@@ -163,6 +162,5 @@ def edge_groups(family):
             others[case.op, next(iter(data.values()))].append(case)
     groups = [[_grid(case)] for case in grids.values()]
     for (_, dtype), cases in others.items():
-        count = min(_VARIED_SAMPLES.get(dtype, 0), len(cases))
-        groups += [list(_variants(cases[i * len(cases) // count])) for i in range(count)]
+        groups += [list(_variants(case)) for case in spread(cases, _VARIED_SAMPLES.get(dtype, 0))]
     return groups

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflower.dialect.opdefs import NO_DEFAULT, opdef
+from tflower.dialect.opdefs import opdef
 from tflower.dialect.ops import derive_attrs
 from tflower.kernels.table import run_kernel
 from tflower.kernels.tensors import numpy_dtype, spec_of_array
@@ -14,8 +14,7 @@ FLOATS = ("f32", "f64", "f16", "bf16")
 COMPLEX = ("complex<f32>", "complex<f64>")
 INTEGERS = ("i32", "i64", "i8", "ui8")
 NUMBERS = FLOATS + COMPLEX + INTEGERS
-ASSORTED = ("f32", "bf16", "i64", "complex<f32>", "i1", "string")
-"""Enough for an op that only moves elements."""
+ACTIVATIONS = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
 CORNERS = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 6.0, 50.0, -50.0)
 
 _random = np.random.default_rng(0)
@@ -29,8 +28,6 @@ class Sample(NamedTuple):
     """Only those that differ from the default and that the inputs do not imply."""
     rejected: bool = False
     """Whether running it is an error."""
-    needs_xla: bool = False
-    """Whether TensorFlow can run it on a CPU only by compiling it."""
     edge: str = ""
     """For a variant that `samples.edges` made, the kind of elements that it was given."""
 
@@ -41,14 +38,26 @@ class Sample(NamedTuple):
     @property
     def all_attrs(self):
         definition = opdef(self.op)
-        defaults = {
-            a.name: a.default for a in definition.attrs.values() if a.default is not NO_DEFAULT
-        }
         specs = [
             list(map(spec_of_array, x)) if isinstance(x, list) else spec_of_array(x)
             for x in self.inputs
         ]
-        return defaults | derive_attrs(definition.inputs, specs) | self.attrs
+        return definition.defaults | derive_attrs(definition.inputs, specs) | self.attrs
+
+    @property
+    def needs_xla(self):
+        """Whether TensorFlow can run it on a CPU only by compiling it."""
+        attrs = self.all_attrs
+        if self.op.startswith("Xla") and self.op != "XlaClusterOutput":
+            return True
+        if attrs.get("data_format", "").startswith("NC") and not self.op.startswith("BiasAdd"):
+            is_norm = self.op.startswith("FusedBatchNorm")
+            return not is_norm or ("Grad" in self.op and not attrs["is_training"])
+        if self.op.startswith(("Conv2D", "Conv3D")):
+            image, filters, _ = (*(x.shape if x.ndim > 1 else x for x in self.inputs), None)[:3]
+            if len(image) > 2 and image[-1] != filters[-2]:  # it has groups
+                return not self.rejected
+        return max(attrs.get("dilations", [1])) > 1
 
     def run(self):
         """The flat results of the NumPy kernel."""
@@ -62,6 +71,13 @@ class Sample(NamedTuple):
         return f"{self.op}({', '.join(operands)}) {self.attrs}"
 
 
+def read_only(operand):
+    """So that a kernel that writes to its input fails."""
+    for array in operand if isinstance(operand, list) else [operand]:
+        array.flags.writeable = False
+    return operand
+
+
 def _operand(value):
     """A list of arrays is a variadic operand; other Python values become i32, f32 or i1."""
     if isinstance(value, list) and value and isinstance(value[0], np.ndarray):
@@ -69,12 +85,11 @@ def _operand(value):
     array = np.array(value)
     if not isinstance(value, np.ndarray | np.generic) and array.dtype != bool:
         array = array.astype(np.float32 if array.dtype.kind == "f" and array.size else np.int32)
-    array.flags.writeable = False  # so a kernel that writes to its input fails
-    return array
+    return read_only(array)
 
 
-def sample(op, *inputs, needs_xla=False, **attrs):
-    return Sample(op, tuple(map(_operand, inputs)), attrs, needs_xla=needs_xla)
+def sample(op, *inputs, **attrs):
+    return Sample(op, tuple(map(_operand, inputs)), attrs)
 
 
 def rejected(op, *inputs, **attrs):
@@ -129,3 +144,9 @@ def allowed(op, candidates=NUMBERS, position=0):
     """The candidates that the op takes for one of its inputs."""
     arg = opdef(op).inputs[position]
     return [d for d in candidates if arg.dtype in (None, d) and d in (arg.dtypes or candidates)]
+
+
+def spread(cases, most=None):
+    """No more than `most` of them, at even distances."""
+    count = len(cases) if most is None else min(most, len(cases))
+    return [cases[index * len(cases) // count] for index in range(count)]

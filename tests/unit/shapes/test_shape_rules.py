@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 from samples import FAMILIES, family_samples
 from samples.making import sample
-from samples_state import SAMPLES
-from state_scripts import log_of
+from state_scripts import STATEFUL, drawn_scripts, log_of, written_scripts
 
 from tflower.dialect.dims import UNKNOWN, bounds, evaluate, number, variable
 from tflower.dialect.opdefs import opdef
@@ -194,8 +193,7 @@ def test_strided_slices_of_random_form():
     check(cases)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
-def test_rules_follow_handles_through_a_script(name):
+def check_script(script):
     made = {}  # by id, each handle with its inferred type; holding it keeps the id its own
 
     def known(value):
@@ -220,7 +218,18 @@ def test_rules_follow_handles_through_a_script(name):
                 made[id(result)] = (result, spec)
         return results
 
-    log_of(SAMPLES[name], run_op)
+    log_of(script, run_op)
+
+
+@pytest.mark.parametrize("name", written_scripts())
+def test_rules_follow_handles_through_a_script(name):
+    check_script(written_scripts()[name])
+
+
+def test_rules_follow_handles_through_the_samples():
+    for op in STATEFUL:
+        for script in drawn_scripts(op):
+            check_script(script)
 
 
 BATCH = variable("batch")

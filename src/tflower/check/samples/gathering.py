@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tflower.check.drawing.instances import Dims, Draw, samples
+from tflower.dialect.types import FLOATS, INTEGERS
 
 
 def index_shape(d: Draw) -> Dims:
@@ -40,6 +41,8 @@ def gather_nd(d: Draw) -> None:
 @samples("ScatterNdNonAliasingAdd", "TensorScatterUpdate", "TensorScatterAdd", "TensorScatterSub")
 @samples("TensorScatterMin", "TensorScatterMax")
 def scatter_into(d: Draw) -> None:
+    if d.name.endswith(("Min", "Max")):
+        d.only(FLOATS | INTEGERS)
     shape = d.tensor(d.first, d.shape(1, 3)).shape
     d.tensor("updates", _index_tuples(d, shape))
 

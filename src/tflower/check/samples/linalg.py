@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tflower.check.drawing.instances import Dims, Draw, samples
-from tflower.dialect.types import FLOATS
+from tflower.dialect.types import COMPLEX, FLOATS
 
 _EQUATIONS = (
     *("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik", "abc,cd->abd", "abc,cde->abde"),
@@ -42,6 +42,7 @@ def batch_mat_mul(d: Draw) -> None:
 
 @samples("Einsum", "XlaEinsum")
 def einsum(d: Draw) -> None:
+    d.only({*FLOATS, *COMPLEX, "i32", "i64"})
     names = ["a", "b"] if d.name == "XlaEinsum" else ["inputs"] * d.count("inputs", d.pick(2, 2, 1))
     fitting = [e for e in _EQUATIONS if e.count(",") == len(names) - 1]
     terms = d.attr("equation", d.pick(*fitting)).partition("->")[0].split(",")

@@ -76,3 +76,5 @@ def concat(d: Draw) -> None:
     if d.name.endswith("V2"):
         d.put("element_shape", [-1, *shape[2:]])
         d.put("leading_dims", [])
+    elif d.chance(0.5):
+        d.attr("element_shape", [None, *shape[2:]])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import FLOATS, INTEGERS
 
 
 @samples("Bucketize")
@@ -31,6 +32,7 @@ def vectors(d: Draw) -> None:
 
 @samples("LowerBound", "UpperBound")
 def search_sorted(d: Draw) -> None:
+    d.only(FLOATS | INTEGERS)
     rows = len(d.tensor("values", d.shape(2, 2)))
     steps = [sorted(d.between(0, 3) for _ in range(3)) for _ in range(rows)]
     d.put("sorted_inputs", steps, constant=0.2)

@@ -9,6 +9,7 @@ from gradient_checks import gradient_as_main, results
 from paths import ROOT
 from samples import FAMILIES, family_samples
 from samples.edges import GRID, edge_groups
+from samples.making import spread
 
 from tflower import build_module, constant, import_function
 from tflower.dialect.opdefs import opdef
@@ -95,7 +96,7 @@ def comparable(family, most=_SAMPLES_FOR_EACH_OP):
         floats = [x for x in sample.flat_inputs if x.dtype.kind in "fcV"]
         if floats and all(is_float(x) and x.size and np.isfinite(x).all() for x in floats):
             by_op.setdefault(sample.op, []).append(sample)
-    return [s for found in by_op.values() for s in found[:: -(-len(found) // most)]]
+    return [s for found in by_op.values() for s in spread(found, most)]
 
 
 def compare(sample, is_strict=False):
@@ -103,6 +104,8 @@ def compare(sample, is_strict=False):
 
     `is_strict` also demands that ours is not finite where TensorFlow's is not.
     """
+    if sample.op.startswith("SoftmaxCross") and len({x.shape for x in sample.inputs}) > 1:
+        return False  # TensorFlow's gradient does not undo the broadcasting
     random, made = np.random.default_rng(0), sample.run()
     used = made[:1] if sample.op.startswith(("FusedBatchNorm", "SoftmaxCross")) else made
     seeds = {

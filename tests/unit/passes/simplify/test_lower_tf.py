@@ -11,6 +11,7 @@ import pytest
 from edge_checks import LOWER_TF, comparable_groups, edge_faults
 from gradient_checks import results
 from samples import FAMILIES, all_samples
+from samples.making import spread
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block
 
@@ -88,7 +89,7 @@ def test_lowering_keeps_the_results_of_the_kernel_samples(name):
     random = Random(name)
     rewritten = [
         is_rewritten(LOWER, name, case.inputs, case.attrs, fixed, hidden)
-        for case in cases[:: 1 + len(cases) // 6]
+        for case in spread(cases, 6)
         for fixed in (is_setting, lambda _: False)
         for hidden in (lambda: False, lambda: random.random() < 0.5)
     ]

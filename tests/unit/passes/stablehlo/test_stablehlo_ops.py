@@ -1,8 +1,10 @@
-"""On XLA, every lowered op gives what its kernel gives, on all of its samples.
+"""On XLA, every lowered op gives what its kernel gives, on its samples.
 
-Compiling is slow, so many samples share one program.
+Compiling is slow, so many samples share one program, and only some of those drawn for an op run.
+TFLOWER_ALL_SAMPLES=1 runs them all.
 """
 
+import os
 import re
 
 import numpy as np
@@ -18,6 +20,7 @@ from tflower.passes.stablehlo.tables import DROPPED, has_lowering
 pytest.importorskip("jax")
 
 SAMPLES_IN_A_PROGRAM = 60
+DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 4
 STATEFUL = re.compile(
     r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
@@ -52,13 +55,16 @@ def is_comparable(case):
         return False
     if case.op in ("ReluGrad", "Relu6Grad"):  # XLA turns infinity times a false flag into 0
         return np.isfinite(widen(case.inputs[0])).all()
+    if case.op == "ImageProjectiveTransformV3":  # its weights have only the digits of f32
+        return case.inputs[0].dtype != np.float64
     return case.all_attrs.get("pad_to_max_output_size", True)
 
 
 def lowered_samples(family):
+    most = None if family == "elementwise" else DRAWN_FOR_EACH_OP  # those compile quickly
     return [
         case
-        for case in family_samples(family)
+        for case in family_samples(family, most)
         if (has_lowering(f"tf.{case.op}") or f"tf.{case.op}" in DROPPED) and is_comparable(case)
     ]
 

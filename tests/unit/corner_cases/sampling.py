@@ -1,5 +1,4 @@
 import numpy as np
-
 from samples.making import FLOATS, array, rand, rejected, sample
 
 KEY = np.array([0xFEDCBA9876543210], np.uint64)
@@ -12,10 +11,8 @@ def both_forms(op, shape, *ends, make=sample, **attrs):
     yield make(f"{op}V2", shape, KEY, COUNTER, 1, *ends, **attrs)
 
 
-def samples():
-    yield sample("StatelessRandomGetAlg")
+def cases():
     for op in ("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg"):
-        yield sample(op, [3, -7])
         yield sample(op, array([-(2**40), 2**62 + 5], "i64"))
         yield rejected(op, [1, 2, 3])
     for op in ("StatelessRandomUniform", "StatelessRandomNormal"):
@@ -33,8 +30,6 @@ def samples():
         for ends in ((-3, 90), (limits.min, limits.max)):
             yield from both_forms("StatelessRandomUniformInt", [11], *array(ends, dtype))
     yield from both_forms("StatelessRandomUniformInt", [2], 4, 4, make=rejected)
-    for dtype in ("f32", "f64", "f16"):
-        yield sample("StatelessMultinomial", rand(3, 9, dtype=dtype), 5, [1, 2])
     masked = array([[-np.inf, 900, np.nan, 901, np.inf], [-np.inf] * 5])
     yield sample("StatelessMultinomial", masked, 7, [1, 2], output_dtype="i32")
     yield rejected("StatelessMultinomial", rand(3), 1, [1, 2])

@@ -1,11 +1,9 @@
 from itertools import product
 
 import numpy as np
-
-from samples.making import COMPLEX, FLOATS, array, rand, rejected, sample
+from samples.making import COMPLEX, array, rand, rejected, sample
 
 EQUATIONS = {
-    "ij,jk->ik": [(2, 3), (3, 4)],
     "bij,bkj->kbi": [(2, 3, 4), (2, 5, 4)],
     "...ij,...j->...i": [(2, 1, 3, 4), (5, 4)],
     "i,j->": [(2,), (3,)],
@@ -19,18 +17,11 @@ FLAGS = list(product((False, True), repeat=2))
 
 
 def products():
-    for dtype in (*FLOATS, *COMPLEX, "i32"):
-        yield sample("MatMul", rand(2, 3, dtype=dtype), rand(3, 4, dtype=dtype))
-        yield sample("BatchMatMulV2", rand(2, 1, 2, 3, dtype=dtype), rand(3, 3, 4, dtype=dtype))
-        yield sample("Einsum", [rand(2, 3, dtype=dtype), rand(3, dtype=dtype)], equation="ij,j->i")
-    for first, second in FLAGS:
+    for first, second in FLAGS:  # an adjoint conjugates, and a transpose does not
         x, y = rand(2, 3, 3, dtype=COMPLEX[0]), rand(2, 3, 3, dtype=COMPLEX[0])
         yield sample("MatMul", x[0], y[0], transpose_a=first, transpose_b=second)
-        yield sample("BatchMatMul", x, y, adj_x=first, adj_y=second)
         yield sample("BatchMatMulV2", x, y[0], adj_x=first, adj_y=second)
-        yield sample("BatchMatMulV3", x, y, adj_x=first, adj_y=second, Tout=COMPLEX[0])
     yield sample("BatchMatMulV3", rand(2, 9, dtype="i8"), rand(9, 2, dtype="i8"), Tout="i32")
-    yield sample("SparseMatMul", rand(2, 3), rand(4, 3), transpose_b=True)
     yield sample("SparseMatMul", rand(3, 2, dtype="bf16"), rand(3, 4), transpose_a=True)
     yield sample("MatMul", rand(2, 0), rand(0, 3))
     yield rejected("MatMul", rand(2, 3), rand(2, 3))
@@ -41,21 +32,19 @@ def products():
         yield sample("Einsum", [rand(*shape) for shape in shapes], equation=equation)
     yield rejected("Einsum", [rand(2, 1), rand(3)], equation="ij,j->i")
     yield rejected("Einsum", [rand(2)], equation="ij->i")
-    yield sample("Cross", rand(2, 3), rand(2, 3))
     yield rejected("Cross", rand(2), rand(2))
 
 
-def samples():
+def cases():
     yield from products()
-    for dtype in ("f32", "f64", COMPLEX[0]):
-        matrix = rand(2, 3, 3, dtype=dtype)
-        matrix, rhs = matrix + 6 * np.eye(3, dtype=matrix.dtype), rand(2, 3, 2, dtype=dtype)
-        yield sample("MatrixDeterminant", matrix)
-        for adjoint in (False, True):
-            yield sample("MatrixInverse", matrix, adjoint=adjoint)
-            yield sample("MatrixSolve", matrix, rhs, adjoint=adjoint)
-        for lower, adjoint in FLAGS:
-            yield sample("MatrixTriangularSolve", matrix, rhs[0], lower=lower, adjoint=adjoint)
+    matrix, rhs = rand(2, 3, 3, dtype=COMPLEX[0]), rand(2, 3, 2, dtype=COMPLEX[0])
+    matrix += 6 * np.eye(3, dtype=matrix.dtype)
+    yield sample("MatrixDeterminant", matrix)
+    for adjoint in (False, True):
+        yield sample("MatrixInverse", matrix, adjoint=adjoint)
+        yield sample("MatrixSolve", matrix, rhs, adjoint=adjoint)
+    for lower, adjoint in FLAGS:
+        yield sample("MatrixTriangularSolve", matrix, rhs[0], lower=lower, adjoint=adjoint)
     yield rejected("MatrixInverse", [[0.0]])
     corners = [[[np.nan, 1], [1, 1]], [[0, np.nan], [0, 1]], [[1, 0], [0, np.nan]]]
     corners += [[[np.inf, 0], [0, 0]], [[1, 0], [np.inf, 1]], [[1, np.inf], [1, 1]]]
@@ -64,7 +53,7 @@ def samples():
         yield sample(op, array(np.diag([1e30, 1e30, 1e-30, -1e-30])))
     yield sample("MatrixDeterminant", [[[1.0, 2], [2, 4]], [[1, 1], [-1, -1]], [[0, 0], [0, 0]]])
     yield rejected("MatrixDeterminant", rand(2, 3))
-    for dtype in ("f32", "f64", "complex<f32>"):
+    for dtype in ("f32", "complex<f32>"):
         x = rand(2, 3, 3, dtype=dtype)
         yield sample(
             "Cholesky", np.tril(x @ x.conj().mT + np.eye(3, dtype=x.dtype)) + np.triu(x, 1)

@@ -1,45 +1,19 @@
-from samples.making import ASSORTED, array, rand, rejected, sample
-
-
-def movements(dtype):
-    x = rand(2, 1, 3, dtype=dtype)
-    yield sample("Reshape", x, [3, -1])
-    yield sample("ExpandDims", x, -1)
-    yield sample("Squeeze", x)
-    yield sample("Transpose", x, [2, 0, 1])
-    yield sample("ConjugateTranspose", x, [2, 0, 1])
-    yield sample("Fill", [2, 3], rand(dtype=dtype))
-    yield sample("BroadcastTo", x, [2, 2, 4, 3])
-    yield sample("Tile", x, [1, 2, 2])
-    yield sample("Pack", [x, x[::-1]], axis=-2)
-    yield sample("Pack", [rand(dtype=dtype), rand(dtype=dtype)])
-    yield sample("Unpack", x, num=3, axis=-1)
-    yield sample("Unpack", x[0, 0], num=3)
-    yield sample("ConcatV2", [x, x[:, :, :1], x[:, :, :0]], -1)
-    yield sample("Concat", 1, [x, x])
-    yield sample("Split", 0, x, num_split=2)
-    yield sample("SplitV", x, [1, -1, 0], -1, num_split=3)
-    yield sample("ReverseV2", x, [0, -1])
-    yield sample("Reverse", x, [False, True, True])
-    yield sample("Roll", x, [1, -4, 2], [0, 2, -1])
-    yield sample("OneHot", [[0, 2], [-1, 3]], 3, rand(dtype=dtype), rand(dtype=dtype))
+from samples.making import array, rand, rejected, sample
 
 
 def ranges():
     for dtype in ("i32", "i64", "f32", "f64", "f16"):
-        for bounds in ((1, 8, 3), (5, -2, -2), (3, 3, 1)):
-            yield sample("Range", *(array(bound, dtype) for bound in bounds))
+        yield sample("Range", *(array(bound, dtype) for bound in (3, 3, 1)))
     yield sample("Range", 0.0, 1.0, 0.1)
     yield sample("Range", 0.1, 0.4, 0.1)
     yield rejected("Range", 0, 3, 0)
     yield rejected("Range", 3, 0, 1)
-    yield sample("LinSpace", 1.0, -2.0, 5)
     yield sample("LinSpace", 1.0, 2.0, 1)
     yield rejected("LinSpace", 1.0, 2.0, 0)
 
 
 def shape_arithmetic():
-    for shape in ((), (2, 0), (2, 3)):
+    for shape in ((), (2, 0)):
         yield sample("Rank", rand(*shape))
         for out_type in ("i32", "i64"):
             yield sample("Shape", rand(*shape), out_type=out_type)
@@ -54,13 +28,10 @@ def shape_arithmetic():
     yield sample("ConcatOffset", -1, [array([2, n], "i32") for n in (3, 0, 4)])
     yield rejected("ConcatOffset", 0, [array([2, n], "i32") for n in (3, 4)])
     yield rejected("ConcatOffset", [0], [array([2, 3], "i32")] * 2)
-    yield sample("InvertPermutation", [2, 0, 1])
     yield rejected("InvertPermutation", [0, 0])
 
 
-def samples():
-    for dtype in ASSORTED:
-        yield from movements(dtype)
+def cases():
     yield from ranges()
     yield from shape_arithmetic()
     x = rand(2, 1, 3)
@@ -73,12 +44,10 @@ def samples():
         yield rejected("Reshape", x, shape)
     yield sample("ExpandDims", rand(), [0])
     yield rejected("ExpandDims", x, 4)
-    yield sample("Squeeze", rand(1, 2, 1), squeeze_dims=(-1,))
     yield rejected("Squeeze", x, squeeze_dims=(0,))
     yield sample("Transpose", rand(), [])
     yield sample("Transpose", x, [-1, 0, 1])
     yield rejected("Transpose", x, [0, 0, 1])
-    yield sample("Empty", [2, 3], dtype="f32", init=True)
     yield sample("Fill", [], 1.5)
     yield rejected("Fill", [-1], 1.5)
     yield rejected("Fill", [2], [1, 2])
@@ -86,6 +55,13 @@ def samples():
     yield sample("Tile", x, [1, 0, 2])
     yield sample("Tile", rand(), [])
     yield rejected("Tile", x, [2])
+    for dtype in ("f32", "string"):  # NumPy gives an element where a result has rank 0
+        yield sample("Pack", [rand(dtype=dtype), rand(dtype=dtype)])
+        yield sample("Unpack", rand(3, dtype=dtype), num=3)
+    yield sample("ConcatV2", [x, x[:, :, :1], x[:, :, :0]], -1)
+    yield sample("SplitV", x, [1, -1, 0], -1, num_split=3)
+    yield sample("Roll", x, [1, -4, 2], [0, 2, -1])
+    yield sample("OneHot", [[0, 2], [-1, 3]], 3, 1.0, 0.0)
     yield rejected("Pack", [x, x[0]])
     yield rejected("Unpack", x, num=3)
     yield rejected("ConcatV2", [x, x[:1]], 2)
@@ -95,13 +71,9 @@ def samples():
     yield sample("ReverseV2", x, [])
     yield rejected("ReverseV2", x, [0, 0])
     yield rejected("ReverseV2", rand(), [0])
-    yield sample("Roll", x, 1, 2)
     yield rejected("Roll", x, 1, 3)
     yield sample("ReverseSequence", rand(3, 4, 2), [4, 0, 2], seq_dim=1)
-    yield sample("ReverseSequence", rand(3, 4, 2), [3, 2], seq_dim=0, batch_dim=2)
     yield rejected("ReverseSequence", rand(2, 3), [4, 0], seq_dim=1)
-    for axis in (0, 1):
-        yield sample("OneHot", [1, 0], 3, 1.0, 0.0, axis=axis)
     yield sample("OneHot", 1, 0, 1.0, 0.0)
     yield rejected("OneHot", [1], -1, 1.0, 0.0)
     for dtype in ("i32", "ui8", "i64"):

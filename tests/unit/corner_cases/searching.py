@@ -1,9 +1,8 @@
 import numpy as np
-
 from samples.making import array, rand, rejected, sample
 
 
-def samples():
+def cases():
     for dtype in ("i1", "f32", "i32"):
         yield sample("Where", array([[0, 1], [2, 0]], dtype))
     yield rejected("Where", True)
@@ -21,7 +20,6 @@ def samples():
     for dtype in ("f32", "bf16", "i32", "ui8"):
         for k in (0, 1, 3, 5):
             yield sample("TopKV2", array([[1, 4, 4, 0, 1], [2, 2, 2, 3, 2]], dtype), k)
-    yield sample("TopKV2", rand(4), 2, index_type="i64")
     yield rejected("TopKV2", rand(2), 3)
     yield sample("InTopKV2", [[1.0, 2, 2], [3, 2, 1], [np.nan, 1, 2], [1, 2, 3]], [1, 1, 2, 3], 1)
     for op in ("LowerBound", "UpperBound"):

@@ -6,15 +6,13 @@ GRIDS = ({}, {"align_corners": True}, {"half_pixel_centers": True})
 FILTERS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic"
 
 
-def samples():
+def cases():
     x = rand(2, 4, 7, 2)
     for op in ("ResizeBilinear", "ResizeBicubic", "ResizeNearestNeighbor"):
-        for grid, size in product(GRIDS, ((7, 3), (1, 14), (4, 7))):
-            yield sample(op, x, size, **grid)
+        for grid in GRIDS:
+            yield sample(op, x, [1, 14], **grid)
             original = (4, 7) if op == "ResizeNearestNeighbor" else x
-            yield sample(f"{op}Grad", rand(2, *size, 2), original, **grid)
-        for dtype in ("f16", "f64", "i32"):
-            yield sample(op, rand(1, 2, 2, 1, dtype=dtype), [3, 3])
+            yield sample(f"{op}Grad", rand(2, 1, 14, 2), original, **grid)
         yield rejected(op, x, [0, 2])
         yield rejected(op, x, [2, 2], align_corners=True, half_pixel_centers=True)
     for kernel_type, antialias in product(FILTERS.split(), (False, True)):

@@ -8,7 +8,7 @@ WHOLE_PERIODS = array([[47, 0, -94, 0, 1, 0, 0, 0], [94, 0, -188, 0.1, 0.7, -0.5
 TENTHS = array([[0.1, 0.1, -96, 0.2, 0.7, -0.5, 0, 0], [-0.1, 0.1, -0.3, 0.2, -23, 22, 0.1, -0.2]])
 
 
-def samples():
+def cases():
     for interpolation in ("NEAREST", "BILINEAR"):
         for fill_mode in ("CONSTANT", "NEAREST", "WRAP", "REFLECT"):
             attrs = {"interpolation": interpolation, "fill_mode": fill_mode}

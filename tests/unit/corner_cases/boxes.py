@@ -1,5 +1,4 @@
 import numpy as np
-
 from samples.making import array, image_with_nan_and_infinity, rand, rejected, sample
 
 CROPS = [[0.0, 0.0, 1.0, 1.0], [0.9, 0.1, 0.2, 0.7], [-0.3, 0.4, 0.6, 1.3]]
@@ -27,7 +26,7 @@ def on_edges():
         yield sample("NonMaxSuppressionV4", boxes, scores, *limits, pad_to_max_output_size=True)
 
 
-def samples():
+def cases():
     x, images = rand(2, 5, 4, 3), [1, 0, 1]
     for size in ((3, 4), (1, 2)):
         dy = rand(3, *size, 3)

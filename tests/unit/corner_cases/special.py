@@ -1,17 +1,8 @@
 import numpy as np
-
-from samples.making import FLOATS, allowed, array, positive, rand, rejected, sample
-
-ANYWHERE = """Erf Erfc Lgamma Digamma Dawsn FresnelSin FresnelCos BesselI0 BesselI0e BesselI1
-BesselI1e BesselJ0 BesselJ1"""
-POSITIVE = "Expint Spence BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1"
+from samples.making import array, positive, rand, rejected, sample
 
 
-def samples():
-    for ops, make in ((ANYWHERE, rand), (POSITIVE, positive)):
-        for op in ops.split():
-            for dtype in allowed(op, FLOATS):
-                yield sample(op, make(2, 3, dtype=dtype))
+def cases():
     for op in ("Erf", "Erfc", "Lgamma", "Digamma", "Erfinv", "Ndtri"):
         yield sample(op, array([np.nan, np.inf, 0, 1, -1, 2]))
     for dtype in ("f32", "f64"):
@@ -20,8 +11,6 @@ def samples():
         yield sample("Ndtri", fractions)
         yield sample("Betainc", positive(4, dtype=dtype), positive(4, dtype=dtype), fractions)
         yield sample("Polygamma", array([[0], [1], [2], [0.5]], dtype), positive(3, dtype=dtype))
-        for op in ("Igamma", "Igammac", "Zeta"):
-            yield sample(op, 1 + positive(2, 1, dtype=dtype), positive(3, dtype=dtype))
     for op in ("Igamma", "Igammac"):
         yield sample(op, array([0, 0, -1, -1, 1, 1, 1]), array([0, 1, 0, 1, 0, -1, np.inf]))
     a, b = array([0, 1, 0, 1, 0, 1, 1, 1, -1]), array([1, 0, 1, 0, 1, 1, 1, 1, 1])

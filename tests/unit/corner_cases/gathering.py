@@ -1,6 +1,5 @@
 import numpy as np
-
-from samples.making import ASSORTED, array, rand, rejected, sample
+from samples.making import array, rand, rejected, sample
 
 SCATTERS = ("Update", "Add", "Sub", "Min", "Max")
 FAR = 2**30
@@ -9,21 +8,16 @@ NOT_FINITE = [np.nan, np.inf, -np.inf]
 
 def gathers():
     x = rand(2, 3, 4)
-    for dtype in ASSORTED:
-        yield sample("GatherV2", rand(3, dtype=dtype), 1, 0)
-        yield sample("Gather", rand(3, 2, dtype=dtype), [2, 0, 2])
-        yield sample("GatherNd", rand(3, 2, dtype=dtype), [[2, 1], [0, 0]])
     for axis in (0, 1, -1):
-        for indices in (1, [], [[1, 0], [1, 1]], array([1], "i64")):
-            yield sample("GatherV2", x, indices, axis)
-    for batch_dims, axis in ((1, 1), (1, 2), (-1, 1), (2, 2)):
+        yield sample("GatherV2", x, [], axis)
+    for batch_dims, axis in ((-1, 1), (2, 2)):
         yield sample("GatherV2", x, [[2, 0, 1], [1, 1, 0]], axis, batch_dims=batch_dims)
     for indices in ([2], [-1]):
         yield rejected("GatherV2", x, indices, 0)
         yield rejected("GatherNd", x, [indices])
     yield rejected("GatherV2", x, [0], 3)
     yield rejected("GatherV2", x, [[0]], 1, batch_dims=1)
-    for indices in ([1], [[[1, 2]], [[0, 0]]], rand(2, 0, dtype="i32"), rand(0, 2, dtype="i32")):
+    for indices in (rand(2, 0, dtype="i32"), rand(0, 2, dtype="i32")):
         yield sample("GatherNd", x, indices)
     yield sample("GatherNd", x, [[1], [5]], bad_indices_policy="IGNORE")
     yield sample("GatherNd", x, [[1, FAR], [-FAR, 0], [1, 2]], bad_indices_policy="IGNORE")
@@ -35,7 +29,6 @@ def scatters():
     for op in (*(f"TensorScatter{name}" for name in SCATTERS), "ScatterNdNonAliasingAdd"):
         for dtype in ("f32", "bf16", "i32"):
             yield sample(op, rand(3, 2, dtype=dtype), repeats, rand(3, 2, dtype=dtype))
-        yield sample(op, rand(3, 2), [[[2, 1]], [[0, 0]]], rand(2, 1))
         yield sample(op, rand(3, 2), rand(0, 1, dtype="i32"), rand(0, 2))
         yield sample(op, rand(3), [[1], [3]], rand(2), bad_indices_policy="IGNORE")
         yield rejected(op, rand(3), [[3]], rand(1))
@@ -45,7 +38,6 @@ def scatters():
     for dtype in ("f32", "f16", "i32", "complex<f32>", "i1"):
         yield sample("ScatterNd", repeats, rand(3, 2, dtype=dtype), [4, 2])
     yield rejected("ScatterNd", [[-1]], rand(1), [4])
-    yield sample("SparseToDense", [[0, 1], [1, 0]], [2, 2], [1.0, 2.0], 9.0)
     yield sample("SparseToDense", [2, 0], [3], 1.0, 0.0, validate_indices=False)
     yield rejected("SparseToDense", [2, 0], [3], 1.0, 0.0)
 
@@ -63,11 +55,10 @@ def skipping_scatters():
         yield sample(op, [1.0, *NOT_FINITE], [[0], [1], [2], [2]], [np.nan, 1.0, np.nan, 2.0])
 
 
-def samples():
+def cases():
     yield from gathers()
     yield from scatters()
     yield from skipping_scatters()
-    yield sample("DynamicPartition", rand(2, 2, 3), [[2, 0], [2, 2]], num_partitions=3)
     yield sample("DynamicPartition", rand(3), 1, num_partitions=2)
     yield rejected("DynamicPartition", rand(2), [0, 2], num_partitions=2)
     for op, last in (("DynamicStitch", 0), ("ParallelDynamicStitch", 4)):

@@ -1,16 +1,10 @@
 import numpy as np
-
-from samples.making import allowed, array, rand, rejected, sample
-
-DTYPES = ("f32", "f64", "f16", "bf16", "i32", "complex<f32>")
+from samples.making import array, rand, rejected, sample
 
 
-def samples():
+def cases():
     for name in ("Sum", "Prod", "Max", "Min"):
         op = f"UnsortedSegment{name}"
-        for dtype in allowed(op, DTYPES):
-            yield sample(op, rand(4, 2, dtype=dtype), [2, -1, 0, 2], 4)
-        yield sample(op, rand(2, 2, 3), [[1, 0], [1, 1]], 2)
         yield sample(op, rand(3), 1, 2)
         yield sample(op, rand(0, 2), [], 2)
         yield sample(op, array([np.inf, -np.inf]), [0, 1], 2)
@@ -20,21 +14,12 @@ def samples():
         yield rejected(op, rand(2), [0, 1], [2])
     for name in ("Sum", "Prod", "Max", "Min", "Mean"):
         op = f"Segment{name}"
-        for dtype in allowed(op, DTYPES):
-            yield sample(op, rand(4, 2, dtype=dtype), [1, 1, 1, 3])
         yield sample(op, rand(0, 2), [])
         yield sample(op, [np.nan, 1.0, 2.0, np.nan, np.inf, -np.inf], [0, 0, 1, 1, 3, 4])
         yield rejected(op, rand(3), [0, 2, 1])
     for name in ("Sum", "Mean", "SqrtN"):
-        op = f"SparseSegment{name}"
-        for dtype in ("f32", "f16"):
-            yield sample(op, rand(3, 2, dtype=dtype), [2, 0, 2], [0, 0, 2])
-            yield sample(f"{op}WithNumSegments", rand(3, 2, dtype=dtype), [2, 0], [1, 1], 3)
-            yield sample(f"{op}Grad", rand(3, 2, dtype=dtype), [2, 0, 2], [0, 0, 2], 4)
-        yield rejected(op, rand(3), [3], [0])
+        yield rejected(f"SparseSegment{name}", rand(3), [3], [0])
     yield sample("SparseSegmentSum", [2**30 + 1, 3], [0, 1], [0, 0])
-    yield sample("Bincount", [1, 1, 5, 0], 3, [])
-    yield sample("Bincount", [1, 1, 5, 0], 3, rand(4))
     yield sample("Bincount", [2**30, 3, 2], 3, [np.nan, np.inf, 0.5])
     yield rejected("Bincount", [-1], 3, [])
     for values in ([1, 1, 5, 0], array([[1, 1, 3], [0, 4, 2]], "i64")):

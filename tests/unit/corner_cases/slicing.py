@@ -1,10 +1,8 @@
 import numpy as np
-
-from samples.making import ASSORTED, array, rand, rejected, sample
+from samples.making import array, rand, rejected, sample
 
 SHAPE = (4, 3, 5)
 INDICES = [
-    np.s_[1:3,],
     np.s_[::-1, :2, 1::2],
     np.s_[-1, ..., -2:0:-1],
     np.s_[None, 2, :, None],
@@ -34,7 +32,7 @@ def encoded(index):
     return bounds, masks
 
 
-def samples():
+def cases():
     x = rand(*SHAPE)
     for index in INDICES:
         bounds, masks = encoded(index)
@@ -54,14 +52,11 @@ def samples():
     yield rejected("StridedSlice", x, [0], [2], [0])
     yield rejected("StridedSlice", x, [0, 0], [1, 1], [1, 1], ellipsis_mask=3)
     yield rejected("StridedSlice", rand(2), [0, 0], [1, 1], [1, 1])
-    for dtype in ASSORTED:
-        yield sample("StridedSlice", rand(3, dtype=dtype), [1], [2], [1], shrink_axis_mask=1)
-        yield sample("Slice", rand(3, 4, dtype=dtype), [1, 2], [-1, 1])
+    yield sample("StridedSlice", rand(3, dtype="string"), [1], [2], [1], shrink_axis_mask=1)
     yield sample("Slice", x, array([4, 0, 1], "i64"), array([0, 3, -1], "i64"))
     yield sample("Slice", rand(), [], [])
     for begin, size in (([2], [2]), ([-1], [1]), ([0], [-2]), ([0, 0], [1, 1])):
         yield rejected("Slice", rand(3), begin, size)
-    for starts in ([1, 0, 2], [9, -3, 4]):
-        yield sample("XlaDynamicSlice", x, starts, [2, 2, 3], needs_xla=True)
-        yield sample("XlaDynamicUpdateSlice", x, rand(2, 2, 3), starts, needs_xla=True)
-    yield rejected("XlaDynamicSlice", rand(2), [0], [3], needs_xla=True)
+    yield sample("XlaDynamicSlice", x, [9, -3, 4], [2, 2, 3])
+    yield sample("XlaDynamicUpdateSlice", x, rand(2, 2, 3), [9, -3, 4])
+    yield rejected("XlaDynamicSlice", rand(2), [0], [3])

@@ -7,19 +7,11 @@ PACKED_SHAPES = {(0,): (3,), (2,): (2,), (-2, 3): (6, 3), (-2, -1): (2, 2), (1, 
 """For bands of a 3x4 matrix."""
 
 
-def samples():
-    for dtype in ("f32", "f16", "i32", "complex<f32>"):
-        yield sample("Diag", rand(2, 3, dtype=dtype))
-        yield sample("DiagPart", rand(2, 3, 2, 3, dtype=dtype))
-        yield sample("MatrixDiag", rand(2, 3, dtype=dtype))
-        yield sample("MatrixDiagPart", rand(2, 3, 4, dtype=dtype))
-        yield sample("MatrixSetDiag", rand(2, 3, 4, dtype=dtype), rand(2, 3, dtype=dtype))
+def cases():
     yield sample("MatrixDiag", rand(0))
     yield rejected("DiagPart", rand(2, 3))
     yield rejected("MatrixSetDiag", rand(3, 4), rand(4))
     x = rand(2, 3, 4)
-    for lower, upper in ((0, -1), (-1, 0), (1, 2), (0, 0)):
-        yield sample("MatrixBandPart", x, lower, upper)
     yield rejected("MatrixBandPart", x, 4, 0)
     versions = [("V2", {}), *(("V3", {"align": align}) for align in ALIGNMENTS)]
     for (version, attrs), (k, shape) in product(versions, PACKED_SHAPES.items()):

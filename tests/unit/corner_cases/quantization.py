@@ -1,7 +1,6 @@
 from itertools import product
 
 import numpy as np
-
 from samples.making import array, rand, rejected, sample, with_neighbours
 
 RANGES = ((-1.0, 1.5), (-1.5, 0.25), (0.0, 1.0), (0.5, 1.25), (-2.0, -0.5))
@@ -44,19 +43,13 @@ def on_ties():
         yield sample("QuantizeAndDequantizeV4", *operands, range_given=True, round_mode=mode)
 
 
-def samples():
+def cases():
     x, dy = rand(4, 3), rand(4, 3)
     yield from fake_quants(x, dy)
     for signed, given, (low, high) in product((False, True), (False, True), RANGES[:3]):
         attrs = {"signed_input": signed, "range_given": given}
         yield sample("QuantizeAndDequantize", x, input_min=low, input_max=high, **attrs)
-        yield sample(
-            "QuantizeAndDequantizeV2", x, low, high, num_bits=3, narrow_range=True, **attrs
-        )
         yield sample("QuantizeAndDequantizeV3", x, low, high, 4, **attrs)
-    per_column = [-1.0, -0.5, 0.0], [1.0, 2.0, 0.5]
-    for given in (False, True):
-        yield sample("QuantizeAndDequantizeV3", x, *per_column, 8, range_given=given, axis=1)
     for mode in ("HALF_UP", "HALF_TO_EVEN"):
         yield sample(
             "QuantizeAndDequantizeV4",
@@ -66,12 +59,6 @@ def samples():
             range_given=True,
             round_mode=mode,
         )
-    for dtype in ("f64", "f16"):
-        yield sample(
-            "QuantizeAndDequantizeV4", rand(5, dtype=dtype), array(0, dtype), array(0, dtype)
-        )
     yield sample("QuantizeAndDequantizeV4", [0.0, 0.0], 0.0, 0.0)
-    yield sample("QuantizeAndDequantizeV4Grad", dy, x, -1.0, 1.0)
-    yield sample("QuantizeAndDequantizeV4Grad", dy, x, *per_column, axis=1)
     yield rejected("QuantizeAndDequantizeV4", x, 1.0, 0.0, range_given=True)
     yield from on_ties()

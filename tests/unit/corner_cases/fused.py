@@ -9,9 +9,8 @@ def convolution(args, **attrs):
     )
 
 
-def samples():
+def cases():
     a, b = rand(2, 4), rand(4, 3)
-    yield sample("_UnaryOpsComposition", a, op_names=("Abs", "Sqrt", "Neg"))
     yield rejected("_UnaryOpsComposition", a, op_names=("Mul",))
     for activation in ((), ("Relu",), ("Relu6",), ("Elu",), ("LeakyRelu",)):
         attrs = {"fused_ops": ("BiasAdd", *activation), "leakyrelu_alpha": 0.25}
@@ -19,15 +18,6 @@ def samples():
         yield convolution([rand(3)], **attrs)
     for activation in ("Tanh", "Sigmoid"):
         yield sample("_FusedMatMul", a, b, [rand(3)], fused_ops=("BiasAdd", activation))
-    yield sample(
-        "_FusedMatMul",
-        a.T,
-        b.T,
-        [rand(3)],
-        fused_ops=("BiasAdd",),
-        transpose_a=True,
-        transpose_b=True,
-    )
     statistics = [rand(3), rand(3), rand(3), positive(3)]
     yield convolution(statistics, fused_ops=("FusedBatchNorm", "Relu"), epsilon=0.125)
     yield rejected("_FusedMatMul", a, b, [rand(3)], fused_ops=("BiasAdd", "Sin"))

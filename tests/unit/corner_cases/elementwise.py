@@ -1,7 +1,6 @@
 from itertools import product
 
 import numpy as np
-
 from samples.making import (
     COMPLEX,
     CORNERS,
@@ -27,8 +26,6 @@ EVERY_DTYPE = (*NUMBERS, "i1")
 
 def unary(op):
     dtypes = allowed(op, EVERY_DTYPE)
-    for dtype in dtypes:
-        yield sample(op, rand(2, 5, dtype=dtype))
     yield sample(op, rand(dtype=dtypes[0]))
     yield sample(op, rand(0, 2, dtype=dtypes[0]))
     if "f32" in dtypes:
@@ -37,10 +34,7 @@ def unary(op):
 
 def binary(op):
     dtypes = allowed(op, EVERY_DTYPE)
-    for dtype in dtypes:
-        make = rejected if op in ("FloorDiv", "TruncateDiv") and dtype in COMPLEX else sample
-        yield make(op, rand(2, 1, 3, dtype=dtype), rand(4, 1, dtype=dtype))
-    for left, right in (((), ()), ((3,), ()), ((0, 3), (3,))):
+    for left, right in (((), ()), ((0, 3), (3,))):
         yield sample(op, rand(*left, dtype=dtypes[0]), rand(*right, dtype=dtypes[0]))
     yield rejected(op, rand(2, dtype=dtypes[0]), rand(3, dtype=dtypes[0]))
     if "f32" in dtypes:
@@ -60,54 +54,39 @@ def casts():
 
 
 def selections():
-    for op, dtype in product(("Select", "SelectV2"), ("f32", "f16", "i32", "string")):
-        for shape in ((), (3,), (3, 3)):
-            yield sample(
-                op, rand(*shape, dtype="i1"), rand(3, 3, dtype=dtype), rand(3, 3, dtype=dtype)
-            )
-    yield sample("SelectV2", rand(2, 1, dtype="i1"), rand(3), rand())
+    for shape in ((), (3,)):
+        yield sample("Select", rand(*shape, dtype="i1"), rand(3, 3), rand(3, 3))
     yield rejected("Select", rand(3, dtype="i1"), rand(2, 3), rand(2, 3))
     yield rejected("Select", True, rand(3), rand())
-    for dtype in ("f32", "f16", "i32"):
-        yield sample("ClipByValue", rand(6, dtype=dtype), array(-1, dtype), array(1, dtype))
-    yield sample("ClipByValue", rand(6), -positive(6), positive(6))
     yield sample("ClipByValue", rand(6), 1.0, -1.0)
     yield sample("ClipByValue", array(CORNERS), -1.0, 1.0)
 
 
-def samples():
+def cases():
     for op in UNARY.split():
         yield from unary(op)
     for op in BINARY.split():
         yield from binary(op)
     for op in GRADIENTS.split():
-        for dtype in allowed(op):
-            yield sample(op, rand(2, 3, dtype=dtype), rand(2, 3, dtype=dtype))
         yield sample(op, array([0, 0, np.inf, 1]), array([0, 1, 0, np.inf]))
         yield rejected(op, rand(2), rand(3))
-    for dtype in allowed("Pow"):
-        yield sample("Pow", rand(2, 3, dtype=dtype), positive(3, dtype=dtype))
-        yield sample("AddN", [rand(2, 3, dtype=dtype) for _ in range(3)])
+    for op, dtype in product(("FloorDiv", "TruncateDiv"), COMPLEX):
+        yield rejected(op, rand(3, dtype=dtype), rand(3, dtype=dtype))
     yield sample("Pow", array(CORNERS)[:, None], array(CORNERS))
     yield sample("Pow", array(0, COMPLEX[0]), array([0, 1, 2 + 1j, 1j], COMPLEX[0]))
     yield rejected("Pow", [2, 2], [1, -1])
     yield sample("AddN", [rand()])
     yield rejected("AddN", [rand(2), rand(1)])
-    yield sample("AccumulateNV2", [rand(2), rand(2)], shape=(2,))
     for op in ("Div", "FloorDiv", "TruncateDiv", "Mod", "FloorMod", "TruncateMod"):
         yield rejected(op, [1, 2], [1, 0])
         yield sample(op, array([2**62 + 1, -(2**62) - 1], "i64"), array(3, "i64"))
     for op in ("Add", "Equal", "NotEqual"):
-        yield sample(op, rand(3, dtype="string"), rand(dtype="string"))
         yield sample(op, rand(dtype="string"), rand(dtype="string"))
-    yield sample("ZerosLike", rand(2, dtype="string"))
     for op in ("Equal", "NotEqual"):
         yield sample(op, rand(2), rand(3), incompatible_shape_error=False)
         yield sample(op, [1, 2], [1], incompatible_shape_error=False)
     yield sample("ApproximateEqual", [1.0, 1.0, 1.0], [1.2, 1.5, 2.0], tolerance=0.5)
     for whole, part in zip(COMPLEX, ("f32", "f64"), strict=True):
         yield sample("Complex", rand(2, 1, dtype=part), array([1, np.inf], part), Tout=whole)
-        for op in ("Real", "Imag", "Angle", "ComplexAbs"):
-            yield sample(op, rand(5, dtype=whole), Tout=part)
     yield from casts()
     yield from selections()
