@@ -44,27 +44,28 @@ def is_setting(case, name, x):
     return is_index or name in CONSTANT_OPERANDS.get(case.op, ())
 
 
-def program_of(cases):
-    """One function that runs each sample's op, with the result types that its kernel gives."""
+def kernel_specs(case):
+    return list(map(spec_of_array, case.run()))
+
+
+def program_of(cases, is_constant=is_setting, argument_spec=spec_of_array, specs=kernel_specs):
+    """One function that runs each sample's op. `specs` gives its result types, or None to infer."""
     block, inputs, results = Block(), {}, []
 
     def operand(case, name, x):
-        if is_setting(case, name, x):
+        if isinstance(x, list):
+            return [operand(case, name, member) for member in x]
+        if is_constant(case, name, x):
             return constant(to_constant(x))
         inputs[f"arg{len(inputs)}"] = x
-        return Val(block.insert_arg(spec_of_array(x).type, len(block.args)))
+        return Val(block.insert_arg(argument_spec(x).type, len(block.args)))
 
     with Emitter(block, UnknownLoc()) as emitter:
         for case in cases:
             definition = opdef(case.op)
-            operands = [
-                [operand(case, arg.name, x) for x in given]
-                if isinstance(given, list)
-                else operand(case, arg.name, given)
-                for arg, given in zip(definition.inputs, case.inputs, strict=True)
-            ]
-            specs = list(map(spec_of_array, case.run()))
-            results += emitter.call(definition, operands, case.attrs | {"result_spec": specs})
+            pairs = zip(definition.inputs, case.inputs, strict=True)
+            operands = [operand(case, arg.name, given) for arg, given in pairs]
+            results += emitter.call(definition, operands, case.attrs | {"result_spec": specs(case)})
     make_return(block, [result.value for result in results], UnknownLoc())
     return ModuleOp([make_function("main", block, UnknownLoc(), private=False)]), inputs
 

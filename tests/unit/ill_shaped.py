@@ -4,16 +4,11 @@ import re
 
 import backends
 import numpy as np
-from xdsl.dialects.builtin import ModuleOp, UnknownLoc
-from xdsl.ir import Block
 
 import tflower
-from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.opdefs import opdef
 from tflower.kernels.table import KernelError
-from tflower.kernels.tensors import spec_of_array, to_constant
-from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.values import Val
+from tflower.kernels.tensors import spec_of_array
 
 COUNTS = {"num", "num_split", "num_partitions", "num_args"}
 """The verifier holds these against the number of results or operands."""
@@ -103,18 +98,5 @@ def always_fails(case):
 
 def program_text(case, specs, spec_of_argument=spec_of_array):
     """A function of the one op, whose results are declared as `specs`."""
-    block, definition = Block(), opdef(case.op)
-
-    def operand(name, x):
-        if isinstance(x, list):
-            return [operand(name, item) for item in x]
-        if is_setting(case, name, x):
-            return constant(to_constant(x))
-        return Val(block.insert_arg(spec_of_argument(x).type, len(block.args)))
-
-    with Emitter(block, UnknownLoc()) as emitter:
-        operands = list(map(operand, (arg.name for arg in definition.inputs), case.inputs))
-        results = emitter.call(definition, operands, case.attrs | {"result_spec": specs})
-    make_return(block, [result.value for result in results], UnknownLoc())
-    module = ModuleOp([make_function("main", block, UnknownLoc(), private=False)])
+    module, _ = backends.program_of([case], is_setting, spec_of_argument, lambda _: specs)
     return tflower.to_text(module)

@@ -33,16 +33,12 @@ def rules_named(names: Sequence[str]) -> list[Rule]:
                 f"there is no rule named '{name}'{hint or '; `tflower check --list` names them'}"
             )
         # A user's rule hides a built-in one, so that a new release cannot take its name.
-        chosen += [rule for rule in found if not _is_built_in(rule.function)] or found
+        chosen += [rule for rule in found if not rule.is_built_in] or found
     return chosen
-
-
-def _is_built_in(function: Callable[..., object]) -> bool:
-    return function.__module__.startswith("tflower.")
 
 
 def home_of(function: Callable[..., object]) -> str:
     """`file:line`; for what is built in, from the package down."""
     code, module = inspect.unwrap(function).__code__, function.__module__
-    file = module.replace(".", "/") + ".py" if _is_built_in(function) else code.co_filename
+    file = module.replace(".", "/") + ".py" if module.startswith("tflower.") else code.co_filename
     return f"{file.removeprefix(os.getcwd() + os.sep)}:{code.co_firstlineno}"

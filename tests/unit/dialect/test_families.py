@@ -9,7 +9,8 @@ from tflower.check.drawing.instances import SAMPLES
 from tflower.dialect.families import FAMILIES_FILE, family_of, load_families
 from tflower.dialect.opdefs import opdef
 from tflower.kernels.table import KERNELS
-from tflower.rewrite.gradients import builtin_gradients
+from tflower.passes.stablehlo.tables import LOWERINGS
+from tflower.rewrite.gradients import builtin_gradients, find_gradient
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.padded import by_trait
 from tflower.shapes.table import SHAPES, has_shape_rule
@@ -39,6 +40,15 @@ def test_the_map_of_families_is_current():
 @pytest.mark.parametrize("table", TABLES, ids=lambda table: table.package)
 def test_each_entry_is_in_the_file_of_its_family(table):
     assert misplaced((op, entry.module) for op, entry in table.entries().items()) == []
+
+
+@pytest.mark.parametrize(("op", "family"), [("Cumsum", "reductions"), ("MaxPool3D", "pooling")])
+def test_an_op_has_five_entries_in_files_of_one_name(op, family):
+    modules = [table.find(op).module for table in (KERNELS, SHAPES, SAMPLES)]
+    modules += [rule.function.__module__ for rule in LOWERINGS if rule.root.name == op]
+    modules += [find_gradient(op).module]
+    packages = ["kernels", "shapes", "check.samples", "rules.stablehlo", "rules.gradients"]
+    assert modules == [f"tflower.{package}.{family}" for package in packages]
 
 
 def test_each_gradient_is_in_the_file_of_its_family():

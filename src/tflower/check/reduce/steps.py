@@ -23,6 +23,7 @@ from tflower.dialect.functions import (
 from tflower.dialect.ops import make_op
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, Spec, is_tensor, spec_of
+from tflower.flow.call_graph import mentions, reachable
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, spec_of_array, to_constant
 
 
@@ -47,7 +48,7 @@ class Cutter:
         self._copy_of = dict(zip(ir.walk(original), ir.walk(self.module), strict=True))
         self._seen = {mapping[value]: array for value, array in seen.items()}
         self._fixed_inputs = fixed_inputs
-        self._called = {name for op in ir.walk(original) for name in referenced_symbols(op)}
+        self._called = set(mentions(original))
 
     def remove(self, ops: Sequence[Operation]) -> None:
         doomed = [self._copy_of[op] for op in _with_back_edges(ops)]
@@ -118,7 +119,7 @@ class Cutter:
 
     def tidy(self) -> ModuleOp:
         self._erase_unreachable(list(filter(is_public, functions(self.module))))
-        self._called = {name for op in ir.walk(self.module) for name in referenced_symbols(op)}
+        self._called = set(mentions(self.module))
         for function in filter(self._is_entry, functions(self.module)):
             returned = dict.fromkeys(ir.operands(_ending(function)))
             _set_returned(function, [value for value in returned if ir.producer(value)])
@@ -131,12 +132,7 @@ class Cutter:
         return self.module
 
     def _erase_unreachable(self, roots: Sequence[Operation]) -> None:
-        symbols, reached = Symbols(self.module), list(roots)
-        for function in reached:  # grows as callees are found
-            names = [name for op in ir.walk(function) for name in referenced_symbols(op)]
-            reached += dict.fromkeys(
-                f for n in names if (f := symbols.find(n)) and f not in reached
-            )
+        reached = reachable(roots, Symbols(self.module))
         for function in functions(self.module):
             if function not in reached and function.parent_op() is self.module:
                 ir.erase(function)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.check.drawing.choices import Choices
 from tflower.check.drawing.instances import draw_instance
 from tflower.check.drawing.numbers import Flavour
@@ -10,7 +11,6 @@ from tflower.check.rules.rewrites import OnlyAt, pattern_of, run_op
 from tflower.check.rules.search import Kind, Trial, search
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import Effort
-from tflower.dialect import ir
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import functions
 from tflower.rewrite.driver import Driver
@@ -32,9 +32,7 @@ def example_of(rule: Rule) -> str:
             Driver(RuleSet(rule), simplify=False).run([function])
         if not listener.applied:
             return Trial(Kind.DECLINED, listener.obstacle)
-        for op in reversed(ir.ops_in(function.body.block)[:-1]):
-            if is_pure(op) and ir.is_unused(op):
-                ir.erase(op)
+        erase_dead(function, may_go=is_pure)
         # The search shrinks what it takes for a failure, which makes a good example too.
         text = f"// Before\n{before.rstrip()}\n// After\n{to_text(function).rstrip()}"
         return Trial(Kind.DIFFERED, "", lambda: text)

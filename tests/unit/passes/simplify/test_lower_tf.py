@@ -8,21 +8,16 @@ from random import Random
 
 import numpy as np
 import pytest
+from backends import program_of
 from edge_checks import LOWER_TF, comparable_groups, edge_faults
 from gradient_checks import results
 from samples import FAMILIES, all_samples
-from samples.making import spread
-from xdsl.dialects.builtin import ModuleOp, UnknownLoc
-from xdsl.ir import Block
+from samples.making import Sample, spread
 
 import tflower
 from tflower.dialect.errors import collecting_warnings
-from tflower.dialect.functions import make_function, make_return
-from tflower.dialect.opdefs import opdef
-from tflower.kernels.tensors import spec_of_array, to_constant
+from tflower.kernels.tensors import spec_of_array
 from tflower.passes.simplify.lower_tf import RULES
-from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.values import Val
 
 LOWER = "tf-lower-tf"
 
@@ -38,21 +33,12 @@ def noise(*shape, dtype=np.float32):
 
 def one_op(name, operands, attrs, is_fixed, is_hidden):
     """A program of one op. Some operands are constants, and some sizes of the rest unknown."""
-    block, inputs = Block(), {}
 
-    def operand(x):
-        if isinstance(x, list):
-            return list(map(operand, x))
-        if is_fixed(x):
-            return constant(to_constant(x))
-        inputs[f"arg{len(inputs)}"] = x
-        spec = spec_of_array(x).with_shape([None if is_hidden() else n for n in x.shape])
-        return Val(block.insert_arg(spec.type, len(block.args)))
+    def spec(x):
+        return spec_of_array(x).with_shape([None if is_hidden() else n for n in x.shape])
 
-    with Emitter(block, UnknownLoc()) as emitter:
-        results = emitter.call(opdef(name), operand(list(operands)), dict(attrs))
-    make_return(block, [result.value for result in results], UnknownLoc())
-    return ModuleOp([make_function("main", block, UnknownLoc(), private=False)]), inputs
+    case = Sample(name, tuple(operands), dict(attrs))
+    return program_of([case], lambda _case, _name, x: is_fixed(x), spec, lambda _: None)
 
 
 def is_rewritten(pipeline, name, operands, attrs=(), fixed=lambda _: False, hidden=lambda: False):
