@@ -490,6 +490,27 @@ def test_the_check_from_python(user):
 
 
 @pytest.mark.parametrize(
+    ("example", "factor", "outcome"),
+    [
+        ({"x": (2, 3), "axis": 1}, 1, "1 passed, 0 failed"),
+        ({"x": (2, 3), "axis": 1}, 2, "// arg0: tensor<2x3x"),
+        ({"y": (2, 3)}, 1, "an example has the unknown name 'y'"),
+    ],
+)
+def test_a_gradient_with_examples_may_rely_on_their_ranks_and_axes(user, example, factor, outcome):
+    user.write(
+        "mine.py",
+        f"""from tflower import gradient, tf
+@gradient(tf.Cumsum, examples=[{example}])
+def cumsum(dy, x, axis, exclusive, reverse):
+    axis = int(axis.array) % x.rank
+    return {factor} * tf.Cumsum(dy, axis, exclusive=exclusive, reverse=not reverse)
+""",
+    )
+    assert outcome in user.tflower("check", "--load", "mine.py")[1]
+
+
+@pytest.mark.parametrize(
     "wrong", ["dy * 1.128 * tf.Exp(-x * x)", "2 / math.sqrt(math.pi) * tf.Exp(-x * x)", "None"]
 )
 def test_check_catches_a_planted_wrong_rule(user, wrong):

@@ -104,8 +104,6 @@ def compare(sample, is_strict=False):
 
     `is_strict` also demands that ours is not finite where TensorFlow's is not.
     """
-    if sample.op.startswith("SoftmaxCross") and len({x.shape for x in sample.inputs}) > 1:
-        return False  # TensorFlow's gradient does not undo the broadcasting
     random, made = np.random.default_rng(0), sample.run()
     used = made[:1] if sample.op.startswith(("FusedBatchNorm", "SoftmaxCross")) else made
     seeds = {
@@ -118,10 +116,11 @@ def compare(sample, is_strict=False):
     expected = theirs(sample, seeds) if seeds else None
     if expected is None or all(want is None for want in expected):
         return False
-    for got, want in zip(ours(sample, seeds), expected, strict=True):
-        if want is not None:
+    operands = filter(is_float, sample.flat_inputs)
+    for x, got, want in zip(operands, ours(sample, seeds), expected, strict=True):
+        assert got.shape == x.shape, str(sample)
+        if want is not None and want.shape == x.shape:  # a few of TensorFlow's ignore broadcasting
             finite = np.isfinite(want)
-            assert got.shape == want.shape, str(sample)
             assert not (is_strict and np.isfinite(got[~finite]).any()), str(sample)
             np.testing.assert_allclose(got[finite], want[finite], 2e-3, 2e-4, err_msg=str(sample))
     return True
