@@ -26,7 +26,7 @@ def _is_empty(attrs, x, *_):
 
 _REFUSED = {
     "BatchMatMulV3": lambda attrs, *_: attrs["Tout"] in ("i8", "ui8"),
-    "Concat|ConcatV2": lambda attrs, *_: attrs["N"] == 1,
+    "Concat|ConcatV2|ConcatOffset": lambda attrs, *_: attrs["N"] == 1,
     "FractionalMaxPoolGrad": lambda _, x, y, dy, rows, cols: rows.size * cols.size > x.size,
     "MaxPool|MaxPoolGrad": _pads_a_whole_window,
     "MirrorPadGrad|TensorScatter.*|.*ScatterNd.+|.*SparseApply.*": _is_empty,
@@ -42,6 +42,10 @@ _DIFFERENT = {
     "Cast": lambda attrs, *_: attrs["Truncate"] and attrs["SrcT"] in COMPLEX,
     # TensorFlow fills a gap with an empty tensor of floats.
     "TensorListScatterIntoExistingList": lambda _, old, new, places: (places > len(old)).any(),
+    # TensorFlow leaves the statistics of nothing unset.
+    "FusedBatchNorm(V.)?": _is_empty,
+    # Only XLA has this layout, and it compares the elements in 16 bits.
+    "MaxPool(3D)?GradGrad(V2)?": lambda attrs, *_: attrs["data_format"].startswith("NC"),
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
     # The scale of an empty range overflows, or nearly.

@@ -48,9 +48,10 @@ from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrCapture, Capture, Node
 from tflower.rewrite.rules import Example, Rule, RuleSet
-from tflower.rewrite.values import Val
+from tflower.rewrite.values import RuleError, Val
 from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.rules.stablehlo.building import Lowering
+from tflower.shapes.operands import ShapeError
 from tflower.text.printer import to_text
 
 _FLAVOURS = (*ORDINARY, *UNUSUAL, Flavour.ROUND, Flavour.NEGATIVE)
@@ -192,7 +193,10 @@ def _run_composite(
     """By its body. Raises `KernelError` or `NoKernel`, as a kernel does."""
 
     def body(*arguments: Val) -> list[Val]:
-        return current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
+        try:
+            return current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
+        except (ShapeError, RuleError) as error:  # the operands are to blame, and not this function
+            raise TflowerError(str(error)) from None
 
     flat = [x for given in inputs for x in (given if isinstance(given, list) else [given])]
     values = {f"arg{i}": x.read() if isinstance(x, Variable) else x for i, x in enumerate(flat)}
