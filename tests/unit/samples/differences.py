@@ -48,7 +48,7 @@ _DIFFERENT = {
     "MaxPool(3D)?GradGrad(V2)?": lambda attrs, *_: attrs["data_format"].startswith("NC"),
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
-    # The scale of an empty range overflows, or nearly.
+    # With no positive element the range is empty, and only the kernel gives NaN or infinity.
     "QuantizeAndDequantize(V.)?": _measures_no_range,
     # TensorFlow ignores the dilations.
     "DepthwiseConv2dNativeBackprop.*": lambda attrs, *_: max(attrs["dilations"]) > 1,
