@@ -15,11 +15,12 @@ import tflower
 from tflower.dialect.errors import collecting_warnings
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.opdefs import opdef
+from tflower.dialect.traits import REPORTING
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.tensors import dtype_name, spec_of_array, to_constant
 from tflower.passes.stablehlo.padding import PADDED_FORMS
-from tflower.passes.stablehlo.tables import REPORTING, has_lowering
+from tflower.passes.stablehlo.tables import has_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
 

@@ -179,6 +179,9 @@ def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
         return
     found.ops[node] = op
     values = attr_values(op) if node.attrs else {}
+    if "result_spec" in node.attrs:
+        specs = tuple(map(spec_of, op.results))
+        values["result_spec"] = specs[0] if len(specs) == 1 else specs
     pairs = [
         (want, values[k] if k in values else attr_value(op, k)) for k, want in node.attrs.items()
     ]
@@ -268,7 +271,7 @@ def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
 
 
 def _is_attr(actual: Any, wanted: Any) -> bool:
-    if isinstance(wanted, list | tuple) and isinstance(actual, tuple):
+    if isinstance(wanted, list | tuple) and type(actual) is tuple:
         return len(actual) == len(wanted) and all(map(_is_attr, actual, wanted))
     if isinstance(wanted, OpBuilder):  # as the body of a region
         return bool(actual == wanted.definition.full_name)

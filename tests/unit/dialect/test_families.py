@@ -6,6 +6,7 @@ import pytest
 from paths import ROOT
 
 from tflower.check.drawing.instances import SAMPLES
+from tflower.dialect.context import find_dialect_op
 from tflower.dialect.families import FAMILIES_FILE, family_of, load_families
 from tflower.dialect.opdefs import opdef
 from tflower.kernels.table import KERNELS
@@ -64,7 +65,10 @@ def test_each_rule_is_in_the_file_of_its_family(package):
 @pytest.mark.parametrize("table", TABLES, ids=lambda table: table.package)
 def test_entries_name_only_attributes_that_exist(table):
     for op, entry in table.entries().items():
-        assert set(entry.attr_names) <= {*opdef(op).attrs, *TABLES[table]}, op
+        assert set(entry.attr_names) <= {
+            *(find_dialect_op(op) or opdef(op)).attrs,
+            *TABLES[table],
+        }, op
 
 
 def test_every_kernel_with_results_has_a_shape_function():

@@ -7,7 +7,7 @@ fixes an operand, or has another op make it, the entry is given that value and g
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
@@ -20,6 +20,7 @@ from tflower.check.drawing.choices import Choices, Unfit, Volatile
 from tflower.check.drawing.given_examples import example_value
 from tflower.check.drawing.hints import Hints
 from tflower.check.drawing.numbers import Bounds, Flavour, Style
+from tflower.dialect import stablehlo
 from tflower.dialect.families import OpTable
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.traits import FORWARDING
@@ -32,6 +33,7 @@ from tflower.kernels.table import KERNELS, KernelError
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 from tflower.rewrite import patterns
 from tflower.rewrite.composites import find_composite
+from tflower.rewrite.pattern_rules import Pattern
 from tflower.rewrite.patterns import AttrCapture, Node, Result
 from tflower.rewrite.rules import Example
 
@@ -105,6 +107,10 @@ class Instance:
     leaves: list[Tensor] = field(default_factory=list)
     steps: dict[Node, Application] = field(default_factory=dict)
     """In the order in which they run. The last is the root."""
+    roots: list[Node] = field(default_factory=list)
+    """Those whose results the program returns, if there are several."""
+    listed: list[tuple[Node, int]] = field(default_factory=list)
+    """The results that the pattern lists."""
     bound: dict[Any, Any] = field(default_factory=dict)
     shapes: list[Dims] = field(default_factory=list)
     functions: dict[str, tuple[str, list[Tensor]]] = field(default_factory=dict)
@@ -147,11 +153,25 @@ def draw_instance(
     return instance
 
 
+def complete_pattern(instance: Instance, pattern: Pattern, copies: Mapping[Node, Node]) -> None:
+    """Draw the other roots too, and put all steps in the pattern's order."""
+    instance.roots = [copies[root] for root in pattern.roots]
+    instance.listed = [(copies[value.node], value.index) for value in pattern.listed]
+    with np.errstate(all="ignore"):
+        for root in reversed(instance.roots):
+            if root not in instance.steps:
+                Draw(instance, root, Goal()).finish()
+    if len(pattern.roots) > 1:
+        order = {copies.get(node): place for place, node in enumerate(pattern.nodes)}
+        instance.steps = dict(sorted(instance.steps.items(), key=lambda x: order.get(x[0], -1)))
+
+
 class Draw:
     """One op of an instance in the making. `goal` is what its user would like of its result."""
 
     def __init__(self, instance: Instance, node: Node, goal: Goal) -> None:
         self.definition, self.name, self.goal = node.definition, node.definition.name, goal
+        self.full_name = node.definition.full_name
         self._instance, self._node, self._choices = instance, node, instance.choices
         self._topic = instance.started = instance.started + 1
         self._args = {arg.name: arg for arg in node.definition.inputs}
@@ -159,7 +179,7 @@ class Draw:
         self._operands: dict[str, list[Tensor]] = {name: [] for name in self._args}
         self._counts: dict[str, int] = {}
         self._allowed: Collection[str] | None = None
-        self._content = instance.dtype
+        self._content = goal.dtype if goal.dtype and "." in self.name else instance.dtype
         self._passed: list[Tensor] | None = None
         self.attrs: dict[str, Any] = {}
         for name, value in node.attrs.items():
@@ -176,6 +196,10 @@ class Draw:
     def first(self) -> str:
         """The name of the first operand, which differs among the ops that share an entry."""
         return self.definition.inputs[0].name
+
+    @property
+    def is_stablehlo(self) -> bool:
+        return self.name.startswith(stablehlo.PREFIXES)
 
     def pick(self, *options: _T) -> _T:
         return self._choices.pick(self._topic, options)
@@ -283,7 +307,7 @@ class Draw:
         found = self._operand(name, Goal(dtype, array.shape, None, array, constant))
         is_other = not (self._instance.example or np.array_equal(found, array))
         if is_other and dtype in INTEGERS and _is_huge_shape(found):
-            raise Unfit(f"the {name} of tf.{self.name} is too large")
+            raise Unfit(f"the {name} of {self.full_name} is too large")
         return found
 
     def indices(self, name: str, shape: Sequence[int], limit: int | Sequence[int]) -> Array:
@@ -346,32 +370,33 @@ class Draw:
                     self.attrs[arg.count_attr] = len(members)
                 if arg.list_attr:
                     self.attrs[arg.list_attr] = tuple(dtype_name(t.value.dtype) for t in members)
-            for name in self.definition.attrs:
-                self.attr(name)
+            for name, attr in self.definition.attrs.items():
+                if attr.required or not self.definition.foreign:
+                    self.attr(name)
             operands = list(map(_operand_values, inputs))
             if self._passed is None:
                 results = self._instance.run_op(self.name, operands, self.attrs)
             else:
                 results = [tensor.operand for tensor in self._passed]
         except KernelError as error:
-            raise Unfit(f"tf.{self.name} rejects its operands: {error}") from None
+            raise Unfit(f"{self.full_name} rejects its operands: {error}") from None
         except Unfit:
-            can_run = KERNELS.find(self.name) or find_composite(f"tf.{self.name}")
-            if self._passed is None and not can_run:
-                raise NoKernel(f"tf.{self.name} has no kernel") from None
+            can_run = KERNELS.find(self.name) or find_composite(self.full_name)
+            if self._passed is None and not can_run and not self.is_stablehlo:
+                raise NoKernel(f"{self.full_name} has no kernel") from None
             raise
         except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
-            raise Unfit(f"the operands of tf.{self.name} do not fit together: {error}") from None
+            raise Unfit(f"the operands of {self.full_name} do not fit together: {error}") from None
         for name, wanted in self._node.attrs.items():
-            if isinstance(wanted, AttrCapture):
+            if isinstance(wanted, AttrCapture) and name in self.attrs:
                 self._instance.bound[wanted] = self.attrs[name]
         step = Application(self.definition, inputs, self.attrs, list(map(_result, results)))
         self._instance.steps[self._node] = step
         return step
 
     def _draw_operands(self) -> None:
-        entry, composite = SAMPLES.find(self.name), find_composite(f"tf.{self.name}")
-        if self.goal.handle and f"tf.{self.name}" in FORWARDING:
+        entry, composite = SAMPLES.find(self.name), find_composite(self.full_name)
+        if self.goal.handle and self.full_name in FORWARDING:
             self._pass_handle()
         elif self._instance.example and self.chance(0.2):  # the entry may not allow for its shapes
             alike_operands(self)
@@ -380,7 +405,7 @@ class Draw:
         elif composite and composite.examples:
             _composite_operands(self, self.pick(*composite.examples))
         else:
-            alike_operands(self)
+            alike_operands(self, broadcast=not self.is_stablehlo)
 
     def _pass_handle(self) -> None:
         self._args[self.first] = ArgDef(self.first, "resource")
@@ -399,7 +424,7 @@ class Draw:
                 if (given := self._instance.example.get(part.name)) is not None:
                     goal = _as_given(goal, given[len(members)] if part.many else given)
                 elif math.prod(goal.shape or ()) > _MAX_ELEMENTS and not self._instance.example:
-                    raise Unfit(f"the {name} of tf.{self.name} is too large")
+                    raise Unfit(f"the {name} of {self.full_name} is too large")
                 self._instance.bound[key] = self._leaf(arg, goal, topic, part.constant_only)
             tensor: Tensor = self._instance.bound[key]
         elif isinstance(part, Result):
@@ -423,7 +448,7 @@ class Draw:
         is_variable = arg.ref or arg.dtype == "resource"
         dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
         if dtype in HANDLES:
-            raise Unfit(f"no {dtype} can be made for the {arg.name} of tf.{self.name}")
+            raise Unfit(f"no {dtype} can be made for the {arg.name} of {self.full_name}")
         is_plain = value is None and not goal.bounds and arg.dtype != "variant"
         if is_plain and choices.chance(topic, 0.3 * is_variable + 0.06):
             slots = [t for members in self._operands.values() for t in members if t.handle]
@@ -449,13 +474,15 @@ class Draw:
         return leaf
 
     def _note_dtype(self, arg: ArgDef, tensor: Tensor) -> None:
+        if "." in self.name and not arg.dtype and not any(self._operands.values()):
+            self._content = dtype_name(tensor.value.dtype)  # the other operands are like the first
         if arg.type_attr and isinstance(tensor.value, np.ndarray):
             dtype = dtype_name(tensor.value.dtype)
             peers = [name for name, a in self._args.items() if a.type_attr == arg.type_attr]
             if not any(self._operands[name] for name in peers):
                 self.attrs[arg.type_attr] = dtype
             if self.attrs[arg.type_attr] != dtype or (arg.dtypes and dtype not in arg.dtypes):
-                raise Unfit(f"the {arg.name} of tf.{self.name} cannot be {dtype}")
+                raise Unfit(f"the {arg.name} of {self.full_name} cannot be {dtype}")
 
     def _any_attr(self, name: str) -> Any:
         definition, topic = self.definition, (self._topic, name)

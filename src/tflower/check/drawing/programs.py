@@ -14,12 +14,13 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.ops import derive_attrs
+from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.types import HANDLES, Spec, resource_of
 from tflower.dialect.verifier import verify
-from tflower.kernels.handles import Ref
+from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.lists import TensorList
 from tflower.kernels.tensors import Array, spec_of_array, to_constant
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.tensors import element_shape_for
 from tflower.rewrite.values import RuleError, Val
@@ -29,6 +30,7 @@ _VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
 """How likely a dimension of an input is to be unknown. Its rank is so a third as often."""
 DYNAMIC, UNRANKED = 1.0, 3.0
 _TYPINGS = ("inferred", "inferred", "exact", "vague")
+_MEDDLING = (*[None] * 9, "use", "read", "write")
 
 
 class Program(NamedTuple):
@@ -67,6 +69,10 @@ class _Builder:
         self._instance, self._choices, self._ranked = instance, instance.choices, ranked
         self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
         self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
+        names = [step.definition.name for step in instance.steps.values()]
+        self._is_stablehlo = all(name.startswith(PREFIXES) for name in names)
+        if any(name.startswith(PREFIXES) for name in names):
+            self._vagueness = 0  # XLA takes only static shapes
         self._block = Block()
         self._emitter = Emitter(
             self._block, UnknownLoc(), defaults=self._choices.chance("defaults", 0.5)
@@ -80,15 +86,19 @@ class _Builder:
         with self._emitter:
             for leaf in self._instance.leaves:
                 self._vals[leaf] = self._leaf(leaf)
+            observed: list[Val] = []
             for step in inner:
-                self._emit(step)
+                made = self._emit(step)
                 self._disturb_variables()
+                if len(self._instance.roots) > 1 or self._variables:
+                    observed += self._meddle(made)
             results = self._emit(last)
             root = self._block.last_op
             assert root is not None
             results = list(map(_stacked, results, last.results))
             if len(results) > 1 and self._choices.chance("unused results", 0.4):
                 results = results[: self._choices.pick("used results", range(1, len(results)))]
+            results = self._of_all_roots(results) + observed
             if root.name == "tf.Unpack" and self._choices.chance("users", 0.3):
                 results = [-result for result in results]  # a guard may look at an op's users
             if any(result.dtype in HANDLES for result in results):
@@ -99,6 +109,32 @@ class _Builder:
         main = make_function("main", self._block, UnknownLoc(), private=False)
         callees = [self._function(name, *body) for name, body in self._instance.functions.items()]
         return Program(ModuleOp([main, *callees]), self._inputs, root)
+
+    def _of_all_roots(self, of_last: list[Val]) -> list[Val]:
+        instance, steps = self._instance, self._instance.steps
+        others = [self._vals[x] for root in instance.roots[:-1] for x in steps[root].results]
+        has_unlisted = len(instance.listed) < sum(len(steps[x].results) for x in instance.roots)
+        if has_unlisted and self._choices.chance("only the listed results", 0.5):
+            return [self._vals[steps[node].results[index]] for node, index in instance.listed]
+        return [*others, *of_last]
+
+    @property
+    def _variables(self) -> list[Tensor]:
+        return [leaf for leaf in self._instance.leaves if isinstance(leaf.handle, Variable)]
+
+    def _meddle(self, made: list[Val]) -> list[Val]:
+        """Between two ops of a pattern: use a result, or read or write a variable."""
+        way, variables = self._choices.pick("meddling", _MEDDLING), self._variables
+        if way == "use":
+            return [tf.Identity(x) for x in made if x.dtype not in HANDLES and not x.spec.ref]
+        if way is None or not variables:
+            return []
+        variable = self._choices.pick("meddled variable", variables)
+        handle, spec = self._vals[variable], spec_of_array(variable.value)
+        if way == "read":
+            return [tf.ReadVariableOp(handle, result_spec=spec)]
+        tf.AssignVariableOp(handle, self._argument(spec, np.flip(variable.value).copy()))
+        return []
 
     def _function(self, name: str, op_name: str, passed: list[Tensor]) -> Operation:
         block = Block(arg_types=[self._vals[tensor].value.type for tensor in passed])
@@ -127,6 +163,8 @@ class _Builder:
             rows = self._leaf(Tensor(leaf.value, leaf.constant))
             element = rows.spec.with_shape(rows.shape and rows.shape[1:])
             return tf.TensorListFromTensor(rows, element_shape_for(element))
+        if leaf.constant and self._is_stablehlo:
+            return stablehlo.constant(value=to_constant(leaf.value))
         if leaf.constant:
             return constant(to_constant(leaf.value))
         spec, topic = self._static_type(leaf.value), ("handle", len(self._vals))

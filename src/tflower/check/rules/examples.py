@@ -7,9 +7,8 @@ from tflower.check.drawing.choices import Choices
 from tflower.check.drawing.instances import draw_instance
 from tflower.check.drawing.numbers import Flavour
 from tflower.check.drawing.programs import program_of
-from tflower.check.rules.rewrites import OnlyAt, pattern_of, run_op
+from tflower.check.rules.rewrites import OnlyAt, instance_of, run_op
 from tflower.check.rules.search import Kind, Trial, search
-from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import Effort
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import functions
@@ -21,10 +20,11 @@ from tflower.text.printer import to_text
 
 def example_of(rule: Rule) -> str:
     """MLIR text with comments; only a comment, with the reason, if no example was found."""
-    pattern = pattern_of(rule)
 
     def try_instance(choices: Choices) -> Trial:
-        instance = draw_instance(unrolled(pattern, choices), choices, run_op, [Flavour.ROUND])
+        instance = instance_of(
+            rule, choices, lambda root: draw_instance(root, choices, run_op, [Flavour.ROUND])
+        )
         program = program_of(instance)
         (function,), listener = functions(program.module), OnlyAt(program.root)
         before = to_text(function)

@@ -112,7 +112,7 @@ def draw_program(op: OpDef, choices: Choices, engine: str = "numpy") -> Program:
 
 def _example(op: OpDef, choices: Choices) -> Example:
     """One of the user's. A composite that has none is given operands of one shape."""
-    rule, composite = find_gradient(op.name), find_composite(f"tf.{op.name}")
+    rule, composite = find_gradient(op.name), find_composite(op.full_name)
     operands = {arg.name: arg.variadic for arg in op.inputs}
     if examples := [*(rule.examples if rule else ()), *(composite.examples if composite else ())]:
         example = choices.cycle("example", examples)

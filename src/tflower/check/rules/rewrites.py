@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from tflower.check.drawing.choices import Choices, Unfit
 from tflower.check.drawing.given_examples import example_fault
 from tflower.check.drawing.hints import hints_of
-from tflower.check.drawing.instances import draw_instance, lone_op
+from tflower.check.drawing.instances import Instance, complete_pattern, draw_instance, lone_op
 from tflower.check.drawing.numbers import ORDINARY, UNUSUAL, Flavour
 from tflower.check.drawing.programs import (
     DYNAMIC,
@@ -28,9 +28,11 @@ from tflower.check.rules.search import Kind, Trial, describe, search
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, Verdict
 from tflower.dialect import ir
+from tflower.dialect.context import find_dialect_op
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
-from tflower.dialect.opdefs import OpDef, group
+from tflower.dialect.opdefs import OpDef, group, opdef
+from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.types import resource_of, spec_of
 from tflower.dialect.verifier import verify
 from tflower.engines import numpy_engine
@@ -40,7 +42,6 @@ from tflower.kernels.handles import Variable
 from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import spec_of_array
 from tflower.rewrite.building import build_module
-from tflower.rewrite.composites import find_composite
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import current_emitter
@@ -76,19 +77,35 @@ def subjects_of(rules: Iterable[Rule], loaded: bool = False) -> list[Subject]:
 
     def instances(rule: Rule) -> int:
         if not rule.is_built_in:
-            return USERS_INSTANCES
+            return USERS_INSTANCES // min(twins[rule.function], _MANY_TWINS)
         usual = Effort().instances * (1 if rule.exact else 2)
         return usual // 2 if twins[rule.function] >= _MANY_TWINS else usual
 
     return [Subject(r.name, partial(check_rule, r), loaded, instances(r)) for r in listed]
 
 
-def pattern_of(rule: Rule, example: Example | None = None) -> Node:
-    return rule.pattern.root if isinstance(rule, PatternRule) else lone_op(rule.root, example)
+def instance_of(
+    rule: Rule,
+    choices: Choices,
+    draw: Callable[[Node], Instance],
+    example: Example | None = None,
+    counts: Mapping[str, int] | None = None,
+) -> Instance:
+    """Of all of a rule's left side. `counts` fixes the number of members of lists."""
+    if not isinstance(rule, PatternRule):
+        root = lone_op(rule.root, example)
+        return draw(unrolled([root], choices, counts)[root])
+    copies = unrolled(rule.pattern.roots, choices, counts)
+    instance = draw(copies[rule.pattern.root])
+    complete_pattern(instance, rule.pattern, copies)
+    return instance
 
 
 def check_rule(rule: Rule, effort: Effort) -> Verdict:
     """On each of its examples, and then on instances of its pattern."""
+    names = rule.replaced_names | rule.inner_names
+    if isinstance(rule, Lowering) or any(name.startswith(PREFIXES) for name in names):
+        effort = effort.with_compiling()
     agreed = False
     fewer = effort._replace(instances=max(effort.instances // _EXAMPLE_SHARE, 4))
     for number, example in enumerate(rule.examples, 1):
@@ -135,7 +152,7 @@ class _Trials:
 
     def __init__(self, rule: Rule, engine: str, example: Example | None = None) -> None:
         self._rule, self._rules, self._engine = rule, RuleSet(rule), engine
-        self._pattern, self._example = pattern_of(rule, example), dict(example or {})
+        self._example = dict(example or {})
         self._hints = hints_of(rule, self._example)
         self.kinds: set[Kind] = set()
         """What has become of the valid instances."""
@@ -155,14 +172,15 @@ class _Trials:
         return trial
 
     def _draw_and_judge(self, choices: Choices) -> Trial:
-        instance = draw_instance(
-            unrolled(self._pattern, choices, self._counts),
-            choices,
-            partial(run_op, engine=self._engine),
-            _EXACT_FLAVOURS if self._rule.exact else _INEXACT_FLAVOURS,
+        draw = partial(
+            draw_instance,
+            choices=choices,
+            run_op=partial(run_op, engine=self._engine),
+            flavours=_EXACT_FLAVOURS if self._rule.exact else _INEXACT_FLAVOURS,
             hints=self._hints,
             example=self._example,
         )
+        instance = instance_of(self._rule, choices, draw, self._example, self._counts)
         # Where a rule's result has the wrong shape, static types stop it and dynamic ones do not.
         for vagueness in (None, DYNAMIC, UNRANKED):
             trial = _judge(self._rules, unverified_program(instance, vagueness), self._engine)
@@ -178,8 +196,9 @@ def run_op(
     try:
         return numpy_engine.run_op(name, inputs, attrs)
     except NoKernel:
-        if composite := find_composite(f"tf.{name}"):
-            return _run_composite(composite.definition, inputs, attrs, engine)
+        definition = find_dialect_op(name) or opdef(name)
+        if definition.infer is not None:
+            return _run_in_module(definition, inputs, attrs, engine)
         if engine != "tensorflow":
             raise NoKernel(f"tf.{name} has no kernel") from None
     from tflower.engines import tensorflow_engine
@@ -187,15 +206,20 @@ def run_op(
     return tensorflow_engine.run_op(name, inputs, attrs)
 
 
-def _run_composite(
+def _run_in_module(
     op: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], engine: str
 ) -> list[Any]:
-    """By its body. Raises `KernelError` or `NoKernel`, as a kernel does."""
+    """By its formula, or on XLA. Raises `KernelError` or `NoKernel`, as a kernel does."""
+
+    made: list[Val] = []
 
     def body(*arguments: Val) -> list[Val]:
         try:
-            return current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
-        except (ShapeError, RuleError) as error:  # the operands are to blame, and not this function
+            results = current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
+            made.extend(results)
+            return results
+        except (ShapeError, RuleError, ValueError) as error:
+            # The operands are to blame, and not this function.
             raise TflowerError(str(error)) from None
 
     flat = [x for given in inputs for x in (given if isinstance(given, list) else [given])]
@@ -207,10 +231,10 @@ def _run_composite(
     try:
         outputs = run(build_module(body, *specs), values, engine=engine)
     except CannotRunError as error:
-        raise NoKernel(f"in tf.{op.name}, {error.diagnostics[0].message}") from None
+        raise NoKernel(f"in {op.full_name}, {error.diagnostics[0].message}") from None
     except TflowerError as error:
         raise KernelError(error.diagnostics[0].message) from None
-    return [outputs[f"result{index}"] for index in range(len(op.outputs))]
+    return [outputs[f"result{index}"] for index in range(len(made))]
 
 
 class OnlyAt(Listener):

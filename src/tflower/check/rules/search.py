@@ -18,7 +18,6 @@ from tflower.kernels.tensors import Array, spec_of_array
 from tflower.text.printer import to_text
 
 _TRIES_FOR_EACH_INSTANCE = 12
-_TRIES_UNTIL_FIRST = 4000
 _TRIES_WITHOUT_KERNEL = 40
 _TRIES_WITHOUT_INSTANCE = 500
 _MAX_SHRINKING_STEPS = 400
@@ -98,7 +97,7 @@ def _is_done(counts: Counter[Kind], case_count: int, effort: Effort) -> bool:
     if not counts[Kind.AGREED]:
         hopeless = counts[Kind.UNRUNNABLE] + counts[Kind.OUTPUT_UNRUNNABLE] >= _TRIES_WITHOUT_KERNEL
         hopeless |= counts.total() == counts[Kind.UNFIT] >= _TRIES_WITHOUT_INSTANCE
-        return hopeless or counts.total() >= max(_TRIES_UNTIL_FIRST, effort.instances)
+        return hopeless or counts.total() >= max(effort.tries, effort.instances)
     wanted = min(effort.instances + 2 * (case_count - 1), 2 * effort.instances)
     patience = _TRIES_FOR_EACH_INSTANCE * wanted * (1 if counts[Kind.AGREED] > wanted / 2 else 4)
     return counts[Kind.AGREED] >= wanted or counts.total() >= patience

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tflower.check.drawing.choices import Choices
@@ -11,8 +11,10 @@ from tflower.rewrite.patterns import Capture, Member, Node, Result
 _COUNTS = (1, 2, 1, 2, 0, 3)
 
 
-def unrolled(root: Node, choices: Choices, counts: Mapping[str, int] | None = None) -> Node:
-    """The members of a list `xs` are named `xs[0]` and so on. `counts` fixes their number."""
+def unrolled(
+    roots: Sequence[Node], choices: Choices, counts: Mapping[str, int] | None = None
+) -> dict[Node, Node]:
+    """The copy of each node. The members of a list `xs` are named `xs[0]` and so on."""
     copies: dict[Node, Node] = {}
 
     def fresh(member: Member, index: int) -> Capture:
@@ -43,4 +45,6 @@ def unrolled(root: Node, choices: Choices, counts: Mapping[str, int] | None = No
             copies[node] = Node(node.definition, inputs, node.attrs, node.result_count)
         return copies[node]
 
-    return copy(root)
+    for root in reversed(roots):
+        copy(root)
+    return copies

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 USERS_INSTANCES = 512
 """For a user's rule. Such rules are few, and have no other tests."""
+_COST_OF_COMPILING = 8
 
 
 class Effort(NamedTuple):
@@ -14,6 +15,13 @@ class Effort(NamedTuple):
     """How many instances have to agree. A subject with many cases is given up to twice as many."""
     seed: int = 0
     engine: str = "numpy"
+    tries: int = 4000
+    """How many are drawn to find the first to which the subject applies."""
+
+    def with_compiling(self) -> Effort:
+        """For a subject whose instances are each compiled by XLA, which takes far longer."""
+        instances = max(self.instances // _COST_OF_COMPILING, 1)
+        return self._replace(instances=instances, tries=self.tries // _COST_OF_COMPILING)
 
 
 class Verdict(NamedTuple):

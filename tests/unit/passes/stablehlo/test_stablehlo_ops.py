@@ -13,9 +13,10 @@ from backends import difference, is_lowered, lowered, program_of, run_on
 from samples import FAMILIES, family_samples
 
 import tflower
+from tflower.dialect.traits import REPORTING
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
-from tflower.passes.stablehlo.tables import REPORTING, has_lowering
+from tflower.passes.stablehlo.tables import has_lowering
 
 pytest.importorskip("jax")
 

@@ -1,0 +1,116 @@
+"""`tflower check` of rules with several roots, with variables, and on other dialects."""
+
+import pytest
+from user_code import user as user
+
+from tflower import (
+    Dialect,
+    Rewrite,
+    Val,
+    check_rules,
+    is_float,
+    is_static,
+    require,
+    rule,
+    same_type,
+    stablehlo,
+    tf,
+)
+from tflower.rewrite import driver
+from tflower.rewrite.placement import Placement
+
+
+def fails(rules, message="FAILED"):
+    with pytest.raises(AssertionError, match=message):
+        check_rules(rules, instances=64)
+
+
+def test_every_root_is_compared():
+    def pair(to):
+        @rule(exact=False)
+        def both(x: Val, y: Val) -> Rewrite:
+            return Rewrite([x + y, x - y], to=lambda: to(x, y), where=[is_float(x)])
+
+        return both
+
+    check_rules(pair(lambda x, y: (y + x, -(y - x))), instances=16)
+    fails(pair(lambda x, y: (y + y, -(y - x))))
+    fails(pair(lambda x, y: (y + x, y - x)))
+
+
+def swap(to):
+    @rule
+    def swap(a: Val, b: Val) -> Rewrite:
+        x, y = tf.ReadVariableOp(a), tf.ReadVariableOp(b)
+        updates = [tf.AssignVariableOp(a, y), tf.AssignVariableOp(b, x)]
+        return Rewrite(updates, to=lambda: to(a, b), where=[is_static(x), same_type(x, y)])
+
+    return swap
+
+
+def swapped(a, b):
+    x, y = tf.ReadVariableOp(a), tf.ReadVariableOp(b)
+    tf.AssignVariableOp(b, x)
+    tf.AssignVariableOp(a, y)
+
+
+def test_a_rule_on_variables_is_checked():
+    def overwritten(a, b):
+        tf.AssignVariableOp(a, tf.ReadVariableOp(b))
+        tf.AssignVariableOp(b, tf.ReadVariableOp(a))
+
+    check_rules(swap(swapped), instances=64)
+    fails(swap(overwritten))
+
+
+def test_hazards_are_tried(monkeypatch):
+    """They show as faults once the driver's proof is taken away."""
+    monkeypatch.setattr(driver, "place", lambda match, op, *_: Placement(match.roots, op))
+    fails(swap(swapped))
+
+
+def test_a_pattern_may_hold_an_op_of_a_dialect(user):
+    @Dialect("npu").op(examples=[{"a": (2, 3), "b": (3, 4)}])
+    def matmul(a: Val, b: Val, *, relu: bool = False) -> Val:
+        require(a.rank == b.rank == 2 and a.dtype == "f32")
+        return tf.Relu(tf.MatMul(a, b)) if relu else tf.MatMul(a, b)
+
+    def fusion(activation):
+        @rule
+        def fuse(a: Val, b: Val) -> Rewrite:
+            return Rewrite(activation(matmul(a, b)), to=lambda: matmul(a, b, relu=True))
+
+        return fuse
+
+    check_rules(fusion(tf.Relu), instances=16)
+    fails(fusion(tf.Abs))
+
+
+def inside(outer):
+    @rule(exact=False)
+    def move_inside(x: Val) -> Rewrite:
+        return Rewrite(stablehlo.negate(outer(x)), to=lambda: x)
+
+    return move_inside
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        lambda x: stablehlo.broadcast_in_dim(x),
+        lambda x: stablehlo.concatenate([x]),
+        lambda x: stablehlo.convert(x),
+        lambda x: stablehlo.convolution(x, 1.0),
+        lambda x: stablehlo.dot_general(x, 2.0),
+        lambda x: stablehlo.pad(x, 0.0),
+        lambda x: stablehlo.reduce([x], [0.0], body=stablehlo.add)[0],
+        lambda x: stablehlo.reduce_window([x], [0.0], body=stablehlo.add)[0],
+        lambda x: stablehlo.reshape(x),
+        lambda x: stablehlo.reverse(x),
+        lambda x: stablehlo.select(stablehlo.compare(x, 0.0), x, stablehlo.iota()),
+        lambda x: stablehlo.slice(x),
+        lambda x: stablehlo.transpose(x),
+    ],
+)
+def test_a_wrong_rule_on_stablehlo_fails(pattern):
+    fails(inside(pattern))
