@@ -9,6 +9,7 @@ from gradient_checks import gradient_as_main, results
 from paths import ROOT
 from samples import FAMILIES, family_samples
 from samples.edges import GRID, edge_groups
+from samples.making import spread
 
 from tflower import build_module, constant, import_function
 from tflower.dialect.opdefs import opdef
@@ -95,7 +96,7 @@ def comparable(family, most=_SAMPLES_FOR_EACH_OP):
         floats = [x for x in sample.flat_inputs if x.dtype.kind in "fcV"]
         if floats and all(is_float(x) and x.size and np.isfinite(x).all() for x in floats):
             by_op.setdefault(sample.op, []).append(sample)
-    return [s for found in by_op.values() for s in found[:: -(-len(found) // most)]]
+    return [s for found in by_op.values() for s in spread(found, most)]
 
 
 def compare(sample, is_strict=False):
@@ -115,10 +116,11 @@ def compare(sample, is_strict=False):
     expected = theirs(sample, seeds) if seeds else None
     if expected is None or all(want is None for want in expected):
         return False
-    for got, want in zip(ours(sample, seeds), expected, strict=True):
-        if want is not None:
+    operands = filter(is_float, sample.flat_inputs)
+    for x, got, want in zip(operands, ours(sample, seeds), expected, strict=True):
+        assert got.shape == x.shape, str(sample)
+        if want is not None and want.shape == x.shape:  # a few of TensorFlow's ignore broadcasting
             finite = np.isfinite(want)
-            assert got.shape == want.shape, str(sample)
             assert not (is_strict and np.isfinite(got[~finite]).any()), str(sample)
             np.testing.assert_allclose(got[finite], want[finite], 2e-3, 2e-4, err_msg=str(sample))
     return True
