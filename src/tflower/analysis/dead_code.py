@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
+from tflower.dialect.traversal import closure
 from tflower.flow.view import Flow
 
 
@@ -29,28 +30,20 @@ def erase_dead(
             erase_dead(op, (), may_go)
 
 
-def live_in_loop(loop: Flow) -> tuple[set[int], set[Operation]]:
-    """The positions of the carried values, and the ops of both bodies, that are not dead."""
+def live_in_loop(loop: Flow) -> tuple[set[int], set[Operation | SSAValue]]:
+    """The positions of the carried values that are not dead; and such ops of both bodies."""
     condition, step = loop.bodies
     blocks = (condition.block, step.block)
-    pending: list[SSAValue] = [condition.yielded[0]]
-    pending += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
-    live_ops = {op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)}
-    pending += [value for op in live_ops for value in _values_used_by(op)]
-    kept: set[int] = set()
-    while pending:
-        value = pending.pop()
-        owner = value.owner
-        if isinstance(owner, Block):
-            index: int = value.index  # type: ignore[attr-defined]
-            if owner in blocks and index not in kept:
-                kept.add(index)
-                pending.append(step.yielded[index])
-        elif owner.parent in blocks and owner not in live_ops:
-            live_ops.add(owner)
-            pending += _values_used_by(owner)
-    return kept, live_ops
 
+    def needs(node: Operation | SSAValue) -> Sequence[Operation | SSAValue]:
+        if isinstance(node, Operation):
+            return ir.operands_within(node)
+        if ir.block_of(node) not in blocks:
+            return ()
+        return [ir.producer(node) or step.yielded[ir.position(node)]]
 
-def _values_used_by(op: Operation) -> list[SSAValue]:
-    return [value for user in (op, *ir.walk(op)) for value in ir.operands(user)]
+    roots: list[Operation | SSAValue] = [condition.yielded[0]]
+    roots += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
+    roots += [op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)]
+    live = set(closure(roots, needs))
+    return {arg.index for block in blocks for arg in block.args if arg in live}, live

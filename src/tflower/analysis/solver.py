@@ -14,17 +14,12 @@ from typing import Generic, Protocol, TypeAlias, TypeVar
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect.types import Spec
-
 _Fact = TypeVar("_Fact")
 _WIDE = 16
 
 
-@dataclass(eq=False)
 class Cell:
     """Something with a fact that is no value of the program, such as a list's elements."""
-
-    spec: Spec
 
 
 Place: TypeAlias = SSAValue | Cell

@@ -28,6 +28,8 @@ _Op = TypeVar("_Op", bound=Operation)
 operands: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
 type_of: Callable[[SSAValue], Attribute] = attrgetter("_type")
 successors: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
+position: Callable[[SSAValue], int] = attrgetter("index")
+"""Of a value among the results of its op, or the arguments of its block."""
 
 _new = object.__new__
 _NO_VALUES: SSAValues[Any] = SSAValues()
@@ -261,6 +263,11 @@ def _collect(block: Block, found: list[Operation]) -> None:
                     _collect(inner, found)
                     inner = inner._next_block
         op = op._next_op
+
+
+def operands_within(root: Operation) -> list[SSAValue]:
+    """Those of an op and of all that it holds."""
+    return [value for op in (root, *walk(root)) for value in op._operands]
 
 
 def uses(value: SSAValue) -> list[tuple[Operation, int]]:

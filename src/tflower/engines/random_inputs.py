@@ -20,6 +20,7 @@ from tflower.dialect.traits import (
     is_optimizer,
     is_variable,
 )
+from tflower.dialect.traversal import closure
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry
@@ -68,13 +69,8 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
 
 def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Operation, str]]:
     """The ops that take some values, with the operand's name, also behind calls and islands."""
-    pending, seen = list(roots), set(roots)
-    while pending:
-        for op, index in ir.uses(pending.pop()):
-            for alias in _aliases(op, index, functions):
-                if alias not in seen:
-                    seen.add(alias)
-                    pending.append(alias)
+    for value in closure(roots, lambda v: [a for u in ir.uses(v) for a in _aliases(*u, functions)]):
+        for op, index in ir.uses(value):
             if (definition := definition_of(op)) is not None:
                 places = group_operands(op, range(len(ir.operands(op))))
                 for arg, place in zip(definition.inputs, places, strict=False):

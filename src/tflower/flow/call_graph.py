@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
@@ -12,9 +12,10 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.traversal import closure
 
 _Op = TypeVar("_Op", bound=Operation)
-Edges = Mapping[str, Sequence[str]]
+_Callees = Mapping[str, Sequence[str]]
 
 DEFAULT_MAX_OPS = 1_000_000
 """How many ops copies of functions may add to a module."""
@@ -29,15 +30,8 @@ def reachable(
     roots: Iterable[_Op], symbols: Symbols, seen: set[Operation] | None = None
 ) -> list[_Op | FuncOp]:
     """The roots, and the functions that a chain of mentions leads to. `seen` are left out."""
-    seen = set() if seen is None else seen
-    found: list[_Op | FuncOp] = [root for root in dict.fromkeys(roots) if root not in seen]
-    seen.update(found)
-    for holder in found:  # grows as callees are found
-        for callee in map(symbols.find, mentions(holder)):
-            if callee is not None and callee not in seen:
-                seen.add(callee)
-                found.append(callee)
-    return found
+    found = closure(roots, lambda op: filter(None, map(symbols.find, mentions(op))), seen)
+    return cast("list[_Op | FuncOp]", found)
 
 
 def functions_by_name(module: Operation) -> dict[str, FuncOp]:
@@ -65,7 +59,7 @@ def unreachable_symbols(module: Operation) -> list[Operation]:
     return list(unreached.values())
 
 
-def callees_first(edges: Edges) -> tuple[list[str], set[str]]:
+def callees_first(edges: _Callees) -> tuple[list[str], set[str]]:
     """The names, each after those that it leads to as far as cycles allow; and those in cycles."""
     order: list[str] = []
     recursive: set[str] = set()
@@ -95,7 +89,7 @@ def callees_first(edges: Edges) -> tuple[list[str], set[str]]:
 
 
 def expanded_sizes(
-    functions: Mapping[str, FuncOp], edges: Edges, order: Sequence[str]
+    functions: Mapping[str, FuncOp], edges: _Callees, order: Sequence[str]
 ) -> dict[str, int]:
     """The ops of each function, with a copy of the callee counted for each edge."""
     sizes: dict[str, int] = {}

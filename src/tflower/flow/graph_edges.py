@@ -19,7 +19,8 @@ class Edges:
 
     def __init__(self, graph: Operation) -> None:
         self._graph = graph
-        self._inputs = {node: _inputs(node) for node in ir.children(graph) if node.regions}
+        # With the values that are made inside a node, which are quicker left in.
+        self._inputs = {n: ir.operands_within(n) for n in ir.children(graph) if n.regions}
 
     def restore(self) -> None:
         """Add a control edge for each edge that is gone, unless only its value mattered."""
@@ -27,19 +28,14 @@ class Edges:
             return
         matter: set[Operation | None] = set()
         for node in ir.children(self._graph):
-            inputs = _inputs(node)
+            inputs = ir.operands_within(node)
             if inputs != self._inputs.get(node, inputs):
                 for value in self._inputs[node]:
                     if ir.producer(value) in matter and not _waits_for(node, value):
                         node.operands = [*ir.operands(node), _token_for(value, node)]
-                inputs = _inputs(node)
+                inputs = ir.operands_within(node)
             if not _is_pure_island(node) or not matter.isdisjoint(map(ir.producer, inputs)):
                 matter.add(node)
-
-
-def _inputs(node: Operation) -> list[SSAValue]:
-    """With the values that are made inside the node, which are quicker left in."""
-    return [value for op in (node, *ir.walk(node)) for value in ir.operands(op)]
 
 
 def _is_pure_island(node: Operation) -> bool:
@@ -52,9 +48,9 @@ def _is_switch(node: Operation | None) -> bool:
 
 def _waits_for(node: Operation, value: SSAValue) -> bool:
     """Directly, or through one island."""
-    source, inputs = ir.producer(value), _inputs(node)
+    source, inputs = ir.producer(value), ir.operands_within(node)
     nearest = {other for other in map(ir.producer, inputs) if isinstance(other, executor.IslandOp)}
-    inputs += [given for other in nearest for given in _inputs(other)]
+    inputs += [given for other in nearest for given in ir.operands_within(other)]
     return value in inputs if _is_switch(source) else source in map(ir.producer, inputs)
 
 

@@ -14,6 +14,7 @@ from tflower.dialect.executor import GraphOp, IslandOp, SinkOp
 from tflower.dialect.functions import functions
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import PLACEHOLDERS
+from tflower.dialect.traversal import closure
 from tflower.flow.outlining import outer_values
 
 IS_STATEFUL = "tf.signature.is_stateful"
@@ -70,34 +71,28 @@ def _was_function_def(function: Operation) -> bool:
 
 
 def has_unfetched_effects(graph: Operation) -> bool:
-    return len(needed_nodes(graph, has_effect)) > len(needed_nodes(graph, lambda _: False))
+    return len(needed_nodes(graph, has_effect)) > len(needed_nodes(graph))
 
 
 def running_nodes(graph: Operation) -> list[Operation]:
-    return needed_nodes(graph, (lambda _: False) if is_session(graph) else has_effect)
+    return needed_nodes(graph, None if is_session(graph) else has_effect)
 
 
-def needed_nodes(graph: Operation, is_root: Callable[[Operation], bool]) -> list[Operation]:
+def needed_nodes(
+    graph: Operation, is_root: Callable[[Operation], bool] | None = None
+) -> list[Operation]:
     """The nodes that the fetch or a root depends on, in order and without the fetch."""
     block = graph.regions[0].block
     *nodes, fetch = ir.ops_in(block)
     sinks = {ir.producer(ir.operands(node)[0]): node for node in nodes if type(node) is SinkOp}
-    needed: set[Operation] = set()
 
-    def need(root: Operation) -> None:
-        pending: list[Operation | None] = [root]
-        while pending:
-            node = pending.pop()
-            if node is not None and node.parent is block and node not in needed:
-                needed.add(node)
-                pending.append(sinks.get(node))
-                for op in (node, *ir.walk(node)):
-                    pending += map(ir.producer, ir.operands(op))
+    def awaited(node: Operation) -> list[Operation]:
+        found = (*map(ir.producer, ir.operands_within(node)), sinks.get(node))
+        return [other for other in found if other is not None and other.parent is block]
 
-    need(fetch)
-    for node in nodes:
-        if node not in needed and is_root(node):
-            need(node)
+    needed = set(closure([fetch], awaited))
+    if is_root is not None:
+        closure((node for node in nodes if node not in needed and is_root(node)), awaited, needed)
     return [node for node in nodes if node in needed]
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import heapq
 from collections.abc import Iterator
 
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
+from tflower.dialect.traversal import closure, topological_order
 from tflower.importers.library import Library
 from tflower.importers.nodes import PLACEHOLDERS, REF_VARIABLES, VARIABLES, Body, Node, Tensor
 
@@ -47,14 +47,10 @@ def needed_nodes(body: Body, library: Library) -> list[Node]:
     roots = edges.sources([tensor for _, tensor in body.outputs], body.targets)
     if absent := [name for name in roots if name not in body.nodes]:
         raise TflowerError(f"the node '{absent[0]}' has to run, but is not in the graph")
-    pending = [body.nodes[name] for name in roots]
+    starts = [body.nodes[name] for name in roots]
     if body.keeps_effects:
-        pending += [node for node in body.nodes.values() if _has_effect(node, library)]
-    needed = set(pending)
-    while pending:
-        fresh = [node for node in edges.before(pending.pop()) if node not in needed]
-        needed.update(fresh)
-        pending += fresh
+        starts += [node for node in body.nodes.values() if _has_effect(node, library)]
+    needed = set(closure(starts, edges.before))
     return [node for node in body.nodes.values() if node in needed]
 
 
@@ -82,22 +78,9 @@ def ordered_nodes(body: Body, library: Library) -> list[Node]:
     """
     edges, nodes = Edges(body), needed_nodes(body, library)
     nodes.sort(key=lambda node: node.op not in VARIABLES and not _is_snapshot(node, body))
-    followers: dict[Node, list[int]] = {node: [] for node in nodes}
-    waiting = [0] * len(nodes)
-    for position, node in enumerate(nodes):
-        for source in edges.before(node):
-            if source.op not in NEXT_ITERATIONS:
-                followers[source].append(position)
-                waiting[position] += 1
-    ready = [position for position, count in enumerate(waiting) if not count]
-    ordered: list[Node] = []
-    while ready:
-        ordered.append(nodes[heapq.heappop(ready)])
-        for position in followers[ordered[-1]]:
-            waiting[position] -= 1
-            if not waiting[position]:
-                heapq.heappush(ready, position)
-    if len(ordered) < len(nodes):
-        stuck = next(node for node, count in zip(nodes, waiting, strict=True) if count)
-        raise stuck.error("the node depends on a cycle that has no NextIteration in it")
+    waits = {node: [n for n in edges.before(node) if n.op not in NEXT_ITERATIONS] for node in nodes}
+    ordered = topological_order(waits)
+    if stuck := waits.keys() - ordered:
+        first = next(node for node in nodes if node in stuck)
+        raise first.error("the node depends on a cycle that has no NextIteration in it")
     return ordered

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
+from collections.abc import Hashable, Iterable, Iterator
+from functools import cached_property, partial
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.analysis.shapes.lattice import ShapeSolver
+from tflower.analysis.shapes.lattice import ELEMENT, ShapeSolver
 from tflower.analysis.shapes.routes import Routes
 from tflower.analysis.solver import Cell
 from tflower.dialect import ir
@@ -27,6 +27,7 @@ from tflower.dialect.collections import (
 from tflower.dialect.dims import numbers
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.traits import ASSIGN, IS_SET, READ, UPDATES, forwards, source_of
+from tflower.dialect.traversal import closure
 from tflower.dialect.types import Spec, spec_of, static
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.shapes.axes import partial_shape
@@ -61,18 +62,18 @@ def _is_vague(handle: SSAValue) -> bool:
     return any(held.static_shape is None for held in spec_of(handle).subtypes)
 
 
-def _written(cell: Cell, leading: int, fact: Fact) -> Fact:
-    return Fact(cell.spec.with_shape(None if fact.shape is None else fact.shape[leading:]))
+def _written(leading: int, fact: Fact) -> Fact:
+    return Fact(ELEMENT.with_shape(None if fact.shape is None else fact.shape[leading:]))
 
 
-def _asked_for(cell: Cell, fact: Fact) -> Fact | None:
+def _asked_for(fact: Fact) -> Fact | None:
     """A read gives an unset element the shape that it asks for, unless that is a scalar -1."""
     asked = as_shape(partial_shape(Operand("element_shape", fact)))
-    return None if fact.rank == 0 else Fact(cell.spec.with_shape(asked))
+    return None if fact.rank == 0 else Fact(ELEMENT.with_shape(asked))
 
 
-def _asked_at_run_time(cell: Cell, fact: Fact) -> Fact | None:
-    return None if numbers(fact.ints) is not None else _asked_for(cell, fact)
+def _asked_at_run_time(fact: Fact) -> Fact | None:
+    return None if numbers(fact.ints) is not None else _asked_for(fact)
 
 
 def _as_dtype(dtype: str, fact: Fact) -> Fact:
@@ -82,14 +83,6 @@ def _as_dtype(dtype: str, fact: Fact) -> Fact:
 def _same_value(a: SSAValue, b: SSAValue) -> bool:
     a, b = source_of(a), source_of(b)
     return a is b or (constant_of(a) is not None and constant_of(a) == constant_of(b))
-
-
-def _encloses(maker: Operation, user: Operation) -> bool:
-    """Whether `user` is in the block of `maker`, at any depth."""
-    inner: Operation | None = user
-    while inner is not None and inner.parent is not maker.parent:
-        inner = inner.parent_op()
-    return inner is not None
 
 
 class Contents:
@@ -107,8 +100,7 @@ class Contents:
             self._link_arrays()
 
     def _link_collections(self) -> None:
-        starts = [op.results[0] for op in self._order if _starts(op)]
-        for group in self._groups(starts) if starts else ():
+        for group in self._groups(filter(_starts, self._order)):
             sources = [op for op in map(ir.producer, group) if op is not None]
             users = [op for member in group for op in ir.users(member)]
             ops = [op for op in dict.fromkeys(sources + users) if op not in self._routes.routing]
@@ -121,9 +113,8 @@ class Contents:
                 self._link_list(makers, [op for op in ops if op not in makers])
 
     def _link_arrays(self) -> None:
-        starts = [op.results[0] for op in self._order if op.name == "tf.TensorArrayV3"]
         routing = self._routes.routing
-        for group in self._groups(starts) if starts else ():
+        for group in self._groups(op for op in self._order if op.name == "tf.TensorArrayV3"):
             makers = [op for op in map(ir.producer, group) if op and op not in routing]
             users = [op for member in group for op in ir.users(member) if op not in routing]
             writers = [op for op in users if action_of(op) in WRITES_ONE | WRITES_BATCH]
@@ -135,12 +126,19 @@ class Contents:
                 and all(collection_of(op) is Collection.ARRAY for op in users)
                 and Action.SPLIT not in map(action_of, users)
             ):
-                self.cells[makers[0]] = cell = Cell(Spec("element", None))
+                self.cells[makers[0]] = cell = Cell()
                 for op in writers:
                     self._link_write(op, cell)
 
-    def _groups(self, starts: Sequence[SSAValue]) -> Iterator[list[SSAValue]]:
+    def _groups(self, makers: Iterable[Operation]) -> Iterator[list[SSAValue]]:
         """The groups of values that may be one collection, or come from one."""
+        seen: set[SSAValue] = set()
+        for op in makers:
+            if group := closure(op.results[:1], self._neighbours.__getitem__, seen):
+                yield group
+
+    @cached_property
+    def _neighbours(self) -> dict[SSAValue, list[SSAValue]]:
         pairs = list(self._routes.pairs)
         for op in self._order:
             if _changes_list(op):
@@ -151,16 +149,7 @@ class Contents:
         for source, target in pairs:
             neighbours[source].append(target)
             neighbours[target].append(source)
-        seen: set[SSAValue] = set()
-        for start in starts:
-            if start not in seen:
-                seen.add(start)
-                group = [start]
-                for member in group:
-                    fresh = dict.fromkeys(v for v in neighbours[member] if v not in seen)
-                    seen.update(fresh)
-                    group += fresh
-                yield group
+        return neighbours
 
     def _is_closed(self, group: list[SSAValue]) -> bool:
         """Whether only known ops make and use these values, and only as collections."""
@@ -182,21 +171,22 @@ class Contents:
 
     def _link_pops(self, ops: list[Operation]) -> None:
         """A pop gives something that was pushed. Gradients of loops save shapes in this way."""
-        cell = Cell(Spec("element", None))
+        cell = Cell()
         for op in ops:
             if action_of(op) is Action.POP:
                 self.cells[op] = cell
             elif action_of(op) is Action.PUSH:
-                self._solver.link(ir.operands(op)[1], cell, partial(_as_dtype, "element"))
+                self._solver.link(ir.operands(op)[1], cell, partial(_as_dtype, ELEMENT.dtype))
 
     def _link_list(self, makers: list[Operation], users: list[Operation]) -> None:
         writers = [op for op in (*makers, *users) if written_value(op) is not None]
         queries = [op for op in users if op.name == "tf.TensorListElementShape"]
         stated = operand_named(makers[0], "element_shape")
-        alone = len(makers) == 1
-        if not writers or not all(alone and _encloses(makers[0], op) for op in queries):
+        alone, home = len(makers) == 1, makers[0].parent
+        assert home is not None
+        if not writers or not all(alone and home.is_ancestor(op) for op in queries):
             return
-        cell = Cell(Spec("element", None))
+        cell = Cell()
         self.cells |= dict.fromkeys(makers, cell)
         for op in writers:
             self._link_write(op, cell)
@@ -204,19 +194,18 @@ class Contents:
             if action_of(op) in READS_ONE | READS_BATCH or (op in makers and not alone):
                 asked = operand_named(op, "element_shape")
                 if not (alone and _same_value(asked, stated)):
-                    self._solver.link(asked, cell, partial(_asked_for, cell))
+                    self._solver.link(asked, cell, _asked_for)
         if self._thorough and action_of(makers[0]) is Action.RESERVE:
-            self._solver.link(stated, cell, partial(_asked_at_run_time, cell))
+            self._solver.link(stated, cell, _asked_at_run_time)
         for op in queries:
             self.shape_queries[op] = stated
-            self._solver.link(
-                stated, op.results[0], partial(_as_dtype, spec_of(op.results[0]).dtype)
-            )
+            (answer,) = op.results
+            self._solver.link(stated, answer, partial(_as_dtype, spec_of(answer).dtype))
 
     def _link_write(self, op: Operation, cell: Cell) -> None:
         value, leading = written_value(op), int(action_of(op) in WRITES_BATCH)
         assert value is not None
-        self._solver.link(value, cell, partial(_written, cell, leading))
+        self._solver.link(value, cell, partial(_written, leading))
 
     def _link_variables(self) -> None:
         by_name: dict[Hashable, list[Operation]] = defaultdict(list)
@@ -235,12 +224,12 @@ class Contents:
         first = min((user for user, _ in uses), key=self._order.__getitem__)
         if first.parent is not maker.parent:
             return
-        cell = Cell(Spec("element", None))
+        cell = Cell()
         if first.name == READ:
-            self._solver.seed(cell, Fact(cell.spec.with_shape(spec_of(first.results[0]).shape)))
+            self._solver.seed(cell, Fact(ELEMENT.with_shape(spec_of(first.results[0]).shape)))
         elif first.name != ASSIGN:
             return
         self.cells[maker] = cell
         for user, _ in uses:
             if user.name == ASSIGN:
-                self._solver.link(ir.operands(user)[1], cell, partial(_written, cell, 0))
+                self._solver.link(ir.operands(user)[1], cell, partial(_written, 0))

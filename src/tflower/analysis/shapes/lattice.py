@@ -12,6 +12,8 @@ from tflower.dialect.types import Spec, compatible, join, refine, spec_of
 from tflower.shapes.operands import Fact
 
 ShapeSolver: TypeAlias = Solver[Fact]
+ELEMENT = Spec("element", None)
+"""The type of a cell, of whose contents only the shape is followed."""
 
 
 class ShapeLattice:
@@ -31,7 +33,7 @@ class ShapeLattice:
 
 
 def _declared(place: Place) -> Spec:
-    return place.spec if isinstance(place, Cell) else spec_of(place)
+    return ELEMENT if isinstance(place, Cell) else spec_of(place)
 
 
 def _within(spec: Spec, fact: Fact) -> Fact:

@@ -16,6 +16,7 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.traits import forwards, forwards_gradient, is_variable
+from tflower.dialect.traversal import closure
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS
 from tflower.flow.view import region_flow
@@ -50,14 +51,7 @@ def rule_for(op: Operation) -> GradientRule | None:
 def _reach(
     starts: Iterable[_Node], edges: Mapping[_Node, list[_Node]], admits: Callable[[_Node], bool]
 ) -> set[_Node]:
-    pending = list(filter(admits, starts))
-    seen = set(pending)
-    while pending:
-        for node in edges.get(pending.pop(), ()):
-            if node not in seen and admits(node):
-                seen.add(node)
-                pending.append(node)
-    return seen
+    return set(closure(filter(admits, starts), lambda node: filter(admits, edges.get(node, ()))))
 
 
 def _lets_through(node: _Node) -> bool:

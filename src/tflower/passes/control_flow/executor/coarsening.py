@@ -12,6 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.executor import CONTROL, IslandOp, YieldOp, control_operands, data_operands
 from tflower.dialect.functions import terminator_of
+from tflower.dialect.traversal import closure
 from tflower.flow.casts import cast_before
 from tflower.flow.graphs import has_effect, running_nodes, used_values
 from tflower.flow.inlining import splice
@@ -83,9 +84,8 @@ def _gather_fetched(fetch: Operation, deadness: Deadness) -> Operation:
 def _kinds(nodes: Sequence[Operation], deadness: Deadness) -> dict[Operation, Hashable]:
     """Islands of a kind share a frame and a guard, and no loop runs between them."""
     waits = {node: list(map(ir.producer, used)) for node, used in deadness.inputs.items()}
-    frames, first_exits = [deadness.root], set()
-    for frame in frames:  # grows as frames are found
-        frames += frame.children.values()
+    first_exits = set()
+    for frame in closure([deadness.root], lambda outer: outer.children.values()):
         # Every Exit waits for every Enter, wherever in the text they stand.
         for first in frame.exits[:1]:
             waits.update({node: [first] for node in frame.exits})

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import heapq
-from collections import defaultdict
-
 from xdsl.ir import Operation
 
 from tflower.dialect import executor, ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.executor import data_operands
 from tflower.dialect.traits import is_identity
+from tflower.dialect.traversal import topological_order
 from tflower.dialect.types import spec_of
 from tflower.flow.graphs import has_effect
 from tflower.passes.control_flow.executor.deadness import Deadness, Frame, is_source, refusal
@@ -35,39 +33,23 @@ def _marked_steps(deadness: Deadness, frame: Frame) -> list[tuple[GraphStep, boo
     As in the interpreter, the first ready node in the text runs first, and a frame runs as soon
     as all of its Enters have.
     """
-    waits: dict[_Unit, list[_Unit]] = {
-        node: [p for p in map(ir.producer, deadness.inputs[node]) if p in deadness.inputs]
-        for node in frame.nodes
-    }
-    for child in frame.children.values():
-        waits[child] = list(child.enters)
-        waits.update({node: [child] for node in child.exits})
-    units: list[_Unit] = [*frame.children.values(), *frame.nodes]
-    waiting: dict[_Unit, list[int]] = defaultdict(list)
-    missing = []
-    for position, unit in enumerate(units):
-        earlier = [other for other in waits[unit] if other in waits]
-        missing.append(len(earlier))
-        for other in earlier:
-            waiting[other].append(position)
-    ready = [position for position, count in enumerate(missing) if not count]
+    waits: dict[_Unit, list[_Unit]] = {child: [*child.enters] for child in frame.children.values()}
+    for node in frame.nodes:
+        waits[node] = [p for p in map(ir.producer, deadness.inputs[node]) if p in deadness.inputs]
+    waits |= {node: [child] for child in frame.children.values() for node in child.exits}
     steps, late, predicate = [], set[_Unit](), frame.predicate
-    while ready:
-        unit = units[heapq.heappop(ready)]
+    for unit in (order := topological_order(waits)):
         step = _loop(deadness, unit) if isinstance(unit, Frame) else deadness.steps.get(unit)
         guard = None if isinstance(unit, Frame) else deadness.guards[unit]
         if predicate in (guard or {}) or not late.isdisjoint(waits[unit]):
             late.add(unit)
         if step is not None:
             steps.append((step, unit in late))
-        for position in waiting[unit]:
-            missing[position] -= 1
-            if not missing[position]:
-                heapq.heappush(ready, position)
-    for unit, count in zip(units, missing, strict=True):
-        if count and isinstance(unit, Frame):
+    stuck = waits.keys() - order
+    for child in frame.children.values():
+        if child in stuck:
             raise op_error(
-                unit.enters[-1],
+                child.enters[-1],
                 "is part of a loop that waits for one of its own results; if that is because its "
                 "gradient was built under a control dependency on the loop, build it outside",
             )

@@ -21,6 +21,7 @@ from tflower.dialect.functions import modules
 from tflower.dialect.ops import insert_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards_gradient
+from tflower.dialect.traversal import closure
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.entries import entry_functions
 from tflower.passes.infra.base import Pass
@@ -48,10 +49,7 @@ class SeparateBranchOptionals(Pass):
 
 
 def _inside(group: AliasGroup) -> set[AliasGroup]:
-    found = [group]
-    for outer in found:  # grows
-        found += {inner.find() for inner in outer.nested.values()}.difference(found)
-    return set(found[1:])
+    return set(closure([group], lambda outer: map(AliasGroup.find, outer.nested.values()))[1:])
 
 
 def _separate_outermost(scope: Operation) -> bool:
