@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS, Kind
+from tflower.dialect.calls import Kind
 from tflower.dialect.executor import MergeOp
+from tflower.dialect.functions import ops_within
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import spec_of
@@ -29,8 +29,8 @@ class Aliases:
     @cached_property
     def _callers(self) -> dict[Block, list[Flow]]:
         found: dict[Block, list[Flow]] = defaultdict(list)
-        for op in (op for function in own_functions(self._module) for op in ir.walk(function)):
-            if op.name in FORMS and (flow := flow_of(op, self._symbols)):
+        for op in ops_within(own_functions(self._module)):
+            if flow := flow_of(op, self._symbols):
                 for body in flow.bodies:
                     if body.function and body.is_one_block:
                         found[body.block].append(flow)
@@ -66,10 +66,9 @@ class Aliases:
     def _trace(self, handle: SSAValue) -> Hashable:
         if isinstance(handle, BlockArgument):
             owner = handle.block.parent_op()
-            flow = None if owner is None or isinstance(owner, FuncOp) else self._flow(owner)
+            flow = None if owner is None else self._flow(owner)
             return handle if flow is None else self._carried(flow, handle.index, handle)
-        op, index = ir.producer(handle), handle.index  # type: ignore[attr-defined]
-        assert op is not None
+        op, index = ir.defining_op(handle), ir.position(handle)
         if (name := variable_name(op)) is not None:
             return name
         if (flow := self._flow(op)) is not None:
@@ -94,4 +93,4 @@ class Aliases:
         inner = self.origin(body.yielded[index])
         if body.function is None or not isinstance(inner, SSAValue):
             return inner
-        return self.origin(flow.inputs[inner.index]) if inner.owner is body.block else None  # type: ignore[attr-defined]
+        return self.origin(flow.inputs[ir.position(inner)]) if inner.owner is body.block else None

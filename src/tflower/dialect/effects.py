@@ -67,6 +67,11 @@ def is_pure(op: Operation) -> bool:
     return _own_effect(op) is Effect.NONE and not any(spec_of(v).ref for v in ir.operands(op))
 
 
+def is_deterministic(op: Operation) -> bool:
+    """Whether an op is pure and holds no code, so that a second one gives the same results."""
+    return not op.regions and is_pure(op)
+
+
 def is_removable(op: Operation) -> bool:
     """Whether an op may be deleted once nothing uses its results."""
     effect = _own_effect(op)

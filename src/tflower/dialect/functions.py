@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -17,6 +18,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.attributes import to_python
 from tflower.dialect.errors import op_error
 from tflower.dialect.types import Spec, has_encoding, is_tensor, spec_of_type
 
@@ -33,6 +35,11 @@ def functions(module: Operation) -> list[FuncOp]:
         elif isinstance(op, ModuleOp):
             found += functions(op)
     return found
+
+
+def ops_within(holders: Iterable[Operation]) -> list[Operation]:
+    """All that some functions hold, at any depth."""
+    return [op for holder in holders for op in ir.walk(holder)]
 
 
 def symbol_name(op: Operation) -> str:
@@ -122,6 +129,11 @@ def arg_attrs(function: FuncOp) -> list[dict[str, Attribute]]:
 
 def result_attrs(function: FuncOp) -> list[dict[str, Attribute]]:
     return _attr_list(function, "res_attrs", len(function.function_type.outputs))
+
+
+def marked(entries: Sequence[dict[str, Attribute]], name: str) -> dict[int, Any]:
+    """The values of one attribute of arguments or results, by position."""
+    return {index: to_python(entry[name]) for index, entry in enumerate(entries) if name in entry}
 
 
 def set_arg_attrs(function: FuncOp, entries: Sequence[dict[str, Attribute]]) -> None:

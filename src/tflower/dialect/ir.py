@@ -28,6 +28,8 @@ _Op = TypeVar("_Op", bound=Operation)
 operands: Callable[[Operation], Sequence[SSAValue]] = attrgetter("_operands")
 type_of: Callable[[SSAValue], Attribute] = attrgetter("_type")
 successors: Callable[[Operation], Sequence[Block]] = attrgetter("_successors")
+defining_op: Callable[[SSAValue], Operation] = attrgetter("op")
+"""`producer`, for a value that is known to be a result."""
 position: Callable[[SSAValue], int] = attrgetter("index")
 """Of a value among the results of its op, or the arguments of its block."""
 
@@ -154,6 +156,11 @@ def add_body(op: Operation) -> Block:
     return block
 
 
+def add_regions(op: Operation, blocks: Iterable[Block]) -> None:
+    for block in blocks:
+        op.add_region(Region(block))
+
+
 def detach(op: Operation) -> None:
     block, previous, following = op.parent, op._prev_op, op._next_op
     if block is None:
@@ -265,6 +272,12 @@ def _collect(block: Block, found: list[Operation]) -> None:
         op = op._next_op
 
 
+def defined_by(ops: Sequence[Operation]) -> list[SSAValue]:
+    """The arguments of the blocks of some ops, and then their results."""
+    args = [arg for op in ops if op.regions for block in blocks_of(op) for arg in block._args]
+    return [*args, *(result for op in ops for result in op.results)]
+
+
 def operands_within(root: Operation) -> list[SSAValue]:
     """Those of an op and of all that it holds."""
     return [value for op in (root, *walk(root)) for value in op._operands]
@@ -295,6 +308,12 @@ def producer(value: SSAValue) -> Operation | None:
     return getattr(value, "op", None)
 
 
+def producer_name(value: SSAValue) -> str:
+    """Empty for the argument of a block."""
+    op = producer(value)
+    return "" if op is None else op.name
+
+
 def block_of(value: SSAValue) -> Block | None:
     owner = value.owner
     return owner if isinstance(owner, Block) else owner.parent
@@ -312,6 +331,11 @@ def set_operand(op: Operation, index: int, value: SSAValue) -> None:
     changed[index] = value
     pack: Any = _WideOperands if len(changed) > _WIDE else type(held)
     op._operands = pack(changed)
+
+
+def set_uses(places: Iterable[tuple[Operation, int]], value: SSAValue) -> None:
+    for op, index in places:
+        set_operand(op, index, value)
 
 
 def replace_uses(old: SSAValue, new: SSAValue) -> None:

@@ -41,6 +41,10 @@ class ArgDef:
     def variadic(self) -> bool:
         return bool(self.count_attr or self.list_attr)
 
+    @property
+    def is_variable(self) -> bool:
+        return self.ref or self.dtype == "resource"
+
 
 @dataclass(frozen=True)
 class AttrDef:

@@ -87,6 +87,15 @@ def group_operands(op: Operation, values: Sequence[Any]) -> list[Any]:
     return _grouped(op, definition.inputs, values)
 
 
+def operand_defs(op: Operation) -> list[ArgDef]:
+    """The input of the OpDef that each operand belongs to; none for an unknown op."""
+    definition = definition_of(op)
+    if definition is None:
+        return []
+    pairs = zip(definition.inputs, group_operands(op, ir.operands(op)), strict=True)
+    return [arg for arg, values in pairs for _ in range(len(values) if arg.variadic else 1)]
+
+
 def operand_named(op: Operation, name: str) -> Any:
     definition = definition_of(op)
     assert definition is not None
@@ -219,6 +228,11 @@ def retype(value: SSAValue, spec: Spec) -> None:
 
 
 CONSTANT_OPS = frozenset({"tf.Const", "arith.constant"})
+
+
+def replace_with_scalar(op: Operation, dtype: str, scalar: int) -> None:
+    value = DenseAttr.of(Spec(dtype), [scalar])
+    ir.replace(op, insert_op(op, "Const", (), op.result_types, value=value).results)
 
 
 def constant_of(value: SSAValue) -> DenseAttr | None:

@@ -88,6 +88,13 @@ class Spec(NamedTuple):
     def type(self) -> TypeAttribute:
         return _tensor_type(self)
 
+    @property
+    def content(self) -> Spec | None:
+        """What a resource or a ref holds, if that is said. A tensor is its own content."""
+        if self.dtype == "resource":
+            return self.subtypes[0] if self.subtypes else None
+        return self._replace(ref=False)
+
     def with_shape(self, shape: Sequence[int | None] | None) -> Spec:
         return Spec(self.dtype, None if shape is None else tuple(shape), self.subtypes, self.ref)
 

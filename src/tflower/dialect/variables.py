@@ -20,6 +20,10 @@ ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 """The `shared_name` that eager TensorFlow gives a variable that shares with no other."""
 DEFAULT_CONTAINER = "localhost"
 """What an empty `container` stands for."""
+RESOURCE_NAME = "tf.resource_name"
+"""On a function's argument or result: the variable that it stands for."""
+ALIASING_OUTPUT = "tf.aliasing_output"
+"""On an argument: the position of the result that is its final value."""
 
 _DEVICE_FIELD = re.compile(r"/(?:device:)?(\w+)(?::([^/]*))?")
 _HOST_FIELDS = {"job": "localhost", "replica": "0", "task": "0"}

@@ -21,7 +21,7 @@ from tflower.dialect.executor import ControlType, TokenType
 from tflower.dialect.ops import attr_value
 from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.values import Environment, read
-from tflower.flow.graphs import running_nodes, used_values
+from tflower.flow.graphs import is_back_edge, is_switch, running_nodes, used_values
 
 _DEAD: Any = object()
 """What the side of a `Switch` that was not taken carries."""
@@ -52,11 +52,10 @@ class Graph:
         *nodes, self.fetch = ir.ops_in(block)
         self.inputs: dict[Operation, list[SSAValue]] = {}
         for node in (*nodes, self.fetch):
-            self.inputs[node] = [
-                value
-                for value in used_values(node)[node.name == _SINK :]  # a sink's token is no edge
-                if (producer := ir.producer(value)) is not None and producer.parent is block
-            ]
+            used = used_values(node)
+            if node.name == _SINK:  # its token is no edge
+                del used[0]
+            self.inputs[node] = [value for value in used if ir.block_of(value) is block]
         self.nodes = running_nodes(op)
         self.consumers: dict[SSAValue, list[int]] = {}
         for position, node in enumerate(self.nodes):
@@ -68,11 +67,6 @@ class Graph:
 
 def _is_data(value: SSAValue) -> bool:
     return not isinstance(value.type, ControlType | TokenType)
-
-
-def _is_from_source(value: SSAValue) -> bool:
-    producer = ir.producer(value)
-    return producer is not None and producer.name == _SOURCE
 
 
 @dataclass
@@ -134,7 +128,7 @@ class GraphRun:
         data = [value for value in ir.operands(node) if _is_data(value)]
         if any(value not in inputs or values.get(value, _DEAD) is not _DEAD for value in data):
             return True
-        return all(value in values or _is_from_source(value) for value in data)
+        return all(value in values or is_back_edge(value) for value in data)
 
     def _drain(self, iteration: _Iteration) -> None:
         while iteration.ready:
@@ -187,14 +181,11 @@ class GraphRun:
             return {result: environment[result] for result in node.results}
 
         data = [environment[value] for value in ir.operands(node) if _is_data(value)]
-        owner = ir.producer(ir.operands(node)[0]) if node.name == _SINK else node
-        assert owner is not None
+        owner = ir.defining_op(ir.operands(node)[0]) if node.name == _SINK else node
         routed = _route(node, data)
         if not routed:
             return dict.fromkeys(node.results, _DEAD)
-        outputs: Environment = {
-            result: _DEAD if _is_data(result) else _LIVE for result in owner.results
-        }
+        outputs: Environment = {r: _DEAD if _is_data(r) else _LIVE for r in owner.results}
         live = [owner.results[index] for index in routed]
         fitting = self._host.fit(live, list(routed.values()), node)
         return outputs | dict(zip(live, fitting, strict=True))
@@ -205,7 +196,7 @@ def _route(node: Operation, data: list[Any]) -> dict[int, Any]:
     if node.name == _MERGE:
         live = next((index for index, held in enumerate(data) if held is not _DEAD), None)
         return {} if live is None else {0: data[live], 1: np.array(live, np.int32)}
-    if node.name in ("tf_executor.Switch", "tf_executor._SwitchN"):
+    if is_switch(node):
         choice, last = read(data[1], node), len(node.results) - 2
         if choice.ndim:
             raise RejectedError(diagnose(node, f"needs a scalar to switch on, not {choice.shape}"))

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.families import family_of
-from tflower.dialect.ops import attr_value, definition_of, group_operands
+from tflower.dialect.opdefs import ArgDef
+from tflower.dialect.ops import attr_value, operand_defs
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import (
     DIVISIONS,
@@ -24,9 +26,11 @@ from tflower.dialect.traversal import closure
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry
-from tflower.engines.store import content_spec, declared_specs, variable_keys
+from tflower.engines.store import declared_specs, variable_keys
 from tflower.flow.view import flow_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
+
+_Uses = Sequence[tuple[Operation, ArgDef]]
 
 _UNKNOWN_SIZE = 3
 _POSITIVE = (0.1, 0.9)
@@ -52,7 +56,7 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
         values.setdefault(key, []).append(op.results[0])
     for key, arg in zip(argument_keys(function), function.args, strict=True):
         values.setdefault(key, []).append(arg)
-        specs[key] = specs.get(key) or content_spec(arg)
+        specs[key] = specs.get(key) or spec_of(arg).content
 
     inputs = {}
     for key, roots in values.items():
@@ -67,15 +71,16 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
     return inputs
 
 
-def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Operation, str]]:
-    """The ops that take some values, with the operand's name, also behind calls and islands."""
-    for value in closure(roots, lambda v: [a for u in ir.uses(v) for a in _aliases(*u, functions)]):
+def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Operation, ArgDef]]:
+    """The ops that take some values, and as which input, also behind calls and islands."""
+
+    def onward(value: SSAValue) -> list[SSAValue]:
+        return [alias for op, index in ir.uses(value) for alias in _aliases(op, index, functions)]
+
+    for value in closure(roots, onward):
         for op, index in ir.uses(value):
-            if (definition := definition_of(op)) is not None:
-                places = group_operands(op, range(len(ir.operands(op))))
-                for arg, place in zip(definition.inputs, places, strict=False):
-                    if place == index:
-                        yield op, arg.name
+            if (args := operand_defs(op)) and not args[index].variadic:
+                yield op, args[index]
 
 
 def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue]:
@@ -89,7 +94,7 @@ def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue
     return flow.receivers(index - flow.first_input)
 
 
-def _spec_from_uses(uses: Sequence[tuple[Operation, str]]) -> Spec:
+def _spec_from_uses(uses: _Uses) -> Spec:
     """What a resource holds, where its type does not say."""
     hints: list[Spec] = []
     for op, _ in uses:
@@ -98,34 +103,25 @@ def _spec_from_uses(uses: Sequence[tuple[Operation, str]]) -> Spec:
         elif op.name in UPDATES:
             hints.append(spec_of(ir.operands(op)[1]))
         elif family_of(op.name) in _ON_VARIABLES and len(ir.operands(op)) > 1:
-            tensors = [
-                s for s in map(spec_of, (*ir.operands(op), *op.results)) if s.dtype not in HANDLES
-            ]
+            specs = map(spec_of, (*ir.operands(op), *op.results))
+            tensors = [spec for spec in specs if spec.dtype not in HANDLES]
             floats = [spec for spec in tensors if spec.dtype not in INTEGERS] or tensors[-1:]
             largest = max(floats, key=lambda spec: spec.rank or 0)
-            is_dense = is_optimizer(op) and not _takes(op, "indices")
+            is_dense = is_optimizer(op) and all(arg.name != "indices" for arg in operand_defs(op))
             hints.append(largest if is_dense else largest.with_shape(None))
-    spec = hints[0] if hints else Spec("f32", None)
-    for hint in hints:
-        spec = refine(spec, hint)
-    return spec._replace(ref=False)
+    return reduce(refine, hints)._replace(ref=False) if hints else Spec("f32", None)
 
 
-def _index_limit(uses: Sequence[tuple[Operation, str]]) -> int:
+def _index_limit(uses: _Uses) -> int:
     """One past the largest integer that every use takes. Without a better idea, 0 and 1."""
     limits = []
-    for op, name in uses:
-        if name == "indices":
-            table = content_spec(ir.operands(op)[0])
+    for op, arg in uses:
+        if arg.name == "indices":
+            table = spec_of(ir.operands(op)[0]).content
             takes_rows = family_of(op.name) in _ON_VARIABLES and not _takes_points(op)
             shape = (table and table.shape) or ()
             limits += [size or _UNKNOWN_SIZE for size in (shape[:1] if takes_rows else shape)]
     return min(limits, default=2)
-
-
-def _takes(op: Operation, operand: str) -> bool:
-    definition = definition_of(op)
-    return definition is not None and any(arg.name == operand for arg in definition.inputs)
 
 
 def _takes_points(op: Operation) -> bool:
@@ -134,23 +130,18 @@ def _takes_points(op: Operation) -> bool:
     return is_nd or bool(attr_value(op, "batch_dims"))
 
 
-def _draw(
-    generator: np.random.Generator,
-    spec: Spec,
-    is_state: bool,
-    uses: Sequence[tuple[Operation, str]],
-) -> Array:
-    names = {name for _, name in uses}
+def _draw(generator: np.random.Generator, spec: Spec, is_state: bool, uses: _Uses) -> Array:
+    names = {arg.name for _, arg in uses}
     dims = spec.shape
     if dims is None:
-        dims = () if _wants_scalar(uses) else (None,)
+        dims = () if any(_wants_scalar(*use) for use in uses) else (None,)
     shape = tuple(_UNKNOWN_SIZE if size is None else size for size in dims)
     if spec.dtype == "string":
         words = np.array([b"a", b"b", b"tensor", b""], object)
         return np.asarray(words[generator.integers(len(words), size=shape)], object)
     if spec.dtype in INTEGERS or spec.dtype == "i1":
         low, high = (0, 2) if spec.dtype == "i1" else (0, _index_limit(uses))
-        if any(op.name in DIVISIONS and name == "y" for op, name in uses):
+        if any(op.name in DIVISIONS and arg.name == "y" for op, arg in uses):
             low, high = 1, 4
         low, high = next((r for n, r in _INTEGER_RANGES.items() if n in names), (low, high))
         return np.asarray(generator.integers(low, high, shape)).astype(numpy_dtype(spec.dtype))
@@ -163,19 +154,8 @@ def _draw(
     return np.asarray(drawn).astype(numpy_dtype(spec.dtype))
 
 
-def _wants_scalar(uses: Sequence[tuple[Operation, str]]) -> bool:
-    """Whether a value of unknown rank is an optimizer's setting, a predicate or an index."""
-    return any(
-        name in ("cond", "branch_index", "index", "size")
-        or (
-            is_optimizer(op) and name not in ("grad", "delta", "indices") and not _is_slot(op, name)
-        )
-        for op, name in uses
-    )
-
-
-def _is_slot(op: Operation, name: str) -> bool:
-    definition = definition_of(op)
-    return definition is not None and any(
-        arg.name == name and (arg.ref or arg.dtype == "resource") for arg in definition.inputs
-    )
+def _wants_scalar(op: Operation, arg: ArgDef) -> bool:
+    """Whether an operand is an optimizer's setting, a predicate or an index."""
+    if arg.name in ("cond", "branch_index", "index", "size"):
+        return True
+    return is_optimizer(op) and arg.name not in ("grad", "delta", "indices") and not arg.is_variable

@@ -14,12 +14,12 @@ from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
-from tflower.dialect.types import spec_of, spec_of_type
+from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
-from tflower.engines.store import VARIABLE_PREFIX, VariableStore, content_spec
+from tflower.engines.store import VARIABLE_PREFIX, VariableStore
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
@@ -70,7 +70,7 @@ def run_observed(
             result = result.variable
         if isinstance(result, Variable):
             outputs[key] = result.value
-        elif spec_of_type(type_).dtype in ("resource", "variant"):
+        elif spec_of_type(type_).dtype in HANDLES:
             raise CannotRunError(diagnose(function, f"{key} is a {type_}, which no array can hold"))
         else:
             outputs[key] = result
@@ -112,9 +112,8 @@ def _with_initial_values(
         if key in inputs:
             continue
         if f"arg{index}" in inputs:  # or the value that was meant would be passed over
-            raise TflowerError(
-                f"argument {index} is a named variable; give 'arg{index}' as '{key}'"
-            )
+            remedy = f"give 'arg{index}' as '{key}'"
+            raise TflowerError(f"argument {index} is a named variable; {remedy}")
         added[key] = initial_array(value, function)
     return {**inputs, **added}
 
@@ -123,14 +122,14 @@ def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable
     """The function's arguments. `state` learns the value that each key starts with."""
     keys, arguments = argument_keys(function), []
     missing = [
-        f"the inputs have no '{key}', which must be {content_spec(arg) or 'a tensor'}"
+        f"the inputs have no '{key}', which must be {spec_of(arg).content or 'a tensor'}"
         for key, arg in zip(keys, function.args, strict=True)
         if key not in inputs and not (key.startswith(VARIABLE_PREFIX) and is_variable(arg))
     ]
     if missing:
         raise TflowerError(*missing)
     for key, arg in zip(keys, function.args, strict=True):
-        state.setdefault(key, Variable(key=key, declared=content_spec(arg)))
+        state.setdefault(key, Variable(key=key, declared=spec_of(arg).content))
     for key, value in inputs.items():
         if key in state or key.startswith(VARIABLE_PREFIX):
             variable = state.setdefault(key, Variable(key=key))

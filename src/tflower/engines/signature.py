@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
-
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose, op_error
-from tflower.dialect.functions import arg_attrs, result_attrs
+from tflower.dialect.functions import arg_attrs, marked, result_attrs
 from tflower.dialect.saved_model import BOUND_INPUT
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
 from tflower.engines.errors import CannotRunError
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.kernels.tensors import Array, has_numpy_dtype, to_array
-
-_NAME = "tf.resource_name"
-_ALIAS = "tf.aliasing_output"
 
 
 def find_entry(module: Operation, name: str) -> FuncOp:
@@ -29,13 +23,9 @@ def find_entry(module: Operation, name: str) -> FuncOp:
     return function
 
 
-def _marked(entries: Sequence[Mapping[str, Attribute]], name: str) -> Mapping[int, Any]:
-    return {index: to_python(entry[name]) for index, entry in enumerate(entries) if name in entry}
-
-
 def argument_keys(function: FuncOp) -> list[str]:
     entries = arg_attrs(function)
-    names = {**_marked(entries, BOUND_INPUT), **_marked(entries, _NAME)}
+    names = {**marked(entries, BOUND_INPUT), **marked(entries, RESOURCE_NAME)}
     return [
         f"{VARIABLE_PREFIX}{names[index]}" if index in names else f"arg{index}"
         for index in range(len(function.function_type.inputs))
@@ -53,11 +43,13 @@ def initial_array(value: Attribute, owner: Operation) -> Array:
 def result_keys(function: FuncOp) -> list[str]:
     """A result that carries a variable's final value has that variable's key."""
     keys = [f"result{index}" for index in range(len(function.function_type.outputs))]
-    for index, name in _marked(result_attrs(function), _NAME).items():
+    for index, name in marked(result_attrs(function), RESOURCE_NAME).items():
         keys[index] = f"{VARIABLE_PREFIX}{name}"
     arguments = argument_keys(function)
-    for index, result in _marked(arg_attrs(function), _ALIAS).items():
+    for index, result in marked(arg_attrs(function), ALIASING_OUTPUT).items():
         if type(result) is not int or not 0 <= result < len(keys):
-            raise op_error(function, f"argument {index} has a {_ALIAS} that names no result")
+            raise op_error(
+                function, f"argument {index} has a {ALIASING_OUTPUT} that names no result"
+            )
         keys[result] = arguments[index]
     return keys

@@ -4,23 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import Spec, refine, spec_of
-from tflower.dialect.variables import outside_names
+from tflower.dialect.variables import HANDLE_OP, outside_names
 from tflower.kernels.handles import Ref, Variable
 
 VARIABLE_PREFIX = "var."
-
-
-def content_spec(value: SSAValue) -> Spec | None:
-    """The type of a tensor, or of what a resource or ref holds; None where that is not said."""
-    spec = spec_of(value)
-    if spec.dtype == "resource":
-        return spec.subtypes[0] if spec.subtypes else None
-    return spec._replace(ref=False)
 
 
 def variable_keys(module: Operation) -> dict[Operation, str]:
@@ -32,7 +24,7 @@ def declared_specs(keys: Mapping[Operation, str]) -> dict[str, Spec | None]:
     """All that the ops which name a variable say of its value."""
     specs: dict[str, Spec | None] = {}
     for op, key in keys.items():
-        known, spec = specs.get(key), content_spec(op.results[0])
+        known, spec = specs.get(key), spec_of(op.results[0]).content
         specs[key] = refine(known, spec) if known and spec else known or spec
     return specs
 
@@ -52,7 +44,7 @@ class VariableStore:
         if op in self._keys:
             variable = self.by_key[self._keys[op]]
         else:
-            variable = Variable(declared=content_spec(op.results[0]))
+            variable = Variable(declared=spec_of(op.results[0]).content)
             if attr_value(op, "shared_name") == "":  # named after its node, so made only once
                 variable = self._unnamed.setdefault(op, variable)
-        return variable if op.name == "tf.VarHandleOp" else Ref(variable)
+        return variable if op.name == HANDLE_OP else Ref(variable)

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import op_error
-from tflower.dialect.ops import insert_op, replace_value
+from tflower.dialect.ops import insert_op, replace_value, replace_with_scalar
 from tflower.dialect.traits import ASSIGN, DESTROY, IS_SET, READ, is_handle
-from tflower.dialect.types import Spec, refine, spec_of
-from tflower.dialect.variables import variable_name
+from tflower.dialect.types import refine, spec_of
+from tflower.dialect.variables import HANDLE_OP, variable_name
 
 
 def is_local(handle: SSAValue) -> bool:
-    op = ir.producer(handle)
-    makes = op is not None and op.name in ("tf.MlirLocalVarOp", "tf.VarHandleOp")
-    return makes and op is not None and variable_name(op) is None
+    is_made = ir.producer_name(handle) in ("tf.MlirLocalVarOp", HANDLE_OP)
+    return is_made and variable_name(ir.defining_op(handle)) is None
+
+
+def insert_read(before: Operation, handle: SSAValue, type_: Attribute) -> SSAValue:
+    return insert_op(before, "ReadVariableOp", [handle], [type_]).results[0]
 
 
 def merge_named_handles(function: FuncOp, hoist_all: bool) -> None:
@@ -81,11 +82,8 @@ class Accesses:
             elif op.name == DESTROY:
                 value, initialized = None, False
             elif op.name == IS_SET:
-                answer = DenseAttr.of(Spec("i1"), [initialized or value is not None])
-                ir.replace_uses(
-                    op.results[0],
-                    insert_op(op, "Const", (), op.result_types, value=answer).results[0],
-                )
+                replace_with_scalar(op, "i1", initialized or value is not None)
+                continue
             elif value is None:
                 raise op_error(op, "reads a variable of its own before anything is assigned to it")
             else:
@@ -94,7 +92,7 @@ class Accesses:
         return value
 
 
-def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
+def find_accesses(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
     """By handle, in order of first use. Being yielded by the block does not count as a use.
 
     `handle_free` learns the ops whose regions use no handle, so that nests are searched once.
@@ -107,9 +105,8 @@ def scan(block: Block, handle_free: set[Operation]) -> dict[SSAValue, Accesses]:
                     accesses = found.get(value) or found.setdefault(value, Accesses())
                     plain = user.name in (READ, ASSIGN, IS_SET)
                     plain = plain or (user.name == DESTROY and is_local(value))
-                    (
-                        accesses.ops if plain and user is op and not index else accesses.others
-                    ).append(user)
+                    is_access = plain and user is op and index == 0
+                    (accesses.ops if is_access else accesses.others).append(user)
     return found
 
 
@@ -123,10 +120,3 @@ def _users_inside(op: Operation, handle_free: set[Operation]) -> list[Operation]
         if not users:
             handle_free.add(op)
     return users
-
-
-def content_spec(handles: Sequence[SSAValue], accesses: Sequence[Accesses]) -> Spec | None:
-    """What a variable holds, as far as its handles' types or else its users say."""
-    held = next((spec_of(h).subtypes[0] for h in handles if spec_of(h).subtypes), None)
-    dtype = next(filter(None, (a.dtype for a in accesses)), None)
-    return held or (Spec(dtype, None) if dtype else None)

@@ -21,23 +21,30 @@ DEFAULT_MAX_OPS = 1_000_000
 """How many ops copies of functions may add to a module."""
 
 
+def named_by(ops: Iterable[Operation]) -> list[str]:
+    """The symbols that some ops name, once for each mention."""
+    return [name for op in ops for name in referenced_symbols(op)]
+
+
 def mentions(root: Operation) -> list[str]:
-    """The symbols that an op and all that it holds name, once for each mention."""
-    return [name for op in (root, *ir.walk(root)) for name in referenced_symbols(op)]
+    """Those of an op and of all that it holds."""
+    return named_by((root, *ir.walk(root)))
 
 
 def reachable(
     roots: Iterable[_Op], symbols: Symbols, seen: set[Operation] | None = None
 ) -> list[_Op | FuncOp]:
     """The roots, and the functions that a chain of mentions leads to. `seen` are left out."""
-    found = closure(roots, lambda op: filter(None, map(symbols.find, mentions(op))), seen)
-    return cast("list[_Op | FuncOp]", found)
+
+    def callees(op: Operation) -> Iterable[Operation]:
+        return filter(None, map(symbols.find, mentions(op)))
+
+    return cast("list[_Op | FuncOp]", closure(roots, callees, seen))
 
 
 def functions_by_name(module: Operation) -> dict[str, FuncOp]:
     """The functions and declarations of a module, without those of nested modules."""
-    ops = ir.ops_in(module.regions[0].block)
-    return {symbol_name(op): op for op in ops if isinstance(op, FuncOp)}
+    return {symbol_name(op): op for op in ir.children(module) if isinstance(op, FuncOp)}
 
 
 def is_private(op: Operation) -> bool:
@@ -47,7 +54,7 @@ def is_private(op: Operation) -> bool:
 
 def unreachable_symbols(module: Operation) -> list[Operation]:
     """The private symbols to which no chain of mentions leads from anything else."""
-    ops = ir.ops_in(module.regions[0].block)
+    ops = ir.children(module)
     unreached = {symbol_name(op): op for op in ops if symbol_name(op) and is_private(op)}
     if not unreached:
         return []

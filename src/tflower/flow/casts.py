@@ -5,8 +5,8 @@ from __future__ import annotations
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from tflower.dialect.ops import make_op
-from tflower.dialect.types import spec_of, spec_of_type
+from tflower.dialect.ops import insert_op, make_op
+from tflower.dialect.types import Spec, spec_of, spec_of_type
 
 
 def cast_in(
@@ -26,3 +26,20 @@ def cast_in(
 def cast_before(op: Operation, value: SSAValue, type_: Attribute) -> SSAValue:
     assert op.parent is not None
     return cast_in(op.parent, value, type_, op.location, op)
+
+
+def insert_cast(before: Operation, value: SSAValue, type_: Attribute) -> SSAValue:
+    """A `Cast`, whatever type the value has."""
+    return insert_op(before, "Cast", [value], [type_], Truncate=False).results[0]
+
+
+def read_ref(value: SSAValue, before: Operation) -> SSAValue:
+    spec = spec_of(value)
+    return cast_before(before, value, spec._replace(ref=False).type) if spec.ref else value
+
+
+def as_bool(value: SSAValue, before: Operation) -> SSAValue:
+    """The truth of a tensor, as the forms with regions need it."""
+    if spec_of(value) == Spec("i1"):
+        return value
+    return insert_op(before, "ToBool", [value], [Spec("i1").type]).results[0]

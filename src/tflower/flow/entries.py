@@ -7,9 +7,9 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.functions import functions, is_public, symbol_name
-from tflower.dialect.symbols import referenced_symbols
+from tflower.flow.call_graph import named_by
 
-ENTRY_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
+_MARKS = ("tf.entry_function", "tf_saved_model.exported_names")
 
 
 def own_functions(module: Operation) -> list[FuncOp]:
@@ -23,17 +23,9 @@ def entry_functions(module: Operation) -> list[FuncOp]:
     public = [f for f in own if is_public(f) or symbol_name(f) == "main"]
     if len(public) < 2:
         return public
-    called = {
-        name
-        for function in own
-        for op in ir.walk(function)
-        for name in referenced_symbols(op)
-        if name != symbol_name(function)
-    }
-    called.discard("main")
-    return [
-        function
-        for function in public
-        if symbol_name(function) not in called
-        or any(mark in function.attributes for mark in ENTRY_MARKS)
-    ]
+    called = {name for f in own for name in named_by(ir.walk(f)) if name != symbol_name(f)}
+    return [f for f in public if symbol_name(f) not in called or is_marked_as_entry(f)]
+
+
+def is_marked_as_entry(function: FuncOp) -> bool:
+    return symbol_name(function) == "main" or any(mark in function.attributes for mark in _MARKS)

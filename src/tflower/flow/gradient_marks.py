@@ -23,8 +23,9 @@ from tflower.dialect.custom_gradients import (
 from tflower.dialect.executor import NodeOp
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op
-from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
-from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, Spec, spec_of, spec_of_type
+from tflower.dialect.traits import GRADIENT_NAME, READ, has_custom_gradient, is_state
+from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, spec_of, spec_of_type
+from tflower.flow.accesses import insert_read
 
 
 def unify_gradient_marks(root: Operation | Block) -> None:
@@ -45,10 +46,6 @@ def _has_gradient(value: SSAValue) -> bool:
     return _is_number(value) or spec_of(value).dtype == "variant"
 
 
-def _is_tensor(spec: Spec) -> bool:
-    return spec.dtype not in HANDLES and not spec.ref
-
-
 def _insert_mark(
     before: Operation, values: Sequence[SSAValue], attrs: dict[str, Attribute]
 ) -> Operation:
@@ -60,9 +57,7 @@ def _insert_mark(
 def _mark_results(op: Operation) -> None:
     """The mark takes over the op's results, so that whoever holds one holds the marked value."""
     name, results = op.attributes[GRADIENT_NAME], list(op.results)
-    attrs = {
-        key: op.attributes[key] for key in (GRADIENT_NAME, WHY_MISSING) if key in op.attributes
-    }
+    attrs = {k: op.attributes[k] for k in (GRADIENT_NAME, WHY_MISSING) if k in op.attributes}
     remove_mark(op)
     if isinstance(op, NodeOp) or any(spec_of(result).ref for result in results):
         # An `IdentityN` cannot hand on a ref, nor stand between the nodes of a TF1 loop.
@@ -90,9 +85,11 @@ def _mark_function(function: FuncOp) -> None:
     why = None
     if isinstance(named, StringAttr):
         why = "its function could not be imported"
-    elif not all(_is_tensor(spec_of(arg)) or _is_only_read(arg) for arg in args):
+    elif not all(map(_is_only_read, filter(is_state, args))):
         why = "it is that of a function that takes a list, or does more than read a variable"
-    elif not all(_is_tensor(spec_of_type(type_)) for type_ in function.function_type.outputs):
+    elif any(
+        s.ref or s.dtype in HANDLES for s in map(spec_of_type, function.function_type.outputs)
+    ):
         why = "it is that of a function that returns a handle"
     for end in filter(lambda op: isinstance(op, ReturnOp), map(terminator_of, blocks)):
         returned = list(ir.operands(end))
@@ -114,11 +111,10 @@ def _mark_function(function: FuncOp) -> None:
 
 
 def _is_only_read(handle: SSAValue) -> bool:
-    return {user.name for user in ir.users(handle)} == {"tf.ReadVariableOp"}
+    return {user.name for user in ir.users(handle)} == {READ}
 
 
 def _value_of(arg: SSAValue, before: Operation) -> SSAValue:
-    if _is_tensor(spec_of(arg)):
+    if not is_state(arg):
         return arg
-    types = ir.types(ir.users(arg)[0].results)
-    return insert_op(before, "ReadVariableOp", [arg], types).results[0]
+    return insert_read(before, arg, ir.users(arg)[0].results[0].type)

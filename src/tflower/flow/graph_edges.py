@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import executor, ir
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import make_op
-from tflower.flow.graphs import insert_island, token_of
+from tflower.flow.graphs import insert_island, is_switch, token_of
 
 
-class Edges:
+class IslandEdges:
     """The edges into the islands of a graph, as they are now."""
 
     def __init__(self, graph: Operation) -> None:
@@ -42,21 +42,16 @@ def _is_pure_island(node: Operation) -> bool:
     return bool(node.regions) and all(map(is_pure, ir.children(node)[:-1]))
 
 
-def _is_switch(node: Operation | None) -> bool:
-    return isinstance(node, executor.SwitchOp | executor.SwitchNOp)
-
-
 def _waits_for(node: Operation, value: SSAValue) -> bool:
     """Directly, or through one island."""
     source, inputs = ir.producer(value), ir.operands_within(node)
     nearest = {other for other in map(ir.producer, inputs) if isinstance(other, executor.IslandOp)}
     inputs += [given for other in nearest for given in ir.operands_within(other)]
-    return value in inputs if _is_switch(source) else source in map(ir.producer, inputs)
+    return value in inputs if is_switch(source) else source in map(ir.producer, inputs)
 
 
 def _token_for(value: SSAValue, user: Operation) -> SSAValue:
-    source = ir.producer(value)
-    assert source is not None
-    if _is_switch(source):  # its own token is live whichever side is taken
+    source = ir.defining_op(value)
+    if is_switch(source):  # its own token is live whichever side is taken
         source = insert_island(user, make_op("Identity", [value], [value.type], source.location))
     return token_of(source)

@@ -10,8 +10,8 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.effects import is_removable
-from tflower.dialect.executor import GraphOp, IslandOp, SinkOp
-from tflower.dialect.functions import functions
+from tflower.dialect.executor import GraphOp, IslandOp, SinkOp, SourceOp, SwitchNOp, SwitchOp
+from tflower.dialect.functions import functions, ops_within
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import PLACEHOLDERS
 from tflower.dialect.traversal import closure
@@ -23,15 +23,22 @@ _NO_VERSION = {"bad_consumers": (), "min_consumer": 0, "producer": 0}
 
 def graphs_in(module: Operation) -> list[Operation]:
     """Every graph, each after those that it holds."""
-    found: list[Operation]
-    found = [op for f in functions(module) for op in ir.walk(f) if type(op) is GraphOp]
-    return found[::-1]
+    return [op for op in reversed(ops_within(functions(module))) if type(op) is GraphOp]
 
 
 def used_values(node: Operation) -> list[SSAValue]:
     """What a node or the ops in it take from outside it, in order of first use."""
     inner = (value for region in node.regions for value in outer_values(region.block))
     return list(dict.fromkeys((*ir.operands(node), *inner)))
+
+
+def is_switch(node: Operation | None) -> bool:
+    return type(node) is SwitchOp or type(node) is SwitchNOp
+
+
+def is_back_edge(value: SSAValue) -> bool:
+    """Whether a value comes from the iteration before."""
+    return type(ir.producer(value)) is SourceOp
 
 
 def has_effect(node: Operation) -> bool:
@@ -50,10 +57,9 @@ def is_session(graph: Operation) -> bool:
     function = graph.parent_op()
     if function is None or "tf.entry_function" not in function.attributes:
         return False
-    is_whole_body = graph.prev_op is None and graph.next_op is not None
-    if not is_whole_body or graph.next_op.next_op is not None:  # type: ignore[union-attr]
-        return False
-    return not _was_function_def(function)
+    end = graph.next_op
+    is_whole_body = graph.prev_op is None and end is not None and end.next_op is None
+    return is_whole_body and not _was_function_def(function)
 
 
 def _was_function_def(function: Operation) -> bool:
@@ -98,7 +104,7 @@ def needed_nodes(
 
 def keep_only(graph: Operation, nodes: Iterable[Operation]) -> None:
     kept = set(nodes)
-    for node in reversed(ir.ops_in(graph.regions[0].block)[:-1]):
+    for node in reversed(ir.children(graph)[:-1]):
         if node not in kept:
             ir.erase(node)
 

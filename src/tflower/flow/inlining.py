@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.executor import is_control
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import TFOp, attr_value
-from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.casts import cast_before
 
 
@@ -34,10 +33,16 @@ def _bind(block: Block, before: Operation, arguments: Sequence[SSAValue]) -> Non
 
 def replace_with_block(op: Operation, block: Block, arguments: Sequence[SSAValue] = ()) -> None:
     """Erase an op, and run a block in its place. The block is left empty."""
-    forward_results(op, splice(block, op, arguments))
+    _forward_results(op, splice(block, op, arguments))
 
 
-def forward_results(op: Operation, values: Sequence[SSAValue]) -> None:
+def inline_graph(graph: Operation) -> None:
+    """For a graph of islands. Text order is an order that all edges allow, so tokens can go."""
+    for op in (*ir.children(graph)[:-1], graph):
+        replace_with_block(op, op.regions[0].block)
+
+
+def _forward_results(op: Operation, values: Sequence[SSAValue]) -> None:
     """Erase an op, and use `values` for it. Control tokens, which come last, are dropped."""
     for result, value in zip(op.results, values, strict=False):
         if result.first_use is not None and not is_control(result):
@@ -62,15 +67,9 @@ def hand_down_device(owner: Operation, ops: Iterable[Operation]) -> None:
             pending += ir.children(op)
 
 
-def take_body(callee: FuncOp, keep: bool) -> Region:
-    """A function's body, or a copy of it where the function has to stay whole."""
-    if keep:
-        refuse_to_split_variables(callee)
-    return (ir.clone(callee, {}) if keep else callee).regions[0]
-
-
-def inline_body(call: Operation, body: Region) -> None:
-    """Replace a call with a body. One of several blocks needs a call directly in a function."""
+def inline_body(call: Operation, callee: FuncOp) -> None:
+    """Move a body to a call's place. One of several blocks needs a call directly in a function."""
+    body = callee.regions[0]
     blocks, arguments = ir.blocks_in(body), list(ir.operands(call))
     if len(blocks) == 1:
         return replace_with_block(call, blocks[0], arguments)
@@ -79,9 +78,7 @@ def inline_body(call: Operation, body: Region) -> None:
     head, region = call.parent, call.parent_region()
     assert head is not None and region is not None
     _bind(blocks[0], call, arguments)
-    function = body.parent
-    assert isinstance(function, FuncOp)
-    rest = head.split_before(call, arg_types=function.function_type.outputs.data)
+    rest = head.split_before(call, arg_types=callee.function_type.outputs.data)
     for block in blocks:
         if isinstance(last := terminator_of(block), ReturnOp):
             block.add_op(BranchOp(rest, *ir.operands(last)))
@@ -89,4 +86,4 @@ def inline_body(call: Operation, body: Region) -> None:
     for op in ir.ops_in(blocks[0]):
         ir.move(op, head)
     region.insert_block_before([body.detach_block(block) for block in blocks[1:]], rest)
-    forward_results(call, rest.args)
+    _forward_results(call, rest.args)

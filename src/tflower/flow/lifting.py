@@ -15,9 +15,15 @@ from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import READ, forwards_gradient, is_handle, is_identity
-from tflower.dialect.types import refine, spec_of
+from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import check_variable_names, variable_name
-from tflower.flow.accesses import Accesses, content_spec, is_local, merge_named_handles, scan
+from tflower.flow.accesses import (
+    Accesses,
+    find_accesses,
+    insert_read,
+    is_local,
+    merge_named_handles,
+)
 from tflower.flow.threading import (
     CopyingSpecializer,
     thread_args,
@@ -30,10 +36,16 @@ from tflower.flow.view import Body, Flow, flow_of
 _INLINE_FIRST = "run -inline=all first"
 
 
-class _Variable(NamedTuple):
-    """`source` is the position of its handle among the op's inputs, or the handle itself."""
+_Source = int | SSAValue
+"""The position of a handle among an op's inputs, or the handle itself if regions can see it."""
 
-    source: int | SSAValue
+
+def _handle(source: _Source, inputs: Sequence[SSAValue]) -> SSAValue:
+    return inputs[source] if isinstance(source, int) else source
+
+
+class _Lifted(NamedTuple):
+    source: _Source
     type: Attribute
     slot: int | None
     """Where its value goes in, unless the regions can simply see it."""
@@ -45,8 +57,8 @@ class _Variable(NamedTuple):
 class _Edit(NamedTuple):
     """How the bodies of an op were changed, and so how the op has to be."""
 
-    variables: list[_Variable]
-    handle_results: dict[int, int | SSAValue]
+    variables: list[_Lifted]
+    handle_results: dict[int, _Source]
     result_types: dict[int, list[Attribute]]
 
 
@@ -55,9 +67,9 @@ class Lifter:
         check_variable_names(module)
         self._symbols = Symbols(module)
         self._specializer = CopyingSpecializer(self._symbols, "_resource_lifted", module)
-        self._edits: dict[int, _Edit] = {}
-        self._seen: dict[int, FuncOp] = {}
-        self._open: set[int] = set()
+        self._edits: dict[FuncOp | None, _Edit] = {}
+        self._seen: set[FuncOp] = set()
+        self._open: set[FuncOp] = set()
         self._handle_free: set[Operation] = set()
         self._namers: dict[tuple[str, str], FuncOp] = {}
 
@@ -67,12 +79,11 @@ class Lifter:
         self._enter_function(function, hoist_handles)
 
     def _enter_function(self, function: FuncOp, hoist_handles: bool) -> None:
-        self._seen[id(function)] = function
+        self._seen.add(function)
         merge_named_handles(function, hoist_handles)
         for op in ir.walk(function):
-            if (name := variable_name(op)) and (
-                other := self._namers.setdefault(name, function)
-            ) is not function:
+            name = variable_name(op)
+            if name and (other := self._namers.setdefault(name, function)) is not function:
                 problem = f"names the variable '{name[1]}', and so does @{symbol_name(other)}"
                 raise op_error(op, f"{problem}; {_INLINE_FIRST}")
 
@@ -83,7 +94,7 @@ class Lifter:
                 self.lift(op)
             elif forwards_gradient(op):
                 _bypass(op)
-        found = scan(block, self._handle_free)
+        found = find_accesses(block, self._handle_free)
         yielded = set(ir.operands(block.last_op)) if block.last_op else set()
         for op in ir.ops_in(block):
             for handle in filter(is_local, op.results):
@@ -101,43 +112,41 @@ class Lifter:
         canonical = {i: first.setdefault(v, i) for i, v in enumerate(flow.inputs) if is_handle(v)}
         if not (flow.has_regions or canonical or any(map(is_handle, op.results))):
             for body in flow.bodies:
-                if body.function and body.is_one_block and id(body.function) not in self._seen:
+                if body.function and body.is_one_block and body.function not in self._seen:
                     self._enter_function(body.function, hoist_handles=False)
                     self.lift_inside(body.block)
             return
-        originals = {id(self._specializer.original(b.function)) for b in flow.bodies if b.function}
+        originals = set(map(self._specializer.original, flow.callees))
         if originals & self._open:
             raise op_error(op, "passes a variable to a recursive function; write it as a loop")
         way = tuple(canonical.items()) if flow.kind is Kind.CALL else op
         flow = self._specializer.specialize(flow, way, changes_signature=True)
-        edit = None if flow.has_regions else self._edits.get(id(flow.bodies[-1].function))
-        reads: dict[int | SSAValue, SSAValue] = {}
+        edit = self._edits.get(flow.bodies[-1].function)
+        reads: dict[_Source, SSAValue] = {}
         if edit is None:
             self._open |= originals
             edit = self._edit_bodies(flow, canonical, reads)
             self._open -= originals
             if flow.kind is Kind.CALL and not flow.has_regions:
-                self._edits[id(flow.bodies[0].function)] = edit
+                self._edits[flow.callees[0]] = edit
         _edit_op(flow, edit, reads)
 
     def _edit_bodies(
-        self, flow: Flow, canonical: dict[int, int], reads: dict[int | SSAValue, SSAValue]
+        self, flow: Flow, canonical: dict[int, int], reads: dict[_Source, SSAValue]
     ) -> _Edit:
-        inputs = flow.inputs
         for body in flow.bodies:
             if body.function is not None:
                 self._enter_function(body.function, hoist_handles=False)
+            handles = flow.inputs if flow.has_regions else body.args
             for index, first in canonical.items():
-                ir.replace_uses(
-                    body.args[index], inputs[index] if flow.has_regions else body.args[first]
-                )
+                ir.replace_uses(body.args[index], handles[first])
         scans = [self.lift_inside(body.block) for body in flow.bodies]
         if flow.has_regions and flow.kind is not Kind.CALL:
             for op in (op for body in flow.bodies for op in ir.ops_in(body.block)):
                 if variable_name(op) and flow.op.parent:
                     ir.move(op, flow.op.parent, flow.op)
         handle_results = _handle_results(flow, canonical)
-        sources: list[int | SSAValue] = list(dict.fromkeys(canonical.values()))
+        sources: list[_Source] = list(dict.fromkeys(canonical.values()))
         if flow.has_regions:
             used = dict.fromkeys(handle for found in scans for handle in found)
             sources = [handle for handle in used if _is_outside(handle, flow.op)]
@@ -162,17 +171,13 @@ def _is_outside(handle: SSAValue, op: Operation) -> bool:
     return not op.is_ancestor(handle.owner)
 
 
-def _inner(body: Body, source: int | SSAValue) -> SSAValue:
-    return body.args[source] if isinstance(source, int) else source
-
-
-def _handle_results(flow: Flow, canonical: dict[int, int]) -> dict[int, int | SSAValue]:
+def _handle_results(flow: Flow, canonical: dict[int, int]) -> dict[int, _Source]:
     """For each result that is a handle, the input position or outer value that it always is."""
 
-    def source(body: Body, value: SSAValue) -> int | SSAValue | None:
+    def source(body: Body, value: SSAValue) -> _Source | None:
         if flow.has_regions:
             return value if _is_outside(value, flow.op) else None
-        return value.index if value.owner is body.block else None  # type: ignore[attr-defined]
+        return ir.position(value) if value.owner is body.block else None
 
     found = {}
     for index in (i for i, result in enumerate(flow.op.results) if is_handle(result)):
@@ -195,25 +200,27 @@ def _handle_results(flow: Flow, canonical: dict[int, int]) -> dict[int, int | SS
 
 
 def _plan(
-    flow: Flow, sources: Sequence[int | SSAValue], scans: Sequence[dict[SSAValue, Accesses]]
-) -> list[tuple[_Variable, list[Accesses]]]:
+    flow: Flow, sources: Sequence[_Source], scans: Sequence[dict[SSAValue, Accesses]]
+) -> list[tuple[_Lifted, list[Accesses]]]:
     planned = []
     next_slot, next_out = len(flow.inputs), len(flow.op.results)
     for source in sources:
-        handles = [_inner(body, source) for body in flow.bodies]
+        handles = [_handle(source, body.args) for body in flow.bodies]
         accesses = [found.get(h, Accesses()) for found, h in zip(scans, handles, strict=True)]
         if others := [user for a in accesses for user in a.others]:
             if flow.has_regions:
                 continue
-            raise op_error(
-                others[0], "uses a variable, but is no read or assign; decompose it first"
-            )
-        outer = flow.inputs[source] if isinstance(source, int) else source
-        content = content_spec([*handles, outer], accesses)
+            problem = "uses a variable, but is no read or assign"
+            raise op_error(others[0], f"{problem}; decompose it first")
+        outer = _handle(source, flow.inputs)
+        dtype = next(filter(None, (a.dtype for a in accesses)), None)
+        content = next(filter(None, (spec_of(h).content for h in (*handles, outer))), None)
+        if content is None and dtype is not None:
+            content = Spec(dtype, None)
         if content and is_local(outer) and any(a.asks_if_set for a in accesses):
             # The answer will be yes, and this read is refused unless that is so.
-            insert_op(flow.op, "ReadVariableOp", [outer], [content.type])
-        if content is None or not any(a.dtype for a in accesses):
+            insert_read(flow.op, outer, content.type)
+        if content is None or dtype is None:
             for a in accesses:
                 a.forward(None)
             continue
@@ -229,24 +236,23 @@ def _plan(
         out = slot if flow.kind is Kind.LOOP else None
         if flow.kind is not Kind.LOOP and written:
             out, next_out = next_out, next_out + 1
-        planned.append((_Variable(source, content.type, slot, out, written), accesses))
+        planned.append((_Lifted(source, content.type, slot, out, written), accesses))
     return planned
 
 
-def _read(flow: Flow, variable: _Variable, reads: dict[int | SSAValue, SSAValue]) -> SSAValue:
+def _read(flow: Flow, variable: _Lifted, reads: dict[_Source, SSAValue]) -> SSAValue:
     source = variable.source
     if source not in reads:
-        handle = flow.inputs[source] if isinstance(source, int) else source
-        reads[source] = insert_op(flow.op, "ReadVariableOp", [handle], [variable.type]).results[0]
+        reads[source] = insert_read(flow.op, _handle(source, flow.inputs), variable.type)
     return reads[source]
 
 
 def _thread_values(
     flow: Flow,
-    planned: Sequence[tuple[_Variable, list[Accesses]]],
+    planned: Sequence[tuple[_Lifted, list[Accesses]]],
     handle_inputs: Sequence[int],
     handle_results: Sequence[int],
-    reads: dict[int | SSAValue, SSAValue],
+    reads: dict[_Source, SSAValue],
 ) -> dict[int, list[Attribute]]:
     """Edit each body. Returns the plan for the op's results."""
     slots: dict[int, list[Attribute]] = {index: [] for index in handle_inputs}
@@ -259,40 +265,33 @@ def _thread_values(
     for position, body in enumerate(flow.bodies):
         produces = body in flow.producers
         args = thread_args(body, slots)
-        yields: dict[int, list[SSAValue]] = {index: [] for index in handle_results}
+        holders: dict[int, Operation] = {}
         for variable, accesses in planned:
-            initial = (
-                reads.get(variable.source) if variable.slot is None else args[variable.slot][0]
-            )
+            slot, out = variable.slot, variable.out
+            initial = reads.get(variable.source) if slot is None else args[slot][0]
             final = accesses[position].forward(initial)
-            if variable.out is not None and final is not None and produces:
+            if out is not None and final is not None and produces:
                 # A later forwarding may still replace `final`, so a user has to hold it meanwhile.
-                yields[variable.out] = [
-                    insert_op(body.terminator, "Identity", [final], [final.type]).results[0]
-                ]
-                results[variable.out] = [final.type if flow.kind is Kind.CALL else variable.type]
+                holders[out] = insert_op(body.terminator, "Identity", [final])
+                results[out] = [final.type if flow.kind is Kind.CALL else variable.type]
         if produces:
-            thread_yields(body, yields)
-            for (held,) in filter(None, yields.values()):
-                ir.replace(held.owner, held.owner.operands)  # type: ignore[arg-type, union-attr]
-            thread_yields(body, {})
+            yields = {out: ir.operands(holder) for out, holder in holders.items()}
+            for holder in holders.values():
+                ir.erase(holder)
+            thread_yields(body, dict.fromkeys(handle_results, ()) | yields)
     return results
 
 
-def _edit_op(flow: Flow, edit: _Edit, reads: dict[int | SSAValue, SSAValue]) -> None:
+def _edit_op(flow: Flow, edit: _Edit, reads: dict[_Source, SSAValue]) -> None:
     op, inputs = flow.op, flow.inputs
-
-    def handle(source: int | SSAValue) -> SSAValue:
-        return inputs[source] if isinstance(source, int) else source
-
     for index, source in edit.handle_results.items():
-        ir.replace_uses(op.results[index], handle(source))
+        ir.replace_uses(op.results[index], _handle(source, inputs))
     plan: dict[int, list[SSAValue]] = {i: [] for i, value in enumerate(inputs) if is_handle(value)}
     plan |= {v.slot: [_read(flow, v, reads)] for v in edit.variables if v.slot is not None}
     thread_inputs(flow, plan)
     results, following = thread_results(flow, edit.result_types), op.next_op
     for variable in edit.variables:
         if variable.written and variable.out is not None:
-            operands = [handle(variable.source), results[variable.out][0]]
+            operands = [_handle(variable.source, inputs), results[variable.out][0]]
             attrs = {"validate_shape": False}
             make_op("AssignVariableOp", operands, (), op.location, attrs, op.parent, following)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.dialects.builtin import LocationAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.functions import make_function, make_return, terminator_of
@@ -16,14 +16,12 @@ from tflower.dialect.ops import CONSTANT_OPS
 def outer_values(block: Block) -> list[SSAValue]:
     """What a block takes from the code around it, in order of first use."""
     ops = ir.walk(block)
-    blocks = [block, *(inner for op in ops for inner in ir.blocks_of(op))]
-    own: set[SSAValue] = {arg for inner in blocks for arg in inner.args}
-    own.update(result for op in ops for result in op.results)
+    own = {*block.args, *ir.defined_by(ops)}
     return list(dict.fromkeys(v for op in ops for v in ir.operands(op) if v not in own))
 
 
-def _substitute(block: Block, mapping: dict[SSAValue, SSAValue]) -> None:
-    for op in ir.walk(block):
+def substitute(ops: Iterable[Operation], mapping: Mapping[SSAValue, SSAValue]) -> None:
+    for op in ops:
         for index, value in enumerate(ir.operands(op)):
             if value in mapping:
                 ir.set_operand(op, index, mapping[value])
@@ -36,12 +34,11 @@ def capture(blocks: Sequence[Block]) -> list[SSAValue]:
         copies: dict[SSAValue, SSAValue] = {}
         first = block.first_op
         for value in outer_values(block):
-            op = ir.producer(value)
-            if op is not None and op.name in CONSTANT_OPS:
-                ir.clone(op, copies, block, first)
+            if ir.producer_name(value) in CONSTANT_OPS:
+                ir.clone(ir.defining_op(value), copies, block, first)
             else:
                 captured[value] = None
-        _substitute(block, copies)
+        substitute(ir.walk(block), copies)
     return list(captured)
 
 
@@ -59,7 +56,7 @@ def outline(
     block.parent.detach_block(block)
     count = len(block.args)
     added = ir.set_args(block, [*block.args, *(value.type for value in captured)])[count:]
-    _substitute(block, dict(zip(captured, added, strict=True)))
+    substitute(ir.walk(block), dict(zip(captured, added, strict=True)))
     terminator = terminator_of(block)
     returned = [*ir.operands(terminator)[:result_count], *(added if returns_captured else ())]
     make_return(block, returned, terminator.location)

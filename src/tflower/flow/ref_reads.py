@@ -32,7 +32,8 @@ from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import ASSIGN, READ, READS_NO_ELEMENTS, is_identity
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import variable_name
-from tflower.flow.graphs import insert_island, running_nodes, token_of, used_values
+from tflower.flow.graphs import insert_island, is_back_edge, running_nodes, token_of, used_values
+from tflower.flow.outlining import substitute
 from tflower.flow.ref_updates import Updates, awaited_nodes, union
 from tflower.flow.ref_views import View, Views, inner_value
 
@@ -54,10 +55,9 @@ def has_stale_reads(graph: Operation) -> bool:
 
 def _snapshots_in(graph: Operation) -> _Snapshots | None:
     """None unless the graph reads a ref variable that it updates."""
-    function, nodes = enclosing_function(graph), ir.children(graph)
+    function = enclosing_function(graph)
     assert function is not None
-    results = (result for node in nodes for result in node.results)
-    values = (*function.args, *results)
+    values = (*function.args, *(result for node in ir.children(graph) for result in node.results))
     if READS_ARE_COPIES in graph.attributes or not any(spec_of(value).ref for value in values):
         return None
     nodes, symbols = running_nodes(graph), Symbols(function.parent_op() or function)
@@ -101,12 +101,6 @@ def _container_of(op: Operation) -> Hashable | None:
     return collection_of(op) if action_of(op) in _KEEP_MEMORY else None
 
 
-def _node_of(value: SSAValue) -> Operation:
-    node = ir.producer(value)
-    assert node is not None
-    return node
-
-
 class _Snapshots:
     def __init__(
         self, nodes: list[Operation], fetch: Operation, updates: Updates, views: Views
@@ -140,7 +134,7 @@ class _Snapshots:
         if isinstance(node, executor.MergeOp):
             # Its inputs are not read again, so its control edges do not count.
             awaited = list(filter(None, map(ir.producer, executor.data_operands(node))))
-            is_loop_merge = any(isinstance(other, executor.SourceOp) for other in awaited)
+            is_loop_merge = any(map(is_back_edge, executor.data_operands(node)))
         elif is_source:
             awaited = ir.users(node.results[1])
         seen = self._updates.after(awaited)
@@ -201,14 +195,9 @@ class _Snapshots:
             try:
                 if missed & self._updates.resizing:
                     raise _Unrepeatable
-                fresh = self._again(value, awaited, node)
+                substitute([node, *ir.walk(node)], {value: self._again(value, awaited, node)})
             except _Unrepeatable:
                 self._give_up(node, value, missed)
-                continue
-            for user in (node, *ir.walk(node)):
-                for index, operand in enumerate(tuple(ir.operands(user))):
-                    if operand is value:
-                        ir.set_operand(user, index, fresh)
 
     def _give_up(self, node: Operation, value: SSAValue, missed: int) -> None:
         update = self._updates.ops[missed.bit_length() - 1]
@@ -218,7 +207,7 @@ class _Snapshots:
             "its old or its new value; pass it through tf.raw_ops.Snapshot before the update, "
             "or use resource variables"
         )
-        maker = _node_of(inner_value(value))
+        maker = ir.defining_op(inner_value(value))
         if node is not self._fetch:
             name = node_name(maker.location) or maker.name
             raise op_error(_op_of(node) or node, f"takes a result of '{name}', which {doubt}")
@@ -243,16 +232,14 @@ class _Snapshots:
         for index, old in enumerate(self._operands[node]):
             if old in viewed:
                 ir.set_operand(_op_of(copy) or copy, index, self._again(old, after, copy))
-        return copy.results[value.index]  # type: ignore[attr-defined]
+        return copy.results[ir.position(value)]
 
     def _is_whole(self, value: SSAValue) -> bool:
         """Whether a value is all of one variable, as it is."""
         while not spec_of(value).ref:
-            node, (view, viewed, _, _) = _node_of(value), self.found[value]
-            is_enter = isinstance(node, executor.EnterOp)
-            if view not in (View.SAME, View.ROUTED):
-                return False
-            if is_enter and not attr_value(node, "is_constant"):
+            node, (view, viewed, _, _) = ir.defining_op(value), self.found[value]
+            varies = isinstance(node, executor.EnterOp) and not attr_value(node, "is_constant")
+            if varies or view not in (View.SAME, View.ROUTED):
                 return False
             value = viewed[0]
         return True
@@ -265,8 +252,8 @@ class _Snapshots:
         ref = self._ref(viewed[0], user)
         if view is View.SAME:
             return ref
-        router = ir.clone(_node_of(value), {}, user.parent, user)
+        router = ir.clone(ir.defining_op(value), {}, user.parent, user)
         ir.set_operand(router, 0, ref)
         for result in router.results[:-1]:
             ir.set_type(result, ref.type)
-        return router.results[value.index]  # type: ignore[attr-defined]
+        return router.results[ir.position(value)]

@@ -11,12 +11,12 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.effects import is_removable
-from tflower.dialect.ops import attr_value, definition_of, group_operands
+from tflower.dialect.ops import attr_value, operand_defs
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import variable_name
-from tflower.flow.graphs import used_values
+from tflower.flow.graphs import is_back_edge, used_values
 from tflower.flow.ref_views import inner_value
 from tflower.flow.view import flow_of
 
@@ -27,13 +27,8 @@ def union(sets: Iterable[int]) -> int:
 
 def awaited_nodes(node: Operation) -> list[Operation]:
     """The nodes that have run, in the same iteration of a loop, when a node starts."""
-    producers = dict.fromkeys(map(ir.producer, used_values(node)))
-    return [
-        other
-        for other in producers
-        if other is not None and other.parent is node.parent
-        if not isinstance(other, executor.SourceOp)
-    ]
+    producers = dict.fromkeys(ir.producer(v) for v in used_values(node) if not is_back_edge(v))
+    return [other for other in producers if other is not None and other.parent is node.parent]
 
 
 class Updates:
@@ -56,7 +51,9 @@ class Updates:
         self._entered: dict[SSAValue, set[str]] = {}
         own = {node: union(map(self._visit, ir.walk(node) or [node])) for node in nodes}
         self._done: dict[Operation, int] = {}
-        for node in nodes if self.ops else ():
+        if not self.ops:
+            return
+        for node in nodes:
             entering = self._loops.get(_frame_entered(node), 0)
             self._done[node] = entering | own[node] | self.after(awaited_nodes(node))
 
@@ -104,18 +101,16 @@ class Updates:
 
 
 def _updated_refs(op: Operation, symbols: Symbols) -> list[SSAValue]:
-    definition, operands = definition_of(op), ir.operands(op)
     if (flow := flow_of(op, symbols)) is not None:  # a callee may update what it takes as a ref
         return [
             value
             for index, value in enumerate(flow.inputs)
             if spec_of(value).ref and any(spec_of(to).ref for to in flow.receivers(index))
         ]
-    if definition is None or forwards(op) or is_removable(op) or op.name == "tf.RefSelect":
+    if forwards(op) or is_removable(op) or op.name == "tf.RefSelect":
         return []
-    pairs = zip(definition.inputs, group_operands(op, operands), strict=True)
-    taken = [group if arg.variadic else [group] for arg, group in pairs if arg.ref]
-    return [value for group in taken for value in group if spec_of(value).ref]
+    pairs = zip(operand_defs(op), ir.operands(op), strict=False)
+    return [value for arg, value in pairs if arg.ref and spec_of(value).ref]
 
 
 def _frame_entered(node: Operation) -> str:

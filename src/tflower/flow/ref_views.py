@@ -43,7 +43,7 @@ _COPY: tuple[View, list[SSAValue]] = (View.UNSURE, [])
 def inner_value(value: SSAValue) -> SSAValue:
     """What an island or a graph yields as one of its results."""
     while isinstance(op := ir.producer(value), executor.IslandOp | executor.GraphOp):
-        value = ir.operands(terminator_of(op.regions[0].block))[value.index]  # type: ignore[attr-defined]
+        value = ir.operands(terminator_of(op.regions[0].block))[ir.position(value)]
     return value
 
 
@@ -55,7 +55,7 @@ class Views:
 
     def of(self, value: SSAValue) -> tuple[View, list[SSAValue]]:
         """How a result of an op or a routing node shares memory, and with which operands."""
-        op, index = ir.producer(value), value.index  # type: ignore[attr-defined]
+        op, index = ir.producer(value), ir.position(value)
         if op is None or spec_of(value).ref:
             return _COPY
         if isinstance(op, executor.NodeOp):
@@ -96,26 +96,20 @@ class Views:
         if value not in self._specs:
             self._specs[value] = declared = spec_of(value)
             if declared.static_shape is None and (op := ir.producer(value)) is not None:
-                inferred = self._inferred(op, value.index)  # type: ignore[attr-defined]
+                inferred = self._inferred(op, ir.position(value))
                 self._specs[value] = refine(declared, declared.with_shape(inferred))
         return self._specs[value]
 
     def _inferred(self, op: Operation, index: int) -> Shape:
         operands = ir.operands(op)
-        if isinstance(op, executor.SwitchOp | executor.EnterOp) or (
-            operands and spec_of(op.results[index]).ref
-        ):
+        is_routed = isinstance(op, executor.SwitchOp | executor.EnterOp)
+        if is_routed or (operands and spec_of(op.results[index]).ref):
             return self._spec(operands[0]).shape
         if (definition := definition_of(op)) is None:
             return None
-        known = [
-            Fact(spec, _ints(operand))
-            for operand, spec in zip(operands, map(self._spec, operands), strict=True)
-        ]
+        known = group_operands(op, [Fact(self._spec(value), _ints(value)) for value in operands])
         try:
-            return infer_results(definition, group_operands(op, known), attr_values(op))[
-                index
-            ].shape
+            return infer_results(definition, known, attr_values(op))[index].shape
         except ShapeError:
             return None
 

@@ -12,7 +12,9 @@ from tflower.dialect.types import Spec
 from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.casts import cast_before
 from tflower.flow.inlining import splice
-from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
+from tflower.flow.threading import (
+    add_carried,
+)
 from tflower.flow.view import Body, Flow, region_flow
 
 
@@ -30,15 +32,11 @@ def rotate_loops(root: Operation) -> None:
 def _rotate(loop: Flow) -> None:
     condition, step = loop.bodies
     refuse_to_split_variables(condition.block)
-    slot, flag = len(loop.inputs), Spec("i1").type
     first = _verdict(condition, loop.inputs, loop.op)
     following = _verdict(condition, tuple(step.yielded), step.terminator)
     condition.terminator.operands = condition.yielded[:1]
-    thread_inputs(loop, {slot: [cast_before(loop.op, first, flag)]})
-    thread_yields(step, {slot: [cast_before(step.terminator, following, flag)]})
-    thread_args(step, {slot: [flag]})
-    thread_results(loop, {slot: [flag]})
-    condition.terminator.operands = thread_args(condition, {slot: [flag]})[slot]
+    add_carried(loop, [first], [following])
+    condition.terminator.operands = condition.args[-1:]
     for op in reversed(ir.ops_in(condition.block)[:-1]):
         ir.erase(op)
 
@@ -48,4 +46,4 @@ def _verdict(condition: Body, state: Sequence[SSAValue], before: Operation) -> S
     verdict, *passed = splice(ir.clone_block(condition.block, {}), before, state)
     for index, value in enumerate(passed):
         ir.set_operand(before, index, cast_before(before, value, condition.args[index].type))
-    return verdict
+    return cast_before(before, verdict, Spec("i1").type)

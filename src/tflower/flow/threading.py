@@ -26,7 +26,8 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
-from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.symbols import Symbols
+from tflower.flow.call_graph import named_by
 from tflower.flow.view import Body, Flow
 
 _T = TypeVar("_T")
@@ -39,15 +40,9 @@ CHANGING_CONDITION = (
 )
 
 # These repeat the signature, and would now be wrong.
-_STALE_ON_OPS = (
-    "Tin",
-    "Tout",
-    "T",
-    "output_shapes",
-    "_output_shapes",
-    "_read_only_resource_inputs",
-)
-_STALE_ON_FUNCTIONS = ("tf._input_shapes",)
+_STALE_TYPES = ("Tin", "Tout", "T", "output_shapes", "_output_shapes")
+_STALE_ON_OPS = (*_STALE_TYPES, "_read_only_resource_inputs")
+_STALE_ON_FUNCTIONS = "tf._input_shapes"
 
 
 def spliced(items: Sequence[_T], plan: Plan[_T]) -> list[_T]:
@@ -104,16 +99,15 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         keep_only_verdict(body)
     entries, positions = _replaced(block.args, plan)
     old, args = block.args, ir.set_args(block, entries)
-    for i, places in positions.items():
-        for place in places if i < len(old) else ():
-            args[place].location = old[i].location
+    for index, arg in enumerate(old):
+        for place in positions.get(index, ()):
+            args[place].location = arg.location
     if function is not None:
         attrs = _spliced_attrs(arg_attrs(function), plan) if function.arg_attrs else []
         function.properties.pop("arg_attrs", None)
         sync_signature(function)
         set_arg_attrs(function, attrs)
-        for name in _STALE_ON_FUNCTIONS:
-            function.attributes.pop(name, None)
+        function.attributes.pop(_STALE_ON_FUNCTIONS, None)
     return {i: [args[p] for p in places] for i, places in positions.items()}
 
 
@@ -185,46 +179,37 @@ class Specializer:
 
     def __init__(self, symbols: Symbols, suffix: str) -> None:
         self._symbols, self._suffix = symbols, suffix
-        self._versions: dict[tuple[int, Hashable], FuncOp] = {}
-        self._taken: set[int] = set()
-        self._originals: dict[int, FuncOp] = {}
+        self.taken: set[FuncOp] = set()
+        """The functions that stay as they are for their present callers."""
+        self._versions: dict[tuple[FuncOp, Hashable], FuncOp] = {}
+        self._originals: dict[FuncOp, FuncOp] = {}
 
     def original(self, function: FuncOp) -> FuncOp:
-        return self._originals.get(id(function), function)
-
-    def take(self, function: FuncOp) -> None:
-        """Keep a function as it is for its present callers."""
-        self._taken.add(id(function))
+        return self._originals.get(function, function)
 
     def retire(self, flow: Flow, way: Hashable) -> None:
         """Let no later op share the callees of this one."""
-        for body in flow.bodies:
-            if body.function is not None:
-                self._versions.pop((id(self.original(body.function)), way), None)
+        for function in flow.callees:
+            self._versions.pop((self.original(function), way), None)
 
     def _copied(self, copy: FuncOp) -> None:
         """What a copy calls now has another caller."""
 
     def specialize(self, flow: Flow, way: Hashable, changes_signature: bool) -> Flow:
-        if flow.has_regions:
-            return flow
         callees = []
-        for body in flow.bodies:
-            assert body.function is not None
-            function = self.original(body.function)
-            version = self._versions.get((id(function), way))
+        for function in map(self.original, flow.callees):
+            version = self._versions.get((function, way))
             if version is None:
                 exposed = changes_signature and flow.kind is Kind.CALL and is_public(function)
                 version = function
-                if exposed or id(function) in self._taken:
+                if exposed or function in self.taken:
                     version = self._symbols.add_copy(function, self._suffix)
-                    self._originals[id(version)] = function
+                    self._originals[version] = function
                     self._copied(version)
-                self._taken.add(id(version))
-                self._versions[id(function), way] = version
+                self.taken.add(version)
+                self._versions[function, way] = version
             callees.append(version)
-        unchanged = all(a is b.function for a, b in zip(callees, flow.bodies, strict=True))
-        return flow if unchanged else flow.with_callees(callees)
+        return flow if callees == flow.callees else flow.with_callees(callees)
 
 
 class CopyingSpecializer(Specializer):
@@ -233,12 +218,10 @@ class CopyingSpecializer(Specializer):
     def __init__(self, symbols: Symbols, suffix: str, module: Operation) -> None:
         super().__init__(symbols, suffix)
         ops = ir.walk(module) if len(ir.children(module)) > 1 else ()
-        mentions = Counter(name for op in ops for name in referenced_symbols(op))
-        self._take_all(name for name, count in mentions.items() if count > 1)
+        self._take_all(name for name, count in Counter(named_by(ops)).items() if count > 1)
 
     def _copied(self, copy: FuncOp) -> None:
-        self._take_all(name for op in ir.walk(copy) for name in referenced_symbols(op))
+        self._take_all(named_by(ir.walk(copy)))
 
     def _take_all(self, names: Iterable[str]) -> None:
-        for function in filter(None, map(self._symbols.find, names)):
-            self.take(function)
+        self.taken.update(filter(None, map(self._symbols.find, names)))

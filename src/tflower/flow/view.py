@@ -32,6 +32,10 @@ class Body(NamedTuple):
     region: Region
     function: FuncOp | None
 
+    @staticmethod
+    def of(function: FuncOp) -> Body:
+        return Body(function.regions[0], function)
+
     @property
     def is_one_block(self) -> bool:
         """False for a declaration, and for a function with branches."""
@@ -63,8 +67,9 @@ class Body(NamedTuple):
     def is_condition(self) -> bool:
         """Whether it is the first region of a loop, which may yield values after its verdict."""
         owner = self.region.parent
-        is_loop = owner is not None and owner.name == "tf.WhileRegion"
-        return is_loop and owner is not None and owner.regions[0] is self.region
+        return (
+            owner is not None and owner.name == "tf.WhileRegion" and owner.regions[0] is self.region
+        )
 
     @property
     def changes_carried_values(self) -> bool:
@@ -102,6 +107,10 @@ class Flow(NamedTuple):
         return self.bodies[1:] if self.kind is Kind.LOOP else self.bodies
 
     @property
+    def callees(self) -> list[FuncOp]:
+        return [body.function for body in self.bodies if body.function is not None]
+
+    @property
     def has_regions(self) -> bool:
         """Regions see the values around them; functions see only their arguments."""
         return bool(self.op.regions)
@@ -127,19 +136,15 @@ class Flow(NamedTuple):
 
     def edges(self) -> list[Edge]:
         """Each value with one that it may become. Those of the inputs come first."""
-        if self.kind is Kind.LOOP:
-            positions = range(len(self.inputs))
-            entering = [Edge(self.inputs[i], to) for i in positions for to in self.receivers(i)]
-            return entering + [
-                Edge(value, target)
-                for i in positions
-                for value in self.sources(i)
-                for target in self.receivers(i)
-                if value is not self.inputs[i]
-            ]
-        inputs, results = enumerate(self.inputs), self.op.results
-        entering = [Edge(value, to) for i, value in inputs for to in self.receivers(i)]
-        return entering + [Edge(value, to) for to in results for value in self.sources(to.index)]
+        inputs = self.inputs
+        edges = [Edge(value, to) for i, value in enumerate(inputs) for to in self.receivers(i)]
+        for i, result in enumerate(self.op.results):
+            if self.kind is Kind.LOOP:
+                sources = (value for value in self.sources(i) if value is not inputs[i])
+                edges += (Edge(value, to) for value in sources for to in self.receivers(i))
+            else:
+                edges += (Edge(value, result) for value in self.sources(i))
+        return edges
 
     def with_callees(self, callees: Sequence[FuncOp]) -> Flow:
         """Make the op run other functions."""
@@ -148,7 +153,7 @@ class Flow(NamedTuple):
         for key, value in zip(FORMS[op.name].callee_attrs, values, strict=True):
             attrs = op.attributes if key in op.attributes else op.properties
             attrs[key] = from_python(value, "list(func)" if self.is_case else "func")
-        return Flow(op, self.kind, tuple(Body(callee.regions[0], callee) for callee in callees))
+        return Flow(op, self.kind, tuple(map(Body.of, callees)))
 
 
 def region_flow(op: Operation) -> Flow:
@@ -163,5 +168,4 @@ def flow_of(op: Operation, symbols: Symbols) -> Flow | None:
         return None
     if not form.callee_attrs:
         return region_flow(op)
-    callees = [symbols[name] for name in callee_names(op)]
-    return Flow(op, form.kind, tuple(Body(callee.regions[0], callee) for callee in callees))
+    return Flow(op, form.kind, tuple(Body.of(symbols[name]) for name in callee_names(op)))

@@ -96,7 +96,8 @@ def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> Mo
     if args and examples and by_key.keys().isdisjoint(examples):
         raise TflowerError(f"no example is named after an input; the inputs are {known}")
 
-    stated = [(key, _content(by_key[key]).with_shape(shape)) for key, shape in shapes.items()]
+    specs = {key: spec_of(by_key[key]) for key in shapes}
+    stated = [(key, (spec.content or spec).with_shape(shapes[key])) for key, spec in specs.items()]
     stated += [(key, _spec_of_example(key, examples[key])) for key in examples if key in by_key]
     given: dict[SSAValue, Fact] = {}
     for key, spec in stated:
@@ -108,11 +109,6 @@ def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> Mo
         given[arg] = Fact(refine(current, wanted))
     infer_shapes(module, given=given)
     return module
-
-
-def _content(arg: SSAValue) -> Spec:
-    spec = spec_of(arg)
-    return spec.subtypes[0] if spec.dtype == "resource" and spec.subtypes else spec
 
 
 def _spec_of_example(key: str, value: Any) -> Spec:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 
 from xdsl.dialects.builtin import ArrayAttr, UnitAttr
 from xdsl.ir import Attribute
@@ -65,9 +66,8 @@ def constant_from(proto: Proto) -> Attribute:
     if scalar is None and (spec.dtype != "string" or proto.tensor_content):
         # MLIR has no literal for these, so `tf-opt` keeps the proto's text.
         text = "tftensor$" + text_format.MessageToString(proto, as_one_line=True)
-        return VerbatimAttr(
-            (f'#tf_type<tensor_proto : "0x{text.encode().hex().upper()}">', spec.type)
-        )
+        digits = text.encode().hex().upper()
+        return VerbatimAttr((f'#tf_type<tensor_proto : "0x{digits}">', spec.type))
     if not spec.size:
         return DenseAttr.of(spec, [])
     if scalar is not None and (content := proto.tensor_content):
@@ -81,10 +81,8 @@ def _listed_elements(proto: Proto, spec: Spec) -> bytes | tuple[bytes, ...]:
     """The last of the listed elements fills the rest of the tensor. A splat is not expanded."""
     listed = sum(len(value) for field, value in proto.ListFields() if field.name.endswith("_val"))
     if listed <= (2 if spec.dtype.startswith("complex") else 1):
-        splat = type(proto)()
-        splat.CopyFrom(proto)
-        splat.tensor_shape.Clear()
-        proto = splat
+        proto = deepcopy(proto)
+        proto.tensor_shape.Clear()
     try:
         array = tf.make_ndarray(proto)
     except (ValueError, TypeError, OverflowError, StopIteration):
@@ -112,7 +110,6 @@ def attribute_from(value: Proto, function_attr: Callable[[Proto], Attribute]) ->
 
     which = value.WhichOneof("value")
     if which == "list":
-        return ArrayAttr(
-            [convert(field, item) for field in _LIST_FIELDS for item in getattr(value.list, field)]
-        )
+        items = [(field, item) for field in _LIST_FIELDS for item in getattr(value.list, field)]
+        return ArrayAttr([convert(*item) for item in items])
     return UnitAttr() if which is None else convert(which, getattr(value, which))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, origin
 from tflower.importers.ordering import needed_nodes
-from tflower.importers.protos import DecodeError, ObjectGraph, tf
+from tflower.importers.protos import DecodeError, TrackableObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
 
 _OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
@@ -25,13 +26,15 @@ _FORWARDERS = (*tf_names(FORWARDING.keys() - {"tf.IdentityN", "tf.Cast"}), "Resh
 _CALLS = tf_names(PARTITIONED_CALLS)
 
 
-class Entry(NamedTuple):
+class CheckpointEntry(NamedTuple):
     key: str
     part: str
     """For a partition of a variable, the whole's shape and the slice, as in `10 4 0,5:-`."""
 
 
-def checkpoint_entries(nodes: dict[str, Node], library: Library, restore: str) -> dict[str, Entry]:
+def checkpoint_entries(
+    nodes: dict[str, Node], library: Library, restore: str
+) -> dict[str, CheckpointEntry]:
     """The entry that the node `restore` would assign to each variable's node."""
     if restore not in nodes:
         return {}
@@ -43,30 +46,27 @@ def checkpoint_entries(nodes: dict[str, Node], library: Library, restore: str) -
     }
 
 
-def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Tensor, Entry]:
-    found: dict[Tensor, Entry] = {}
-    strings: dict[Tensor, list[str]] = {}
+def _restored(
+    body: Body, library: Library, callers: tuple[str, ...]
+) -> dict[Tensor, CheckpointEntry]:
+    found: dict[Tensor, CheckpointEntry] = {}
+    behind = partial(origin, nodes=body.nodes, passes_on=lambda node: node.op in _FORWARDERS)
 
+    @cache
     def listed(tensor: Tensor) -> list[str]:
-        if tensor not in strings:
-            node = body.nodes.get(tensor.node)
-            proto = node.attrs["value"].tensor if node and "value" in node.attrs else None
-            strings[tensor] = (
-                [s.decode(errors="replace") for s in proto.string_val] if proto else []
-            )
-        return strings[tensor]
+        node = body.nodes.get(tensor.node)
+        strings = node.attr("value").tensor.string_val if node else ()
+        return [text.decode(errors="replace") for text in strings]
 
     for node in needed_nodes(body, library):
         if node.op in _ASSIGNS and len(node.inputs) == 2:
-            name, port = origin(node.inputs[1], body.nodes, _FORWARDERS)
+            name, port = behind(node.inputs[1])
             source = body.nodes.get(name)
             if source is not None and source.op == "RestoreV2" and len(source.inputs) == 3:
                 keys, parts = map(listed, source.inputs[1:])
                 if keys:  # the last string of a constant fills the rest
-                    entry = Entry(
-                        keys[min(port, len(keys) - 1)], (parts[port:] or parts[-1:] or [""])[0]
-                    )
-                    found.setdefault(origin(node.inputs[0], body.nodes, _FORWARDERS), entry)
+                    key, part = (s[min(port, len(s) - 1)] for s in (keys, parts or [""]))
+                    found.setdefault(behind(node.inputs[0]), CheckpointEntry(key, part))
         elif node.op in _CALLS and "f" in node.attrs:
             name = node.attrs["f"].func.name
             if name in library.functions and name not in callers:
@@ -74,9 +74,7 @@ def _restored(body: Body, library: Library, callers: tuple[str, ...]) -> dict[Te
                 inner = _restored(callee, library, (*callers, name))
                 for argument, passed in zip(callee.arguments, node.inputs, strict=False):
                     if argument.tensor in inner:
-                        found.setdefault(
-                            origin(passed, body.nodes, _FORWARDERS), inner[argument.tensor]
-                        )
+                        found.setdefault(behind(passed), inner[argument.tensor])
     return found
 
 
@@ -105,7 +103,7 @@ class Checkpoint:
     def object_keys(self) -> dict[int, list[str]]:
         """The keys of each object's entries, by its number in the model's object graph."""
         try:
-            objects = ObjectGraph.FromString(self._reader.get_tensor(_OBJECT_GRAPH_KEY))
+            objects = TrackableObjectGraph.FromString(self._reader.get_tensor(_OBJECT_GRAPH_KEY))
         except (tf.errors.OpError, ValueError, RuntimeError, TypeError, DecodeError) as error:
             raise self._damaged("its graph of objects", error) from None
         return {
@@ -113,7 +111,7 @@ class Checkpoint:
             for index, node in enumerate(objects.nodes)
         }
 
-    def read(self, entry: Entry, spec: Spec) -> Array | None:
+    def read(self, entry: CheckpointEntry, spec: Spec) -> Array | None:
         """The value of a variable of type `spec`; None if no array can hold that type."""
         if spec.dtype in HANDLES | QUANTIZED:
             return None
@@ -124,9 +122,8 @@ class Checkpoint:
         value = np.asarray(stored, object if isinstance(stored, bytes) else None)
         ranges = re.findall(r"(\d+),(\d+)|-", entry.part.rpartition(" ")[2])
         if ranges and len(ranges) == value.ndim:
-            value = value[
-                tuple(slice(int(a), int(a) + int(n)) if a else slice(None) for a, n in ranges)
-            ]
+            slices = [slice(int(a), int(a) + int(n)) if a else slice(None) for a, n in ranges]
+            value = value[tuple(slices)]
         if not compatible(spec_of_array(value), spec):
             raise TflowerError(
                 f"the checkpoint in '{self._folder}' is not this model's: "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import deepcopy
 
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec
@@ -27,8 +28,7 @@ def _bound(value: Proto, bindings: Mapping[str, Proto]) -> Proto:
         return bindings.get(value.placeholder, value)
     if not value.HasField("func") and not value.list.func:
         return value
-    copy = AttrValue()
-    copy.CopyFrom(value)
+    copy = deepcopy(value)
     for mention in [copy.func] if copy.HasField("func") else copy.list.func:
         for inner in mention.attr.values():
             if (replacement := _bound(inner, bindings)) is not inner:

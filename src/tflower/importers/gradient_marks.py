@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -58,14 +59,7 @@ class _Site:
     """By their positions among the arguments of the gradient function."""
 
 
-def attach_gradients(
-    name: str, entry: Body, library: Library, closure_of: ClosureOf
-) -> dict[str, Body]:
-    """Changes the entry, and returns the bodies to import in place of the library's own."""
-    return _Attacher(name, entry, library, closure_of).run()
-
-
-class _Attacher:
+class GradientAttacher:
     def __init__(self, name: str, entry: Body, library: Library, closure_of: ClosureOf) -> None:
         self._entry, self._library, self._closure_of = name, library, closure_of
         self._bodies = {name: entry}
@@ -73,6 +67,7 @@ class _Attacher:
         self._marks: dict[_Site, Closure] = {}
 
     def run(self) -> dict[str, Body]:
+        """Changes the entry, and returns the bodies to import in place of the library's own."""
         pending = [self._entry]
         for order in range(1, MAX_ORDER + 2):
             pending = self._visit(pending, order)
@@ -215,11 +210,8 @@ class _Attacher:
             attrs = {key: value for key, value in node.attrs.items() if key != GRADIENT_NAME}
             added.append(replace(node, name=f"{node.name} forward", attrs=attrs))
             inputs = [*(Tensor(added[0].name, port) for port in range(count)), *node.inputs]
-            node.op, node.attrs, first = (
-                "IdentityN",
-                {GRADIENT_NAME: node.attrs[GRADIENT_NAME]},
-                count,
-            )
+            node.op, node.attrs = "IdentityN", {GRADIENT_NAME: node.attrs[GRADIENT_NAME]}
+            first = count
         arguments = [("dy", index) for index in closure.upstream]
         for position, tensor in sorted(site.captured.items()):
             if tensor.node == node.name:
@@ -267,7 +259,5 @@ def _is_ready(tensor: Tensor, site: _Site, body: Body) -> bool:
 
 def _listed(node: Node, key: str) -> Proto:
     """A list attribute that may be changed: the node's own is part of the model."""
-    copy = AttrValue()
-    copy.CopyFrom(node.attrs.get(key, AttrValue(list={})))
-    node.attrs[key] = copy
-    return copy.list
+    node.attrs[key] = deepcopy(node.attrs.get(key, AttrValue(list={})))
+    return node.attrs[key].list

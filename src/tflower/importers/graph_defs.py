@@ -68,12 +68,8 @@ def graph_nodes(graph: Proto) -> dict[str, Node]:
     # A graph written by hand has no version, and means what it says.
     if 0 < graph.versions.producer < _FIRST_VERSION_WITH_SCALAR_PLACEHOLDERS:
         for node in nodes.values():
-            if (
-                node.op == "Placeholder"
-                and "shape" in node.attrs
-                and not node.attrs["shape"].shape.dim
-            ):
-                del node.attrs["shape"]
+            if node.op == "Placeholder" and not node.attr("shape").shape.dim:
+                node.attrs.pop("shape", None)
     return nodes
 
 
@@ -95,9 +91,8 @@ def graph_body(
             raise TflowerError(f"the input '{argument.tensor}' is listed twice")
         fed.add(argument.tensor)
     results = [(label, _tensor(nodes, library, name, "output")) for label, name in outputs]
-    names = [
-        find_node(nodes, Tensor.parse(t.removeprefix("^")).node, "target").name for t in targets
-    ]
+    wanted = [Tensor.parse(target.removeprefix("^")).node for target in targets]
+    names = [find_node(nodes, name, "target").name for name in wanted]
     body = Body(nodes, arguments, results, names)
     unfed = [node for node in needed_nodes(body, library) if node.op in PLACEHOLDERS]
     if inputs is None:
@@ -114,14 +109,12 @@ def graph_body(
 def listing(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
     more = len(quoted) - _MAX_NAMES_SHOWN
-    return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + f" and {more} more" * (more > 0)
+    return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _by_index(nodes: Iterable[Node]) -> list[Node]:
     """`_Arg` and `_Retval` nodes say where they belong."""
-    return sorted(
-        dict.fromkeys(nodes), key=lambda n: n.attrs["index"].i if "index" in n.attrs else 0
-    )
+    return sorted(dict.fromkeys(nodes), key=lambda node: node.attr("index").i)
 
 
 def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -> Tensor:
@@ -169,7 +162,8 @@ def _loose_ends(nodes: Mapping[str, Node], library: Library) -> tuple[list[str],
     for node in (node for node in ends if node.op != "_Retval"):
         count = 0 if returned else len(library.result_specs(node))
         outputs += [f"{node.name}:{port}" for port in range(count)]
-        targets += [node.name] * (count == 0)
+        if count == 0:
+            targets.append(node.name)
     if len(ends) > 1 and not returned:
         message = (
             "no outputs or targets were named, so every node that nothing uses is one: "

@@ -15,7 +15,7 @@ from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
-from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node
+from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node, origin
 from tflower.importers.ordering import needed_nodes
 from tflower.importers.protos import AttrValue, Proto, tf
 from tflower.kernels.tensors import Array
@@ -58,7 +58,7 @@ def writers(
     body = Body(nodes, [], [], [name for name in targets if name in nodes])
     found: dict[Node, list[Node]] = {}
     for node, index, resource in _uses(needed_nodes(body, library), nodes, library):
-        read_only = node.attrs.get("_read_only_resource_inputs", AttrValue()).list.i
+        read_only = node.attr("_read_only_resource_inputs").list.i
         if index not in read_only and not _only_reads(node, library):
             found.setdefault(resource, []).append(node)
     return found
@@ -117,25 +117,16 @@ def _uses(
     users: Iterable[Node], nodes: Mapping[str, Node], library: Library
 ) -> Iterator[tuple[Node, int, Node]]:
     """Each input that is a handle or a ref, with the node that names its resource."""
-    for node in filter(library.knows, users):
-        args = library.definition(node).inputs
-        refs = {index for index, arg in enumerate(args) if arg.ref}
-        pairs = zip(node.inputs, library.input_dtypes(node), strict=False)
-        for index, (tensor, dtype) in enumerate(pairs):
-            if dtype == "resource" or index in refs:
-                source = _resource_behind(tensor, nodes, library)
-                if source is not None:
-                    yield node, index, source
 
-
-def _resource_behind(tensor: Tensor, nodes: Mapping[str, Node], library: Library) -> Node | None:
-    seen = set()
-    while (node := nodes.get(tensor.node)) and node.inputs and node not in seen:
-        seen.add(node)
+    def passes_on(node: Node) -> bool:
         # An update gives back the ref that it took.
         takes_ref = library.knows(node) and any(arg.ref for arg in library.definition(node).inputs)
-        if node.op not in _PASS_HANDLES_ON and not takes_ref:
-            break
-        is_one_of_several = node.op == "IdentityN" and tensor.port < len(node.inputs)
-        tensor = node.inputs[tensor.port if is_one_of_several else 0]
-    return node
+        return takes_ref or node.op in _PASS_HANDLES_ON
+
+    for node in filter(library.knows, users):
+        refs = {index for index, arg in enumerate(library.definition(node).inputs) if arg.ref}
+        pairs = zip(node.inputs, library.input_dtypes(node), strict=False)
+        for index, (tensor, dtype) in enumerate(pairs):
+            is_state = dtype == "resource" or index in refs
+            if is_state and (source := nodes.get(origin(tensor, nodes, passes_on).node)):
+                yield node, index, source

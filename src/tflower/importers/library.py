@@ -9,7 +9,7 @@ from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef
 from tflower.dialect.traits import tf_names
-from tflower.dialect.types import Shape, Spec, resource_of
+from tflower.dialect.types import HANDLES, Shape, Spec, resource_of
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from, tensor_spec
 from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Node
 from tflower.importers.protos import Proto
@@ -157,6 +157,6 @@ def _with_stated_shapes(node: Node, specs: list[Spec]) -> list[Spec]:
     if len(shapes) != len(specs) or node.op in _BRANCHES:
         return specs
     return [
-        spec if spec.dtype in ("resource", "variant") else spec.with_shape(stated)
+        spec if spec.dtype in HANDLES else spec.with_shape(stated)
         for spec, stated in zip(specs, shapes, strict=True)
     ]

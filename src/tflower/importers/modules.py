@@ -30,8 +30,8 @@ from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.nodes import Body, Node, Tensor, named_location
-from tflower.importers.operations import OpBuilder
-from tflower.importers.ordering import NEXT_ITERATIONS, Edges, ordered_nodes
+from tflower.importers.operations import NodeConverter
+from tflower.importers.ordering import NEXT_ITERATIONS, NodeEdges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
 
 ENTRY = "main"
@@ -67,19 +67,18 @@ def check_importable(library: Library, name: str, attrs: Mapping[str, Proto]) ->
 
 
 def _versions(proto: Proto) -> Attribute:
-    return DictionaryAttr(
-        {
-            "bad_consumers": ArrayAttr([IntegerAttr(n, i32) for n in proto.bad_consumers]),
-            "min_consumer": IntegerAttr(proto.min_consumer, i32),
-            "producer": IntegerAttr(proto.producer, i32),
-        }
-    )
+    fields: dict[str, Attribute] = {
+        "bad_consumers": ArrayAttr([IntegerAttr(n, i32) for n in proto.bad_consumers]),
+        "min_consumer": IntegerAttr(proto.min_consumer, i32),
+        "producer": IntegerAttr(proto.producer, i32),
+    }
+    return DictionaryAttr(fields)
 
 
 class _ModuleBuilder:
     def __init__(self, library: Library, bodies: Mapping[str, Body]) -> None:
         self._library, self._bodies = library, bodies
-        self._ops = OpBuilder(library, self._function_attr)
+        self._ops = NodeConverter(library, self._function_attr)
         self._symbols: dict[tuple[object, ...], str] = {}
         self._taken = {ENTRY}
         self._pending: deque[tuple[str, str, dict[str, Proto]]] = deque()
@@ -91,9 +90,8 @@ class _ModuleBuilder:
             "inputs": [argument.name for argument in entry.arguments],
             "outputs": [name for name, _ in entry.outputs],
         }
-        main.attributes["tf.entry_function"] = from_python(
-            {role: ",".join(names) for role, names in ends.items()}
-        )
+        joined = {role: ",".join(names) for role, names in ends.items()}
+        main.attributes["tf.entry_function"] = from_python(joined)
         if entry.keeps_effects and has_unfetched_effects(ir.children(main)[0]):
             main.attributes[IS_STATEFUL] = UnitAttr()
         built: list[Operation] = [main]
@@ -157,9 +155,9 @@ class _ModuleBuilder:
 
 
 class _GraphBuilder:
-    def __init__(self, body: Body, fed: Mapping[Tensor, SSAValue], ops: OpBuilder) -> None:
+    def __init__(self, body: Body, fed: Mapping[Tensor, SSAValue], ops: NodeConverter) -> None:
         self.block = Block()
-        self._edges, self._fed, self._ops = Edges(body), fed, ops
+        self._edges, self._fed, self._ops = NodeEdges(body), fed, ops
         self._built: dict[str, Operation] = {}
 
     def add(self, nodes: list[Node]) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
@@ -52,6 +52,10 @@ class Node:
     def location(self) -> LocationAttr:
         return named_location(f"{self.name}@{self.function}" if self.function else self.name)
 
+    def attr(self, name: str) -> Proto:
+        """An empty value if it is not set."""
+        return self.attrs.get(name, AttrValue())
+
     def error(self, message: str) -> TflowerError:
         return TflowerError(Diagnostic(message, self.location))
 
@@ -91,7 +95,7 @@ def named_location(name: str) -> LocationAttr:
 
 def variable_identity(node: Node) -> tuple[bytes, str]:
     """The container and the name. Nodes that have the same ones are one variable."""
-    container, name = (node.attrs.get(key, AttrValue()).s for key in ("container", "shared_name"))
+    container, name = node.attr("container").s, node.attr("shared_name").s
     if container == DEFAULT_CONTAINER.encode():
         container = b""
     return container, name.decode("utf-8", "surrogateescape") or node.name
@@ -100,20 +104,19 @@ def variable_identity(node: Node) -> tuple[bytes, str]:
 def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
     """To the kernel, all handles of a container that have no `shared_name` are one variable."""
     first: dict[bytes, str] = {}
-    for node in (node for node in nodes if node.op == "VarHandleOp"):
-        if not node.attrs.get("shared_name", AttrValue()).s:
+    for node in nodes:
+        if node.op == "VarHandleOp" and not node.attr("shared_name").s:
             name = first.setdefault(*variable_identity(node))
             node.attrs["shared_name"] = AttrValue(s=name.encode())
 
 
-def origin(tensor: Tensor, nodes: Mapping[str, Node], through: Container[str]) -> Tensor:
-    """Where a tensor comes from, behind the ops that pass on their first input."""
+def origin(tensor: Tensor, nodes: Mapping[str, Node], passes_on: Callable[[Node], bool]) -> Tensor:
+    """Where a tensor comes from, behind the nodes that pass an input on."""
     seen = set()
-    while (node := nodes.get(tensor.node)) and node.op in through and node.inputs:
-        if node in seen:
-            break
+    while (node := nodes.get(tensor.node)) and node.inputs and node not in seen and passes_on(node):
         seen.add(node)
-        tensor = node.inputs[0]
+        is_one_of_several = node.op == "IdentityN" and tensor.port < len(node.inputs)
+        tensor = node.inputs[tensor.port if is_one_of_several else 0]
     return tensor
 
 

@@ -31,7 +31,7 @@ _ROUTERS: dict[str, type[executor.NodeOp]] = {
 }
 
 
-class OpBuilder:
+class NodeConverter:
     def __init__(self, library: Library, function_attr: Callable[[Proto], Attribute]) -> None:
         self._library, self._function_attr = library, function_attr
 
@@ -92,13 +92,12 @@ class OpBuilder:
         name = node.op
         if (form := FORMS.get(f"tf.{name}")) is not None and form.kind is not Kind.CALL:
             name, attrs["is_stateless"] = form.stem, from_python(form.is_stateless)
-        if name == "While" and node.attrs.get("output_shapes", AttrValue()).list.shape:
+        if name == "While" and node.attr("output_shapes").list.shape:
             attrs["shape_invariant"] = UnitAttr()
         definition = opdef(name)
         for key, attr in definition.attrs.items():
-            if attr.default is not NO_DEFAULT and (
-                attr.default is not None or attr.kind == "shape"
-            ):
+            is_value = attr.default is not None or attr.kind == "shape"
+            if is_value and attr.default is not NO_DEFAULT:
                 attrs[key] = from_python(attr.default, attr.kind)
         attrs |= self.attributes({k: v for k, v in node.attrs.items() if _is_set(v, k, definition)})
         for key, attr in definition.attrs.items():

@@ -13,7 +13,7 @@ from tflower.importers.nodes import PLACEHOLDERS, REF_VARIABLES, VARIABLES, Body
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 
 
-class Edges:
+class NodeEdges:
     """The edges of a body, less those that its arguments cut."""
 
     def __init__(self, body: Body) -> None:
@@ -43,7 +43,7 @@ class Edges:
 
 def needed_nodes(body: Body, library: Library) -> list[Node]:
     """The nodes that run, in the order of the file."""
-    edges = Edges(body)
+    edges = NodeEdges(body)
     roots = edges.sources([tensor for _, tensor in body.outputs], body.targets)
     if absent := [name for name in roots if name not in body.nodes]:
         raise TflowerError(f"the node '{absent[0]}' has to run, but is not in the graph")
@@ -76,7 +76,7 @@ def ordered_nodes(body: Body, library: Library) -> list[Node]:
     Where the edges leave it free, variables and their snapshots come first, as they are ready
     first when TensorFlow runs the graph. The rest keep the order of the file.
     """
-    edges, nodes = Edges(body), needed_nodes(body, library)
+    edges, nodes = NodeEdges(body), needed_nodes(body, library)
     nodes.sort(key=lambda node: node.op not in VARIABLES and not _is_snapshot(node, body))
     waits = {node: [n for n in edges.before(node) if n.op not in NEXT_ITERATIONS] for node in nodes}
     ordered = topological_order(waits)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,22 +25,11 @@ except ImportError as missing:
         "importing a model needs TensorFlow; install it with: pip install 'tflower[tensorflow]'"
     ) from missing
 
-__all__ = [
-    "AttrValue",
-    "DecodeError",
-    "FunctionDef",
-    "GraphDef",
-    "ObjectGraph",
-    "Proto",
-    "SavedModel",
-    "text_format",
-    "tf",
-]
+__all__ = ["DecodeError", "FunctionDef", "SavedModel", "TrackableObjectGraph", "text_format", "tf"]
 
 Proto: TypeAlias = Any
 AttrValue = tf.compat.v1.AttrValue
 GraphDef = tf.compat.v1.GraphDef
-ObjectGraph = TrackableObjectGraph
 
 
 def read_proto(path: Path, *kinds: Any) -> Proto:
@@ -49,19 +39,16 @@ def read_proto(path: Path, *kinds: Any) -> Proto:
     except OSError as error:
         raise TflowerError(f"cannot read '{path}': {error.strerror}") from None
     wanted = kinds[0].DESCRIPTOR.name
-    text = _as_text(data)
     faults = []
-    for kind in kinds if text is not None else ():
-        try:
-            return text_format.Parse(text, kind())
-        except text_format.ParseError as fault:
-            faults.append(fault)
-    try:
-        message = kinds[0].FromString(data)
-        if message.ListFields():
+    if (text := _as_text(data)) is not None:
+        for kind in kinds:
+            try:
+                return text_format.Parse(text, kind())
+            except text_format.ParseError as fault:
+                faults.append(fault)
+    with suppress(DecodeError):
+        if (message := kinds[0].FromString(data)).ListFields():
             return message
-    except DecodeError:
-        pass
     if not faults:
         cause = f"it is cut short, or it is not a {wanted} in binary form or as UTF-8 text"
         raise TflowerError(f"cannot read '{path}': {cause}")

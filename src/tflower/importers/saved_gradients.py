@@ -7,12 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import (
-    Capture,
-    Closure,
-    attach_gradients,
-    gradient_name,
-)
+from tflower.importers.gradient_marks import Capture, Closure, GradientAttacher, gradient_name
 from tflower.importers.library import Library
 from tflower.importers.nodes import Body, Node, Tensor
 from tflower.importers.protos import Proto
@@ -55,7 +50,7 @@ def attach_saved_gradients(
             raise TflowerError(f"the model does not say what '{name}' captures and returns")
         return Closure(name, range(results), captures, [i for i in range(inputs) if given[i]])
 
-    return attach_gradients(_ENTRY, entry, library, closure_of) if functions else {}
+    return GradientAttacher(_ENTRY, entry, library, closure_of).run() if functions else {}
 
 
 def _given(structure: Proto) -> list[bool]:

@@ -13,10 +13,10 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
-from tflower.dialect.types import Spec, refine
+from tflower.dialect.types import refine
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import shape_from
-from tflower.importers.checkpoints import Checkpoint, Entry, checkpoint_entries
+from tflower.importers.checkpoints import Checkpoint, CheckpointEntry, checkpoint_entries
 from tflower.importers.graph_defs import graph_body, graph_nodes, listing
 from tflower.importers.init_ops import (
     after_init,
@@ -75,8 +75,8 @@ def convert_saved_model(
     if entries:
         checkpoint = Checkpoint(file.parent)
         for name, entry in entries.items():
-            value = checkpoint.read(entry, _content(nodes[name], library))
-            if value is not None:
+            (spec,) = library.result_specs(nodes[name])
+            if (value := checkpoint.read(entry, spec.content or spec)) is not None:
                 state[_key(nodes[name])] = value
     setters: dict[str, list[str]] = {}
     for node in (node for node in initialized if node.op in VARIABLES):
@@ -115,9 +115,9 @@ def _signature(meta_graph: Proto, name: str | None) -> Proto:
         return meta_graph.signature_def[name]
     if not known:
         raise TflowerError("the model has no signatures; save it again with `signatures=`")
-    cause = (
-        "choose a signature with --signature" if name is None else f"there is no signature '{name}'"
-    )
+    cause = f"there is no signature '{name}'"
+    if name is None:
+        cause = "choose a signature with --signature"
     raise TflowerError(f"{cause}; the model has " + ", ".join(f"'{key}'" for key in known))
 
 
@@ -131,7 +131,7 @@ def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
     return [(key, infos[key].name) for key in sorted(infos)]
 
 
-def _variable_node(folder: Path, entries: Mapping[str, Entry], number: int) -> str | None:
+def _variable_node(folder: Path, entries: Mapping[str, CheckpointEntry], number: int) -> str | None:
     keys = Checkpoint(folder).object_keys().get(number, [])
     return next((name for name, entry in entries.items() if entry.key in keys), None)
 
@@ -140,27 +140,21 @@ def _key(variable: Node) -> str:
     return VARIABLE_PREFIX + variable_identity(variable)[1]
 
 
-def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, Entry]) -> None:
+def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, CheckpointEntry]) -> None:
     """Give each variable the name of its entry. Nodes that shared a variable still do."""
     chosen: dict[tuple[bytes, str], str] = {}
     taken: set[str] = set()
     variables = [node for node in nodes.values() if node.op in VARIABLES]
     for node in sorted(variables, key=lambda node: node.name not in entries):
         if (variable := variable_identity(node)) not in chosen:
-            entry = entries.get(node.name)
-            name = (
-                entry.key.removesuffix(_VALUE_SUFFIX) if entry and not entry.part else variable[1]
-            )
+            entry, name = entries.get(node.name), variable[1]
+            if entry and not entry.part:
+                name = entry.key.removesuffix(_VALUE_SUFFIX)
             while name in taken:
                 name += "_"
             taken.add(name)
             chosen[variable] = name
         node.attrs["shared_name"] = AttrValue(s=chosen[variable].encode("utf-8", "surrogateescape"))
-
-
-def _content(variable: Node, library: Library) -> Spec:
-    (spec,) = library.result_specs(variable)
-    return spec.subtypes[0] if spec.subtypes else spec._replace(ref=False)
 
 
 def _warn_of_unset_variables(

@@ -13,11 +13,11 @@ from tflower.dialect.types import Spec, resource_of
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
-from tflower.importers.gradient_marks import Capture, attach_gradients
+from tflower.importers.gradient_marks import Capture, GradientAttacher
 from tflower.importers.library import Library
 from tflower.importers.modules import build_module
 from tflower.importers.nodes import Argument, Body, Node, Tensor
-from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.importers.protos import AttrValue, tf
 from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
 
@@ -39,7 +39,7 @@ def convert_function(
     body.arguments = _with_contents(body.arguments[:own], concrete)
     captures.arguments = _variable_arguments(body.arguments, concrete, args, kwargs)
     gradients = TracedGradients(concrete, library, captures.for_gradient)
-    bodies = attach_gradients(name, body, library, gradients.closure)
+    bodies = GradientAttacher(name, body, library, gradients.closure).run()
     return build_module(body, library, graph.versions, bodies=bodies), captures.state
 
 
@@ -57,7 +57,8 @@ class _Captures:
     def add(self, label: str, captured: Any, variables: Mapping[int, Any]) -> None:
         variable = variables.get(id(captured), _owner_of(captured))
         if variable is not None:
-            op, attrs = "VarHandleOp", _handle_attrs(self._keep(variable), variable)
+            op, attrs = "VarHandleOp", {"shared_name": AttrValue(s=self._keep(variable).encode())}
+            attrs["shape"] = AttrValue(shape=variable.shape.as_proto())
         elif captured.dtype in (tf.resource, tf.variant) or not hasattr(captured, "numpy"):
             raise TflowerError(
                 f"the function captures '{label}', which is neither a variable nor a "
@@ -66,9 +67,8 @@ class _Captures:
         else:
             constant = tf.make_tensor_proto(captured.numpy(), captured.dtype)
             op, attrs = "Const", {"value": AttrValue(tensor=constant)}
-        attrs["dtype"] = AttrValue(
-            type=(captured if variable is None else variable).dtype.as_datatype_enum
-        )
+        dtype = captured.dtype if variable is None else variable.dtype
+        attrs["dtype"] = AttrValue(type=dtype.as_datatype_enum)
         self._nodes[id(captured)] = captured, Node(label, op, attrs)
 
     def _keep(self, variable: Any) -> str:
@@ -148,10 +148,3 @@ def _with_contents(arguments: list[Argument], concrete: Any) -> list[Argument]:
             held = Spec(dtype_from(leaf.dtype.as_datatype_enum), shape_from(leaf.shape.as_proto()))
             arguments[index] = arguments[index]._replace(spec=resource_of(held))
     return arguments
-
-
-def _handle_attrs(name: str, variable: Any) -> dict[str, Proto]:
-    return {
-        "shared_name": AttrValue(s=name.encode()),
-        "shape": AttrValue(shape=variable.shape.as_proto()),
-    }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.importers.gradient_marks import Capture, Closure
 from tflower.importers.library import Library
 from tflower.importers.nodes import Body, Node, Tensor
-from tflower.importers.protos import FunctionDef, Proto, tf
+from tflower.importers.protos import Proto, tf
 
 EagerCapture = Callable[[Any, Any], Capture]
 """Takes a tensor that is in no graph, and the concrete function that captures it."""
@@ -76,8 +77,7 @@ def _with_variable_types(concrete: Any) -> Proto:
     """Its FunctionDef, which does not say by itself what a captured variable holds."""
     from tensorflow.python.ops.handle_data_util import get_resource_handle_data
 
-    proto: Proto = FunctionDef()
-    proto.CopyFrom(concrete.function_def)
+    proto = deepcopy(concrete.function_def)
     for arg, tensor in zip(proto.signature.input_arg, concrete.inputs, strict=True):
         if tensor.dtype == tf.resource and not arg.handle_data:
             for held in get_resource_handle_data(tensor).shape_and_type:

@@ -9,7 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.calls import FORMS, RETURNS, Kind, callee_names
+from tflower.dialect.calls import RETURNS, Kind, callee_names
 from tflower.dialect.collections import (
     READS_ONE,
     ROLES,
@@ -88,12 +88,12 @@ class CollectionAliases:
         self.faults: list[Diagnostic] = []
         self.called: list[str] = []
         """The callees of plain calls."""
-        self._visited: set[int] = set()
+        self._visited: set[FuncOp] = set()
         self._kinds = frozenset(kinds)
         self._specializer = Specializer(symbols, suffix)
         self._groups: dict[SSAValue, AliasGroup] = {}
         self._all: list[AliasGroup] = []
-        self._active: set[int] = set()
+        self._active: set[FuncOp] = set()
 
     def of(self, value: SSAValue) -> AliasGroup | None:
         group = self._groups.get(value)
@@ -106,8 +106,7 @@ class CollectionAliases:
         return [(value, group.find()) for value, group in self._groups.items()]
 
     def add_entries(self, entries: Sequence[FuncOp]) -> None:
-        for function in entries:
-            self._specializer.take(function)
+        self._specializer.taken.update(entries)
         for function in entries:
             for arg in function.regions[0].blocks[0].args:
                 actions = set(map(action_of, ir.users(arg)))
@@ -122,9 +121,9 @@ class CollectionAliases:
         return group
 
     def _visit_function(self, function: FuncOp) -> None:
-        if id(function) not in self._visited:
-            self._visited.add(id(function))
-            original = id(self._specializer.original(function))
+        if function not in self._visited:
+            self._visited.add(function)
+            original = self._specializer.original(function)
             self._active.add(original)
             for block in ir.blocks_in(function.regions[0]):
                 self._visit(block)
@@ -134,8 +133,8 @@ class CollectionAliases:
         for op in ir.ops_in(block):
             if op.name in ROLES and (kind := ROLES[op.name].collection) in self._kinds:
                 self._visit_member(op, kind)
-            elif op.name in FORMS:
-                self._visit_flow(op)
+            elif (flow := flow_of(op, self.symbols)) is not None:
+                self._visit_flow(flow)
             elif op.regions:
                 for inner in ir.blocks_of(op):
                     self._visit(inner)
@@ -151,7 +150,7 @@ class CollectionAliases:
                 f"it is not made in this program, or control flow may give either of two {noun}s"
             )
             remedy = f"make the {noun} once, outside the branch, in the function that is lowered"
-            if (source := ir.producer(source_of(operands[0]))) and source.name == "tf.StackPopV2":
+            if ir.producer_name(source_of(operands[0])) == "tf.StackPopV2":
                 cause, remedy = "its handle comes off a stack", USE_LISTS
             return self._fault(op, f"works on an unknown {noun}: {cause}; {remedy}")
         group.ops.append(op)
@@ -204,9 +203,8 @@ class CollectionAliases:
         elif op.name not in RETURNS:
             noun = next(group.kind.value for group in map(self.of, operands) if group)
             problem = f"takes the {noun}, and has no form that takes its buffer"
-            if isinstance(
-                op, executor.NodeOp | executor.YieldOp | executor.FetchOp
-            ):  # all later faults would follow from this one
+            if isinstance(op, executor.NodeOp | executor.YieldOp | executor.FetchOp):
+                # All later faults would follow from this one.
                 raise op_error(op, f"{problem}; run -tf-leave-executor first")
             self._fault(op, f"{problem}; replace the op")
 
@@ -219,30 +217,19 @@ class CollectionAliases:
         if first.is_handle:
             return None
         if any(group is None or group.kind != first.kind for group in groups):
-            noun = first.kind.value
-            self._fault(
-                op, f"mixes the {noun} with a value of unknown origin; make both in the program"
-            )
+            problem = f"mixes the {first.kind.value} with a value of unknown origin"
+            self._fault(op, f"{problem}; make both in the program")
             return None
         for group in filter(None, groups):
             first = first.merge(group)
         return first
 
-    def _visit_flow(self, op: Operation) -> None:
-        flow = flow_of(op, self.symbols)
-        assert flow is not None
-        inputs = list(map(self.of, flow.inputs))
+    def _visit_flow(self, flow: Flow) -> None:
+        op, inputs = flow.op, tuple(map(self.of, flow.inputs))
+        if any(inputs) and (problem := self._why_not_passable(flow)):
+            return self._fault(op, problem)
         carries = any(inputs) or any(spec_of(result).dtype in HANDLES for result in op.results)
-        for body in flow.bodies:
-            recursive = (
-                body.function and id(self._specializer.original(body.function)) in self._active
-            )
-            if any(inputs) and (recursive or not body.is_one_block):
-                why = "is recursive" if recursive else "is not one block of code"
-                return self._fault(op, f"passes a collection to a function that {why}")
-            if any(inputs) and body.changes_carried_values:
-                return self._fault(op, CHANGING_CONDITION)
-        way = tuple(id(group) for group in inputs) if any(inputs) else ()
+        way = inputs if any(inputs) else ()
         flow = self._specializer.specialize(flow, way, carries)
         if flow.kind is Kind.CALL:
             self.called += callee_names(op)
@@ -254,6 +241,16 @@ class CollectionAliases:
             if any(group.is_handle for group in made):  # each call makes another
                 self._specializer.retire(flow, way)
 
+    def _why_not_passable(self, flow: Flow) -> str | None:
+        for body in flow.bodies:
+            if body.function and self._specializer.original(body.function) in self._active:
+                return "passes a collection to a function that is recursive"
+            if not body.is_one_block:
+                return "passes a collection to a function that is not one block of code"
+            if body.changes_carried_values:
+                return CHANGING_CONDITION
+        return None
+
     def _visit_body(self, body: Body, inputs: Sequence[AliasGroup | None]) -> None:
         if any(inputs):
             self._groups |= {a: group for a, group in zip(body.args, inputs, strict=True) if group}
@@ -264,19 +261,13 @@ class CollectionAliases:
 
     def _join_results(self, flow: Flow) -> None:
         for result in flow.op.results:
-            values = flow.sources(result.index)
-            group = self._common(values, flow.op)
-            if group is not None:
+            if (group := self._common(flow.sources(result.index), flow.op)) is not None:
                 self._groups[result] = group
-            elif (
-                flow.kind is Kind.LOOP
-                and (given := self.of(flow.inputs[result.index]))
-                and given.is_handle
-            ):
-                noun = given.kind.value
-                self._fault(
-                    flow.op, f"does not hand a {noun} on unchanged from one step to the next"
-                )
+            elif flow.kind is Kind.LOOP:
+                given = self.of(flow.inputs[result.index])
+                if given is not None and given.is_handle:
+                    problem = f"does not hand a {given.kind.value} on unchanged"
+                    self._fault(flow.op, f"{problem} from one step to the next")
 
     def _fault(self, op: Operation, message: str) -> None:
         self.faults.append(diagnose(op, message))

@@ -13,7 +13,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, Region, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.lengths import Lengths, Occupancy, joined
@@ -62,12 +62,12 @@ class CapacityAnalysis:
         self.lengths = lengths
         self._aliases = aliases
         self._values: dict[SSAValue, Any] = {}
-        self._programs: dict[int, _Program] = {}
-        self._running: set[int] = set()
+        self._programs: dict[Block, _Program] = {}
+        self._running: set[Region] = set()
         self._given_up: set[Operation] = set()
         self._steps = 0
         for function in entries:
-            self._run_body(Body(function.regions[0], function), None, {})
+            self._run_body(Body.of(function), None, {})
 
     def _give_up(self, owner: Operation) -> None:
         """Code that cannot be followed may do anything to the collections in it."""
@@ -83,34 +83,35 @@ class CapacityAnalysis:
 
     def _program(self, block: Block) -> _Program:
         """The ops of a block that bear on a count."""
-        if id(block) not in self._programs:
-            self._programs[id(block)] = _Program([], True)  # what a recursive call sees
+        if block not in self._programs:
+            self._programs[block] = _Program([], True)  # what a recursive call sees
             ops, has_collections = [], False
             for op in ir.ops_in(block)[:-1]:
-                flow = flow_of(op, self._aliases.symbols) if op.name in FORMS else None
-                bodies = [body.block for body in flow.bodies if body.is_one_block] if flow else []
-                for body in flow.bodies if flow else ():
+                flow = flow_of(op, self._aliases.symbols)
+                bodies = () if flow is None else flow.bodies
+                for body in bodies:
                     if body.function and not body.is_one_block:
                         self._give_up(body.function)
                 if op.regions and flow is None:
                     self._give_up(op)
-                touches = any(map(self._aliases.of, (*ir.operands(op), *op.results))) or any(
-                    [self._program(inner).has_collections for inner in bodies]  # noqa: C419
-                )
+                touches = any(map(self._aliases.of, (*ir.operands(op), *op.results)))
+                if not touches:
+                    inner = [self._program(body.block) for body in bodies if body.is_one_block]
+                    touches = any(program.has_collections for program in inner)
                 has_collections |= touches
                 counts = op.name in _ARITHMETIC or op.name in FORWARDING
                 if flow is not None:
                     counts = flow.kind is not Kind.LOOP
                 if touches or (counts and any(map(_is_countable, op.results))):
                     ops.append(op)
-            self._programs[id(block)] = _Program(ops, has_collections)
-        return self._programs[id(block)]
+            self._programs[block] = _Program(ops, has_collections)
+        return self._programs[block]
 
     def _run_body(self, body: Body, args: Sequence[Any] | None, heap: _Heap) -> list[Any] | None:
-        if not body.is_one_block or id(body.region) in self._running:
+        if not body.is_one_block or body.region in self._running:
             self._give_up(body.function or body.region.parent)  # type: ignore[arg-type]
             return None
-        self._running.add(id(body.region))
+        self._running.add(body.region)
         values, block = self._values, body.block
         values.update(zip(block.args, args or (), strict=False))
         ops = self._program(block).ops
@@ -121,7 +122,7 @@ class CapacityAnalysis:
             for result, value in zip_longest(op.results, results):
                 if result is not None:
                     values[result] = value
-        self._running.discard(id(body.region))
+        self._running.discard(body.region)
         return list(map(self._value, body.yielded))
 
     def _run_op(self, op: Operation, operands: list[Any], heap: _Heap) -> Sequence[Any] | None:
@@ -130,9 +131,7 @@ class CapacityAnalysis:
             return [_as_result(op, operands[0])] if isinstance(operands[0], int) else None
         if forwards(op):
             return operands
-        if name in FORMS:
-            flow = flow_of(op, self._aliases.symbols)
-            assert flow is not None
+        if name in FORMS and (flow := flow_of(op, self._aliases.symbols)):
             run = self._run_loop if flow.kind is Kind.LOOP else self._run_branches
             return run(flow, operands, heap)
         if name in ROLES or any(map(self._aliases.of, op.results)):
@@ -157,9 +156,9 @@ class CapacityAnalysis:
         heaps = [dict(heap) for _ in bodies]
         outcomes = [self._run_body(b, operands[1:], h) for b, h in zip(bodies, heaps, strict=True)]
         heap |= reduce(_joined_heap, heaps)
-        return (
-            None if None in outcomes else [reduce(joined, c) for c in zip(*outcomes, strict=True)]
-        )
+        if None in outcomes:
+            return None
+        return [reduce(joined, column) for column in zip(*outcomes, strict=True)]
 
     def _run_loop(self, flow: Flow, state: list[Any], heap: _Heap) -> list[Any] | None:
         condition, step = flow.bodies

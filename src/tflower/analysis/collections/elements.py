@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -39,7 +39,7 @@ from tflower.dialect.types import (
 _LEAVE_GAPS = frozenset({Action.RESERVE, Action.WRITE, Action.SCATTER, Action.RESIZE})
 
 
-class Elements(NamedTuple):
+class ElementTypes(NamedTuple):
     dtype: str | None
     shapes: tuple[StaticShape, ...]
     """Each shape that an element is known to have."""
@@ -65,6 +65,10 @@ def written_shapes(op: Operation) -> list[Shape]:
     return [(height, *shape[1:]) for height in lengths.stored_elements()]
 
 
+def _as_shape(ints: Sequence[int | None]) -> Shape:
+    return tuple(None if size is None or size < 0 else size for size in ints)
+
+
 def declared_shape(maker: Operation) -> tuple[Shape, bool]:
     """The element shape that a collection is made with, and whether all of that is known."""
     if collection_of(maker) is not Collection.LIST:
@@ -73,7 +77,7 @@ def declared_shape(maker: Operation) -> tuple[Shape, bool]:
     ints = known_ints(operand)
     if ints is None or spec_of(operand).rank != 1:
         return None, ints == (-1,)
-    return tuple(None if d is None or d < 0 else d for d in ints), None not in ints
+    return _as_shape(ints), None not in ints
 
 
 def _hints(op: Operation) -> Iterator[Shape]:
@@ -102,14 +106,12 @@ def _merged(a: Shape, b: Shape) -> Shape:
 
 def sharing_ops(group: AliasGroup) -> list[Operation]:
     """The ops on a collection, and on those gradient arrays that have its element shape."""
-    ops = list(group.ops)
-    for op in group.ops if group.gradients else ():
-        if op.name == "tf.TensorArrayGradWithShape":
-            return ops
-    return ops + [op for gradient in group.gradients.values() for op in sharing_ops(gradient)]
+    if group.gradients and any(op.name == "tf.TensorArrayGradWithShape" for op in group.ops):
+        return list(group.ops)
+    return group.ops + [op for gradient in group.gradients.values() for op in sharing_ops(gradient)]
 
 
-def elements_of(group: AliasGroup) -> Elements:
+def elements_of(group: AliasGroup) -> ElementTypes:
     dtype = next(filter(None, map(_dtype, group.ops)), None)
     declared: Shape = None
     makers = group.makers
@@ -118,25 +120,21 @@ def elements_of(group: AliasGroup) -> Elements:
         own = _merged(declared_shape(maker)[0], held[0].shape if held else None)
         declared = own if maker is makers[0] else join_shape(declared, own)
     if (whole := static(declared)) is not None:
-        return Elements(dtype, (whole,))
-    ops, made_with = sharing_ops(group), declared
-    written = [static(_merged(shape, declared)) for op in ops for shape in written_shapes(op)]
-    shapes = tuple(dict.fromkeys(shape for shape in written if shape is not None))
-    if shapes and _may_have_unset_elements(group):
-        asked = (shape for op in ops for shape in shapes_if_unset(op, shapes[0]))
-        shapes = tuple(dict.fromkeys((*shapes, *asked)))
-    for hint in () if shapes else (hint for op in ops for hint in _hints(op)):
-        declared = _merged(declared, hint)
-    whole = static(declared)
-    unsure = [
-        op
-        for op in group.ops
-        if action_of(op) is not Action.SPLIT
-        and any(static(_merged(shape, made_with)) is None for shape in written_shapes(op))
-    ]
-    if shapes and _may_have_unset_elements(group):
+        return ElementTypes(dtype, (whole,))
+
+    def written(op: Operation) -> list[StaticShape | None]:
+        return [static(_merged(shape, declared)) for shape in written_shapes(op)]
+
+    ops = sharing_ops(group)
+    shapes = [shape for op in ops for shape in written(op) if shape is not None]
+    unsure = [op for op in group.ops if action_of(op) is not Action.SPLIT and None in written(op)]
+    if not shapes:
+        hinted = static(reduce(_merged, (hint for op in ops for hint in _hints(op)), declared))
+        shapes = [] if hinted is None else [hinted]
+    elif _may_have_unset_elements(group):
+        shapes += [shape for op in ops for shape in shapes_if_unset(op, shapes[0])]
         unsure += filter(run_time_shape, group.ops)
-    return Elements(dtype, shapes or (() if whole is None else (whole,)), tuple(unsure))
+    return ElementTypes(dtype, tuple(dict.fromkeys(shapes)), tuple(unsure))
 
 
 def _may_have_unset_elements(group: AliasGroup) -> bool:
@@ -178,4 +176,4 @@ def _asked_for(read: Operation) -> Shape:
     operand = ir.operands(read)[-1]
     asks = collection_of(read) is Collection.LIST and action_of(read) is not Action.CONCAT
     ints = known_ints(operand) if asks and spec_of(operand).rank == 1 else None
-    return None if ints is None else tuple(None if d is None or d < 0 else d for d in ints)
+    return None if ints is None else _as_shape(ints)

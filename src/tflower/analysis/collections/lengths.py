@@ -28,7 +28,7 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
 
 _UNSET = "unset"
-_MAX_TRACKED_SHAPES = 4096
+_MAX_SHAPES = 4096
 _KEEP_ELEMENTS = (Action.EMPTY, Action.PUSH, Action.POP)
 
 
@@ -199,11 +199,7 @@ class Lengths:
         self, op: Operation, now: Occupancy, positions: Sequence[int] | None, item: Any
     ) -> Occupancy:
         now = now._replace(nested=(reduce(joined, [*now.nested, item]),))
-        if (
-            now.shapes is None
-            or positions is None
-            or max(positions, default=0) > _MAX_TRACKED_SHAPES
-        ):
+        if now.shapes is None or positions is None or max(positions, default=0) > _MAX_SHAPES:
             return now._replace(shapes=None)
         shapes, written = dict(enumerate(now.shapes)), written_shapes(op)
         for step, position in enumerate(positions):

@@ -9,7 +9,6 @@ from xdsl.ir import Operation, SSAValue
 from tflower.analysis.shapes.lattice import ShapeSolver
 from tflower.dialect import ir
 from tflower.dialect.ops import attr_value, operand_named
-from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import Shape, spec_of
 from tflower.shapes.operands import Fact
@@ -25,22 +24,12 @@ _ON_ELEMENTS = frozenset(
 )
 
 
-def link_callbacks(op: Operation, symbols: Symbols, solver: ShapeSolver) -> list[str]:
-    """Tell the solver of the arguments of an op's functions. Returns those that it could."""
-    linked: list[str] = []
-    if op.name not in _ON_SCALARS and op.name not in _ON_ELEMENTS:
-        return linked
-    for name in referenced_symbols(op):
-        callee = symbols.find(name)
-        entry = None if callee is None else callee.regions[0].first_block
-        if entry is None:
-            continue
-        if op.name in _ON_SCALARS:
-            _seed_shapes(entry.args, [()] * len(entry.args), solver)
-            linked.append(name)
-        elif _link_dataset_function(op, entry.args, solver):
-            linked.append(name)
-    return linked
+def link_callback(op: Operation, args: Sequence[SSAValue], solver: ShapeSolver) -> bool:
+    """Tell the solver of the arguments of a function that an op names, if they are known."""
+    if op.name in _ON_SCALARS:
+        _seed_shapes(args, [()] * len(args), solver)
+        return True
+    return op.name in _ON_ELEMENTS and _link_dataset_function(op, args, solver)
 
 
 def _seed_shapes(args: Sequence[SSAValue], shapes: Sequence[Shape], solver: ShapeSolver) -> None:

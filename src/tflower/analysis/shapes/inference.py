@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.shapes.contents import Contents
 from tflower.analysis.shapes.lattice import ShapeLattice
-from tflower.analysis.shapes.retyping import retype
+from tflower.analysis.shapes.retyping import write_types
 from tflower.analysis.shapes.routes import Routes
 from tflower.analysis.shapes.steps import add_op
 from tflower.analysis.solver import Solver
@@ -42,17 +42,14 @@ def infer_shapes(
                 if op not in contents.shape_queries:
                     add_op(op, contents.cells.get(op), solver)
             solver.solve()
-            changed |= retype(routes, solver.facts, contents.shape_queries)
+            changed |= write_types(routes, solver.facts, contents.shape_queries)
             if warnings:
                 _warn_of_shared_functions(routes)
     return changed
 
 
 def _has_vague_types(scope: Operation) -> bool:
-    ops = ir.walk(scope)
-    args = [a for op in ops if op.regions for block in ir.blocks_of(op) for a in block.args]
-    values = [*args, *(result for op in ops for result in op.results)]
-    one_of_each_type = {id(value.type): value for value in values}.values()
+    one_of_each_type = {id(value.type): value for value in ir.defined_by(ir.walk(scope))}.values()
     return not all(map(_is_exact, map(spec_of, one_of_each_type)))
 
 

@@ -12,16 +12,11 @@ from tflower.analysis.shapes.steps import has_one_type
 from tflower.analysis.solver import Place
 from tflower.dialect import ir
 from tflower.dialect.functions import sync_signature
-from tflower.dialect.ops import attr_value, insert_op
+from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
+from tflower.flow.casts import insert_cast
 from tflower.flow.view import exits_of
 from tflower.shapes.operands import Fact
-
-
-def _cast(value: SSAValue, type_: Attribute, before: Operation) -> SSAValue:
-    if value.type == type_:
-        return value
-    return insert_op(before, "Cast", [value], [type_], Truncate=False).results[0]
 
 
 def _cast_operands(op: Operation, types: Sequence[Attribute]) -> None:
@@ -29,11 +24,11 @@ def _cast_operands(op: Operation, types: Sequence[Attribute]) -> None:
     for index, key in enumerate(zip(tuple(ir.operands(op)), types, strict=True)):
         if key[0].type != key[1]:
             if key not in casts:
-                casts[key] = _cast(*key, op)
+                casts[key] = insert_cast(op, *key)
             ir.set_operand(op, index, casts[key])
 
 
-def retype(
+def write_types(
     routes: Routes, facts: Mapping[Place, Fact], answers: Mapping[Operation, SSAValue]
 ) -> bool:
     """Whether any type changed. `answers` stand in for the results of their ops."""
@@ -56,10 +51,15 @@ def retype(
         elif not _takes_finer_types(op, routes):
             _cast_operands(op, [former.get(value, value.type) for value in ir.operands(op)])
     for op, answer in answers.items():
-        if op.results[0].first_use is not None:
-            ir.replace_uses(op.results[0], _cast(answer, op.results[0].type, op))
+        (result,) = op.results
+        if result.first_use is not None:
+            fits = answer.type == result.type
+            ir.replace_uses(result, answer if fits else insert_cast(op, answer, result.type))
     for function in routes.bodies:
-        _update_signature(function, former)
+        ends = exits_of(function.regions[0])
+        if len(ends) == 1 and isinstance(ends[0], ReturnOp):
+            _skip_spent_casts(ends[0], former)
+        sync_signature(function)
     for function, flows in routes.callers.items():
         for flow in flows:
             if flow.op.name == "func.call":
@@ -68,9 +68,7 @@ def retype(
 
 
 def _takes_finer_types(op: Operation, routes: Routes) -> bool:
-    if op.name == "tf.Yield" and op not in routes.routing:
-        return False
-    return op in routes.routing or op.name.startswith("tf.")
+    return op in routes.routing or (op.name.startswith("tf.") and op.name != "tf.Yield")
 
 
 def _is_cast_back(value: SSAValue, routes: Routes, facts: Mapping[Place, Fact]) -> bool:
@@ -79,21 +77,13 @@ def _is_cast_back(value: SSAValue, routes: Routes, facts: Mapping[Place, Fact]) 
     def needs_old_type(user: Operation, index: int) -> bool:
         if user.name != "func.call":
             return not _takes_finer_types(user, routes) and not has_one_type(user)
-        entry = routes.symbols[attr_value(user, "callee")].regions[0].first_block
+        entry = routes.entry_of(attr_value(user, "callee"))
         fact = None if entry is None else facts.get(entry.args[index])
         return fact is None or fact.spec == spec_of(value)
 
-    cast = ir.producer(value)
-    if cast is None or cast.name != "tf.Cast" or value.first_use is None:
+    if ir.producer_name(value) != "tf.Cast" or value.first_use is None:
         return False
     return all(needs_old_type(*use) for use in ir.uses(value))
-
-
-def _update_signature(function: FuncOp, former: Mapping[SSAValue, Attribute]) -> None:
-    ends = exits_of(function.regions[0])
-    if len(ends) == 1 and isinstance(ends[0], ReturnOp):
-        _skip_spent_casts(ends[0], former)
-    sync_signature(function)
 
 
 def _skip_spent_casts(end: Operation, former: Mapping[SSAValue, Attribute]) -> None:
@@ -117,6 +107,4 @@ def _fit_call(call: Operation, callee: FuncOp) -> None:
             uses, wanted = ir.uses(result), result.type
             ir.set_type(result, type_)
             assert call.next_op is not None
-            cast = _cast(result, wanted, call.next_op)
-            for user, index in uses:
-                ir.set_operand(user, index, cast)
+            ir.set_uses(uses, insert_cast(call.next_op, result, wanted))

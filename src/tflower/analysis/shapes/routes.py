@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from xdsl.dialects.func import FuncOp, ReturnOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from tflower.analysis.shapes.callbacks import link_callbacks
+from tflower.analysis.shapes.callbacks import link_callback
 from tflower.analysis.shapes.lattice import ShapeSolver
 from tflower.analysis.solver import Transform
 from tflower.dialect import executor, ir
@@ -19,8 +19,8 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols, referenced_symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import Shape, Spec, join_shape, spec_of
-from tflower.flow.entries import ENTRY_MARKS
-from tflower.flow.view import Body, Flow, exits_of, flow_of
+from tflower.flow.entries import is_marked_as_entry, own_functions
+from tflower.flow.view import Flow, exits_of, flow_of
 from tflower.shapes.operands import Fact
 
 # Calls that only this pass follows: the attribute, and how many last operands are not passed.
@@ -29,10 +29,6 @@ _DEVICE_CALLS = {
     "tf_device.launch_func": ("func", 0),
     "tf.TPUPartitionedCall": ("f", 1),
 }
-
-
-def _states_shape(op: Operation) -> bool:
-    return op.get_attr_or_prop("shape") is not None
 
 
 def _no_finer_than(shape: Shape, fact: Fact) -> Fact:
@@ -52,15 +48,17 @@ class Routes:
         self.unknown: set[SSAValue] = set()
         """Values that may also come from somewhere else."""
         self.callers: dict[FuncOp, list[Flow]] = {}
-        self.symbols = Symbols(module)
+        self._symbols = Symbols(module)
         self._solver = solver
         self._thorough = thorough
-        top = ir.ops_in(module.regions[0].block)
-        self.bodies = {
-            op: ir.walk(op) for op in top if isinstance(op, FuncOp) and op.regions[0].first_block
-        }
+        self.bodies = {function: ir.walk(function) for function in own_functions(module)}
         self._reached: set[FuncOp] = set()
-        self._link_all(top)
+        self._link_all(ir.children(module))
+
+    def entry_of(self, name: str) -> Block | None:
+        """The first block of a function; None for a declaration, and for any other symbol."""
+        callee = self._symbols.find(name)
+        return None if callee is None else callee.regions[0].first_block
 
     def _link_all(self, top: list[Operation]) -> None:
         inner = [op for ops in self.bodies.values() for op in ops]
@@ -73,10 +71,9 @@ class Routes:
                 roots.add(function)
                 self._link_from(function)
         for function in self.bodies:
-            name = symbol_name(function)
-            is_entry = name == "main" or any(mark in function.attributes for mark in ENTRY_MARKS)
             entry, *others = ir.blocks_in(function.regions[0])
-            if function in roots or is_entry or self._unfollowed[name]:
+            is_unfollowed = self._unfollowed[symbol_name(function)]
+            if function in roots or is_marked_as_entry(function) or is_unfollowed:
                 self._leave(entry.args)
             self._leave(arg for block in others for arg in block.args)
             if len(ends := exits_of(function.regions[0])) > 1:
@@ -89,10 +86,9 @@ class Routes:
             op = waiting.pop()
             if not self._link_op(op):
                 self.computing.append(op)
-                blocks = (block for region in op.regions for block in region.blocks)
-                self._leave(arg for block in blocks for arg in block.args)
+                self._leave(arg for block in ir.blocks_of(op) for arg in block.args)
             for name in reversed(self._mentions.get(op, ())):
-                callee = self.symbols.find(name)
+                callee = self._symbols.find(name)
                 if callee is not None and callee in self.bodies and callee not in self._reached:
                     self._reached.add(callee)
                     waiting += reversed(self.bodies[callee])
@@ -118,7 +114,7 @@ class Routes:
 
     def _link_op(self, op: Operation) -> bool:
         """False for an op that does more than hand values on."""
-        if forwards(op) and not _states_shape(op):
+        if forwards(op) and op.get_attr_or_prop("shape") is None:
             self._link_each(ir.operands(op)[: len(op.results)], op.results)
         elif isinstance(op, executor.NodeOp | executor.GraphOp):
             self._link_node(op)
@@ -128,21 +124,17 @@ class Routes:
             self.routing.update(ends)
         elif op.name in _DEVICE_CALLS:
             return self._link_device_call(op)
-        elif (flow := flow_of(op, self.symbols)) is not None:
+        elif (flow := flow_of(op, self._symbols)) is not None:
             self._link_flow(flow)
         elif not isinstance(op, ReturnOp):
-            if op in self._mentions:
-                self._unfollowed.subtract(link_callbacks(op, self.symbols, self._solver))
-                self._mark_callback_args(op)
+            for name in self._mentions.get(op, ()):
+                if (entry := self.entry_of(name)) is not None:
+                    self.unknown.update(entry.args)
+                    if link_callback(op, entry.args, self._solver):
+                        self._unfollowed[name] -= 1
             return False
         self.routing.add(op)
         return True
-
-    def _mark_callback_args(self, op: Operation) -> None:
-        for name in self._mentions[op]:
-            callee = self.symbols.find(name)
-            if callee is not None and (entry := callee.regions[0].first_block) is not None:
-                self.unknown.update(entry.args)
 
     def _link_node(self, op: Operation) -> None:
         data = executor.data_operands(op)
@@ -155,29 +147,24 @@ class Routes:
             self._link_each(data, results[:1] * len(data))
             self._solver.seed(results[1], Fact(Spec("i32")))
         elif isinstance(op, executor.SinkOp):
-            source = ir.producer(data[0])
-            assert source is not None
-            self._link(data[1], source.results[0])
+            self._link(data[1], ir.defining_op(data[0]).results[0])
         elif data:
             self._link_each(data[:1] * len(results), results)
 
     def _link_device_call(self, op: Operation) -> bool:
         attr, extra = _DEVICE_CALLS[op.name]
-        callee = self.symbols.find(str(attr_value(op, attr)))
-        if callee is None or (entry := callee.regions[0].first_block) is None:
+        name = str(attr_value(op, attr))
+        if (entry := self.entry_of(name)) is None:
             return False
-        self._unfollowed[symbol_name(callee)] -= 1
+        self._unfollowed[name] -= 1
         self._link_each(ir.operands(op)[: len(ir.operands(op)) - extra], entry.args)
-        self._link_exits(Body(callee.regions[0], callee), op.results)
-        return True
-
-    def _link_exits(self, body: Body, targets: Sequence[SSAValue]) -> None:
-        ends = exits_of(body.region)
+        ends = exits_of(self._symbols[name].regions[0])
         if len(ends) != 1:
-            self._leave(targets)
+            self._leave(op.results)
         for end in ends:
             self.routing.add(end)
-            self._link_each(ir.operands(end), targets)
+            self._link_each(ir.operands(end), op.results)
+        return True
 
     def _link_flow(self, flow: Flow) -> None:
         op, inputs = flow.op, flow.inputs
@@ -195,7 +182,7 @@ class Routes:
                 self._leave(flow.receivers(result.index) if flow.kind is Kind.LOOP else [result])
         keeps_shapes = not self._thorough and attr_value(op, "shape_invariant")
         for source, target in flow.edges():
-            index: int = target.index  # type: ignore[attr-defined]
+            index = ir.position(target)
             if keeps_shapes and source is inputs[index]:
                 stated = spec_of(op.results[index]).shape
                 self._link(source, target, partial(_no_finer_than, stated))

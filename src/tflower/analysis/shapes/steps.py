@@ -15,6 +15,7 @@ from tflower.dialect import ir
 from tflower.dialect.collections import Action, action_of
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
+from tflower.dialect.traits import ASSIGN
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
 from tflower.shapes.operands import Fact, ShapeError
 from tflower.shapes.table import has_shape_rule, infer_results
@@ -94,6 +95,6 @@ def _restored(value: SSAValue) -> Spec:
     """A value from a checkpoint has the type of a variable that it goes straight into."""
     spec, source = spec_of(value), ir.producer(value)
     for user, index in ir.uses(value):
-        if source and (user.name, index, user.parent) == ("tf.AssignVariableOp", 1, source.parent):
+        if source and (user.name, index, user.parent) == (ASSIGN, 1, source.parent):
             spec = reduce(refine, spec_of(ir.operands(user)[0]).subtypes, spec)
     return spec

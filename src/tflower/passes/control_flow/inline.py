@@ -10,20 +10,15 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.calls import (
-    CALLS,
-    DEVICE_REGIONS,
-    PARTITIONED_CALLS,
-    callee_names,
-)
+from tflower.dialect.calls import CALLS, DEVICE_REGIONS, PARTITIONED_CALLS, callee_names
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import modules, symbol_name
 from tflower.dialect.ops import TFOp, attr_value
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.traits import has_generator
-from tflower.dialect.variables import is_nameless
+from tflower.dialect.variables import is_nameless, refuse_to_split_variables
 from tflower.flow import call_graph
-from tflower.flow.inlining import hand_down_device, inline_body, replace_with_block, take_body
+from tflower.flow.inlining import hand_down_device, inline_body, replace_with_block
 from tflower.passes.infra.base import Pass, run_pass
 from tflower.passes.infra.options import parse_pipeline
 
@@ -117,7 +112,7 @@ class _Inliner:
         if self._options.all:
             for op in ir.walk(function):
                 if op.name in DEVICE_REGIONS:
-                    hand_down_device(op, ir.ops_in(op.regions[0].block))
+                    hand_down_device(op, ir.children(op))
                     replace_with_block(op, op.regions[0].block)
 
     def _is_last_use(self, callee: FuncOp) -> bool:
@@ -146,15 +141,15 @@ class _Inliner:
     def _inline(self, call: Operation) -> list[Operation]:
         """Returns the calls that came with the body."""
         callee = self._functions[callee_names(call)[0]]
-        keep = not self._is_last_use(callee)
-        body = take_body(callee, keep)
-        ops = [op for block in body.blocks for op in ir.walk(block)]
+        if is_copy := not self._is_last_use(callee):
+            refuse_to_split_variables(callee)
+            callee = ir.clone(callee, {})
+        ops = ir.walk(callee)
         self._uses.subtract(referenced_symbols(call))
-        if keep:
-            self._uses.update(name for op in ops for name in referenced_symbols(op))
+        if is_copy:
+            self._uses.update(call_graph.named_by(ops))
         if self._options.all or call.name in PARTITIONED_CALLS:
-            hand_down_device(call, [op for block in body.blocks for op in ir.ops_in(block)])
-        inline_body(call, body)
-        if not keep:
-            ir.erase(callee)
+            hand_down_device(call, ir.children(callee))
+        inline_body(call, callee)
+        ir.erase(callee)
         return [op for op in ops if op.name in CALLS]

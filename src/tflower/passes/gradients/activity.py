@@ -15,7 +15,7 @@ from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
-from tflower.dialect.traits import forwards, forwards_gradient, is_variable
+from tflower.dialect.traits import READ, forwards, forwards_gradient, is_variable
 from tflower.dialect.traversal import closure
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS
@@ -182,7 +182,7 @@ class Activity:
                 self._link(op, self.key_of(result))
             elif self._aliases.origin(result) is result and ir.operands(op):
                 self._writes(op, self.variable_of(result))
-        if op.name == "tf.ReadVariableOp":
+        if op.name == READ:
             variable = self.variable_of(ir.operands(op)[0])
             variable.content = variable.content or spec_of(op.results[0]).with_shape(None)
         calls = (op.properties or op.attributes) and referenced_symbols(op)

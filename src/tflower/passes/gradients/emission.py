@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import op_error
-from tflower.dialect.ops import insert_op, make_op, op_class
+from tflower.dialect.ops import make_op, op_class
 from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import VARIABLE_OPS
+from tflower.flow.accesses import insert_read
+from tflower.flow.casts import read_ref
 from tflower.passes.gradients.activity import Key, TrackedVariable
-from tflower.passes.gradients.flattening import read_ref
 from tflower.rewrite.emitter import constant, inherited_attrs, to_dense
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.templates import Build, Expander, Instruction, Template
@@ -37,17 +38,15 @@ class Constants:
     def integers(self, value: int | Sequence[int], user: Operation) -> SSAValue:
         return self.get(to_dense(value, "i32"), user)
 
-    def for_step(
-        self, step: Instruction, _attrs: dict[str, Attribute], root: Operation
-    ) -> SSAValue:
+    def for_step(self, step: Instruction, _attrs: object, root: Operation) -> SSAValue:
         value = step.properties["value"]
         assert isinstance(value, DenseAttr)
         return self.get(value, root)
 
-    def erase_unused(self) -> None:
+    def erase_unused(self, kept: Container[SSAValue]) -> None:
         for value in self._made.values():
-            if value.first_use is None and (op := ir.producer(value)) and op.parent is not None:
-                ir.erase(op)
+            if value.first_use is None and value not in kept:
+                ir.erase(ir.defining_op(value))
 
 
 def spec_of_key(key: Key, op: Operation) -> Spec:
@@ -121,8 +120,12 @@ class Backward:
         specs: Sequence[Spec],
         **attrs: object,
     ) -> Operation:
-        placed = attrs if name == "Yield" else {**inherited_attrs(op), **attrs}
+        placed = {**inherited_attrs(op), **attrs}
         return make_op(name, operands, [s.type for s in specs], op.location, placed, self.block)
+
+    def end(self, op: Operation, yielded: Sequence[SSAValue]) -> Block:
+        make_op("Yield", yielded, (), op.location, block=self.block)
+        return self.block
 
     def emit(
         self, op: Operation, identity: Hashable, build: Build, inputs: Sequence[SSAValue]
@@ -148,4 +151,4 @@ def _current_value(variable: TrackedVariable, spec: Spec, before: Operation) -> 
         (handle,) = ir.clone(maker, {}, before.parent, before).results
     if spec_of(handle).ref:
         return read_ref(handle, before)
-    return insert_op(before, "ReadVariableOp", [handle], [spec.type]).results[0]
+    return insert_read(before, handle, spec.type)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import takewhile
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -15,28 +14,30 @@ from tflower.analysis.aliases import Aliases
 from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     arg_attrs,
     body_of,
     enclosing_function,
     make_function,
-    make_return,
+    marked,
     symbol_name,
     sync_signature,
     terminator_of,
 )
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, source_of
+from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, READ, is_handle, source_of
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import check_variable_names
+from tflower.dialect.variables import HANDLE_OP, RESOURCE_NAME, check_variable_names
+from tflower.flow.casts import read_ref
 from tflower.flow.view import flow_of
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
-from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
+from tflower.passes.gradients.flattening import Flattener, stand_in
 from tflower.passes.gradients.sweep import Mask, Sweep, is_read
-from tflower.passes.gradients.tapes import Recorder
+from tflower.passes.gradients.tapes import TapeRecorder
 from tflower.passes.simplify.composites import expand
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
@@ -103,33 +104,25 @@ class Engine:
         keys = list(map(activity.key_of, inputs))
         totals: dict[Key, SSAValue] = {}
         for key in keys:
-            if key is not None and key not in totals and _is_differentiable(key, before):
+            if key and key not in totals and spec_of_key(key, before).dtype in DIFFERENTIABLE:
                 totals[key] = backward.take_or_zeros(key, before, ops[0] if ops else before)
         found = [None if key is None else totals.get(key) for key in keys]
 
         erase_dead(backward.block, list(totals.values()))
-        Recorder(backward.block, constants, partial(_is_repeatable, activity)).connect(mirrors)
+        TapeRecorder(backward.block, constants, partial(_is_repeatable, activity)).connect(mirrors)
         for op in ir.ops_in(backward.block):
             ir.move(op, block, before)
-        # A constant that is itself a gradient has no user yet.
-        holder = make_return(Block(), list(totals.values()), before.location)
-        constants.erase_unused()
-        ir.erase(holder)
+        constants.erase_unused(set(totals.values()))  # a gradient may be a constant
         return found
 
     def _analyse(
         self, outputs: Sequence[SSAValue], inputs: Sequence[SSAValue], before: Operation
     ) -> tuple[list[Operation], Activity]:
         """Flatten the code, and expand each op that needs a gradient but has only a formula."""
-
-        def preceding() -> list[Operation]:
-            assert before.parent is not None
-            return list(takewhile(lambda op: op is not before, ir.ops_in(before.parent)))
-
-        self._flattener.flatten(preceding())
+        self._flattener.flatten(preceding(before))
         names = _variable_names(enclosing_function(before))
         for _ in range(_MAX_EXPANSION_ROUNDS):
-            ops = preceding()
+            ops = preceding(before)
             activity = Activity(
                 ops,
                 inputs,
@@ -175,8 +168,7 @@ class Engine:
         flow = flow_of(call, self.symbols)
         if flow is None or not self._flattener.is_shared(flow):
             return None
-        callee = flow.bodies[0].function
-        assert callee is not None
+        (callee,) = flow.callees
         key = (callee, wanted, present)
         if key not in self._callees:
             inputs = [index for index, want in enumerate(wanted) if want]
@@ -211,26 +203,24 @@ class Engine:
         return function
 
 
-def _is_differentiable(key: Key, at: Operation) -> bool:
-    return spec_of_key(key, at).dtype in DIFFERENTIABLE
+def preceding(before: Operation) -> list[Operation]:
+    assert before.parent is not None
+    return list(takewhile(lambda op: op is not before, ir.ops_in(before.parent)))
 
 
 def _variable_names(function: FuncOp | None) -> dict[SSAValue, str]:
-    pairs = zip(function.args, arg_attrs(function), strict=True) if function else ()
-    return {
-        arg: name.data
-        for arg, attrs in pairs
-        if isinstance(name := attrs.get("tf.resource_name"), StringAttr)
-        and spec_of(arg).dtype == "resource"
-    }
+    if function is None:
+        return {}
+    names, args = marked(arg_attrs(function), RESOURCE_NAME), function.args
+    return {args[i]: name for i, name in names.items() if type(name) is str and is_handle(args[i])}
 
 
 def _is_repeatable(activity: Activity, op: Operation) -> bool:
     """Whether backward code gets the same results if it runs the op again."""
-    if op.name == "tf.VarHandleOp":
+    if op.name == HANDLE_OP:
         return activity.variable_of(op.results[0]).outlives_block
     operands = ir.operands(op)
-    if op.name == "tf.ReadVariableOp":
+    if op.name == READ:
         variable = activity.variable_of(operands[0])
         return not variable.written and source_of(operands[0]) is variable.handle
     # To look into a list again, a loop would have to keep every state of that list.

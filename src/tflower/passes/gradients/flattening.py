@@ -10,70 +10,43 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS, FORMS, Kind, callee_names, is_stateless
-from tflower.dialect.effects import is_pure
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.ops import definition_of, group_operands, insert_op, make_op
+from tflower.dialect.ops import insert_op, make_op, operand_defs
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import is_identity, source_of
-from tflower.dialect.types import HANDLES, Spec, refine, spec_of
+from tflower.dialect.traits import is_identity, is_state, source_of
+from tflower.dialect.types import Spec, refine, spec_of
+from tflower.flow.casts import as_bool, insert_cast, read_ref
 from tflower.flow.inlining import hand_down_device
-from tflower.flow.view import Body, Flow, flow_of
+from tflower.flow.threading import keep_results
+from tflower.flow.view import Body, Flow, flow_of, region_flow
 from tflower.rewrite.emitter import inherited_attrs
-
-_BOOL = Spec("i1")
-
-
-def _take_over(op: Operation, results: Sequence[OpResult]) -> None:
-    for result in ir.set_results(op, results):
-        result.op = op
 
 
 def stand_in(op: Operation, values: Sequence[SSAValue]) -> None:
     """Erase an op, and make each of its results an `Identity` of one of `values`."""
     for result, value in zip(op.results, values, strict=True):
-        _take_over(insert_op(op, "Identity", [value]), [result])
+        ir.set_results(insert_op(op, "Identity", [value]), [result])
     ir.erase(op)
-
-
-def read_ref(value: SSAValue, before: Operation) -> SSAValue:
-    spec = spec_of(value)
-    if not spec.ref:
-        return value
-    return insert_op(before, "Identity", [value], [spec._replace(ref=False).type]).results[0]
-
-
-def is_deterministic(op: Operation) -> bool:
-    return not op.regions and is_pure(op)
 
 
 def _passed_as(value: SSAValue, wanted: Spec, before: Operation) -> SSAValue:
     if not wanted.ref:
         value = read_ref(value, before)
     better = refine(spec_of(value), wanted)
-    if better == spec_of(value):
-        return value
-    return insert_op(before, "Cast", [value], [better.type], Truncate=False).results[0]
-
-
-def _as_bool(value: SSAValue, before: Operation) -> SSAValue:
-    if spec_of(value) == _BOOL:
-        return value
-    return insert_op(before, "ToBool", [value], [_BOOL.type]).results[0]
+    return value if better == spec_of(value) else insert_cast(before, value, better.type)
 
 
 def _read_refs(op: Operation) -> None:
     """A backward op that used the ref itself would see later writes."""
-    operands, definition = ir.operands(op), definition_of(op)
-    if op.name in ("tf.Identity", "tf.Yield") or op.name in FORMS or definition is None:
-        return
-    if any(spec_of(value).ref for value in operands):
-        groups = group_operands(op, range(len(operands)))
-        for arg, group in zip(definition.inputs, groups, strict=True):
-            for index in () if arg.ref else group if arg.variadic else [group]:
+    operands = ir.operands(op)
+    if op.name not in ("tf.Identity", "tf.Yield") and any(spec_of(value).ref for value in operands):
+        for index, arg in enumerate(operand_defs(op)):
+            if not arg.ref:
                 ir.set_operand(op, index, read_ref(operands[index], op))
 
 
@@ -100,11 +73,10 @@ class Flattener:
 
     def is_shared(self, call: Flow) -> bool:
         """Such a callee gets one gradient function, as copies could multiply without bound."""
-        names, values = callee_names(call.op), (*call.inputs, *call.op.results)
         return (
             call.kind is Kind.CALL
-            and any(self._mentions[name] > 1 for name in names)
-            and not any(spec.ref or spec.dtype in HANDLES for spec in map(spec_of, values))
+            and any(self._mentions[name] > 1 for name in callee_names(call.op))
+            and not any(map(is_state, (*call.inputs, *call.op.results)))
             and self._is_pure(call.bodies[0])
         )
 
@@ -155,52 +127,41 @@ class Flattener:
 
     def _branch(self, flow: Flow) -> None:
         op = flow.op
-        selector = flow.selector if flow.is_case else _as_bool(flow.selector, op)
+        selector = flow.selector if flow.is_case else as_bool(flow.selector, op)
         blocks = [self._block_of(flow, body) for body in flow.bodies]
-        name = "CaseRegion" if flow.is_case else "IfRegion"
-        _replace_with_regions(op, name, [selector], op.results, blocks)
+        _replace_with_regions(op, [selector], blocks)
 
     def _loop(self, flow: Flow) -> None:
-        op, inputs = flow.op, list(flow.inputs)
         if flow.bodies[0].changes_carried_values:
             return
         condition, step = blocks = [self._block_of(flow, body) for body in flow.bodies]
-        test, end = terminator_of(condition), terminator_of(step)
-        test.operands = [_as_bool(ir.operands(test)[0], test)]
-        yielded = list(ir.operands(end))
+        test, inputs = terminator_of(condition), flow.inputs
+        test.operands = [as_bool(ir.operands(test)[0], test)]
+        op, yielded = _replace_with_regions(flow.op, inputs, blocks), terminator_of(step).operands
         fixed = [i for i, v in enumerate(yielded) if source_of(v, is_identity) is step.args[i]]
-        kept = sorted({*range(len(yielded))} - {*fixed})
-        end.operands = [yielded[index] for index in kept]
         for index in fixed:
             value = _passed_as(inputs[index], spec_of(step.args[index]), op)
             for block in blocks:
                 ir.replace_uses(block.args[index], value)
-        for block in blocks:
-            ir.set_args(block, [block.args[index] for index in kept])
-        results = list(op.results)
         for index in fixed:
-            _take_over(insert_op(op, "Identity", [inputs[index]]), [results[index]])
-        carried, results = [inputs[i] for i in kept], [results[i] for i in kept]
-        _replace_with_regions(op, "WhileRegion", carried, results, blocks)
+            ir.set_results(insert_op(op, "Identity", [inputs[index]]), [op.results[index]])
+        keep_results(region_flow(op), set(range(len(inputs))).difference(fixed))
 
 
 def _replace_with_regions(
-    op: Operation,
-    name: str,
-    operands: Sequence[SSAValue],
-    results: Sequence[OpResult],
-    blocks: Sequence[Block],
-) -> None:
+    op: Operation, operands: Sequence[SSAValue], blocks: Sequence[Block]
+) -> Operation:
+    """The new op takes over the results."""
     attrs: dict[str, Attribute | bool] = {**inherited_attrs(op)}
     attrs["is_stateless"] = is_stateless(op)
     for key in ("shape_invariant", "parallel_iterations"):
         if (attr := op.get_attr_or_prop(key)) is not None:
             attrs[key] = attr
-    made = make_op(name, operands, (), op.location, attrs, op.parent, op)
-    _take_over(made, results)
-    for block in blocks:
-        made.add_region(Region(block))
+    made = insert_op(op, f"{FORMS[op.name].stem}Region", operands, (), **attrs)
+    ir.set_results(made, op.results)
+    ir.add_regions(made, blocks)
     ir.erase(op)
+    return made
 
 
 def has_plain_regions(op: Operation) -> bool:

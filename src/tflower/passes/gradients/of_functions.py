@@ -8,13 +8,20 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.attributes import to_python
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import arg_attrs, body_of, result_attrs, set_arg_attrs, symbol_name
+from tflower.dialect.functions import (
+    arg_attrs,
+    body_of,
+    marked,
+    result_attrs,
+    set_arg_attrs,
+    symbol_name,
+)
+from tflower.dialect.traits import READ
 from tflower.dialect.types import COMPLEX, FLOATS, spec_of, spec_of_type
+from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
 from tflower.passes.gradients.engine import Engine
 
-_ALIAS = "tf.aliasing_output"
 _NUMBERS = FLOATS | COMPLEX
 
 
@@ -24,7 +31,7 @@ def add_gradient_function(engine: Engine, name: str, wrt: Sequence[int], seeded:
     function = engine.function(source, f"{name}_grad", inputs, outputs, seeded)
     del function.properties["sym_visibility"]
     entries = arg_attrs(function)
-    set_arg_attrs(function, [{k: v for k, v in e.items() if k != _ALIAS} for e in entries])
+    set_arg_attrs(function, [{k: v for k, v in e.items() if k != ALIASING_OUTPUT} for e in entries])
     return engine.symbols.add(function)
 
 
@@ -32,7 +39,7 @@ def _holds_floats(arg: SSAValue) -> bool:
     spec = spec_of(arg)
     if spec.dtype != "resource":
         return spec.dtype in _NUMBERS
-    reads = [user.results[0] for user in ir.users(arg) if user.name == "tf.ReadVariableOp"]
+    reads = [user.results[0] for user in ir.users(arg) if user.name == READ]
     return any(content.dtype in _NUMBERS for content in spec.subtypes or map(spec_of, reads))
 
 
@@ -54,15 +61,10 @@ def _inputs(function: FuncOp, wrt: Sequence[int]) -> list[int]:
 
 def _outputs(function: FuncOp) -> list[int]:
     """The float results, less the final values of variables that lowering has appended."""
-    state = {to_python(entry[_ALIAS]) for entry in arg_attrs(function) if _ALIAS in entry}
-    pairs = zip(function.function_type.outputs, result_attrs(function), strict=True)
-    found = [
-        index
-        for index, (type_, attrs) in enumerate(pairs)
-        if spec_of_type(type_).dtype in _NUMBERS
-        and index not in state
-        and "tf.resource_name" not in attrs
-    ]
+    state = {*marked(arg_attrs(function), ALIASING_OUTPUT).values()}
+    state.update(marked(result_attrs(function), RESOURCE_NAME))
+    specs = enumerate(map(spec_of_type, function.function_type.outputs))
+    found = [index for index, spec in specs if spec.dtype in _NUMBERS and index not in state]
     if not found:
         raise op_error(function, f"@{symbol_name(function)} has no float result to differentiate")
     return found

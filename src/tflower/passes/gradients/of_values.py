@@ -14,7 +14,7 @@ from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
 from tflower.flow.gradient_marks import unify_gradient_marks
 from tflower.passes.gradients.custom import refuse_lost_marks
-from tflower.passes.gradients.engine import Engine
+from tflower.passes.gradients.engine import Engine, preceding
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import TRACER, Val
 
@@ -49,7 +49,8 @@ def add_gradients(
     emitter, marker = TRACER.get(), None
     if before is None and isinstance(emitter, Emitter):
         # The block may have no last op yet, and the engine needs one to work in front of.
-        before = marker = _mark(emitter)
+        place = (emitter.block, emitter.before)
+        before = marker = make_op("NoOp", (), (), emitter.location, None, *place)
     before = before or _end_of_block(ys[0])
     try:
         function = enclosing_function(before)
@@ -71,10 +72,6 @@ def _ssa(value: _Value) -> SSAValue:
     return value.value if isinstance(value, Val) else value
 
 
-def _mark(emitter: Emitter) -> Operation:
-    return make_op("NoOp", (), (), emitter.location, None, emitter.block, emitter.before)
-
-
 def _end_of_block(value: SSAValue) -> Operation:
     block = ir.block_of(value)
     if block is None or block.last_op is None:
@@ -84,13 +81,8 @@ def _end_of_block(value: SSAValue) -> Operation:
 
 def _require_visible(values: Sequence[SSAValue], before: Operation) -> None:
     """The sweep covers one block, so a path that leaves it would count as zero."""
-    block = before.parent
-    assert block is not None
-    visible: set[SSAValue] = set(block.args)
-    for op in ir.ops_in(block):
-        if op is before:
-            break
-        visible.update(op.results)
+    assert before.parent is not None
+    visible = {*before.parent.args, *(result for op in preceding(before) for result in op.results)}
     if not visible.issuperset(values):
         raise TflowerError(
             "the outputs, inputs and seeds of a gradient must be values of one block, "

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
@@ -18,7 +18,7 @@ from tflower.dialect.collections import Collection, collection_of
 from tflower.dialect.errors import TflowerError, diagnose, op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
-from tflower.dialect.traits import ASSIGNS, forwards_gradient, is_variable
+from tflower.dialect.traits import ASSIGNS, READ, forwards_gradient, is_variable
 from tflower.dialect.types import Spec, join, spec_of
 from tflower.passes.gradients.activity import Activity, Key, TrackedVariable, rule_for
 from tflower.passes.gradients.custom import CustomGradients
@@ -42,7 +42,7 @@ _COUNT, _BOOL = Spec("i32"), Spec("i1")
 
 def is_read(op: Operation) -> bool:
     """Whether an op reads a variable or only retypes a value, and so needs no gradient rule."""
-    if op.name == "tf.ReadVariableOp":
+    if op.name == READ:
         return True
     needs_no_rule = definition_of(op) is None or any(map(is_variable, ir.operands(op)))
     return forwards_gradient(op) and needs_no_rule
@@ -61,15 +61,13 @@ class Sweep:
         self._custom = custom
 
     def run(self, ops: Sequence[Operation], backward: Backward) -> list[Mirror]:
-        mirrors = []
+        activity, mirrors = self._activity, []
         for op in reversed(ops):
             if has_plain_regions(op):
-                if self._is_reached(op, self._activity.outer[op], backward):
+                if self._is_reached(op, activity.outer[op], backward):
                     is_loop = op.name == "tf.WhileRegion"
                     mirrors.append((self._loop if is_loop else self._branch)(op, backward))
-            elif op in self._activity and self._is_reached(
-                op, self._activity.changed.get(op, ()), backward
-            ):
+            elif op in activity and self._is_reached(op, activity.changed.get(op, ()), backward):
                 self._op(op, backward)
         return mirrors
 
@@ -169,8 +167,7 @@ class Sweep:
             for key, total in before.items():
                 inner.add(key, total)
             children.append(self._body(region.block, upstream, inner))
-            inner.op(op, "Yield", [inner.take_or_zeros(key, op, op) for key in keys], ())
-            blocks.append(inner.block)
+            blocks.append(inner.end(op, [inner.take_or_zeros(key, op, op) for key in keys]))
         specs = [spec_of_key(key, op) for key in keys]
         mirrored = _with_regions(op, ir.operands(op), specs, blocks, backward)
         for key, result in zip(keys, mirrored.results, strict=True):
@@ -195,7 +192,7 @@ class Sweep:
             total = backward.total(op.results[index], op)
             initial.append(total or backward.take_or_zeros(op.results[index], op, after))
         specs = [_COUNT, *(spec_of_key(key, op) for key in keys)]
-        specs += [_carried_spec(body.args[index], op.results[index]) for index in slots]
+        specs += [_carried_spec(body, op.results[index]) for index in slots]
 
         step, test = backward.nested(specs), backward.nested(specs)
         count, *carried = step.block.args
@@ -205,10 +202,8 @@ class Sweep:
         start = ir.ops_in(body)[0]
         totals = [step.take_or_zeros(k, op, start) for k in (*keys, *(body.args[i] for i in slots))]
         zero, one = (backward.constants.integers(number, op) for number in (0, 1))
-        step.op(op, "Yield", [*step.op(op, "Sub", [count, one], [_COUNT]).results, *totals], ())
-        test.op(
-            op, "Yield", test.op(op, "Greater", [test.block.args[0], zero], [_BOOL]).results, ()
-        )
+        step.end(op, [*step.op(op, "Sub", [count, one], [_COUNT]).results, *totals])
+        test.end(op, test.op(op, "Greater", [test.block.args[0], zero], [_BOOL]).results)
 
         mirrored = _with_regions(op, [zero, *initial], specs, [test.block, step.block], backward)
         if any(spec.static_shape is None for spec in specs):
@@ -220,9 +215,8 @@ class Sweep:
         return Mirror(op, mirrored, [children])
 
 
-def _carried_spec(arg: SSAValue, result: SSAValue) -> Spec:
-    assert isinstance(arg.owner, Block)
-    yielded = ir.operands(terminator_of(arg.owner))[arg.index]  # type: ignore[attr-defined]
+def _carried_spec(body: Block, result: OpResult) -> Spec:
+    arg, yielded = body.args[result.index], ir.operands(terminator_of(body))[result.index]
     if spec_of(arg).dtype == "variant" or spec_of(arg) == spec_of(yielded):
         return spec_of(arg)
     return join(spec_of(arg), spec_of(result))
@@ -237,8 +231,7 @@ def _with_regions(
 ) -> Operation:
     stateless = attr_value(op, "is_stateless")
     made = backward.op(op, op.name.removeprefix("tf."), operands, specs, is_stateless=stateless)
-    for block in blocks:
-        made.add_region(Region(block))
+    ir.add_regions(made, blocks)
     return made
 
 

@@ -59,8 +59,7 @@ def _carry(
     uses = list(map(ir.uses, initial))
     args, results = add_carried(region_flow(loop), initial, stepped)
     for arg, waiting in zip(args, uses, strict=True):
-        for user, index in waiting:
-            ir.set_operand(user, index, arg)
+        ir.set_uses(waiting, arg)
     return results
 
 
@@ -159,7 +158,7 @@ class _Needs:
         self._repeated.update(zip(op.results, copy.results, strict=True))
 
 
-class Recorder:
+class TapeRecorder:
     """`backward` is the outermost block of backward code."""
 
     def __init__(
@@ -220,8 +219,7 @@ class Recorder:
         return _Tape(empty, full, pop.results[0]), pop.results[1]
 
     def _branch(self, mirror: Mirror, outermost: Operation) -> list[_Tape]:
-        forwards = [region.block for region in mirror.forward.regions]
-        backwards = [region.block for region in mirror.backward.regions]
+        forwards, backwards = ir.blocks_of(mirror.forward), ir.blocks_of(mirror.backward)
         owned: list[tuple[Block, _Tape]] = []
         saved: list[tuple[Block, _Needs, SSAValue]] = []
         for forward, backward, inner in zip(forwards, backwards, mirror.inner, strict=True):
@@ -241,8 +239,7 @@ class Recorder:
             needs.fill(value, result)
         fulls = results[len(saved) :]
         for full, uses in zip(fulls, popped, strict=True):
-            for user, index in uses:
-                ir.set_operand(user, index, full)
+            ir.set_uses(uses, full)
         pairs = list(zip(owned, fulls, strict=True))
         left = [[t.rest if owner is f else full for (owner, t), full in pairs] for f in forwards]
         rests = add_results(region_flow(mirror.backward), ir.types(fulls), left)

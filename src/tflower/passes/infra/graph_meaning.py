@@ -36,14 +36,14 @@ def run_keeping_graphs(
 def _run_on_graphs(
     run: Callable[[], None], module: Operation, graphs: list[Operation], keeps_edges: bool
 ) -> None:
-    from tflower.flow.graph_edges import Edges
+    from tflower.flow.graph_edges import IslandEdges
     from tflower.flow.ref_reads import read_refs_again
 
     for graph in graphs:
         read_refs_again(graph)
     if keeps_edges:
         return run()
-    edges = list(map(Edges, graphs))
+    edges = list(map(IslandEdges, graphs))
     sessions = {graph.parent_op() for graph in graphs if is_session(graph)}
     run()
     for edges_of_graph in edges:

@@ -12,7 +12,7 @@ from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.effects import is_pure
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.functions import functions
 from tflower.passes.infra.base import Pass
 
@@ -36,7 +36,7 @@ class Cse(Pass):
 
 
 def _is_mergeable(op: Operation) -> bool:
-    return not op.regions and op.next_op is not None and is_pure(op)
+    return op.next_op is not None and is_deterministic(op)
 
 
 class _Merger:

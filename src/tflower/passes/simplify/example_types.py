@@ -12,10 +12,11 @@ from xdsl.dialects.func import FuncOp
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import retype
-from tflower.dialect.types import Spec, refine, resource_of, spec_of
+from tflower.dialect.traits import is_handle
+from tflower.dialect.types import refine, resource_of, spec_of
 from tflower.engines.npz import conform, load_npz
 from tflower.engines.signature import argument_keys, find_entry
-from tflower.engines.store import content_spec, variable_keys
+from tflower.engines.store import variable_keys
 from tflower.flow.entries import entry_functions
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.infra.base import Pass
@@ -42,14 +43,12 @@ def set_input_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]
     keyed = [*zip(args, argument_keys(entry), strict=True)]
     named = [(op.results[0], key) for op, key in variable_keys(module).items() if key in examples]
     for value, key in [*keyed, *named]:
-        known, spec = content_spec(value), spec_of(value)
+        known, spec = spec_of(value).content, spec_of(value)
         if key not in examples:
             if known is not None and known.static_shape is not None:
                 continue
             raise TflowerError(f"the example inputs lack '{key}', whose shape is not known: {spec}")
         found = spec_of_array(conform(key, examples[key], known))
-        exact: Spec = (
-            resource_of(found).with_shape(spec.shape) if spec.dtype == "resource" else found
-        )
+        exact = resource_of(found).with_shape(spec.shape) if is_handle(value) else found
         retype(value, refine(spec, exact))
     sync_signature(entry)

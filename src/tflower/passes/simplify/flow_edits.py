@@ -6,10 +6,11 @@ from xdsl.ir import Operation
 
 from tflower.analysis.dead_code import live_in_loop
 from tflower.dialect import ir
-from tflower.dialect.ops import insert_op, replace_value
+from tflower.dialect.ops import replace_value
 from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
-from tflower.flow.inlining import replace_with_block, splice
+from tflower.flow.casts import insert_cast
+from tflower.flow.inlining import inline_graph, replace_with_block, splice
 from tflower.flow.threading import keep_results, pass_on_arguments
 from tflower.flow.view import Flow, region_flow
 from tflower.rewrite.driver import Edit
@@ -54,8 +55,7 @@ def cast_loop_inputs(op: Operation) -> bool:
         given = spec_of(initial)
         plain = not given.ref and given.dtype not in HANDLES
         if plain and refine(given, spec_of(arg)).shape != given.shape:
-            cast = insert_op(op, "Cast", [initial], [arg.type], Truncate=False)
-            ir.set_operand(op, index, cast.results[0])
+            ir.set_operand(op, index, insert_cast(op, initial, arg.type))
             changed = True
     return changed
 
@@ -107,14 +107,11 @@ def drop_empty_launch(op: Operation) -> bool:
 
 def drop_trivial_graph(op: Operation) -> bool:
     """A graph of no node, or of one island that it fetches, runs in order like any other code."""
-    block = op.regions[0].block
-    *nodes, _ = ir.ops_in(block)
+    *nodes, _ = ir.children(op)
     fetched = not any(map(ir.is_unused, nodes))
     if [node.name for node in nodes] not in ([], ["tf_executor.island"]) or not fetched:
         return False
-    for island in nodes:
-        replace_with_block(island, island.regions[0].block)
-    replace_with_block(op, block)
+    inline_graph(op)
     return True
 
 

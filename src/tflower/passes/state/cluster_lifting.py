@@ -42,8 +42,7 @@ class ResourceOpLifting(Pass):
 def _unify_handles(cluster: Operation, aliases: Aliases) -> None:
     """Lifting takes different handles for different variables."""
     ops = ir.walk(cluster)
-    made: set[SSAValue] = {value for op in ops for value in op.results}
-    made |= {arg for op in ops for block in ir.blocks_of(op) for arg in block.args}
+    made = set(ir.defined_by(ops))
     firsts: dict[Hashable, SSAValue] = {}
     for op in ops:
         for index, value in enumerate(tuple(ir.operands(op))):

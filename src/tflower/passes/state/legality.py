@@ -12,8 +12,8 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, RETURNS
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.functions import functions, symbol_name
-from tflower.dialect.ops import definition_of
+from tflower.dialect.functions import functions, ops_within, symbol_name
+from tflower.dialect.ops import definition_of, operand_defs
 from tflower.dialect.traits import (
     ASSIGN,
     DESTROY,
@@ -22,6 +22,7 @@ from tflower.dialect.traits import (
     forwards_gradient,
     is_handle,
     is_optimizer,
+    is_state,
     is_variable,
 )
 from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
@@ -40,7 +41,7 @@ def stateful_ops(
     module: Operation, dtypes: frozenset[str], allowed: frozenset[str] = frozenset()
 ) -> Iterator[Diagnostic]:
     """Ops that touch a ref, or a handle of one of `dtypes`, but do not read, assign or pass it."""
-    for op in (op for function in functions(module) for op in ir.walk(function)):
+    for op in ops_within(functions(module)):
         if op.name in _PLAIN or op.name in allowed or forwards_gradient(op):
             continue
         if (value := _state_of(op, dtypes)) is not None:
@@ -52,17 +53,13 @@ def stateful_ops(
 def shared_slots(module: Operation) -> Iterator[Diagnostic]:
     """An optimizer's kernel updates in place, in an order that its formula does not state."""
     aliases = Aliases(module)
-    for op in (op for function in own_functions(module) for op in ir.walk(function)):
+    for op in ops_within(own_functions(module)):
         if is_optimizer(op):
             slots = list(filter(is_variable, ir.operands(op)))
-            if len(slots) > 1 and aliases.has_repeat(slots[: _slot_count(op)]):
+            # Operands after the slots may be refs too, but are only read.
+            count = sum(arg.is_variable for arg in operand_defs(op))
+            if len(slots) > 1 and aliases.has_repeat(slots[:count]):
                 yield diagnose(op, "has one variable in two of its slots; give each slot its own")
-
-
-def _slot_count(op: Operation) -> int:
-    """Operands after the slots may be refs too, but are only read."""
-    definition = definition_of(op)
-    return sum(arg.ref or arg.dtype == "resource" for arg in definition.inputs) if definition else 0
 
 
 def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
@@ -89,13 +86,12 @@ def impure_values(module: Operation) -> Iterator[Diagnostic]:
     """The origin of each resource, variant or ref that is left."""
     for function in functions(module):
         for arg in function.regions[0].blocks[0].args:
-            if spec_of(arg).ref or spec_of(arg).dtype in HANDLES:
+            if is_state(arg):
                 problem = f"takes {arg.type} as argument {arg.index} of @{symbol_name(function)}"
                 yield diagnose(function, f"{problem}; pass the tensors that it holds instead")
         for op in ir.walk(function):
             value = _state_of(op, HANDLES)
             if value is not None and not any(operand is value for operand in ir.operands(op)):
                 remedy = "a variable needs a shared_name, or an assignment before its first read"
-                yield diagnose(
-                    op, f"makes state ({value.type}) that cannot become a tensor; {remedy}"
-                )
+                problem = f"makes state ({value.type}) that cannot become a tensor"
+                yield diagnose(op, f"{problem}; {remedy}")

@@ -12,21 +12,23 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import executor, ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.functions import modules, symbol_name, sync_signature
+from tflower.dialect.functions import modules, ops_within, symbol_name, sync_signature
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import (
     attr_value,
     definition_of,
     group_operands,
     insert_op,
-    make_op,
+    operand_defs,
     replace_value,
 )
-from tflower.dialect.symbols import Symbols, referenced_symbols
-from tflower.dialect.traits import forwards, is_identity
+from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import forwards, is_handle, is_identity
 from tflower.dialect.types import Spec, resource_of, shapes_compatible, spec_of, spec_of_type
 from tflower.dialect.variables import REF_VARIABLE_OPS, is_nameless, outside_names
+from tflower.flow.call_graph import named_by
 from tflower.flow.entries import own_functions
+from tflower.flow.graphs import insert_island
 from tflower.flow.view import flow_of
 from tflower.passes.infra.base import Pass
 from tflower.passes.state.variable_names import name_variables
@@ -62,26 +64,18 @@ class _Converter:
     def __init__(self, module: Operation) -> None:
         self._symbols = Symbols(module)
         self._functions = own_functions(module)
-        self._ops = [op for function in self._functions for op in ir.walk(function)]
-        self._called = {name for op in self._ops for name in referenced_symbols(op)}
-        self._faults: list[Diagnostic] = []
+        self._ops = ops_within(self._functions)
+        self._called = set(named_by(self._ops))
 
     def run(self) -> None:
-        holders = [*self._functions, *self._ops]
-        blocks = [block for op in holders for block in ir.blocks_of(op)]
-        refs: list[SSAValue] = [arg for block in blocks for arg in block.args if _is_ref(arg)]
-        refs += [result for op in self._ops for result in op.results if _is_ref(result)]
+        refs = list(filter(_is_ref, ir.defined_by([*self._functions, *self._ops])))
         if not refs:
             return
         outside_names(self._ops)  # a ref must not become the resource of the same name
         plain_uses = [use for ref in refs for use in ir.uses(ref) if not self._takes_ref(*use)]
-        self._faults += [
-            diagnose(op, "makes or updates a ref variable, and has no form for resource variables")
-            for op in self._ops
-            if not _is_convertible(op)
-        ]
-        self._faults += _resizing_assigns(self._ops)
-        raise_if_any(self._faults)
+        problem = "makes or updates a ref variable, and has no form for resource variables"
+        faults = [diagnose(op, problem) for op in self._ops if not _is_convertible(op)]
+        raise_if_any([*faults, *_resizing_assigns(self._ops)])
         # Handles without a name would all be one variable.
         unnamed = [op for op in self._ops if is_nameless(op)]
         if len(unnamed) > 1:
@@ -101,7 +95,7 @@ class _Converter:
         if forwards(user):
             return index < len(user.results) and _is_ref(user.results[index])
         if isinstance(user, executor.SinkOp):
-            return _is_ref(user.operands[0].owner.results[0])  # type: ignore[union-attr]
+            return _is_ref(ir.defining_op(user.operands[0]).results[0])
         if isinstance(user, executor.NodeOp):
             return (index == 0 or isinstance(user, executor.MergeOp)) and _is_ref(user.results[0])
         if isinstance(user, ReturnOp):
@@ -139,21 +133,14 @@ def _resizing_assigns(ops: list[Operation]) -> Iterator[Diagnostic]:
             yield diagnose(op, f"assigns {value} to a variable of {held}; {remedy}")
 
 
-def _wants_ref(op: Operation) -> bool:
-    definition = definition_of(op)
-    return definition is not None and any(arg.ref for arg in definition.inputs)
-
-
 def _read_before(user: Operation, index: int) -> None:
     """A ref is read when its user runs."""
     ref = ir.operands(user)[index]
-    read = make_op("ReadVariableOp", [ref], [_content(ref).type], user.location)
+    placed: Operation
+    read = placed = insert_op(user, "ReadVariableOp", [ref], [_content(ref).type])
     read.attributes |= inherited_attrs(user)
-    placed: Operation = read
     if isinstance(user.parent_op(), executor.GraphOp):
-        placed = executor.IslandOp.around(read, executor.control_operands(user), None)
-    assert user.parent is not None
-    ir.move(placed, user.parent, user)
+        placed = insert_island(user, read, executor.control_operands(user))
     if is_identity(user) and user.result_types == read.result_types:
         ir.replace(user, read.results)
     else:
@@ -168,18 +155,16 @@ def _convert(op: Operation) -> None:
         name = attr_value(op, "shared_name") or node_name(op.location) or ""
         attrs = {"container": attr_value(op, "container"), "shared_name": name}
         new = insert_op(op, "VarHandleOp", (), op.result_types, **attrs)
-        results = list(new.results)
     elif op.name == "tf.Assign":
         new = insert_op(op, _TWINS[op.name], operands, validate_shape=False)
-        results = operands[:1]  # type: ignore[assignment]
-    elif op.name in _TWINS or (forwards(op) and _wants_ref(op)):
+    elif op.name in _TWINS or (forwards(op) and any(arg.ref for arg in operand_defs(op))):
         new = insert_op(op, _TWINS.get(op.name, "Identity"), operands, op.result_types)
-        results = list(new.results)
     else:
-        if "T" in op.attributes and any(spec_of(r).dtype == "resource" for r in op.results):
+        if "T" in op.attributes and any(map(is_handle, op.results)):
             del op.attributes["T"]
         return
     new.attributes |= inherited_attrs(op)
-    for old, result in zip(op.results, results, strict=True):
+    # An `Assign` gives back its variable.
+    for old, result in zip(op.results, new.results or operands[:1], strict=True):
         replace_value(old, result, op)
     ir.erase(op)

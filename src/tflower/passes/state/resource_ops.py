@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, warn
-from tflower.dialect.functions import functions, modules
+from tflower.dialect.functions import functions, modules, ops_within
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import REF_VARIABLE_OPS
 from tflower.flow.call_graph import reachable
@@ -40,16 +39,11 @@ def decompose_resource_ops(
         # In a raw export, the handles that come out of a loop do not say what they hold.
         if infer_shapes(module):
             outcome = driver.run(roots)
-    if any(op.name in _REF_OPS for root in roots for op in ir.walk(root)):
+    if any(op.name in _REF_OPS for op in ops_within(roots)):
         from tflower.passes.state.refs import refs_to_resources
 
         refs_to_resources(module)
     return [diagnose(op, f"cannot be decomposed: {why}") for op, why in outcome.declined.items()]
-
-
-def _warn_of(left: list[Diagnostic]) -> None:
-    for diagnostic in left:
-        warn(Diagnostic(diagnostic.message, diagnostic.location, "warning"))
 
 
 @dataclass(frozen=True)
@@ -63,25 +57,28 @@ class DecomposeResourceOps(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        roots: list[Operation] = [*functions(module)]
-        _warn_of(decompose_resource_ops(module, roots, True, self.unique_indices, keep_types=True))
+        self._decompose(module, [*functions(module)], simplify=True)
+
+    def _decompose(self, module: ModuleOp, roots: list[Operation], simplify: bool) -> None:
+        left = decompose_resource_ops(module, roots, simplify, self.unique_indices, keep_types=True)
+        for diagnostic in left:
+            warn(replace(diagnostic, severity="warning"))
 
 
 @dataclass(frozen=True)
-class DecomposeResourceOpsInCluster(Pass):
+class DecomposeResourceOpsInCluster(DecomposeResourceOps):
     """The same, but only in device clusters and the functions that they reach.
 
     unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
     """
 
     name = "tf-device-decompose-resource-ops-in-cluster"
-    unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        roots = [root for scope in modules(module) for root in _clusters_and_callees(scope)]
-        _warn_of(decompose_resource_ops(module, roots, False, self.unique_indices, keep_types=True))
-
-
-def _clusters_and_callees(module: Operation) -> list[Operation]:
-    ops = (op for function in own_functions(module) for op in ir.walk(function))
-    return reachable((op for op in ops if op.name == "tf_device.cluster"), Symbols(module))
+        roots: list[Operation] = []
+        for scope in modules(module):
+            clusters = [
+                op for op in ops_within(own_functions(scope)) if op.name == "tf_device.cluster"
+            ]
+            roots += reachable(clusters, Symbols(scope))
+        self._decompose(module, roots, simplify=False)

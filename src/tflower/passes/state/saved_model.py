@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir, saved_model
 from tflower.dialect.functions import arg_attrs, modules, set_arg_attrs
+from tflower.dialect.variables import RESOURCE_NAME
 from tflower.flow.entries import own_functions
 from tflower.passes.infra.base import Pass
 
@@ -18,7 +19,7 @@ _EXPORTED_NAMES = "tf_saved_model.exported_names"
 
 
 def saved_model_ops(module: Operation) -> list[Operation]:
-    return [op for op in ir.ops_in(module.regions[0].block) if op.name in _OPS]
+    return [op for op in ir.children(module) if op.name in _OPS]
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def _name_arguments(module: Operation, function: FuncOp, keep_values: bool) -> N
     for index, attrs in enumerate(entries):
         if (name := saved_model.bound_name(attrs)) is not None:
             del attrs[saved_model.BOUND_INPUT]
-            attrs["tf.resource_name"] = StringAttr(name)
+            attrs[RESOURCE_NAME] = StringAttr(name)
             if keep_values and index in values:
                 attrs[saved_model.INITIAL_VALUE] = values[index]
     set_arg_attrs(function, entries)

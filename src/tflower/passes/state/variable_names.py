@@ -10,12 +10,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import diagnose, warn
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value, insert_op
+from tflower.dialect.ops import attr_value, replace_with_scalar
 from tflower.dialect.traits import IS_SET
-from tflower.dialect.types import Spec
 from tflower.dialect.variables import VARIABLE_OPS, outside_names
 from tflower.passes.infra.base import Pass
 
@@ -58,5 +56,4 @@ class AssumeVariablesSet(Pass):
     def run(self, module: ModuleOp) -> None:
         for op in ir.walk(module):
             if op.name in (IS_SET, "tf.IsVariableInitialized"):
-                yes = DenseAttr.of(Spec("i1"), [True])
-                ir.replace(op, insert_op(op, "Const", (), op.result_types, value=yes).results)
+                replace_with_scalar(op, "i1", True)

@@ -24,29 +24,18 @@ from tflower.flow.graphs import (
     running_nodes,
     used_values,
 )
-from tflower.flow.inlining import forward_results, replace_with_block
+from tflower.flow.inlining import inline_graph
 from tflower.passes.infra.base import Pass
 
 
 def _routing_nodes(graph: Operation) -> list[Operation]:
-    return [n for n in ir.ops_in(graph.regions[0].block)[:-1] if type(n) is not IslandOp]
-
-
-def _lift(graph: Operation) -> None:
-    """Text order is an order that all edges allow, so control tokens can go."""
-    block = graph.regions[0].block
-    for island in ir.ops_in(block)[:-1]:
-        *ops, end = ir.children(island)
-        for op in ops:
-            ir.move(op, block, island)
-        forward_results(island, ir.operands(end))
-    replace_with_block(graph, block)
+    return [n for n in ir.children(graph)[:-1] if type(n) is not IslandOp]
 
 
 def _drop_idle_effects(graph: Operation) -> None:
     """Drop the nodes with an effect that do not run, and all that depend on them."""
     running, dropped = set(running_nodes(graph)), set[Operation | None]()
-    nodes = ir.ops_in(graph.regions[0].block)[:-1]
+    nodes = ir.children(graph)[:-1]
     for node in (node for node in nodes if node not in running):
         if has_effect(node) or not dropped.isdisjoint(map(ir.producer, used_values(node))):
             dropped.add(node)
@@ -81,7 +70,7 @@ class ExecutorToFunctional(Pass):
         for graph in graphs:
             if is_session(graph):
                 _drop_idle_effects(graph)
-            _lift(graph)
+            inline_graph(graph)
 
 
 @dataclass(frozen=True)
@@ -150,4 +139,4 @@ class LeaveExecutor(Pass):
                 _raise(graph)
             else:
                 keep_only(graph, running_nodes(graph))
-                _lift(graph)
+                inline_graph(graph)

@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, diagnose, warn
@@ -57,17 +57,16 @@ def coarsen(graph: Operation) -> None:
 
 def _idle_nodes(graph: Operation) -> set[Operation]:
     """Where a node with an effect does not run, no node that does not may join one that does."""
-    idle = set(ir.ops_in(graph.regions[0].block)[:-1]).difference(running_nodes(graph))
+    idle = set(ir.children(graph)[:-1]).difference(running_nodes(graph))
     return idle if any(map(has_effect, idle)) else set()
 
 
 def _add_island(
     before: Operation, controls: Sequence[SSAValue], yielded: Sequence[SSAValue]
 ) -> Operation:
-    types, body = [*(value.type for value in yielded), CONTROL], Block()
+    types = [*ir.types(yielded), CONTROL]
     island = ir.create(IslandOp, controls, types, {}, {}, before.location, before.parent, before)
-    ir.create(YieldOp, yielded, (), {}, {}, before.location, body)
-    island.add_region(Region(body))
+    ir.create(YieldOp, yielded, (), {}, {}, before.location, ir.add_body(island))
     return island
 
 
@@ -87,7 +86,8 @@ def _kinds(nodes: Sequence[Operation], deadness: Deadness) -> dict[Operation, Ha
     first_exits = set()
     for frame in closure([deadness.root], lambda outer: outer.children.values()):
         # Every Exit waits for every Enter, wherever in the text they stand.
-        for first in frame.exits[:1]:
+        if frame.exits:
+            first = frame.exits[0]
             waits.update({node: [first] for node in frame.exits})
             waits[first] = list(frame.enters)
             first_exits.add(first)
@@ -156,5 +156,4 @@ def _merge(islands: Sequence[Operation], place: Operation) -> None:
     end.operands = yielded
     results = ir.set_results(target, [*(value.type for value in yielded), target.results[0]])
     for result, uses in zip(results, outside_uses, strict=False):
-        for user, index in uses:
-            ir.set_operand(user, index, result)
+        ir.set_uses(uses, result)

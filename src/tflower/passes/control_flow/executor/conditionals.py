@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import LocationAttr
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, OpResult, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.effects import is_pure
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import make_op
-from tflower.dialect.traits import is_identity
+from tflower.dialect.traits import is_identity, is_variable
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, Spec, spec_of
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.flow.casts import cast_in
@@ -68,8 +68,7 @@ class Conditionals:
         selector = cast_in(block, chooser, Spec(dtype).type, location)
         op = make_op(name, [selector], (), location, {"is_stateless": False}, block)
         blocks = [Block() for _ in range(ways or 2)]
-        for branch in reversed(blocks) if ways is None else blocks:
-            op.add_region(Region(branch))
+        ir.add_regions(op, reversed(blocks) if ways is None else blocks)
         self._all.append(Conditional(op, blocks, [], []))
         return self._all[-1]
 
@@ -100,21 +99,19 @@ class Conditionals:
             return mapping[value]
         if spec.ref and operands and spec_of(operands[0]).ref and not op.regions:
             return self.reach(operands[0], block)  # an update gives the ref that it took
-        if spec.ref or spec.dtype == "resource":
+        if is_variable(value):
             while op.parent in self._ended:
                 self._hoist(op, op, self._ended[op.parent])
             return value
         if spec.static_shape is not None and spec.dtype in FLOATS | INTEGERS | {"i1"}:
             return self._export(value)
         if value not in self._wrapped:
-            wrap = make_op(
-                "OptionalFromValue", [value], [_OPTIONAL.type], op.location, {}, op.parent
-            )
+            types = [_OPTIONAL.type]
+            wrap = make_op("OptionalFromValue", [value], types, op.location, block=op.parent)
             self._wrapped[value] = wrap.results[0]
         optional = self._export(self._wrapped[value])
-        return make_op(
-            "OptionalGetValue", [optional], [value.type], op.location, {}, block
-        ).results[0]
+        unwrap = make_op("OptionalGetValue", [optional], [value.type], op.location, block=block)
+        return unwrap.results[0]
 
     def _export(self, value: SSAValue) -> SSAValue:
         """Make a value a result of each conditional around it. Other branches give a filler."""
@@ -152,7 +149,7 @@ def _is_worth_repeating(op: Operation) -> bool:
         return True
     is_data = any(spec_of(result).dtype in FLOATS | COMPLEX for result in op.results)
     is_cheap = op.name in _CHEAP or is_identity(op)
-    return not op.regions and is_pure(op) and (is_cheap or not is_data)
+    return is_deterministic(op) and (is_cheap or not is_data)
 
 
 def _filler(block: Block, spec: Spec, location: LocationAttr) -> SSAValue:

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.effects import is_pure
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.executor import data_operands
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, constant_of
-from tflower.dialect.traits import source_of
+from tflower.dialect.traits import is_variable, source_of
 from tflower.dialect.types import spec_of
-from tflower.flow.graphs import used_values
+from tflower.flow.graphs import is_back_edge, is_switch, used_values
 from tflower.passes.control_flow.executor.steps import (
     Choice,
     GraphStep,
@@ -46,10 +46,6 @@ class Frame:
     @property
     def predicate(self) -> Predicate | None:
         return None if self.condition is None else Predicate(self.condition.results[0], 2, False)
-
-
-def is_source(value: SSAValue) -> bool:
-    return type(ir.producer(value)) is executor.SourceOp
 
 
 def _is_first_only(value: SSAValue) -> bool:
@@ -103,12 +99,13 @@ class Deadness:
 
     def visit(self, node: Operation) -> None:
         inputs = used_values(node)
-        is_loop_merge = type(node) is executor.MergeOp and any(map(is_source, data_operands(node)))
+        is_merge = type(node) is executor.MergeOp
+        is_loop_merge = is_merge and any(map(is_back_edge, data_operands(node)))
         if type(node) is executor.SinkOp:
             self.sinks[ir.producer(inputs.pop(0))] = node
         if is_loop_merge:
-            inputs = [value for value in inputs if not is_source(value)]
-        elif any(map(is_source, inputs)):
+            inputs = [value for value in inputs if not is_back_edge(value)]
+        elif any(map(is_back_edge, inputs)):
             raise refusal(node, "it takes a NextIteration, which only a loop's Merge may")
         elif any(map(_is_first_only, inputs)):
             raise refusal(node, "it takes an Enter that is not constant, as only a Merge may")
@@ -117,7 +114,7 @@ class Deadness:
         guard = conjunction(map(self.guard_of, inputs))
         if is_loop_merge:
             frame.merges.append(node)
-        elif type(node) is executor.MergeOp:
+        elif is_merge:
             guard = self._merge(node)
         elif type(node) is executor.ControlTriggerOp:
             guard = {}
@@ -129,7 +126,7 @@ class Deadness:
             self._pass_on(node, guard)
         self.guards[node] = guard
         self._value_guards.update(dict.fromkeys(node.results, guard))
-        if isinstance(node, executor.SwitchOp | executor.SwitchNOp):
+        if is_switch(node):
             self._switch(node, frame, guard)
 
     def _place(self, node: Operation, inputs: list[SSAValue]) -> Frame:
@@ -160,8 +157,8 @@ class Deadness:
         if guard is None:
             return
         data = [value for value in self.inputs[node] if not executor.is_control(value)]
-        *ops, end = ir.ops_in(node.regions[0].block)
-        is_ordered = not all(is_pure(op) and not op.regions for op in ops)
+        *ops, end = ir.children(node)
+        is_ordered = not all(map(is_deterministic, ops))
         self.steps[node] = GraphStep(node, guard, data, list(node.results[:-1]), is_ordered)
         firsts = {source_of(value): self.origin(value) for value in data}
         for result, value in zip(node.results, ir.operands(end), strict=False):
@@ -240,9 +237,8 @@ class Deadness:
         if node.results[1].first_use is not None:
             outputs.append(node.results[1])
         origins = {self.origin(value) for value in inputs}
-        spec = spec_of(outputs[0])
         # A handle that every branch passes on is best not made a result of the conditional.
-        if len(origins) == 1 and (spec.ref or spec.dtype == "resource"):
+        if len(origins) == 1 and is_variable(outputs[0]):
             self.aliases[outputs.pop(0)] = origins.pop()
         self.steps[node] = Join(node, shared, inputs, outputs, is_ordered, choice)
         return shared

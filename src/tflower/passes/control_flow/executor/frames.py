@@ -7,11 +7,11 @@ from xdsl.ir import Operation
 from tflower.dialect import executor, ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.executor import data_operands
-from tflower.dialect.traits import is_identity
+from tflower.dialect.traits import is_identity, is_variable
 from tflower.dialect.traversal import topological_order
 from tflower.dialect.types import spec_of
-from tflower.flow.graphs import has_effect
-from tflower.passes.control_flow.executor.deadness import Deadness, Frame, is_source, refusal
+from tflower.flow.graphs import has_effect, is_back_edge
+from tflower.passes.control_flow.executor.deadness import Deadness, Frame, refusal
 from tflower.passes.control_flow.executor.steps import (
     GraphStep,
     Guard,
@@ -74,7 +74,7 @@ def _loop(deadness: Deadness, frame: Frame) -> Loop | None:
     for node in exits:
         if not _holds(deadness.guards[node], guard):
             raise refusal(node, "it may be dead although its loop runs")
-    variables = [_variable(deadness, frame, merge, guard) for merge in frame.merges]
+    variables = [_carried(deadness, frame, merge, guard) for merge in frame.merges]
     loop = Loop(
         node=condition,
         guard=guard,
@@ -108,10 +108,10 @@ def _only_forwards(step: GraphStep) -> bool:
     """TF1 gates the gradient of an inner loop with an Identity on each side of its Switch."""
     if type(step.node) is not executor.IslandOp or len(step.inputs) > 1 or step.is_ordered:
         return False
-    return all(is_identity(op) for op in ir.ops_in(step.node.regions[0].block)[:-1])
+    return all(map(is_identity, ir.children(step.node)[:-1]))
 
 
-def _variable(
+def _carried(
     deadness: Deadness, frame: Frame, merge: Operation, guard: Guard
 ) -> LoopVariable | None:
     """None for a handle that goes round unchanged, which the loop can capture."""
@@ -121,7 +121,7 @@ def _variable(
         raise refusal(merge, "it does not merge one Enter with one NextIteration")
     if merge.results[1].first_use is not None:
         raise refusal(merge, "the value_index of a loop's Merge is used")
-    sink = deadness.sinks[ir.producer(next(filter(is_source, data)))]
+    sink = deadness.sinks[ir.producer(next(filter(is_back_edge, data)))]
     following = ir.operands(sink)[1]
     assert frame.predicate is not None
     if deadness.frames.get(following, frame) is not frame:
@@ -130,8 +130,7 @@ def _variable(
         raise refusal(merge, "it may be dead although its loop runs")
     if not _holds(deadness.guards[sink], guard | {frame.predicate: 1}):
         raise refusal(sink, "it may be dead although its loop goes on")
-    spec = spec_of(output)
-    if (spec.ref or spec.dtype == "resource") and deadness.origin(following) is output:
+    if is_variable(output) and deadness.origin(following) is output:
         deadness.aliases[output] = initial[0]
         return None
     return LoopVariable(merge, initial[0], following)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
@@ -59,7 +59,7 @@ def raise_graph(graph: Operation) -> None:
 
 class _Writer:
     def __init__(self, deadness: Deadness) -> None:
-        self._deadness, self._resolve = deadness, deadness.resolve
+        self._resolve = deadness.resolve
         self._values: dict[SSAValue, SSAValue] = {}
         self.conditionals = Conditionals()
 
@@ -98,11 +98,11 @@ class _Writer:
     def _island(self, step: GraphStep, block: Block) -> None:
         island = step.node
         mapping = {old: self.value(old, block, island) for old in step.inputs}
-        *ops, end = ir.ops_in(island.regions[0].block)
+        *ops, end = ir.children(island)
         # Only ops of TensorFlow take a more exact type than the one they were written with.
         for op in ir.walk(island)[:-1]:
-            for old in () if isinstance(op, TFOp) else ir.operands(op):
-                if old in mapping:
+            for old in ir.operands(op):
+                if old in mapping and not isinstance(op, TFOp):
                     mapping[old] = cast_in(block, mapping[old], old.type, op.location)
         for op in ops:
             ir.clone(op, mapping, block)
@@ -190,16 +190,13 @@ class _Writer:
         following = start_iteration([variable.following for variable in loop.variables], body)
         make_op("Yield", following, (), node.location, block=body)
 
-        enter = ir.producer(loop.inputs[0])
-        assert enter is not None
-        parallel = attr_value(enter, "parallel_iterations", 10)
+        parallel = attr_value(ir.defining_op(loop.inputs[0]), "parallel_iterations", 10)
         attrs = {"is_stateless": False, "parallel_iterations": parallel}
         # Without this, TensorFlow assumes that each value keeps the shape that it starts with.
         if any(spec_of(value).static_shape is None for value in carried):
             attrs["shape_invariant"] = UnitAttr()
         op = make_op("WhileRegion", initial, types, node.location, attrs, block)
-        op.add_region(Region(test))
-        op.add_region(Region(body))
+        ir.add_regions(op, [test, body])
         self._bind(carried, op.results)
         pairs = zip(loop.exits, loop.outputs, strict=True)
         self._bind(loop.outputs, [self.value(old, block, node, like) for old, like in pairs])

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.dialect import ir
 from tflower.dialect.calls import Kind
-from tflower.dialect.functions import modules
+from tflower.dialect.functions import modules, ops_within
 from tflower.dialect.symbols import Symbols
-from tflower.flow.call_graph import functions_by_name
+from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.control_flow.regions.to_functions import Outliner
 from tflower.passes.control_flow.regions.to_regions import flow_to_regions, generator_to_regions
@@ -31,7 +30,7 @@ class FunctionalControlFlowToRegions(Pass):
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
             symbols = Symbols(scope)
-            for op in [op for f in functions_by_name(scope).values() for op in ir.walk(f)]:
+            for op in ops_within(own_functions(scope)):
                 flow = flow_of(op, symbols)
                 if flow is not None and flow.kind is not Kind.CALL and not flow.has_regions:
                     flow_to_regions(flow, self.allow_passthrough_args)
@@ -48,5 +47,5 @@ class RegionControlFlowToFunctional(Pass):
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
             outliner = Outliner(scope)
-            for function in functions_by_name(scope).values():
+            for function in own_functions(scope):
                 outliner.convert_within(function)

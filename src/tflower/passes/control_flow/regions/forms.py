@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.ir import Attribute, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, is_stateless
@@ -27,11 +27,10 @@ def replace_op(
     name: str,
     operands: Sequence[SSAValue],
     attrs: dict[str, Any],
-    regions: Sequence[Region] = (),
+    blocks: Sequence[Block] = (),
     more_results: Sequence[Attribute] = (),
 ) -> None:
     types = [*op.result_types, *more_results]
     new = make_op(name, operands, types, op.location, attrs, op.parent, op)
-    for region in regions:
-        new.add_region(region)
+    ir.add_regions(new, blocks)
     ir.replace(op, new.results[: len(op.results)])

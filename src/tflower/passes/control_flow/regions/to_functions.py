@@ -11,13 +11,14 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import FORMS, Kind, callee_names
+from tflower.dialect.calls import CONTROL_FLOW_REGIONS, FORMS, callee_names
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import symbol_name, terminator_of
+from tflower.dialect.functions import symbol_name
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.flow.outlining import capture, outline
+from tflower.flow.view import region_flow
 from tflower.passes.control_flow.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op
 
 _SEGMENTS = "operandSegmentSizes"
@@ -59,18 +60,16 @@ class Outliner:
         self._clashes = 0
 
     def convert_within(self, parent: Operation) -> None:
-        for op in [op for r in parent.regions for b in r.blocks for op in ir.ops_in(b)]:
+        for op in ir.children(parent):
             if not op.regions:
                 continue
             self.convert_within(op)
             if op.name == "tf.GeneratorDatasetRegion":
                 self._generator(op)
-            elif op.name in FORMS and FORMS[op.name].kind is not Kind.CALL:
+            elif op.name in CONTROL_FLOW_REGIONS:
                 attrs = kept_attrs(op) | {"_xla_propagate_compile_time_consts": True}
-                convert = {"If": self._if, "Case": self._case, "While": self._while}[
-                    FORMS[op.name].stem
-                ]
-                convert(op, [region.block for region in op.regions], attrs)
+                converters = {"If": self._if, "Case": self._case, "While": self._while}
+                converters[FORMS[op.name].stem](op, ir.blocks_of(op), attrs)
 
     def _fresh_stem(self, op: Operation) -> str:
         self._stems[op.name] += 1
@@ -115,7 +114,7 @@ class Outliner:
 
     def _while(self, op: Operation, blocks: list[Block], attrs: dict[str, Any]) -> None:
         condition, body = blocks
-        if list(ir.operands(terminator_of(condition)))[1:] not in ([], list(condition.args)):
+        if region_flow(op).bodies[0].changes_carried_values:
             raise op_error(
                 op,
                 "has a condition that passes on other values than its arguments, which tf.While "
@@ -130,8 +129,7 @@ class Outliner:
                 self._add(op, body, f"{stem}_body", captured, returns_captured=True),
             ]
         attrs["cond"], attrs["body"] = names
-        types = [value.type for value in captured]
-        replace_op(op, "While", [*ir.operands(op), *captured], attrs, more_results=types)
+        replace_op(op, "While", [*op.operands, *captured], attrs, more_results=ir.types(captured))
 
     def _generator(self, op: Operation) -> None:
         sizes, given = attr_value(op, _SEGMENTS), list(ir.operands(op))

@@ -55,14 +55,11 @@ def _inside(group: AliasGroup) -> set[AliasGroup]:
 def _separate_outermost(scope: Operation) -> bool:
     """What a shared optional holds is mixed up too, until that one is separated."""
     unshare_empty_collections(scope)
-    aliases = CollectionAliases(
-        Symbols(scope), (Collection.LIST, Collection.OPTIONAL), "_separated"
-    )
+    kinds = (Collection.LIST, Collection.OPTIONAL)
+    aliases = CollectionAliases(Symbols(scope), kinds, "_separated")
     aliases.add_entries(entry_functions(scope))
     inside = {group: _inside(group) for group in aliases.all()}
-    shared = [
-        group for group in inside if group.kind is Collection.OPTIONAL and _has_several_forms(group)
-    ]
+    shared = [g for g in inside if g.kind is Collection.OPTIONAL and _has_several_forms(g)]
     held = {inner for group in shared for inner in inside[group]}
     members = aliases.members()
     exposed = {group for value, group in members if _is_exposed(value)}
@@ -97,17 +94,12 @@ def _is_mixed(group: AliasGroup) -> bool:
     return any(collection_of(op) not in (None, group.kind) for op in group.ops)
 
 
-def _is_empty(value: SSAValue) -> bool:
-    op = ir.producer(value)
-    return op is not None and op.name == _EMPTY
-
-
 def _has_several_forms(group: AliasGroup) -> bool:
     fills = [op for op in group.ops if op.name == _FILL]
     if len(set(map(_way, fills))) < 2:
         return False
     forms = list(map(ir.operands, fills))
-    if all(sum(not _is_empty(value) for value in form) < len(form) for form in forms):
+    if all(_EMPTY in map(ir.producer_name, form) for form in forms):
         return False  # it is separated already
     specs = {tuple(map(spec_of, form)) for form in forms}
     return len(specs) > 1 or any(s.size is None or s.dtype == "variant" for s in specs.pop())

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import CONTROL_FLOW_REGIONS
@@ -16,7 +16,7 @@ from tflower.dialect.traits import source_of
 from tflower.flow.view import region_flow
 
 _ELEMENT = -1
-_DEEPEST = 32
+_MAX_DEPTH = 32
 
 
 class _Part(NamedTuple):
@@ -27,17 +27,11 @@ class _Part(NamedTuple):
 
     @property
     def op_name(self) -> str:
-        op = ir.producer(self.value)
-        return "" if op is None else op.name
-
-    @property
-    def owner(self) -> Operation | Block:
-        return self.value.owner
+        return ir.producer_name(self.value)
 
     @property
     def position(self) -> int:
-        assert isinstance(self.value, OpResult | BlockArgument)
-        return self.value.index
+        return ir.position(self.value)
 
 
 _Pair = tuple[_Part, _Part]
@@ -47,7 +41,7 @@ def _unwrapped(part: _Part) -> _Part:
     value, path = source_of(part.value), part.path
     if (op := ir.producer(value)) is not None:
         if op.name == "tf.OptionalGetValue":
-            return _unwrapped(_Part(op.operands[0], (_Part(value).position, *path)))
+            return _unwrapped(_Part(op.operands[0], (ir.position(value), *path)))
         if op.name == "tf.OptionalFromValue" and path and 0 <= path[0] < len(op.operands):
             return _unwrapped(_Part(op.operands[path[0]], path[1:]))
     return _Part(value, path)
@@ -60,7 +54,7 @@ def _selector(branching: Operation) -> _Part:
 
 
 def _flow_op(part: _Part) -> Operation | None:
-    owner = part.owner
+    owner = part.value.owner
     op = owner.parent_op() if isinstance(owner, Block) else owner
     return op if op is not None and op.name in CONTROL_FLOW_REGIONS else None
 
@@ -72,17 +66,18 @@ def _sources(part: _Part) -> list[_Part] | None:
         if any(body.changes_carried_values for body in flow.bodies):
             return None
         return [_Part(value, part.path) for value in flow.sources(part.position)]
-    operands = list(part.owner.operands) if isinstance(part.owner, Operation) else []
     if part.op_name == "tf.TensorListPopBack":
-        return [_Part(operands[0], (_ELEMENT,) * part.position + part.path)]
+        path = (_ELEMENT, *part.path) if part.position else part.path
+        return [_Part(ir.defining_op(part.value).operands[0], path)]
     if part.op_name == "tf.TensorListPushBack" and part.path[:1] == (_ELEMENT,):
-        return [_Part(operands[0], part.path), _Part(operands[1], part.path[1:])]
+        rest, pushed = ir.defining_op(part.value).operands
+        return [_Part(rest, part.path), _Part(pushed, part.path[1:])]
     return None
 
 
 def _move_together(selector: _Part, held: _Part) -> bool:
     if _flow_op(held) is not None:
-        return selector.owner is held.owner
+        return selector.value.owner is held.value.owner
     if held.op_name == "tf.TensorListPopBack" and held.position:
         is_beside = ir.block_of(selector.value) is ir.block_of(held.value)
         return is_beside and (selector.op_name, selector.position) == (held.op_name, 1)
@@ -113,13 +108,12 @@ def is_filled_in_step(optional: SSAValue, branching: Operation) -> bool:
             continue
         seen.add((selector, held))
         if held.op_name == "tf.OptionalFromValue" and not held.path:
-            other = held.owner.parent_op()
-            is_alike = other is not None and other.name == branching.name
-            if not (other and is_alike and len(other.regions) == len(branching.regions)):
+            other = held.value.owner.parent_op()
+            if other is None or other.name != branching.name:
                 return False
-            if _selector(other) != selector:
+            if len(other.regions) != len(branching.regions) or _selector(other) != selector:
                 return False
-        elif len(held.path) > _DEEPEST or (pairs := _earlier(selector, held)) is None:
+        elif len(held.path) > _MAX_DEPTH or (pairs := _earlier(selector, held)) is None:
             return False
         else:
             pending += pairs

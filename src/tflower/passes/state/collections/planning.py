@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from tflower.analysis.collections.aliases import USE_LISTS, AliasGroup, CollectionAliases
 from tflower.analysis.collections.capacities import CapacityAnalysis
 from tflower.analysis.collections.elements import (
-    Elements,
+    ElementTypes,
     declared_shape,
     elements_of,
     shapes_if_unset,
@@ -78,7 +78,7 @@ class Planner:
         self.faults: list[Diagnostic] = []
         self._aliases, self._entries, self._bound, self._tight = aliases, entries, bound, tight
         self._layouts: dict[AliasGroup, Layout | None] = {}
-        self.elements: dict[AliasGroup, Elements] = {
+        self.elements: dict[AliasGroup, ElementTypes] = {
             group: elements_of(group)
             for group in aliases.all()
             if group.kind is not Collection.OPTIONAL and not group.forward
@@ -87,15 +87,14 @@ class Planner:
     @cached_property
     def _lengths(self) -> Lengths:
         ragged = {group for group, elements in self.elements.items() if len(elements.shapes) > 1}
-        return CapacityAnalysis(
-            self._aliases, self._entries, Lengths(self._aliases, ragged, self._bound is not None)
-        ).lengths
+        lengths = Lengths(self._aliases, ragged, self._bound is not None)
+        return CapacityAnalysis(self._aliases, self._entries, lengths).lengths
 
-    @property
-    def _assumption(self) -> str:
+    def _assumed_capacity(self, group: AliasGroup, limit: int = 0) -> tuple[int, str]:
+        capacity = max(limit, self._bound or 0, self._lengths.floors.get(group, 0))
         if self._bound is None:
-            return assumptions.OUTGREW_LIMIT
-        return f"{assumptions.OUTGREW_BOUND}={self._bound}"
+            return capacity, assumptions.OUTGREW_LIMIT
+        return capacity, f"{assumptions.OUTGREW_BOUND}={self._bound}"
 
     def layout(self, group: AliasGroup) -> Layout | None:
         """None, with an entry in `faults`, if there is none."""
@@ -142,9 +141,9 @@ class Planner:
         store = self._store(group, capacity, assumption)
         if group.kind is Collection.ARRAY:
             return _array_layout(group, store, length, self._tight)
-        return (
-            StackLayout(store) if group.kind is Collection.STACK else ListLayout((store,), length)
-        )
+        if group.kind is Collection.STACK:
+            return StackLayout(store)
+        return ListLayout((store,), length)
 
     def _store(self, group: AliasGroup, capacity: int, assumption: str) -> Store:
         dtype, shapes, _ = self.elements[group]
@@ -153,9 +152,8 @@ class Planner:
         if dtype is None or not shapes:
             raise _Unplannable(_no_shape(group))
         if dtype in HANDLES:
-            remedy = (
-                USE_LISTS if dtype == "resource" or self._tight else "use -tf-decompose-collections"
-            )
+            could_nest = dtype == "variant" and not self._tight
+            remedy = "use -tf-decompose-collections" if could_nest else USE_LISTS
             raise _Unplannable(f"holds {dtype} values, which no buffer can hold; {remedy}")
         if len(shapes) == 1:
             return Store(dtype, shapes[0], capacity, False, assumption)
@@ -195,9 +193,7 @@ class Planner:
         if limit is not None and any(_ignores_limit(op, group) for op in group.ops):
             peak = self._lengths.peak(group)
             if peak == math.inf:
-                return max(
-                    limit, self._bound or 0, self._lengths.floors.get(group, 0)
-                ), self._assumption
+                return self._assumed_capacity(group, limit)
             return max(int(peak), 0 if self._tight else limit), ""
         if limit is not None and not self._tight:
             return limit, ""
@@ -206,29 +202,20 @@ class Planner:
         if peak < math.inf and (self._tight or None not in limits):
             return int(peak), ""
         if self._bound is not None:
-            return max(self._bound, self._lengths.floors.get(group, 0)), self._assumption
+            return self._assumed_capacity(group)
         raise _Unplannable(
             f"has an unknown max element count: how long this {group.kind.value} gets depends on "
             "data; give a bound with the pass option max-elements=N"
         )
 
     def _plan_optional(self, group: AliasGroup) -> OptionalLayout:
-        def specs(name: str) -> list[list[Spec]]:
-            ops = [op for op in group.ops if op.name == name]
-            return [
-                list(map(spec_of, op.operands if makes_collection(op) else op.results))
-                for op in ops
-            ]
-
-        given = (
-            [list(spec_of(group.given).subtypes)]
-            if group.given and spec_of(group.given).subtypes
-            else []
-        )
-        declared = [list(spec_of(op.results[0]).subtypes) for op in group.makers]
-        forms = (
-            specs("tf.OptionalFromValue") + given or specs("tf.OptionalGetValue") or declared[:1]
-        )
+        fills = [op.operands for op in group.ops if action_of(op) is Action.WRAP]
+        reads = [op.results for op in group.ops if action_of(op) is Action.UNWRAP]
+        forms = [tuple(map(spec_of, values)) for values in fills]
+        if group.given and spec_of(group.given).subtypes:
+            forms.append(spec_of(group.given).subtypes)
+        forms = forms or [tuple(map(spec_of, values)) for values in reads]
+        forms = forms or [spec_of(op.results[0]).subtypes for op in group.makers[:1]]
         if len({tuple(spec.dtype for spec in form) for form in forms}) > 1:
             raise _Unplannable("holds other types on one path than on another; make them agree")
         members: list[Spec | Layout] = [
@@ -300,9 +287,7 @@ class Planner:
             return found if is_sure else (None,)
         # The op never runs, so any shape that fits its type will do.
         wanted = spec_of(op.results[-1]).shape if action_of(op) in READS_ONE else None
-        fitting = (
-            shape for shape in self.elements[group].shapes if shapes_compatible(shape, wanted)
-        )
+        fitting = (s for s in self.elements[group].shapes if shapes_compatible(s, wanted))
         return (next(fitting, None),) * (length or 1)
 
 

@@ -13,7 +13,6 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.elements import run_time_shape, sharing_ops, written_shapes
-from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS_BATCH,
     READS_ONE,
@@ -24,9 +23,8 @@ from tflower.dialect.collections import (
     places_of,
     written_value,
 )
-from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.ops import insert_op, retype
+from tflower.dialect.ops import replace_with_scalar, retype
 from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_of
 from tflower.passes.state.collections.planning import Planner
 from tflower.rewrite import tf
@@ -63,8 +61,8 @@ def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses)
         reads = [(op, site) for op, site in sites[group] if unsure and op.parent]
         refined = [_refine_op(op, site, shapes) for op, site in reads]
         changes += refined
-        for op in unsure if any(refined) and len(shapes) == 1 else ():
-            if op not in guesses:
+        if any(refined) and len(shapes) == 1:
+            for op in (op for op in unsure if op not in guesses):
                 guesses[op] = shapes[0]
                 _assert_element_shape(op, shapes[0])
     return any(changes)
@@ -108,22 +106,20 @@ def _assert_element_shape(op: Operation, element: Dims) -> None:
 
 def _refine_optional(group: AliasGroup, planner: Planner) -> bool:
     layout = None if group.nested else planner.layout(group)
-    reads = [op for op in group.ops if op.name == "tf.OptionalGetValue"]
-    return isinstance(layout, OptionalLayout) and any(
-        [  # noqa: C419  (each must run)
-            _refine(result, member.shape)
-            for op in reads
-            for result, member in zip(op.results, layout.members, strict=False)
-            if isinstance(member, Spec)
-        ]
-    )
+    if not isinstance(layout, OptionalLayout):
+        return False
+    changed = False
+    for op in (op for op in group.ops if action_of(op) is Action.UNWRAP):
+        for result, member in zip(op.results, layout.members, strict=False):
+            if isinstance(member, Spec):
+                changed |= _refine(result, member.shape)
+    return changed
 
 
 def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
     action = action_of(op)
     if action is Action.LENGTH and site.length is not None:
-        value = DenseAttr.of(Spec("i32"), [site.length])
-        ir.replace(op, insert_op(op, "Const", (), op.result_types, value=value).results)
+        replace_with_scalar(op, "i32", site.length)
         return True
     read = site.shapes if len(shapes) > 1 else shapes
     if action is Action.CONCAT and site.length is not None and read and all(read):
