@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.flow.view import Flow
 
 
@@ -30,8 +30,8 @@ def erase_dead(
             erase_dead(op, (), may_go)
 
 
-def live_in_loop(loop: Flow) -> tuple[set[int], set[Operation | SSAValue]]:
-    """The positions of the carried values that are not dead; and such ops of both bodies."""
+def live_in_loop(loop: Flow) -> set[int]:
+    """The positions of the carried values that are not dead."""
     condition, step = loop.bodies
     blocks = (condition.block, step.block)
 
@@ -45,5 +45,5 @@ def live_in_loop(loop: Flow) -> tuple[set[int], set[Operation | SSAValue]]:
     roots: list[Operation | SSAValue] = [condition.yielded[0]]
     roots += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
     roots += [op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)]
-    live = set(closure(roots, needs))
-    return {arg.index for block in blocks for arg in block.args if arg in live}, live
+    live = set(breadth_first(roots, needs))
+    return {arg.index for block in blocks for arg in block.args if arg in live}

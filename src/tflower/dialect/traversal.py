@@ -11,7 +11,7 @@ from typing import TypeVar
 _T = TypeVar("_T")
 
 
-def closure(
+def breadth_first(
     roots: Iterable[_T], successors: Callable[[_T], Iterable[_T]], seen: set[_T] | None = None
 ) -> list[_T]:
     """The roots and all that they lead to, breadth first. It stops at `seen`, and adds to it."""

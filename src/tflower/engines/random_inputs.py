@@ -22,7 +22,7 @@ from tflower.dialect.traits import (
     is_optimizer,
     is_variable,
 )
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry
@@ -77,7 +77,7 @@ def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Opera
     def onward(value: SSAValue) -> list[SSAValue]:
         return [alias for op, index in ir.uses(value) for alias in _aliases(op, index, functions)]
 
-    for value in closure(roots, onward):
+    for value in breadth_first(roots, onward):
         for op, index in ir.uses(value):
             if (args := operand_defs(op)) and not args[index].variadic:
                 yield op, args[index]

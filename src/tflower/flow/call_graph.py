@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.functions import symbol_name
 from tflower.dialect.symbols import Symbols, referenced_symbols
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 
 _Op = TypeVar("_Op", bound=Operation)
 _Callees = Mapping[str, Sequence[str]]
@@ -39,7 +39,7 @@ def reachable(
     def callees(op: Operation) -> Iterable[Operation]:
         return filter(None, map(symbols.find, mentions(op)))
 
-    return cast("list[_Op | FuncOp]", closure(roots, callees, seen))
+    return cast("list[_Op | FuncOp]", breadth_first(roots, callees, seen))
 
 
 def functions_by_name(module: Operation) -> dict[str, FuncOp]:

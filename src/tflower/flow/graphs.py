@@ -14,7 +14,7 @@ from tflower.dialect.executor import GraphOp, IslandOp, SinkOp, SourceOp, Switch
 from tflower.dialect.functions import functions, ops_within
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import PLACEHOLDERS
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.flow.outlining import outer_values
 
 IS_STATEFUL = "tf.signature.is_stateful"
@@ -96,9 +96,11 @@ def needed_nodes(
         found = (*map(ir.producer, ir.operands_within(node)), sinks.get(node))
         return [other for other in found if other is not None and other.parent is block]
 
-    needed = set(closure([fetch], awaited))
+    needed = set(breadth_first([fetch], awaited))
     if is_root is not None:
-        closure((node for node in nodes if node not in needed and is_root(node)), awaited, needed)
+        breadth_first(
+            (node for node in nodes if node not in needed and is_root(node)), awaited, needed
+        )
     return [node for node in nodes if node in needed]
 
 

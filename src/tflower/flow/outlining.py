@@ -43,13 +43,7 @@ def capture(blocks: Sequence[Block]) -> list[SSAValue]:
 
 
 def outline(
-    block: Block,
-    name: str,
-    captured: Sequence[SSAValue],
-    location: LocationAttr,
-    *,
-    result_count: int | None = None,
-    returns_captured: bool = False,
+    block: Block, name: str, captured: Sequence[SSAValue], location: LocationAttr
 ) -> FuncOp:
     """Make a region's block a function, in no module yet, with `captured` as more arguments."""
     assert block.parent is not None
@@ -58,7 +52,6 @@ def outline(
     added = ir.set_args(block, [*block.args, *(value.type for value in captured)])[count:]
     substitute(ir.walk(block), dict(zip(captured, added, strict=True)))
     terminator = terminator_of(block)
-    returned = [*ir.operands(terminator)[:result_count], *(added if returns_captured else ())]
-    make_return(block, returned, terminator.location)
+    make_return(block, ir.operands(terminator), terminator.location)
     ir.erase(terminator)
     return make_function(name, block, location)

@@ -62,13 +62,11 @@ def _replaced(
     return [plan[i][part] if i in plan else values[i] for i, part in order], positions
 
 
-def _spliced_attrs(
+def _kept_attrs(
     entries: list[dict[str, Attribute]], plan: Plan[object]
 ) -> list[dict[str, Attribute]]:
-    def attrs(i: int, part: int) -> dict[str, Attribute]:
-        return entries[i] if part == 0 and i < len(entries) else {}
-
-    return spliced(entries, {i: [attrs(i, p) for p in range(len(new))] for i, new in plan.items()})
+    """What takes an old position keeps its attributes. What is appended has none."""
+    return [entry for i, entry in enumerate(entries) if i not in plan or plan[i]]
 
 
 def thread_inputs(flow: Flow, plan: Plan[SSAValue]) -> None:
@@ -103,10 +101,9 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         for place in positions.get(index, ()):
             args[place].location = arg.location
     if function is not None:
-        attrs = _spliced_attrs(arg_attrs(function), plan) if function.arg_attrs else []
-        function.properties.pop("arg_attrs", None)
+        if function.arg_attrs is not None:
+            set_arg_attrs(function, _kept_attrs(arg_attrs(function), plan))
         sync_signature(function)
-        set_arg_attrs(function, attrs)
         function.attributes.pop(_STALE_ON_FUNCTIONS, None)
     return {i: [args[p] for p in places] for i, places in positions.items()}
 
@@ -127,10 +124,9 @@ def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:
     if plan:
         body.terminator.operands = spliced(tuple(body.yielded), plan)
     if function is not None:
-        attrs = _spliced_attrs(result_attrs(function), plan) if function.res_attrs else []
-        function.properties.pop("res_attrs", None)
+        if function.res_attrs is not None:
+            set_result_attrs(function, _kept_attrs(result_attrs(function), plan))
         sync_signature(function)
-        set_result_attrs(function, attrs)
 
 
 def add_results(

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     i32,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.attributes import FuncAttr, from_python
@@ -142,8 +142,8 @@ class _ModuleBuilder:
         outputs = [inner.value(tensor, None) for _, tensor in body.outputs]
         fetched = outputs + inner.controls(body.targets)
         ir.create(executor.FetchOp, fetched, (), {}, {}, location, inner.block)
-        graph = ir.create(executor.GraphOp, (), [v.type for v in outputs], {}, {}, location, block)
-        graph.add_region(Region(inner.block))
+        graph = ir.create(executor.GraphOp, (), ir.types(outputs), {}, {}, location, block)
+        ir.add_regions(graph, [inner.block])
         make_return(block, graph.results, location)
         function = make_function(symbol, block, location, private=symbol != ENTRY)
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
-from tflower.dialect.traversal import closure, topological_order
+from tflower.dialect.traversal import breadth_first, topological_order
 from tflower.importers.library import Library
 from tflower.importers.nodes import PLACEHOLDERS, REF_VARIABLES, VARIABLES, Body, Node, Tensor
 
@@ -50,7 +50,7 @@ def needed_nodes(body: Body, library: Library) -> list[Node]:
     starts = [body.nodes[name] for name in roots]
     if body.keeps_effects:
         starts += [node for node in body.nodes.values() if _has_effect(node, library)]
-    needed = set(closure(starts, edges.before))
+    needed = set(breadth_first(starts, edges.before))
     return [node for node in body.nodes.values() if node in needed]
 
 

@@ -9,7 +9,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.calls import RETURNS, Kind, callee_names
+from tflower.dialect.calls import RETURNS, Kind
 from tflower.dialect.collections import (
     READS_ONE,
     ROLES,
@@ -86,7 +86,7 @@ class CollectionAliases:
     def __init__(self, symbols: Symbols, kinds: Iterable[Collection], suffix: str) -> None:
         self.symbols = symbols
         self.faults: list[Diagnostic] = []
-        self.called: list[str] = []
+        self.called: set[FuncOp] = set()
         """The callees of plain calls."""
         self._visited: set[FuncOp] = set()
         self._kinds = frozenset(kinds)
@@ -232,7 +232,7 @@ class CollectionAliases:
         way = inputs if any(inputs) else ()
         flow = self._specializer.specialize(flow, way, carries)
         if flow.kind is Kind.CALL:
-            self.called += callee_names(op)
+            self.called.update(flow.callees)
         for body in flow.bodies:
             self._visit_body(body, inputs)
         if carries and all(body.is_one_block for body in flow.bodies):

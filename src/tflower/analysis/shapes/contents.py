@@ -27,7 +27,7 @@ from tflower.dialect.collections import (
 from tflower.dialect.dims import numbers
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.traits import ASSIGN, IS_SET, READ, UPDATES, forwards, source_of
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import Spec, spec_of, static
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.shapes.axes import partial_shape
@@ -134,7 +134,7 @@ class Contents:
         """The groups of values that may be one collection, or come from one."""
         seen: set[SSAValue] = set()
         for op in makers:
-            if group := closure(op.results[:1], self._neighbours.__getitem__, seen):
+            if group := breadth_first(op.results[:1], self._neighbours.__getitem__, seen):
                 yield group
 
     @cached_property

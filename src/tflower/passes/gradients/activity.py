@@ -16,11 +16,11 @@ from tflower.dialect.errors import op_error
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.traits import READ, forwards, forwards_gradient, is_variable
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS
 from tflower.flow.view import region_flow
-from tflower.passes.gradients.flattening import has_plain_regions
+from tflower.passes.gradients.flattening import Flattener, has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
 
@@ -51,7 +51,9 @@ def rule_for(op: Operation) -> GradientRule | None:
 def _reach(
     starts: Iterable[_Node], edges: Mapping[_Node, list[_Node]], admits: Callable[[_Node], bool]
 ) -> set[_Node]:
-    return set(closure(filter(admits, starts), lambda node: filter(admits, edges.get(node, ()))))
+    return set(
+        breadth_first(filter(admits, starts), lambda node: filter(admits, edges.get(node, ())))
+    )
 
 
 def _lets_through(node: _Node) -> bool:
@@ -73,10 +75,10 @@ class Activity:
         outputs: Sequence[SSAValue],
         aliases: Aliases,
         names: Mapping[SSAValue, str],
-        is_shared_call: Callable[[Operation], bool],
+        flattener: Flattener,
         custom_operands: Callable[[Operation], Sequence[SSAValue] | None],
     ) -> None:
-        self._is_shared_call, self._custom_operands = is_shared_call, custom_operands
+        self._flattener, self._custom_operands = flattener, custom_operands
         self._onward: dict[_Node, list[_Node]] = defaultdict(list)
         self._back: dict[_Node, list[_Node]] = defaultdict(list)
         self._aliases, self._names = aliases, names
@@ -186,17 +188,16 @@ class Activity:
             variable = self.variable_of(ir.operands(op)[0])
             variable.content = variable.content or spec_of(op.results[0]).with_shape(None)
         calls = (op.properties or op.attributes) and referenced_symbols(op)
-        if (calls or inner) and not forwards(op) and not self._is_shared_call(op):
+        if (calls or inner) and not forwards(op) and self._flattener.shared_callee(op) is None:
             self._opaque.append(op)
             return [*captured, *self._named()]
         return captured
 
     def _visit_flow(self, op: Operation) -> list[Key]:
-        flow = region_flow(op)
         used: dict[Key, None] = {}
-        for block in (body.block for body in flow.bodies):
+        for block in ir.blocks_of(op):
             used |= {key: None for key in self._visit(ir.ops_in(block)) if _is_outside(key, block)}
-        for source, target in flow.edges():
+        for source, target in region_flow(op).edges():
             self._forward(source, target, op)
         self.outer[op] = list(used)
         return self.outer[op]

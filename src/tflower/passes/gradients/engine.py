@@ -31,7 +31,6 @@ from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, READ, is_hand
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import HANDLE_OP, RESOURCE_NAME, check_variable_names
 from tflower.flow.casts import read_ref
-from tflower.flow.view import flow_of
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
@@ -123,15 +122,9 @@ class Engine:
         names = _variable_names(enclosing_function(before))
         for _ in range(_MAX_EXPANSION_ROUNDS):
             ops = preceding(before)
-            activity = Activity(
-                ops,
-                inputs,
-                outputs,
-                Aliases(self.module, self.symbols),
-                names,
-                self._is_shared_call,
-                self._custom.differentiable_operands,
-            )
+            aliases = Aliases(self.module, self.symbols)
+            custom = self._custom.differentiable_operands
+            activity = Activity(ops, inputs, outputs, aliases, names, self._flattener, custom)
             nested = (inner for op in ops for inner in (op, *(ir.walk(op) if op.regions else ())))
             formulas = [
                 (op, rule)
@@ -159,16 +152,10 @@ class Engine:
         rules = _state_rules() if has_state else _fused_rules()
         return next(iter(rules.by_root.get(op.name, ())), None)
 
-    def _is_shared_call(self, op: Operation) -> bool:
-        flow = flow_of(op, self.symbols)
-        return flow is not None and self._flattener.is_shared(flow)
-
     def _callee_gradient(self, call: Operation, wanted: Mask, present: Mask) -> str | None:
         """A function of the callee's arguments and upstream gradients. It runs the callee anew."""
-        flow = flow_of(call, self.symbols)
-        if flow is None or not self._flattener.is_shared(flow):
+        if (callee := self._flattener.shared_callee(call)) is None:
             return None
-        (callee,) = flow.callees
         key = (callee, wanted, present)
         if key not in self._callees:
             inputs = [index for index, want in enumerate(wanted) if want]
@@ -178,12 +165,7 @@ class Engine:
         return self._callees[key]
 
     def function(
-        self,
-        source: FuncOp,
-        name: str,
-        inputs: Sequence[int],
-        outputs: Sequence[int],
-        seeded: bool,
+        self, source: FuncOp, name: str, inputs: Sequence[int], outputs: Sequence[int], seeded: bool
     ) -> FuncOp:
         """A private function, in no module yet, that gives gradients for arguments of `source`."""
         block = ir.clone_block(body_of(source), {})

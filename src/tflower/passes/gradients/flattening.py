@@ -10,10 +10,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.calls import BRANCH_REGIONS, FORMS, Kind, callee_names, is_stateless
+from tflower.dialect.calls import BRANCH_REGIONS, CALLS, FORMS, Kind, callee_names, is_stateless
 from tflower.dialect.effects import is_deterministic
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op, make_op, operand_defs
@@ -68,17 +69,16 @@ class Flattener:
                     self._loop(flow)
                 elif flow.kind is Kind.BRANCH:
                     self._branch(flow)
-                elif not self.is_shared(flow):
+                elif self.shared_callee(op) is None:
                     self._inline(flow)
 
-    def is_shared(self, call: Flow) -> bool:
+    def shared_callee(self, op: Operation) -> FuncOp | None:
         """Such a callee gets one gradient function, as copies could multiply without bound."""
-        return (
-            call.kind is Kind.CALL
-            and any(self._mentions[name] > 1 for name in callee_names(call.op))
-            and not any(map(is_state, (*call.inputs, *call.op.results)))
-            and self._is_pure(call.bodies[0])
-        )
+        if op.name not in CALLS or any(map(is_state, (*op.operands, *op.results))):
+            return None
+        (name,) = callee_names(op)
+        callee = self._symbols[name]
+        return callee if self._mentions[name] > 1 and self._is_pure(Body.of(callee)) else None
 
     def _is_pure(self, body: Body) -> bool:
         if body.region not in self._purity:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from tflower.analysis.dead_code import live_in_loop
+from tflower.analysis.dead_code import erase_dead, live_in_loop
 from tflower.dialect import ir
+from tflower.dialect.effects import is_removable
 from tflower.dialect.ops import replace_value
 from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
@@ -75,13 +76,10 @@ def drop_carried_values(op: Operation) -> bool:
                 replace_value(value, initial, op)
     if len(condition.yielded) > 1:
         pass_on_arguments(condition)
-    kept, live_ops = live_in_loop(flow)
-    if not _keep(flow, kept):
+    if not _keep(flow, live_in_loop(flow)):
         return False
-    for body in flow.bodies:
-        for inner in reversed(ir.ops_in(body.block)[:-1]):
-            if inner not in live_ops:
-                ir.erase(inner)
+    # Deeper ops are left to the driver, which keeps a table of the constants among them.
+    erase_dead(op, may_go=lambda inner: inner.parent_op() is op and is_removable(inner))
     return True
 
 

@@ -12,7 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, diagnose, warn
 from tflower.dialect.executor import CONTROL, IslandOp, YieldOp, control_operands, data_operands
 from tflower.dialect.functions import terminator_of
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.flow.casts import cast_before
 from tflower.flow.graphs import has_effect, running_nodes, used_values
 from tflower.flow.inlining import splice
@@ -84,7 +84,7 @@ def _kinds(nodes: Sequence[Operation], deadness: Deadness) -> dict[Operation, Ha
     """Islands of a kind share a frame and a guard, and no loop runs between them."""
     waits = {node: list(map(ir.producer, used)) for node, used in deadness.inputs.items()}
     first_exits = set()
-    for frame in closure([deadness.root], lambda outer: outer.children.values()):
+    for frame in breadth_first([deadness.root], lambda outer: outer.children.values()):
         # Every Exit waits for every Enter, wherever in the text they stand.
         if frame.exits:
             first = frame.exits[0]

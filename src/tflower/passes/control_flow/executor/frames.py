@@ -23,11 +23,7 @@ from tflower.passes.control_flow.executor.steps import (
 _Unit = Operation | Frame
 
 
-def steps_of(deadness: Deadness, frame: Frame) -> list[GraphStep]:
-    return [step for step, _ in _marked_steps(deadness, frame)]
-
-
-def _marked_steps(deadness: Deadness, frame: Frame) -> list[tuple[GraphStep, bool]]:
+def steps_of(deadness: Deadness, frame: Frame) -> dict[GraphStep, bool]:
     """Each step, and whether an edge makes it wait for the body of this frame's loop.
 
     As in the interpreter, the first ready node in the text runs first, and a frame runs as soon
@@ -37,14 +33,14 @@ def _marked_steps(deadness: Deadness, frame: Frame) -> list[tuple[GraphStep, boo
     for node in frame.nodes:
         waits[node] = [p for p in map(ir.producer, deadness.inputs[node]) if p in deadness.inputs]
     waits |= {node: [child] for child in frame.children.values() for node in child.exits}
-    steps, late, predicate = [], set[_Unit](), frame.predicate
+    steps, late, predicate = {}, set[_Unit](), frame.predicate
     for unit in (order := topological_order(waits)):
         step = _loop(deadness, unit) if isinstance(unit, Frame) else deadness.steps.get(unit)
         guard = None if isinstance(unit, Frame) else deadness.guards[unit]
         if predicate in (guard or {}) or not late.isdisjoint(waits[unit]):
             late.add(unit)
         if step is not None:
-            steps.append((step, unit in late))
+            steps[step] = unit in late
     stuck = waits.keys() - order
     for child in frame.children.values():
         if child in stuck:
@@ -86,7 +82,7 @@ def _loop(deadness: Deadness, frame: Frame) -> Loop | None:
         variables=[variable for variable in variables if variable is not None],
         exits=[ir.operands(node)[0] for node in exits],
     )
-    for step, is_late in _marked_steps(deadness, frame):
+    for step, is_late in steps_of(deadness, frame).items():
         way = step.guard.get(predicate)
         if way == 0:
             if not _only_forwards(step):

@@ -49,7 +49,7 @@ def raise_graph(graph: Operation) -> None:
         if deadness.guard_of(value) != {}:
             raise refusal(fetch, f"operand {index} is dead on one side of a Switch, with no Merge")
     writer, block = _Writer(deadness), Block()
-    writer.write(steps_of(deadness, deadness.root), {}, block)
+    writer.write(list(steps_of(deadness, deadness.root)), {}, block)
     results = [writer.value(value, block, fetch) for value in fetched]
     make_op("Yield", results, (), fetch.location, block=block)
     writer.conditionals.finish()

@@ -18,6 +18,7 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of
 from tflower.flow.outlining import capture, outline
+from tflower.flow.threading import keep_only_verdict, thread_yields
 from tflower.flow.view import region_flow
 from tflower.passes.control_flow.regions.forms import GENERATOR_PARTS, kept_attrs, replace_op
 
@@ -75,13 +76,11 @@ class Outliner:
         self._stems[op.name] += 1
         return f"{op.name}{self._stems[op.name] - 1 or ''}"
 
-    def _add(
-        self, op: Operation, block: Block, stem: str, captured: Sequence[SSAValue], **how: Any
-    ) -> str:
+    def _add(self, op: Operation, block: Block, stem: str, captured: Sequence[SSAValue]) -> str:
         name = stem
         while self._symbols.find(name) is not None:
             name, self._clashes = f"{stem}_{self._clashes}", self._clashes + 1
-        function = outline(block, name, captured, op.location, **how)
+        function = outline(block, name, captured, op.location)
         return symbol_name(self._symbols.add(function, self._block.first_op))
 
     def _if(self, op: Operation, blocks: list[Block], attrs: dict[str, Any]) -> None:
@@ -113,21 +112,21 @@ class Outliner:
         replace_op(op, "Case", [ir.operands(op)[0], *inputs], attrs)
 
     def _while(self, op: Operation, blocks: list[Block], attrs: dict[str, Any]) -> None:
-        condition, body = blocks
-        if region_flow(op).bodies[0].changes_carried_values:
+        condition, step = region_flow(op).bodies
+        if condition.changes_carried_values:
             raise op_error(
                 op,
                 "has a condition that passes on other values than its arguments, which tf.While "
                 "cannot do; compute them in the body",
             )
-        names = [_forwarded_callee(condition, True), _forwarded_callee(body)]
+        names = [_forwarded_callee(condition.block, True), _forwarded_callee(step.block)]
         captured: list[SSAValue] = []
         if None in names:
             captured, stem = capture(blocks), self._fresh_stem(op)
-            names = [
-                self._add(op, condition, f"{stem}_cond", captured, result_count=1),
-                self._add(op, body, f"{stem}_body", captured, returns_captured=True),
-            ]
+            keep_only_verdict(condition)
+            thread_yields(step, {len(op.results): captured})
+            parts = zip(blocks, ("cond", "body"), strict=True)
+            names = [self._add(op, block, f"{stem}_{part}", captured) for block, part in parts]
         attrs["cond"], attrs["body"] = names
         replace_op(op, "While", [*op.operands, *captured], attrs, more_results=ir.types(captured))
 

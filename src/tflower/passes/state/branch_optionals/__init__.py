@@ -21,7 +21,7 @@ from tflower.dialect.functions import modules
 from tflower.dialect.ops import insert_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards_gradient
-from tflower.dialect.traversal import closure
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import Spec, spec_of
 from tflower.flow.entries import entry_functions
 from tflower.passes.infra.base import Pass
@@ -49,7 +49,9 @@ class SeparateBranchOptionals(Pass):
 
 
 def _inside(group: AliasGroup) -> set[AliasGroup]:
-    return set(closure([group], lambda outer: map(AliasGroup.find, outer.nested.values()))[1:])
+    return set(
+        breadth_first([group], lambda outer: map(AliasGroup.find, outer.nested.values()))[1:]
+    )
 
 
 def _separate_outermost(scope: Operation) -> bool:

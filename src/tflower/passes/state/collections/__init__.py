@@ -52,10 +52,10 @@ class _Decompose(Pass):
             rewriter = Rewriter(aliases, planner, tensor_casts=as_tf_opt)
             rewriter.run(entries)
             raise_if_any(rewriter.faults)
-            self.finish(aliases, entries)
-
-    def finish(self, aliases: CollectionAliases, entries: Sequence[FuncOp]) -> None:
-        pass
+            if self.kinds == (Collection.ARRAY,):
+                # As in `tf-opt`, a function that the program calls ends up private.
+                for function in aliases.called.difference(entries):
+                    make_private(function)
 
 
 @dataclass(frozen=True)
@@ -68,12 +68,6 @@ class DecomposeTensorArrays(_Decompose):
     name = "tf-tensor-array-ops-decomposition"
     kinds = (Collection.ARRAY,)
     suffix = "_tensorarray_decomposed"
-
-    def finish(self, aliases: CollectionAliases, entries: Sequence[FuncOp]) -> None:
-        """As in `tf-opt`, a function that the program calls is part of it, and ends up private."""
-        for name in aliases.called:
-            if aliases.symbols[name] not in entries:
-                make_private(aliases.symbols[name])
 
 
 @dataclass(frozen=True)
