@@ -15,8 +15,8 @@ from tflower.dialect.traits import ASSIGNS, FORWARDING, tf_names
 from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, origin
-from tflower.importers.ordering import needed_nodes
+from tflower.importers.nodes import VARIABLES, Endpoint, Node, Subgraph, origin
+from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import DecodeError, TrackableObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
 
@@ -38,7 +38,7 @@ def checkpoint_entries(
     """The entry that the node `restore` would assign to each variable's node."""
     if restore not in nodes:
         return {}
-    restored = _restored(Body(nodes, [], [], [restore]), library, ())
+    restored = _restored(Subgraph(nodes, [], [], [restore]), library, ())
     return {
         tensor.node: entry
         for tensor, entry in restored.items()
@@ -47,18 +47,18 @@ def checkpoint_entries(
 
 
 def _restored(
-    body: Body, library: Library, callers: tuple[str, ...]
-) -> dict[Tensor, CheckpointEntry]:
-    found: dict[Tensor, CheckpointEntry] = {}
+    body: Subgraph, library: Library, callers: tuple[str, ...]
+) -> dict[Endpoint, CheckpointEntry]:
+    found: dict[Endpoint, CheckpointEntry] = {}
     behind = partial(origin, nodes=body.nodes, passes_on=lambda node: node.op in _FORWARDERS)
 
     @cache
-    def listed(tensor: Tensor) -> list[str]:
+    def listed(tensor: Endpoint) -> list[str]:
         node = body.nodes.get(tensor.node)
         strings = node.attr("value").tensor.string_val if node else ()
         return [text.decode(errors="replace") for text in strings]
 
-    for node in needed_nodes(body, library):
+    for node in nodes_to_run(body, library):
         if node.op in _ASSIGNS and len(node.inputs) == 2:
             name, port = behind(node.inputs[1])
             source = body.nodes.get(name)

@@ -9,11 +9,11 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from
 from tflower.importers.library import Library, dtypes_of, listed_shapes, stated_contents
-from tflower.importers.nodes import Argument, Body, Node, Tensor, by_name
+from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph, by_name
 from tflower.importers.protos import AttrValue, Proto
 
 
-def function_body(library: Library, name: str, bindings: Mapping[str, Proto]) -> Body:
+def function_body(library: Library, name: str, bindings: Mapping[str, Proto]) -> Subgraph:
     """`bindings` are the values of the attributes that the function declares."""
     try:
         return _Reader(library, name, bindings).body()
@@ -58,7 +58,7 @@ class _Reader:
         if clash := next((arg for arg in self._arguments if arg in self._nodes), None):
             raise BadValue(f"an argument and a node have the same name, '{clash}'")
 
-    def body(self) -> Body:
+    def body(self) -> Subgraph:
         proto = self._proto
         for node, written in zip(self._nodes.values(), proto.node_def, strict=True):
             with node.blamed():
@@ -67,7 +67,7 @@ class _Reader:
                         node.controls.append(text[1:])
                     else:
                         node.inputs += self._tensors(text)
-        outputs: list[tuple[str, Tensor]] = []
+        outputs: list[tuple[str, Endpoint]] = []
         for output in self._signature.outputs:
             if output.name not in proto.ret:
                 raise BadValue(f"nothing is returned as '{output.name}'")
@@ -78,9 +78,9 @@ class _Reader:
         if proto.signature.is_stateful:
             attrs["signature.is_stateful"] = AttrValue()
         arguments = [argument for group in self._arguments.values() for argument in group]
-        return Body(self._nodes, arguments, outputs, targets, attrs, keeps_effects=True)
+        return Subgraph(self._nodes, arguments, outputs, targets, attrs, keeps_effects=True)
 
-    def _read_argument(self, index: int) -> list[Argument]:
+    def _read_argument(self, index: int) -> list[Feed]:
         arg, proto = self._signature.inputs[index], self._proto
         attrs = dict(proto.arg_attr[index].attr) if index in proto.arg_attr else {}
         if index in proto.resource_arg_unique_id:
@@ -99,9 +99,9 @@ class _Reader:
             else Spec(dtype, shapes[0] if shapes and not arg.variadic else None, ref=arg.ref)
             for dtype in dtypes_of(arg, self._signature, self._bindings)
         ]
-        return [Argument(arg.name, Tensor(arg.name, i), s, attrs) for i, s in enumerate(specs)]
+        return [Feed(arg.name, Endpoint(arg.name, i), s, attrs) for i, s in enumerate(specs)]
 
-    def _tensors(self, text: str) -> list[Tensor]:
+    def _tensors(self, text: str) -> list[Endpoint]:
         """What `argument`, `argument:i`, `node:output` or `node:output:i` names."""
         name, *rest = text.split(":")
         start, count = 0, None
@@ -116,7 +116,7 @@ class _Reader:
                     break
                 start += len(dtypes)
         if count is not None and not rest:
-            return [Tensor(name, start + offset) for offset in range(count)]
+            return [Endpoint(name, start + offset) for offset in range(count)]
         if count is not None and len(rest) == 1 and rest[0].isdecimal() and int(rest[0]) < count:
-            return [Tensor(name, start + int(rest[0]))]
+            return [Endpoint(name, start + int(rest[0]))]
         raise BadValue(f"there is no tensor '{text}'")

@@ -21,14 +21,14 @@ from tflower.importers.attr_values import dtype_number
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import check_importable
-from tflower.importers.nodes import Argument, Body, Node, Tensor
-from tflower.importers.ordering import needed_nodes
+from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph
+from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, tf
 
 MAX_ORDER = 2
 """A gradient function may hold custom gradients, even its own. Beyond this order they are names."""
 
-Capture = Callable[[str, Body], Tensor | None]
+Locator = Callable[[str, Subgraph], Endpoint | None]
 """Gives a captured value if a function, with its name, is the one that has it."""
 
 
@@ -38,12 +38,12 @@ class Closure(NamedTuple):
     name: str
     upstream: Sequence[int]
     """The results whose gradients it takes."""
-    captures: Sequence[Capture]
+    captures: Sequence[Locator]
     operands: Sequence[int]
     """Those whose gradients it returns."""
 
 
-ClosureOf = Callable[[str, Body, Node], Closure | None]
+ClosureOf = Callable[[str, Subgraph, Node], Closure | None]
 """Of a node in a function. None if the model has none; an error if it cannot be had."""
 
 
@@ -55,18 +55,18 @@ class _Site:
     node: Node
     callees: list[str]
     closure: Closure | None = None
-    captured: dict[int, Tensor] = field(default_factory=dict)
+    captured: dict[int, Endpoint] = field(default_factory=dict)
     """By their positions among the arguments of the gradient function."""
 
 
 class GradientAttacher:
-    def __init__(self, name: str, entry: Body, library: Library, closure_of: ClosureOf) -> None:
+    def __init__(self, name: str, entry: Subgraph, library: Library, closure_of: ClosureOf) -> None:
         self._entry, self._library, self._closure_of = name, library, closure_of
         self._bodies = {name: entry}
         self._sites: dict[str, list[_Site]] = defaultdict(list)
         self._marks: dict[_Site, Closure] = {}
 
-    def run(self) -> dict[str, Body]:
+    def run(self) -> dict[str, Subgraph]:
         """Changes the entry, and returns the bodies to import in place of the library's own."""
         pending = [self._entry]
         for order in range(1, MAX_ORDER + 2):
@@ -82,7 +82,7 @@ class GradientAttacher:
         gradients = []
         for name in pending:  # grows as callees are found
             body = self._bodies[name]
-            nodes = body.nodes.values() if body.keeps_effects else needed_nodes(body, self._library)
+            nodes = body.nodes.values() if body.keeps_effects else nodes_to_run(body, self._library)
             for node in list(nodes):
                 site = _Site(name, node, self._callees(node))
                 for callee in site.callees:
@@ -149,9 +149,9 @@ class GradientAttacher:
             site.captured[position] = tensor
         return True
 
-    def _bring(self, capture: Capture, spec: Spec, mark: _Site) -> Tensor | None:
+    def _bring(self, capture: Locator, spec: Spec, mark: _Site) -> Endpoint | None:
         """The value in the mark's function. Nothing changes if it cannot get there."""
-        tensors: dict[str, Tensor] = {}
+        tensors: dict[str, Endpoint] = {}
         takers: dict[str, None] = {}
         sites = [mark]
         for index, site in enumerate(sites):  # grows by those that have to pass the value on
@@ -174,8 +174,8 @@ class GradientAttacher:
         for name in takers:
             body = self._bodies[name]
             label = f"captured {len(body.arguments)}"  # no node's name has a space
-            tensors[name] = Tensor(label)
-            body.arguments.append(Argument(label, tensors[name], spec))
+            tensors[name] = Endpoint(label)
+            body.arguments.append(Feed(label, tensors[name], spec))
         for site in dict.fromkeys(sites[1:]):
             self._pass(site, tensors, spec)
         return tensors[mark.function]
@@ -184,7 +184,7 @@ class GradientAttacher:
         is_flow = site.closure is not None or f"tf.{site.node.op}" in FORMS
         return is_flow and all(name in self._bodies for name in site.callees)
 
-    def _pass(self, site: _Site, tensors: dict[str, Tensor], spec: Spec) -> None:
+    def _pass(self, site: _Site, tensors: dict[str, Endpoint], spec: Spec) -> None:
         node, tensor = site.node, tensors[site.function]
         if site.closure is not None:
             site.captured[len(self._bodies[site.closure.name].arguments) - 1] = tensor
@@ -209,7 +209,7 @@ class GradientAttacher:
         else:
             attrs = {key: value for key, value in node.attrs.items() if key != GRADIENT_NAME}
             added.append(replace(node, name=f"{node.name} forward", attrs=attrs))
-            inputs = [*(Tensor(added[0].name, port) for port in range(count)), *node.inputs]
+            inputs = [*(Endpoint(added[0].name, port) for port in range(count)), *node.inputs]
             node.op, node.attrs = "IdentityN", {GRADIENT_NAME: node.attrs[GRADIENT_NAME]}
             first = count
         arguments = [("dy", index) for index in closure.upstream]
@@ -222,7 +222,7 @@ class GradientAttacher:
                 spec, name = spec.subtypes[0], f"{node.name} read {position}"
                 attrs = {"dtype": AttrValue(type=dtype_number(spec.dtype))}
                 added.append(Node(name, "ReadVariableOp", attrs, [tensor], function=node.function))
-                tensor = Tensor(name)
+                tensor = Endpoint(name)
             if tensor not in inputs:
                 inputs.append(tensor)
                 dtypes.append(spec.dtype)
@@ -247,7 +247,7 @@ def _give_up(node: Node, why: str) -> None:
     node.attrs[WHY_MISSING] = AttrValue(s=why.encode(errors="replace"))
 
 
-def _is_ready(tensor: Tensor, site: _Site, body: Body) -> bool:
+def _is_ready(tensor: Endpoint, site: _Site, body: Subgraph) -> bool:
     """A node that was made later may depend on the site's. A mark has its own results, though."""
     source = body.nodes.get(tensor.node)
     if source is None or not (source.inputs or source.controls):

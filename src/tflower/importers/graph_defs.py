@@ -12,9 +12,9 @@ from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import HANDLES, Spec
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library, listed_shapes
-from tflower.importers.modules import build_module
-from tflower.importers.nodes import PLACEHOLDERS, Argument, Body, Node, Tensor, by_name, find_node
-from tflower.importers.ordering import needed_nodes
+from tflower.importers.modules import convert_subgraph
+from tflower.importers.nodes import FED_OPS, Endpoint, Feed, Node, Subgraph, by_name, find_node
+from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 
@@ -36,7 +36,7 @@ def convert_graph(
             raise TflowerError("a FunctionDef names its own inputs and outputs; leave them out")
         library, name = Library([proto]), proto.signature.name
         body = function_body(library, name, library.bindings(name, {}))
-        return build_module(body, library, GraphDef().versions)
+        return convert_subgraph(body, library, GraphDef().versions)
     if not isinstance(proto, GraphDef):
         raise TflowerError(f"expected a path, a GraphDef or a FunctionDef, not {type(proto)}")
     if not proto.node and not proto.library.function:
@@ -50,7 +50,7 @@ def convert_graph(
     named_inputs = [(name, name) for name in inputs] if inputs else None
     body = graph_body(nodes, library, named_inputs, [(name, name) for name in outputs], targets)
     bodies = attach_saved_gradients(body, library, proto.library.registered_gradients)
-    return build_module(body, library, proto.versions, sorted(extra_functions), bodies)
+    return convert_subgraph(body, library, proto.versions, sorted(extra_functions), bodies)
 
 
 def graph_nodes(graph: Proto) -> dict[str, Node]:
@@ -59,7 +59,7 @@ def graph_nodes(graph: Proto) -> dict[str, Node]:
             node.name,
             node.op,
             dict(node.attr),
-            [Tensor.parse(text) for text in node.input if not text.startswith("^")],
+            [Endpoint.parse(text) for text in node.input if not text.startswith("^")],
             [text[1:] for text in node.input if text.startswith("^")],
             node.device,
         )
@@ -79,22 +79,22 @@ def graph_body(
     inputs: Sequence[tuple[str, str]] | None,
     outputs: Sequence[tuple[str, str]],
     targets: Sequence[str],
-) -> Body:
+) -> Subgraph:
     """The part of a graph between its ends, each given as a label and the name of a tensor.
 
     Without `inputs`, they are the placeholders that are needed.
     """
     arguments = [_argument(nodes, library, label, name) for label, name in inputs or ()]
-    fed: set[Tensor] = set()
+    fed: set[Endpoint] = set()
     for argument in arguments:
         if argument.tensor in fed:
             raise TflowerError(f"the input '{argument.tensor}' is listed twice")
         fed.add(argument.tensor)
     results = [(label, _tensor(nodes, library, name, "output")) for label, name in outputs]
-    wanted = [Tensor.parse(target.removeprefix("^")).node for target in targets]
+    wanted = [Endpoint.parse(target.removeprefix("^")).node for target in targets]
     names = [find_node(nodes, name, "target").name for name in wanted]
-    body = Body(nodes, arguments, results, names)
-    unfed = [node for node in needed_nodes(body, library) if node.op in PLACEHOLDERS]
+    body = Subgraph(nodes, arguments, results, names)
+    unfed = [node for node in nodes_to_run(body, library) if node.op in FED_OPS]
     if inputs is None:
         unfed = _by_index([*unfed, *(n for n in nodes.values() if n.op == "_Arg")])
         body.arguments = [_argument(nodes, library, node.name, node.name) for node in unfed]
@@ -117,8 +117,8 @@ def _by_index(nodes: Iterable[Node]) -> list[Node]:
     return sorted(dict.fromkeys(nodes), key=lambda node: node.attr("index").i)
 
 
-def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -> Tensor:
-    tensor = Tensor.parse(name)
+def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -> Endpoint:
+    tensor = Endpoint.parse(name)
     node = find_node(nodes, tensor.node, role)
     count = len(library.result_specs(node))
     if tensor.port >= count:
@@ -127,8 +127,8 @@ def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -
     return tensor
 
 
-def _argument(nodes: Mapping[str, Node], library: Library, label: str, name: str) -> Argument:
-    tensor = Tensor.parse(name)
+def _argument(nodes: Mapping[str, Node], library: Library, label: str, name: str) -> Feed:
+    tensor = Endpoint.parse(name)
     node = find_node(nodes, tensor.node, "input")
     if library.knows(node):
         spec = library.result_specs(node)[_tensor(nodes, library, name, "input").port]
@@ -138,10 +138,10 @@ def _argument(nodes: Mapping[str, Node], library: Library, label: str, name: str
     if spec.shape is None and spec.dtype not in HANDLES and tensor.port < len(shapes):
         spec = spec.with_shape(shapes[tensor.port])
     own = {key: value for key, value in node.attrs.items() if key.startswith("_")}
-    return Argument(label, tensor, spec._replace(ref=False), own if node.op in PLACEHOLDERS else {})
+    return Feed(label, tensor, spec._replace(ref=False), own if node.op in FED_OPS else {})
 
 
-def _dtype_taken(tensor: Tensor, nodes: Mapping[str, Node], library: Library) -> str:
+def _dtype_taken(tensor: Endpoint, nodes: Mapping[str, Node], library: Library) -> str:
     """The dtype of a result of an unknown op, which only its users tell."""
     for user in nodes.values():
         if tensor in user.inputs and library.knows(user):
@@ -155,7 +155,7 @@ def _loose_ends(nodes: Mapping[str, Node], library: Library) -> tuple[list[str],
     """The outputs and the targets of a whole graph: the nodes that nothing uses."""
     used = {tensor.node for node in nodes.values() for tensor in node.inputs}
     used.update(name for node in nodes.values() for name in node.controls)
-    ends = [n for n in nodes.values() if n.name not in used and n.op not in PLACEHOLDERS]
+    ends = [n for n in nodes.values() if n.name not in used and n.op not in FED_OPS]
     returned = _by_index(node for node in ends if node.op == "_Retval")
     outputs = [str(tensor) for node in returned for tensor in node.inputs]
     targets = []

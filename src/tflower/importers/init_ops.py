@@ -14,9 +14,9 @@ from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
 from tflower.importers.library import Library
-from tflower.importers.modules import build_module
-from tflower.importers.nodes import VARIABLES, Body, Node, Tensor, find_node, origin
-from tflower.importers.ordering import needed_nodes
+from tflower.importers.modules import convert_subgraph
+from tflower.importers.nodes import VARIABLES, Endpoint, Node, Subgraph, find_node, origin
+from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, tf
 from tflower.kernels.tensors import Array
 
@@ -34,7 +34,7 @@ def init_targets(meta_graph: Proto) -> list[str]:
         collections = meta_graph.collection_def
         key = next((key for key in _INIT_COLLECTIONS if key in collections), None)
         names = list(collections[key].node_list.value) if key else []
-    return [Tensor.parse(name).node for name in names]
+    return [Endpoint.parse(name).node for name in names]
 
 
 def name_asset_files(meta_graph: Proto, nodes: Mapping[str, Node], folder: Path) -> None:
@@ -45,7 +45,7 @@ def name_asset_files(meta_graph: Proto, nodes: Mapping[str, Node], folder: Path)
             assets.append(type(meta_graph)().asset_file_def.add())
             packed.Unpack(assets[-1])
     for asset in assets:
-        node = find_node(nodes, Tensor.parse(asset.tensor_info.name).node, "asset")
+        node = find_node(nodes, Endpoint.parse(asset.tensor_info.name).node, "asset")
         path = tf.make_tensor_proto(bytes(folder.absolute() / "assets" / asset.filename))
         node.op, node.inputs = "Const", []
         node.attrs = {"value": AttrValue(tensor=path), "dtype": AttrValue(type=path.dtype)}
@@ -55,9 +55,9 @@ def writers(
     nodes: dict[str, Node], library: Library, targets: Iterable[str]
 ) -> dict[Node, list[Node]]:
     """For each variable, table or other resource, the nodes that may change it as `targets` run."""
-    body = Body(nodes, [], [], [name for name in targets if name in nodes])
+    body = Subgraph(nodes, [], [], [name for name in targets if name in nodes])
     found: dict[Node, list[Node]] = {}
-    for node, index, resource in _uses(needed_nodes(body, library), nodes, library):
+    for node, index, resource in _uses(nodes_to_run(body, library), nodes, library):
         read_only = node.attr("_read_only_resource_inputs").list.i
         if index not in read_only and not _only_reads(node, library):
             found.setdefault(resource, []).append(node)
@@ -77,7 +77,7 @@ def after_init(
         targets = list(dict.fromkeys(name for key in keys for name in setters[key]))
         try:
             with collecting_warnings():
-                module = build_module(Body(nodes, [], [], targets), library, versions)
+                module = convert_subgraph(Subgraph(nodes, [], [], targets), library, versions)
                 outputs = run(module, restored)
         except TflowerError:
             if len(keys) == 1:
@@ -89,12 +89,12 @@ def after_init(
     return untouched | (values_of(list(setters)) if setters else {})
 
 
-def fill_tables(body: Body, library: Library, written: Mapping[Node, list[Node]]) -> None:
+def fill_tables(body: Subgraph, library: Library, written: Mapping[Node, list[Node]]) -> None:
     """Let the users of a constant table wait for the nodes that fill it, which may run again.
 
     Refuses a body that needs any other resource of `written` but a variable.
     """
-    needed = needed_nodes(body, library)
+    needed = nodes_to_run(body, library)
     for resource in needed:
         if resource in written and resource.op not in (*VARIABLES, *_CONSTANT_TABLES):
             raise resource.error(

@@ -11,7 +11,7 @@ from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opde
 from tflower.dialect.traits import tf_names
 from tflower.dialect.types import HANDLES, Shape, Spec, resource_of
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from, tensor_spec
-from tflower.importers.nodes import PLACEHOLDERS, VARIABLES, Node
+from tflower.importers.nodes import FED_OPS, VARIABLES, Node
 from tflower.importers.protos import Proto
 
 _MAX_IN_A_LIST = 1 << 20
@@ -140,9 +140,9 @@ def _with_stated_shapes(node: Node, specs: list[Spec]) -> list[Spec]:
         if "dtype" not in attrs:
             raise BadValue("'VarHandleOp' needs a value for its attribute 'dtype'")
         return [resource_of(Spec(dtype_from(attrs["dtype"].type), shape))]
-    if node.op in PLACEHOLDERS and specs[0].dtype == "resource":
+    if node.op in FED_OPS and specs[0].dtype == "resource":
         return [Spec("resource", (), stated_contents(attrs))]
-    if node.op in (*PLACEHOLDERS, *VARIABLES, "PlaceholderWithDefault", "TemporaryVariable"):
+    if node.op in (*FED_OPS, *VARIABLES, "PlaceholderWithDefault", "TemporaryVariable"):
         # The first variable op wrote an unknown shape as that of a scalar.
         return [specs[0].with_shape(None if node.op == "Variable" and not shape else shape)]
     if node.op == "LoopCond":

@@ -29,7 +29,7 @@ from tflower.flow.ref_reads import read_refs_again
 from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor, named_location
+from tflower.importers.nodes import Endpoint, Node, Subgraph, named_location
 from tflower.importers.operations import NodeConverter
 from tflower.importers.ordering import NEXT_ITERATIONS, NodeEdges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
@@ -37,12 +37,12 @@ from tflower.importers.protos import GraphDef, Proto
 ENTRY = "main"
 
 
-def build_module(
-    entry: Body,
+def convert_subgraph(
+    entry: Subgraph,
     library: Library,
     versions: Proto,
     extra_functions: Iterable[str] = (),
-    bodies: Mapping[str, Body] | None = None,
+    bodies: Mapping[str, Subgraph] | None = None,
 ) -> ModuleOp:
     """A verified module whose `@main` is `entry`. `bodies` are functions that have been read."""
     with ir.bulk_work():
@@ -63,7 +63,7 @@ def check_importable(library: Library, name: str, attrs: Mapping[str, Proto]) ->
     plain = copy(library)
     plain.gradients = {}
     body = function_body(plain, name, plain.bindings(name, attrs))
-    build_module(body, plain, GraphDef().versions)
+    convert_subgraph(body, plain, GraphDef().versions)
 
 
 def _versions(proto: Proto) -> Attribute:
@@ -76,14 +76,14 @@ def _versions(proto: Proto) -> Attribute:
 
 
 class _ModuleBuilder:
-    def __init__(self, library: Library, bodies: Mapping[str, Body]) -> None:
+    def __init__(self, library: Library, bodies: Mapping[str, Subgraph]) -> None:
         self._library, self._bodies = library, bodies
         self._ops = NodeConverter(library, self._function_attr)
         self._symbols: dict[tuple[object, ...], str] = {}
         self._taken = {ENTRY}
         self._pending: deque[tuple[str, str, dict[str, Proto]]] = deque()
 
-    def functions(self, entry: Body) -> list[Operation]:
+    def functions(self, entry: Subgraph) -> list[Operation]:
         main = self._function(ENTRY, entry)
         ends = {
             "control_outputs": entry.targets,
@@ -130,10 +130,10 @@ class _ModuleBuilder:
         settings = DictionaryAttr(self._ops.attributes(mention.attr))
         return FuncAttr((SymbolRefAttr(mention.name), settings))
 
-    def _function(self, symbol: str, body: Body) -> FuncOp:
+    def _function(self, symbol: str, body: Subgraph) -> FuncOp:
         location = named_location(symbol)
         block = Block(arg_types=[argument.spec.type for argument in body.arguments])
-        fed: dict[Tensor, SSAValue] = {}
+        fed: dict[Endpoint, SSAValue] = {}
         for argument, value in zip(body.arguments, block.args, strict=True):
             fed[argument.tensor], value.location = value, named_location(argument.name)
         nodes = ordered_nodes(body, self._library)
@@ -155,7 +155,9 @@ class _ModuleBuilder:
 
 
 class _GraphBuilder:
-    def __init__(self, body: Body, fed: Mapping[Tensor, SSAValue], ops: NodeConverter) -> None:
+    def __init__(
+        self, body: Subgraph, fed: Mapping[Endpoint, SSAValue], ops: NodeConverter
+    ) -> None:
         self.block = Block()
         self._edges, self._fed, self._ops = NodeEdges(body), fed, ops
         self._built: dict[str, Operation] = {}
@@ -172,7 +174,7 @@ class _GraphBuilder:
             else:
                 self._built[node.name] = self._ops.build(node, data, controls, self.block)
 
-    def value(self, tensor: Tensor, user: Node | None) -> SSAValue:
+    def value(self, tensor: Endpoint, user: Node | None) -> SSAValue:
         if tensor in self._fed:
             return self._fed[tensor]
         op = self._built[tensor.node]

@@ -18,20 +18,20 @@ from tflower.dialect.variables import DEFAULT_CONTAINER, REF_VARIABLE_OPS, VARIA
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
-PLACEHOLDERS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
+FED_OPS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
 REF_VARIABLES = tf_names(REF_VARIABLE_OPS)
 VARIABLES = tf_names(VARIABLE_OPS)
 
 
-class Tensor(NamedTuple):
+class Endpoint(NamedTuple):
     node: str
     port: int = 0
 
     @staticmethod
-    def parse(text: str) -> Tensor:
+    def parse(text: str) -> Endpoint:
         node, _, port = text.rpartition(":")
         is_port = node and port.isdecimal() and len(port) < 10
-        return Tensor(node, int(port)) if is_port else Tensor(text)
+        return Endpoint(node, int(port)) if is_port else Endpoint(text)
 
     def __str__(self) -> str:
         return f"{self.node}:{self.port}"
@@ -42,7 +42,7 @@ class Node:
     name: str
     op: str
     attrs: dict[str, Proto]
-    inputs: list[Tensor] = field(default_factory=list)
+    inputs: list[Endpoint] = field(default_factory=list)
     controls: list[str] = field(default_factory=list)
     device: str = ""
     function: str = ""
@@ -67,21 +67,21 @@ class Node:
             raise self.error(str(fault)) from None
 
 
-class Argument(NamedTuple):
+class Feed(NamedTuple):
     name: str
-    tensor: Tensor
+    tensor: Endpoint
     """What the argument stands in for."""
     spec: Spec
     attrs: Mapping[str, Proto] = {}
 
 
 @dataclass
-class Body:
+class Subgraph:
     """Nodes, and the tensors at which a function enters and leaves them."""
 
     nodes: dict[str, Node]
-    arguments: list[Argument]
-    outputs: list[tuple[str, Tensor]]
+    arguments: list[Feed]
+    outputs: list[tuple[str, Endpoint]]
     targets: list[str]
     """The nodes that must run, though no output may need them."""
     attrs: Mapping[str, Proto] = field(default_factory=dict)
@@ -110,7 +110,9 @@ def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
             node.attrs["shared_name"] = AttrValue(s=name.encode())
 
 
-def origin(tensor: Tensor, nodes: Mapping[str, Node], passes_on: Callable[[Node], bool]) -> Tensor:
+def origin(
+    tensor: Endpoint, nodes: Mapping[str, Node], passes_on: Callable[[Node], bool]
+) -> Endpoint:
     """Where a tensor comes from, behind the nodes that pass an input on."""
     seen = set()
     while (node := nodes.get(tensor.node)) and node.inputs and node not in seen and passes_on(node):

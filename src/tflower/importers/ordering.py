@@ -8,7 +8,7 @@ from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.traversal import breadth_first, topological_order
 from tflower.importers.library import Library
-from tflower.importers.nodes import PLACEHOLDERS, REF_VARIABLES, VARIABLES, Body, Node, Tensor
+from tflower.importers.nodes import FED_OPS, REF_VARIABLES, VARIABLES, Endpoint, Node, Subgraph
 
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 
@@ -16,20 +16,20 @@ NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 class NodeEdges:
     """The edges of a body, less those that its arguments cut."""
 
-    def __init__(self, body: Body) -> None:
+    def __init__(self, body: Subgraph) -> None:
         self._nodes = body.nodes
         self._fed = {argument.tensor for argument in body.arguments}
         self._replaced = {
             name
             for name, _ in self._fed
-            if name not in body.nodes or body.nodes[name].op in PLACEHOLDERS
+            if name not in body.nodes or body.nodes[name].op in FED_OPS
         }
 
     def controls(self, names: list[str]) -> list[str]:
         """An argument is there from the start, so nothing has to wait for it."""
         return [name for name in dict.fromkeys(names) if name not in self._replaced]
 
-    def sources(self, tensors: list[Tensor], controls: list[str]) -> list[str]:
+    def sources(self, tensors: list[Endpoint], controls: list[str]) -> list[str]:
         producers = [tensor.node for tensor in tensors if tensor not in self._fed]
         return list(dict.fromkeys([*producers, *self.controls(controls)]))
 
@@ -41,7 +41,7 @@ class NodeEdges:
             yield self._nodes[name]
 
 
-def needed_nodes(body: Body, library: Library) -> list[Node]:
+def nodes_to_run(body: Subgraph, library: Library) -> list[Node]:
     """The nodes that run, in the order of the file."""
     edges = NodeEdges(body)
     roots = edges.sources([tensor for _, tensor in body.outputs], body.targets)
@@ -59,10 +59,10 @@ def _has_effect(node: Node, library: Library) -> bool:
     effect = declared_effect(definition)
     if effect is Effect.NESTED:
         return definition.stateful
-    return effect is Effect.ANY and node.op not in PLACEHOLDERS
+    return effect is Effect.ANY and node.op not in FED_OPS
 
 
-def _is_snapshot(node: Node, body: Body) -> bool:
+def _is_snapshot(node: Node, body: Subgraph) -> bool:
     """Whether a node is the `Identity` through which a TF1 graph reads a ref variable."""
     if node.op != "Identity" or node.controls or len(node.inputs) != 1:
         return False
@@ -70,13 +70,13 @@ def _is_snapshot(node: Node, body: Body) -> bool:
     return source is not None and source.op in REF_VARIABLES
 
 
-def ordered_nodes(body: Body, library: Library) -> list[Node]:
+def ordered_nodes(body: Subgraph, library: Library) -> list[Node]:
     """The nodes that run, each after its inputs, but for the back edges of loops.
 
     Where the edges leave it free, variables and their snapshots come first, as they are ready
     first when TensorFlow runs the graph. The rest keep the order of the file.
     """
-    edges, nodes = NodeEdges(body), needed_nodes(body, library)
+    edges, nodes = NodeEdges(body), nodes_to_run(body, library)
     nodes.sort(key=lambda node: node.op not in VARIABLES and not _is_snapshot(node, body))
     waits = {node: [n for n in edges.before(node) if n.op not in NEXT_ITERATIONS] for node in nodes}
     ordered = topological_order(waits)

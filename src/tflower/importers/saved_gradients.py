@@ -7,9 +7,9 @@ from collections.abc import Callable
 from functools import partial
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import Capture, Closure, GradientAttacher, gradient_name
+from tflower.importers.gradient_marks import Closure, GradientAttacher, Locator, gradient_name
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor
+from tflower.importers.nodes import Endpoint, Node, Subgraph
 from tflower.importers.protos import Proto
 
 _ENTRY = ""
@@ -19,16 +19,16 @@ VariableNode = Callable[[int], str | None]
 
 
 def attach_saved_gradients(
-    entry: Body,
+    entry: Subgraph,
     library: Library,
     registered: Proto,
     objects: Proto | None = None,
     variable_node: VariableNode = lambda _: None,
-) -> dict[str, Body]:
+) -> dict[str, Subgraph]:
     """`objects` is a SavedModel's object graph. Only that says what a function captures."""
     functions = {each.registered_op_type: each.gradient_func for each in registered}
 
-    def closure_of(_function: str, body: Body, node: Node) -> Closure | None:
+    def closure_of(_function: str, body: Subgraph, node: Node) -> Closure | None:
         name = functions.get(gradient_name(node))
         if name not in library.functions:
             return None
@@ -61,7 +61,7 @@ def _given(structure: Proto) -> list[bool]:
     return [kind != "none_value"]
 
 
-def _forward_count(node: Node, body: Body) -> int:
+def _forward_count(node: Node, body: Subgraph) -> int:
     """`tf.custom_gradient` puts its results in front of its arguments, and uses only the former."""
     if node.op != "IdentityN" or not gradient_name(node).startswith("CustomGradient"):
         return 0
@@ -70,26 +70,26 @@ def _forward_count(node: Node, body: Body) -> int:
     return 1 + max((tensor.port for tensor in used if tensor.node == node.name), default=0)
 
 
-def _capture(objects: Proto, index: int, variable_node: VariableNode) -> Capture:
+def _capture(objects: Proto, index: int, variable_node: VariableNode) -> Locator:
     saved = objects.nodes[index] if 0 <= index < len(objects.nodes) else None
     if saved is not None and saved.HasField("captured_tensor"):
         tensor = saved.captured_tensor
-        return partial(_locate, tensor.concrete_function, Tensor.parse(tensor.name))
+        return partial(_locate, tensor.concrete_function, Endpoint.parse(tensor.name))
     if saved is not None and saved.HasField("constant"):
-        return partial(_locate, _ENTRY, Tensor(saved.constant.operation))
+        return partial(_locate, _ENTRY, Endpoint(saved.constant.operation))
     if (name := variable_node(index)) is not None:
-        return partial(_locate, _ENTRY, Tensor(name))
+        return partial(_locate, _ENTRY, Endpoint(name))
     raise TflowerError("its function captures an object that is neither a tensor nor a variable")
 
 
-def _locate(owner: str, tensor: Tensor, function: str, body: Body) -> Tensor | None:
+def _locate(owner: str, tensor: Endpoint, function: str, body: Subgraph) -> Endpoint | None:
     if function != owner or (function != _ENTRY and _may_be_renamed(tensor.node, body)):
         return None
     known = tensor.node in body.nodes or any(arg.tensor == tensor for arg in body.arguments)
     return tensor if known else None
 
 
-def _may_be_renamed(name: str, body: Body) -> bool:
+def _may_be_renamed(name: str, body: Subgraph) -> bool:
     """A FunctionDef adds a number to a node that is named as an output or an argument."""
     taken = {label for label, _ in body.outputs} | {arg.name for arg in body.arguments}
     if name in taken:

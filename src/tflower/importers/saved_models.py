@@ -26,9 +26,9 @@ from tflower.importers.init_ops import (
     writers,
 )
 from tflower.importers.library import Library
-from tflower.importers.modules import build_module
-from tflower.importers.nodes import VARIABLES, Body, Node, variable_identity
-from tflower.importers.ordering import needed_nodes
+from tflower.importers.modules import convert_subgraph
+from tflower.importers.nodes import VARIABLES, Node, Subgraph, variable_identity
+from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 from tflower.kernels.tensors import Array
@@ -70,7 +70,7 @@ def convert_saved_model(
         meta_graph.object_graph_def,
         partial(_variable_node, file.parent, entries),
     )
-    module = build_module(body, library, graph.versions, bodies=bodies)
+    module = convert_subgraph(body, library, graph.versions, bodies=bodies)
     state: dict[str, Array] = {}
     if entries:
         checkpoint = Checkpoint(file.parent)
@@ -158,9 +158,12 @@ def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, CheckpointE
 
 
 def _warn_of_unset_variables(
-    body: Body, library: Library, state: Mapping[str, Array], initialized: Mapping[Node, list[Node]]
+    body: Subgraph,
+    library: Library,
+    state: Mapping[str, Array],
+    initialized: Mapping[Node, list[Node]],
 ) -> None:
-    needed = dict.fromkeys(needed_nodes(body, library))
+    needed = dict.fromkeys(nodes_to_run(body, library))
     for node in needed:
         if node.op not in VARIABLES or _key(node) in state:
             continue

@@ -13,10 +13,10 @@ from tflower.dialect.types import Spec, resource_of
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
-from tflower.importers.gradient_marks import Capture, GradientAttacher
+from tflower.importers.gradient_marks import GradientAttacher, Locator
 from tflower.importers.library import Library
-from tflower.importers.modules import build_module
-from tflower.importers.nodes import Argument, Body, Node, Tensor
+from tflower.importers.modules import convert_subgraph
+from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph
 from tflower.importers.protos import AttrValue, tf
 from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
@@ -40,15 +40,15 @@ def convert_function(
     captures.arguments = _variable_arguments(body.arguments, concrete, args, kwargs)
     gradients = TracedGradients(concrete, library, captures.for_gradient)
     bodies = GradientAttacher(name, body, library, gradients.closure).run()
-    return build_module(body, library, graph.versions, bodies=bodies), captures.state
+    return convert_subgraph(body, library, graph.versions, bodies=bodies), captures.state
 
 
 class _Captures:
     """Gives the entry a node for each variable and eager tensor that a function captures."""
 
-    def __init__(self, name: str, entry: Body) -> None:
+    def __init__(self, name: str, entry: Subgraph) -> None:
         self.state: dict[str, Array] = {}
-        self.arguments: dict[int, Tensor] | None = {}
+        self.arguments: dict[int, Endpoint] | None = {}
         """The entry's own, by the id of the example variable's handle; None if that is unknown."""
         self._name, self._entry = name, entry
         self._nodes: dict[int, tuple[Any, Node]] = {}
@@ -83,7 +83,7 @@ class _Captures:
     def put_in_entry(self) -> None:
         self._entry.nodes = {n.name: n for _, n in self._nodes.values()} | self._entry.nodes
 
-    def for_gradient(self, captured: Any, concrete: Any) -> Capture:
+    def for_gradient(self, captured: Any, concrete: Any) -> Locator:
         """A gradient function captures the example itself where the entry takes a variable."""
         key = id(captured)
         if key not in self._nodes and self.arguments is None and captured.dtype == tf.resource:
@@ -96,7 +96,7 @@ class _Captures:
             if key not in self._nodes:
                 self.add(f"capture {len(self._nodes)}", captured, _variables_of(concrete))
                 self.put_in_entry()
-            tensor = Tensor(self._nodes[key][1].name)
+            tensor = Endpoint(self._nodes[key][1].name)
         return lambda function, _: tensor if function == self._name else None
 
 
@@ -113,8 +113,8 @@ def _traced(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> An
 
 
 def _variable_arguments(
-    arguments: list[Argument], concrete: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
-) -> dict[int, Tensor] | None:
+    arguments: list[Feed], concrete: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> dict[int, Endpoint] | None:
     handles = [argument.tensor for argument in arguments if argument.spec.dtype == "resource"]
     if not handles:
         return {}
@@ -134,7 +134,7 @@ def _owner_of(captured: Any) -> Any:
     return owner if isinstance(owner, tf.Variable) and owner.handle is captured else None
 
 
-def _with_contents(arguments: list[Argument], concrete: Any) -> list[Argument]:
+def _with_contents(arguments: list[Feed], concrete: Any) -> list[Feed]:
     """The FunctionDef does not say what a variable that is passed as an argument holds."""
     leaves = tf.nest.flatten(concrete.structured_input_signature)
     variables = {

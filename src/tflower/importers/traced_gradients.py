@@ -8,19 +8,19 @@ from functools import partial
 from typing import Any
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import Capture, Closure
+from tflower.importers.gradient_marks import Closure, Locator
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor
+from tflower.importers.nodes import Endpoint, Node, Subgraph
 from tflower.importers.protos import Proto, tf
 
-EagerCapture = Callable[[Any, Any], Capture]
+EagerLocator = Callable[[Any, Any], Locator]
 """Takes a tensor that is in no graph, and the concrete function that captures it."""
 
 
 class TracedGradients:
     """Adds to the library each function that it traces."""
 
-    def __init__(self, entry: Any, library: Library, eager_capture: EagerCapture) -> None:
+    def __init__(self, entry: Any, library: Library, eager_capture: EagerLocator) -> None:
         self._library, self._eager_capture = library, eager_capture
         self._graphs: dict[str, Any] = {}
         self._names: dict[str, dict[Any, str]] = {}
@@ -32,7 +32,7 @@ class TracedGradients:
         for name, function in concrete.graph._functions.items():
             self._graphs[name] = function.graph
 
-    def closure(self, function: str, _body: Body, node: Node) -> Closure:
+    def closure(self, function: str, _body: Subgraph, node: Node) -> Closure:
         try:
             ops = {name: op for op, name in self._node_names(function).items()}
             concrete, upstream, operands = _trace(ops[node.name])
@@ -50,16 +50,16 @@ class TracedGradients:
         ]
         return Closure(proto.signature.name, upstream, captures, operands)
 
-    def _locate(self, tensor: Any, function: str, _body: Body) -> Tensor | None:
+    def _locate(self, tensor: Any, function: str, _body: Subgraph) -> Endpoint | None:
         graph = self._graphs.get(function)
         if graph is None or graph is not tensor.graph:
             return None
         for index, placeholder in enumerate(graph.inputs):
             if placeholder is tensor:
                 args = self._library.signature(function).inputs
-                return Tensor(args[index].name) if index < len(args) else None
+                return Endpoint(args[index].name) if index < len(args) else None
         name = self._node_names(function).get(tensor.op)
-        return None if name is None else Tensor(name, tensor.value_index)
+        return None if name is None else Endpoint(name, tensor.value_index)
 
     def _node_names(self, function: str) -> dict[Any, str]:
         """A FunctionDef keeps the order of the ops, but renames one that is named as an output."""

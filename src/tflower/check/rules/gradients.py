@@ -27,7 +27,7 @@ from tflower.engines.errors import CannotRunError
 from tflower.engines.running import run
 from tflower.kernels.tensors import Array, dtype_name
 from tflower.passes.gradients import add_gradient_function
-from tflower.passes.gradients.engine import Engine
+from tflower.passes.gradients.differentiator import Differentiator
 from tflower.rewrite.composites import composites, find_composite
 from tflower.rewrite.gradients import (
     GradientRule,
@@ -139,7 +139,7 @@ def _gradients(
     module = ir.clone(program.module, {})
     passed_over = frozenset({program.root.name} if derived else ())
     with ir.bulk_work():
-        made = add_gradient_function(Engine(module, passed_over), "main", wrt, seeded=True)
+        made = add_gradient_function(Differentiator(module, passed_over), "main", wrt, seeded=True)
     verify(module)
     first = len(made.args) - len(seeds)
     inputs = {**program.inputs, **{f"arg{i}": seed for i, seed in enumerate(seeds, first)}}

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.dialect.errors import op_error
 from tflower.dialect.symbols import Symbols
 from tflower.passes.gradients.custom import refuse_lost_marks
-from tflower.passes.gradients.engine import Engine
+from tflower.passes.gradients.differentiator import Differentiator
 from tflower.passes.gradients.of_functions import add_gradient_function
 from tflower.passes.gradients.of_values import add_gradients
 from tflower.passes.gradients.preparing import prepared_copy
@@ -43,7 +43,9 @@ class Gradients(Pass):
         if not self.ignore_missing_custom:
             refuse_lost_marks(module)
             refuse_lost_marks(copy or module)
-        engine = Engine(copy or module, ignore_missing_custom=self.ignore_missing_custom)
-        function = add_gradient_function(engine, name, self.wrt, self.seeded)
+        differentiator = Differentiator(
+            copy or module, ignore_missing_custom=self.ignore_missing_custom
+        )
+        function = add_gradient_function(differentiator, name, self.wrt, self.seeded)
         if copy is not None:
-            move_over(function, engine.symbols, symbols)
+            move_over(function, differentiator.symbols, symbols)

@@ -20,19 +20,21 @@ from tflower.dialect.functions import (
 from tflower.dialect.traits import READ
 from tflower.dialect.types import COMPLEX, FLOATS, spec_of, spec_of_type
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
-from tflower.passes.gradients.engine import Engine
+from tflower.passes.gradients.differentiator import Differentiator
 
 _NUMBERS = FLOATS | COMPLEX
 
 
-def add_gradient_function(engine: Engine, name: str, wrt: Sequence[int], seeded: bool) -> FuncOp:
-    source = engine.symbols[name]
+def add_gradient_function(
+    differentiator: Differentiator, name: str, wrt: Sequence[int], seeded: bool
+) -> FuncOp:
+    source = differentiator.symbols[name]
     inputs, outputs = _inputs(source, wrt), _outputs(source)
-    function = engine.function(source, f"{name}_grad", inputs, outputs, seeded)
+    function = differentiator.function(source, f"{name}_grad", inputs, outputs, seeded)
     del function.properties["sym_visibility"]
     entries = arg_attrs(function)
     set_arg_attrs(function, [{k: v for k, v in e.items() if k != ALIASING_OUTPUT} for e in entries])
-    return engine.symbols.add(function)
+    return differentiator.symbols.add(function)
 
 
 def _holds_floats(arg: SSAValue) -> bool:

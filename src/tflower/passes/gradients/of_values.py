@@ -14,7 +14,7 @@ from tflower.dialect.ops import make_op
 from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
 from tflower.flow.gradient_marks import unify_gradient_marks
 from tflower.passes.gradients.custom import refuse_lost_marks
-from tflower.passes.gradients.engine import Engine, preceding
+from tflower.passes.gradients.differentiator import Differentiator, preceding
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import TRACER, Val
 
@@ -48,7 +48,7 @@ def add_gradients(
             raise TflowerError(f"a seed of type {weight.type} does not fit the output {y.type}")
     emitter, marker = TRACER.get(), None
     if before is None and isinstance(emitter, Emitter):
-        # The block may have no last op yet, and the engine needs one to work in front of.
+        # The block may have no last op yet, and the differentiator needs one to work in front of.
         place = (emitter.block, emitter.before)
         before = marker = make_op("NoOp", (), (), emitter.location, None, *place)
     before = before or _end_of_block(ys[0])
@@ -60,8 +60,8 @@ def add_gradients(
             unify_gradient_marks(module if module.is_ancestor(before) else before.parent or module)
             if not ignore_missing_custom:
                 refuse_lost_marks(module)
-            engine = Engine(module, ignore_missing_custom=ignore_missing_custom)
-            found = engine.gradients(ys, xs, weights, before)
+            differentiator = Differentiator(module, ignore_missing_custom=ignore_missing_custom)
+            found = differentiator.gradients(ys, xs, weights, before)
     finally:
         if marker is not None:
             ir.erase(marker)

@@ -19,8 +19,8 @@ from tflower.flow.graphs import is_back_edge, is_switch, used_values
 from tflower.passes.control_flow.executor.steps import (
     Choice,
     GraphStep,
-    Guard,
     Join,
+    PathCondition,
     Predicate,
     conjunction,
 )
@@ -70,20 +70,20 @@ class Deadness:
     def __init__(self, nodes: Sequence[Operation]) -> None:
         self.root = Frame(None)
         self.inputs: dict[Operation, list[SSAValue]] = {}
-        self.guards: dict[Operation, Guard | None] = {}
+        self.guards: dict[Operation, PathCondition | None] = {}
         self.steps: dict[Operation, GraphStep] = {}
         self.sinks: dict[Operation | None, Operation] = {}
         self.frames: dict[SSAValue, Frame] = {}
         self.aliases: dict[SSAValue, SSAValue] = {}
         self.straddlers: list[Operation] = []
         """Nodes whose inputs lie in different frames, and which so never run."""
-        self._value_guards: dict[SSAValue, Guard | None] = {}
+        self._value_guards: dict[SSAValue, PathCondition | None] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
         for node in nodes:
             if type(node) is not executor.SourceOp:
                 self.visit(node)
 
-    def guard_of(self, value: SSAValue) -> Guard | None:
+    def guard_of(self, value: SSAValue) -> PathCondition | None:
         return self._value_guards.get(value, {})
 
     def resolve(self, value: SSAValue) -> SSAValue:
@@ -153,7 +153,7 @@ class Deadness:
         self.frames.update(dict.fromkeys(node.results, target))
         return frame
 
-    def _island(self, node: executor.IslandOp, guard: Guard | None) -> None:
+    def _island(self, node: executor.IslandOp, guard: PathCondition | None) -> None:
         if guard is None:
             return
         data = [value for value in self.inputs[node] if not executor.is_control(value)]
@@ -165,7 +165,7 @@ class Deadness:
             if spec_of(result).ref == spec_of(value).ref:
                 self._copies[result] = firsts.setdefault(source_of(value), result)
 
-    def _pass_on(self, node: Operation, guard: Guard | None) -> None:
+    def _pass_on(self, node: Operation, guard: PathCondition | None) -> None:
         """Enter, LoopCond and the switches give their first operand."""
         given, first = ir.operands(node)[0], node.results[0]
         if guard is not None and _is_read(given, first):
@@ -174,14 +174,14 @@ class Deadness:
         else:
             self.aliases.update(dict.fromkeys(node.results[:-1], given))
 
-    def _switch(self, node: Operation, frame: Frame, guard: Guard | None) -> None:
+    def _switch(self, node: Operation, frame: Frame, guard: PathCondition | None) -> None:
         chooser, outputs = ir.operands(node)[1], node.results[:-1]
         if spec_of(chooser).ref:
             raise refusal(node, "its predicate is a ref, not a value that was read from one")
         predicate = Predicate(self.origin(chooser), len(outputs), type(node) is executor.SwitchNOp)
         if frame.condition is not None and chooser is frame.condition.results[0]:
             predicate = Predicate(chooser, 2, False)
-        sides: list[Guard | None] = [{predicate: way} for way in range(len(outputs))]
+        sides: list[PathCondition | None] = [{predicate: way} for way in range(len(outputs))]
         if (asked := self._asks_merge(predicate.value)) is not None:
             choice, position = asked
             if isinstance(choice, int):
@@ -212,17 +212,19 @@ class Deadness:
             return None
         return join.choice, position.elements()[0]
 
-    def _exit(self, node: Operation, frame: Frame, guard: Guard | None) -> Guard | None:
+    def _exit(
+        self, node: Operation, frame: Frame, guard: PathCondition | None
+    ) -> PathCondition | None:
         if guard is None:
             return None
         if frame.predicate is None or guard.get(frame.predicate) != 0:
             raise refusal(node, "it does not follow the false side of a Switch on a LoopCond")
         return {predicate: way for predicate, way in guard.items() if predicate != frame.predicate}
 
-    def _merge(self, node: Operation) -> Guard | None:
+    def _merge(self, node: Operation) -> PathCondition | None:
         """Dead control inputs do not make a Merge dead."""
         data = data_operands(node)
-        live: dict[int, Guard] = {}
+        live: dict[int, PathCondition] = {}
         for value, position in {v: i for i, v in reversed(list(enumerate(data)))}.items():
             if (guard := self.guard_of(value)) is not None:
                 live[position] = guard
@@ -244,7 +246,7 @@ class Deadness:
         return shared
 
 
-def _choice(merge: Operation, live: dict[int, Guard], known: Guard) -> Choice | int:
+def _choice(merge: Operation, live: dict[int, PathCondition], known: PathCondition) -> Choice | int:
     position, guard = min(live.items(), key=lambda item: item[0])
     open_ = [p for p in guard if p not in known and all(p in other for other in live.values())]
     if not open_:
@@ -252,7 +254,7 @@ def _choice(merge: Operation, live: dict[int, Guard], known: Guard) -> Choice | 
             raise refusal(merge, "its inputs do not come from different sides of one Switch")
         return position
     predicate = open_[0]
-    sides: list[dict[int, Guard]] = [{} for _ in range(predicate.ways)]
+    sides: list[dict[int, PathCondition]] = [{} for _ in range(predicate.ways)]
     for position, guard in live.items():
         sides[guard[predicate]][position] = guard
     if not all(sides):

@@ -14,9 +14,9 @@ from tflower.flow.graphs import has_effect, is_back_edge
 from tflower.passes.control_flow.executor.deadness import Deadness, Frame, refusal
 from tflower.passes.control_flow.executor.steps import (
     GraphStep,
-    Guard,
     Loop,
     LoopVariable,
+    PathCondition,
     choosers,
 )
 
@@ -52,7 +52,7 @@ def steps_of(deadness: Deadness, frame: Frame) -> dict[GraphStep, bool]:
     return steps
 
 
-def _holds(guard: Guard | None, known: Guard) -> bool:
+def _holds(guard: PathCondition | None, known: PathCondition) -> bool:
     return guard is not None and guard.items() <= known.items()
 
 
@@ -108,7 +108,7 @@ def _only_forwards(step: GraphStep) -> bool:
 
 
 def _carried(
-    deadness: Deadness, frame: Frame, merge: Operation, guard: Guard
+    deadness: Deadness, frame: Frame, merge: Operation, guard: PathCondition
 ) -> LoopVariable | None:
     """None for a handle that goes round unchanged, which the loop can capture."""
     data, output = data_operands(merge), merge.results[0]

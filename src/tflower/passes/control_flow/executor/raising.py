@@ -27,9 +27,9 @@ from tflower.passes.control_flow.executor.schedule import ends_conditional, sche
 from tflower.passes.control_flow.executor.steps import (
     Choice,
     GraphStep,
-    Guard,
     Join,
     Loop,
+    PathCondition,
     Predicate,
 )
 
@@ -77,7 +77,7 @@ class _Writer:
             return new
         return cast_in(block, new, wanted, user.location)
 
-    def write(self, steps: Sequence[GraphStep], known: Guard, block: Block) -> None:
+    def write(self, steps: Sequence[GraphStep], known: PathCondition, block: Block) -> None:
         for predicate, batch in schedule(steps, known, self._resolve):
             step = batch[0]
             if predicate is not None:
@@ -114,7 +114,7 @@ class _Writer:
         return self.conditionals.open(block, chooser, ways, node.location)
 
     def _conditional(
-        self, predicate: Predicate, steps: list[GraphStep], known: Guard, block: Block
+        self, predicate: Predicate, steps: list[GraphStep], known: PathCondition, block: Block
     ) -> None:
         joins: list[tuple[Join, Choice]] = []
         branches: list[list[GraphStep]] = [[] for _ in range(predicate.ways)]
@@ -154,7 +154,7 @@ class _Writer:
             for output in join.outputs
         ]
 
-    def _loop(self, loop: Loop, known: Guard, block: Block) -> None:
+    def _loop(self, loop: Loop, known: PathCondition, block: Block) -> None:
         """A WhileRegion's condition gives nothing but the predicate, and should do nothing else.
 
         Where the header does more, it runs before the loop and again at the end of the body,

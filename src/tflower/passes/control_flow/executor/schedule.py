@@ -9,23 +9,29 @@ from graphlib import TopologicalSorter
 
 from xdsl.ir import SSAValue
 
-from tflower.passes.control_flow.executor.steps import Choice, GraphStep, Guard, Join, Predicate
+from tflower.passes.control_flow.executor.steps import (
+    Choice,
+    GraphStep,
+    Join,
+    PathCondition,
+    Predicate,
+)
 
 
-def ends_conditional(step: GraphStep, known: Guard) -> bool:
+def ends_conditional(step: GraphStep, known: PathCondition) -> bool:
     """Whether a step is a Merge whose own predicate is the next one to branch on."""
     is_choice = isinstance(step, Join) and isinstance(step.choice, Choice)
     return is_choice and step.guard.keys() <= known.keys()
 
 
-def _next_predicate(step: GraphStep, known: Guard) -> Predicate | None:
+def _next_predicate(step: GraphStep, known: PathCondition) -> Predicate | None:
     if isinstance(step, Join) and isinstance(step.choice, Choice) and ends_conditional(step, known):
         return step.choice.predicate
     return next((predicate for predicate in step.guard if predicate not in known), None)
 
 
 def schedule(
-    steps: Sequence[GraphStep], known: Guard, resolve: Callable[[SSAValue], SSAValue]
+    steps: Sequence[GraphStep], known: PathCondition, resolve: Callable[[SSAValue], SSAValue]
 ) -> Iterator[tuple[Predicate | None, list[GraphStep]]]:
     """Batches in the order in which to emit them: one plain step, or one conditional's steps.
 

@@ -20,16 +20,16 @@ class Predicate(NamedTuple):
     is_index: bool
 
 
-Guard: TypeAlias = dict[Predicate, int]
+PathCondition: TypeAlias = dict[Predicate, int]
 """The outputs that switches must take for a value to be live, outermost first. Never changed."""
 
 
-def choosers(guard: Guard) -> list[SSAValue]:
+def choosers(guard: PathCondition) -> list[SSAValue]:
     """The values that conditionals need to test a guard. A loop tests its own condition."""
     return [p.value for p in guard if type(ir.producer(p.value)) is not LoopCondOp]
 
 
-def conjunction(guards: Iterable[Guard | None]) -> Guard | None:
+def conjunction(guards: Iterable[PathCondition | None]) -> PathCondition | None:
     """The guard under which all of them hold; None, as for a dead value, if there is none."""
     live = []
     for guard in guards:
@@ -50,7 +50,7 @@ class GraphStep:
     """An island, or else a read of the ref that a routing node takes."""
 
     node: Operation
-    guard: Guard
+    guard: PathCondition
     inputs: list[SSAValue]
     outputs: list[SSAValue]
     is_ordered: bool

@@ -63,7 +63,7 @@ def _fused_rules() -> RuleSet:
 
 
 @dataclass
-class Engine:
+class Differentiator:
     """Lasts for one pass. It adds a function to `module` for each shared callee."""
 
     module: Operation
