@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable
 
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -35,15 +35,14 @@ def live_in_loop(loop: Flow) -> set[int]:
     condition, step = loop.bodies
     blocks = (condition.block, step.block)
 
-    def needs(node: Operation | SSAValue) -> Sequence[Operation | SSAValue]:
-        if isinstance(node, Operation):
-            return ir.operands_within(node)
-        if ir.block_of(node) not in blocks:
-            return ()
-        return [ir.producer(node) or step.yielded[ir.position(node)]]
+    def sources(values: Iterable[SSAValue]) -> list[Operation | int]:
+        """The op that makes each value of the loop, or the position at which it is carried."""
+        return [ir.producer(v) or ir.position(v) for v in values if ir.block_of(v) in blocks]
 
-    roots: list[Operation | SSAValue] = [condition.yielded[0]]
-    roots += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
+    def needs(node: Operation | int) -> list[Operation | int]:
+        return sources([step.yielded[node]] if isinstance(node, int) else ir.operands_within(node))
+
+    roots = sources([condition.yielded[0]])
+    roots += [result.index for result in loop.op.results if result.first_use is not None]
     roots += [op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)]
-    live = set(breadth_first(roots, needs))
-    return {arg.index for block in blocks for arg in block.args if arg in live}
+    return {node for node in breadth_first(roots, needs) if isinstance(node, int)}

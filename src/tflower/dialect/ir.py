@@ -280,6 +280,8 @@ def defined_by(ops: Sequence[Operation]) -> list[SSAValue]:
 
 def operands_within(root: Operation) -> list[SSAValue]:
     """Those of an op and of all that it holds."""
+    if not root.regions:
+        return list(root._operands)
     return [value for op in (root, *walk(root)) for value in op._operands]
 
 

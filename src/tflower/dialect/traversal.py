@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
 _T = TypeVar("_T")
@@ -30,15 +28,19 @@ def topological_order(waits: Mapping[_T, Iterable[_T]]) -> list[_T]:
     """Each key after the keys that it waits for, and else in order. A cycle never gets ready."""
     nodes = list(waits)
     positions = {node: position for position, node in enumerate(nodes)}
-    sorter = TopologicalSorter(
-        {positions[node]: [positions[n] for n in waits[node] if n in positions] for node in nodes}
-    )
-    with suppress(CycleError):
-        sorter.prepare()
-    ready, order = sorted(sorter.get_ready()), []
+    # `graphlib` takes several times as long, as it first searches for cycles.
+    followers: list[list[int]] = [[] for _ in nodes]
+    missing = [0] * len(nodes)
+    for position, awaited in enumerate(waits.values()):
+        for earlier in map(positions.get, awaited):
+            if earlier is not None:
+                followers[earlier].append(position)
+                missing[position] += 1
+    ready, order = [position for position, count in enumerate(missing) if not count], []
     while ready:
-        sorter.done(first := heapq.heappop(ready))
-        order.append(nodes[first])
-        for position in sorter.get_ready():
-            heapq.heappush(ready, position)
+        order.append(nodes[first := heapq.heappop(ready)])
+        for position in followers[first]:
+            missing[position] -= 1
+            if not missing[position]:
+                heapq.heappush(ready, position)
     return order

@@ -48,8 +48,7 @@ def result_keys(function: FuncOp) -> list[str]:
     arguments = argument_keys(function)
     for index, result in marked(arg_attrs(function), ALIASING_OUTPUT).items():
         if type(result) is not int or not 0 <= result < len(keys):
-            raise op_error(
-                function, f"argument {index} has a {ALIASING_OUTPUT} that names no result"
-            )
+            problem = f"has a {ALIASING_OUTPUT} that names no result"
+            raise op_error(function, f"argument {index} {problem}")
         keys[result] = arguments[index]
     return keys

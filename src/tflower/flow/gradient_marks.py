@@ -82,14 +82,12 @@ def _mark_function(function: FuncOp) -> None:
         return
     named = function.attributes.pop(OF_FUNCTION)
     name, args = str(to_python(named)), blocks[0].args
-    why = None
+    why, outputs = None, map(spec_of_type, function.function_type.outputs)
     if isinstance(named, StringAttr):
         why = "its function could not be imported"
     elif not all(map(_is_only_read, filter(is_state, args))):
         why = "it is that of a function that takes a list, or does more than read a variable"
-    elif any(
-        s.ref or s.dtype in HANDLES for s in map(spec_of_type, function.function_type.outputs)
-    ):
+    elif any(spec.ref or spec.dtype in HANDLES for spec in outputs):
         why = "it is that of a function that returns a handle"
     for end in filter(lambda op: isinstance(op, ReturnOp), map(terminator_of, blocks)):
         returned = list(ir.operands(end))

@@ -98,9 +98,8 @@ def needed_nodes(
 
     needed = set(breadth_first([fetch], awaited))
     if is_root is not None:
-        breadth_first(
-            (node for node in nodes if node not in needed and is_root(node)), awaited, needed
-        )
+        roots = (node for node in nodes if node not in needed and is_root(node))
+        breadth_first(roots, awaited, needed)
     return [node for node in nodes if node in needed]
 
 

@@ -67,9 +67,9 @@ class Body(NamedTuple):
     def is_condition(self) -> bool:
         """Whether it is the first region of a loop, which may yield values after its verdict."""
         owner = self.region.parent
-        return (
-            owner is not None and owner.name == "tf.WhileRegion" and owner.regions[0] is self.region
-        )
+        if owner is None or owner.name != "tf.WhileRegion":
+            return False
+        return owner.regions[0] is self.region
 
     @property
     def changes_carried_values(self) -> bool:

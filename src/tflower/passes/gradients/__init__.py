@@ -43,9 +43,8 @@ class Gradients(Pass):
         if not self.ignore_missing_custom:
             refuse_lost_marks(module)
             refuse_lost_marks(copy or module)
-        differentiator = Differentiator(
-            copy or module, ignore_missing_custom=self.ignore_missing_custom
-        )
+        scope, ignore = copy or module, self.ignore_missing_custom
+        differentiator = Differentiator(scope, ignore_missing_custom=ignore)
         function = add_gradient_function(differentiator, name, self.wrt, self.seeded)
         if copy is not None:
             move_over(function, differentiator.symbols, symbols)

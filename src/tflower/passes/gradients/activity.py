@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -48,14 +48,6 @@ def rule_for(op: Operation) -> GradientRule | None:
     return find_gradient(definition.name) if definition else None
 
 
-def _reach(
-    starts: Iterable[_Node], edges: Mapping[_Node, list[_Node]], admits: Callable[[_Node], bool]
-) -> set[_Node]:
-    return set(
-        breadth_first(filter(admits, starts), lambda node: filter(admits, edges.get(node, ())))
-    )
-
-
 def _lets_through(node: _Node) -> bool:
     rule = rule_for(node) if isinstance(node, Operation) else None
     return rule is None or rule.function is not None
@@ -95,8 +87,10 @@ class Activity:
         for op in self._opaque:
             for variable in self._named():
                 self._writes(op, variable)
-        varied = _reach(filter(None, map(self.key_of, inputs)), self._onward, _lets_through)
-        self._active = _reach(outputs, self._back, varied.__contains__)
+        keys: list[_Node] = list(filter(None, map(self.key_of, inputs)))
+        varied = set(breadth_first(keys, lambda node: filter(_lets_through, self._onward[node])))
+        ends: list[_Node] = [value for value in outputs if value in varied]
+        self._active = set(breadth_first(ends, lambda node: varied.intersection(self._back[node])))
         for variable in self._variables.values():
             if variable.confused_by is not None and variable in self._active:
                 raise op_error(

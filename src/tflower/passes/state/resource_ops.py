@@ -77,8 +77,7 @@ class DecomposeResourceOpsInCluster(DecomposeResourceOps):
     def run(self, module: ModuleOp) -> None:
         roots: list[Operation] = []
         for scope in modules(module):
-            clusters = [
-                op for op in ops_within(own_functions(scope)) if op.name == "tf_device.cluster"
-            ]
+            ops = ops_within(own_functions(scope))
+            clusters = [op for op in ops if op.name == "tf_device.cluster"]
             roots += reachable(clusters, Symbols(scope))
         self._decompose(module, roots, simplify=False)

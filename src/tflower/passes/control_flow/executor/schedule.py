@@ -5,7 +5,6 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from graphlib import TopologicalSorter
 
 from xdsl.ir import SSAValue
 
@@ -37,35 +36,37 @@ def schedule(
 
     `steps` are in an order that all edges allow, and those that touch state stay in it.
     """
-    waits = _awaited(steps, resolve)
+    followers, missing = _edges(steps, resolve)
     predicates = [_next_predicate(step, known) for step in steps]
     # A conditional opens only when a Merge or an effect needs it, so that more of it is ready.
-    urgency = [
-        i if s.is_ordered or isinstance(s, Join) else len(steps) for i, s in enumerate(steps)
-    ]
-    for position in reversed(waits):
-        for earlier in waits[position]:
-            urgency[earlier] = min(urgency[earlier], urgency[position])
-    sorter = TopologicalSorter(waits)
-    sorter.prepare()
+    urgency = list(range(len(steps)))
+    for position in reversed(range(len(steps))):
+        if not steps[position].is_ordered and not isinstance(steps[position], Join):
+            urgency[position] = min((urgency[f] for f in followers[position]), default=len(steps))
     ready: dict[Predicate | None, list[int]] = defaultdict(list)
     urgent: list[tuple[int, int]] = []
-    done: set[int] = set()
+    done = [False] * len(steps)
 
-    def release(*positions: int) -> None:
-        done.update(positions)
-        sorter.done(*positions)
-        for position in sorter.get_ready():
-            heapq.heappush(ready[predicates[position]], position)
-            if predicates[position] is not None:
-                heapq.heappush(urgent, (urgency[position], position))
+    def offer(position: int) -> None:
+        heapq.heappush(ready[predicates[position]], position)
+        if predicates[position] is not None:
+            heapq.heappush(urgent, (urgency[position], position))
 
-    release()
+    def release(position: int) -> None:
+        done[position] = True
+        for follower in followers[position]:
+            missing[follower] -= 1
+            if not missing[follower]:
+                offer(follower)
+
+    for position, count in enumerate(missing):
+        if not count:
+            offer(position)
     while ready[None] or urgent:
         if ready[None]:
             release(position := heapq.heappop(ready[None]))
             yield None, [steps[position]]
-        elif (position := heapq.heappop(urgent)[1]) not in done:
+        elif not done[position := heapq.heappop(urgent)[1]]:
             predicate, batch, joins = predicates[position], [], list[int]()
             while ready[predicate]:
                 batch.append(position := heapq.heappop(ready[predicate]))
@@ -73,21 +74,26 @@ def schedule(
                     joins.append(position)  # what a Merge gives exists only after its conditional
                 else:
                     release(position)
-            release(*joins)
+            for position in joins:
+                release(position)
             yield predicate, [steps[position] for position in sorted(batch)]
 
 
-def _awaited(
+def _edges(
     steps: Sequence[GraphStep], resolve: Callable[[SSAValue], SSAValue]
-) -> dict[int, list[int]]:
-    """The steps that each step waits for, all by position."""
+) -> tuple[list[list[int]], list[int]]:
+    """The steps that wait for each step, and how many each waits for."""
+    followers: list[list[int]] = [[] for _ in steps]
     makers: dict[SSAValue, int] = {}
-    waits, last_ordered = {}, None
+    counts, last_ordered = [], None
     for position, step in enumerate(steps):
         earlier = {makers.get(resolve(value)) for value in step.needs()}
         if step.is_ordered:
             earlier.add(last_ordered)
             last_ordered = position
-        waits[position] = [other for other in earlier if other is not None]
+        awaited = [other for other in earlier if other is not None]
+        for other in awaited:
+            followers[other].append(position)
+        counts.append(len(awaited))
         makers.update(dict.fromkeys(step.outputs, position))
-    return waits
+    return followers, counts

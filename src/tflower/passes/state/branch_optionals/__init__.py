@@ -49,9 +49,8 @@ class SeparateBranchOptionals(Pass):
 
 
 def _inside(group: AliasGroup) -> set[AliasGroup]:
-    return set(
-        breadth_first([group], lambda outer: map(AliasGroup.find, outer.nested.values()))[1:]
-    )
+    _, *inner = breadth_first([group], lambda outer: map(AliasGroup.find, outer.nested.values()))
+    return set(inner)
 
 
 def _separate_outermost(scope: Operation) -> bool:
