@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
+from tflower.dialect.traversal import breadth_first
 from tflower.flow.view import Flow
 
 
@@ -29,28 +30,19 @@ def erase_dead(
             erase_dead(op, (), may_go)
 
 
-def live_in_loop(loop: Flow) -> tuple[set[int], set[Operation]]:
-    """The positions of the carried values, and the ops of both bodies, that are not dead."""
+def live_in_loop(loop: Flow) -> set[int]:
+    """The positions of the carried values that are not dead."""
     condition, step = loop.bodies
     blocks = (condition.block, step.block)
-    pending: list[SSAValue] = [condition.yielded[0]]
-    pending += [step.args[r.index] for r in loop.op.results if r.first_use is not None]
-    live_ops = {op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)}
-    pending += [value for op in live_ops for value in _values_used_by(op)]
-    kept: set[int] = set()
-    while pending:
-        value = pending.pop()
-        owner = value.owner
-        if isinstance(owner, Block):
-            index: int = value.index  # type: ignore[attr-defined]
-            if owner in blocks and index not in kept:
-                kept.add(index)
-                pending.append(step.yielded[index])
-        elif owner.parent in blocks and owner not in live_ops:
-            live_ops.add(owner)
-            pending += _values_used_by(owner)
-    return kept, live_ops
 
+    def sources(values: Iterable[SSAValue]) -> list[Operation | int]:
+        """The op that makes each value of the loop, or the position at which it is carried."""
+        return [ir.producer(v) or ir.position(v) for v in values if ir.block_of(v) in blocks]
 
-def _values_used_by(op: Operation) -> list[SSAValue]:
-    return [value for user in (op, *ir.walk(op)) for value in ir.operands(user)]
+    def needs(node: Operation | int) -> list[Operation | int]:
+        return sources([step.yielded[node]] if isinstance(node, int) else ir.operands_within(node))
+
+    roots = sources([condition.yielded[0]])
+    roots += [result.index for result in loop.op.results if result.first_use is not None]
+    roots += [op for block in blocks for op in ir.ops_in(block)[:-1] if not is_removable(op)]
+    return {node for node in breadth_first(roots, needs) if isinstance(node, int)}

@@ -26,7 +26,8 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
-from tflower.dialect.symbols import Symbols, referenced_symbols
+from tflower.dialect.symbols import Symbols
+from tflower.flow.call_graph import named_by
 from tflower.flow.view import Body, Flow
 
 _T = TypeVar("_T")
@@ -39,15 +40,9 @@ CHANGING_CONDITION = (
 )
 
 # These repeat the signature, and would now be wrong.
-_STALE_ON_OPS = (
-    "Tin",
-    "Tout",
-    "T",
-    "output_shapes",
-    "_output_shapes",
-    "_read_only_resource_inputs",
-)
-_STALE_ON_FUNCTIONS = ("tf._input_shapes",)
+_STALE_TYPES = ("Tin", "Tout", "T", "output_shapes", "_output_shapes")
+_STALE_ON_OPS = (*_STALE_TYPES, "_read_only_resource_inputs")
+_STALE_ON_FUNCTIONS = "tf._input_shapes"
 
 
 def spliced(items: Sequence[_T], plan: Plan[_T]) -> list[_T]:
@@ -67,13 +62,11 @@ def _replaced(
     return [plan[i][part] if i in plan else values[i] for i, part in order], positions
 
 
-def _spliced_attrs(
+def _kept_attrs(
     entries: list[dict[str, Attribute]], plan: Plan[object]
 ) -> list[dict[str, Attribute]]:
-    def attrs(i: int, part: int) -> dict[str, Attribute]:
-        return entries[i] if part == 0 and i < len(entries) else {}
-
-    return spliced(entries, {i: [attrs(i, p) for p in range(len(new))] for i, new in plan.items()})
+    """What takes an old position keeps its attributes. What is appended has none."""
+    return [entry for i, entry in enumerate(entries) if i not in plan or plan[i]]
 
 
 def thread_inputs(flow: Flow, plan: Plan[SSAValue]) -> None:
@@ -104,16 +97,14 @@ def thread_args(body: Body, plan: Plan[Attribute]) -> dict[int, list[BlockArgume
         keep_only_verdict(body)
     entries, positions = _replaced(block.args, plan)
     old, args = block.args, ir.set_args(block, entries)
-    for i, places in positions.items():
-        for place in places if i < len(old) else ():
-            args[place].location = old[i].location
+    for index, arg in enumerate(old):
+        for place in positions.get(index, ()):
+            args[place].location = arg.location
     if function is not None:
-        attrs = _spliced_attrs(arg_attrs(function), plan) if function.arg_attrs else []
-        function.properties.pop("arg_attrs", None)
+        if function.arg_attrs is not None:
+            set_arg_attrs(function, _kept_attrs(arg_attrs(function), plan))
         sync_signature(function)
-        set_arg_attrs(function, attrs)
-        for name in _STALE_ON_FUNCTIONS:
-            function.attributes.pop(name, None)
+        function.attributes.pop(_STALE_ON_FUNCTIONS, None)
     return {i: [args[p] for p in places] for i, places in positions.items()}
 
 
@@ -133,10 +124,9 @@ def thread_yields(body: Body, plan: Plan[SSAValue]) -> None:
     if plan:
         body.terminator.operands = spliced(tuple(body.yielded), plan)
     if function is not None:
-        attrs = _spliced_attrs(result_attrs(function), plan) if function.res_attrs else []
-        function.properties.pop("res_attrs", None)
+        if function.res_attrs is not None:
+            set_result_attrs(function, _kept_attrs(result_attrs(function), plan))
         sync_signature(function)
-        set_result_attrs(function, attrs)
 
 
 def add_results(
@@ -185,46 +175,37 @@ class Specializer:
 
     def __init__(self, symbols: Symbols, suffix: str) -> None:
         self._symbols, self._suffix = symbols, suffix
-        self._versions: dict[tuple[int, Hashable], FuncOp] = {}
-        self._taken: set[int] = set()
-        self._originals: dict[int, FuncOp] = {}
+        self.taken: set[FuncOp] = set()
+        """The functions that stay as they are for their present callers."""
+        self._versions: dict[tuple[FuncOp, Hashable], FuncOp] = {}
+        self._originals: dict[FuncOp, FuncOp] = {}
 
     def original(self, function: FuncOp) -> FuncOp:
-        return self._originals.get(id(function), function)
-
-    def take(self, function: FuncOp) -> None:
-        """Keep a function as it is for its present callers."""
-        self._taken.add(id(function))
+        return self._originals.get(function, function)
 
     def retire(self, flow: Flow, way: Hashable) -> None:
         """Let no later op share the callees of this one."""
-        for body in flow.bodies:
-            if body.function is not None:
-                self._versions.pop((id(self.original(body.function)), way), None)
+        for function in flow.callees:
+            self._versions.pop((self.original(function), way), None)
 
     def _copied(self, copy: FuncOp) -> None:
         """What a copy calls now has another caller."""
 
     def specialize(self, flow: Flow, way: Hashable, changes_signature: bool) -> Flow:
-        if flow.has_regions:
-            return flow
         callees = []
-        for body in flow.bodies:
-            assert body.function is not None
-            function = self.original(body.function)
-            version = self._versions.get((id(function), way))
+        for function in map(self.original, flow.callees):
+            version = self._versions.get((function, way))
             if version is None:
                 exposed = changes_signature and flow.kind is Kind.CALL and is_public(function)
                 version = function
-                if exposed or id(function) in self._taken:
+                if exposed or function in self.taken:
                     version = self._symbols.add_copy(function, self._suffix)
-                    self._originals[id(version)] = function
+                    self._originals[version] = function
                     self._copied(version)
-                self._taken.add(id(version))
-                self._versions[id(function), way] = version
+                self.taken.add(version)
+                self._versions[function, way] = version
             callees.append(version)
-        unchanged = all(a is b.function for a, b in zip(callees, flow.bodies, strict=True))
-        return flow if unchanged else flow.with_callees(callees)
+        return flow if callees == flow.callees else flow.with_callees(callees)
 
 
 class CopyingSpecializer(Specializer):
@@ -233,12 +214,10 @@ class CopyingSpecializer(Specializer):
     def __init__(self, symbols: Symbols, suffix: str, module: Operation) -> None:
         super().__init__(symbols, suffix)
         ops = ir.walk(module) if len(ir.children(module)) > 1 else ()
-        mentions = Counter(name for op in ops for name in referenced_symbols(op))
-        self._take_all(name for name, count in mentions.items() if count > 1)
+        self._take_all(name for name, count in Counter(named_by(ops)).items() if count > 1)
 
     def _copied(self, copy: FuncOp) -> None:
-        self._take_all(name for op in ir.walk(copy) for name in referenced_symbols(op))
+        self._take_all(named_by(ir.walk(copy)))
 
     def _take_all(self, names: Iterable[str]) -> None:
-        for function in filter(None, map(self._symbols.find, names)):
-            self.take(function)
+        self.taken.update(filter(None, map(self._symbols.find, names)))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -15,11 +15,12 @@ from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.symbols import referenced_symbols
-from tflower.dialect.traits import forwards, forwards_gradient, is_variable
+from tflower.dialect.traits import READ, forwards, forwards_gradient, is_variable
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import Spec, spec_of
 from tflower.dialect.variables import ANONYMOUS, VARIABLE_OPS
 from tflower.flow.view import region_flow
-from tflower.passes.gradients.flattening import has_plain_regions
+from tflower.passes.gradients.flattening import Flattener, has_plain_regions
 from tflower.rewrite.gradients import DIFFERENTIABLE, GradientRule, find_gradient
 
 
@@ -47,19 +48,6 @@ def rule_for(op: Operation) -> GradientRule | None:
     return find_gradient(definition.name) if definition else None
 
 
-def _reach(
-    starts: Iterable[_Node], edges: Mapping[_Node, list[_Node]], admits: Callable[[_Node], bool]
-) -> set[_Node]:
-    pending = list(filter(admits, starts))
-    seen = set(pending)
-    while pending:
-        for node in edges.get(pending.pop(), ()):
-            if node not in seen and admits(node):
-                seen.add(node)
-                pending.append(node)
-    return seen
-
-
 def _lets_through(node: _Node) -> bool:
     rule = rule_for(node) if isinstance(node, Operation) else None
     return rule is None or rule.function is not None
@@ -79,10 +67,10 @@ class Activity:
         outputs: Sequence[SSAValue],
         aliases: Aliases,
         names: Mapping[SSAValue, str],
-        is_shared_call: Callable[[Operation], bool],
+        flattener: Flattener,
         custom_operands: Callable[[Operation], Sequence[SSAValue] | None],
     ) -> None:
-        self._is_shared_call, self._custom_operands = is_shared_call, custom_operands
+        self._flattener, self._custom_operands = flattener, custom_operands
         self._onward: dict[_Node, list[_Node]] = defaultdict(list)
         self._back: dict[_Node, list[_Node]] = defaultdict(list)
         self._aliases, self._names = aliases, names
@@ -99,8 +87,10 @@ class Activity:
         for op in self._opaque:
             for variable in self._named():
                 self._writes(op, variable)
-        varied = _reach(filter(None, map(self.key_of, inputs)), self._onward, _lets_through)
-        self._active = _reach(outputs, self._back, varied.__contains__)
+        keys: list[_Node] = list(filter(None, map(self.key_of, inputs)))
+        varied = set(breadth_first(keys, lambda node: filter(_lets_through, self._onward[node])))
+        ends: list[_Node] = [value for value in outputs if value in varied]
+        self._active = set(breadth_first(ends, lambda node: varied.intersection(self._back[node])))
         for variable in self._variables.values():
             if variable.confused_by is not None and variable in self._active:
                 raise op_error(
@@ -188,21 +178,20 @@ class Activity:
                 self._link(op, self.key_of(result))
             elif self._aliases.origin(result) is result and ir.operands(op):
                 self._writes(op, self.variable_of(result))
-        if op.name == "tf.ReadVariableOp":
+        if op.name == READ:
             variable = self.variable_of(ir.operands(op)[0])
             variable.content = variable.content or spec_of(op.results[0]).with_shape(None)
         calls = (op.properties or op.attributes) and referenced_symbols(op)
-        if (calls or inner) and not forwards(op) and not self._is_shared_call(op):
+        if (calls or inner) and not forwards(op) and self._flattener.shared_callee(op) is None:
             self._opaque.append(op)
             return [*captured, *self._named()]
         return captured
 
     def _visit_flow(self, op: Operation) -> list[Key]:
-        flow = region_flow(op)
         used: dict[Key, None] = {}
-        for block in (body.block for body in flow.bodies):
+        for block in ir.blocks_of(op):
             used |= {key: None for key in self._visit(ir.ops_in(block)) if _is_outside(key, block)}
-        for source, target in flow.edges():
+        for source, target in region_flow(op).edges():
             self._forward(source, target, op)
         self.outer[op] = list(used)
         return self.outer[op]

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from xdsl.ir import Operation
 
-from tflower.analysis.dead_code import live_in_loop
+from tflower.analysis.dead_code import erase_dead, live_in_loop
 from tflower.dialect import ir
-from tflower.dialect.ops import insert_op, replace_value
+from tflower.dialect.effects import is_removable
+from tflower.dialect.ops import replace_value
 from tflower.dialect.traits import is_identity, source_of
 from tflower.dialect.types import HANDLES, refine, spec_of
-from tflower.flow.inlining import replace_with_block, splice
+from tflower.flow.casts import insert_cast
+from tflower.flow.inlining import inline_graph, replace_with_block, splice
 from tflower.flow.threading import keep_results, pass_on_arguments
 from tflower.flow.view import Flow, region_flow
 from tflower.rewrite.driver import Edit
@@ -54,8 +56,7 @@ def cast_loop_inputs(op: Operation) -> bool:
         given = spec_of(initial)
         plain = not given.ref and given.dtype not in HANDLES
         if plain and refine(given, spec_of(arg)).shape != given.shape:
-            cast = insert_op(op, "Cast", [initial], [arg.type], Truncate=False)
-            ir.set_operand(op, index, cast.results[0])
+            ir.set_operand(op, index, insert_cast(op, initial, arg.type))
             changed = True
     return changed
 
@@ -75,13 +76,10 @@ def drop_carried_values(op: Operation) -> bool:
                 replace_value(value, initial, op)
     if len(condition.yielded) > 1:
         pass_on_arguments(condition)
-    kept, live_ops = live_in_loop(flow)
-    if not _keep(flow, kept):
+    if not _keep(flow, live_in_loop(flow)):
         return False
-    for body in flow.bodies:
-        for inner in reversed(ir.ops_in(body.block)[:-1]):
-            if inner not in live_ops:
-                ir.erase(inner)
+    # Deeper ops are left to the driver, which keeps a table of the constants among them.
+    erase_dead(op, may_go=lambda inner: inner.parent_op() is op and is_removable(inner))
     return True
 
 
@@ -107,14 +105,11 @@ def drop_empty_launch(op: Operation) -> bool:
 
 def drop_trivial_graph(op: Operation) -> bool:
     """A graph of no node, or of one island that it fetches, runs in order like any other code."""
-    block = op.regions[0].block
-    *nodes, _ = ir.ops_in(block)
+    *nodes, _ = ir.children(op)
     fetched = not any(map(ir.is_unused, nodes))
     if [node.name for node in nodes] not in ([], ["tf_executor.island"]) or not fetched:
         return False
-    for island in nodes:
-        replace_with_block(island, island.regions[0].block)
-    replace_with_block(op, block)
+    inline_graph(op)
     return True
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import takewhile
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
@@ -15,28 +14,29 @@ from tflower.analysis.aliases import Aliases
 from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import (
     arg_attrs,
     body_of,
     enclosing_function,
     make_function,
-    make_return,
+    marked,
     symbol_name,
     sync_signature,
     terminator_of,
 )
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, source_of
+from tflower.dialect.traits import ASSIGNS, GATHERS_FROM_VARIABLE, READ, is_handle, source_of
 from tflower.dialect.types import spec_of
-from tflower.dialect.variables import check_variable_names
-from tflower.flow.view import flow_of
+from tflower.dialect.variables import HANDLE_OP, RESOURCE_NAME, check_variable_names
+from tflower.flow.casts import read_ref
 from tflower.passes.gradients.activity import Activity, Key, rule_for
 from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, Constants, spec_of_key
-from tflower.passes.gradients.flattening import Flattener, is_deterministic, read_ref, stand_in
+from tflower.passes.gradients.flattening import Flattener, stand_in
 from tflower.passes.gradients.sweep import Mask, Sweep, is_read
-from tflower.passes.gradients.tapes import Recorder
+from tflower.passes.gradients.tapes import TapeRecorder
 from tflower.passes.simplify.composites import expand
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.gradients import DIFFERENTIABLE
@@ -63,7 +63,7 @@ def _fused_rules() -> RuleSet:
 
 
 @dataclass
-class Engine:
+class Differentiator:
     """Lasts for one pass. It adds a function to `module` for each shared callee."""
 
     module: Operation
@@ -103,42 +103,28 @@ class Engine:
         keys = list(map(activity.key_of, inputs))
         totals: dict[Key, SSAValue] = {}
         for key in keys:
-            if key is not None and key not in totals and _is_differentiable(key, before):
+            if key and key not in totals and spec_of_key(key, before).dtype in DIFFERENTIABLE:
                 totals[key] = backward.take_or_zeros(key, before, ops[0] if ops else before)
         found = [None if key is None else totals.get(key) for key in keys]
 
         erase_dead(backward.block, list(totals.values()))
-        Recorder(backward.block, constants, partial(_is_repeatable, activity)).connect(mirrors)
+        TapeRecorder(backward.block, constants, partial(_is_repeatable, activity)).connect(mirrors)
         for op in ir.ops_in(backward.block):
             ir.move(op, block, before)
-        # A constant that is itself a gradient has no user yet.
-        holder = make_return(Block(), list(totals.values()), before.location)
-        constants.erase_unused()
-        ir.erase(holder)
+        constants.erase_unused(set(totals.values()))  # a gradient may be a constant
         return found
 
     def _analyse(
         self, outputs: Sequence[SSAValue], inputs: Sequence[SSAValue], before: Operation
     ) -> tuple[list[Operation], Activity]:
         """Flatten the code, and expand each op that needs a gradient but has only a formula."""
-
-        def preceding() -> list[Operation]:
-            assert before.parent is not None
-            return list(takewhile(lambda op: op is not before, ir.ops_in(before.parent)))
-
-        self._flattener.flatten(preceding())
+        self._flattener.flatten(preceding(before))
         names = _variable_names(enclosing_function(before))
         for _ in range(_MAX_EXPANSION_ROUNDS):
-            ops = preceding()
-            activity = Activity(
-                ops,
-                inputs,
-                outputs,
-                Aliases(self.module, self.symbols),
-                names,
-                self._is_shared_call,
-                self._custom.differentiable_operands,
-            )
+            ops = preceding(before)
+            aliases = Aliases(self.module, self.symbols)
+            custom = self._custom.differentiable_operands
+            activity = Activity(ops, inputs, outputs, aliases, names, self._flattener, custom)
             nested = (inner for op in ops for inner in (op, *(ir.walk(op) if op.regions else ())))
             formulas = [
                 (op, rule)
@@ -166,17 +152,10 @@ class Engine:
         rules = _state_rules() if has_state else _fused_rules()
         return next(iter(rules.by_root.get(op.name, ())), None)
 
-    def _is_shared_call(self, op: Operation) -> bool:
-        flow = flow_of(op, self.symbols)
-        return flow is not None and self._flattener.is_shared(flow)
-
     def _callee_gradient(self, call: Operation, wanted: Mask, present: Mask) -> str | None:
         """A function of the callee's arguments and upstream gradients. It runs the callee anew."""
-        flow = flow_of(call, self.symbols)
-        if flow is None or not self._flattener.is_shared(flow):
+        if (callee := self._flattener.shared_callee(call)) is None:
             return None
-        callee = flow.bodies[0].function
-        assert callee is not None
         key = (callee, wanted, present)
         if key not in self._callees:
             inputs = [index for index, want in enumerate(wanted) if want]
@@ -186,12 +165,7 @@ class Engine:
         return self._callees[key]
 
     def function(
-        self,
-        source: FuncOp,
-        name: str,
-        inputs: Sequence[int],
-        outputs: Sequence[int],
-        seeded: bool,
+        self, source: FuncOp, name: str, inputs: Sequence[int], outputs: Sequence[int], seeded: bool
     ) -> FuncOp:
         """A private function, in no module yet, that gives gradients for arguments of `source`."""
         block = ir.clone_block(body_of(source), {})
@@ -211,26 +185,24 @@ class Engine:
         return function
 
 
-def _is_differentiable(key: Key, at: Operation) -> bool:
-    return spec_of_key(key, at).dtype in DIFFERENTIABLE
+def preceding(before: Operation) -> list[Operation]:
+    assert before.parent is not None
+    return list(takewhile(lambda op: op is not before, ir.ops_in(before.parent)))
 
 
 def _variable_names(function: FuncOp | None) -> dict[SSAValue, str]:
-    pairs = zip(function.args, arg_attrs(function), strict=True) if function else ()
-    return {
-        arg: name.data
-        for arg, attrs in pairs
-        if isinstance(name := attrs.get("tf.resource_name"), StringAttr)
-        and spec_of(arg).dtype == "resource"
-    }
+    if function is None:
+        return {}
+    names, args = marked(arg_attrs(function), RESOURCE_NAME), function.args
+    return {args[i]: name for i, name in names.items() if type(name) is str and is_handle(args[i])}
 
 
 def _is_repeatable(activity: Activity, op: Operation) -> bool:
     """Whether backward code gets the same results if it runs the op again."""
-    if op.name == "tf.VarHandleOp":
+    if op.name == HANDLE_OP:
         return activity.variable_of(op.results[0]).outlives_block
     operands = ir.operands(op)
-    if op.name == "tf.ReadVariableOp":
+    if op.name == READ:
         variable = activity.variable_of(operands[0])
         return not variable.written and source_of(operands[0]) is variable.handle
     # To look into a list again, a loop would have to keep every state of that list.
