@@ -115,6 +115,12 @@ def group_args(op: Operation, args: Sequence[ArgDef], values: Sequence[SSAValue]
     return [arg for arg, members in groups for _ in (members if arg.variadic else [members])]
 
 
+def operand_defs(op: Operation) -> list[ArgDef]:
+    """The input of the OpDef that each operand belongs to; none for an unknown op."""
+    definition = definition_of(op)
+    return [] if definition is None else group_args(op, definition.inputs, ir.operands(op))
+
+
 def operand_named(op: Operation, name: str) -> Any:
     definition = definition_of(op)
     assert definition is not None
@@ -257,6 +263,11 @@ def retype(value: SSAValue, spec: Spec) -> None:
 
 
 CONSTANT_OPS = frozenset({"tf.Const", "arith.constant", "stablehlo.constant"})
+
+
+def replace_with_scalar(op: Operation, dtype: str, scalar: int) -> None:
+    value = DenseAttr.of(Spec(dtype), [scalar])
+    ir.replace(op, insert_op(op, "Const", (), op.result_types, value=value).results)
 
 
 def constant_of(value: SSAValue) -> DenseAttr | None:

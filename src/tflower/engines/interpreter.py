@@ -15,7 +15,13 @@ from tflower.dialect.calls import Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
-from tflower.dialect.ops import CONSTANT_OPS, attr_values, definition_of, group_args, group_operands
+from tflower.dialect.ops import (
+    CONSTANT_OPS,
+    attr_values,
+    definition_of,
+    group_operands,
+    operand_defs,
+)
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
@@ -158,7 +164,7 @@ class Interpreter:
             return self._expansion(op, "is not an op that tflower can run")
         attrs = attr_values(op)
         groups = group_operands(op, range(len(ir.operands(op))))
-        args = group_args(op, definition.inputs, ir.operands(op))
+        args = operand_defs(op)
 
         def step(values: list[Any], environment: Environment) -> Sequence[Any]:
             flat = [

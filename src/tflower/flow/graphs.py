@@ -10,10 +10,11 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.effects import is_removable
-from tflower.dialect.executor import GraphOp, IslandOp, SinkOp
-from tflower.dialect.functions import functions
+from tflower.dialect.executor import GraphOp, IslandOp, SinkOp, SourceOp, SwitchNOp, SwitchOp
+from tflower.dialect.functions import functions, ops_within
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import PLACEHOLDERS
+from tflower.dialect.traversal import breadth_first
 from tflower.flow.outlining import outer_values
 
 IS_STATEFUL = "tf.signature.is_stateful"
@@ -22,15 +23,22 @@ _NO_VERSION = {"bad_consumers": (), "min_consumer": 0, "producer": 0}
 
 def graphs_in(module: Operation) -> list[Operation]:
     """Every graph, each after those that it holds."""
-    found: list[Operation]
-    found = [op for f in functions(module) for op in ir.walk(f) if type(op) is GraphOp]
-    return found[::-1]
+    return [op for op in reversed(ops_within(functions(module))) if type(op) is GraphOp]
 
 
 def used_values(node: Operation) -> list[SSAValue]:
     """What a node or the ops in it take from outside it, in order of first use."""
     inner = (value for region in node.regions for value in outer_values(region.block))
     return list(dict.fromkeys((*ir.operands(node), *inner)))
+
+
+def is_switch(node: Operation | None) -> bool:
+    return type(node) is SwitchOp or type(node) is SwitchNOp
+
+
+def is_back_edge(value: SSAValue) -> bool:
+    """Whether a value comes from the iteration before."""
+    return type(ir.producer(value)) is SourceOp
 
 
 def has_effect(node: Operation) -> bool:
@@ -49,10 +57,9 @@ def is_session(graph: Operation) -> bool:
     function = graph.parent_op()
     if function is None or "tf.entry_function" not in function.attributes:
         return False
-    is_whole_body = graph.prev_op is None and graph.next_op is not None
-    if not is_whole_body or graph.next_op.next_op is not None:  # type: ignore[union-attr]
-        return False
-    return not _was_function_def(function)
+    end = graph.next_op
+    is_whole_body = graph.prev_op is None and end is not None and end.next_op is None
+    return is_whole_body and not _was_function_def(function)
 
 
 def _was_function_def(function: Operation) -> bool:
@@ -70,40 +77,35 @@ def _was_function_def(function: Operation) -> bool:
 
 
 def has_unfetched_effects(graph: Operation) -> bool:
-    return len(needed_nodes(graph, has_effect)) > len(needed_nodes(graph, lambda _: False))
+    return len(needed_nodes(graph, has_effect)) > len(needed_nodes(graph))
 
 
 def running_nodes(graph: Operation) -> list[Operation]:
-    return needed_nodes(graph, (lambda _: False) if is_session(graph) else has_effect)
+    return needed_nodes(graph, None if is_session(graph) else has_effect)
 
 
-def needed_nodes(graph: Operation, is_root: Callable[[Operation], bool]) -> list[Operation]:
+def needed_nodes(
+    graph: Operation, is_root: Callable[[Operation], bool] | None = None
+) -> list[Operation]:
     """The nodes that the fetch or a root depends on, in order and without the fetch."""
     block = graph.regions[0].block
     *nodes, fetch = ir.ops_in(block)
     sinks = {ir.producer(ir.operands(node)[0]): node for node in nodes if type(node) is SinkOp}
-    needed: set[Operation] = set()
 
-    def need(root: Operation) -> None:
-        pending: list[Operation | None] = [root]
-        while pending:
-            node = pending.pop()
-            if node is not None and node.parent is block and node not in needed:
-                needed.add(node)
-                pending.append(sinks.get(node))
-                for op in (node, *ir.walk(node)):
-                    pending += map(ir.producer, ir.operands(op))
+    def awaited(node: Operation) -> list[Operation]:
+        found = (*map(ir.producer, ir.operands_within(node)), sinks.get(node))
+        return [other for other in found if other is not None and other.parent is block]
 
-    need(fetch)
-    for node in nodes:
-        if node not in needed and is_root(node):
-            need(node)
+    needed = set(breadth_first([fetch], awaited))
+    if is_root is not None:
+        roots = (node for node in nodes if node not in needed and is_root(node))
+        breadth_first(roots, awaited, needed)
     return [node for node in nodes if node in needed]
 
 
 def keep_only(graph: Operation, nodes: Iterable[Operation]) -> None:
     kept = set(nodes)
-    for node in reversed(ir.ops_in(graph.regions[0].block)[:-1]):
+    for node in reversed(ir.children(graph)[:-1]):
         if node not in kept:
             ir.erase(node)
 

@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
     i32,
 )
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import executor, ir
 from tflower.dialect.attributes import FuncAttr, from_python
@@ -29,20 +29,20 @@ from tflower.flow.ref_reads import read_refs_again
 from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor, named_location
-from tflower.importers.operations import OpBuilder
-from tflower.importers.ordering import NEXT_ITERATIONS, Edges, ordered_nodes
+from tflower.importers.nodes import Endpoint, Node, Subgraph, named_location
+from tflower.importers.operations import NodeConverter
+from tflower.importers.ordering import NEXT_ITERATIONS, NodeEdges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
 
 ENTRY = "main"
 
 
-def build_module(
-    entry: Body,
+def convert_subgraph(
+    entry: Subgraph,
     library: Library,
     versions: Proto,
     extra_functions: Iterable[str] = (),
-    bodies: Mapping[str, Body] | None = None,
+    bodies: Mapping[str, Subgraph] | None = None,
 ) -> ModuleOp:
     """A verified module whose `@main` is `entry`. `bodies` are functions that have been read."""
     with ir.bulk_work():
@@ -63,37 +63,35 @@ def check_importable(library: Library, name: str, attrs: Mapping[str, Proto]) ->
     plain = copy(library)
     plain.gradients = {}
     body = function_body(plain, name, plain.bindings(name, attrs))
-    build_module(body, plain, GraphDef().versions)
+    convert_subgraph(body, plain, GraphDef().versions)
 
 
 def _versions(proto: Proto) -> Attribute:
-    return DictionaryAttr(
-        {
-            "bad_consumers": ArrayAttr([IntegerAttr(n, i32) for n in proto.bad_consumers]),
-            "min_consumer": IntegerAttr(proto.min_consumer, i32),
-            "producer": IntegerAttr(proto.producer, i32),
-        }
-    )
+    fields: dict[str, Attribute] = {
+        "bad_consumers": ArrayAttr([IntegerAttr(n, i32) for n in proto.bad_consumers]),
+        "min_consumer": IntegerAttr(proto.min_consumer, i32),
+        "producer": IntegerAttr(proto.producer, i32),
+    }
+    return DictionaryAttr(fields)
 
 
 class _ModuleBuilder:
-    def __init__(self, library: Library, bodies: Mapping[str, Body]) -> None:
+    def __init__(self, library: Library, bodies: Mapping[str, Subgraph]) -> None:
         self._library, self._bodies = library, bodies
-        self._ops = OpBuilder(library, self._function_attr)
+        self._ops = NodeConverter(library, self._function_attr)
         self._symbols: dict[tuple[object, ...], str] = {}
         self._taken = {ENTRY}
         self._pending: deque[tuple[str, str, dict[str, Proto]]] = deque()
 
-    def functions(self, entry: Body) -> list[Operation]:
+    def functions(self, entry: Subgraph) -> list[Operation]:
         main = self._function(ENTRY, entry)
         ends = {
             "control_outputs": entry.targets,
             "inputs": [argument.name for argument in entry.arguments],
             "outputs": [name for name, _ in entry.outputs],
         }
-        main.attributes["tf.entry_function"] = from_python(
-            {role: ",".join(names) for role, names in ends.items()}
-        )
+        joined = {role: ",".join(names) for role, names in ends.items()}
+        main.attributes["tf.entry_function"] = from_python(joined)
         if entry.keeps_effects and has_unfetched_effects(ir.children(main)[0]):
             main.attributes[IS_STATEFUL] = UnitAttr()
         built: list[Operation] = [main]
@@ -132,10 +130,10 @@ class _ModuleBuilder:
         settings = DictionaryAttr(self._ops.attributes(mention.attr))
         return FuncAttr((SymbolRefAttr(mention.name), settings))
 
-    def _function(self, symbol: str, body: Body) -> FuncOp:
+    def _function(self, symbol: str, body: Subgraph) -> FuncOp:
         location = named_location(symbol)
         block = Block(arg_types=[argument.spec.type for argument in body.arguments])
-        fed: dict[Tensor, SSAValue] = {}
+        fed: dict[Endpoint, SSAValue] = {}
         for argument, value in zip(body.arguments, block.args, strict=True):
             fed[argument.tensor], value.location = value, named_location(argument.name)
         nodes = ordered_nodes(body, self._library)
@@ -144,8 +142,8 @@ class _ModuleBuilder:
         outputs = [inner.value(tensor, None) for _, tensor in body.outputs]
         fetched = outputs + inner.controls(body.targets)
         ir.create(executor.FetchOp, fetched, (), {}, {}, location, inner.block)
-        graph = ir.create(executor.GraphOp, (), [v.type for v in outputs], {}, {}, location, block)
-        graph.add_region(Region(inner.block))
+        graph = ir.create(executor.GraphOp, (), ir.types(outputs), {}, {}, location, block)
+        ir.add_regions(graph, [inner.block])
         make_return(block, graph.results, location)
         function = make_function(symbol, block, location, private=symbol != ENTRY)
         try:
@@ -157,9 +155,11 @@ class _ModuleBuilder:
 
 
 class _GraphBuilder:
-    def __init__(self, body: Body, fed: Mapping[Tensor, SSAValue], ops: OpBuilder) -> None:
+    def __init__(
+        self, body: Subgraph, fed: Mapping[Endpoint, SSAValue], ops: NodeConverter
+    ) -> None:
         self.block = Block()
-        self._edges, self._fed, self._ops = Edges(body), fed, ops
+        self._edges, self._fed, self._ops = NodeEdges(body), fed, ops
         self._built: dict[str, Operation] = {}
 
     def add(self, nodes: list[Node]) -> None:
@@ -174,7 +174,7 @@ class _GraphBuilder:
             else:
                 self._built[node.name] = self._ops.build(node, data, controls, self.block)
 
-    def value(self, tensor: Tensor, user: Node | None) -> SSAValue:
+    def value(self, tensor: Endpoint, user: Node | None) -> SSAValue:
         if tensor in self._fed:
             return self._fed[tensor]
         op = self._built[tensor.node]

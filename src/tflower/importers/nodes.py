@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, cast
@@ -18,20 +18,20 @@ from tflower.dialect.variables import DEFAULT_CONTAINER, REF_VARIABLE_OPS, VARIA
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
-PLACEHOLDERS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
+FED_OPS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
 REF_VARIABLES = tf_names(REF_VARIABLE_OPS)
 VARIABLES = tf_names(VARIABLE_OPS)
 
 
-class Tensor(NamedTuple):
+class Endpoint(NamedTuple):
     node: str
     port: int = 0
 
     @staticmethod
-    def parse(text: str) -> Tensor:
+    def parse(text: str) -> Endpoint:
         node, _, port = text.rpartition(":")
         is_port = node and port.isdecimal() and len(port) < 10
-        return Tensor(node, int(port)) if is_port else Tensor(text)
+        return Endpoint(node, int(port)) if is_port else Endpoint(text)
 
     def __str__(self) -> str:
         return f"{self.node}:{self.port}"
@@ -42,7 +42,7 @@ class Node:
     name: str
     op: str
     attrs: dict[str, Proto]
-    inputs: list[Tensor] = field(default_factory=list)
+    inputs: list[Endpoint] = field(default_factory=list)
     controls: list[str] = field(default_factory=list)
     device: str = ""
     function: str = ""
@@ -51,6 +51,10 @@ class Node:
     @property
     def location(self) -> LocationAttr:
         return named_location(f"{self.name}@{self.function}" if self.function else self.name)
+
+    def attr(self, name: str) -> Proto:
+        """An empty value if it is not set."""
+        return self.attrs.get(name, AttrValue())
 
     def error(self, message: str) -> TflowerError:
         return TflowerError(Diagnostic(message, self.location))
@@ -63,21 +67,21 @@ class Node:
             raise self.error(str(fault)) from None
 
 
-class Argument(NamedTuple):
+class Feed(NamedTuple):
     name: str
-    tensor: Tensor
+    tensor: Endpoint
     """What the argument stands in for."""
     spec: Spec
     attrs: Mapping[str, Proto] = {}
 
 
 @dataclass
-class Body:
+class Subgraph:
     """Nodes, and the tensors at which a function enters and leaves them."""
 
     nodes: dict[str, Node]
-    arguments: list[Argument]
-    outputs: list[tuple[str, Tensor]]
+    arguments: list[Feed]
+    outputs: list[tuple[str, Endpoint]]
     targets: list[str]
     """The nodes that must run, though no output may need them."""
     attrs: Mapping[str, Proto] = field(default_factory=dict)
@@ -91,7 +95,7 @@ def named_location(name: str) -> LocationAttr:
 
 def variable_identity(node: Node) -> tuple[bytes, str]:
     """The container and the name. Nodes that have the same ones are one variable."""
-    container, name = (node.attrs.get(key, AttrValue()).s for key in ("container", "shared_name"))
+    container, name = node.attr("container").s, node.attr("shared_name").s
     if container == DEFAULT_CONTAINER.encode():
         container = b""
     return container, name.decode("utf-8", "surrogateescape") or node.name
@@ -100,20 +104,21 @@ def variable_identity(node: Node) -> tuple[bytes, str]:
 def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
     """To the kernel, all handles of a container that have no `shared_name` are one variable."""
     first: dict[bytes, str] = {}
-    for node in (node for node in nodes if node.op == "VarHandleOp"):
-        if not node.attrs.get("shared_name", AttrValue()).s:
+    for node in nodes:
+        if node.op == "VarHandleOp" and not node.attr("shared_name").s:
             name = first.setdefault(*variable_identity(node))
             node.attrs["shared_name"] = AttrValue(s=name.encode())
 
 
-def origin(tensor: Tensor, nodes: Mapping[str, Node], through: Container[str]) -> Tensor:
-    """Where a tensor comes from, behind the ops that pass on their first input."""
+def origin(
+    tensor: Endpoint, nodes: Mapping[str, Node], passes_on: Callable[[Node], bool]
+) -> Endpoint:
+    """Where a tensor comes from, behind the nodes that pass an input on."""
     seen = set()
-    while (node := nodes.get(tensor.node)) and node.op in through and node.inputs:
-        if node in seen:
-            break
+    while (node := nodes.get(tensor.node)) and node.inputs and node not in seen and passes_on(node):
         seen.add(node)
-        tensor = node.inputs[0]
+        is_one_of_several = node.op == "IdentityN" and tensor.port < len(node.inputs)
+        tensor = node.inputs[tensor.port if is_one_of_several else 0]
     return tensor
 
 

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import Capture, Closure
+from tflower.importers.gradient_marks import Closure, Locator
 from tflower.importers.library import Library
-from tflower.importers.nodes import Body, Node, Tensor
-from tflower.importers.protos import FunctionDef, Proto, tf
+from tflower.importers.nodes import Endpoint, Node, Subgraph
+from tflower.importers.protos import Proto, tf
 
-EagerCapture = Callable[[Any, Any], Capture]
+EagerLocator = Callable[[Any, Any], Locator]
 """Takes a tensor that is in no graph, and the concrete function that captures it."""
 
 
 class TracedGradients:
     """Adds to the library each function that it traces."""
 
-    def __init__(self, entry: Any, library: Library, eager_capture: EagerCapture) -> None:
+    def __init__(self, entry: Any, library: Library, eager_capture: EagerLocator) -> None:
         self._library, self._eager_capture = library, eager_capture
         self._graphs: dict[str, Any] = {}
         self._names: dict[str, dict[Any, str]] = {}
@@ -31,7 +32,7 @@ class TracedGradients:
         for name, function in concrete.graph._functions.items():
             self._graphs[name] = function.graph
 
-    def closure(self, function: str, _body: Body, node: Node) -> Closure:
+    def closure(self, function: str, _body: Subgraph, node: Node) -> Closure:
         try:
             ops = {name: op for op, name in self._node_names(function).items()}
             concrete, upstream, operands = _trace(ops[node.name])
@@ -49,16 +50,16 @@ class TracedGradients:
         ]
         return Closure(proto.signature.name, upstream, captures, operands)
 
-    def _locate(self, tensor: Any, function: str, _body: Body) -> Tensor | None:
+    def _locate(self, tensor: Any, function: str, _body: Subgraph) -> Endpoint | None:
         graph = self._graphs.get(function)
         if graph is None or graph is not tensor.graph:
             return None
         for index, placeholder in enumerate(graph.inputs):
             if placeholder is tensor:
                 args = self._library.signature(function).inputs
-                return Tensor(args[index].name) if index < len(args) else None
+                return Endpoint(args[index].name) if index < len(args) else None
         name = self._node_names(function).get(tensor.op)
-        return None if name is None else Tensor(name, tensor.value_index)
+        return None if name is None else Endpoint(name, tensor.value_index)
 
     def _node_names(self, function: str) -> dict[Any, str]:
         """A FunctionDef keeps the order of the ops, but renames one that is named as an output."""
@@ -76,8 +77,7 @@ def _with_variable_types(concrete: Any) -> Proto:
     """Its FunctionDef, which does not say by itself what a captured variable holds."""
     from tensorflow.python.ops.handle_data_util import get_resource_handle_data
 
-    proto: Proto = FunctionDef()
-    proto.CopyFrom(concrete.function_def)
+    proto = deepcopy(concrete.function_def)
     for arg, tensor in zip(proto.signature.input_arg, concrete.inputs, strict=True):
         if tensor.dtype == tf.resource and not arg.handle_data:
             for held in get_resource_handle_data(tensor).shape_and_type:

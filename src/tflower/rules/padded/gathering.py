@@ -58,6 +58,7 @@ def gather(params: Tensor, indices: Tensor, /, *axis: Val, site: PaddedOp) -> Te
     elif axis and axis_in(axis[0], rank_of(params)):
         require_plain(indices)
         return like(params, site.again(data_of(params), indices, *axis))
+    require(rank_of(params) and (site.name != "GatherNd" or rank_of(indices)))
     require(static_shape(data_of(params))[0] and site.attrs.get("bad_indices_policy") != "IGNORE")
     require(site.name != "GatherNd" or static_shape(data_of(indices))[-1])
     return like(indices, site.again(data_of(params), filled(indices, 0), *axis))

@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from tflower.dialect import executor, ir
-from tflower.dialect.effects import is_pure
+from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.executor import data_operands
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, constant_of
-from tflower.dialect.traits import source_of
+from tflower.dialect.traits import is_variable, source_of
 from tflower.dialect.types import spec_of
-from tflower.flow.graphs import used_values
+from tflower.flow.graphs import is_back_edge, is_switch, used_values
 from tflower.passes.control_flow.executor.steps import (
     Choice,
     GraphStep,
-    Guard,
     Join,
+    PathCondition,
     Predicate,
     conjunction,
 )
@@ -48,10 +48,6 @@ class Frame:
         return None if self.condition is None else Predicate(self.condition.results[0], 2, False)
 
 
-def is_source(value: SSAValue) -> bool:
-    return type(ir.producer(value)) is executor.SourceOp
-
-
 def _is_first_only(value: SSAValue) -> bool:
     node = ir.producer(value)
     return type(node) is executor.EnterOp and not attr_value(node, "is_constant")
@@ -74,20 +70,20 @@ class Deadness:
     def __init__(self, nodes: Sequence[Operation]) -> None:
         self.root = Frame(None)
         self.inputs: dict[Operation, list[SSAValue]] = {}
-        self.guards: dict[Operation, Guard | None] = {}
+        self.guards: dict[Operation, PathCondition | None] = {}
         self.steps: dict[Operation, GraphStep] = {}
         self.sinks: dict[Operation | None, Operation] = {}
         self.frames: dict[SSAValue, Frame] = {}
         self.aliases: dict[SSAValue, SSAValue] = {}
         self.straddlers: list[Operation] = []
         """Nodes whose inputs lie in different frames, and which so never run."""
-        self._value_guards: dict[SSAValue, Guard | None] = {}
+        self._value_guards: dict[SSAValue, PathCondition | None] = {}
         self._copies: dict[SSAValue, SSAValue] = {}
         for node in nodes:
             if type(node) is not executor.SourceOp:
                 self.visit(node)
 
-    def guard_of(self, value: SSAValue) -> Guard | None:
+    def guard_of(self, value: SSAValue) -> PathCondition | None:
         return self._value_guards.get(value, {})
 
     def resolve(self, value: SSAValue) -> SSAValue:
@@ -103,12 +99,13 @@ class Deadness:
 
     def visit(self, node: Operation) -> None:
         inputs = used_values(node)
-        is_loop_merge = type(node) is executor.MergeOp and any(map(is_source, data_operands(node)))
+        is_merge = type(node) is executor.MergeOp
+        is_loop_merge = is_merge and any(map(is_back_edge, data_operands(node)))
         if type(node) is executor.SinkOp:
             self.sinks[ir.producer(inputs.pop(0))] = node
         if is_loop_merge:
-            inputs = [value for value in inputs if not is_source(value)]
-        elif any(map(is_source, inputs)):
+            inputs = [value for value in inputs if not is_back_edge(value)]
+        elif any(map(is_back_edge, inputs)):
             raise refusal(node, "it takes a NextIteration, which only a loop's Merge may")
         elif any(map(_is_first_only, inputs)):
             raise refusal(node, "it takes an Enter that is not constant, as only a Merge may")
@@ -117,7 +114,7 @@ class Deadness:
         guard = conjunction(map(self.guard_of, inputs))
         if is_loop_merge:
             frame.merges.append(node)
-        elif type(node) is executor.MergeOp:
+        elif is_merge:
             guard = self._merge(node)
         elif type(node) is executor.ControlTriggerOp:
             guard = {}
@@ -129,7 +126,7 @@ class Deadness:
             self._pass_on(node, guard)
         self.guards[node] = guard
         self._value_guards.update(dict.fromkeys(node.results, guard))
-        if isinstance(node, executor.SwitchOp | executor.SwitchNOp):
+        if is_switch(node):
             self._switch(node, frame, guard)
 
     def _place(self, node: Operation, inputs: list[SSAValue]) -> Frame:
@@ -156,19 +153,19 @@ class Deadness:
         self.frames.update(dict.fromkeys(node.results, target))
         return frame
 
-    def _island(self, node: executor.IslandOp, guard: Guard | None) -> None:
+    def _island(self, node: executor.IslandOp, guard: PathCondition | None) -> None:
         if guard is None:
             return
         data = [value for value in self.inputs[node] if not executor.is_control(value)]
-        *ops, end = ir.ops_in(node.regions[0].block)
-        is_ordered = not all(is_pure(op) and not op.regions for op in ops)
+        *ops, end = ir.children(node)
+        is_ordered = not all(map(is_deterministic, ops))
         self.steps[node] = GraphStep(node, guard, data, list(node.results[:-1]), is_ordered)
         firsts = {source_of(value): self.origin(value) for value in data}
         for result, value in zip(node.results, ir.operands(end), strict=False):
             if spec_of(result).ref == spec_of(value).ref:
                 self._copies[result] = firsts.setdefault(source_of(value), result)
 
-    def _pass_on(self, node: Operation, guard: Guard | None) -> None:
+    def _pass_on(self, node: Operation, guard: PathCondition | None) -> None:
         """Enter, LoopCond and the switches give their first operand."""
         given, first = ir.operands(node)[0], node.results[0]
         if guard is not None and _is_read(given, first):
@@ -177,14 +174,14 @@ class Deadness:
         else:
             self.aliases.update(dict.fromkeys(node.results[:-1], given))
 
-    def _switch(self, node: Operation, frame: Frame, guard: Guard | None) -> None:
+    def _switch(self, node: Operation, frame: Frame, guard: PathCondition | None) -> None:
         chooser, outputs = ir.operands(node)[1], node.results[:-1]
         if spec_of(chooser).ref:
             raise refusal(node, "its predicate is a ref, not a value that was read from one")
         predicate = Predicate(self.origin(chooser), len(outputs), type(node) is executor.SwitchNOp)
         if frame.condition is not None and chooser is frame.condition.results[0]:
             predicate = Predicate(chooser, 2, False)
-        sides: list[Guard | None] = [{predicate: way} for way in range(len(outputs))]
+        sides: list[PathCondition | None] = [{predicate: way} for way in range(len(outputs))]
         if (asked := self._asks_merge(predicate.value)) is not None:
             choice, position = asked
             if isinstance(choice, int):
@@ -215,17 +212,19 @@ class Deadness:
             return None
         return join.choice, position.elements()[0]
 
-    def _exit(self, node: Operation, frame: Frame, guard: Guard | None) -> Guard | None:
+    def _exit(
+        self, node: Operation, frame: Frame, guard: PathCondition | None
+    ) -> PathCondition | None:
         if guard is None:
             return None
         if frame.predicate is None or guard.get(frame.predicate) != 0:
             raise refusal(node, "it does not follow the false side of a Switch on a LoopCond")
         return {predicate: way for predicate, way in guard.items() if predicate != frame.predicate}
 
-    def _merge(self, node: Operation) -> Guard | None:
+    def _merge(self, node: Operation) -> PathCondition | None:
         """Dead control inputs do not make a Merge dead."""
         data = data_operands(node)
-        live: dict[int, Guard] = {}
+        live: dict[int, PathCondition] = {}
         for value, position in {v: i for i, v in reversed(list(enumerate(data)))}.items():
             if (guard := self.guard_of(value)) is not None:
                 live[position] = guard
@@ -240,15 +239,14 @@ class Deadness:
         if node.results[1].first_use is not None:
             outputs.append(node.results[1])
         origins = {self.origin(value) for value in inputs}
-        spec = spec_of(outputs[0])
         # A handle that every branch passes on is best not made a result of the conditional.
-        if len(origins) == 1 and (spec.ref or spec.dtype == "resource"):
+        if len(origins) == 1 and is_variable(outputs[0]):
             self.aliases[outputs.pop(0)] = origins.pop()
         self.steps[node] = Join(node, shared, inputs, outputs, is_ordered, choice)
         return shared
 
 
-def _choice(merge: Operation, live: dict[int, Guard], known: Guard) -> Choice | int:
+def _choice(merge: Operation, live: dict[int, PathCondition], known: PathCondition) -> Choice | int:
     position, guard = min(live.items(), key=lambda item: item[0])
     open_ = [p for p in guard if p not in known and all(p in other for other in live.values())]
     if not open_:
@@ -256,7 +254,7 @@ def _choice(merge: Operation, live: dict[int, Guard], known: Guard) -> Choice | 
             raise refusal(merge, "its inputs do not come from different sides of one Switch")
         return position
     predicate = open_[0]
-    sides: list[dict[int, Guard]] = [{} for _ in range(predicate.ways)]
+    sides: list[dict[int, PathCondition]] = [{} for _ in range(predicate.ways)]
     for position, guard in live.items():
         sides[guard[predicate]][position] = guard
     if not all(sides):
