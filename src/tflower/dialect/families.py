@@ -26,8 +26,6 @@ def families() -> dict[str, str]:
 
 
 def family_of(op_name: str) -> str | None:
-    if op_name.startswith("stablehlo."):
-        return "stablehlo"
     return families().get(op_name.removeprefix("tf."))
 
 
