@@ -141,13 +141,12 @@ WRONG = [
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr("tflower.check.rules.search._TRIES_UNTIL_FIRST", 300)
     monkeypatch.setattr("tflower.check.rules.search._MAX_SHRINKING_STEPS", 0)
 
 
 @pytest.mark.parametrize("subject", [*WRONG, *RuleSet(wrong)], ids=lambda subject: subject.name)
 def test_a_wrong_rule_is_caught(subject, impatient):
-    verdict = check_rule(subject, Effort(USERS_INSTANCES))
+    verdict = check_rule(subject, Effort(USERS_INSTANCES, tries=300))
     assert verdict.status == "failed"
     assert f'"tf.{subject.root.name}"' in verdict.counterexample
     parse(verdict.counterexample)
