@@ -12,6 +12,7 @@ HEADER = """\
 from collections.abc import Sequence as _Seq
 from typing import Any as _Any
 
+from tflower.dialect.dims import Dim as _Dim
 from tflower.dialect.types import Spec as _Spec
 from tflower.rewrite.values import Operand as _In
 from tflower.rewrite.values import Val as _Val
@@ -38,13 +39,18 @@ def annotation(kind):
     return KINDS.get(kind, kind)
 
 
+def attr_type(attr):
+    """A list of sizes may hold open ones."""
+    return annotation(attr.kind).replace("_Seq[int]", "_Seq[_Dim]")
+
+
 def signature(definition):
     inputs = [
         f"{escaped(a.name)}: {'_Seq[_In]' if a.variadic else '_In'}" for a in definition.inputs
     ]
     taken = {"result_spec", *(arg.name for arg in definition.inputs), *keyword.kwlist}
     attrs = [
-        f"{n}: {annotation(a.kind)}{' | None' * is_optional(definition, a)} = ..."
+        f"{n}: {attr_type(a)}{' | None' * is_optional(definition, a)} = ..."
         for n, a in definition.attrs.items()
         if n not in taken
     ]

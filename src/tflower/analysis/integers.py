@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import Dim, Dims, variable
+from tflower.dialect.open_sizes import SizesOp, sizes_in
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.types import spec_of
 from tflower.shapes.operands import (
@@ -47,7 +47,7 @@ class Element:
 
 def symbolic_dims(value: SSAValue) -> Dims | None:
     """A value's sizes. Two `?` stay apart, unless they are one axis of one value."""
-    shape = spec_of(value).shape
+    shape = spec_of(value).dims
     if shape is None:
         return None
     return tuple(variable(Axis(value, i)) if size is None else size for i, size in enumerate(shape))
@@ -64,7 +64,7 @@ class Integers:
     `beyond` is asked about the arguments of a block.
     """
 
-    def __init__(self, beyond: Callable[[SSAValue], Ints | None] = lambda _: None) -> None:
+    def __init__(self, beyond: Callable[[SSAValue], Elements | None] = lambda _: None) -> None:
         self._known: dict[SSAValue, Elements | None] = {}
         self._beyond = beyond
 
@@ -72,6 +72,8 @@ class Integers:
         if is_tracked(value) and (constant := constant_of(value)) is not None:
             return Fact.of(constant).ints
         if value not in self._known:
+            if (sizes := sizes_in(value)) is not None:
+                return sizes
             op = ir.producer(value)
             if not is_tracked(value):
                 return None
@@ -84,6 +86,8 @@ class Integers:
 
     def update(self, op: Operation, depth: int = 0) -> None:
         """Look at an op again, as its operands are now."""
+        if type(op) is SizesOp:
+            return
         definition, found = definition_of(op), []
         if definition is not None and definition.infer is None and not op.regions:
             operands = [self.known(value, depth + 1) for value in ir.operands(op)]
@@ -125,7 +129,7 @@ class SymbolicIntegers(Integers):
 
 
 def element_of(
-    value: SSAValue, position: int = 0, low: float = -math.inf, high: float = math.inf
+    value: SSAValue, position: int = 0, low: Dim | None = None, high: Dim | None = None
 ) -> Dim:
     return variable(Element(value, position), low, high)
 
@@ -141,7 +145,7 @@ class _Operand:
         self.spec = spec_of(value) if constant is None else constant.spec
 
     @property
-    def ints(self) -> Elements | None:
+    def elements(self) -> Elements | None:
         return self._integers.of(self._value, self._depth)
 
     @property
@@ -153,8 +157,13 @@ class _Operand:
         return None if self.spec.size is not None else self._integers.dims(self._value)
 
 
-def known_ints(
-    value: SSAValue, beyond: Callable[[SSAValue], Ints | None] = lambda _: None
-) -> Ints | None:
-    """For one question. None for each element that is not known."""
-    return as_shape(Integers(beyond).of(value))
+def known_elements(
+    value: SSAValue, beyond: Callable[[SSAValue], Elements | None] = lambda _: None
+) -> Elements | None:
+    """For one question. Each element is a number, an open size, or None."""
+    return Integers(beyond).of(value)
+
+
+def known_ints(value: SSAValue) -> Ints | None:
+    """The same, with None for an open size."""
+    return as_shape(known_elements(value))

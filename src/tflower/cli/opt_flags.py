@@ -42,6 +42,7 @@ _SWITCHES = {
 _VALUES = {
     "o": ("FILE", "write here, and only on success (default: standard output)"),
     "example-inputs": ("IN.npz", "inputs as for `tflower run`; they also fix unknown types"),
+    "input-shape": ("NAME=batch,28,28", "fix or name the sizes of an input; may be repeated"),
     "load": ("FILE.py", LOAD_HELP),
     "pass-pipeline": ("TEXT", "passes as text, such as 'builtin.module(func.func(a{x=1},b))'"),
 }
@@ -74,6 +75,7 @@ def _spelt(name: str) -> str:
 def parse_flags(arguments: Sequence[str]) -> Invocation | None:
     """None if the flags asked for help or the version, which has then been printed."""
     plain: list[str] = []
+    shapes: list[str] = []
     requested: list[tuple[str, str]] = []
     rest = iter(load_requested(arguments))
     for argument in rest:
@@ -89,6 +91,8 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
                 raise TflowerError(f"{_spelt(name)} needs a value")
             if name == "pass-pipeline":
                 requested.append((name, given))
+            elif name == "input-shape":
+                shapes.append(given)
             else:
                 plain.append(f"{_spelt(name)}={given}")
         elif name in _SWITCHES or name in WATCH_SWITCHES:
@@ -105,10 +109,11 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
         )
         return None
     passes = [p for name, text in requested for p in _passes(name, text)]
-    if flags.example_inputs is not None:
-        from tflower.passes.simplify.example_types import SetInputTypes
+    if shapes or flags.example_inputs is not None:
+        from tflower.passes.simplify.example_types import SetInputShape, SetInputTypes
 
-        passes.insert(0, SetInputTypes(flags.example_inputs))
+        examples = [] if flags.example_inputs is None else [SetInputTypes(flags.example_inputs)]
+        passes = [*map(SetInputShape, shapes), *examples, *passes]
     return Invocation(flags, passes)
 
 

@@ -1,25 +1,28 @@
 """`Dim`, the one kind of size: a number, or an expression in sizes that only run time knows.
 
 `==` says that two `Dim`s are sure to be equal, and `!=` only that they are not sure to be. `equal`
-and the ordering comparisons give True or False where that is sure, and else `MAYBE`.
+and the ordering comparisons give True or False where that is sure, and else `MAYBE`. A `Dim` is
+*open* if it is an expression in the sizes of the entry function's arguments alone.
 """
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
+from types import NotImplementedType
 from typing import Any, Literal, NoReturn, TypeAlias
 
 Bounds: TypeAlias = tuple[float, float]
 """The lowest and the highest value. Each is an integer, or infinite."""
-_Function: TypeAlias = Literal["floordiv", "mod", "min", "max"]
+_Function: TypeAlias = Literal["floordiv", "mod", "min", "max", "broadcast"]
+_MAX_PROOF_DEPTH = 4
 
 
 class UndecidedError(Exception):
-    """Code branched on a comparison that only run time can decide."""
+    """Code needed a number, or branched on a comparison, that only run time knows."""
 
 
 class Maybe:
@@ -42,32 +45,77 @@ Truth: TypeAlias = bool | Maybe
 
 
 @dataclass(frozen=True)
+class OpenSize:
+    """The origin of a `Dim` that is a size of an argument of the entry function."""
+
+    argument: int
+    axis: int
+    name: str
+    shape: tuple[int | None, ...]
+    """With `name`, that of the argument."""
+
+    def remedy(self) -> str:
+        sizes = ["?" if size is None else str(size) for size in self.shape]
+        sizes[self.axis] = "N"
+        return f"--input-shape={self.name}={','.join(sizes)}"
+
+
+@dataclass(frozen=True)
 class Size:
     """A variable. `origin` says what it is the size of, and sizes of one origin are equal."""
 
     origin: Hashable
+    low: Dim | None = field(compare=False)
+    high: Dim | None = field(compare=False)
     bounds: Bounds = field(compare=False)
 
 
-@dataclass(frozen=True)
 class _Call:
-    function: _Function
-    left: Dim
-    right: Dim
+    __slots__ = ("_key", "bounds", "function", "left", "right")
 
-    @property
-    def bounds(self) -> Bounds:
-        (low, high), (least, most) = bounds(self.left), bounds(self.right)
-        if self.function == "min":
-            return min(low, least), min(high, most)
-        if self.function == "max":
-            return max(low, least), max(high, most)
-        if least < 1:
-            return -math.inf, math.inf
-        if self.function == "mod":
-            return 0, most - 1
-        ends = [_quotient(end, divisor) for end in (low, high) for divisor in (least, most)]
-        return min(ends), max(ends)
+    def __init__(self, function: _Function, left: Dim, right: Dim) -> None:
+        self.function, self.left, self.right = function, left, right
+        self.bounds = _bounds_of_call(function, bounds(left), bounds(right))
+        is_ordered = function in ("floordiv", "mod")
+        members = _members(function, left) | _members(function, right)
+        self._key = function, (left, right) if is_ordered else members
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Call) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+def _members(function: _Function, dim: Dim) -> frozenset[Dim]:
+    """The operands of nested calls of one function."""
+    call = _lone_call(dim)
+    if call is None or call.function != function:
+        return frozenset([dim])
+    return _members(function, call.left) | _members(function, call.right)
+
+
+def _lone_call(dim: Dim) -> _Call | None:
+    (part, count), *others = _terms_of(dim).items()
+    factor = part.factors[0] if count == 1 and not others and len(part.factors) == 1 else None
+    return factor if isinstance(factor, _Call) else None
+
+
+def _bounds_of_call(function: _Function, left: Bounds, right: Bounds) -> Bounds:
+    (low, high), (least, most) = left, right
+    if function == "min":
+        return min(low, least), min(high, most)
+    if function == "max":
+        return max(low, least), max(high, most)
+    if function == "broadcast":
+        return min(low, least), max(high, most)
+    if least < 0 or most < 1:
+        return -math.inf, math.inf
+    if function == "mod":
+        return 0, most - 1
+    # A division by zero has no result.
+    ends = [_quotient(end, divisor) for end in (low, high) for divisor in (max(least, 1), most)]
+    return min(ends), max(ends)
 
 
 def _quotient(a: float, b: float) -> float:
@@ -99,16 +147,21 @@ _Terms: TypeAlias = dict[_Product, int]
 class Expr:
     """A sum of products, each with its coefficient. It is never a mere number."""
 
-    __slots__ = ("_terms",)
+    __slots__ = ("_hash", "_terms", "is_open")
 
     def __init__(self, terms: _Terms) -> None:
         self._terms = terms
+        self._hash = hash(frozenset(terms.items()))
+        self.is_open: bool = bool(terms) and all(type(x) is OpenSize for x in origins(self))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Expr) and self._terms == other._terms
 
     def __hash__(self) -> int:
-        return hash(frozenset(self._terms.items()))
+        return self._hash
+
+    def __index__(self) -> NoReturn:
+        raise UndecidedError(self)
 
     def __repr__(self) -> str:
         return "?"
@@ -122,51 +175,56 @@ class Expr:
         if self is UNKNOWN or other is UNKNOWN:
             return UNKNOWN
         if not isinstance(other, int | Expr):
-            return NotImplemented
+            return _needs_number(other)
         return _sum([*self._terms.items(), *_terms_of(other).items()])
 
     def __mul__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expr):
-            return NotImplemented
+            return _needs_number(other)
         if self is UNKNOWN or other is UNKNOWN:
             return 0 if other == 0 else UNKNOWN
         return _sum(
-            (_Product(*ours.factors, *theirs.factors), a * b)
+            (_multiplied(*ours.factors, *theirs.factors), a * b)
             for ours, a in self._terms.items()
             for theirs, b in _terms_of(other).items()
         )
 
     __radd__, __rmul__ = __add__, __mul__
 
+    def __truediv__(self, other: object) -> Any:
+        return _needs_number(other)
+
+    __rtruediv__ = __pow__ = __rpow__ = __truediv__
+
     def __neg__(self) -> Dim:
         return self * -1
 
     def __sub__(self, other: Dim) -> Dim:
-        return self + -other if isinstance(other, int | Expr) else NotImplemented
+        return self + -other if isinstance(other, int | Expr) else _needs_number(other)
 
     def __rsub__(self, other: int) -> Dim:
-        return -self + other
+        return other + -self
 
     def __floordiv__(self, other: Dim) -> Dim:
-        return _floordiv(self, other) if isinstance(other, int | Expr) else NotImplemented
+        return _floordiv(self, other) if isinstance(other, int | Expr) else _needs_number(other)
 
     def __rfloordiv__(self, other: int) -> Dim:
         return _floordiv(other, self)
 
     def __mod__(self, other: Dim) -> Dim:
-        return _mod(self, other) if isinstance(other, int | Expr) else NotImplemented
+        return _mod(self, other) if isinstance(other, int | Expr) else _needs_number(other)
 
     def __rmod__(self, other: int) -> Dim:
         return _mod(other, self)
 
     def __ge__(self, other: Dim) -> Truth:
         if not isinstance(other, int | Expr):
-            return NotImplemented
+            return _needs_number(other)
         return _is_not_negative(self - other)
 
     def __le__(self, other: Dim) -> Truth:
         if not isinstance(other, int | Expr):
-            return NotImplemented
+            return _needs_number(other)
         return _is_not_negative(other - self)
 
     def __gt__(self, other: Dim) -> Truth:
@@ -176,6 +234,13 @@ class Expr:
         return self + 1 <= other
 
 
+def _needs_number(other: object) -> NotImplementedType:
+    """Where the result would be no `Dim`. Another class, such as `Val`, may know what to do."""
+    if isinstance(other, int | float | Expr):
+        raise UndecidedError
+    return NotImplemented  # type: ignore[no-any-return]
+
+
 Dim: TypeAlias = int | Expr
 Dims: TypeAlias = tuple[Dim, ...]
 
@@ -183,8 +248,31 @@ UNKNOWN = Expr({})
 """An integer of which nothing is known, not even that it equals another such."""
 
 
-def variable(origin: Hashable, low: float = 0, high: float = math.inf) -> Dim:
-    return int(low) if low == high else Expr({_Product(Size(origin, (low, high))): 1})
+def variable(origin: Hashable, low: Dim | None = 0, high: Dim | None = None) -> Dim:
+    """None is an end that is not known."""
+    if low is not None and low == high:
+        return low
+    numeric = (
+        -math.inf if low is None else bounds(low)[0],
+        math.inf if high is None else bounds(high)[1],
+    )
+    return _of_factor(Size(origin, low, high, numeric))
+
+
+def _of_factor(factor: Size | _Call) -> Dim:
+    low, high = factor.bounds
+    return int(low) if low == high else Expr({_Product(factor): 1})
+
+
+def _multiplied(*factors: Size | _Call) -> _Product:
+    """`n * min(n, 1)` is `n`. The gradient of a reduction tiles by such a factor."""
+
+    def is_needless(factor: Size | _Call) -> bool:
+        if not isinstance(factor, _Call) or factor.function != "min" or factor.right != 1:
+            return False
+        return factor.bounds[0] >= 0 and factor.left in map(_of_factor, factors)
+
+    return _Product(*(factor for factor in factors if not is_needless(factor)))
 
 
 def _terms_of(dim: Dim) -> _Terms:
@@ -202,22 +290,47 @@ def _sum(terms: Iterable[tuple[_Product, int]]) -> Dim:
 def _call(function: _Function, left: Dim, right: Dim) -> Dim:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
-    call = _Call(function, left, right)
-    low, high = call.bounds
-    return int(low) if low == high else Expr({_Product(call): 1})
+    ours, theirs = _members(function, left), _members(function, right)
+    if function not in ("floordiv", "mod") and (ours <= theirs or theirs <= ours):
+        return right if ours <= theirs else left
+    return _of_factor(_Call(function, left, right))
 
 
 def _floordiv(dim: Dim, divisor: Dim) -> Dim:
     if isinstance(dim, int) and isinstance(divisor, int):
         return dim // divisor
-    if dim is UNKNOWN or not isinstance(divisor, int):
-        return _call("floordiv", dim, divisor)
+    if dim is UNKNOWN or divisor is UNKNOWN:
+        return UNKNOWN
+    if isinstance(divisor, Expr):
+        if (dim >= 0) is True and divisor == maximum(dim, 1):
+            return minimum(dim, 1)
+        exact = _cancelled(dim, divisor)
+        return _call("floordiv", dim, divisor) if exact is None else exact
     if divisor < 0:
         return _floordiv(-dim, -divisor)
     terms = _terms_of(dim).items()
     whole = _sum((part, count // divisor) for part, count in terms if count % divisor == 0)
     rest = dim - whole * divisor
-    return whole + (rest // divisor if isinstance(rest, int) else _call("floordiv", rest, divisor))
+    if isinstance(rest, int):
+        return whole + rest // divisor
+    offset = rest._terms.get(_ONE, 0)
+    inner = _lone_call(rest - offset)
+    if inner and inner.function == "floordiv" and isinstance(inner.right, int):
+        return whole + (inner.left + offset * inner.right) // (inner.right * divisor)
+    return whole + _call("floordiv", rest, divisor)
+
+
+def _cancelled(dim: Dim, divisor: Expr) -> Dim | None:
+    """The quotient, if the divisor is one term, and a factor of each term of `dim`."""
+    (common, multiple), *others = divisor._terms.items()
+    quotients = []
+    for part, count in _terms_of(dim).items():
+        left = Counter(part.factors)
+        left.subtract(common.factors)
+        if others or count % multiple or min(left.values()) < 0:
+            return None
+        quotients.append((_Product(*left.elements()), count // multiple))
+    return _sum(quotients)
 
 
 def _mod(dim: Dim, divisor: Dim) -> Dim:
@@ -229,8 +342,42 @@ def _mod(dim: Dim, divisor: Dim) -> Dim:
 
 
 def _is_not_negative(dim: Dim) -> Truth:
+    if isinstance(dim, int):
+        return dim >= 0
+    return _decided_once(dim) if dim.is_open else _decided(dim)
+
+
+def _decided(dim: Expr) -> Truth:
+    return True if _proves(dim, _MAX_PROOF_DEPTH) else False if _proves(-dim - 1, 1) else MAYBE
+
+
+_decided_once = lru_cache(maxsize=1 << 12)(_decided)
+
+
+def _proves(dim: Dim, depth: int) -> bool:
+    """Whether `dim >= 0`, by its bounds, or with what is known of one term in its place."""
     low, high = bounds(dim)
-    return True if low >= 0 else False if high < 0 else MAYBE
+    if low >= 0 or high < 0 or depth == 0:
+        return low >= 0
+    for part, count in _terms_of(dim).items():
+        if len(part.factors) != 1:
+            continue
+        (factor,), rest = part.factors, dim - Expr({part: count})
+        if isinstance(factor, Size):
+            end = factor.low if count > 0 else factor.high
+            is_proved = isinstance(end, Expr) and _proves(rest + count * end, depth - 1)
+        elif factor.function == "floordiv" and isinstance(factor.right, int):
+            dividend = factor.left - (factor.right - 1 if count > 0 else 0)
+            is_proved = _proves(rest * factor.right + count * dividend, depth - 1)
+        elif factor.function in ("min", "max", "broadcast"):
+            cases = (_proves(rest + count * x, depth - 1) for x in (factor.left, factor.right))
+            is_either = factor.function == ("max" if count > 0 else "min")
+            is_proved = any(cases) if is_either else all(cases)
+        else:
+            is_proved = False
+        if is_proved:
+            return True
+    return False
 
 
 def bounds(dim: Dim) -> Bounds:
@@ -250,6 +397,56 @@ def _times(a: Bounds, b: Bounds) -> Bounds:
     return min(ends), max(ends)
 
 
+def highest(dim: Dim) -> Dim | None:
+    """A number or an open size that `dim` never exceeds; None if none is known."""
+    return _extreme(dim, upper=True)
+
+
+def lowest(dim: Dim) -> Dim | None:
+    return _extreme(dim, upper=False)
+
+
+def _extreme(dim: Dim | None, upper: bool) -> Dim | None:
+    if dim is None or is_sized(dim):
+        return dim
+    if dim is UNKNOWN:
+        return None
+    total: Dim = 0
+    for part, count in _terms_of(dim).items():
+        ends = [_extreme_of(factor, upper == (count > 0)) for factor in part.factors]
+        is_monotonic = len(ends) == 1 or all(factor.bounds[0] >= 0 for factor in part.factors)
+        if None in ends or not is_monotonic:
+            end = bounds(dim)[upper]
+            return int(end) if math.isfinite(end) else None
+        total += count * product(end for end in ends if end is not None)
+    return total
+
+
+def _extreme_of(factor: Size | _Call, upper: bool) -> Dim | None:
+    if is_sized(whole := _of_factor(factor)):
+        return whole
+    if isinstance(factor, Size):
+        return _extreme(factor.high if upper else factor.low, upper)
+    left, right = _extreme(factor.left, upper), _extreme(factor.right, upper)
+    if factor.function == ("min" if upper else "max") and (left is None or right is None):
+        return left if right is None else right
+    if factor.function == "mod" and upper and right is not None and factor.bounds[0] == 0:
+        return right - 1
+    if left is not None and right is not None:
+        if factor.function in ("min", "max", "broadcast"):
+            takes_larger = upper if factor.function == "broadcast" else factor.function == "max"
+            return maximum(left, right) if takes_larger else minimum(left, right)
+        if factor.function == "floordiv" and isinstance(factor.right, int):
+            return left // right
+    end = factor.bounds[upper]
+    return int(end) if math.isfinite(end) else None
+
+
+def is_sized(dim: Dim | None) -> bool:
+    """Whether the shapes of the arguments settle it: it is a number, or open."""
+    return dim is not None and (not isinstance(dim, Expr) or dim.is_open)
+
+
 def equal(a: Dim, b: Dim) -> Truth:
     return (a <= b) & (a >= b)
 
@@ -260,6 +457,11 @@ def minimum(a: Dim, b: Dim) -> Dim:
 
 def maximum(a: Dim, b: Dim) -> Dim:
     return a if (a >= b) is True else b if (b >= a) is True else _call("max", a, b)
+
+
+def broadcast_size(a: Dim, b: Dim) -> Dim:
+    """Of two sizes that are equal unless one is 1."""
+    return _call("broadcast", a, b)
 
 
 def ceil_div(a: Dim, b: Dim) -> Dim:
@@ -293,23 +495,32 @@ def origins(dim: Dim) -> Iterator[Hashable]:
             yield from (*origins(factor.left), *origins(factor.right))
 
 
+_ON_DIMS: dict[str, Callable[[Any, Any], Any]] = {
+    "min": minimum,
+    "max": maximum,
+    "broadcast": lambda a, b: b if a == 1 else a if b in (1, a) else broadcast_size(a, b),
+}
+
+
 def evaluate(
     dim: Dim,
-    value_of: Callable[[Hashable], Any],
-    least: Callable[[Any, Any], Any] = min,
-    most: Callable[[Any, Any], Any] = max,
+    value_of: Callable[[Any], Any],
+    functions: Mapping[str, Callable[[Any, Any], Any]] = _ON_DIMS,
 ) -> Any:
-    """Computes with whatever `value_of` gives for each origin, by Python's operators."""
+    """Computes with whatever `value_of` gives for each origin, by Python's operators.
+
+    `functions` has "min", "max" and "broadcast".
+    """
 
     def factor_value(factor: Size | _Call) -> Any:
         if isinstance(factor, Size):
             return value_of(factor.origin)
-        left, right = (evaluate(x, value_of, least, most) for x in (factor.left, factor.right))
+        left, right = (evaluate(x, value_of, functions) for x in (factor.left, factor.right))
         if factor.function == "floordiv":
             return left // right
         if factor.function == "mod":
             return left % right
-        return least(left, right) if factor.function == "min" else most(left, right)
+        return functions[factor.function](left, right)
 
     if not isinstance(dim, Expr):
         return dim

@@ -237,7 +237,7 @@ def insert_op(
 
 def replace_value(old: SSAValue, new: SSAValue, at: Operation) -> None:
     """Redirect uses, through a cast in front of `at` for those that need the old type."""
-    if old.type is not new.type and (was := spec_of(old)) != (now := spec_of(new)):
+    if old.type is not new.type and (was := spec_of(old).closed) != (now := spec_of(new).closed):
         # A ref is read when its user runs, so one that replaces a value has to be read here.
         direct = refine(now, was) == now and now.ref == was.ref
         cast = None

@@ -109,3 +109,10 @@ def codec(dtype: str) -> Codec:
     if found is None:
         raise ValueError(f"{dtype} is not a numeric type")
     return found
+
+
+def integer_range(dtype: str) -> tuple[int, int]:
+    """The lowest and the highest value."""
+    span = 1 << codec(dtype).bits
+    lowest = 0 if dtype.startswith("u") else -span // 2
+    return lowest, lowest + span - 1

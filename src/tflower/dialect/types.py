@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from xdsl.dialects import builtin
 from xdsl.dialects.builtin import (
@@ -18,6 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 
+from tflower.dialect.dims import Dim, Dims, Expr, is_sized, number
 from tflower.dialect.ir import trusted
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ if TYPE_CHECKING:
 Shape: TypeAlias = tuple[int | None, ...] | None
 """Dimensions, with None for an unknown one; or None where even the rank is unknown."""
 StaticShape: TypeAlias = tuple[int, ...]
+OpenShape: TypeAlias = tuple[Dim | None, ...] | None
+"""A shape that may have open sizes too."""
+_Shape = TypeVar("_Shape", Shape, OpenShape)
 
 FLOATS = frozenset({"f16", "bf16", "f32", "f64"})
 HALVES = frozenset({"f16", "bf16"})
@@ -69,6 +73,25 @@ class Spec(NamedTuple):
     subtypes: tuple[Spec, ...] = ()
     """What a resource or variant holds, where the type says so."""
     ref: bool = False
+    open_shape: OpenShape = None
+    """Only while a pass follows open sizes: `shape`, with those in place of its Nones.
+
+    The type then still prints with `?`, but is another object for each expression.
+    """
+
+    @property
+    def dims(self) -> OpenShape:
+        return self.open_shape or self.shape
+
+    @property
+    def sized_dims(self) -> Dims | None:
+        """The sizes if each is a number or open."""
+        return sized(self.dims)
+
+    @property
+    def closed(self) -> Spec:
+        """As it prints."""
+        return Spec(self.dtype, self.shape, tuple(held.closed for held in self.subtypes), self.ref)
 
     @property
     def rank(self) -> int | None:
@@ -95,8 +118,18 @@ class Spec(NamedTuple):
             return self.subtypes[0] if self.subtypes else None
         return self._replace(ref=False)
 
-    def with_shape(self, shape: Sequence[int | None] | None) -> Spec:
-        return Spec(self.dtype, None if shape is None else tuple(shape), self.subtypes, self.ref)
+    def with_shape(self, shape: Sequence[Dim | None] | None) -> Spec:
+        """Of the expressions in `shape`, only the open ones are kept."""
+        if shape is None or Expr not in map(type, shape):
+            plain = None if shape is None else tuple(shape)
+            return Spec(self.dtype, plain, self.subtypes, self.ref)  # type: ignore[arg-type]
+        numbers = tuple(map(number, shape))
+        kept = tuple(size if is_sized(size) else None for size in shape)
+        return Spec(self.dtype, numbers, self.subtypes, self.ref, None if kept == numbers else kept)
+
+    def __repr__(self) -> str:
+        fields = zip(self._fields[:-1], self, strict=False)
+        return f"Spec({', '.join(f'{name}={value!r}' for name, value in fields)})"
 
     def __str__(self) -> str:
         return str(self.type)
@@ -104,6 +137,15 @@ class Spec(NamedTuple):
 
 def static(shape: Shape) -> tuple[int, ...] | None:
     return None if shape is None or None in shape else shape  # type: ignore[return-value]
+
+
+def sized(shape: OpenShape) -> Dims | None:
+    return None if shape is None or None in shape else shape  # type: ignore[return-value]
+
+
+def tensor_of(dtype: str, shape: Sequence[Dim | None] | None) -> Spec:
+    """As `Spec(dtype, shape)`, for a shape that may have open sizes."""
+    return Spec(dtype).with_shape(shape)
 
 
 def resource_of(content: Spec) -> Spec:
@@ -242,11 +284,11 @@ def spec_of(value: SSAValue) -> Spec:
     return type_.__dict__.get("spec") or spec_of_type(type_)
 
 
-def shapes_compatible(a: Shape, b: Shape) -> bool:
+def shapes_compatible(a: OpenShape, b: OpenShape) -> bool:
     if a is None or b is None or a == b:
         return True
     return len(a) == len(b) and all(
-        x is None or y is None or x == y for x, y in zip(a, b, strict=True)
+        x == y or number(x) is None or number(y) is None for x, y in zip(a, b, strict=True)
     )
 
 
@@ -259,14 +301,14 @@ def compatible(a: Spec, b: Spec) -> bool:
     return len(a.subtypes) == len(b.subtypes) and all(map(compatible, a.subtypes, b.subtypes))
 
 
-def refine_shape(a: Shape, b: Shape) -> Shape:
+def refine_shape(a: _Shape, b: _Shape) -> _Shape:
     """All that two compatible shapes of one value say."""
     if a is None or b is None:
         return b if a is None else a
-    return tuple(y if x is None else x for x, y in zip(a, b, strict=True))
+    return tuple(y if x is None or isinstance(y, int) else x for x, y in zip(a, b, strict=True))
 
 
-def join_shape(a: Shape, b: Shape) -> Shape:
+def join_shape(a: _Shape, b: _Shape) -> _Shape:
     """What holds for a value that has either shape."""
     if a is None or b is None or len(a) != len(b):
         return None
@@ -280,11 +322,11 @@ def refine(a: Spec, b: Spec) -> Spec:
     subtypes = a.subtypes or b.subtypes
     if len(a.subtypes) == len(b.subtypes):
         subtypes = tuple(map(refine, a.subtypes, b.subtypes))
-    return Spec(a.dtype, refine_shape(a.shape, b.shape), subtypes, a.ref)
+    return Spec(a.dtype, (), subtypes, a.ref).with_shape(refine_shape(a.dims, b.dims))
 
 
 def join(a: Spec, b: Spec) -> Spec:
     """The type of a value that has either of two types with one dtype."""
     alike = [s.dtype for s in a.subtypes] == [s.dtype for s in b.subtypes]
     subtypes = tuple(map(join, a.subtypes, b.subtypes)) if alike else ()
-    return Spec(a.dtype, join_shape(a.shape, b.shape), subtypes, a.ref and b.ref)
+    return Spec(a.dtype, (), subtypes, a.ref and b.ref).with_shape(join_shape(a.dims, b.dims))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,7 @@ from tflower.dialect.functions import functions, is_public, make_function, make_
 from tflower.dialect.ops import attr_value
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.symbols import referenced_symbols
+from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.engines.table import Job
 from tflower.kernels.tensors import spec_of_array
@@ -68,10 +70,10 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
     program = None
     try:
-        program = compile_text(to_text(module))
+        program = compile_text(_refined(to_text(module), _types_if_open(module, arguments)))
         results = jax.block_until_ready(program.execute(on_device(arguments)))
         return [np.asarray(result) for result in results]
-    except jax.errors.JaxRuntimeError as error:
+    except (jax.errors.JaxRuntimeError, _NotRefined) as error:
         cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
     if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
         problem = "needs more memory than XLA can get; use smaller inputs"
@@ -79,6 +81,42 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
     if program is None:
         raise TypeMismatchError(diagnose(blamed, f"is refused by XLA: {cause}"))
     raise CannotRunError(diagnose(blamed, f"failed in XLA: {cause}"))
+
+
+class _NotRefined(Exception):
+    pass
+
+
+def _types_if_open(module: ModuleOp, arguments: Sequence[Any]) -> tuple[str, ...] | None:
+    """Those of the arguments, if any type in the module has a `?`."""
+    values = ir.defined_by(ir.walk(module))
+    if all(spec_of(value).static_shape is not None for value in values):
+        return None
+    return tuple(str(spec_of_array(np.asarray(value))) for value in arguments)
+
+
+@lru_cache(maxsize=_PROGRAMS_KEPT)
+def _refined(text: str, types: tuple[str, ...] | None) -> str | bytes:
+    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
+    if types is None:
+        return text
+    from jax.extend.mlir import refine_polymorphic_shapes
+    from jax.interpreters.mlir import make_ir_context
+    from jaxlib.mlir import ir as mlir
+    from jaxlib.mlir.dialects import stablehlo
+    from jaxlib.mlir.passmanager import PassManager
+
+    stablehlo.register_stablehlo_passes()
+    try:
+        with make_ir_context():
+            module, code = mlir.Module.parse(text), io.BytesIO()
+            if types:
+                refine = f"stablehlo-refine-arguments{{types='{','.join(types)}'}}"
+                PassManager.parse(f"builtin.module({refine})").run(module.operation)
+            module.operation.write_bytecode(code)
+            return bytes(refine_polymorphic_shapes(code.getvalue()))
+    except (mlir.MLIRError, ValueError) as error:
+        raise _NotRefined(f"the sizes of its inputs do not fit: {error}") from None
 
 
 def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
@@ -94,12 +132,12 @@ def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def compile_text(text: str) -> Any:
+def compile_text(text: str | bytes) -> Any:
     """The latest programs are kept, so that a training loop compiles its step once."""
     import jax.extend
     from jaxlib import lapack, xla_client
 
-    if '"lapack_' in text:
+    if b"lapack_" in (text if isinstance(text, bytes) else text.encode()):
         # JAX loads LAPACK when it emits a call of it. Without that, the call crashes the process.
         lapack.prepare_lapack_call("potrf_ffi", np.float32)
     backend = jax.extend.backend.get_backend("cpu")

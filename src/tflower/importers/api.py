@@ -8,20 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import BlockArgument, SSAValue
 
 from tflower.analysis.shapes.inference import infer_shapes
+from tflower.analysis.shapes.inputs import Inputs, InputShape
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import body_of
-from tflower.dialect.locations import node_name
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
+from tflower.dialect.types import Spec
 from tflower.shapes.operands import Fact
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
 
-Shapes: TypeAlias = Mapping[str, Sequence[int | None]]
+Shapes: TypeAlias = Mapping[str, InputShape]
 """Shapes of arguments, each by its name or as `arg<i>`."""
 
 
@@ -83,30 +81,11 @@ def _names(names: Sequence[str]) -> Sequence[str]:
 
 
 def _shaped(module: ModuleOp, shapes: Shapes, examples: Mapping[str, Any]) -> ModuleOp:
-    args = body_of(Symbols(module)["main"]).args
-    names = [node_name(arg.location) or "" for arg in args]
-    by_key: dict[str, BlockArgument] = {}
-    for name, arg in zip(names, args, strict=True):
-        stem = name.removesuffix(":0")
-        by_key |= {stem: arg, f"{stem}:0": arg}
-    by_key |= {f"arg{index}": arg for index, arg in enumerate(args)}
-    known = ", ".join(f"'{name}' (arg{index})" for index, name in enumerate(names)) or "none"
-    if unknown := [key for key in shapes if key not in by_key]:
-        raise TflowerError(f"there is no input '{unknown[0]}'; the inputs are {known}")
-    if args and examples and by_key.keys().isdisjoint(examples):
-        raise TflowerError(f"no example is named after an input; the inputs are {known}")
-
-    specs = {key: spec_of(by_key[key]) for key in shapes}
-    stated = [(key, (spec.content or spec).with_shape(shapes[key])) for key, spec in specs.items()]
-    stated += [(key, _spec_of_example(key, examples[key])) for key in examples if key in by_key]
-    given: dict[SSAValue, Fact] = {}
-    for key, spec in stated:
-        arg = by_key[key]
-        current = given[arg].spec if arg in given else spec_of(arg)
-        wanted = resource_of(spec) if current.dtype == "resource" != spec.dtype else spec
-        if not compatible(current, wanted):
-            raise TflowerError(f"the input '{key}' is {current}, so it cannot be {wanted}")
-        given[arg] = Fact(refine(current, wanted))
+    inputs = Inputs(Symbols(module)["main"])
+    if inputs.by_key and examples and inputs.by_key.keys().isdisjoint(examples):
+        raise TflowerError(f"no example is named after an input; the inputs are {inputs.listed}")
+    seen = [(key, _spec_of_example(key, examples[key])) for key in examples if key in inputs.by_key]
+    given = {arg: Fact(spec) for arg, spec in inputs.refined(shapes, seen).items()}
     infer_shapes(module, given=given)
     return module
 

@@ -15,19 +15,34 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import from_python
 from tflower.dialect.context import TFContext, find_dialect_op, open_op_class
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.dims import Expr, evaluate, origins
+from tflower.dialect.dims import (
+    Dim,
+    Dims,
+    Expr,
+    OpenSize,
+    evaluate,
+    is_sized,
+    numbers,
+    origins,
+    variable,
+)
 from tflower.dialect.errors import ShapeError
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
+from tflower.dialect.open_sizes import DimsAttr, SizesOp
 from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.stablehlo.inference import ELEMENTWISE, region_args
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
+from tflower.rewrite import stablehlo
+from tflower.rewrite.dynamic_ops import dynamic_form
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
 from tflower.shapes.table import infer_results
 
 _Answer = TypeVar("_Answer", bound=Hashable)
 _PYTHON_DTYPES = {bool: "i1", int: "i32", float: "f32", complex: "complex<f32>", bytes: "string"}
-_HLO_DTYPES = {"pred": "i1", "index": "i32", "start_indices": "i32", "scatter_indices": "i32"}
+_HLO_SIZES = """index start_indices limit_indices scatter_indices strides slice_sizes padding
+    output_shape output_dimensions edge_padding_low edge_padding_high interior_padding"""
+_HLO_DTYPES = {"pred": "i1"} | dict.fromkeys(_HLO_SIZES.split(), "i32")
 _NO_DEVICE = StringAttr("")
 _INHERITED_PREFIXES = ("_xla_", "_tpu_", "_replication_info")
 
@@ -115,9 +130,21 @@ class Emitter:
         else:
             properties = {key: from_python(value) for key, value in (attrs or {}).items()}
             op = ir.create(_foreign_class(name), inputs, types, properties, {}, self.location)
-        ir.move(op, self.block, self.before)
         for block in regions:
             op.add_region(Region(block))
+        return self._placed(op)
+
+    def sizes(self, elements: Dims, spec: Spec) -> Val:
+        """A tensor of numbers and open sizes, which are given flat."""
+        if (known := numbers(elements)) is not None:
+            return self.add("tf.Const", (), [spec], {"value": DenseAttr.of(spec, known)})[0]
+        if spec.dtype not in ("i32", "i64"):
+            return self._cast(self.sizes(elements, spec._replace(dtype="i32")), spec.dtype)
+        value: dict[str, Attribute] = {"value": DimsAttr(elements)}
+        return self._placed(ir.create(SizesOp, (), [spec.type], value, {}, self.location))[0]
+
+    def _placed(self, op: Operation) -> list[Val]:
+        ir.move(op, self.block, self.before)
         if self._first is None and self.block is self._outer_block:
             self._first = op
         return [Val(result) for result in op.results]
@@ -149,6 +176,8 @@ class Emitter:
                 values.setdefault(name, held[0].dtype)
         results = _result_specs(definition, inputs, values, given)
         if definition.foreign:
+            if (made := dynamic_form(definition.name, inputs, attrs, results)) is not None:
+                return made
             names = [name for name in declared if declared[name].kind == "region"]
             regions = [self._stablehlo_region(definition, n, attrs.get(n), flat) for n in names]
             return self.add(definition, flat, results, attrs, regions)
@@ -185,23 +214,38 @@ class Emitter:
             dtype = arg.dtype or (None if model is None else model.dtype)
             if not definition.name.startswith(PREFIXES):
                 return self.as_val(operand, dtype)
-            value = to_dense(operand, _HLO_DTYPES.get(arg.name, dtype))
-            if model is not None and definition.name in ELEMENTWISE and not value.spec.shape:
-                value = DenseAttr.from_storage(value.spec.with_shape(model.shape), value.storage)
-            return self.add("stablehlo.constant", (), [value.spec], {"value": value})[0]
+            dtype = _HLO_DTYPES.get(arg.name, dtype)
+            if _is_computed(operand):
+                return self.as_val(operand, dtype)
+            value = to_dense(operand, dtype)
+            if model is None or definition.name not in ELEMENTWISE or value.spec.shape:
+                return self.add("stablehlo.constant", (), [value.spec], {"value": value})[0]
+            return self.filled(value, model.spec.sized_dims or ())
 
         for arg, operand in pairs:
             if arg.variadic and isinstance(operand, Val):
                 raise RuleError(f"{definition.full_name} takes a list as '{arg.name}'")
         return [[convert(a, m) for m in x] if a.variadic else convert(a, x) for a, x in pairs]
 
+    def filled(self, value: DenseAttr, shape: Dims) -> Val:
+        """A tensor of one number, in StableHLO's ops."""
+        static = numbers(shape)
+        splat = DenseAttr.from_storage(value.spec.with_shape(static or ()), value.storage)
+        made = self.add("stablehlo.constant", (), [splat.spec], {"value": splat})[0]
+        if static is not None:
+            return made
+        spec = made.spec.with_shape(shape)
+        return stablehlo.broadcast_in_dim(made, broadcast_dimensions=(), result_spec=spec)
+
     def as_val(self, operand: Any, dtype: str | None = None) -> Val:
         """A Val as it is; a literal as a constant; a `Dim` computed; a list packed."""
         if isinstance(operand, Val):
             return operand
-        if isinstance(operand, Expr):
-            return self._computed(operand, dtype or "i32")
         if _is_computed(operand):
+            if (found := _sizes_and_shape(operand)) is not None:
+                return self.sizes(found[0], Spec(dtype or "i32", found[1]))
+            if isinstance(operand, Expr):
+                return self._computed(operand, dtype or "i32")
             dtype = first.dtype if (first := _first_val(operand)) is not None else dtype
             items = [self.as_val(x, dtype) if _is_computed(x) else x for x in operand]
             return self._op("Pack", items)
@@ -221,14 +265,27 @@ class Emitter:
     def _cast(self, x: Val, dtype: str) -> Val:
         return x if x.dtype == dtype else self._op("Cast", x, DstT=dtype)
 
-    def _computed(self, dim: Expr, dtype: str) -> Val:
+    def computed(self, dim: Expr, value_of: Callable[[Any], Val]) -> Val:
+        """`value_of` gives a scalar for each origin, all of one dtype."""
+
+        def broadcast(a: Val, b: Val) -> Val:
+            vectors = [self._op("Reshape", size, [1]) for size in (a, b)]
+            return self._op("Reshape", self._op("BroadcastArgs", *vectors), [])
+
         least, most = partial(self._op, "Minimum"), partial(self._op, "Maximum")
+        made: Val = evaluate(dim, value_of, {"min": least, "max": most, "broadcast": broadcast})
+        return made
+
+    def _computed(self, dim: Expr, dtype: str) -> Val:
         is_wide = any(isinstance(x, Element) and Val(x.value).dtype == "i64" for x in origins(dim))
-        size = partial(self._size, "i64" if is_wide else "i32")
-        return self._cast(evaluate(dim, size, least, most), dtype)
+        return self._cast(
+            self.computed(dim, partial(self._size, "i64" if is_wide else "i32")), dtype
+        )
 
     def _size(self, dtype: str, origin: Any) -> Val:
         """One of those that a `Dim` is an expression in, as a scalar."""
+        if isinstance(origin, OpenSize):
+            return self.sizes((variable(origin),), Spec(dtype))
         key = (self.block, type(origin), origin.value)
         if key not in self._unpacked:
             x = Val(origin.value)
@@ -267,6 +324,23 @@ def _is_computed(operand: Any) -> bool:
     return isinstance(operand, Val | Expr)
 
 
+def _sizes_and_shape(operand: Any) -> tuple[Dims, tuple[int, ...]] | None:
+    """Of an open size, or of lists that hold only those and numbers."""
+    shape, flat = _flattened(operand)
+    is_sizes = all(isinstance(item, int | Expr) and is_sized(item) for item in flat)
+    return (tuple(flat), shape) if is_sizes else None
+
+
+def _flattened(literal: Any) -> tuple[tuple[int, ...], list[Any]]:
+    shape, flat = [], [literal]
+    while flat and all(isinstance(row, list | tuple | range) for row in flat):
+        shape.append(len(flat[0]))
+        if any(len(row) != shape[-1] for row in flat):
+            raise RuleError(f"the rows of {literal} differ in length")
+        flat = [item for row in flat for item in row]
+    return tuple(shape), flat
+
+
 def _first_val(operand: Any) -> Val | None:
     if isinstance(operand, list | tuple):
         return next((v for item in operand if (v := _first_val(item)) is not None), None)
@@ -282,18 +356,13 @@ def to_dense(literal: Any, dtype: str | None) -> DenseAttr:
         from tflower.kernels.tensors import numpy_dtype, to_constant
 
         return to_constant(np.asarray(literal, numpy_dtype(dtype) if dtype else None))
-    shape, flat = [], [literal]
-    while flat and isinstance(flat[0], list | tuple | range):
-        shape.append(len(flat[0]))
-        if any(len(row) != shape[-1] for row in flat):
-            raise RuleError(f"the rows of {literal} differ in length")
-        flat = [item for row in flat for item in row]
+    shape, flat = _flattened(literal)
     if not all(isinstance(item, tuple(_PYTHON_DTYPES)) or hasattr(item, "dtype") for item in flat):
         raise RuleError(f"{literal!r} is neither a Val nor a number, nor a list of them")
     dtype = dtype or (_PYTHON_DTYPES.get(type(flat[0]), "i32") if flat else "i32")
     if dtype not in FLOATS | COMPLEX and any(isinstance(x, float) and x % 1 for x in flat):
         raise RuleError(f"{literal} is not a value of {dtype}; guard the rule with is_float")
-    return DenseAttr.of(Spec(dtype, tuple(shape)), flat)
+    return DenseAttr.of(Spec(dtype, shape), flat)
 
 
 def current_emitter() -> Emitter:
@@ -304,13 +373,20 @@ def current_emitter() -> Emitter:
 
 
 def constant(
-    value: Operand | DenseAttr, dtype: str | None = None, shape: Sequence[int] | None = None
+    value: Operand | DenseAttr, dtype: str | None = None, shape: Sequence[Dim] | None = None
 ) -> Val:
     """A constant at this point of the rule. With `shape`, one number fills it."""
-    dense = to_dense(value, dtype)
-    if shape is not None:
-        dense = DenseAttr.from_storage(dense.spec.with_shape(shape), dense.storage)
-    return current_emitter().add("tf.Const", (), [dense.spec], {"value": dense})[0]
+    emitter = current_emitter()
+    if _is_computed(value):
+        made = emitter.as_val(value, dtype)
+    elif shape is not None and numbers(shape) is None:
+        made = constant(value, dtype, ())
+    else:
+        dense = to_dense(value, dtype)
+        if shape is not None:
+            dense = DenseAttr.from_storage(dense.spec.with_shape(shape), dense.storage)
+        return emitter.add("tf.Const", (), [dense.spec], {"value": dense})[0]
+    return emitter.call(opdef("BroadcastTo"), [made, list(shape)], {})[0] if shape else made
 
 
 def build_before(op: Operation) -> Emitter:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from tflower.dialect.scalars import codec
+from tflower.dialect.scalars import integer_range
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, NUMBERS
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
@@ -26,8 +26,7 @@ def value_range(dtype: str, finite: bool = False) -> tuple[float, float]:
         top = _LARGEST[dtype] if finite else float("inf")
         return -top, top
     require(dtype not in COMPLEX, "complex numbers have no order")
-    bits = codec(dtype).bits
-    return (0, 2**bits - 1) if dtype[0] == "u" else (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1)
+    return integer_range(dtype)
 
 
 _LARGEST = {

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from tflower.analysis.integers import element_of, symbolic_dims
 from tflower.dialect import ir
-from tflower.dialect.dims import Dim, Dims, Expr, product
-from tflower.dialect.types import COMPLEX, PARTS, Spec, refine
+from tflower.dialect.dims import Dim, Dims, Expr, UndecidedError, product
+from tflower.dialect.types import COMPLEX, PARTS, Spec, refine, sized, tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.values import Operand, Val
 
+_Dim = TypeVar("_Dim", bound=Dim)
 TfOp = Callable[..., Val]
 """Such as `tf.Mul`, where a rule is written for several ops."""
 
@@ -27,35 +28,56 @@ def rank_of(x: Val) -> int:
     return x.rank
 
 
-def static_shape(x: Val | Spec) -> tuple[int, ...]:
-    """For a rule that needs numbers. A `Spec` is that of a result."""
+def sized_shape(x: Val | Spec) -> Dims:
+    """Numbers and open sizes. A `Spec` is that of a result."""
     spec = x.spec if isinstance(x, Val) else x
-    if (shape := spec.static_shape) is not None:
+    if (shape := spec.sized_dims) is not None:
         return shape
     if isinstance(x, Val) and ir.producer(x.value) is None:
         raise Declined(f"the shape of its operand, {spec}, is not static")
     raise Declined(UNKNOWN_RESULT_SHAPE)
 
 
+def sized_count(x: Val | Spec) -> Dim:
+    """The number of elements."""
+    return product(sized_shape(x))
+
+
+def static(*dims: Dim) -> tuple[int, ...]:
+    """For a rule that needs numbers."""
+    if open_sizes := [dim for dim in dims if isinstance(dim, Expr)]:
+        raise UndecidedError(*open_sizes)
+    return dims  # type: ignore[return-value]
+
+
+def static_shape(x: Val | Spec) -> tuple[int, ...]:
+    return static(*sized_shape(x))
+
+
 def static_size(x: Val | Spec) -> int:
     return math.prod(static_shape(x))
 
 
-def known(x: Val, what: str) -> tuple[int, ...]:
-    """The elements of an integer operand that has to be a constant."""
+def known_dims(x: Val, what: str) -> Dims:
+    """The elements of an integer operand that has to hold constants or open sizes."""
     if x.spec.size == 0:
         return ()
-    ints: Sequence[Any] | None = x.ints
+    ints: Any = x.elements
     if ints is None and (value := x.constant) is not None:
         require(value.can_be_listed, f"its {what} has too many elements")
-        ints = value.elements()
-    if ints is None or None in ints:
+        ints = tuple(value.elements())
+    if (found := sized(ints)) is None:
         raise Declined(f"its {what} is known only at run time; make it a constant")
-    return tuple(map(int, ints))
+    return tuple(dim if isinstance(dim, Expr) else int(dim) for dim in found)
+
+
+def known(x: Val, what: str) -> tuple[int, ...]:
+    """The elements of an integer operand that has to be a constant."""
+    return static(*known_dims(x, what))
 
 
 def shape_of(x: Val, dtype: str = "i32") -> Val:
-    shape = x.spec.static_shape
+    shape = x.spec.sized_dims
     return tf.Shape(x, out_type=dtype) if shape is None else constant(shape, dtype)
 
 
@@ -91,13 +113,13 @@ def magnitude(x: Val) -> Val:
 
 def typed_like(x: Val, other: Val) -> Spec:
     """For `result_spec=`: the element type of `x` in the shape of `other`."""
-    return Spec(x.dtype, other.shape)
+    return tensor_of(x.dtype, other.spec.dims)
 
 
 def full_like(x: Val, number: float, dtype: str | None = None) -> Val:
     """Reads only the shape of `x`, so that a loop need not keep its value."""
     dtype = dtype or x.dtype
-    if (shape := x.spec.static_shape) is not None:
+    if (shape := x.spec.sized_dims) is not None:
         return constant(number, dtype, shape)
     return tf.Fill(tf.Shape(x), constant(number, dtype), result_spec=Spec(dtype, x.shape))
 
@@ -120,7 +142,7 @@ def zeros_like(x: Val) -> Val:
 
 
 def _is_shaped_like(x: Val, other: Val) -> bool:
-    return x.spec.static_shape is not None and x.shape == other.shape
+    return x.spec.sized_dims is not None and x.spec.dims == other.spec.dims
 
 
 def reshape_like(x: Val, other: Val) -> Val:
@@ -198,19 +220,19 @@ def axes_in(axes: Val, rank: int) -> list[int]:
     return sorted({axis_in(axis, rank) for axis in known(axes, "axis")})
 
 
-def with_dim(shape: Sequence[int], axis: int, *sizes: int) -> tuple[int, ...]:
+def with_dim(shape: Sequence[_Dim], axis: int, *sizes: _Dim) -> tuple[_Dim, ...]:
     """`shape` with `sizes` in place of one axis."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
 
 
-def reshape(x: Val, shape: Sequence[int]) -> Val:
-    if x.shape == tuple(shape):
+def reshape(x: Val, shape: Sequence[Dim]) -> Val:
+    if x.spec.dims == tuple(shape):
         return x
-    return tf.Reshape(x, constant(list(shape), "i64"), result_spec=Spec(x.dtype, tuple(shape)))
+    return tf.Reshape(x, constant(list(shape), "i64"), result_spec=tensor_of(x.dtype, shape))
 
 
-def broadcast(x: Val, shape: Sequence[int]) -> Val:
-    return x if x.shape == tuple(shape) else tf.BroadcastTo(x, constant(list(shape), "i64"))
+def broadcast(x: Val, shape: Sequence[Dim]) -> Val:
+    return x if x.spec.dims == tuple(shape) else tf.BroadcastTo(x, constant(list(shape), "i64"))
 
 
 def transpose(x: Val, order: Sequence[int]) -> Val:
@@ -218,7 +240,7 @@ def transpose(x: Val, order: Sequence[int]) -> Val:
 
 
 def move_axis(x: Val, source: int, target: int) -> Val:
-    order = list(range(len(static_shape(x))))
+    order = list(range(rank_of(x)))
     moved = order.pop(source)
     order.insert(target % (len(order) + 1), moved)
     return transpose(x, order)
@@ -226,33 +248,36 @@ def move_axis(x: Val, source: int, target: int) -> Val:
 
 def along(vector: Val, axis: int, rank: int) -> Val:
     """A vector, shaped to broadcast along one axis."""
-    return reshape(vector, with_dim([1] * rank, axis, *static_shape(vector)))
+    return reshape(vector, with_dim([1] * rank, axis, *sized_shape(vector)))
 
 
-def count_to(size: int, dtype: str = "i32") -> Val:
+def count_to(size: Dim, dtype: str = "i32") -> Val:
     return cast(tf.Range(0, size, 1), dtype)
 
 
-def positions(shape: Sequence[int], axis: int, dtype: str = "i32") -> Val:
+def positions(shape: Sequence[Dim], axis: int, dtype: str = "i32") -> Val:
     """The index along one axis, shaped to broadcast against `shape`."""
     return along(count_to(shape[axis], dtype), axis % len(shape), len(shape))
 
 
-def part(x: Val, axis: int, start: int, size: int) -> Val:
-    shape = static_shape(x)
+def part(x: Val, axis: int, start: Dim, size: Dim) -> Val:
+    shape = sized_shape(x)
     if size == shape[axis]:
         return x
     begin = with_dim([0] * len(shape), axis, start)
-    return tf.Slice(x, list(begin), list(with_dim(shape, axis, size)))
+    sizes = with_dim(shape, axis, size)
+    if all(isinstance(n, int) for n in (start, *sizes)):
+        return tf.Slice(x, list(begin), list(sizes))
+    return tf.Slice(x, list(begin), list(sizes), result_spec=tensor_of(x.dtype, sizes))
 
 
 def element(vector: Val, index: int) -> Val:
     return reshape(part(vector, 0, index, 1), ())
 
 
-def pad_axis(x: Val, axis: int, before: int, after: int, value: Operand = 0) -> Val:
-    pairs = [[before, after] if other == axis else [0, 0] for other in range(len(static_shape(x)))]
-    return tf.PadV2(x, pairs, value) if before or after else x
+def pad_axis(x: Val, axis: int, before: Dim, after: Dim, value: Operand = 0) -> Val:
+    pairs = [[before, after] if other == axis else [0, 0] for other in range(rank_of(x))]
+    return x if before == after == 0 else tf.PadV2(x, pairs, value)
 
 
 def concat(values: Sequence[Val], axis: int) -> Val:

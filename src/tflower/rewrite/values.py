@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias, TypeVar
 
 from xdsl.ir import SSAValue
 
-from tflower.analysis.integers import is_tracked, known_ints
+from tflower.analysis.integers import is_tracked, known_elements
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import Expr
 from tflower.dialect.opdefs import OpDef, opdef
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import Shape, Spec, spec_of
-from tflower.shapes.operands import Ints
+from tflower.dialect.types import OpenShape, Shape, Spec, spec_of
+from tflower.shapes.operands import Elements, Ints, as_shape
 
 if TYPE_CHECKING:
     from tflower.kernels.tensors import Array
@@ -83,6 +83,11 @@ class Val:
         return self.spec.shape
 
     @property
+    def dims(self) -> OpenShape:
+        """As `shape`. In a lowering, a size that follows from the arguments is an expression."""
+        return self.spec.dims
+
+    @property
     def rank(self) -> int | None:
         return self.spec.rank
 
@@ -93,7 +98,12 @@ class Val:
     @property
     def ints(self) -> Ints | None:
         """The elements of a small integer or bool tensor, flat; None for each unknown one."""
-        return self.ask(_known_ints) if is_tracked(self.value) else None
+        return as_shape(self.elements)
+
+    @property
+    def elements(self) -> Elements | None:
+        """As `ints`, with an expression for each open size."""
+        return self.ask(_known_elements) if is_tracked(self.value) else None
 
     @property
     def array(self) -> Array:
@@ -138,11 +148,11 @@ class Const(Val):
     __slots__ = ()
 
 
-def _known_ints(value: SSAValue) -> Ints | None:
-    return known_ints(value, _ask_about_argument)
+def _known_elements(value: SSAValue) -> Elements | None:
+    return known_elements(value, _ask_about_argument)
 
 
-def _ask_about_argument(value: SSAValue) -> Ints | None:
+def _ask_about_argument(value: SSAValue) -> Elements | None:
     """An argument of a template stands for an operand of the op that is being rewritten."""
     tracer = TRACER.get()
-    return None if tracer is None else tracer.ask(value, known_ints)
+    return None if tracer is None else tracer.ask(value, known_elements)

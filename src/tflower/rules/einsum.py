@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 
+from tflower.dialect.dims import Dim, numbers, product
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import NUMBERS, Spec
 from tflower.rewrite import tf
@@ -18,7 +18,7 @@ from tflower.shapes.table import infer_results
 
 Label = str | int
 """A letter for a named axis; the axes of an ellipsis count back from -1."""
-_Sizes = dict[Label, int | None]
+_Sizes = dict[Label, Dim | None]
 _Groups = list[list[Label]]
 """For each axis of a tensor, the labels that are folded into it."""
 
@@ -52,9 +52,9 @@ def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Labe
     return labels, [*front, *range(-most, 0), *back]
 
 
-def _integers(numbers: Sequence[int], dtype: str = "i32") -> Val:
+def _integers(values: Sequence[int], dtype: str = "i32") -> Val:
     """`tf-opt` writes these in the `arith` dialect."""
-    value = to_dense(list(numbers), dtype)
+    value = to_dense(list(values), dtype)
     return current_emitter().add("arith.constant", (), [value.spec], {"value": value})[0]
 
 
@@ -63,12 +63,12 @@ def reordered(x: Val, labels: Sequence[Label], wanted: Sequence[Label]) -> Val:
 
 
 def _sizes(x: Val | Spec, labels: Sequence[Label]) -> _Sizes:
-    return dict(zip(labels, x.shape or (), strict=False))
+    return dict(zip(labels, x.dims or (), strict=False))
 
 
-def _size_of(group: Sequence[Label], sizes: _Sizes) -> int | None:
+def _size_of(group: Sequence[Label], sizes: _Sizes) -> Dim | None:
     known = [size for label in group if (size := sizes[label]) is not None]
-    return math.prod(known) if len(known) == len(group) or 0 in known else None
+    return product(known) if len(known) == len(group) or 0 in known else None
 
 
 def _folds_nothing(groups: _Groups, sizes: _Sizes) -> bool:
@@ -79,11 +79,12 @@ def _folds_nothing(groups: _Groups, sizes: _Sizes) -> bool:
     return len(labels) == len(groups) and all(stays)
 
 
-def _stated(shape: Sequence[int | None]) -> Val | None:
+def _stated(shape: Sequence[Dim | None]) -> Val | None:
     """The shape as a constant, if `Reshape` can work out what is unknown of it."""
     if shape.count(None) > (0 not in shape):
         return None
-    return _integers([-1 if size is None else size for size in shape], "i64")
+    sizes = [-1 if size is None else size for size in shape]
+    return constant(sizes, "i64") if (known := numbers(sizes)) is None else _integers(known, "i64")
 
 
 def _folded(x: Val, groups: _Groups, sizes: _Sizes) -> Val:
@@ -133,25 +134,25 @@ def contracted(
     rows = [left] if batch or not left else [[label] for label in left]
     a = reordered(x, ours, batch + left + inner)
     b = reordered(y, theirs, batch + inner + right)
-    product = _product(
+    matrices = _product(
         _folded(a, [*apart, *rows, inner], x_sizes), _folded(b, [*apart, inner, right], y_sizes)
     )
 
-    labels, sizes = batch + left + right, x_sizes | y_sizes | _sizes(product, batch)
+    labels, sizes = batch + left + right, x_sizes | y_sizes | _sizes(matrices, batch)
     shape = [sizes[label] for label in labels]
     if _folds_nothing([*apart, *rows, right], sizes) and shape.count(None) != 1:
-        return reordered(product, labels, output)
+        return reordered(matrices, labels, output)
     if (target := _stated(shape)) is None:
         may_grow = any(x_sizes[k] == 1 or isinstance(k, int) for k in batch)
         from_product, from_x = (batch, left) if may_grow else ([], batch + left)
         target = _measured(
             [
-                (product, range(len(from_product))),
+                (matrices, range(len(from_product))),
                 (x, list(map(ours.index, from_x))),
                 (y, list(map(theirs.index, right))),
             ]
         )
-    unfolded = tf.Reshape(product, target, result_spec=x.spec.with_shape(shape))
+    unfolded = tf.Reshape(matrices, target, result_spec=x.spec.with_shape(shape))
     return reordered(unfolded, labels, output)
 
 

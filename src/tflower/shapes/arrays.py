@@ -7,7 +7,7 @@ from tflower.dialect.types import Shape, Spec
 from tflower.shapes.axes import chain, dim_at, part
 from tflower.shapes.checks import merge
 from tflower.shapes.forwarding import scalar_result
-from tflower.shapes.operands import Operand, as_dims, as_shape
+from tflower.shapes.operands import Operand, as_dims
 from tflower.shapes.table import Result, shape_rule
 from tflower.shapes.variables import content_of
 
@@ -27,7 +27,7 @@ def gradient_array(handle: Operand, _flow: Operand) -> list[Spec | Result]:
 
 @shape_rule("TensorArrayGradWithShape")
 def wider_gradient_array(handle: Operand, _flow: Operand, leading: Operand) -> list[Spec | Result]:
-    shape = as_shape(chain(leading.ints, handle.content.shape))
+    shape = chain(leading.ints, handle.content.shape)
     subtypes = tuple(held.with_shape(shape) for held in handle.spec.subtypes)
     return [Spec("resource", HANDLE_SHAPE, subtypes), ()]
 

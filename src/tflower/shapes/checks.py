@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from typing import overload
 
 from tflower.dialect.dims import MAYBE, UNKNOWN, Dim, Dims, Truth, equal, number
 from tflower.shapes.operands import Operand, ShapeError
 from tflower.shapes.table import Result
+
+EQUATED: ContextVar[list[tuple[Dim, Dim]] | None] = ContextVar("equated", default=None)
+"""If set, it collects the pairs of sizes that shape functions take to be equal."""
 
 
 def expect(condition: Truth, message: str) -> None:
@@ -31,6 +35,8 @@ def same_shape(a: Result, b: Result) -> Truth:
 
 def _sharper(a: Dim, b: Dim) -> Dim:
     """Of two sizes that are equal, the one that says more."""
+    if (equated := EQUATED.get()) is not None:
+        equated.append((a, b))
     return b if a is UNKNOWN or isinstance(b, int) else a
 
 

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN
-from tflower.dialect.types import Spec
+from tflower.dialect.types import Spec, tensor_of
 from tflower.shapes.axes import chain, dim_at, part, partial_shape
 from tflower.shapes.checks import merge
 from tflower.shapes.elementwise import like_first
 from tflower.shapes.forwarding import scalar_result
-from tflower.shapes.operands import Operand, as_shape
+from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 from tflower.shapes.variables import content_of
 
 
 def _list_of(dtype: str | None, element: Result) -> Spec:
-    return Spec("variant", (), () if dtype is None else (Spec(dtype, as_shape(element)),))
+    return Spec("variant", (), () if dtype is None else (tensor_of(dtype, element),))
 
 
 def _element(handle: Operand, element_shape: Operand) -> Result:

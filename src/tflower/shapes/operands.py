@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, TypeAlias
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, number, numbers, product
 from tflower.dialect.errors import ShapeError as ShapeError
-from tflower.dialect.types import FLOATS, INTEGERS, Shape, Spec
+from tflower.dialect.types import FLOATS, INTEGERS, OpenShape, Shape, Spec
 
 Ints: TypeAlias = tuple[int | None, ...]
 """The elements of an integer or bool tensor, flat. None is one of which nothing is known."""
@@ -39,7 +39,10 @@ class Known(Protocol):
     def spec(self) -> Spec: ...
 
     @property
-    def ints(self) -> Elements | None: ...
+    def dims(self) -> OpenShape: ...
+
+    @property
+    def elements(self) -> Elements | None: ...
 
     @property
     def constant(self) -> DenseAttr | None: ...
@@ -59,6 +62,10 @@ class Fact(NamedTuple):
         spec = constant.spec
         is_tracked = holds_ints(spec.dtype) and (spec.size or 0) <= MAX_KNOWN_INTS
         return Fact(spec, constant.ints if is_tracked else None, constant)
+
+    @property
+    def elements(self) -> Elements | None:
+        return self.ints
 
     @property
     def dtype(self) -> str:
@@ -83,8 +90,7 @@ class Operand:
 
     def __init__(self, name: str, known: Known) -> None:
         self.name, self._known, self.spec = name, known, known.spec
-        symbolic: Dims | None = getattr(known, "dims", None)
-        self.shape = symbolic or as_dims(self.spec.shape)
+        self.shape = as_dims(known.dims or self.spec.dims)
         """None if even the rank is unknown."""
 
     @property
@@ -102,7 +108,7 @@ class Operand:
     @property
     def ints(self) -> Dims | None:
         """The elements of a small integer or bool tensor, flat, if their count is known."""
-        if (ints := self._known.ints) is not None:
+        if (ints := self._known.elements) is not None:
             return as_dims(ints)
         size = self.spec.size
         return (UNKNOWN,) * size if size is not None and size <= MAX_KNOWN_INTS else None
@@ -140,4 +146,4 @@ class Operand:
 
     def with_shape(self, shape: Dims | None) -> Spec:
         """As a shape function's result: this type, which says what a handle holds, with `shape`."""
-        return self.spec.with_shape(shape)  # type: ignore[arg-type]
+        return self.spec._replace(shape=shape, open_shape=None)  # type: ignore[arg-type]

@@ -12,6 +12,7 @@ from tflower.dialect.dims import (
     Expr,
     ceil_div,
     equal,
+    is_sized,
     maximum,
     number,
     product,
@@ -76,6 +77,9 @@ def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
             theirs.remove(size)
     if (product(sizes) > 0) is True:
         return divide(product(ours), product(theirs))
+    if asked == -1 and 0 not in sizes and all(map(is_sized, (*shape, *sizes))):
+        # The kernel differs only if two sizes are 0 at once, and then in the shape of no elements.
+        return product(ours) // product(theirs)
     if asked == -1 and (0 in sizes or (product(ours) > 0) is True):
         # An empty tensor fits any size, so the kernel goes by the sizes that are not 0.
         return product(maximum(n, 1) for n in ours) // product(maximum(n, 1) for n in theirs)

@@ -98,7 +98,7 @@ def _from_front(index: Dim, dim: Dim) -> Dim:
     return index + _if_negative(index) * dim
 
 
-def _pick(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
+def picked(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
     """None is a bound that a mask leaves open."""
     expect(step != 0, "a stride is 0")
     if (step >= 0) is True:
@@ -150,7 +150,7 @@ def strided_box(
             picks.append(_single(shape[len(picks)], begin[i], strides[i]))
         else:
             first, stop = None if i in open_begin else begin[i], None if i in open_end else end[i]
-            picks.append(_pick(shape[len(picks)], first, stop, strides[i]))
+            picks.append(picked(shape[len(picks)], first, stop, strides[i]))
             dims.append(picks[-1].length)
     return tuple(dims), picks
 

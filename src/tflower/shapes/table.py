@@ -19,7 +19,7 @@ from typing import Any, TypeAlias
 from tflower.dialect.dims import Dims, UndecidedError
 from tflower.dialect.families import Entry, OpTable
 from tflower.dialect.opdefs import OpDef, find_opdef
-from tflower.dialect.types import Shape, Spec
+from tflower.dialect.types import OpenShape, Spec
 from tflower.shapes.operands import Fact, Operand, ShapeError, as_dims, as_shape
 
 Result: TypeAlias = Dims | None
@@ -68,7 +68,7 @@ def apply_rule(
 
 
 def infer_facts(
-    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Shape = None
+    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: OpenShape = None
 ) -> list[Fact]:
     """The type and sizes of each result. `attrs` has the derived attributes too."""
     if definition.infer is not None:
@@ -81,15 +81,15 @@ def infer_facts(
     answers, facts = apply_rule(rule, definition, inputs, keywords, len(specs)), []
     for spec, found in zip(specs, answers, strict=True):
         if isinstance(found, Spec):
-            spec, found = spec._replace(subtypes=found.subtypes), found.shape
+            spec, found = spec._replace(subtypes=found.subtypes), found.dims
         shape = as_shape(found)
         if any(size is not None and not 0 <= size < 1 << 63 for size in shape or ()):
             raise ShapeError(f"the result would have the shape {list(found)}")
-        facts.append(Fact(spec.with_shape(shape), dims=as_dims(found)))
+        facts.append(Fact(spec.with_shape(found), dims=as_dims(found)))
     return facts
 
 
 def infer_results(
-    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Shape = None
+    definition: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: OpenShape = None
 ) -> list[Spec]:
     return [fact.spec for fact in infer_facts(definition, inputs, attrs, declared)]

@@ -27,7 +27,7 @@ from tflower.dialect.dims import (
 )
 from tflower.dialect.families import Entry, keyword_names
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.scalars import codec
+from tflower.dialect.scalars import integer_range
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.shapes import reshaping
 from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
@@ -54,9 +54,8 @@ def wrapped(value: int, dtype: str) -> int:
     """An integer as a dtype holds it."""
     if dtype == "i1":
         return int(bool(value))
-    span = 1 << codec(dtype).bits
-    lowest = 0 if dtype.startswith("u") else -span // 2
-    return (value - lowest) % span + lowest
+    low, high = integer_range(dtype)
+    return (value - low) % (high - low + 1) + low
 
 
 def _held_as(dtype: str, element: Dim) -> Dim | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup
-from tflower.analysis.integers import known_ints
+from tflower.analysis.integers import known_elements
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS,
@@ -24,16 +24,15 @@ from tflower.dialect.collections import (
     places_of,
     written_value,
 )
-from tflower.dialect.dims import numbers
+from tflower.dialect.dims import Dim, Dims
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.types import (
-    Shape,
-    StaticShape,
+    OpenShape,
     join_shape,
     refine_shape,
     shapes_compatible,
+    sized,
     spec_of,
-    static,
 )
 
 _LEAVE_GAPS = frozenset({Action.RESERVE, Action.WRITE, Action.SCATTER, Action.RESIZE})
@@ -41,22 +40,22 @@ _LEAVE_GAPS = frozenset({Action.RESERVE, Action.WRITE, Action.SCATTER, Action.RE
 
 class ElementTypes(NamedTuple):
     dtype: str | None
-    shapes: tuple[StaticShape, ...]
+    shapes: tuple[Dims, ...]
     """Each shape that an element is known to have."""
     unsure: tuple[Operation, ...] = ()
     """The writes whose shape is not known, and the ops that give unset elements such a shape."""
 
 
-def _rows(shape: Shape) -> Shape:
+def _rows(shape: OpenShape) -> OpenShape:
     return shape[1:] if shape else None
 
 
-def written_shapes(op: Operation) -> list[Shape]:
+def written_shapes(op: Operation) -> list[OpenShape]:
     """One shape for all that an op writes, or for a split, that of each piece."""
     value = written_value(op)
     if value is None:
         return []
-    shape = spec_of(value).shape
+    shape = spec_of(value).dims
     if action_of(op) is not Action.SPLIT:
         return [shape if action_of(op) in WRITES_ONE else _rows(shape)]
     lengths = constant_of(places_of(op))
@@ -65,27 +64,27 @@ def written_shapes(op: Operation) -> list[Shape]:
     return [(height, *shape[1:]) for height in lengths.stored_elements()]
 
 
-def _as_shape(ints: Sequence[int | None]) -> Shape:
-    return tuple(None if size is None or size < 0 else size for size in ints)
+def _as_shape(ints: Sequence[Dim | None]) -> OpenShape:
+    return tuple(None if size is None or (size >= 0) is not True else size for size in ints)
 
 
-def declared_shape(maker: Operation) -> tuple[Shape, bool]:
+def declared_shape(maker: Operation) -> tuple[OpenShape, bool]:
     """The element shape that a collection is made with, and whether all of that is known."""
     if collection_of(maker) is not Collection.LIST:
         return attr_value(maker, "element_shape"), True
     operand = operand_named(maker, "element_shape")
-    ints = known_ints(operand)
+    ints = known_elements(operand)
     if ints is None or spec_of(operand).rank != 1:
         return None, ints == (-1,)
     return _as_shape(ints), None not in ints
 
 
-def _hints(op: Operation) -> Iterator[Shape]:
+def _hints(op: Operation) -> Iterator[OpenShape]:
     if action_of(op) in READS_ONE:
-        yield spec_of(op.results[-1]).shape
+        yield spec_of(op.results[-1]).dims
     elif action_of(op) in READS_BATCH:
         yield attr_value(op, "element_shape")
-        yield _rows(spec_of(op.results[0]).shape)
+        yield _rows(spec_of(op.results[0]).dims)
 
 
 def _dtype(op: Operation) -> str | None:
@@ -100,7 +99,7 @@ def _dtype(op: Operation) -> str | None:
     return named or (held[0].dtype if held else attr_value(op, "element_dtype"))
 
 
-def _merged(a: Shape, b: Shape) -> Shape:
+def _merged(a: OpenShape, b: OpenShape) -> OpenShape:
     return refine_shape(a, b) if shapes_compatible(a, b) else a
 
 
@@ -113,23 +112,23 @@ def sharing_ops(group: AliasGroup) -> list[Operation]:
 
 def elements_of(group: AliasGroup) -> ElementTypes:
     dtype = next(filter(None, map(_dtype, group.ops)), None)
-    declared: Shape = None
+    declared: OpenShape = None
     makers = group.makers
     for maker in makers:
         held = spec_of(maker.results[0]).subtypes
-        own = _merged(declared_shape(maker)[0], held[0].shape if held else None)
+        own = _merged(declared_shape(maker)[0], held[0].dims if held else None)
         declared = own if maker is makers[0] else join_shape(declared, own)
-    if (whole := static(declared)) is not None:
+    if (whole := sized(declared)) is not None:
         return ElementTypes(dtype, (whole,))
 
-    def written(op: Operation) -> list[StaticShape | None]:
-        return [static(_merged(shape, declared)) for shape in written_shapes(op)]
+    def written(op: Operation) -> list[Dims | None]:
+        return [sized(_merged(shape, declared)) for shape in written_shapes(op)]
 
     ops = sharing_ops(group)
     shapes = [shape for op in ops for shape in written(op) if shape is not None]
     unsure = [op for op in group.ops if action_of(op) is not Action.SPLIT and None in written(op)]
     if not shapes:
-        hinted = static(reduce(_merged, (hint for op in ops for hint in _hints(op)), declared))
+        hinted = sized(reduce(_merged, (hint for op in ops for hint in _hints(op)), declared))
         shapes = [] if hinted is None else [hinted]
     elif _may_have_unset_elements(group):
         shapes += [shape for op in ops for shape in shapes_if_unset(op, shapes[0])]
@@ -147,33 +146,33 @@ def run_time_shape(op: Operation) -> SSAValue | None:
     if action not in (Action.RESERVE, *READS_ONE, *READS_BATCH):
         return None
     operand: SSAValue = operand_named(op, "element_shape")
-    is_known = spec_of(operand).rank == 0 or numbers(known_ints(operand)) is not None
+    is_known = spec_of(operand).rank == 0 or sized(known_elements(operand)) is not None
     return None if is_known else operand
 
 
-def shapes_if_unset(read: Operation, written: StaticShape) -> list[StaticShape]:
+def shapes_if_unset(read: Operation, written: Dims) -> list[Dims]:
     """The shapes of the zeros that a read of a list gives for elements that are not set."""
     if read.name == "tf.TensorListConcatV2":
-        heights = known_ints(ir.operands(read)[2]) or ()
+        heights = known_elements(ir.operands(read)[2]) or ()
         return [(height, *written[1:]) for height in heights if height is not None]
     is_read = action_of(read) in READS_ONE | READS_BATCH
-    asked = static(_asked_for(read)) if is_read else None
+    asked = sized(_asked_for(read)) if is_read else None
     return [] if asked is None else [asked]
 
 
-def shapes_if_unwritten(group: AliasGroup) -> tuple[StaticShape, ...]:
+def shapes_if_unwritten(group: AliasGroup) -> tuple[Dims, ...]:
     """For a collection that nothing is put into: what its reads ask for. Without reads, any."""
     ops = sharing_ops(group)
     reads = [op for op in ops if action_of(op) in READS]
     if any(map(written_value, ops)):
         return ()
-    shape = static(reduce(_merged, map(_asked_for, reads), None)) if reads else ()
+    shape = sized(reduce(_merged, map(_asked_for, reads), None)) if reads else ()
     return () if shape is None else (shape,)
 
 
-def _asked_for(read: Operation) -> Shape:
+def _asked_for(read: Operation) -> OpenShape:
     """The shape that a read of a list gives to elements that are not set."""
     operand = ir.operands(read)[-1]
     asks = collection_of(read) is Collection.LIST and action_of(read) is not Action.CONCAT
-    ints = known_ints(operand) if asks and spec_of(operand).rank == 1 else None
+    ints = known_elements(operand) if asks and spec_of(operand).rank == 1 else None
     return None if ints is None else _as_shape(ints)

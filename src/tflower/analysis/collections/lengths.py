@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
-from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 from xdsl.ir import Operation
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.elements import written_shapes
+from tflower.analysis.counting.interpreter import Heap
+from tflower.analysis.counting.values import UNSET, Occupancy, indices_below, joined
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS,
@@ -24,65 +24,53 @@ from tflower.dialect.collections import (
     makes_collection,
     places_of,
 )
+from tflower.dialect.dims import (
+    UNKNOWN,
+    Dim,
+    Expr,
+    highest,
+    is_sized,
+    lowest,
+    maximum,
+    number,
+    numbers,
+)
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
 
-_UNSET = "unset"
+MAX_BOUND = 1 << 24
+"""The largest bound on a length that depends on data."""
 _MAX_SHAPES = 4096
 _KEEP_ELEMENTS = (Action.EMPTY, Action.PUSH, Action.POP)
 
 
-class Occupancy(NamedTuple):
-    """The least and the most elements that a collection may have at some point."""
-
-    least: int
-    most: float
-    shapes: tuple[Any, ...] | None = None
-    """Of each element, kept only where they differ: a shape, `_UNSET`, or None if unknown."""
-    nested: tuple[Any, ...] = ()
-    """What is known of an optional's components, or of all of a list's elements."""
-
-    @property
-    def length(self) -> int | None:
-        return self.least if self.least == self.most else None
-
-
-def joined(old: Any, new: Any, widen: bool = False) -> Any:
-    """What holds for either. With `widen`, an end that has moved goes all the way."""
-    if old == new:
-        return old
-    if not (isinstance(old, Occupancy) and isinstance(new, Occupancy)):
-        return None
-    least = 0 if widen and new.least < old.least else min(old.least, new.least)
-    most = math.inf if widen and new.most > old.most else max(old.most, new.most)
-    shapes = None
-    if old.shapes is not None and new.shapes is not None and most < math.inf:
-        pairs = zip_longest(old.shapes, new.shapes, fillvalue=_UNSET)
-        shapes = tuple(_joined_shape(a, b) for a, b in pairs)
-    nested = old.nested or new.nested
-    if old.nested and new.nested:
-        nested = tuple(joined(a, b, widen) for a, b in zip(old.nested, new.nested, strict=False))
-    return Occupancy(least, most, shapes, nested)
-
-
-def _joined_shape(a: Any, b: Any) -> Any:
-    return b if a == _UNSET else a if b in (a, _UNSET) else None
-
-
-_UNKNOWN = Occupancy(0, math.inf, None, (None,))
+_UNKNOWN = Occupancy(0, UNKNOWN, None, (None,))
 
 
 def _sized(count: Any, shapes: tuple[Any, ...] | None) -> Occupancy:
-    return Occupancy(max(count, 0), max(count, 0), shapes) if isinstance(count, int) else _UNKNOWN
+    if not isinstance(count, int | Expr):
+        return _UNKNOWN
+    return Occupancy(maximum(count, 0), maximum(count, 0), shapes)
 
 
-def _positions(indices: Any) -> Sequence[int] | None:
-    if isinstance(indices, int):
+def _widest(now: Occupancy) -> Occupancy:
+    """What holds on every run. A bound that only the range of a dtype gives is of no use."""
+    least, most = lowest(now.least), highest(now.most)
+    is_vast = not is_sized(now.most) and isinstance(most, int) and most > MAX_BOUND
+    return Occupancy(0 if least is None else least, UNKNOWN if most is None or is_vast else most)
+
+
+def _positions(indices: Any) -> Sequence[Dim] | None:
+    if isinstance(indices, int | Expr):
         return [indices]
     return indices if isinstance(indices, Sequence) else None
 
 
-def _places(op: Operation, operands: list[Any]) -> Sequence[int] | None:
+def _are_anywhere(positions: Sequence[Dim]) -> bool:
+    return any(_widest(_sized(x, None)).most is UNKNOWN for x in positions if isinstance(x, Expr))
+
+
+def _places(op: Operation, operands: list[Any]) -> Sequence[Dim] | None:
     """The positions that an op reads or writes by index."""
     index = ROLES[op.name].places
     return None if index is None else _positions(operands[index])
@@ -92,7 +80,7 @@ class Lengths:
     def __init__(
         self, aliases: CollectionAliases, ragged: set[AliasGroup], has_bound: bool
     ) -> None:
-        self.peaks: dict[AliasGroup, float] = {}
+        self.peaks: dict[AliasGroup, Dim] = {}
         self.floors: dict[AliasGroup, int] = {}
         """The most elements that a collection is sure to have at some op."""
         self.uncounted: set[AliasGroup] = set()
@@ -104,12 +92,26 @@ class Lengths:
         self.read_shapes: dict[Operation, tuple[Any, ...]] = {}
         self._aliases, self._ragged, self._has_bound = aliases, ragged, has_bound
 
-    def peak(self, group: AliasGroup) -> float:
-        return math.inf if group in self.uncounted else self.peaks.get(group, 0)
+    def peak(self, group: AliasGroup) -> Dim | None:
+        """None if there is no end."""
+        peak = self.peaks.get(group, 0)
+        return None if group in self.uncounted or peak is UNKNOWN else peak
 
-    def step(
-        self, op: Operation, operands: list[Any], heap: dict[AliasGroup, Occupancy]
-    ) -> list[Any]:
+    def mark(self) -> Callable[[], None]:
+        """What it returns forgets all that was seen since."""
+        saved = [dict(table) for table in self._tables()]
+
+        def forget() -> None:
+            for table, old in zip(self._tables(), saved, strict=True):
+                table.clear()
+                table.update(old)
+
+        return forget
+
+    def _tables(self) -> tuple[dict[Any, Any], ...]:
+        return self.peaks, self.floors, self.at, self.read_shapes
+
+    def step(self, op: Operation, operands: list[Any], heap: Heap) -> list[Any]:
         """The op's results. Arrays and stacks are in `heap`; lists and optionals are values."""
         group = next(filter(None, map(self._aliases.of, (*ir.operands(op)[:1], *op.results))), None)
         action = action_of(op)
@@ -120,13 +122,15 @@ class Lengths:
         is_gradient, group = group.forward is not None, group.root
         before = heap.get(group) if group.is_handle else next(iter(operands), None)
         before = before if isinstance(before, Occupancy) else _UNKNOWN
-        self.at[op] = joined(self.at.get(op, before), before)
+        seen = _widest(before)
+        self.at[op] = joined(self.at.get(op, seen), seen)
         after, given = self._change(op, group, before, operands)
         if after is not None and not group.nested and action not in _KEEP_ELEMENTS:
             after = after._replace(nested=(None,))  # zeros, or integers that were not followed
         if after is not None and not is_gradient:
-            self.peaks[group] = max(self.peaks.get(group, 0), after.most)
-            self.floors[group] = max(self.floors.get(group, 0), after.least)
+            self.peaks[group] = maximum(self.peaks.get(group, 0), _widest(after).most)
+            floor = number(_widest(after._replace(most=after.least)).most)
+            self.floors[group] = max(self.floors.get(group, 0), floor or 0)
             if group.is_handle:
                 heap[group] = after
         return given if group.is_handle or after is None else [after, *given]
@@ -147,10 +151,10 @@ class Lengths:
             return placed._replace(least=now.least + 1, most=now.most + 1), []
         if action is Action.POP:
             self._note_read(op, now, None if now.length is None else [now.length - 1])
-            less = now._replace(least=max(now.least - 1, 0), most=max(now.most - 1, 0))
+            less = now._replace(least=maximum(now.least - 1, 0), most=maximum(now.most - 1, 0))
             return less, list(now.nested)
         if action in READS:
-            everything = None if now.length is None else range(now.length)
+            everything = range(now.length) if isinstance(now.length, int) else None
             takes_all = action in (Action.STACK, Action.CONCAT)
             self._note_read(op, now, everything if takes_all else _places(op, operands))
             return None, list(now.nested) if op.name == "tf.TensorListGetItem" else []
@@ -177,42 +181,46 @@ class Lengths:
             now = _sized(operands[3] if states_length else 0, () if group in self._ragged else None)
         if action in (Action.UNSTACK, Action.SPLIT):
             counted = places_of(op) if action is Action.SPLIT else ir.operands(op)[0]
-            count = (spec_of(counted).shape or (None,))[0]
-            positions = _positions(None if count is None else range(count))
+            count = (spec_of(counted).dims or (None,))[0]
+            positions = None if count is None else indices_below(count)
         else:
             positions = _places(op, operands)
         sets_item = op.name == "tf.TensorListSetItem"
         now = self._placed(op, now, positions, operands[2] if sets_item else None)
-        if positions is None:
+        if positions is None or _are_anywhere(positions):
             if op.name == SCATTER_INTO_LIST:
                 if self._has_bound:
-                    return now._replace(most=math.inf)
+                    return now._replace(most=UNKNOWN)
                 self.kept_inside.add(op)
-            stays = not (makes or may_grow(op, group)) or (states_length and now.least > 0)
-            return now if stays else now._replace(most=math.inf)
+            stays = not (makes or may_grow(op, group)) or (
+                states_length and (now.least > 0) is True
+            )
+            return now if stays else now._replace(most=UNKNOWN)
         if sets_item and not may_grow(op, group):
             return now
-        needed = max(positions, default=-1) + 1
-        return now._replace(least=max(now.least, needed), most=max(now.most, needed))
+        needed = reduce(maximum, [-1, *positions]) + 1
+        return now._replace(least=maximum(now.least, needed), most=maximum(now.most, needed))
 
     def _placed(
-        self, op: Operation, now: Occupancy, positions: Sequence[int] | None, item: Any
+        self, op: Operation, now: Occupancy, positions: Sequence[Dim] | None, item: Any
     ) -> Occupancy:
         now = now._replace(nested=(reduce(joined, [*now.nested, item]),))
-        if now.shapes is None or positions is None or max(positions, default=0) > _MAX_SHAPES:
+        places = None if now.shapes is None else numbers(positions)
+        if now.shapes is None or places is None or max(places, default=0) > _MAX_SHAPES:
             return now._replace(shapes=None)
         shapes, written = dict(enumerate(now.shapes)), written_shapes(op)
-        for step, position in enumerate(positions):
+        for step, position in enumerate(places):
             shapes[position] = written[step % len(written)] if written else None
         count = max(shapes, default=-1) + 1
-        return now._replace(shapes=tuple(shapes.get(index, _UNSET) for index in range(count)))
+        return now._replace(shapes=tuple(shapes.get(index, UNSET) for index in range(count)))
 
-    def _note_read(self, op: Operation, now: Occupancy, picks: Sequence[int] | None) -> None:
+    def _note_read(self, op: Operation, now: Occupancy, picks: Sequence[Dim] | None) -> None:
         shapes: tuple[Any, ...] = (None,)
         if now.shapes is not None:
             known = dict(enumerate(now.shapes))
-            shapes = tuple(known.values()) if picks is None else tuple(map(known.get, picks))
-            shapes = tuple(None if shape == _UNSET else shape for shape in shapes)
+            places = numbers(picks)
+            shapes = tuple(known.values()) if places is None else tuple(map(known.get, places))
+            shapes = tuple(None if shape == UNSET else shape for shape in shapes)
         if self.read_shapes.setdefault(op, shapes) != shapes:
             self.read_shapes[op] = (None,)
 

@@ -24,14 +24,13 @@ from tflower.dialect.collections import (
     makes_collection,
     written_value,
 )
-from tflower.dialect.dims import numbers
 from tflower.dialect.ops import attr_value, constant_of, operand_named
 from tflower.dialect.traits import ASSIGN, IS_SET, READ, UPDATES, forwards, source_of
 from tflower.dialect.traversal import breadth_first
-from tflower.dialect.types import Spec, spec_of, static
+from tflower.dialect.types import sized, spec_of, static, tensor_of
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.shapes.axes import partial_shape
-from tflower.shapes.operands import Fact, Operand, as_shape
+from tflower.shapes.operands import Fact, Operand
 
 _CHANGES = frozenset({*WRITES_ONE, Action.SCATTER, Action.POP, Action.RESIZE})
 _QUERIES = frozenset({Action.LENGTH, Action.ELEMENT_SHAPE, Action.CLOSE})
@@ -63,21 +62,21 @@ def _is_vague(handle: SSAValue) -> bool:
 
 
 def _written(leading: int, fact: Fact) -> Fact:
-    return Fact(ELEMENT.with_shape(None if fact.shape is None else fact.shape[leading:]))
+    return Fact(ELEMENT.with_shape(None if fact.spec.dims is None else fact.spec.dims[leading:]))
 
 
 def _asked_for(fact: Fact) -> Fact | None:
     """A read gives an unset element the shape that it asks for, unless that is a scalar -1."""
-    asked = as_shape(partial_shape(Operand("element_shape", fact)))
+    asked = partial_shape(Operand("element_shape", fact))
     return None if fact.rank == 0 else Fact(ELEMENT.with_shape(asked))
 
 
 def _asked_at_run_time(fact: Fact) -> Fact | None:
-    return None if numbers(fact.ints) is not None else _asked_for(fact)
+    return None if sized(fact.ints) is not None else _asked_for(fact)
 
 
 def _as_dtype(dtype: str, fact: Fact) -> Fact:
-    return Fact(Spec(dtype, fact.shape), fact.ints)
+    return Fact(tensor_of(dtype, fact.spec.dims), fact.ints)
 
 
 def _same_value(a: SSAValue, b: SSAValue) -> bool:

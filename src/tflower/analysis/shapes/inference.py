@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from xdsl.ir import Operation, SSAValue
 
@@ -11,7 +12,7 @@ from tflower.analysis.shapes.lattice import ShapeLattice
 from tflower.analysis.shapes.retyping import write_types
 from tflower.analysis.shapes.routes import Routes
 from tflower.analysis.shapes.steps import add_op
-from tflower.analysis.solver import Solver
+from tflower.analysis.solver import Place, Solver
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
 from tflower.dialect.functions import modules, symbol_name
@@ -35,17 +36,29 @@ def infer_shapes(
     changed = False
     with ir.bulk_work():
         for scope in filter(_has_vague_types, modules(module)):
-            solver = Solver(ShapeLattice(given or {}))
-            routes = Routes(scope, solver, thorough)
-            contents = Contents(routes, solver, thorough)
-            for op in routes.computing:
-                if op not in contents.shape_queries:
-                    add_op(op, contents.cells.get(op), solver)
-            solver.solve()
-            changed |= write_types(routes, solver.facts, contents.shape_queries)
+            solution = solve(scope, given or {}, thorough)
+            changed |= write_types(*solution)
             if warnings:
-                _warn_of_shared_functions(routes)
+                _warn_of_shared_functions(solution.routes)
     return changed
+
+
+class Solution(NamedTuple):
+    routes: Routes
+    facts: dict[Place, Fact]
+    shape_queries: dict[Operation, SSAValue]
+
+
+def solve(scope: Operation, given: Mapping[SSAValue, Fact], thorough: bool = True) -> Solution:
+    """The facts about one module's own functions. It changes nothing."""
+    solver = Solver(ShapeLattice(given))
+    routes = Routes(scope, solver, thorough)
+    contents = Contents(routes, solver, thorough)
+    for op in routes.computing:
+        if op not in contents.shape_queries:
+            add_op(op, contents.cells.get(op), solver)
+    solver.solve()
+    return Solution(routes, solver.facts, contents.shape_queries)
 
 
 def _has_vague_types(scope: Operation) -> bool:

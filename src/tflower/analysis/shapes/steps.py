@@ -14,6 +14,7 @@ from tflower.analysis.solver import Cell, Place, Step
 from tflower.dialect import ir
 from tflower.dialect.collections import Action, action_of
 from tflower.dialect.opdefs import OpDef
+from tflower.dialect.open_sizes import sizes_in
 from tflower.dialect.ops import attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.traits import ASSIGN
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
@@ -37,6 +38,8 @@ def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
     if (constant := constant_of(first)) is not None:
         spec = spec_of(first) if spec_of(first).size == constant.spec.size else constant.spec
         solver.seed(first, Fact(spec, Fact.of(constant).ints))
+    elif (sizes := sizes_in(first)) is not None:
+        solver.seed(first, Fact(spec_of(first), sizes))
     elif op.name in ("tf.Restore", "tf.RestoreV2"):
         for result in op.results:
             solver.seed(result, Fact(_restored(result)))
@@ -58,7 +61,7 @@ def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
 def _is_settled(value: SSAValue) -> bool:
     """Whether a value's type says all that could be found out."""
     spec = spec_of(value)
-    return spec.size is not None and spec.dtype not in HANDLES and not is_tracked(value)
+    return spec.sized_dims is not None and spec.dtype not in HANDLES and not is_tracked(value)
 
 
 def _apply_rules(
@@ -82,13 +85,16 @@ def _common_type(operands: list[Fact]) -> list[Fact]:
 
 def _holding(made: Sequence[Fact], contents: Fact) -> list[Fact]:
     spec = made[0].spec
-    subtypes = tuple(refine(held, held.with_shape(contents.shape)) for held in spec.subtypes)
+    subtypes = tuple(refine(held, held.with_shape(contents.spec.dims)) for held in spec.subtypes)
     return [Fact(spec._replace(subtypes=subtypes)), *made[1:]]
 
 
 def _popping(results: Sequence[Fact], pushed: Fact) -> list[Fact]:
     *others, popped = results
-    return [*others, Fact(refine(popped.spec, popped.spec.with_shape(pushed.shape)), pushed.ints)]
+    return [
+        *others,
+        Fact(refine(popped.spec, popped.spec.with_shape(pushed.spec.dims)), pushed.ints),
+    ]
 
 
 def _restored(value: SSAValue) -> Spec:

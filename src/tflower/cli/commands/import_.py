@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import re
 from os.path import realpath
 from pathlib import Path
 
@@ -16,14 +15,6 @@ _KINDS_OF_FLAGS = {
     **dict.fromkeys(["signature", "tags", "state"], (_SAVED_MODEL,)),
     **dict.fromkeys(["targets", "input_shape", "example_inputs"], (_GRAPH_DEF, _SAVED_MODEL)),
 }
-
-
-def _named_shape(text: str) -> tuple[str, tuple[int | None, ...]]:
-    name, _, shape = text.rpartition("=")
-    dims = re.split("[,x]", shape) if shape else []
-    if not name or not all(re.fullmatch(r"\?|-1|[0-9]{1,18}", dim) for dim in dims):
-        raise argparse.ArgumentTypeError(f"expected a name and a shape, as x=8,28,28, not '{text}'")
-    return name, tuple(None if dim in ("?", "-1") else int(dim) for dim in dims)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,11 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--state", metavar="OUT.npz", help="SavedModel: save the variables' values here")
     add(
         "--input-shape",
-        type=_named_shape,
         action="append",
         default=[],
-        metavar="NAME=8,28,28",
-        help="fix the unknown dimensions of an input; may be repeated",
+        metavar="NAME=batch,28,28",
+        help="fix or name the unknown sizes of an input; may be repeated",
     )
     add("--example-inputs", metavar="IN.npz", help="take the inputs' shapes from these values")
     add("--no-locations", action="store_true", help="leave out the nodes' names")
@@ -88,6 +78,7 @@ def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
+    from tflower.analysis.shapes.inputs import parse_input_shape
     from tflower.engines.npz import load_npz, save_npz
     from tflower.importers.api import import_graph_def, import_saved_model
     from tflower.importers.stablehlo import import_stablehlo
@@ -98,7 +89,7 @@ def main(arguments: argparse.Namespace) -> None:
     _check_outputs(arguments, kind == _SAVED_MODEL)
     options = {
         "targets": arguments.targets,
-        "input_shapes": dict(arguments.input_shape),
+        "input_shapes": dict(map(parse_input_shape, arguments.input_shape)),
         "example_inputs": arguments.example_inputs and load_npz(arguments.example_inputs),
     }
     if kind == _STABLEHLO:

@@ -13,6 +13,7 @@ from functools import reduce
 from typing import Any, TypeAlias
 
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import Dim, Dims, ceil_div, equal, maximum, number
 from tflower.dialect.errors import ShapeError
 from tflower.dialect.families import keyword_names
 from tflower.dialect.opdefs import UNKNOWN_TYPE
@@ -27,7 +28,7 @@ from tflower.dialect.types import (
     shapes_compatible,
 )
 
-_Sizes: TypeAlias = tuple[int | None, ...]
+_Sizes: TypeAlias = tuple[Dim | None, ...]
 _Ints: TypeAlias = tuple[int, ...]
 _Function: TypeAlias = Callable[..., Any]
 
@@ -110,15 +111,15 @@ def _expect(condition: object, fault: str) -> None:
 
 
 def _sizes(x: Spec) -> _Sizes:
-    return x.shape or ()
+    return x.dims or ()
 
 
-def _each(function: Callable[..., int], *columns: Sequence[int | None]) -> list[int | None]:
+def _each(function: Callable[..., Any], *columns: Sequence[Dim | None]) -> list[Any]:
     """A size for each axis, which is unknown where one of the given ones is."""
     return [None if None in row else function(*row) for row in zip(*columns, strict=True)]
 
 
-def _without(x: Spec, axes: _Ints) -> list[int | None]:
+def _without(x: Spec, axes: _Ints) -> list[Dim | None]:
     valid = len(set(axes)) == len(axes) and set(axes) <= set(range(len(_sizes(x))))
     _expect(valid, f"names the axes {list(axes)}, which {x} does not have once each")
     return [size for axis, size in enumerate(_sizes(x)) if axis not in axes]
@@ -163,12 +164,18 @@ def _select(pred: Spec, on_true: Spec, on_false: Spec) -> Spec:
 
 @_types_of("clamp")
 def _clamp(low: Spec, x: Spec, high: Spec) -> Spec:
-    return _common(x, *(end.with_shape(end.shape or x.shape) for end in (low, high)))
+    return _common(x, *(end.with_shape(end.dims or x.dims) for end in (low, high)))
 
 
 @_types_of("constant")
 def _constant(*, value: Any) -> Spec:
     return value.spec if isinstance(value, DenseAttr) else UNKNOWN_TYPE
+
+
+@_types_of("get_dimension_size")
+def _dimension_size(x: Spec, *, dimension: int) -> Spec:
+    _without(x, (dimension,))
+    return Spec("i32")
 
 
 @_types_of("convert")
@@ -206,17 +213,17 @@ def _reverse(x: Spec, *, dimensions: _Ints) -> Spec:
 
 @_types_of("reshape")
 def _reshape(x: Spec, *, result: Spec) -> Spec:
-    _expect(x.size in (None, result.size), f"cannot make {result} of {x}")
-    return x.with_shape(result.shape)
+    _expect(None in (x.size, result.size) or x.size == result.size, f"cannot make {result} of {x}")
+    return x.with_shape(result.dims)
 
 
 @_types_of("broadcast_in_dim")
 def _broadcast(x: Spec, *, broadcast_dimensions: _Ints, result: Spec) -> Spec:
     _without(result, broadcast_dimensions)
     pairs = zip(_sizes(x), broadcast_dimensions, strict=True)
-    fits = all(size in (1, None, _sizes(result)[axis]) for size, axis in pairs)
+    fits = all(size == 1 or shapes_compatible((size,), (_sizes(result)[i],)) for size, i in pairs)
     _expect(fits, f"cannot spread {x} over the axes {list(broadcast_dimensions)} of {result}")
-    return x.with_shape(result.shape)
+    return x.with_shape(result.dims)
 
 
 @_types_of("iota")
@@ -239,11 +246,13 @@ def _concatenate(inputs: list[Spec], *, dimension: int) -> Spec:
 
 
 @_types_of("slice")
-def _slice(x: Spec, *, start_indices: _Ints, limit_indices: _Ints, strides: _Ints) -> Spec:
+def _slice(x: Spec, *, start_indices: Dims, limit_indices: Dims, strides: _Ints) -> Spec:
     for start, limit, size in zip(start_indices, limit_indices, _sizes(x), strict=True):
-        _expect(0 <= start <= limit <= (limit if size is None else size), f"reaches outside {x}")
+        fits = (start >= 0) & (start <= limit) & (size is None or limit <= size)
+        _expect(fits is not False, f"reaches outside {x}")
+    _expect(min(strides, default=1) > 0, "needs positive strides")
     ranges = zip(start_indices, limit_indices, strides, strict=True)
-    return x.with_shape([len(range(*steps)) for steps in ranges])
+    return x.with_shape([ceil_div(limit - start, step) for start, limit, step in ranges])
 
 
 def _expect_block(x: Spec, sizes: _Sizes, starts: list[Spec]) -> None:
@@ -261,11 +270,11 @@ def _dynamic_slice(x: Spec, starts: list[Spec], *, slice_sizes: _Ints) -> Spec:
 @_types_of("dynamic_update_slice")
 def _dynamic_update_slice(x: Spec, update: Spec, starts: list[Spec]) -> Spec:
     _expect_block(x, _sizes(update), starts)
-    return _common(x, update.with_shape(x.shape))
+    return _common(x, update.with_shape(x.dims))
 
 
-def _dilated(size: int, step: int) -> int:
-    return max((size - 1) * step + 1, 0)
+def _dilated(size: Dim, step: int) -> Dim:
+    return maximum((size - 1) * step + 1, 0)
 
 
 @_types_of("pad")
@@ -310,11 +319,12 @@ def _reduce(inputs: list[Spec], starts: list[Spec], *, dimensions: _Ints) -> lis
     return [x.with_shape(_without(x, dimensions)) for x in inputs]
 
 
-def _places(sizes: _Sizes, window: _Sizes, padding: Any, *steps: _Ints | None) -> list[int | None]:
+def _places(sizes: _Sizes, window: _Sizes, padding: Any, *steps: _Ints | None) -> list[Dim | None]:
     """`steps` are the strides, the dilations of the input, and those of the window."""
 
-    def count(size: int, reach: int, extra: int, stride: int, spread: int, dilation: int) -> int:
-        return max((_dilated(size, spread) + extra - _dilated(reach, dilation)) // stride + 1, 0)
+    def count(size: Dim, reach: Dim, extra: Dim, stride: int, spread: int, dilation: int) -> Dim:
+        room = _dilated(size, spread) + extra - _dilated(reach, dilation)
+        return maximum(room // stride + 1, 0)
 
     extras = list(map(sum, padding or [()] * len(sizes)))
     return _each(count, sizes, window, extras, *(step or [1] * len(sizes) for step in steps))
@@ -356,7 +366,7 @@ def _convolution(
     _expect({"b", "f"} <= {*image} == {*roles}, "has malformed dimension numbers")
     spatial = sorted(image.keys() - {"b", "f"})
     _expect({*filters} == {*spatial, "i", "o"}, "has malformed dimension numbers")
-    fits = _each(lambda f, i: f == i * feature_group_count, [image["f"]], [filters["i"]])
+    fits = _each(lambda f, i: equal(f, i * feature_group_count), [image["f"]], [filters["i"]])
     _expect(False not in fits, f"has a filter {rhs} for other channels than those of {lhs}")
     sizes, window = (tuple(map(x.get, spatial)) for x in (image, filters))
     places = _places(sizes, window, padding, window_strides, lhs_dilation, rhs_dilation)
@@ -392,6 +402,6 @@ def _scatter(inputs: list[Spec], indices: Spec, updates: list[Spec]) -> list[Spe
 
 @_types_of("chlo.top_k")
 def _top_k(x: Spec, *, k: int) -> list[Spec]:
-    _expect(k <= (_sizes(x)[-1] or math.inf), f"takes more elements than {x} has")
+    _expect(k <= (number(_sizes(x)[-1]) or math.inf), f"takes more elements than {x} has")
     values = x.with_shape([*_sizes(x)[:-1], k])
     return [values, values._replace(dtype="i32")]

@@ -46,6 +46,7 @@ _BUILT_IN = {
     "tf-promote-var-handles-to-args": "state.promotion:PromoteVarHandlesToArgs",
     "tf-resource-op-lifting": "state.cluster_lifting:ResourceOpLifting",
     "tf-assume-variables-set": "state.variable_names:AssumeVariablesSet",
+    "tf-set-input-shape": "simplify.example_types:SetInputShape",
     "tf-set-input-types": "simplify.example_types:SetInputTypes",
     "tf-bypass-identities": "pipelines:BypassIdentities",
     "tf-make-shapes-static": "pipelines:MakeShapesStatic",

@@ -1,4 +1,4 @@
-"""Takes the types of a program's inputs from example arrays."""
+"""Takes the types of a program's inputs from the user: as example arrays, or as shapes."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from tflower.analysis.shapes.inputs import Inputs, parse_input_shape
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import retype
@@ -33,9 +34,29 @@ class SetInputTypes(Pass):
     file: str
 
     def run(self, module: ModuleOp) -> None:
-        entries = entry_functions(module)
-        entry = entries[0] if len(entries) == 1 else find_entry(module, "main")
-        set_input_types(module, entry, load_npz(self.file))
+        set_input_types(module, _entry(module), load_npz(self.file))
+
+
+@dataclass(frozen=True)
+class SetInputShape(Pass):
+    """Fix or name the unknown sizes of an argument; --input-shape adds this.
+
+    shape: the argument's name or arg0, arg1, ..., and its sizes, as in x=batch,28,28.
+    """
+
+    name = "tf-set-input-shape"
+    shape: str
+
+    def run(self, module: ModuleOp) -> None:
+        entry = _entry(module)
+        for arg, spec in Inputs(entry).refined(dict([parse_input_shape(self.shape)])).items():
+            retype(arg, spec)
+        sync_signature(entry)
+
+
+def _entry(module: ModuleOp) -> FuncOp:
+    entries = entry_functions(module)
+    return entries[0] if len(entries) == 1 else find_entry(module, "main")
 
 
 def set_input_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]) -> None:

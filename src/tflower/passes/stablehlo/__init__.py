@@ -28,8 +28,10 @@ from tflower.passes.stablehlo.shape_errors import (
 from tflower.passes.stablehlo.tables import PRIMITIVE_RULES, users_lowerings
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
+from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.collections import assumptions
+from tflower.rules.open_sizes import UNBROADCASTING
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,9 @@ class RewriteToPrimitives(Pass):
         why = "has dropped custom gradients and StopGradient, and changed the derivatives of ops"
         note_lost_marks(module, f"--{self.name} {why}; run --tf-gradients before it")
         rules = RuleSet(users_lowerings(), PRIMITIVE_RULES)
-        Driver(rules, follow_integers=True, keep_gradients=False).run(functions(module))
+        with following_sizes(module) as opened:
+            Driver(UNBROADCASTING).run(opened)
+            Driver(rules, follow_integers=True, keep_gradients=False).run(functions(module))
 
 
 @dataclass(frozen=True)

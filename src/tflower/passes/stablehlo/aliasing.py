@@ -18,16 +18,15 @@ from tflower.dialect.types import spec_of
 from tflower.passes.stablehlo.legality import ALIAS
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import barrier, compared
+from tflower.rules.stablehlo.building import barrier, compared, full
 
 
 def copy_aliased_arguments(function: FuncOp) -> None:
     uses = {
         arg: ir.uses(arg)
         for arg, attrs in zip(function.args, arg_attrs(function), strict=True)
-        if ALIAS in attrs and arg.first_use is not None and spec_of(arg).size
+        if ALIAS in attrs and arg.first_use is not None and spec_of(arg).size != 0
     }
     if not uses:
         return
@@ -48,4 +47,4 @@ def _true_to_xla_only() -> Val:
 
 
 def _copy(x: Val, always: Val) -> Val:
-    return stablehlo.select(always, x, constant(0, x.dtype, static_shape(x)))
+    return stablehlo.select(always, x, full(0, x))

@@ -25,9 +25,9 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
+from tflower.dialect.open_sizes import SIZE_NAMES
 from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
-from tflower.dialect.types import spec_of
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
@@ -37,16 +37,18 @@ from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
 from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES, TARGET, users_lowerings
-from tflower.rewrite import tf
+from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.conversion import convert
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.open_sizes import compute_sizes, following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.tensors import reshape
 from tflower.rewrite.values import Val
+from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.stablehlo import slicing
 
-_KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS)
+_KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS, SIZE_NAMES)
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",
@@ -60,9 +62,16 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     raise_if_any(ops_outside_functions(module))
     if not is_static(module):
         infer_shapes(module)
+    with following_sizes(module) as opened:
+        Driver(UNBROADCASTING).run(opened)
+        if not is_checked:
+            refuse_failures(module)
+        convert_sized(module, opened)
+
+
+def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
+    """`opened` are the functions whose open sizes are being followed."""
     bodies = functions(module)
-    if not is_checked:
-        refuse_failures(module)
     ops = ir.walk(module)
     loops = [op for op in ops if op.name == "tf.WhileRegion"]
     for op in ops:
@@ -70,13 +79,18 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     users = users_lowerings()
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
-    left = convert(bodies, RuleSet(users, PRIMITIVE_RULES, LOWERINGS), TARGET, keep_gradients=False)
+    rules = RuleSet(users, PRIMITIVE_RULES, LOWERINGS)
+    left = convert(bodies, rules, TARGET, keep_gradients=False)
     raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, left)))
     for loop in (loop for loop in loops if loop.parent is not None):
         hide_unsigned_counters(loop)
     for function in bodies:
         pin_rounding(function)
         copy_aliased_arguments(function)
+        if function in opened:
+            erase_dead(function, may_go=is_removable)
+            compute_sizes(function, lambda x, axis: stablehlo.get_dimension_size(x, dimension=axis))
+            convert([function], rules, TARGET, keep_gradients=False)
         for op in ir.walk(function):
             _convert(op)
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
@@ -89,7 +103,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
 
 def _prepare(op: Operation) -> None:
     """TensorFlow's control flow is laxer: any tensor is a condition, and any shape may stand in."""
-    if op.name == "tensor.cast" and spec_of(op.results[0]) == spec_of(ir.operands(op)[0]):
+    if op.name == "tensor.cast" and op.results[0].type == ir.operands(op)[0].type:
         ir.replace(op, ir.operands(op))
     elif op.name in BRANCH_REGIONS:
         _make_scalar(op)

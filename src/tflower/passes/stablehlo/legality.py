@@ -12,6 +12,7 @@ from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, modules, symbol_name
+from tflower.dialect.open_sizes import SizesOp, input_names
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
@@ -23,17 +24,18 @@ from tflower.rules.primitives.static import DTYPES
 ALIAS = "tf.aliasing_output"
 
 
-def _has_static_shape(value: SSAValue) -> bool:
-    return spec_of(value).static_shape is not None
+def _is_sized(value: SSAValue) -> bool:
+    return spec_of(value).sized_dims is not None
 
 
 def _is_lowerable(value: SSAValue) -> bool:
-    return _has_static_shape(value) and spec_of(value).dtype in DTYPES
+    return _is_sized(value) and spec_of(value).dtype in DTYPES
 
 
 def is_static(root: Operation) -> bool:
+    """Whether each size is a number, or an open size that is being followed."""
     types = {id(result.type): result.type for op in ir.walk(root) for result in op.results}
-    return all(spec_of_type(type_).static_shape is not None for type_ in types.values())
+    return all(spec_of_type(type_).sized_dims is not None for type_ in types.values())
 
 
 def _no_lowering(op: Operation) -> Diagnostic:
@@ -83,7 +85,7 @@ def illegal_ops(function: FuncOp, left: Mapping[Operation, str]) -> Iterator[Dia
             yield from (
                 _unmaskable(user, op) for user in dict.fromkeys(ir.users(op.results[0])[::-1])
             )
-        elif op not in left:
+        elif op not in left or type(op) is SizesOp:
             continue
         elif not has_lowering(op.name) and op.name not in PADDED_FORMS:
             yield _no_lowering(op)
@@ -120,11 +122,11 @@ def _cause(op: Operation, declined: str) -> str | None:
     yielded = [value for end in ends if end is not None for value in ir.operands(end)]
     if op.name == "tf.WhileRegion":
         carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
-        if not all(map(_has_static_shape, carried)):
+        if not all(map(_is_sized, carried)):
             return (
                 "a value changes its shape as the loop goes round; give it its final size at once"
             )
-    elif all(map(_is_lowerable, yielded)) and not all(map(_has_static_shape, op.results)):
+    elif all(map(_is_lowerable, yielded)) and not all(map(_is_sized, op.results)):
         return "its branches give different shapes; pad them to one shape"
     return None
 
@@ -134,15 +136,19 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
     if function.body.first_block is None or len(function.body.blocks) > 1:
         yield diagnose(function, f"@{name} cannot be lowered: its body must be one block")
         return
+    names = input_names(function)
     for arg, attrs in zip(function.args, arg_attrs(function), strict=True):
         spec, cause = spec_of(arg), None
         if spec.dtype not in DTYPES or spec.ref:
             cause = ", which StableHLO cannot hold"
-        elif spec.static_shape is None:
-            cause = "; fix its shape with --example-inputs"
+        elif spec.rank is None:
+            flag = f"--input-shape={names[arg.index]}=?,28,28"
+            cause = f", whose rank is not known; give it, as in {flag}, or use --example-inputs"
+        elif spec.sized_dims is None:
+            cause = "; open sizes are not followed through calls, so fix it with --input-shape"
         elif ALIAS in attrs and (index := to_python(attrs[ALIAS])) in range(len(outputs)):
             final = spec_of_type(outputs[index])
-            if final.static_shape is not None and final != spec:
+            if final.sized_dims is not None and final.closed != spec.closed:
                 cause = f", but the variable ends as {final}; keep its shape"
         if cause:
             yield diagnose(function, f"argument {arg.index} of @{name} is {arg.type}{cause}")

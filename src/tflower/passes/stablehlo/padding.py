@@ -29,10 +29,12 @@ from tflower.rewrite.driver import Driver
 from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
+from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.templates import flattened
 from tflower.rewrite.tensors import static_shape
 from tflower.rewrite.values import Val
+from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.padded.forms import PaddedForm, PaddedOp
 from tflower.rules.padded.rows import Rows, Tensor, as_rows, data_of
 from tflower.rules.padded.sizes import Sizes
@@ -52,8 +54,10 @@ class PadToBounds(Pass):
     name = "tf-pad-to-bounds"
 
     def run(self, module: ModuleOp) -> None:
-        padded = [function for function in functions(module) if _pad_function(function)]
-        Driver(RuleSet()).run(padded)
+        with following_sizes(module) as opened:
+            Driver(UNBROADCASTING).run(opened)
+            padded = [function for function in functions(module) if _pad_function(function)]
+            Driver(RuleSet()).run(padded)
 
 
 def _pad_function(function: FuncOp) -> bool:
@@ -66,7 +70,7 @@ def _pad_function(function: FuncOp) -> bool:
 
 
 def _is_static(value: SSAValue) -> bool:
-    return spec_of(value).static_shape is not None
+    return spec_of(value).sized_dims is not None
 
 
 class _Walk:
@@ -121,7 +125,7 @@ class _Walk:
     def _settle(self, op: Operation, inferred: Sequence[Spec]) -> bool:
         """An operand may have become static since shapes were last inferred."""
         specs = [refine(spec_of(r), spec) for r, spec in zip(op.results, inferred, strict=True)]
-        if any(spec.static_shape is None for spec in specs):
+        if any(spec.sized_dims is None for spec in specs):
             return False
         copy = ir.clone(op, {}, op.parent, op)
         for old, new, spec in zip(op.results, copy.results, specs, strict=True):

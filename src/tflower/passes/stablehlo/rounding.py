@@ -19,10 +19,9 @@ from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
 from tflower.rewrite import stablehlo
-from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import barrier, compared
+from tflower.rules.stablehlo.building import barrier, compared, full
 
 
 def _named(names: str) -> frozenset[str]:
@@ -31,9 +30,11 @@ def _named(names: str) -> frozenset[str]:
 
 _STEPS = _named("floor ceil round_nearest_even remainder")
 _ARITHMETIC = _named("add subtract multiply divide")
-_PASSING_ON = _named(
-    """abs negate maximum minimum select convert broadcast_in_dim reshape transpose reverse
-    slice dynamic_slice dynamic_update_slice concatenate pad gather"""
+_BROADCASTS = _named("broadcast_in_dim dynamic_broadcast_in_dim")
+_PASSING_ON = _BROADCASTS | _named(
+    """abs negate maximum minimum select convert reshape transpose reverse slice dynamic_slice
+    dynamic_update_slice concatenate pad gather dynamic_reshape real_dynamic_slice dynamic_pad
+    dynamic_gather"""
 )
 """The search ends at any other op, such as a matrix product, whose last bit differs anyway."""
 
@@ -59,7 +60,7 @@ def _is_discontinuous(op: Operation) -> bool:
 
 
 def _is_zero(value: SSAValue) -> bool:
-    if (op := ir.producer(value)) is not None and op.name == "stablehlo.broadcast_in_dim":
+    if (op := ir.producer(value)) is not None and op.name in _BROADCASTS:
         return _is_zero(ir.operands(op)[0])
     known = constant_of(value)
     return known is not None and known.is_splat and known.stored_elements()[0] == 0
@@ -97,7 +98,7 @@ def _hide_result(op: Operation) -> None:
     x, uses = Val(op.results[0]), ir.uses(op.results[0])
     assert op.parent is not None
     with Emitter(op.parent, op.location, op.next_op):
-        nan = constant(math.nan, x.dtype, static_shape(x))
+        nan = full(math.nan, x)
         hidden = stablehlo.select(compared("EQ", x, x), x, nan)
         if x.dtype in HALVES:  # IREE computes the select itself in f32
             (hidden,) = barrier(hidden)

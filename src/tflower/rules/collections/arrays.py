@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from tflower.dialect.dims import Dim, equal
 from tflower.dialect.types import Spec, resource_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
 from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, reshape, vector
@@ -21,7 +22,7 @@ class ArrayLayout(NamedTuple):
     """Its parts are its buffer, those of its gradients, and its size if that is not fixed."""
 
     store: Store
-    size: int | None
+    size: Dim | None
     is_gradient: bool
     gradients: tuple[tuple[str, ArrayLayout], ...]
     adds_batches: bool
@@ -41,8 +42,8 @@ def _read(array: Held) -> Val:
     return tf.ReadVariableOp(array.parts[0])
 
 
-def _length(array: Held, site: Site) -> int | Val:
-    known: int | None = site.length if array.layout.size is None else array.layout.size
+def _length(array: Held, site: Site) -> Dim | Val:
+    known: Dim | None = site.length if array.layout.size is None else array.layout.size
     return tf.ReadVariableOp(array.parts[-1]) if known is None else known
 
 
@@ -94,7 +95,7 @@ def write_array(array: Held, index: Val, value: Val, flow: Val, /) -> Val:
     buffer, at = _read(array), reshape(index, [1])
     if array.layout.is_gradient:
         old = buffers.get_row(buffer, at)
-        buffer = buffers.set_row(buffer, at, reshape(store.packed(value), static_shape(old)) + old)
+        buffer = buffers.set_row(buffer, at, reshape(store.packed(value), sized_shape(old)) + old)
     else:
         buffer = buffers.set_element(buffer, at, store.packed(value))
     tf.AssignVariableOp(array.parts[0], buffer)
@@ -111,17 +112,21 @@ def gather_array(array: Held, indices: Val, /, site: Site) -> Val:
 def _with_leading_rows(array: Held, buffer: Val, rows: Val) -> Val:
     if array.layout.adds_batches:
         return buffers.add(buffer, buffers.pad_rows(rows, array.layout.store.capacity))
-    return rows if rows.shape == buffer.shape else buffers.set_row(buffer, vector([0]), rows)
+    return rows if rows.dims == buffer.dims else buffers.set_row(buffer, vector([0]), rows)
 
 
 @collection_rule(tf.TensorArrayScatterV3)
 def scatter_array(array: Held, indices: Val, value: Val, flow: Val, /) -> Val:
     store: Store = array.layout.store
-    buffer, count = _read(array), indices.spec.size
+    buffer, count = _read(array), buffers.row_count(indices)
     rows = value if count is None else store.packed(value, (count,))
-    if count is not None and buffers.leading_run(indices) == count <= store.capacity:
+    if (
+        count is not None
+        and buffers.leading_run(indices) == count
+        and (count <= store.capacity) is True
+    ):
         buffer = _with_leading_rows(array, buffer, rows)
-    elif array.layout.adds_batches and count is not None and count <= MAX_UNROLLED_WRITES:
+    elif array.layout.adds_batches and isinstance(count, int) and count <= MAX_UNROLLED_WRITES:
         row_shape = vector((1, *store.element))
         for position in range(count):
             at = tf.Slice(indices, vector([position]), vector([1]))
@@ -146,9 +151,10 @@ def concat_array(array: Held, /, site: Site) -> tuple[Val, Val]:
 def split_array(array: Held, value: Val, lengths: Val, flow: Val, /, site: Site) -> Val:
     store: Store = array.layout.store
     rows = buffers.split_rows(store, value, lengths, site.checks_shapes)
-    count = static_shape(rows)[0]
+    count, size = sized_shape(rows)[0], array.layout.size
+    fits = count <= store.capacity if size is None else equal(count, size)
     require(
-        count == array.layout.size or (array.layout.size is None and count <= store.capacity),
+        fits is not False,
         f"it has {count} lengths, but the array has room for {store.capacity} elements",
     )
     if array.layout.adds_batches:
@@ -164,7 +170,7 @@ def split_array(array: Held, value: Val, lengths: Val, flow: Val, /, site: Site)
 @collection_rule(tf.TensorArraySizeV3)
 def size_of_array(array: Held, /, site: Site) -> Val:
     length = _length(array, site)
-    return constant(length) if isinstance(length, int) else reshape(length, [])
+    return reshape(length, []) if isinstance(length, Val) else constant(length)
 
 
 @collection_rule(tf.TensorArrayCloseV3)

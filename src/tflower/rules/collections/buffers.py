@@ -5,21 +5,23 @@ Constants are made where they are used, and ops come in the order of `tf-opt`'s 
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from tflower.dialect.types import Spec
+from xdsl.ir import SSAValue
+
+from tflower.analysis.integers import known_ints
+from tflower.dialect import ir
+from tflower.dialect.dims import Dim, Dims, product
+from tflower.dialect.types import Spec, tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
-
-Dims = tuple[int, ...]
 
 
 class CollectionRule(Decomposition):
@@ -50,7 +52,7 @@ class Site(NamedTuple):
     """What is known at one op."""
 
     result_specs: tuple[Spec, ...]
-    length: int | None = None
+    length: Dim | None = None
     shapes: tuple[Dims | None, ...] = ()
     """Of the elements that it reads, where the collection's elements differ in shape."""
     stays_inside: bool = False
@@ -64,7 +66,7 @@ class Site(NamedTuple):
 class Store(NamedTuple):
     dtype: str
     element: Dims
-    capacity: int
+    capacity: Dim
     ragged: bool = False
     """Elements differ in shape, so each is flattened and padded to `element`."""
     assumption: str = ""
@@ -72,18 +74,18 @@ class Store(NamedTuple):
 
     @property
     def spec(self) -> Spec:
-        return Spec(self.dtype, (self.capacity, *self.element))
+        return tensor_of(self.dtype, (self.capacity, *self.element))
 
     def packed(self, value: Val, lead: Dims = ()) -> Val:
         """An element, or with `lead` a batch of them, in the shape in which it is stored."""
         if not self.ragged:
             wanted = (*lead, *self.element)
             # Reshaping alone would let an element of another shape but equal size through.
-            return value if value.shape == wanted else tf.EnsureShape(value, shape=wanted)
-        shape = value.spec.static_shape
+            return ensured(value, wanted)
+        shape = value.spec.sized_dims
         require(shape is not None, "elements differ in shape, and that of this one is unknown")
-        size = math.prod((shape or ())[len(lead) :])
-        padding = [*([0, 0] for _ in lead), [0, self.element[0] - size]]
+        size = product((shape or ())[len(lead) :])
+        padding: list[list[Dim]] = [*([0, 0] for _ in lead), [0, self.element[0] - size]]
         return tf.Pad(reshape(value, (*lead, size)), constant(padding))
 
     def unpacked(self, stored: Val, site: Site, lead: Dims = ()) -> Val:
@@ -92,43 +94,51 @@ class Store(NamedTuple):
         shape = site.shapes[0] if len(set(site.shapes)) == 1 else None
         require(shape is not None, "elements differ in shape, and data pick the one that it reads")
         assert shape is not None
-        return reshape(slice_from_origin(stored, (*lead, math.prod(shape))), (*lead, *shape))
+        return reshape(slice_from_origin(stored, (*lead, product(shape))), (*lead, *shape))
 
     def check_room(self, needed: Val) -> None:
         if self.assumption:
             assumptions.assume(reshape(needed, ()) <= constant(self.capacity), self.assumption)
 
 
-def vector(values: Sequence[int]) -> Val:
+def vector(values: Sequence[Dim]) -> Val:
     return constant(list(values), "i32")
 
 
-def reshape(value: Val, shape: Sequence[int]) -> Val:
+def reshape(value: Val, shape: Sequence[Dim]) -> Val:
     return tf.Reshape(value, vector(shape))
+
+
+def ensured(value: Val, shape: Dims) -> Val:
+    if value.dims == shape:
+        return value
+    stated = tensor_of(value.dtype, shape)
+    checked = tf.EnsureShape(value, shape=stated.shape)
+    return checked if stated.open_shape is None else reshape(checked, shape)
 
 
 def slice_from_origin(value: Val, shape: Dims) -> Val:
     return (
-        value if value.shape == shape else tf.Slice(value, vector([0] * len(shape)), vector(shape))
+        value if value.dims == shape else tf.Slice(value, vector([0] * len(shape)), vector(shape))
     )
 
 
 def zeros(spec: Spec) -> Val:
     """Unknown dimensions are 0."""
-    shape = [dim or 0 for dim in spec.shape or ()]
+    shape = [0 if dim is None else dim for dim in spec.dims or ()]
     zero = constant(b"") if spec.dtype == "string" else tf.Cast(constant(0), DstT=spec.dtype)
     return tf.BroadcastTo(zero, vector(shape))
 
 
 def _corner(buffer: Val, index: Val) -> Val:
     """`index` has shape [1], here and below."""
-    rest = len(static_shape(buffer)) - 1
+    rest = len(sized_shape(buffer)) - 1
     return tf.ConcatV2([index, vector([0] * rest)], constant(0)) if rest else index
 
 
 def get_row(buffer: Val, index: Val) -> Val:
     """The element with its leading dimension of 1."""
-    size = vector((1, *static_shape(buffer)[1:]))
+    size = vector((1, *sized_shape(buffer)[1:]))
     return tf.Slice(buffer, _corner(buffer, index), size)
 
 
@@ -137,15 +147,25 @@ def set_row(buffer: Val, index: Val, row: Val) -> Val:
 
 
 def get_element(buffer: Val, index: Val) -> Val:
-    return reshape(get_row(buffer, index), static_shape(buffer)[1:])
+    return reshape(get_row(buffer, index), sized_shape(buffer)[1:])
 
 
 def set_element(buffer: Val, index: Val, element: Val) -> Val:
-    return set_row(buffer, index, reshape(element, (1, *static_shape(buffer)[1:])))
+    return set_row(buffer, index, reshape(element, (1, *sized_shape(buffer)[1:])))
 
 
-def leading_run(indices: Val) -> int | None:
+def _counts_from_zero(indices: SSAValue) -> bool:
+    op = ir.producer(indices)
+    if op is None or op.name != "tf.Range":
+        return False
+    start, _, step = map(known_ints, ir.operands(op))
+    return (start, step) == ((0,), (1,))
+
+
+def leading_run(indices: Val) -> Dim | None:
     """n, if the indices are known to be 0, 1, ... n - 1."""
+    if indices.spec.open_shape and indices.ask(_counts_from_zero):
+        return row_count(indices)
     known = indices.constant
     if known is None or known.spec.rank != 1 or (known.is_splat and known.spec.size != 1):
         return None
@@ -155,26 +175,25 @@ def leading_run(indices: Val) -> int | None:
 
 def gather_rows(store: Store, buffer: Val, indices: Val, site: Site) -> Val:
     count = leading_run(indices)
-    if count is not None and count <= store.capacity:
+    if count is not None and (count <= store.capacity) is True:
         shape = (count, *store.element)
         rows = tf.Slice(buffer, vector([0] * len(shape)), vector(shape))
     else:
         rows = tf.GatherV2(buffer, indices, constant(0))
-    if store.ragged:
-        require(
-            indices.spec.size is not None, "elements differ in shape, and their count is unknown"
-        )
-    return store.unpacked(rows, site, (indices.spec.size or 0,))
+    if (total := row_count(indices)) is None:
+        require(not store.ragged, "elements differ in shape, and their count is unknown")
+        return rows
+    return store.unpacked(rows, site, (total,))
 
 
-def first_rows(store: Store, buffer: Val, length: int | Val) -> Val:
-    if isinstance(length, int):
+def first_rows(store: Store, buffer: Val, length: Dim | Val) -> Val:
+    if not isinstance(length, Val):
         return slice_from_origin(buffer, (length, *store.element))
     size = tf.ConcatV2([length, vector(store.element)], constant(0)) if store.element else length
     return tf.Slice(buffer, vector([0] * (1 + len(store.element))), size)
 
 
-def concat_rows(store: Store, buffer: Val, length: int | Val, site: Site) -> tuple[Val, Val]:
+def concat_rows(store: Store, buffer: Val, length: Dim | Val, site: Site) -> tuple[Val, Val]:
     """The elements joined along their first dimension, and the length of each."""
     if store.ragged:
         known = [shape for shape in site.shapes if shape]
@@ -186,7 +205,7 @@ def concat_rows(store: Store, buffer: Val, length: int | Val, site: Site) -> tup
         return tf.ConcatV2(pieces, constant(0)), constant([shape[0] for shape in known], "i64")
     require(store.element, "its elements are scalars, which have no dimension to join along")
     rows, height = first_rows(store, buffer, length), store.element[0]
-    if isinstance(length, int):
+    if not isinstance(length, Val):
         joined = reshape(rows, (length * height, *store.element[1:]))
         return joined, constant(height, "i64", [length])
     return reshape(rows, (-1, *store.element[1:])), tf.Fill(length, constant(height, "i64"))
@@ -218,16 +237,22 @@ def split_rows(store: Store, value: Val, lengths: Val, is_checked: bool = False)
             pieces = tf.SplitV(value, lengths, constant(0), num_split=count)
             return tf.Pack([store.packed(piece) for piece in pieces])
     whole = (count * store.element[0], *store.element[1:])
-    value = value if value.shape == whole else tf.EnsureShape(value, shape=whole)
-    return reshape(value, (count, *store.element))
+    return reshape(ensured(value, whole), (count, *store.element))
 
 
-def pad_rows(rows: Val, capacity: int) -> Val:
+def row_count(indices: Val) -> Dim | None:
+    shape = indices.spec.sized_dims
+    return None if shape is None else product(shape)
+
+
+def pad_rows(rows: Val, capacity: Dim) -> Val:
     """A batch of elements as a whole buffer."""
-    count, *element = static_shape(rows)
+    count, *element = sized_shape(rows)
     if count == capacity:
         return rows
-    return tf.ConcatV2([rows, zeros(Spec(rows.dtype, (capacity - count, *element)))], constant(0))
+    return tf.ConcatV2(
+        [rows, zeros(tensor_of(rows.dtype, (capacity - count, *element)))], constant(0)
+    )
 
 
 def add(a: Val, b: Val) -> Val:

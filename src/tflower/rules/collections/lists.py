@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tflower.dialect.dims import Dim, equal, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.guards import Declined, require
+from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions, buffers
 from tflower.rules.collections.buffers import (
@@ -28,7 +29,7 @@ class ListLayout(NamedTuple):
     """A list of lists or optionals has a buffer for each part of its `inner` layout."""
 
     stores: tuple[Store, ...]
-    length: int | None
+    length: Dim | None
     """If it never changes."""
     inner: Layout | None = None
 
@@ -46,8 +47,8 @@ def _empty(layout: ListLayout) -> list[Val]:
     return [buffers.zeros(store.spec) for store in layout.stores]
 
 
-def _length(held: Held, site: Site) -> int | Val:
-    known: int | None = site.length if held.layout.length is None else held.layout.length
+def _length(held: Held, site: Site) -> Dim | Val:
+    known: Dim | None = site.length if held.layout.length is None else held.layout.length
     return held.parts[-1] if known is None else known
 
 
@@ -70,7 +71,7 @@ def _resized(held: Held, size: Val) -> Held:
     held.layout.stores[0].check_room(size)
     cleared = []
     for buffer in rows:
-        capacity, *element = static_shape(buffer)
+        capacity, *element = sized_shape(buffer)
         live = tf.Range(0, capacity, 1) < old_size
         cleared.append(
             tf.SelectV2(
@@ -93,17 +94,16 @@ def reserve(_element_shape: Val, count: Val, /, layout: ListLayout) -> Held:
 
 def _from_rows(layout: ListLayout, rows: Val) -> Held:
     return Held(
-        layout, [buffers.pad_rows(rows, layout.store.capacity), vector(static_shape(rows)[:1])]
+        layout, [buffers.pad_rows(rows, layout.store.capacity), vector(sized_shape(rows)[:1])]
     )
 
 
 @collection_rule(tf.TensorListFromTensor)
 def from_tensor(tensor: Val, /, layout: ListLayout) -> Held:
-    count = (tensor.shape or (None,))[0]
-    require(
-        count is not None, "the first dimension of its tensor is unknown; give --example-inputs"
-    )
-    return _from_rows(layout, tf.Identity(layout.store.packed(tensor, (count or 0,))))
+    count = (tensor.dims or (None,))[0]
+    if count is None:
+        raise Declined("the first dimension of its tensor is unknown; give it with --input-shape")
+    return _from_rows(layout, tf.Identity(layout.store.packed(tensor, (count,))))
 
 
 @collection_rule(tf.TensorListSplit)
@@ -129,7 +129,7 @@ def scatter_into(held: Held, tensor: Val, indices: Val, /, site: Site) -> Held:
 
 
 def _scattered(held: Held, tensor: Val, indices: Val, policy: str = "") -> Held:
-    store, count = held.layout.store, indices.spec.size
+    store, count = held.layout.store, buffers.row_count(indices)
     if held.layout.length is None and count != 0:
         held = _resized(held, tf.Maximum(held.parts[-1], tf.Max(indices, [0], keep_dims=True) + 1))
     rows = tensor if count is None else store.packed(tensor, (count,))
@@ -189,21 +189,22 @@ def concat_lists(first: Held, second: Held, /) -> Held:
 @collection_rule(tf.TensorListLength)
 def length(held: Held, /, site: Site) -> Val:
     known = _length(held, site)
-    return constant(known) if isinstance(known, int) else reshape(known, [])
+    return reshape(known, []) if isinstance(known, Val) else constant(known)
 
 
 @collection_rule(tf.TensorListStack)
 def stack(held: Held, /, num_elements: int, site: Site) -> Val:
     store, count = held.layout.store, _length(held, site)
     if num_elements >= 0:
-        actual = count if isinstance(count, int) else min(num_elements, store.capacity)
+        actual = minimum(num_elements, store.capacity) if isinstance(count, Val) else count
         require(
-            actual == num_elements, f"it expects {num_elements} elements of a list with {actual}"
+            equal(actual, num_elements) is not False,
+            f"it expects {num_elements} elements of a list with {actual}",
         )
         count = num_elements
-    require(isinstance(count, int) or not store.ragged, "elements differ in shape and number")
+    require(not (isinstance(count, Val) and store.ragged), "elements differ in shape and number")
     rows = buffers.first_rows(store, held.parts[0], count)
-    return store.unpacked(rows, site, (count,) if isinstance(count, int) else ())  # type: ignore[no-any-return]
+    return store.unpacked(rows, site, () if isinstance(count, Val) else (count,))  # type: ignore[no-any-return]
 
 
 @collection_rule(tf.TensorListGather)

@@ -17,10 +17,10 @@ def has_zero(dtype: str) -> bool:
 
 def size_along(x: Val, axis: int, dtype: str) -> Val:
     """`axis` counts from the end, so that the rank need not be known."""
-    if x.shape is not None:
-        require(len(x.shape) >= -axis, f"its operand has fewer than {-axis} axes")
-        axis += len(x.shape)
-        if (size := x.shape[axis]) is not None:
+    if x.dims is not None:
+        require(len(x.dims) >= -axis, f"its operand has fewer than {-axis} axes")
+        axis += len(x.dims)
+        if (size := x.dims[axis]) is not None:
             return constant(size, dtype)
     return tf.StridedSlice(shape_of(x, dtype), [axis], [axis + 1], [1], shrink_axis_mask=1)
 

@@ -8,7 +8,15 @@ from functools import reduce
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import cast, known, rank_of, shape_of, static_shape, static_size
+from tflower.rewrite.tensors import (
+    cast,
+    known,
+    known_dims,
+    rank_of,
+    shape_of,
+    sized_shape,
+    static_size,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import has_zero, longs
 
@@ -44,11 +52,12 @@ def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
 
 @decomposition(tf.BatchToSpaceND)
 def lower_batch_to_space(input: Val, block_shape: Val, crops: Val) -> Val:
-    shape = static_shape(input)
-    blocks, cuts = known(block_shape, "block_shape"), known(crops, "crops")
+    shape = sized_shape(input)
+    blocks, cuts = known(block_shape, "block_shape"), known_dims(crops, "crops")
     spatial = len(blocks)
     require(0 < spatial < len(shape) and min(blocks) > 0, "its block shape does not fit its input")
-    require(len(cuts) == 2 * spatial and min(cuts) >= 0, "its crops are not pairs of sizes")
+    are_sizes = all((cut >= 0) is not False for cut in cuts)
+    require(len(cuts) == 2 * spatial and are_sizes, "its crops are not pairs of sizes")
     batch, rest = shape[0] // math.prod(blocks), shape[1 + spatial :]
     tiles = tf.Reshape(input, longs([*blocks, batch, *shape[1:]]))
     pairs = [axis for a in range(spatial) for axis in (spatial + 1 + a, a)]
@@ -56,5 +65,5 @@ def lower_batch_to_space(input: Val, block_shape: Val, crops: Val) -> Val:
     sizes = [size * block for size, block in zip(shape[1:], blocks, strict=False)]
     whole = tf.Reshape(tf.Transpose(tiles, longs(order)), longs([batch, *sizes, *rest]))
     kept = [size - a - b for size, a, b in zip(sizes, cuts[::2], cuts[1::2], strict=True)]
-    require(min(kept) >= 0, "it crops more than there is")
+    require(all((size >= 0) is not False for size in kept), "it crops more than there is")
     return tf.Slice(whole, longs([0, *cuts[::2], *[0] * len(rest)]), longs([batch, *kept, *rest]))

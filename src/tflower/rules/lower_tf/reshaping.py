@@ -6,7 +6,13 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import known, shape_of, static_shape, static_size, with_dim
+from tflower.rewrite.tensors import (
+    known,
+    shape_of,
+    sized_count,
+    static_shape,
+    with_dim,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import has_zero, longs, overwritten
 
@@ -57,5 +63,5 @@ def lower_size(input: Val, out_type: str) -> Val:
 
 @decomposition(tf.InvertPermutation)
 def lower_invert_permutation(x: Val) -> Val:
-    size = static_size(x)
+    size = sized_count(x)
     return overwritten(x, tf.Reshape(x, [size, 1]), tf.Range(0, constant(size, x.dtype), 1))

@@ -6,16 +6,26 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
+from tflower.dialect.dims import Dims, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import round_half_away, widen
-from tflower.rewrite.tensors import broadcast, cast, count_to, known, part, reshape, static_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    cast,
+    count_to,
+    known,
+    part,
+    reshape,
+    sized_shape,
+    static,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.resizing import interpolate
-from tflower.rules.primitives.static import Dims, in_primitives
+from tflower.rules.primitives.static import in_primitives
 
 
 class _Neighbour(NamedTuple):
@@ -40,7 +50,7 @@ class _Samples:
         self.neighbours: list[list[_Neighbour]] = []
         self.inside = constant(True)
         for axis in (1, 2):
-            last, count = image[axis] - 1, crop[axis]
+            last, count = image[axis] - 1, *static(crop[axis])
             start, stop = part(boxes, 1, axis - 1, 1), part(boxes, 1, axis + 1, 1)
             if count > 1:
                 span, gaps = stop - start, constant(count - 1, "f32")
@@ -73,7 +83,7 @@ def _around(points: Val, method: str) -> list[_Neighbour]:
 def crop_and_resize(
     image: Val, boxes: Val, box_ind: Val, method: str, extrapolation_value: float, result_spec: Spec
 ) -> Val:
-    samples = _Samples(static_shape(image), static_shape(result_spec), boxes, box_ind, method)
+    samples = _Samples(sized_shape(image), sized_shape(result_spec), boxes, box_ind, method)
     y, *others = (cast(tf.GatherNd(image, pixels), "f32") for pixels, _, _ in samples.corners())
     if others:
         down, across = (pair[1].weight for pair in samples.neighbours)
@@ -84,8 +94,8 @@ def crop_and_resize(
 
 @in_primitives(tf.CropAndResizeGradImage)
 def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_spec: Spec) -> Val:
-    samples = _Samples(static_shape(result_spec), static_shape(grads), boxes, box_ind, method)
-    dx, dy = constant(0, "f32", static_shape(result_spec)), tf.SelectV2(samples.inside, grads, 0)
+    samples = _Samples(sized_shape(result_spec), sized_shape(grads), boxes, box_ind, method)
+    dx, dy = constant(0, "f32", sized_shape(result_spec)), tf.SelectV2(samples.inside, grads, 0)
     for pixels, row, column in samples.corners():
         dx = tf.TensorScatterAdd(dx, pixels, dy * (row.weight * column.weight))
     return cast(dx, result_spec.dtype)
@@ -95,7 +105,7 @@ def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_sp
 def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: str) -> Val:
     """The kernel rounds the points otherwise than in the crop, and so may take other pixels."""
     samples = _Samples(
-        static_shape(image), static_shape(grads), boxes, box_ind, method, divides_first=True
+        sized_shape(image), sized_shape(grads), boxes, box_ind, method, divides_first=True
     )
     by_row, by_column = [], []
     for pixels, row, column in samples.corners():
@@ -104,9 +114,9 @@ def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: st
         by_column.append(pull * (row.weight * column.slope))
     starts, stops = [], []
     for axis, terms in ((1, by_row), (2, by_column)):
-        count = static_shape(grads)[axis]
+        (count,) = static(sized_shape(grads)[axis])
         share = count_to(count, "f32") / (count - 1) if count > 1 else constant([0.5])
-        totals = tf.Sum(tf.AddN(terms), [3 - axis, 3]) * (static_shape(image)[axis] - 1)
+        totals = tf.Sum(tf.AddN(terms), [3 - axis, 3]) * (sized_shape(image)[axis] - 1)
         starts.append(tf.Sum(totals * (1 - share), 1))
         stops.append(tf.Sum(totals * share, 1))
     return tf.Pack([*starts, *stops], axis=1)
@@ -123,9 +133,9 @@ def suppress(
     boxes: Val, scores: Val, most: Val, overlap: Val, floor: Val, /, pad_to_max_output_size: bool
 ) -> list[Val]:
     require(pad_to_max_output_size, "its size depends on data; run -tf-pad-to-bounds first")
-    (count,), (limit,) = static_shape(scores), known(most, "max_output_size")
+    (count,), (limit,) = sized_shape(scores), known(most, "max_output_size")
     chosen, found = constant(0, "i32", [max(limit, 0)]), constant(0)
-    if min(count, limit) <= 0:
+    if count == 0 or limit <= 0:
         return [chosen, found]
     y1, x1, y2, x2 = tf.Unpack(widen(boxes), num=4, axis=1)
     top, bottom = tf.Minimum(y1, y2), tf.Maximum(y1, y2)
@@ -144,4 +154,4 @@ def suppress(
         ]
 
     start = [chosen, found, widen(scores) > widen(floor)]
-    return for_loop(min(count, limit), take_best, start)[:2]
+    return for_loop(minimum(count, limit), take_best, start)[:2]

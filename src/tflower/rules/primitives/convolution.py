@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.tensors import positions, reshape, static_shape, transpose
+from tflower.rewrite.tensors import positions, reshape, sized_shape, transpose
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, in_primitives
+from tflower.rules.primitives.static import in_primitives
 from tflower.rules.primitives.windows import window_padding
 
 
@@ -19,7 +20,7 @@ def _grouped(shape: Dims) -> Dims:
 
 @in_primitives(tf.DepthwiseConv2dNative)
 def depthwise(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    filters = reshape(filter, _grouped(static_shape(filter)))
+    filters = reshape(filter, _grouped(sized_shape(filter)))
     return tf.Conv2D(input, filters, result_spec=result_spec, **attrs)
 
 
@@ -27,7 +28,7 @@ def depthwise(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec)
 def depthwise_input_grad(
     filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    sizes, filters = static_shape(result_spec), reshape(filter, _grouped(static_shape(filter)))
+    sizes, filters = sized_shape(result_spec), reshape(filter, _grouped(sized_shape(filter)))
     return tf.Conv2DBackpropInput(sizes, filters, out_backprop, result_spec=result_spec, **attrs)
 
 
@@ -35,7 +36,7 @@ def depthwise_input_grad(
 def depthwise_filter_grad(
     input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    shape = static_shape(result_spec)
+    shape = sized_shape(result_spec)
     return reshape(tf.Conv2DBackpropFilter(input, _grouped(shape), out_backprop, **attrs), shape)
 
 
@@ -45,9 +46,9 @@ def image_patches(
 ) -> Val:
     """Two gathers. A convolution would spread a NaN, and take no integers."""
     reach = [(size - 1) * rate + 1 for size, rate in zip(ksizes, rates, strict=True)]
-    x = tf.Pad(images, window_padding(static_shape(images), reach, strides, padding))
+    x = tf.Pad(images, window_padding(sized_shape(images), reach, strides, padding))
     for axis in (2, 1):
-        grid = (static_shape(result_spec)[axis], ksizes[axis])
+        grid = (sized_shape(result_spec)[axis], ksizes[axis])
         places = positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis]
         x = tf.GatherV2(x, places, axis)
-    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), static_shape(result_spec))
+    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), sized_shape(result_spec))

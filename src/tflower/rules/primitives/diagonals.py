@@ -2,54 +2,61 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
+from tflower.dialect.dims import Dim, Dims, minimum, product
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import broadcast, count_to, known, positions, reshape, static_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    count_to,
+    known,
+    positions,
+    reshape,
+    sized_shape,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import diagonals as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
 
 
-def _offsets(shape: tuple[int, ...], dtype: str = "i32") -> Val:
+def _offsets(shape: Dims, dtype: str = "i32") -> Val:
     """Which diagonal each element of a matrix is on."""
     return positions(shape[-2:], 1, dtype) - positions(shape[-2:], 0, dtype)
 
 
 @in_primitives(tf.Diag)
 def diag(diagonal: Val) -> Val:
-    size = math.prod(static_shape(diagonal))
+    size = product(sized_shape(diagonal))
     square = tf.SelectV2(tf.Equal(_offsets((size, size)), 0), reshape(diagonal, [size]), 0)
-    return reshape(square, static_shape(diagonal) * 2)
+    return reshape(square, sized_shape(diagonal) * 2)
 
 
 @in_primitives(tf.DiagPart)
 def diag_part(input: Val, result_spec: Spec) -> Val:
-    size = math.prod(static_shape(result_spec))
+    size = product(sized_shape(result_spec))
     picked = tf.GatherV2(reshape(input, [size * size]), count_to(size) * (size + 1), 0)
-    return reshape(picked, static_shape(result_spec))
+    return reshape(picked, sized_shape(result_spec))
 
 
 class _Band(NamedTuple):
     """Some diagonals of a matrix. Packed, they are rows of equal length, the highest first."""
 
-    rows: int
-    columns: int
+    rows: Dim
+    columns: Dim
     low: int
     high: int
     align: str
 
     @staticmethod
-    def of(shape: tuple[int, ...], k: Val | None, align: str) -> _Band:
+    def of(shape: Dims, k: Val | None, align: str) -> _Band:
         ends = (0,) if k is None else known(k, "k")
         return _Band(shape[-2], shape[-1], ends[0], ends[-1], align)
 
     @property
-    def longest(self) -> int:
-        return min(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
+    def longest(self) -> Dim:
+        return minimum(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
 
     def length(self, offsets: Val) -> Val:
         return tf.Minimum(self.rows + tf.Minimum(offsets, 0), self.columns - tf.Maximum(offsets, 0))
@@ -60,7 +67,7 @@ class _Band(NamedTuple):
 
 
 def _with_band(x: Val, packed: Val, k: Val | None, align: str) -> Val:
-    shape = static_shape(x)
+    shape = sized_shape(x)
     band, offsets = _Band.of(shape, k, align), _offsets(shape)
     inside = (offsets >= band.low) & (offsets <= band.high)
     steps = tf.Minimum(positions(shape[-2:], 0), positions(shape[-2:], 1))
@@ -83,7 +90,7 @@ def from_diagonals(
     align: str = "LEFT_LEFT",
 ) -> Val:
     blank = constant(0, diagonal.dtype) if padding_value is None else padding_value
-    return _with_band(broadcast(blank, static_shape(result_spec)), diagonal, k, align)
+    return _with_band(broadcast(blank, sized_shape(result_spec)), diagonal, k, align)
 
 
 @in_primitives(tf.MatrixDiagPart, tf.MatrixDiagPartV2, tf.MatrixDiagPartV3)
@@ -94,16 +101,16 @@ def get_diagonals(
     padding_value: Val | None = None,
     align: str = "LEFT_LEFT",
 ) -> Val:
-    band = _Band.of(static_shape(input), k, align)
+    band = _Band.of(sized_shape(input), k, align)
     packed_shape = band.high - band.low + 1, band.longest
     offsets = band.high - positions(packed_shape, 0)
     steps = positions(packed_shape, 1) - band.indent(offsets)
     inside = (steps >= 0) & (steps < band.length(offsets))
     places = (steps - tf.Minimum(offsets, 0)) * band.columns + steps + tf.Maximum(offsets, 0)
-    flat = reshape(input, [*static_shape(input)[:-2], band.rows * band.columns])
+    flat = reshape(input, [*sized_shape(input)[:-2], band.rows * band.columns])
     picked = tf.GatherV2(flat, tf.SelectV2(inside, places, 0), -1)
     packed = tf.SelectV2(inside, picked, 0 if padding_value is None else padding_value)
-    return reshape(packed, static_shape(result_spec))
+    return reshape(packed, sized_shape(result_spec))
 
 
 AS_IN_LOWER_TF = reusing(lower_tf.lower_band_part)

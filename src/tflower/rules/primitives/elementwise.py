@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from tflower.dialect.dims import Dims
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import tensors, tf
@@ -11,7 +12,15 @@ from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import along, broadcast, cast, magnitude, rank_of, static_shape
+from tflower.rewrite.tensors import (
+    along,
+    broadcast,
+    cast,
+    magnitude,
+    rank_of,
+    sized_shape,
+    static,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import elementwise as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
@@ -68,9 +77,10 @@ def approximate_equal(x: Val, y: Val, tolerance: float) -> Val:
 
 @in_primitives(tf.Equal, tf.NotEqual)
 def compare_unlike_shapes(x: Val, y: Val, op_name: str, incompatible_shape_error: bool) -> Val:
-    sizes = zip(reversed(static_shape(x)), reversed(static_shape(y)), strict=False)
-    unlike = any(a != b and 1 not in (a, b) for a, b in sizes)
-    require(unlike and not incompatible_shape_error, NOTHING_TO_DO)
+    require(not incompatible_shape_error, NOTHING_TO_DO)
+    sizes = zip(reversed(sized_shape(x)), reversed(sized_shape(y)), strict=False)
+    unlike = [static(a, b) for a, b in sizes if a != b and 1 not in (a, b)]
+    require(unlike, NOTHING_TO_DO)
     return constant(op_name == "NotEqual")
 
 
@@ -133,7 +143,7 @@ def _complex_power(x: Val, y: Val) -> Val:
     return tf.SelectV2(tf.Equal(x, 0), at_zero, tf.Exp(y * tf.Log(x)))
 
 
-def _integer_power(x: Val, y: Val, shape: tuple[int, ...]) -> Val:
+def _integer_power(x: Val, y: Val, shape: Dims) -> Val:
     def step(_index: Val, product: Val, square: Val, rest: Val) -> list[Val]:
         is_odd = tf.Equal(tf.BitwiseAnd(rest, 1), 1)
         product = tf.SelectV2(is_odd, product * square, product)
@@ -152,7 +162,7 @@ def power(x: Val, y: Val, result_spec: Spec) -> Val:
     exponents = y.constant
     is_small = exponents is not None and max(exponents.stored_elements()) <= _MAX_XLA_EXPONENT
     require(not is_small, NOTHING_TO_DO)
-    return _integer_power(x, y, static_shape(result_spec))
+    return _integer_power(x, y, sized_shape(result_spec))
 
 
 @in_primitives(tf.SquaredDifference)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import Expr
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
 from tflower.dialect.types import Shape, Spec, refine, shapes_compatible
@@ -10,7 +11,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_count
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -46,11 +47,12 @@ def host_constant(value: DenseAttr) -> Val:
 @in_primitives(tf.ToBool)
 def to_bool(input: Val) -> Val:
     if input.rank:
-        return constant(0 not in static_shape(input))
+        count = sized_count(input)
+        return constant(count) > 0 if isinstance(count, Expr) else constant(count > 0)
     return input if input.dtype == "i1" else tf.NotEqual(input, 0)
 
 
 @in_primitives(tf.FakeParam)
 def fake_param(shape: Shape, result_spec: Spec) -> Val:
-    sizes = refine(result_spec, result_spec.with_shape(shape)).shape
-    return constant(0, result_spec.dtype, [size or 0 for size in sizes or ()])
+    sizes = refine(result_spec, result_spec.with_shape(shape)).dims
+    return constant(0, result_spec.dtype, [0 if size is None else size for size in sizes or ()])

@@ -7,15 +7,16 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
-from tflower.rewrite.tensors import cast, concat, count_to, reshape, static_shape, transpose
+from tflower.rewrite.tensors import cast, concat, count_to, reshape, static, static_shape, transpose
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.sampling import PHILOX_KEY_STEPS, PHILOX_MULTIPLIERS
-from tflower.rules.primitives.static import Dims, in_primitives, tabulated
+from tflower.rules.primitives.static import in_primitives, tabulated
 
 
 def _random_blocks(seed: int, seed2: int) -> Iterator[list[int]]:
@@ -61,7 +62,7 @@ class _Cells:
     """Every pair of a pixel and a cell that holds it. Pairs with the cell -1 do not count."""
 
     def __init__(self, shape: Dims, rows: Val, columns: Val, overlapping: bool) -> None:
-        _, height, width, _ = shape
+        height, width = static(*shape[1:3])
         down, across = static_shape(rows)[0] - 1, static_shape(columns)[0] - 1
         copies = 1 + overlapping
         row = reshape(_cells_along(height, rows, overlapping), [copies, 1, height, 1])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from tflower.dialect.dims import product
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
@@ -20,7 +21,7 @@ from tflower.rewrite.tensors import (
     positions,
     rank_of,
     reshape,
-    static_shape,
+    sized_shape,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
@@ -39,7 +40,7 @@ def batch_matmul(x: Val, y: Val, adj_x: bool, adj_y: bool, result_spec: Spec) ->
 def _off_diagonal_zeroed(x: Val, labels: _Labels) -> Val:
     for axis, label in enumerate(labels):
         if (first := labels.index(label)) != axis:
-            shape = static_shape(x)
+            shape = sized_shape(x)
             x = tf.SelectV2(tf.Equal(positions(shape, first), positions(shape, axis)), x, 0)
     return x
 
@@ -56,7 +57,7 @@ def _summed(x: Val, labels: _Labels, wanted: Sequence[Label]) -> tuple[Val, _Lab
 def einsum(inputs: list[Val], equation: str, result_spec: Spec) -> Val:
     """What `-tf-einsum` leaves alone, diagonals and sums of one operand, is done around it."""
     terms, output = parse_equation(equation, inputs)
-    shape, distinct = static_shape(result_spec), list(dict.fromkeys(output))
+    shape, distinct = sized_shape(result_spec), list(dict.fromkeys(output))
     if len(inputs) == 1:
         x = reordered(*_summed(widen(inputs[0]), terms[0], output), distinct)
     else:
@@ -82,9 +83,9 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
 
     The sign is -1 after an odd number of exchanges.
     """
-    *batch, size, _ = static_shape(matrix)
+    *batch, size, _ = sized_shape(matrix)
     table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
-    shape = (math.prod(batch), *static_shape(table)[-2:])
+    shape = (product(batch), *sized_shape(table)[-2:])
     rows = positions(shape[:2], 1)
 
     def clear_column(step: Val, table: Val, sign: Val) -> list[Val]:
@@ -102,7 +103,7 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
         return [table, tf.SelectV2(tf.Equal(best, step), sign, -sign)]
 
     start = [reshape(table, shape), constant(1, matrix.dtype, shape[:1])]
-    table, sign = for_loop(size, clear_column, start) if size else start
+    table, sign = start if size == 0 else for_loop(size, clear_column, start)
     return reshape(table, [*batch, *shape[1:]]), reshape(sign, batch)
 
 
@@ -125,14 +126,14 @@ def determinant(matrix: Val, /) -> Val:
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
     table, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
-    last, (size, count) = rank_of(rhs) - 1, static_shape(rhs)[-2:]
+    last, (size, count) = rank_of(rhs) - 1, sized_shape(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
 
 
 @in_primitives(tf.MatrixInverse)
 def invert(input: Val, adjoint: bool) -> Val:
-    shape = static_shape(input)
+    shape = sized_shape(input)
     unit = cast(tf.Equal(positions(shape, -1), positions(shape, -2)), input.dtype)
     return tf.MatrixSolve(input, broadcast(unit, shape), adjoint=adjoint)
 
@@ -150,7 +151,7 @@ def sparse_times_dense(
     rows, columns = tf.Unpack(a_indices, num=2, axis=1)[:: -1 if adjoint_a else 1]
     weights = tf.ExpandDims(widen(conj(a_values) if adjoint_a else a_values), 1)
     taken = tf.GatherV2(conj(move_axis(b, 0, 1)) if adjoint_b else b, columns, 0)
-    product = tf.UnsortedSegmentSum(weights * widen(taken), rows, static_shape(result_spec)[0])
+    product = tf.UnsortedSegmentSum(weights * widen(taken), rows, sized_shape(result_spec)[0])
     return cast(product, result_spec.dtype)
 
 

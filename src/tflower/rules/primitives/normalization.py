@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-import math
 from functools import partial
 from typing import Any
 
+from tflower.dialect.dims import Dim, maximum, product
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widen, widened
-from tflower.rewrite.tensors import cast, pad_axis, part, rank_of, static_shape
+from tflower.rewrite.tensors import cast, pad_axis, part, rank_of, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.nn import channel_axis, per_channel
 from tflower.rules.primitives.static import in_primitives, tabulated
 
 
-def _batch_axes(x: Val, data_format: str) -> tuple[list[int], int]:
+def _batch_axes(x: Val, data_format: str) -> tuple[list[int], Dim]:
     """All axes but that of the channels, and their number of elements."""
     axes = [axis for axis in range(rank_of(x)) if axis != channel_axis(x, data_format)]
-    return axes, math.prod(static_shape(x)[axis] for axis in axes)
+    return axes, product(sized_shape(x)[axis] for axis in axes)
+
+
+def _bessel_correction(count: Dim, dtype: str) -> Val | float:
+    if isinstance(count, int):
+        return count / max(count - 1, 1)
+    return cast(count, dtype) / maximum(count - 1, 1)
 
 
 def normalize(
@@ -37,7 +43,7 @@ def batch_norm(x: Val, /, *vectors: Val, op_name: str, attrs: dict[str, Any]) ->
         (axes, count), share = _batch_axes(x, data_format), attrs["exponential_avg_factor"]
         mean = tf.Mean(image, axes)
         variance = tf.Mean(tf.Square(image - per_channel(mean, x, data_format)), axes)
-        observed = [mean, variance * (count / max(count - 1, 1))]
+        observed = [mean, variance * _bessel_correction(count, variance.dtype)]
         running = [
             new if share == 1 else (1 - share) * old + share * new
             for old, new in zip(running, observed, strict=True)
@@ -64,8 +70,8 @@ def batch_norm_grad(
 
 
 def _neighbour_sums(x: Val, radius: int) -> Val:
-    depth = static_shape(x)[3]
-    radius = min(radius, depth)
+    depth = sized_shape(x)[3]
+    radius = min(radius, depth) if isinstance(depth, int) else radius
     padded = pad_axis(x, 3, radius, radius)
     return tf.AddN([part(padded, 3, start, depth) for start in range(tabulated(2 * radius + 1))])
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Dim, maximum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import (
     concat,
-    known,
+    known_dims,
     move_axis,
     pad_axis,
     part,
     reshape,
-    static_shape,
+    sized_shape,
     transpose,
 )
 from tflower.rewrite.values import Val
@@ -22,12 +23,12 @@ from tflower.rules.primitives.windows import Pairs
 
 
 def pairs_of(paddings: Val, what: str = "padding") -> Pairs:
-    amounts = known(paddings, what)
-    require(min(amounts, default=0) >= 0, f"its {what} is negative")
+    amounts = known_dims(paddings, what)
+    require(all((amount >= 0) is not False for amount in amounts), f"its {what} is negative")
     return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 
-def _mirrored(x: Val, axis: int, start: int, size: int) -> Val:
+def _mirrored(x: Val, axis: int, start: Dim, size: Dim) -> Val:
     return tf.ReverseV2(part(x, axis, start, size), [axis])
 
 
@@ -35,9 +36,12 @@ def _mirrored(x: Val, axis: int, start: int, size: int) -> Val:
 def mirror_pad(x: Val, paddings: Val, /, mode: str) -> Val:
     edge = int(mode == "REFLECT")
     for axis, (before, after) in enumerate(pairs_of(paddings)):
-        if before or after:
-            size = static_shape(x)[axis]
-            require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
+        if (before, after) != (0, 0):
+            size = sized_shape(x)[axis]
+            require(
+                (maximum(before, after) <= size - edge) is not False,
+                f"cannot mirror that much of {size}",
+            )
             ends = _mirrored(x, axis, edge, before), _mirrored(x, axis, size - edge - after, after)
             x = concat([ends[0], x, ends[1]], axis)
     return x
@@ -47,9 +51,12 @@ def mirror_pad(x: Val, paddings: Val, /, mode: str) -> Val:
 def mirror_pad_grad(dy: Val, paddings: Val, /, mode: str) -> Val:
     edge = int(mode == "REFLECT")
     for axis, (before, after) in enumerate(pairs_of(paddings)):
-        if before or after:
-            size = static_shape(dy)[axis] - before - after
-            require(max(before, after) <= size - edge, f"cannot mirror that much of {size}")
+        if (before, after) != (0, 0):
+            size = sized_shape(dy)[axis] - before - after
+            require(
+                (maximum(before, after) <= size - edge) is not False,
+                f"cannot mirror that much of {size}",
+            )
             front = pad_axis(_mirrored(dy, axis, 0, before), axis, edge, size - edge - before)
             back = _mirrored(dy, axis, before + size, after)
             inner = part(dy, axis, before, size) + front
@@ -73,9 +80,9 @@ def trade_depth(
 ) -> Val:
     require(data_format in ("NHWC", "NCHW"), f"the format {data_format} is only for GPUs")
     channels, block = data_format.index("C"), block_size
-    x, shape = move_axis(input, channels, -1), list(static_shape(result_spec))
+    x, shape = move_axis(input, channels, -1), list(sized_shape(result_spec))
     shape.append(shape.pop(channels))
-    batch, height, width, depth = static_shape(x)
+    batch, height, width, depth = sized_shape(x)
     if op_name == "SpaceToDepth":
         blocks = reshape(x, [batch, height // block, block, width // block, block, depth])
     else:

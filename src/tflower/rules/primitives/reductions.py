@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
+from tflower.dialect.dims import maximum, product
 from tflower.dialect.types import FLOATS, INTEGERS, UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range, widened
-from tflower.rewrite.tensors import axes_in, axis_in, cast, conj, positions, rank_of, static_shape
+from tflower.rewrite.tensors import (
+    axes_in,
+    axis_in,
+    cast,
+    conj,
+    positions,
+    rank_of,
+    sized_shape,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -16,9 +23,9 @@ from tflower.rules.primitives.static import in_primitives
 @in_primitives(tf.Mean)
 @widened
 def mean(x: Val, axes: Val, /, keep_dims: bool) -> Val:
-    count = math.prod(static_shape(x)[axis] for axis in axes_in(axes, rank_of(x)))
+    count = product(sized_shape(x)[axis] for axis in axes_in(axes, rank_of(x)))
     if x.dtype in INTEGERS:  # they add up in 64 bits
-        x, count = cast(x, "ui64" if x.dtype in UNSIGNED else "i64"), max(count, 1)
+        x, count = cast(x, "ui64" if x.dtype in UNSIGNED else "i64"), maximum(count, 1)
     return tf.Sum(x, axes, keep_dims=keep_dims) / count
 
 
@@ -33,8 +40,8 @@ def euclidean_norm(x: Val, axes: Val, /, keep_dims: bool) -> Val:
 def position_of_extreme(input: Val, dimension: Val, op_name: str, output_type: str) -> Val:
     """The first of equals wins, and a NaN never does."""
     x = cast(input, "i32") if input.dtype == "i1" else input
-    shape, axis = static_shape(x), axis_in(dimension, rank_of(x))
-    require(shape[axis], "the axis is empty")
+    shape, axis = sized_shape(x), axis_in(dimension, rank_of(x))
+    require(shape[axis] != 0, "the axis is empty")
     if x.dtype in FLOATS:
         x = tf.SelectV2(tf.IsNan(x), value_range(x.dtype)[op_name == "ArgMin"], x)
     extreme = (tf.Max if op_name == "ArgMax" else tf.Min)(x, axis, keep_dims=True)

@@ -5,64 +5,92 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflower.dialect.dims import Dim, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.precision import widen
-from tflower.rewrite.tensors import along, cast, move_axis, rank_of, reshape, static_shape
+from tflower.rewrite.precision import round_half_away, widen
+from tflower.rewrite.tensors import (
+    along,
+    cast,
+    count_to,
+    move_axis,
+    rank_of,
+    reshape,
+    sized_shape,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives, tabulated
+from tflower.shapes.checks import same_shape
 
-_Weights = list[tuple[int, float]]
-"""The input pixels that one output pixel reads, with the weight of each."""
-_Method = Callable[[int, int, int], list[_Weights]]
+
+class _Taps(NamedTuple):
+    """For each output pixel along an axis, a row of the input pixels that it reads."""
+
+    sources: Val
+    weights: Val | None = None
+    """None if it reads one pixel, and `sources` is a vector."""
+    used: Val | None = None
+    """Flags, if some rows are shorter than others."""
+
+
+_Method = Callable[[int, Dim, Dim], _Taps]
 """From the axis, its input size and its output size."""
 
 
-def _keys_cubic(distance: float, a: float) -> float:
-    if distance < 1:
-        return ((a + 2) * distance - (a + 3)) * distance**2 + 1
-    return a * (((distance - 5) * distance + 8) * distance - 4) if distance < 2 else 0.0
+def _near_cubic(distance: Any, a: float) -> Any:
+    return ((a + 2) * distance - (a + 3)) * distance * distance + 1
 
 
-def _normalized(weights: _Weights) -> _Weights:
-    total = sum(weight for _, weight in weights)
-    return [(source, weight / total) for source, weight in weights] if total else []
+def _far_cubic(distance: Any, a: float) -> Any:
+    return a * (((distance - 5) * distance + 8) * distance - 4)
 
 
-def _interpolation(
-    op_name: str, attrs: dict[str, Any], _axis: int, old: int, new: int
-) -> list[_Weights]:
+def _points(attrs: dict[str, Any], old: Dim, new: Dim) -> Val:
+    """Where each output pixel lies in the input. The rounding of f32 picks the pixels."""
     corners, centred = attrs["align_corners"], attrs["half_pixel_centers"]
     require(not (corners and centred), "align_corners and half_pixel_centers exclude each other")
-    require(old and new, "an image must have a height and a width")
-    half, ends = np.float32(centred / 2), int(corners and new > 1)
-    scale = np.float32(old - ends) / np.float32(new - ends)  # f32 rounding picks the pixels
+    require(0 not in (old, new), "an image must have a height and a width")
+    ends = minimum(new - 1, 1) if corners else 0
+    steps = count_to(new, "f32")
+    return (steps + 0.5 if centred else steps) * (cast(old - ends, "f32") / cast(new - ends, "f32"))
 
-    def inside(source: int) -> int:
-        return min(max(source, 0), old - 1)
 
-    def weights_at(point: np.float32) -> _Weights:
-        if op_name in ("ResizeNearestNeighbor", "ResizeNearestNeighborGrad"):
-            return [(inside(int(float(point) + corners / 2)), 1.0)]
-        whole = math.floor(point - half)
-        fraction = float(point - half) - whole
-        if op_name in ("ResizeBilinear", "ResizeBilinearGrad"):
-            return [(inside(whole), 1 - fraction), (inside(math.ceil(point - half)), fraction)]
-        # TensorFlow looks these up in a table of 1024 steps.
-        a, fraction = -0.5 if centred else -0.75, round(fraction * 1024) / 1024
-        weights = []
-        for offset in range(-1, 3):
-            source, weight = inside(whole + offset), _keys_cubic(abs(offset - fraction), a)
-            weights.append((source, 0.0 if centred and source != whole + offset else weight))
-        return _normalized(weights)
+def _inside(pixels: Val, old: Dim) -> Val:
+    return tf.Minimum(tf.Maximum(cast(pixels, "i32"), 0), old - 1)
 
-    return [weights_at((np.float32(pixel) + half) * scale) for pixel in range(new)]
+
+def _neighbours(attrs: dict[str, Any], old: Dim, new: Dim) -> tuple[Val, Val, Val]:
+    """The pixels on both sides of each point, and how far it is past the first."""
+    points = _points(attrs, old, new)
+    points = points - 0.5 if attrs["half_pixel_centers"] else points
+    return tf.Floor(points), tf.Ceil(points), points - tf.Floor(points)
+
+
+def _interpolation(op_name: str, attrs: dict[str, Any], _axis: int, old: Dim, new: Dim) -> _Taps:
+    if op_name in ("ResizeNearestNeighbor", "ResizeNearestNeighborGrad"):
+        points = _points(attrs, old, new)
+        return _Taps(_inside(round_half_away(points) if attrs["align_corners"] else points, old))
+    below, above, past = _neighbours(attrs, old, new)
+    if op_name in ("ResizeBilinear", "ResizeBilinearGrad"):
+        sources = _inside(tf.Pack([below, above], axis=1), old)
+        return _Taps(sources, tf.Pack([1 - past, past], axis=1))
+    # TensorFlow looks these up in a table of 1024 steps.
+    centred = attrs["half_pixel_centers"]
+    a, past = -0.5 if centred else -0.75, tf.Rint(past * 1024) / 1024
+    near = _near_cubic(past, a), _near_cubic(1 - past, a)
+    weights = tf.Pack([_far_cubic(past + 1, a), *near, _far_cubic(2 - past, a)], axis=1)
+    wanted = tf.Pack([cast(below, "i32") + offset for offset in range(-1, 3)], axis=1)
+    sources = _inside(wanted, old)
+    if centred:
+        weights = tf.SelectV2(tf.Equal(sources, wanted), weights, 0)
+        weights /= tf.Sum(weights, 1, keep_dims=True)
+    return _Taps(sources, weights)
 
 
 def _mitchell(x: float) -> float:
@@ -78,7 +106,7 @@ _FILTERS: dict[str, tuple[float, Callable[[float], float]]] = {
     "gaussian": (1.5, lambda x: math.exp(-2 * x * x)),
     "box": (1, lambda x: 0.5 if x == 0.5 else float(x < 0.5)),
     "triangle": (1, lambda x: 1 - x),
-    "keyscubic": (2, lambda x: _keys_cubic(x, -0.5)),
+    "keyscubic": (2, lambda x: _near_cubic(x, -0.5) if x < 1 else _far_cubic(x, -0.5)),
     "mitchellcubic": (2, _mitchell),
 }
 """The radius of each, and its weight at a smaller distance."""
@@ -91,61 +119,59 @@ def _filtered(scale: Val, translation: Val, kernel_type: str, antialias: bool) -
     require((scale.array > 0).all(), "its scale is not positive")
     radius, weigh = _FILTERS[kernel_type.lower()]
 
-    def method(axis: int, old: int, new: int) -> list[_Weights]:
+    def method(axis: int, old: Dim, new: Dim) -> _Taps:
         step, shift = 1 / scale.array[axis - 1], translation.array[axis - 1]
-        stretch = max(step, 1) if antialias else 1
+        stretch, old = max(step, 1) if antialias else 1, tabulated(old)
         rows, shrink = [], np.float32(1 / stretch)
-        for pixel in range(new):
+        for pixel in range(tabulated(new)):
             centre, reach = np.float32(pixel + 0.5) * step - step * shift, radius * stretch + 1
             near = range(max(int(centre - reach), 0), min(int(centre + reach) + 1, old))
             distances = {i: float(abs(np.float32(i + 0.5) - centre) * shrink) for i in near}
-            weights = [(i, weigh(x)) for i, x in distances.items() if x < radius and weigh(x)]
-            rows.append(_normalized(weights) if 0 <= centre <= old else [])
-        return rows
+            weights = {i: weigh(x) for i, x in distances.items() if x < radius and weigh(x)}
+            total = sum(weights.values()) if 0 <= centre <= old else 0
+            rows.append({i: weight / total for i, weight in weights.items()} if total else {})
+        return _table(rows)
 
     return method
 
 
-def _padded(rows: list[_Weights]) -> list[_Weights]:
+def _table(rows: list[dict[int, float]]) -> _Taps:
+    """Each row has the weight of each source."""
+    if all(len(row) == 1 for row in rows):
+        return _Taps(constant([source for row in rows for source in row]))
     width = max(1, *map(len, rows))
-    return [row + [(0, 0.0)] * (width - len(row)) for row in rows]
-
-
-def _sources(rows: list[_Weights]) -> list[list[int]]:
-    return [[source for source, _ in row] for row in _padded(rows)]
-
-
-def _weighted(x: Val, rows: list[_Weights], axis: int) -> Val:
-    """`x` has the two axes of the table from `axis` on. The table's padding does not count."""
-    weights = [[weight for _, weight in row] for row in _padded(rows)]
-    width = len(weights[0])
-    shape = [len(rows), width, *[1] * (rank_of(x) - axis - 2)]
-    products = x * reshape(constant(weights, x.dtype), shape)
+    sources = [[*row, *[0] * (width - len(row))] for row in rows]
+    weights = [[*row.values(), *[0.0] * (width - len(row))] for row in rows]
     used = [[tap < len(row) for tap in range(width)] for row in rows]
-    if all(map(all, used)):
-        return products
-    return tf.SelectV2(reshape(constant(used), shape), products, 0)
+    flags = None if all(map(all, used)) else constant(used)
+    return _Taps(constant(sources), constant(weights, "f32"), flags)
+
+
+def _weighted(x: Val, weights: Val, used: Val | None, axis: int) -> Val:
+    """`x` has the two axes of the table from `axis` on."""
+    shape = [*sized_shape(weights), *[1] * (rank_of(x) - axis - 2)]
+    products = x * reshape(cast(weights, x.dtype), shape)
+    return products if used is None else tf.SelectV2(reshape(used, shape), products, 0)
 
 
 def _resampled(image: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
-        old, new = tabulated(static_shape(image)[axis]), tabulated(static_shape(result)[axis])
-        rows = method(axis, old, new)
-        if all(len(row) == 1 for row in rows):
-            image = tf.GatherV2(image, [row[0][0] for row in rows], axis)
-        else:
-            picked = tf.GatherV2(image, _sources(rows), axis)
-            image = tf.Sum(_weighted(picked, rows, axis), axis + 1)
+        sources, weights, used = method(axis, sized_shape(image)[axis], sized_shape(result)[axis])
+        image = tf.GatherV2(image, sources, axis)
+        if weights is not None:
+            image = tf.Sum(_weighted(image, weights, used, axis), axis + 1)
     return image
 
 
 def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
     dy = cast(dy, "f64") if result.dtype == "f64" else widen(dy)
     for axis in (1, 2):
-        old = tabulated(static_shape(result)[axis])
-        rows = method(axis, old, tabulated(static_shape(dy)[axis]))
-        shares = _weighted(tf.ExpandDims(move_axis(dy, axis, 0), 1), rows, 0)
-        dy = move_axis(tf.UnsortedSegmentSum(shares, _sources(rows), old), 0, axis)
+        old = sized_shape(result)[axis]
+        sources, weights, used = method(axis, old, sized_shape(dy)[axis])
+        shares = move_axis(dy, axis, 0)
+        if weights is not None:
+            shares = _weighted(tf.ExpandDims(shares, 1), weights, used, 0)
+        dy = move_axis(tf.UnsortedSegmentSum(shares, sources, old), 0, axis)
     return cast(dy, result.dtype)
 
 
@@ -155,15 +181,17 @@ def interpolate(low: Val, high: Val, share: Val) -> Val:
 
 
 @in_primitives(tf.ResizeBilinear)
-def resize_bilinear(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    x = cast(images, "f32")
-    if static_shape(x) == static_shape(result_spec):
+def resize_bilinear(images: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    """An image that keeps its size is copied, so an infinity in it does not turn into NaN."""
+    x, old, new = cast(images, "f32"), sized_shape(images), sized_shape(result_spec)
+    if old == new:
         return x
     for axis in (2, 1):
-        old, new = tabulated(static_shape(x)[axis]), tabulated(static_shape(result_spec)[axis])
-        rows = _interpolation(op_name, attrs, axis, old, new)
-        low, high = (tf.GatherV2(x, [row[tap][0] for row in rows], axis) for tap in (0, 1))
-        x = interpolate(low, high, along(constant([row[1][1] for row in rows]), axis, 4))
+        *sides, past = _neighbours(attrs, old[axis], new[axis])
+        low, high = (tf.GatherV2(x, _inside(side, old[axis]), axis) for side in sides)
+        x = interpolate(low, high, along(past, axis, 4))
+        if same_shape(old, new) is not False:
+            x = tf.SelectV2(tf.All(tf.Equal(constant(old), constant(new)), 0), low, x)
     return x
 
 

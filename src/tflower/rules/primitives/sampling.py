@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from tflower.dialect.dims import ceil_div
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
@@ -21,8 +22,8 @@ from tflower.rewrite.tensors import (
     known,
     part,
     reshape,
-    static_shape,
-    static_size,
+    sized_count,
+    sized_shape,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -77,22 +78,22 @@ def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
     """Four vectors, with a word each for every block that the result needs."""
     is_philox = known(alg, "algorithm")[0] in (_PHILOX, _AUTOMATIC)
     require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-    blocks = math.ceil(static_size(result) / (2 if result.dtype.endswith("64") else 4))
+    blocks = ceil_div(sized_count(result), 2 if result.dtype.endswith("64") else 4)
     start = element(counter, 0)
     lower = count_to(blocks, "ui64") + start
     return _philox(element(key, 0), lower, element(counter, 1) + cast(lower < start, "ui64"))
 
 
 def _interleaved(columns: Sequence[Val], result: Spec) -> Val:
-    flat = reshape(tf.Pack(list(columns), axis=1), [len(columns) * static_shape(columns[0])[0]])
-    wanted = part(flat, 0, 0, static_size(result))
-    return cast(reshape(wanted, static_shape(result)), result.dtype)
+    flat = reshape(tf.Pack(list(columns), axis=1), [len(columns) * sized_shape(columns[0])[0]])
+    wanted = part(flat, 0, 0, sized_count(result))
+    return cast(reshape(wanted, sized_shape(result)), result.dtype)
 
 
 def _unsigned(words: Sequence[Val], result: Spec) -> Val:
     if result.dtype.endswith("64"):
         words = [_joined(*words[:2]), _joined(*words[2:])]
-    return _interleaved(words, Spec(words[0].dtype, static_shape(result)))
+    return _interleaved(words, result._replace(dtype=words[0].dtype))
 
 
 def _fractions(words: Sequence[Val], dtype: str) -> list[Val]:
@@ -162,10 +163,10 @@ def seeded_between(shape: Val, seed: Val, minval: Val, maxval: Val, result_spec:
 
 @in_primitives(tf.StatelessMultinomial)
 def multinomial(logits: Val, seed: Val, result_spec: Spec) -> Val:
-    scores, (rows, count) = cast(logits, "f64"), static_shape(result_spec)
+    scores, (rows, count) = cast(logits, "f64"), sized_shape(result_spec)
     finite = tf.IsFinite(scores)
     highest = tf.Max(tf.SelectV2(finite, scores, -math.inf), [1], keep_dims=True)
     totals = tf.Cumsum(tf.SelectV2(finite, tf.Exp(scores - highest), 0), 1)
-    whole = broadcast(part(totals, 1, static_shape(totals)[1] - 1, 1), (rows, count))
+    whole = broadcast(part(totals, 1, sized_shape(totals)[1] - 1, 1), (rows, count))
     draws = tf.StatelessRandomUniform([rows, count], seed, dtype="f64") * whole
     return tf.UpperBound(totals, draws, out_type=result_spec.dtype)

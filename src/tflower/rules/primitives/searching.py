@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Expr
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import require_order
-from tflower.rewrite.tensors import cast, static_shape
+from tflower.rewrite.tensors import cast, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -16,7 +17,7 @@ def _count(flags: Val, dtype: str) -> Val:
 
 @in_primitives(tf.InTopKV2)
 def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
-    in_range = (targets >= 0) & (targets < static_shape(predictions)[1])
+    in_range = (targets >= 0) & (targets < sized_shape(predictions)[1])
     valid = in_range & tf.All(tf.IsFinite(predictions), 1)
     scores = tf.GatherV2(predictions, tf.SelectV2(valid, targets, 0), 1, batch_dims=1)
     return valid & (_count(predictions > tf.ExpandDims(scores, 1), k.dtype) < k)
@@ -26,9 +27,9 @@ def in_top_k(predictions: Val, targets: Val, k: Val) -> Val:
 def bound(sorted_inputs: Val, values: Val, op_name: str, out_type: str) -> Val:
     """TensorFlow's binary search, which also decides the place among NaNs."""
     require_order(values)
-    size = static_shape(sorted_inputs)[1]
-    low, high = (constant(end, out_type, static_shape(values)) for end in (0, size))
-    for _ in range(size.bit_length()):
+    size = sized_shape(sorted_inputs)[1]
+    low, high = (constant(end, out_type, sized_shape(values)) for end in (0, size))
+    for _ in range(31 if isinstance(size, Expr) else size.bit_length()):
         middle = low + tf.RightShift(high - low, 1)
         probed = tf.GatherV2(sorted_inputs, tf.Minimum(middle, size - 1), 1, batch_dims=1)
         precedes = probed < values if op_name == "LowerBound" else ~(values < probed)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import math
-
+from tflower.dialect.dims import Dim, product
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -15,7 +14,8 @@ from tflower.rewrite.tensors import (
     positions,
     rank_of,
     reshape,
-    static_shape,
+    sized_count,
+    sized_shape,
     static_size,
 )
 from tflower.rewrite.values import Val
@@ -28,34 +28,34 @@ _MEANS = {*_SPARSE_MEANS, "SparseSegmentMeanGrad", "SegmentMean"}
 _BY_ROOT = {*_SPARSE_BY_ROOT, "SparseSegmentSqrtNGrad"}
 
 
-def _sizes(ids: Val, count: int, rows: Val) -> Val:
+def _sizes(ids: Val, count: Dim, rows: Val) -> Val:
     """How many rows each segment has, shaped to broadcast against rows."""
-    totals = tf.UnsortedSegmentSum(constant(1, "i32", static_shape(ids)), ids, count)
+    totals = tf.UnsortedSegmentSum(constant(1, "i32", sized_shape(ids)), ids, count)
     return along(totals, 0, rank_of(rows))
 
 
 def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
     if op_name not in _MEANS | _BY_ROOT:
         return totals
-    divisors = cast(tf.Maximum(_sizes(ids, static_shape(totals)[0], totals), 1), totals.dtype)
+    divisors = cast(tf.Maximum(_sizes(ids, sized_shape(totals)[0], totals), 1), totals.dtype)
     return totals / (tf.Sqrt(divisors) if op_name in _BY_ROOT else divisors)
 
 
 @in_primitives(tf.SegmentSum, tf.SegmentMean)
 @widened
 def segment_sum(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    return _averaged(tf.UnsortedSegmentSum(data, ids, static_shape(result_spec)[0]), ids, op_name)
+    return _averaged(tf.UnsortedSegmentSum(data, ids, sized_shape(result_spec)[0]), ids, op_name)
 
 
 @in_primitives(tf.SegmentProd)
 def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
-    return tf.UnsortedSegmentProd(data, segment_ids, static_shape(result_spec)[0])
+    return tf.UnsortedSegmentProd(data, segment_ids, sized_shape(result_spec)[0])
 
 
 @in_primitives(*ops_named(_SPARSE_SUMS + _SPARSE_MEANS + _SPARSE_BY_ROOT))
 @widened
 def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, static_shape(result_spec)[0])
+    totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, sized_shape(result_spec)[0])
     return _averaged(totals, ids, op_name)
 
 
@@ -65,25 +65,30 @@ def sparse_segments_grad(
     dy: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec
 ) -> Val:
     shares = tf.GatherV2(_averaged(dy, ids, op_name), ids, 0)
-    return tf.UnsortedSegmentSum(shares, indices, static_shape(result_spec)[0])
+    return tf.UnsortedSegmentSum(shares, indices, sized_shape(result_spec)[0])
+
+
+def _are_given(weights: Val) -> bool:
+    """Empty weights stand for ones."""
+    return static_size(weights) > 0
 
 
 @in_primitives(tf.Bincount)
 def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
-    flat, (size,) = [static_size(arr)], static_shape(result_spec)
-    amounts = reshape(weights, flat) if weights.spec.size else constant(1, weights.dtype, flat)
+    flat, (size,) = [sized_count(arr)], sized_shape(result_spec)
+    amounts = reshape(weights, flat) if _are_given(weights) else constant(1, weights.dtype, flat)
     bins = reshape(arr, flat)
     return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)
 
 
 @in_primitives(tf.DenseBincount)
 def dense_bincount(input: Val, weights: Val, binary_output: bool, result_spec: Spec) -> Val:
-    shape, (*rows, size) = static_shape(input), static_shape(result_spec)
-    is_weighted = weights.spec.size and not binary_output
+    shape, (*rows, size) = sized_shape(input), sized_shape(result_spec)
+    is_weighted = not binary_output and _are_given(weights)
     bins = input + positions(shape, 0, input.dtype) * size if rows else input
     counts = tf.UnsortedSegmentSum(
         weights if is_weighted else constant(1, weights.dtype, shape),
         tf.SelectV2((input >= 0) & (input < size), bins, -1),
-        math.prod(rows) * size,
+        product(rows) * size,
     )
-    return reshape(tf.Minimum(counts, 1) if binary_output else counts, static_shape(result_spec))
+    return reshape(tf.Minimum(counts, 1) if binary_output else counts, sized_shape(result_spec))

@@ -9,7 +9,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import broadcast, cast, rank_of, static_shape
+from tflower.rewrite.tensors import broadcast, cast, rank_of, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -60,7 +60,7 @@ def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]], want
         return [n + 1, value, upper, lower, open_ & (tf.Abs(upper * lower - 1) > _PRECISION)]
 
     start = nonzero(first)
-    state = [constant(1, "f64"), start, start, constant(0, "f64", static_shape(first)), wanted]
+    state = [constant(1, "f64"), start, start, constant(0, "f64", sized_shape(first)), wanted]
     return while_loop(goes_on, step, state)[1]
 
 
@@ -71,7 +71,7 @@ def _is_odd(n: Val) -> Val:
 @in_primitives(tf.Igamma, tf.Igammac)
 def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
     """Each of the two has a fraction that converges quickly where it is the smaller one."""
-    a, x = (broadcast(cast(operand, "f64"), static_shape(result_spec)) for operand in (a, x))
+    a, x = (broadcast(cast(operand, "f64"), sized_shape(result_spec)) for operand in (a, x))
     is_valid, is_lower = (a > 0) & (x >= 0), x < a + 1
 
     def term(n: Val) -> tuple[Val, Val]:
@@ -92,13 +92,13 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
 
 @in_primitives(tf.Betainc)
 def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
-    a, b, x = (broadcast(cast(operand, "f64"), static_shape(result_spec)) for operand in (a, b, x))
+    a, b, x = (broadcast(cast(operand, "f64"), sized_shape(result_spec)) for operand in (a, b, x))
     is_invalid = (a < 0) | (b < 0) | (x < 0) | (x > 1) | (tf.Equal(a, 0) & tf.Equal(b, 0))
     is_one = tf.Equal(a, 0) | (tf.Equal(x, 1) & tf.NotEqual(b, 0))
     is_zero = tf.Equal(b, 0) | tf.Equal(x, 0)
     is_low = x < (a + 1) / (a + b + 2)
     a, b, x = tf.SelectV2(is_low, a, b), tf.SelectV2(is_low, b, a), tf.SelectV2(is_low, x, 1 - x)
-    ones = constant(1, "f64", static_shape(x))
+    ones = constant(1, "f64", sized_shape(x))
 
     def term(n: Val) -> tuple[Val, Val]:
         m = tf.Floor(n / 2)

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Dim
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import round_half_away
-from tflower.rewrite.tensors import broadcast, cast, part, positions, reshape, static_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    cast,
+    part,
+    positions,
+    reshape,
+    sized_shape,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
 
-def _reflected(place: Val, size: int) -> Val:
+def _reflected(place: Val, size: Dim) -> Val:
     """Whole periods go first, as in the kernel: another order rounds to other pixels."""
     period, distance = 2 * size, tf.Abs(place)
     rest = tf.SelectV2(
@@ -22,7 +30,7 @@ def _reflected(place: Val, size: int) -> Val:
     return tf.SelectV2(place < 0, before, after)
 
 
-def _brought_inside(place: Val, size: int, fill_mode: str) -> Val:
+def _brought_inside(place: Val, size: Dim, fill_mode: str) -> Val:
     if fill_mode == "CONSTANT":
         return place
     if fill_mode == "REFLECT":
@@ -44,9 +52,9 @@ def projective_transform(
     fill_mode: str,
     result_spec: Spec,
 ) -> Val:
-    count, height, width, channels = static_shape(images)
+    count, height, width, channels = sized_shape(images)
     require(height and width, "its images are empty")
-    grid = static_shape(result_spec)[:3]
+    grid = sized_shape(result_spec)[:3]
     row, column = positions(grid, 1, "f32"), positions(grid, 2, "f32")
     a, b, c, d, e, f, g, h = (tf.ExpandDims(part(transforms, 1, i, 1), 2) for i in range(8))
     depth = g * column + h * row + 1

@@ -7,13 +7,15 @@ from typing import Any
 
 from xdsl.ir import Operation
 
-from tflower.dialect.types import Spec, spec_of
+from tflower.dialect.dims import Dim
+from tflower.dialect.types import Spec, spec_of, tensor_of
 from tflower.rewrite import stablehlo
 from tflower.rewrite.dialects import Dialect
+from tflower.rewrite.emitter import current_emitter, to_dense
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import Example, RuleSet, ops_named
-from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, broadcast, static_shape
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, broadcast, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.catalog import add_rules
 from tflower.rules.primitives.static import StaticRule
@@ -28,7 +30,8 @@ class Lowering(StaticRule):
     def emit(self, op: Operation, inputs: Sequence[Any], **offered: Any) -> Any:
         returned = super().emit(op, inputs)
         require(
-            all(spec_of(result).size is not None for result in op.results), UNKNOWN_RESULT_SHAPE
+            all(spec_of(result).sized_dims is not None for result in op.results),
+            UNKNOWN_RESULT_SHAPE,
         )
         return returned
 
@@ -41,8 +44,8 @@ def lowering(
 ) -> Callable[[Callable[..., Any]], RuleSet]:
     """Say how `--tf-lower-to-stablehlo` lowers each of `ops`, ahead of any built-in way.
 
-    The function is as a `@decomposition`'s, is given static shapes, and may emit ops of both
-    `stablehlo` and `tf`. Where it declines, the built-in lowering is used.
+    The function is as a `@decomposition`'s, and may emit ops of both `stablehlo` and `tf`. Each
+    size is a number or open, as `Val.dims` shows. Where it declines, the built-in lowering is used.
     """
 
     def make(function: Callable[..., Any]) -> RuleSet:
@@ -58,18 +61,23 @@ def barrier(*values: Val) -> list[Val]:
     return stablehlo.optimization_barrier(values)
 
 
+def full(number: float, like: Val) -> Val:
+    """For after the rules have run, when nothing would lower a broadcast."""
+    return current_emitter().filled(to_dense(number, like.dtype), sized_shape(like))
+
+
 def compared(direction: str, x: Val, y: Val) -> Val:
     return stablehlo.compare(x, y, comparison_direction=direction)
 
 
-def iota(shape: Sequence[int], axis: int = 0, dtype: str = "i32") -> Val:
-    return stablehlo.iota(iota_dimension=axis, result_spec=Spec(dtype, tuple(shape)))
+def iota(shape: Sequence[Dim], axis: int = 0, dtype: str = "i32") -> Val:
+    return stablehlo.iota(iota_dimension=axis, result_spec=tensor_of(dtype, shape))
 
 
-def pad(x: Val, value: Val, pairs: Sequence[tuple[int, int]], steps: Sequence[int] = ()) -> Val:
+def pad(x: Val, value: Val, pairs: Sequence[tuple[Dim, Dim]], steps: Sequence[Dim] = ()) -> Val:
     """`steps` spread the elements apart; a negative amount cuts."""
     gaps = [step - 1 for step in steps or [1] * len(pairs)]
-    if not any(map(any, (*pairs, gaps))):
+    if all(amount == 0 for amounts in (*pairs, gaps) for amount in amounts):
         return x
     low, high = zip(*pairs, strict=True)
     return stablehlo.pad(
@@ -81,9 +89,9 @@ def reduce_window(
     x: Val,
     start: Val,
     combine: TfOp,
-    window: Sequence[int],
-    strides: Sequence[int],
-    pairs: Sequence[tuple[int, int]],
+    window: Sequence[Dim],
+    strides: Sequence[Dim],
+    pairs: Sequence[tuple[Dim, Dim]],
 ) -> Val:
     return stablehlo.reduce_window(
         [x], [start], window_dimensions=window, window_strides=strides, padding=pairs, body=combine
@@ -91,7 +99,7 @@ def reduce_window(
 
 
 def on_each(op: TfOp, operands: list[Val], spec: Spec) -> Val:
-    return op(*(broadcast(x, static_shape(spec)) for x in operands))
+    return op(*(broadcast(x, sized_shape(spec)) for x in operands))
 
 
 def in_chlo(ops: Mapping[str, TfOp]) -> RuleSet:

@@ -5,15 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from tflower.dialect.dims import Dim, Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import move_axis, reshape, static_shape
+from tflower.rewrite.tensors import move_axis, reshape, sized_shape, static
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import lowering
+
+
+def _groups(channels: Dim, fan_in: Dim) -> int:
+    if channels == fan_in != 0:
+        return 1
+    channels, fan_in = static(channels, fan_in)
+    return channels // max(fan_in, 1)
 
 
 class _Geometry:
@@ -34,9 +41,9 @@ class _Geometry:
         self.pairs = window_padding(
             self.sizes, self.reach, self.strides, attrs["padding"], explicit
         )
-        self.groups = image[channels] // max(filters[-2], 1)
+        self.groups = _groups(image[channels], filters[-2])
 
-    def spatial(self, sizes: Sequence[int]) -> list[int]:
+    def spatial(self, sizes: Sequence[Dim]) -> list[Dim]:
         return [sizes[axis] for axis in self._axes]
 
     def image_roles(self, batch: str, channels: str) -> str:
@@ -47,9 +54,9 @@ class _Geometry:
     def filter_roles(self, fan_in: str, fan_out: str) -> str:
         return f"[{', '.join([*map(str, range(len(self._axes))), fan_in, fan_out])}]"
 
-    def spread(self, dy: Val) -> list[int]:
+    def spread(self, dy: Val) -> list[Dim]:
         """The distance from the first place of the window to the last, plus one."""
-        places = self.spatial(static_shape(dy))
+        places = self.spatial(sized_shape(dy))
         return [(n - 1) * step + 1 for n, step in zip(places, self.strides, strict=True)]
 
 
@@ -60,10 +67,10 @@ def _convolution(
     pairs: Pairs,
     feature_groups: int = 1,
     batch_groups: int = 1,
-    **steps: Sequence[int],
+    **steps: Sequence[Dim],
 ) -> Val:
     if any(operand.spec.size == 0 for operand in operands):
-        return constant(0, result.dtype, static_shape(result))
+        return constant(0, result.dtype, sized_shape(result))
     return stablehlo.convolution(
         *operands,
         dimension_numbers="{}x{}->{}".format(*roles),
@@ -76,7 +83,7 @@ def _convolution(
 
 @lowering(tf.Conv2D, tf.Conv3D)
 def convolve(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(static_shape(input), static_shape(filter), attrs)
+    conv = _Geometry(sized_shape(input), sized_shape(filter), attrs)
     image = conv.image_roles("b", "f")
     return _convolution(
         [input, filter],
@@ -91,8 +98,8 @@ def convolve(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) 
 
 @lowering(tf.Conv2DBackpropInput, tf.Conv3DBackpropInputV2)
 def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(static_shape(result_spec), static_shape(filter), attrs)
-    (*window, fan_in, fan_out), groups = static_shape(filter), conv.groups
+    conv = _Geometry(sized_shape(result_spec), sized_shape(filter), attrs)
+    (*window, fan_in, fan_out), groups = sized_shape(filter), conv.groups
     if groups > 1:
         split = reshape(filter, [*window, fan_in, groups, fan_out // groups])
         filter = reshape(move_axis(split, -2, -3), [*window, groups * fan_in, fan_out // groups])
@@ -112,7 +119,7 @@ def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result
 
 @lowering(tf.Conv2DBackpropFilter, tf.Conv3DBackpropFilterV2)
 def filter_gradient(input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = _Geometry(static_shape(input), static_shape(result_spec), attrs)
+    conv = _Geometry(sized_shape(input), sized_shape(result_spec), attrs)
     axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
     pairs = [(low, spread + reach - 1 - size - low) for size, reach, (low, _), spread in axes]
     return _convolution(

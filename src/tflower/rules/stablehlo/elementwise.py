@@ -6,7 +6,7 @@ from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import broadcast, cast, static_shape
+from tflower.rewrite.tensors import broadcast, cast, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import TfOp, chlo, compared, in_chlo, lowering, on_each
 
@@ -82,7 +82,7 @@ def binary(x: Val, y: Val, /, op_name: str, result_spec: Spec) -> Val:
 
 @lowering(*ops_named(_DIRECTIONS))
 def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
-    shape = static_shape(result_spec)
+    shape = sized_shape(result_spec)
     return compared(_DIRECTIONS[op_name], broadcast(x, shape), broadcast(y, shape))
 
 
@@ -129,7 +129,7 @@ def population_count(x: Val) -> Val:
 def convert(x: Val, result_spec: Spec) -> Val:
     dtype = result_spec.dtype
     if x.dtype == dtype:
-        return x
+        return x if x.shape == result_spec.shape else reshape(x, sized_shape(result_spec))
     if x.dtype in COMPLEX and dtype not in COMPLEX:
         return cast(tf.Real(x, Tout=PARTS[x.dtype]), dtype)
     if dtype == "i1":

@@ -6,19 +6,27 @@ is emitted here is in range, and an update that is to be skipped is made to chan
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 from xdsl.ir import SSAValue
 
+from tflower.dialect.dims import Dims, product
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import FLOATS, INTEGERS, Spec
+from tflower.dialect.types import FLOATS, INTEGERS, Spec, shapes_compatible
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
-from tflower.rewrite.tensors import axis_in, broadcast, cast, count_to, reshape, static_shape
+from tflower.rewrite.tensors import (
+    axis_in,
+    broadcast,
+    cast,
+    count_to,
+    reshape,
+    sized_shape,
+    static,
+)
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import TfOp, lowering
 
 _COMBINERS = {
@@ -37,12 +45,13 @@ def _constant_bounds(value: SSAValue) -> tuple[int, int] | None:
 
 
 def _as_index(indices: Val, sizes: Dims) -> Val:
-    return indices if indices.dtype == "i32" and max(sizes) < 2**31 else cast(indices, "i64")
+    is_small = all((size < 2**31) is not False for size in sizes)
+    return indices if indices.dtype == "i32" and is_small else cast(indices, "i64")
 
 
 def is_known_in_range(indices: Val, sizes: Dims) -> bool:
     bounds = indices.ask(_constant_bounds)
-    return bounds is not None and bounds[0] >= 0 and bounds[1] < min(sizes)
+    return bounds is not None and bounds[0] >= 0 and all((bounds[1] < n) is True for n in sizes)
 
 
 def _clamped(indices: Val, sizes: Dims) -> Val:
@@ -54,7 +63,7 @@ def _clamped(indices: Val, sizes: Dims) -> Val:
         last = constant(sizes[0] - 1, indices.dtype)
     else:
         last = broadcast(
-            constant([size - 1 for size in sizes], indices.dtype), static_shape(indices)
+            constant([size - 1 for size in sizes], indices.dtype), sized_shape(indices)
         )
     return stablehlo.clamp(constant(0, indices.dtype), indices, last)
 
@@ -64,18 +73,24 @@ def _in_range(indices: Val, clamped: Val) -> Val:
     return tf.All(tf.Equal(cast(indices, clamped.dtype), clamped), -1)
 
 
+def _tuples(indices: Val) -> tuple[Any, ...]:
+    """The shape of some index tuples, whose length has to be a number."""
+    *batch, depth = sized_shape(indices)
+    return (*batch, *static(depth))
+
+
 def _select_rows(flags: Val, rows: Val, other: Operand) -> Val:
     """The shape of `rows` starts with that of `flags`."""
-    ones = [1] * (len(static_shape(rows)) - len(static_shape(flags)))
-    return tf.SelectV2(reshape(flags, [*static_shape(flags), *ones]), rows, other)
+    ones = [1] * (len(sized_shape(rows)) - len(sized_shape(flags)))
+    return tf.SelectV2(reshape(flags, [*sized_shape(flags), *ones]), rows, other)
 
 
 @lowering(tf.GatherV2)
 def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: Spec) -> Val:
     table, shape, index_rank = (
-        static_shape(params),
-        static_shape(result_spec),
-        len(static_shape(indices)),
+        sized_shape(params),
+        sized_shape(result_spec),
+        len(sized_shape(indices)),
     )
     along, batch = axis_in(axis, len(table)), batch_dims + index_rank * (batch_dims < 0)
     if table[along] == 0:  # an empty buffer is read only in code that does not run
@@ -96,9 +111,9 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
 @lowering(tf.GatherNd)
 def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: Spec) -> Val:
     (*batch, depth), table, shape = (
-        static_shape(indices),
-        static_shape(params),
-        static_shape(result_spec),
+        _tuples(indices),
+        sized_shape(params),
+        sized_shape(result_spec),
     )
     require(depth <= len(table), "its indices have more coordinates than it has axes")
     if depth == 0:
@@ -122,25 +137,22 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
 
 def _indexed_sizes(target: Val, indices: Val, updates: Val) -> Dims:
     """The sizes of the axes of `target` that a scatter's indices address."""
-    *batch, depth = static_shape(indices)
-    require(
-        depth <= len(static_shape(target)), "its indices have more coordinates than it has axes"
-    )
-    fitting = (*batch, *static_shape(target)[depth:])
-    require(
-        depth and static_shape(updates) == fitting, f"its updates must have shape {list(fitting)}"
-    )
-    return static_shape(target)[:depth]
+    *batch, depth = _tuples(indices)
+    require(depth <= len(sized_shape(target)), "its indices have more coordinates than it has axes")
+    fitting = (*batch, *sized_shape(target)[depth:])
+    fits = shapes_compatible(sized_shape(updates), fitting)
+    require(depth and fits, f"its updates must have shape {list(fitting)}")
+    return sized_shape(target)[:depth]
 
 
 def _scatter(target: Val, indices: Val, updates: Val, combine: TfOp) -> Val:
     """All `indices` are in range."""
-    *batch, depth = static_shape(indices)
+    *batch, depth = _tuples(indices)
     return stablehlo.scatter(
         [target],
         indices,
         [updates],
-        update_window_dims=range(len(batch), len(static_shape(updates))),
+        update_window_dims=range(len(batch), len(sized_shape(updates))),
         inserted_window_dims=range(depth),
         scatter_dims_to_operand_dims=range(depth),
         index_vector_dim=len(batch),
@@ -191,9 +203,9 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
     sizes = _indexed_sizes(tensor, indices, updates)
     if updates.spec.size == 0:
         return tensor
-    count = math.prod(static_shape(indices)[:-1])
+    count = product(sized_shape(indices)[:-1])
     indices = reshape(indices, [count, len(sizes)])
-    updates = reshape(updates, [count, *static_shape(tensor)[len(sizes) :]])
+    updates = reshape(updates, [count, *sized_shape(tensor)[len(sizes) :]])
     clamped = _clamped(indices, sizes)
     valid = _in_range(indices, clamped)
     if count == 1:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import math
-
+from tflower.dialect.dims import Dims, maximum, product
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widen, widened
-from tflower.rewrite.tensors import along, cast, reshape, static_shape
+from tflower.rewrite.tensors import along, cast, count_to, reshape, sized_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims, tabulated
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import iota, lowering, pad, reduce_window
 
@@ -19,7 +17,7 @@ from tflower.rules.stablehlo.building import iota, lowering, pad, reduce_window
 def max_pool(
     input: Val, ksize: Dims, strides: Dims, padding: str, explicit_paddings: Dims = ()
 ) -> Val:
-    pairs = window_padding(static_shape(input), ksize, strides, padding, explicit_paddings)
+    pairs = window_padding(sized_shape(input), ksize, strides, padding, explicit_paddings)
     lowest = constant(value_range(input.dtype)[0], input.dtype)
     return reduce_window(input, lowest, stablehlo.maximum, ksize, strides, pairs)
 
@@ -37,30 +35,31 @@ def max_pool_grad(
     x: Val, _y: Val, dy: Val, /, ksize: Dims, strides: Dims, padding: str, explicit_paddings: Dims
 ) -> Val:
     """Not `select_and_scatter`, which promises no order among equal maxima."""
-    size = math.prod(static_shape(x))
-    dtype = "i32" if size < 2**31 else "i64"
-    places = reshape(iota([size], 0, dtype), static_shape(x))
+    size = product(sized_shape(x))
+    dtype = "i64" if (size >= 2**31) is True else "i32"
+    places = reshape(iota([size], 0, dtype), sized_shape(x))
     _, winners = stablehlo.reduce_window(
         [x, places],
         [constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
         window_dimensions=ksize,
         window_strides=strides,
-        padding=window_padding(static_shape(x), ksize, strides, padding, explicit_paddings),
+        padding=window_padding(sized_shape(x), ksize, strides, padding, explicit_paddings),
         body=_winner,
     )
-    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), static_shape(x))
+    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), sized_shape(x))
 
 
 def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
     """Each window's entry, divided by the number of its elements that are not padding."""
     sizes = constant(1, totals.dtype)
-    for axis, places in enumerate(static_shape(totals)):
-        if ksize[axis] == 1 and not any(pairs[axis]):
+    for axis, places in enumerate(sized_shape(totals)):
+        (before, after), window = pairs[axis], ksize[axis]
+        if before == after == 0:
+            sizes = sizes if window == 1 else sizes * window
             continue
-        starts = [place * strides[axis] - pairs[axis][0] for place in range(tabulated(places))]
-        inside = [min(start + ksize[axis], shape[axis]) - max(start, 0) for start in starts]
-        if set(inside) != {1}:
-            sizes *= along(constant(inside, totals.dtype), axis, len(shape))
+        starts = count_to(places) * strides[axis] - before
+        inside = tf.Minimum(starts + window, shape[axis]) - tf.Maximum(starts, 0)
+        sizes *= along(cast(inside, totals.dtype), axis, len(shape))
     return totals / sizes
 
 
@@ -71,23 +70,23 @@ def _window_sums(x: Val, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:
 @lowering(tf.AvgPool, tf.AvgPool3D)
 @widened
 def avg_pool(x: Val, /, ksize: Dims, strides: Dims, padding: str) -> Val:
-    pairs = window_padding(static_shape(x), ksize, strides, padding)
+    pairs = window_padding(sized_shape(x), ksize, strides, padding)
     return _shared_out(
-        _window_sums(x, ksize, strides, pairs), static_shape(x), ksize, strides, pairs
+        _window_sums(x, ksize, strides, pairs), sized_shape(x), ksize, strides, pairs
     )
 
 
 @lowering(tf.AvgPoolGrad, tf.AvgPool3DGrad)
 def avg_pool_grad(grad: Val, ksize: Dims, strides: Dims, padding: str, result_spec: Spec) -> Val:
-    shape = static_shape(result_spec)
+    shape = sized_shape(result_spec)
     if grad.spec.size == 0:
         return constant(0, grad.dtype, shape)
     pairs = window_padding(shape, ksize, strides, padding)
     shares = _shared_out(widen(grad), shape, ksize, strides, pairs)
     edges = [
-        (reach - 1 - low, size + low - (places - 1) * step - 1)
+        (reach - 1 - low, size + low - maximum((places - 1) * step + 1, 0))
         for size, places, reach, step, (low, _) in zip(
-            shape, static_shape(grad), ksize, strides, pairs, strict=True
+            shape, sized_shape(grad), ksize, strides, pairs, strict=True
         )
     ]
     spread = pad(shares, constant(0, shares.dtype), edges, strides)

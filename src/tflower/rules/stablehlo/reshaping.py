@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Dims
 from tflower.dialect.scalars import codec
-from tflower.dialect.types import COMPLEX, PARTS, Spec
+from tflower.dialect.types import COMPLEX, PARTS, Spec, tensor_of
 from tflower.rewrite import stablehlo, tensors, tf
 from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import axes_in, axis_in, cast, known, static_shape
+from tflower.rewrite.tensors import axes_in, axis_in, cast, known, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo import building
 from tflower.rules.stablehlo.building import lowering
@@ -17,12 +18,12 @@ from tflower.rules.stablehlo.building import lowering
 def reshape(tensor: Val, result_spec: Spec) -> Val:
     if tensor.spec == result_spec:
         return tensor
-    return stablehlo.reshape(tensor, result_spec=tensor.spec.with_shape(static_shape(result_spec)))
+    return stablehlo.reshape(tensor, result_spec=tensor.spec.with_shape(sized_shape(result_spec)))
 
 
 @lowering(tf.Transpose)
 def transpose(x: Val, perm: Val) -> Val:
-    order = [axis_in(axis, len(static_shape(x))) for axis in known(perm, "permutation")]
+    order = [axis_in(axis, len(sized_shape(x))) for axis in known(perm, "permutation")]
     if order == sorted(order):
         return x
     return stablehlo.transpose(x, permutation=order)
@@ -30,10 +31,10 @@ def transpose(x: Val, perm: Val) -> Val:
 
 @lowering(tf.BroadcastTo)
 def broadcast_to(input: Val, result_spec: Spec) -> Val:
-    shape = static_shape(result_spec)
-    if static_shape(input) == shape:
+    shape = sized_shape(result_spec)
+    if sized_shape(input) == shape:
         return input
-    axes = range(len(shape) - len(static_shape(input)), len(shape))
+    axes = range(len(shape) - len(sized_shape(input)), len(shape))
     return stablehlo.broadcast_in_dim(
         input, broadcast_dimensions=axes, result_spec=input.spec.with_shape(shape)
     )
@@ -41,21 +42,21 @@ def broadcast_to(input: Val, result_spec: Spec) -> Val:
 
 @lowering(tf.ConcatV2)
 def concatenate(values: list[Val], axis: Val, result_spec: Spec) -> Val:
-    shape = static_shape(result_spec)
-    filled = [value for value in values if value.spec.size]
+    shape = sized_shape(result_spec)
+    filled = [value for value in values if value.spec.size != 0]
     return stablehlo.concatenate(filled, dimension=axis_in(axis, len(shape)))
 
 
 @lowering(tf.ReverseV2)
 def reverse(tensor: Val, axis: Val) -> Val:
-    axes = axes_in(axis, len(static_shape(tensor)))
+    axes = axes_in(axis, len(sized_shape(tensor)))
     return stablehlo.reverse(tensor, dimensions=axes) if axes else tensor
 
 
 @lowering(tf.Range)
 @widened
 def iota(start: Val, _limit: Val, delta: Val, /, result_spec: Spec) -> Val:
-    steps = cast(building.iota(static_shape(result_spec)), start.dtype)
+    steps = cast(building.iota(sized_shape(result_spec)), start.dtype)
     if is_filled_with(start, 0) and is_filled_with(delta, 1):
         return steps
     return tensors.reshape(start, ()) + steps * tensors.reshape(delta, ())
@@ -64,7 +65,7 @@ def iota(start: Val, _limit: Val, delta: Val, /, result_spec: Spec) -> Val:
 @lowering(tf.Bitcast)
 def bitcast(x: Val, /, result_spec: Spec) -> Val:
     """StableHLO does not reinterpret complex numbers, so those go by their parts."""
-    dtype, shape = result_spec.dtype, static_shape(result_spec)
+    dtype, shape = result_spec.dtype, sized_shape(result_spec)
     if x.dtype == dtype:
         return x
     if x.dtype in COMPLEX:
@@ -73,10 +74,10 @@ def bitcast(x: Val, /, result_spec: Spec) -> Val:
         return _regrouped(x, dtype, shape)
     if dtype in COMPLEX:
         return _regrouped(x, dtype, shape)
-    return stablehlo.bitcast_convert(x, result_spec=Spec(dtype, shape))
+    return stablehlo.bitcast_convert(x, result_spec=tensor_of(dtype, shape))
 
 
-def _regrouped(x: Val, dtype: str, shape: tuple[int, ...]) -> Val:
+def _regrouped(x: Val, dtype: str, shape: Dims) -> Val:
     """The bytes of a real `x`, as a tensor of another type and shape."""
     if dtype in COMPLEX:
         real, imag = tf.Unpack(_regrouped(x, PARTS[dtype], (*shape, 2)), num=2, axis=-1)

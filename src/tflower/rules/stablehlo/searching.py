@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import stablehlo, tf
-from tflower.rewrite.tensors import cast, part, static_shape
+from tflower.rewrite.tensors import cast, part, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import iota, lowering
 
@@ -16,8 +16,8 @@ def _comes_first(a: Val, b: Val, *_positions: Val) -> Val:
 
 @lowering(tf.TopKV2)
 def top_k(input: Val, result_spec: list[Spec]) -> list[Val]:
-    last, count = len(static_shape(input)) - 1, static_shape(result_spec[0])[-1]
-    places = iota(static_shape(input), last)
+    last, count = len(sized_shape(input)) - 1, sized_shape(result_spec[0])[-1]
+    places = iota(sized_shape(input), last)
     values, order = stablehlo.sort(
         [input, places], dimension=last, is_stable=True, comparator=_comes_first
     )

@@ -5,20 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from tflower.dialect.dims import Dim, Dims, maximum, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import broadcast, cast, element, known, reshape, static_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    cast,
+    element,
+    known,
+    reshape,
+    sized_count,
+    sized_shape,
+    static_shape,
+)
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import barrier, lowering, pad
+from tflower.shapes.slicing import picked
 
-_Start = int | Val
+_Start = Dim | Val
 
 
 def _starts(vector: Val) -> list[_Start]:
-    ints = vector.ints or [None] * static_shape(vector)[0]
+    ints = vector.elements or [None] * static_shape(vector)[0]
     return [element(vector, i) if start is None else start for i, start in enumerate(ints)]
 
 
@@ -27,19 +37,24 @@ def _as_operands(starts: Sequence[_Start]) -> list[Val]:
     return [cast(s, dtype) if isinstance(s, Val) else constant(s, dtype) for s in starts]
 
 
-def _static_slice(x: Val, starts: Sequence[int], counts: Dims, steps: Sequence[int]) -> Val:
-    if counts == static_shape(x):
+def _extent(count: Dim, step: int) -> Dim:
+    return maximum((count - 1) * abs(step) + 1, 0)
+
+
+def _static_slice(x: Val, starts: Sequence[Dim], counts: Dims, steps: Sequence[int]) -> Val:
+    if counts == sized_shape(x):
         return x
     limits = [
-        start + (n - 1) * step + 1 for start, n, step in zip(starts, counts, steps, strict=True)
+        start + _extent(n, step) for start, n, step in zip(starts, counts, steps, strict=True)
     ]
     return stablehlo.slice(x, start_indices=starts, limit_indices=limits, strides=steps)
 
 
-def _room(x: Val, sizes: Dims) -> list[int]:
+def _room(x: Val, sizes: Dims) -> list[Dim]:
     """How far a block can move along each axis."""
-    room = [whole - size for whole, size in zip(static_shape(x), sizes, strict=True)]
-    require(min(room, default=0) >= 0, f"a block of {list(sizes)} does not fit in {x.spec}")
+    room = [whole - size for whole, size in zip(sized_shape(x), sizes, strict=True)]
+    fits = all((spare >= 0) is not False for spare in room)
+    require(fits, f"a block of {list(sizes)} does not fit in {x.spec}")
     return room
 
 
@@ -47,7 +62,9 @@ def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
     """The block is moved until it lies within `x`."""
     room = _room(x, sizes)
     fixed = [
-        min(max(s, 0), most) for s, most in zip(starts, room, strict=True) if isinstance(s, int)
+        minimum(maximum(s, 0), most)
+        for s, most in zip(starts, room, strict=True)
+        if not isinstance(s, Val)
     ]
     if len(fixed) == len(starts):
         return _static_slice(x, fixed, sizes, [1] * len(sizes))
@@ -55,18 +72,18 @@ def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
 
 
 def _write_block(x: Val, block: Val, starts: Sequence[_Start]) -> Val:
-    _room(x, static_shape(block))
-    if block.spec.size == 0 or static_shape(block) == static_shape(x):
-        return block if block.spec.size else x
+    _room(x, sized_shape(block))
+    if block.spec.size == 0 or sized_shape(block) == sized_shape(x):
+        return x if block.spec.size == 0 else block
     return stablehlo.dynamic_update_slice(x, block, _as_operands(starts))
 
 
 @lowering(tf.Slice, tf.XlaDynamicSlice)
 def block_slice(x: Val, begin: Val, /, op_name: str, result_spec: Spec) -> Val:
-    sizes = static_shape(result_spec)
+    sizes = sized_shape(result_spec)
     starts = _starts(begin)
-    for start, size, whole in zip(starts, sizes, static_shape(x), strict=True):
-        inside = isinstance(start, Val) or 0 <= start <= whole - size
+    for start, size, whole in zip(starts, sizes, sized_shape(x), strict=True):
+        inside = isinstance(start, Val) or ((start >= 0) & (start <= whole - size)) is not False
         require(inside or op_name != "Slice", f"it always fails: the slice is not within {x.spec}")
     return _read_block(x, starts, sizes)
 
@@ -80,20 +97,20 @@ class _Pick(NamedTuple):
     """What a strided slice takes of one axis."""
 
     lowest: _Start
-    size: int
+    size: Dim
     step: int
 
     @property
-    def extent(self) -> int:
-        return (self.size - 1) * abs(self.step) + 1
+    def extent(self) -> Dim:
+        return _extent(self.size, self.step)
 
 
-def _pick(whole: int, start: _Start | None, size: int, step: int) -> _Pick:
+def _pick(whole: Dim, start: _Start | None, size: Dim, step: int) -> _Pick:
     """`size` elements from `start` on, which counts from the end if it is negative."""
     if isinstance(start, Val):
         first: _Start = tf.SelectV2(start < 0, start + whole, start)
     else:
-        first = range(whole)[start::step].start
+        first = picked(whole, start, None, step).first
     return _Pick(first + (size - 1) * step if step < 0 else first, size, step)
 
 
@@ -136,27 +153,27 @@ def _spread(values: Val, picks: list[_Pick]) -> Val:
     steps = [abs(pick.step) for pick in picks]
     spread = pad(rising, constant(0, values.dtype), [(0, 0)] * len(picks), steps)
     # IREE loses the steps if it merges this padding with a later write of the block.
-    return spread if static_shape(spread) == static_shape(rising) else barrier(spread)[0]
+    return spread if sized_shape(spread) == sized_shape(rising) else barrier(spread)[0]
 
 
 @lowering(tf.StridedSlice)
 def strided_slice(
     input: Val, begin: Val, strides: Val, attrs: dict[str, int], result_spec: Spec
 ) -> Val:
-    picks = _picks(static_shape(input), static_shape(result_spec), begin, strides, attrs)
+    picks = _picks(sized_shape(input), sized_shape(result_spec), begin, strides, attrs)
     counts, steps = tuple(pick.size for pick in picks), [abs(pick.step) for pick in picks]
     taken = _static_slice(_block_of(input, picks), [0] * len(picks), counts, steps)
-    return reshape(_in_rising_order(taken, picks), static_shape(result_spec))
+    return reshape(_in_rising_order(taken, picks), sized_shape(result_spec))
 
 
 @lowering(tf.StridedSliceGrad)
 def strided_slice_grad(
     begin: Val, strides: Val, dy: Val, attrs: dict[str, int], result_spec: Spec
 ) -> Val:
-    zeros = constant(0, dy.dtype, static_shape(result_spec))
+    zeros = constant(0, dy.dtype, sized_shape(result_spec))
     if dy.spec.size == 0:
         return zeros
-    picks = _picks(static_shape(result_spec), static_shape(dy), begin, strides, attrs)
+    picks = _picks(sized_shape(result_spec), sized_shape(dy), begin, strides, attrs)
     return _write_block(zeros, _spread(dy, picks), [pick.lowest for pick in picks])
 
 
@@ -165,13 +182,13 @@ def strided_slice_update(
     input: Val, begin: Val, end: Val, strides: Val, value: Val, attrs: dict[str, int]
 ) -> Val:
     sliced = tf.StridedSlice(input, begin, end, strides, **attrs).spec  # type: ignore[arg-type]
-    require(sliced.size is not None, "the size of the slice is known only at run time")
+    require(sliced.sized_dims is not None, "the size of the slice is known only at run time")
     if sliced.size == 0:
         return input
-    picks = _picks(static_shape(input), static_shape(sliced), begin, strides, attrs)
-    spare = (1,) * (len(static_shape(value)) - len(static_shape(sliced)))
-    block = _spread(broadcast(value, spare + static_shape(sliced)), picks)
-    if block.spec.size != sliced.size:
-        picked = _spread(constant(True, "i1", static_shape(sliced)), picks)
-        block = tf.SelectV2(picked, block, _block_of(input, picks))
+    picks = _picks(sized_shape(input), sized_shape(sliced), begin, strides, attrs)
+    spare = (1,) * (len(sized_shape(value)) - len(sized_shape(sliced)))
+    block = _spread(broadcast(value, spare + sized_shape(sliced)), picks)
+    if sized_count(block) != sized_count(sliced):
+        mask = _spread(constant(True, "i1", sized_shape(sliced)), picks)
+        block = tf.SelectV2(mask, block, _block_of(input, picks))
     return _write_block(input, block, [pick.lowest for pick in picks])

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import known, part, static_shape
+from tflower.rewrite.tensors import known, part, sized_shape, static
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.static import Dims
 from tflower.rules.stablehlo.building import lowering
 
 _COMPLEX_TRANSFORMS = {
@@ -21,12 +21,12 @@ _COMPLEX_TRANSFORMS = {
 
 
 def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
-    spec = result.with_shape(static_shape(result))
+    spec = result.with_shape(sized_shape(result))
     return stablehlo.fft(x, fft_type=kind, fft_length=lengths, result_spec=spec)
 
 
 def _cropped(x: Val, sizes: Dims) -> Val:
-    for axis, size in enumerate(sizes, len(static_shape(x)) - len(sizes)):
+    for axis, size in enumerate(sizes, len(sized_shape(x)) - len(sizes)):
         x = part(x, axis, 0, size)
     return x
 
@@ -34,7 +34,7 @@ def _cropped(x: Val, sizes: Dims) -> Val:
 @lowering(*ops_named(_COMPLEX_TRANSFORMS))
 def fourier(input: Val, op_name: str) -> Val:
     kind, rank = _COMPLEX_TRANSFORMS[op_name]
-    return _transformed(input, kind, static_shape(input)[-rank:], input.spec)
+    return _transformed(input, kind, static(*sized_shape(input)[-rank:]), input.spec)
 
 
 @lowering(tf.RFFT, tf.RFFT2D, tf.RFFT3D)

@@ -21,6 +21,7 @@ from tflower.passes.state.collections.planning import Planner
 from tflower.passes.state.collections.refining import Guesses, refine_reads
 from tflower.passes.state.collections.rewriting import Rewriter
 from tflower.passes.state.collections.unsharing import unshare_empty_collections
+from tflower.rewrite.open_sizes import follow_again, following_sizes
 
 _ALL: tuple[Collection, ...] = tuple(Collection)
 
@@ -114,6 +115,13 @@ class DecomposeCollections(_Decompose):
     name = "tf-decompose-collections"
     kinds = _ALL
     suffix = "_decomposed"
+
+    def run(self, module: ModuleOp) -> None:
+        with following_sizes(module) as opened:
+            guesses: Guesses = {}
+            while opened and refine_collections(module, guesses):
+                follow_again(module)
+            super().run(module)
 
 
 def refine_collections(module: Operation, guesses: Guesses) -> bool:

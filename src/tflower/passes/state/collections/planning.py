@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property, reduce
 
@@ -19,7 +18,7 @@ from tflower.analysis.collections.elements import (
     shapes_if_unwritten,
 )
 from tflower.analysis.collections.lengths import Lengths, may_grow
-from tflower.analysis.integers import known_ints
+from tflower.analysis.integers import known_elements, known_ints
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     CHANGES_LENGTH,
@@ -31,18 +30,17 @@ from tflower.dialect.collections import (
     makes_collection,
     places_of,
 )
-from tflower.dialect.dims import numbers
+from tflower.dialect.dims import Dim, Dims, maximum, minimum, number, numbers, product
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import source_of
 from tflower.dialect.types import (
     HANDLES,
     Spec,
-    StaticShape,
     join,
     shapes_compatible,
+    sized,
     spec_of,
-    static,
 )
 from tflower.rules.collections import assumptions
 from tflower.rules.collections.arrays import ArrayLayout
@@ -62,8 +60,8 @@ class _Unplannable(Exception):
     pass
 
 
-def _known_int(op: Operation, index: int) -> int | None:
-    return (known_ints(ir.operands(op)[index]) or (None,))[0]
+def _known_int(op: Operation, index: int) -> Dim | None:
+    return (known_elements(ir.operands(op)[index]) or (None,))[0]
 
 
 class Planner:
@@ -90,8 +88,8 @@ class Planner:
         lengths = Lengths(self._aliases, ragged, self._bound is not None)
         return CapacityAnalysis(self._aliases, self._entries, lengths).lengths
 
-    def _assumed_capacity(self, group: AliasGroup, limit: int = 0) -> tuple[int, str]:
-        capacity = max(limit, self._bound or 0, self._lengths.floors.get(group, 0))
+    def _assumed_capacity(self, group: AliasGroup, limit: Dim = 0) -> tuple[Dim, str]:
+        capacity = maximum(limit, max(self._bound or 0, self._lengths.floors.get(group, 0)))
         if self._bound is None:
             return capacity, assumptions.OUTGREW_LIMIT
         return capacity, f"{assumptions.OUTGREW_BOUND}={self._bound}"
@@ -128,14 +126,13 @@ class Planner:
             return dict(forward.gradients)[source]
         length = self.fixed_length(group)
         capacity, assumption = (length, "") if length is not None else self._capacity(group)
-        capacity = max(capacity, 1)  # code that never runs may still slice a row
+        capacity = maximum(capacity, 1)  # code that never runs may still slice a row
         if 0 in group.nested:
             inner = self._needed_layout(group.nested[0])
-            if any(spec.static_shape is None for spec in inner.parts):
+            if any(spec.sized_dims is None for spec in inner.parts):
                 raise _Unplannable(_no_shape(group))
             stores = [
-                Store(s.dtype, s.static_shape or (), capacity, False, assumption)
-                for s in inner.parts
+                Store(s.dtype, s.sized_dims or (), capacity, False, assumption) for s in inner.parts
             ]
             return ListLayout(tuple(stores), length, inner)
         store = self._store(group, capacity, assumption)
@@ -145,7 +142,7 @@ class Planner:
             return StackLayout(store)
         return ListLayout((store,), length)
 
-    def _store(self, group: AliasGroup, capacity: int, assumption: str) -> Store:
+    def _store(self, group: AliasGroup, capacity: Dim, assumption: str) -> Store:
         dtype, shapes, _ = self.elements[group]
         if not shapes and self._tight:
             shapes = shapes_if_unwritten(group)
@@ -157,50 +154,49 @@ class Planner:
             raise _Unplannable(f"holds {dtype} values, which no buffer can hold; {remedy}")
         if len(shapes) == 1:
             return Store(dtype, shapes[0], capacity, False, assumption)
-        return Store(dtype, (max(map(math.prod, shapes)),), capacity, True, assumption)
+        return Store(dtype, (reduce(maximum, map(product, shapes)),), capacity, True, assumption)
 
-    def fixed_length(self, group: AliasGroup) -> int | None:
+    def fixed_length(self, group: AliasGroup) -> Dim | None:
         """The number of elements, where it is plain without counting that it never changes."""
         if group.kind is Collection.ARRAY:
             maker = group.root.ops[0]
             return None if attr_value(maker, "dynamic_size") else _known_int(maker, 0)
-        lengths: set[int | None] = set()
+        lengths: set[Dim | None] = set()
         for op in group.ops:
             if action_of(op) in CHANGES_LENGTH or may_grow(op, group):
                 return None
             if op.name == "tf.TensorListReserve":
                 lengths.add(_known_int(op, 1))
             elif op.name == "tf.TensorListFromTensor":
-                lengths.add((spec_of(op.operands[0]).shape or (None,))[0])
+                lengths.add((spec_of(op.operands[0]).dims or (None,))[0])
             elif makes_collection(op):
                 return None
         length = lengths.pop() if len(lengths) == 1 else None
         scatters = [op for op in group.ops if op.name == SCATTER_INTO_LIST]
         if self._bound is not None and any(map(_scatters_anywhere, scatters)):
             return None
-        places = [i or 0 for op in scatters for i in known_ints(places_of(op)) or ()]
-        return length if length is not None and max(places, default=-1) < length else None
+        places = [i for op in scatters for i in known_ints(places_of(op)) or () if i is not None]
+        is_inside = length is not None and all((place < length) is True for place in places)
+        return length if is_inside else None
 
-    def _capacity(self, group: AliasGroup) -> tuple[int, str]:
+    def _capacity(self, group: AliasGroup) -> tuple[Dim, str]:
         """The capacity, and the message of its check if it is only assumed."""
         # An op that makes an empty collection takes a limit, as its last operand.
         limits = [
             _known_int(op, -1) if action_of(op) is Action.EMPTY else -1 for op in group.makers
         ]
-        limit = None
-        if all(value is not None and value >= 0 for value in limits):
-            limit = max(value or 0 for value in limits)
+        usable = [value for value in limits if value is not None and (value >= 0) is True]
+        limit = reduce(maximum, usable) if len(usable) == len(limits) else None
         if limit is not None and any(_ignores_limit(op, group) for op in group.ops):
-            peak = self._lengths.peak(group)
-            if peak == math.inf:
+            if (peak := self._lengths.peak(group)) is None:
                 return self._assumed_capacity(group, limit)
-            return max(int(peak), 0 if self._tight else limit), ""
+            return peak if self._tight else maximum(peak, limit), ""
         if limit is not None and not self._tight:
             return limit, ""
-        peak = min(self._lengths.peak(group), math.inf if limit is None else limit)
+        ends = [end for end in (self._lengths.peak(group), limit) if end is not None]
         # As in tf-opt, the lone pass does not count where a limit is given but is not constant.
-        if peak < math.inf and (self._tight or None not in limits):
-            return int(peak), ""
+        if ends and (self._tight or None not in limits):
+            return reduce(minimum, ends), ""
         if self._bound is not None:
             return self._assumed_capacity(group)
         raise _Unplannable(
@@ -239,7 +235,7 @@ class Planner:
         root = group.root
         if op.name == "tf.TensorArraySplitV3":
             # A gradient array has the shapes of the elements of its array.
-            is_declared = static(declared_shape(_maker(root))[0]) is not None
+            is_declared = sized(declared_shape(_maker(root))[0]) is not None
             return Site(specs, checks_shapes=is_declared or group is not root)
         ragged = root in self.elements and len(self.elements[root].shapes) > 1
         length = None
@@ -260,7 +256,7 @@ class Planner:
             return Site(specs, drops_outside=True)
         return Site(specs, stays_inside=True)
 
-    def _is_gathered_within(self, scatter: Operation, length: int) -> bool:
+    def _is_gathered_within(self, scatter: Operation, length: Dim) -> bool:
         """Whether a gather that runs whenever a scatter does fails on an index past the end."""
         for user in ir.users(source_of(places_of(scatter))):
             source = self._aliases.of(user.operands[0])
@@ -271,13 +267,13 @@ class Planner:
             # The gather proves nothing of a list that a scatter may have lengthened first.
             is_before = source_of(user.operands[0]) is source_of(scatter.operands[0])
             is_untouched = is_before or not any(map(_scatters_anywhere, source.ops))
-            if encloses and is_untouched and size is not None and size <= length:
+            if encloses and is_untouched and size is not None and (size <= length) is True:
                 return True
         return False
 
     def _read_shapes(
-        self, op: Operation, group: AliasGroup, length: int | None
-    ) -> tuple[StaticShape | None, ...]:
+        self, op: Operation, group: AliasGroup, length: Dim | None
+    ) -> tuple[Dims | None, ...]:
         if group in self._lengths.uncounted:
             return (None,)
         if op in self._lengths.at:
@@ -288,7 +284,7 @@ class Planner:
         # The op never runs, so any shape that fits its type will do.
         wanted = spec_of(op.results[-1]).shape if action_of(op) in READS_ONE else None
         fitting = (s for s in self.elements[group].shapes if shapes_compatible(s, wanted))
-        return (next(fitting, None),) * (length or 1)
+        return (next(fitting, None),) * (number(length) or 1)
 
 
 def _joins_fewer_elements(gradient: AliasGroup, array: AliasGroup) -> bool:
@@ -298,7 +294,7 @@ def _joins_fewer_elements(gradient: AliasGroup, array: AliasGroup) -> bool:
     return grows and any(op.name == "tf.TensorArrayConcatV3" for op in gradient.ops)
 
 
-def _fits_if_unset(read: Operation, index: int, shape: StaticShape | None) -> bool:
+def _fits_if_unset(read: Operation, index: int, shape: Dims | None) -> bool:
     asked = [] if shape is None else shapes_if_unset(read, shape)
     return not asked or asked[min(index, len(asked) - 1)] == shape
 
@@ -307,13 +303,13 @@ def _scatters_anywhere(op: Operation) -> bool:
     return op.name == SCATTER_INTO_LIST and numbers(known_ints(places_of(op))) is None
 
 
-def _sees_past(op: Operation, length: int) -> bool:
+def _sees_past(op: Operation, length: Dim) -> bool:
     """Whether an op may give something else, and not fail, if its list is longer than it seems."""
     if op.name == "tf.TensorListStack":
         return bool(attr_value(op, "num_elements") != length)
     if action_of(op) in (Action.READ, Action.GATHER):
         places = known_ints(places_of(op)) or (None,)
-        return any(place is None or place >= length for place in places)
+        return any(place is None or (place >= length) is not False for place in places)
     is_blind = action_of(op) in (Action.SCATTER, Action.ELEMENT_SHAPE, Action.COMBINE)
     return not (is_blind or makes_collection(op))
 
@@ -331,11 +327,11 @@ def _maker(group: AliasGroup) -> Operation:
 def _no_shape(group: AliasGroup) -> str:
     return (
         f"{_NO_SHAPE[group.kind]}: neither its declaration nor any write gives a static one; "
-        "declare it, or give the arguments static shapes with --example-inputs"
+        "declare it, or give its writes a shape with tf.ensure_shape or --input-shape"
     )
 
 
-def _array_layout(group: AliasGroup, store: Store, length: int | None, tight: bool) -> ArrayLayout:
+def _array_layout(group: AliasGroup, store: Store, length: Dim | None, tight: bool) -> ArrayLayout:
     gradients = []
     for source, gradient in group.gradients.items():
         own = store

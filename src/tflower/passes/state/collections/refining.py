@@ -13,6 +13,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.elements import run_time_shape, sharing_ops, written_shapes
+from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS_BATCH,
     READS_ONE,
@@ -23,17 +24,19 @@ from tflower.dialect.collections import (
     places_of,
     written_value,
 )
+from tflower.dialect.dims import Dims
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.ops import replace_with_scalar, retype
-from tflower.dialect.types import Shape, Spec, refine, shapes_compatible, spec_of
+from tflower.dialect.ops import retype
+from tflower.dialect.types import OpenShape, Spec, refine, shapes_compatible, spec_of
 from tflower.passes.state.collections.planning import Planner
 from tflower.rewrite import tf
+from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.templates import Expander
 from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
-from tflower.rules.collections.buffers import Dims, Site, vector
+from tflower.rules.collections.buffers import Site, vector
 from tflower.rules.collections.optionals import OptionalLayout
 
 Guesses = dict[Operation, Dims]
@@ -112,30 +115,33 @@ def _refine_optional(group: AliasGroup, planner: Planner) -> bool:
     for op in (op for op in group.ops if action_of(op) is Action.UNWRAP):
         for result, member in zip(op.results, layout.members, strict=False):
             if isinstance(member, Spec):
-                changed |= _refine(result, member.shape)
+                changed |= _refine(result, member.dims)
     return changed
 
 
 def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
     action = action_of(op)
     if action is Action.LENGTH and site.length is not None:
-        replace_with_scalar(op, "i32", site.length)
+        with Emitter.at(op):
+            ir.replace(op, [constant(site.length, "i32").value])
         return True
     read = site.shapes if len(shapes) > 1 else shapes
     if action is Action.CONCAT and site.length is not None and read and all(read):
-        heights = [shape[0] for shape in read if shape] * (site.length if len(shapes) == 1 else 1)
-        joined = _refine(op.results[0], (sum(heights), *(read[0] or ())[1:]))
+        height = sum(shape[0] for shape in read if shape) * (site.length if len(shapes) == 1 else 1)
+        joined = _refine(op.results[0], (height, *(read[0] or ())[1:]))
         return _refine(op.results[1], (site.length,)) or joined
     element = read[0] if len(set(read)) == 1 else None
     if element is not None and action in READS_ONE:
         return _refine(op.results[-1], element)
     if element is not None and action in READS_BATCH:
-        count = spec_of(places_of(op)).size if action is Action.GATHER else site.length
+        count = site.length
+        if action is Action.GATHER:
+            count = (spec_of(places_of(op)).dims or (None,))[0]
         return _refine(op.results[0], (count, *element))
     return False
 
 
-def _refine(value: SSAValue, shape: Shape) -> bool:
+def _refine(value: SSAValue, shape: OpenShape) -> bool:
     old = spec_of(value)
     new = refine(old, old.with_shape(shape))
     retype(value, new)

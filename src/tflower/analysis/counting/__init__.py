@@ -1,0 +1,1 @@
+"""Follows the integers of a program through its loops, without its data."""
