@@ -132,6 +132,9 @@ class Recorder:
         return self.choices[len(self.counts) - 1]
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
+        if given := next((name for name, x in attrs.items() if isinstance(x, Capture)), None):
+            problem = f"the attribute '{given}' of {definition.full_name} is given a tensor"
+            raise RuleError(f"{problem}; a parameter for an attribute goes after a `*`")
         counts = [attrs.get(arg.count_attr or "", 1) for arg in definition.outputs]
         count = sum(n if isinstance(n, int) else 1 for n in counts)
         self.nodes.append(node := Node(definition, tuple(inputs), attrs, count))

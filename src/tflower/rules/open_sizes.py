@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import Dim, equal
+from tflower.dialect.dims import Dim, equal, maximum
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.pattern_rules import Rewrite, rule
@@ -25,7 +25,7 @@ def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
     for size, kept in zip(shape, (1,) * (len(shape) - len(own)) + own, strict=True):
         if size != kept and equal(kept, 1) is not False:
             axes.append(len(split))
-            split += [size] if kept == 1 else [size - kept + 1, kept]
+            split += [size] if kept == 1 else [maximum(size - kept + 1, 0), kept]
         else:
             split.append(size)
     return reshape(tf.Sum(reshape(whole, split), axes) if axes else whole, own)
@@ -37,13 +37,15 @@ def _total(whole: Val, own: Val, other: Val, keep_dims: bool) -> Val:
 
 
 @rule(exact=False)
-def sum_open_broadcast(whole: Val, own: Val, other: Val, shape: Val, keep_dims: bool) -> Rewrite:
+def sum_open_broadcast(whole: Val, own: Val, other: Val, shape: Val, *, keep_dims: bool) -> Rewrite:
     total = _total(whole, own, other, keep_dims)
     return Rewrite(tf.Reshape(total, shape), to=lambda: _summed_to(whole, own, shape))
 
 
 @rule(exact=False)
-def negate_open_broadcast(whole: Val, own: Val, other: Val, shape: Val, keep_dims: bool) -> Rewrite:
+def negate_open_broadcast(
+    whole: Val, own: Val, other: Val, shape: Val, *, keep_dims: bool
+) -> Rewrite:
     total = _total(whole, own, other, keep_dims)
     return Rewrite(tf.Reshape(-total, shape), to=lambda: -_summed_to(whole, own, shape))
 

@@ -74,8 +74,8 @@ def clip_by_value(x: Operand, *bounds: Operand) -> Result:
 def select(condition: Operand, x: Operand, y: Operand) -> Result:
     shape = expect_same_shapes(x, y)
     if condition.rank == 1:  # it picks whole rows
-        return None if shape is None else chain(expect_shape(condition, shape[:1]), shape[1:])
-    return expect_shape(condition, shape) if condition.rank else shape
+        return merge(shape, shape and chain(expect_shape(condition, shape[:1]), shape[1:]))
+    return merge(shape, expect_shape(condition, shape)) if condition.rank else shape
 
 
 @shape_rule("SelectV2")
