@@ -314,6 +314,13 @@ def _floordiv(dim: Dim, divisor: Dim) -> Dim:
     if isinstance(rest, int):
         return whole + rest // divisor
     offset = rest._terms.get(_ONE, 0)
+    counts = [count for part, count in rest._terms.items() if part != _ONE]
+    if max(counts) < 0:
+        return whole - ceil_div(-rest, divisor)
+    if not 0 <= offset < divisor:
+        return whole + offset // divisor + (rest - offset + offset % divisor) // divisor
+    if (common := math.gcd(divisor, *counts)) > 1:
+        return whole + ((rest - offset) // common + offset // common) // (divisor // common)
     inner = _lone_call(rest - offset)
     if inner and inner.function == "floordiv" and isinstance(inner.right, int):
         return whole + (inner.left + offset * inner.right) // (inner.right * divisor)
@@ -334,11 +341,15 @@ def _cancelled(dim: Dim, divisor: Expr) -> Dim | None:
 
 
 def _mod(dim: Dim, divisor: Dim) -> Dim:
-    """A remainder that does not simplify is kept whole, as that shows its bounds."""
+    """Of an open size it is spelt out, so that a padding cancels against the crop that undoes it.
+
+    Any other that does not simplify is kept whole, as that shows its bounds.
+    """
     quotient = dim // divisor
     remainder = dim - quotient * divisor
     is_simple = isinstance(quotient, int) or isinstance(remainder, int)
-    return remainder if is_simple else _call("mod", dim, divisor)
+    is_spelt_out = is_simple or (is_sized(dim) and isinstance(divisor, int))
+    return remainder if is_spelt_out else _call("mod", dim, divisor)
 
 
 def _is_not_negative(dim: Dim) -> Truth:

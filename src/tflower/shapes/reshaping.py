@@ -68,6 +68,11 @@ def shapes_of(tensors: list[Operand]) -> list[Shape]:
 shape_rule("Size", "Rank")(scalar_result)
 
 
+def _may_be_spare(size: Dim) -> bool:
+    """An open size is taken not to be -1. If it ever is, the lowered program does not compile."""
+    return size == -1 if is_sized(size) else (size >= 0) is not True
+
+
 def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
     """The size that `asked`, which may be -1, stands for beside `sizes`."""
     ours, theirs = list(shape), list(sizes)
@@ -92,7 +97,7 @@ def reshape(x: Operand, shape: Operand, *, declared: Result) -> Result:
     expect_at_least(shape, -1)
     if (asked := shape.ints) is not None:
         expect(asked.count(-1) <= 1, "only one size can be -1")
-        spare = [axis for axis, size in enumerate(asked) if (size >= 0) is not True]
+        spare = [axis for axis, size in enumerate(asked) if _may_be_spare(size)]
         sizes = tuple(size for axis, size in enumerate(asked) if axis not in spare)
         left: Dim = UNKNOWN
         if len(spare) == 1 and x.shape is not None:

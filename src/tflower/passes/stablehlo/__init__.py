@@ -7,17 +7,21 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from tflower.analysis.shapes.open_sizes import open_functions
 from tflower.dialect import ir
+from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
-from tflower.dialect.functions import functions
+from tflower.dialect.functions import functions, modules
+from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
+from tflower.dialect.types import spec_of
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
-from tflower.passes.stablehlo.conversion import convert_module
-from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
+from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
+from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
 from tflower.passes.stablehlo.padding import PadToBounds
 from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
@@ -25,7 +29,7 @@ from tflower.passes.stablehlo.shape_errors import (
     find_failures,
     refuse_failures,
 )
-from tflower.passes.stablehlo.tables import PRIMITIVE_RULES, users_lowerings
+from tflower.passes.stablehlo.tables import users_lowerings
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.open_sizes import following_sizes
@@ -67,7 +71,7 @@ def _warning_for(op: Operation) -> Diagnostic:
 
 @dataclass(frozen=True)
 class RewriteToPrimitives(Pass):
-    """State ops of static shape in the few that have a StableHLO lowering."""
+    """State ops of static or open sizes in the few that have a StableHLO lowering."""
 
     name = "tf-rewrite-to-primitives"
 
@@ -76,15 +80,14 @@ class RewriteToPrimitives(Pass):
         refuse_failures(module)
         why = "has dropped custom gradients and StopGradient, and changed the derivatives of ops"
         note_lost_marks(module, f"--{self.name} {why}; run --tf-gradients before it")
-        rules = RuleSet(users_lowerings(), PRIMITIVE_RULES)
         with following_sizes(module) as opened:
             Driver(UNBROADCASTING).run(opened)
-            Driver(rules, follow_integers=True, keep_gradients=False).run(functions(module))
+            rewrite_to_primitives(functions(module))
 
 
 @dataclass(frozen=True)
 class ConvertToStablehlo(Pass):
-    """Lower pure functions of static shapes, or list all that cannot be lowered."""
+    """Lower pure functions of static or open sizes, or list all that cannot be lowered."""
 
     name = "tf-convert-to-stablehlo"
 
@@ -102,8 +105,25 @@ class _ConvertChecked(ConvertToStablehlo):
 
 
 @dataclass(frozen=True)
+class _ConvertIfSized(ConvertToStablehlo):
+    """Most programs with open sizes need no padding, and then their sizes are followed once."""
+
+    def run(self, module: ModuleOp) -> None:
+        with following_sizes(module) as opened:
+            Driver(UNBROADCASTING).run(opened)
+            if all(map(_is_ready, ir.walk(module))):
+                convert_sized(module, opened)
+
+
+def _is_ready(op: Operation) -> bool:
+    if op.name in BRANCH_REGIONS and constant_of(ir.operands(op)[0]) is not None:
+        return False
+    return all(x.first_use is None or spec_of(x).sized_dims is not None for x in op.results)
+
+
+@dataclass(frozen=True)
 class LowerToStablehlo(Pass):
-    """Leave only stablehlo, chlo and func ops of static shapes, or list what stands in the way.
+    """Leave only stablehlo, chlo and func ops, or list what stands in the way.
 
     max-elements: the capacity of an array, stack or list whose size depends on data.
     unique-indices: promise that no sparse update repeats an index, so that none needs a loop.
@@ -118,9 +138,14 @@ class LowerToStablehlo(Pass):
         had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
-            _make_static(module)
+            _expand_and_drop(module)
+            is_open = any(map(open_functions, modules(module)))
+            if not is_open:
+                _pad(module)
         if had_gradient_functions:
             drop_unused_variables(module)
+        if is_open:
+            return _convert_open(module)
         was_static = is_static(module)
         run_pass(RewriteToPrimitives(), module)
         if not is_static(module):
@@ -141,7 +166,7 @@ def _op_names(module: ModuleOp) -> set[str]:
     return {op.name for op in ir.walk(module)}
 
 
-def _make_static(module: ModuleOp) -> None:
+def _expand_and_drop(module: ModuleOp) -> None:
     names = _op_names(module)
     if any(map(find_composite, names)):
         # A user's lowering of a composite goes before its formula.
@@ -151,6 +176,17 @@ def _make_static(module: ModuleOp) -> None:
         names = _op_names(module)
     if not names.isdisjoint(REPORTING):
         run_passes(module, DropAssertions(), MakeShapesStatic())
+
+
+def _pad(module: ModuleOp) -> None:
     if not is_static(module):
         refuse_failures(module)
         run_passes(module, PadToBounds(), MakeShapesStatic())
+
+
+def _convert_open(module: ModuleOp) -> None:
+    refuse_failures(module)
+    raise_if_any(ops_outside_functions(module))
+    run_pass(_ConvertIfSized(), module)
+    if any(op.name.startswith("tf.") for op in ir.walk(module)):
+        run_passes(module, PadToBounds(), MakeShapesStatic(), ConvertToStablehlo())

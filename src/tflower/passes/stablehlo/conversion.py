@@ -69,15 +69,21 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
         convert_sized(module, opened)
 
 
+def rewrite_to_primitives(bodies: Sequence[FuncOp]) -> None:
+    rules = RuleSet(users_lowerings(), PRIMITIVE_RULES)
+    Driver(rules, follow_integers=True, keep_gradients=False).run(bodies)
+
+
 def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     """`opened` are the functions whose open sizes are being followed."""
-    bodies = functions(module)
+    bodies, users = functions(module), users_lowerings()
+    if opened:  # in one go, since simpler ops no longer show which sizes have to be equal
+        rewrite_to_primitives(opened)
     ops = ir.walk(module)
     loops = [op for op in ops if op.name == "tf.WhileRegion"]
     for op in ops:
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
-    users = users_lowerings()
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
     rules = RuleSet(users, PRIMITIVE_RULES, LOWERINGS)
     left = convert(bodies, rules, TARGET, keep_gradients=False)

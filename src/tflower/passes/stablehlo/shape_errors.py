@@ -93,7 +93,7 @@ def _elements(value: SSAValue) -> tuple[Any, ...] | None:
     """Those that a shape function can read: integers, and a float constant of one element."""
     spec = spec_of(value)
     if holds_ints(spec.dtype):
-        return Val(value).ints
+        return Val(value).elements
     number = constant_of(value) if spec.dtype in FLOATS and spec.size == 1 else None
     return None if number is None else tuple(number.elements())
 
