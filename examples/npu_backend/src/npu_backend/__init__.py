@@ -1,0 +1,1 @@
+"""A backend for an accelerator with a dialect of its own."""

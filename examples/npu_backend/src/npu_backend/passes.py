@@ -1,0 +1,8 @@
+"""The passes. Importing this module registers them."""
+
+from npu_backend import fusions, layout, lowering, npu
+from tflower import conversion_pass, pipeline_pass, rule_pass, tf
+
+Fuse = rule_pass("npu-fuse", fusions, layout)
+Convert = conversion_pass("npu-convert", lowering, legal=[npu.dialect, tf.Const])
+pipeline_pass("to-npu", "tf-lower-to-pure,tf-einsum", Fuse, "tf-lower-tf", Convert)
