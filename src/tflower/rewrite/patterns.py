@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, repeat
 from typing import Any, NoReturn, TypeVar
 
@@ -20,6 +21,7 @@ from tflower.rewrite.templates import flattened
 from tflower.rewrite.values import TRACER, RuleError, Val
 
 _MANY_USES = 16
+_MAX_SHOWN = 60
 _T = TypeVar("_T")
 _Answer = TypeVar("_Answer", bound=Hashable)
 
@@ -79,7 +81,15 @@ class Result(Placeholder):
         self.node, self.index = node, index
 
     def __repr__(self) -> str:
-        return repr(self.node) + f"[{self.index}]" * (self.node.result_count > 1)
+        return repr(self.node) + self._place
+
+    @property
+    def brief(self) -> str:
+        return self.node.brief + self._place
+
+    @property
+    def _place(self) -> str:
+        return f"[{self.index}]" if self.node.result_count > 1 else ""
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,17 @@ class Node:
     def __repr__(self) -> str:
         listed = [*map(repr, self.inputs), *(f"{k}={v!r}" for k, v in self.attrs.items())]
         return f"{self.definition.full_name}({', '.join(listed)})"
+
+    @cached_property
+    def brief(self) -> str:
+        """For a message. Written in full, a pattern repeats each value that it uses twice."""
+        if len(full := repr(self)) <= _MAX_SHOWN:
+            return full
+        inputs = [
+            f"{part.node.definition.full_name}(...)" if isinstance(part, Result) else repr(part)
+            for part in flattened(self.inputs)
+        ]
+        return f"{self.definition.full_name}({', '.join(inputs)})"
 
 
 class Recorder:
@@ -175,7 +196,10 @@ class Bindings:
 def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
     """Yield once for each way in which `op` matches, with `found` filled in meanwhile."""
     if node in found.ops:
-        yield from [None] if found.ops[node] is op else found.fail(f"{node} is two different ops")
+        if found.ops[node] is op:
+            yield
+        else:
+            found.fail(f"{node.brief} is two different ops")
         return
     found.ops[node] = op
     values = attr_values(op) if node.attrs else {}
@@ -206,7 +230,7 @@ def match_roots(roots: Sequence[Node], found: Bindings) -> Iterator[None]:
     ways = [(root, ops) for root in pending if (ops := _candidates(root, found)) is not None]
     root, ops = min(ways, key=lambda way: len(way[1]))
     if not ops:
-        found.fail(f"there is no {root}")
+        found.fail(f"there is no {root.brief}")
     for op in ops:
         if fault := _why_unmatchable(op):
             found.fail(fault)
@@ -292,7 +316,7 @@ def _match_operand(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
         op, name = ir.producer(actual), wanted.node.definition.full_name
         if op is None or op.name != name or actual.index != wanted.index:
             return found.fail(
-                f"an operand comes from {op.name if op else 'an argument'}, not {wanted}"
+                f"an operand comes from {op.name if op else 'an argument'}, not {wanted.brief}"
             )
         if fault := _why_unmatchable(op):
             return found.fail(fault)

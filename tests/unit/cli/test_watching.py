@@ -71,6 +71,33 @@ def test_explain_can_follow_one_rule(opt):
     assert "'c' is not a constant" in opt("--canonicalize", "--explain=neutral_one")[2]
 
 
+def test_explain_gives_the_closest_alternative_even_if_another_rule_took_the_op(user):
+    user.write("p.mlir", PROGRAM)
+    user.write(
+        "mine.py",
+        """\
+from tflower import *
+
+@rule(exact=False)
+def fuse(a: Val, b: Val) -> Rewrite:
+    deep = tf.Sin(tf.Cos(tf.Tanh(tf.Sqrt(tf.Square(tf.Abs(tf.Neg(a)))))) + b)
+    return Rewrite(either(deep * b, tf.Exp(a) * tf.Exp(b)), to=lambda: tf.Exp(a + b))
+
+@decomposition(tf.Mul, exact=False)
+def fallback(x: Val, y: Val) -> Val:
+    return x / (1 / y)
+
+rule_pass("mine", fuse, fallback)
+""",
+    )
+    errors = user.opt("--load", "mine.py", "--mine", "--explain=fuse", "p.mlir")[2]
+    missed = "(mine.py:3) did not rewrite tf.Mul: an operand comes from an argument, not"
+    assert [re.sub(r":\d+: remark:", "", line) for line in remarks(errors)[2:]] == [
+        f"p.mlir:5 fuse.2 {missed} tf.Exp(b)",
+        f"p.mlir:3 fuse.1 {missed} tf.Sin(tf.AddV2(...))",
+    ]
+
+
 @pytest.mark.parametrize(
     ("flag", "hint"),
     [

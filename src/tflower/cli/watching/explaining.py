@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -24,8 +24,14 @@ _MISSES_SHOWN, _MISSES_SHOWN_OF_A_NAMED_RULE = 3, 20
 
 
 class _Miss(NamedTuple):
+    rule: Rule
     closeness: float
     reason: str
+
+
+def _family(rule: Rule) -> Hashable:
+    """The alternatives of one function, of which only the closest to an op is worth a remark."""
+    return rule.function, rule.root.full_name
 
 
 def _closeness(rule: Rule, op: Operation) -> float:
@@ -43,38 +49,51 @@ class Explainer(Listener):
         self._only_named = bool(named)
         self._followed = dict.fromkeys(named or added_rules())
         self._tried: set[Callable[..., object]] = set()
-        self._misses: dict[Rule, dict[Operation, _Miss]] = {}
+        self._misses: dict[Hashable, dict[Operation, _Miss]] = {}
+        self._rewriters: dict[Operation, Callable[..., object]] = {}
         self._any_pass_ran = False
 
     def applying(self, rule: Rule, op: Operation) -> None:
         self._tried.add(rule.function)
+        self._rewriters[op] = rule.function
         if rule in self._followed or not self._only_named:
             _remark(rule, f"rewrote {op.name}", op)
 
     def missed(self, rule: Rule, op: Operation, reason: str) -> None:
-        if rule in self._followed:
-            self._misses.setdefault(rule, {})[op] = _Miss(_closeness(rule, op), reason)
+        if rule not in self._followed:
+            return
+        misses = self._misses.setdefault(_family(rule), {})
+        miss = _Miss(rule, _closeness(rule, op), reason)
+        earlier = misses.get(op)
+        if earlier is None or earlier.rule is rule or earlier.closeness < miss.closeness:
+            misses[op] = miss
 
     def __call__(self, pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
         self._any_pass_ran = True
         try:
             run()
         finally:
-            for rule, misses in self._misses.items():
-                self._report_misses(rule, misses)
-            self._misses = {}
+            for misses in self._misses.values():
+                self._report_misses(misses)
+            self._misses, self._rewriters = {}, {}
 
-    def _report_misses(self, rule: Rule, misses: dict[Operation, _Miss]) -> None:
-        left = [op for op in misses if op.parent is not None]
-        # What another rule has rewritten since matters only if there is nothing else to say.
-        ops = left if left or rule.function in self._tried else list(misses)
+    def _report_misses(self, misses: dict[Operation, _Miss]) -> None:
+        rule = next(iter(misses.values())).rule
+        ops = [op for op in misses if self._is_of_interest(op, rule)]
+        if not ops and rule.function not in self._tried:
+            ops = list(misses)
         self._tried.add(rule.function)
         ops.sort(key=lambda op: -misses[op].closeness)
         most = _MISSES_SHOWN_OF_A_NAMED_RULE if self._only_named else _MISSES_SHOWN
         for op in ops[:most]:
-            _remark(rule, f"did not rewrite {op.name}: {misses[op].reason}", op)
+            _remark(misses[op].rule, f"did not rewrite {op.name}: {misses[op].reason}", op)
         if len(ops) > most:
             _remark(rule, f"came no closer at {len(ops) - most} more ops")
+
+    def _is_of_interest(self, op: Operation, rule: Rule) -> bool:
+        """In a conversion, a smaller rule takes each op that the named fusion has missed."""
+        went_to_another = self._rewriters.get(op, rule.function) is not rule.function
+        return op.parent is not None or (self._only_named and went_to_another)
 
     def report_untried(self) -> None:
         roots: dict[Callable[..., object], list[Rule]] = {}
