@@ -126,16 +126,25 @@ def test_later_passes_are_checked_in_the_new_types(user):
     assert "through 2 passes" in remarks[-1].message
 
 
-def test_custom_gradients_are_dropped_and_later_gradients_refused(user):
-    @tflower.decomposition(tf.IdentityN)
-    def forward(input):
-        return input
+def test_an_identity_stays_only_if_it_is_legal(user):
+    for legal in ([tf.Neg], [tf.Neg, tf.Identity]):
+        text = converted(build_module(lambda x: -tf.Identity(x), VECTOR), legal=legal)
+        assert ("tf.Identity" in text) == (tf.Identity in legal)
 
+
+def test_the_constants_of_tf_einsum_become_those_of_the_target(user):
+    module = build_module(lambda x: tf.Einsum([x, x], equation="ab,cb->ca"), Spec("f32", (2, 3)))
+    tflower.run_pipeline(module, "tf-einsum")
+    assert "arith.constant" in to_text(module)
+    assert "arith.constant" not in converted(module, legal=[tf])
+
+
+def test_custom_gradients_are_dropped_and_later_gradients_refused(user):
     def body(x):
         return tf.IdentityN([x * x, x], _gradient_op_type="Mine")[0]
 
     module = build_module(body, VECTOR)
-    assert "IdentityN" not in converted(module, forward, legal=[tf.Mul])
+    assert "IdentityN" not in converted(module, legal=[tf.Mul])
     with pytest.raises(TflowerError, match="run --tf-gradients before"):
         tflower.run_pipeline(module, "tf-gradients")
     assert run(module, {"arg0": np.float32([2, 3])})["result0"].tolist() == [4, 9]

@@ -19,6 +19,7 @@ from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
+from tflower.dialect.ops import constant_of, make_op
 from tflower.dialect.traits import has_custom_gradient
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.gradient_functions import drop_custom_gradients
@@ -31,6 +32,7 @@ from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import Rule, RuleSet, definition_behind
 from tflower.rewrite.type_conversion import TypeConversion, convert_types
 from tflower.rewrite.values import RuleError
+from tflower.rules import forwarding
 from tflower.rules.catalog import add_rules
 
 _PassType = TypeVar("_PassType", bound=type[ModulePass])
@@ -90,14 +92,32 @@ def conversion_pass(
             drop_custom_gradients(module)
             why = f"--{name} has dropped custom gradients; run --tf-gradients before it"
             note_lost_marks(module, why)
+        _use_tf_constants(module, target)
         if conversion is not None:
             # What can be computed beforehand is, in the types that the program was written for.
             Driver(RuleSet()).run(functions(module))
             convert_types(module, conversion)
-        left = convert(functions(module), rule_set, target, by_priority=True)
+        left = convert(functions(module), _with_forwarding(rule_set), target, by_priority=True)
         _refuse_leftovers(name, left, rule_set)
 
     return _pass_of_rules(name, rule_set, run, doc, caller)
+
+
+def _with_forwarding(rules: RuleSet) -> RuleSet:
+    """An `IdentityN` that carried a custom gradient is in every training step of Keras."""
+    taken = {rule.name for rule in rules}
+    return RuleSet(rules, [rule for rule in RuleSet(forwarding) if rule.name not in taken])
+
+
+def _use_tf_constants(module: ModuleOp, target: Target) -> None:
+    """As in `tf-opt`, `-tf-einsum` writes its constants in the `arith` dialect."""
+    for op in ir.walk(module):
+        if op.name == "arith.constant" and not target.is_legal(op):
+            (result,) = op.results
+            if (value := constant_of(result)) is not None:
+                attrs = {"value": value}
+                new = make_op("Const", (), [result.type], op.location, attrs, op.parent, op)
+                ir.replace(op, new.results)
 
 
 def _refuse_leftovers(name: str, left: Mapping[Operation, str], rules: RuleSet) -> None:
