@@ -3,25 +3,35 @@
 from functools import partial
 
 from npu_backend import npu
-from npu_backend.npu import ACTIVATIONS, Ints, activate
-from tflower import Rewrite, Val, decomposition, guard, one_use, require, rule, tf
+from npu_backend.npu import ACTIVATIONS, Act, Ints, activate
+from tflower import Rewrite, Val, decomposition, either, guard, one_use, require, rule, tf
 
 to_nchw = partial(tf.Transpose, perm=[0, 3, 1, 2])
 to_nhwc = partial(tf.Transpose, perm=[0, 2, 3, 1])
 
 
+@rule(exact=False)
+def batch_norm(x: Val, gamma: Val, beta: Val, mean: Val, variance: Val, *, eps: float) -> Rewrite:
+    norm = partial(tf.FusedBatchNormV3, epsilon=eps, is_training=False, data_format="NHWC")
+
+    def affine() -> Val:
+        gain = tf.Rsqrt(variance + eps) * gamma
+        return x * gain + (beta - mean * gain)
+
+    return Rewrite(norm(x, gamma, beta, mean, variance)[0], to=affine)
+
+
 @decomposition(tf.Conv2D, exact=False)
-def to_conv(
-    x: Val, w: Val, /, strides: Ints, padding: str, dilations: Ints, data_format: str
-) -> Val:
-    require(data_format == "NHWC" and max(dilations) == 1, "it is dilated, or not NHWC")
+def to_conv(x, w, /, strides, padding, dilations, data_format) -> Val:
+    require(data_format == "NHWC" and max(dilations) == 1, "it is dilated, or is not NHWC")
     return to_nhwc(npu.conv(to_nchw(x), w, 1, 0, step=strides[1:3], pad=padding, act="none"))
 
 
-@decomposition(tf.MaxPool)
-def to_max_pool(x: Val, /, ksize: Ints, strides: Ints, padding: str, data_format: str) -> Val:
+@decomposition(tf.MaxPool, tf.AvgPool, exact=False)
+def to_pool(x, /, op_name, ksize, strides, padding, data_format) -> Val:
     require(data_format == "NHWC" and ksize[3] == 1, "it pools channels, or is not NHWC")
-    return to_nhwc(npu.max_pool(to_nchw(x), size=ksize[1:3], step=strides[1:3], pad=padding))
+    y = npu.pool(to_nchw(x), fn=op_name, size=ksize[1:3], step=strides[1:3], pad=padding)
+    return to_nhwc(y)
 
 
 @rule
@@ -30,7 +40,7 @@ def cancel_transposes(x: Val) -> Rewrite:
 
 
 @rule(each={"act": ACTIVATIONS})
-def activate_in_nchw(act: str, x: Val) -> Rewrite:
+def activate_in_nchw(act: Act, x: Val) -> Rewrite:
     return Rewrite(activate(to_nhwc(x), act), to=lambda: to_nhwc(activate(x, act)))
 
 
@@ -41,25 +51,23 @@ def add_in_nchw(x: Val, y: Val) -> Rewrite:
 
 @guard
 def is_per_channel(c: Val, y: Val) -> bool:
-    return c.shape == () or (y.shape is not None and c.shape == y.shape[-1:] != (None,))
+    return c.shape == () or (c.spec.size is not None and c.shape == y.shape[3:])
 
 
-@rule(exact=False, each={"op": [tf.Mul, tf.AddV2]})
-def conv_batch_norm(
-    op, x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pad: str
-) -> Rewrite:
+@rule(exact=False)
+def conv_affine(x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pad: str) -> Rewrite:
+    """At inference, a batch norm is a product and a sum with one number for each channel."""
     conv = partial(npu.conv, x, w, step=step, pad=pad, act="none")
-    y = to_nhwc(conv(scale, bias))
-    where = [one_use(y), is_per_channel(c, y)]
-    return Rewrite(
-        op(y, c), lambda: to_nhwc(conv(scale * c if op is tf.Mul else scale, op(bias, c))), where
-    )
+    y, op = to_nhwc(conv(scale, bias)), either(tf.Mul, tf.AddV2)
+
+    def fused() -> Val:
+        return to_nhwc(conv(scale * c, bias * c) if op is tf.Mul else conv(scale, bias + c))
+
+    return Rewrite(op(y, c), to=fused, where=[one_use(y), is_per_channel(c, y)])
 
 
 @rule(each={"act": ACTIVATIONS})
-def conv_activation(
-    act: str, x: Val, w: Val, scale: Val, bias: Val, *, step: Ints, pad: str
-) -> Rewrite:
+def conv_act(act: Act, x: Val, w: Val, scale: Val, bias: Val, *, step: Ints, pad: str) -> Rewrite:
     conv = partial(npu.conv, x, w, scale, bias, step=step, pad=pad)
     y = conv(act="none")
     return Rewrite(activate(y, act), to=lambda: conv(act=act), where=[one_use(y)])

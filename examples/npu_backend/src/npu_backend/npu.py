@@ -2,45 +2,45 @@
 
 from typing import Literal, get_args
 
-from tflower import Dialect, Val, keeps_shape, require, tf
+from tflower import Dialect, Val, is_float, is_static, keeps_shape, require, tf
 
 dialect = Dialect("npu")
-Activation = Literal["none", "Relu", "Relu6", "Tanh", "Sigmoid"]
-ACTIVATIONS = get_args(Activation)[1:]
+Act = Literal["none", "Relu", "Relu6", "Tanh", "Sigmoid"]
+ACTIVATIONS = get_args(Act)[1:]
 Ints = tuple[int, ...]
+Three = tuple[Val, Val, Val]
+IMAGE = {"x": (1, 2, 4, 4), "step": [1, 2], "pad": "SAME"}
 
 
-def activate(x: Val, act: Activation) -> Val:
+def activate(x: Val, act: Act) -> Val:
     return x if act == "none" else getattr(tf, act)(x)
 
 
 @dialect.op(examples=[{"a": (2, 3, 3), "b": (3, 3), "bias": (3,)}])
-def matmul(a: Val, b: Val, bias: Val, *, ta: bool, tb: bool, act: Activation = "none") -> Val:
+def matmul(a: Val, b: Val, bias: Val, *, ta: bool, tb: bool, act: Act = "none") -> Val:
+    require(is_float(a))
     product = tf.BatchMatMulV2(a, b, adj_x=ta, adj_y=tb)
     require(keeps_shape(product, bias))
     return activate(product + bias, act)
 
 
-CONV = {"x": (1, 2, 4, 4), "w": (2, 2, 2, 3), "scale": (3,), "bias": (3,), "step": [1, 2]}
-
-
-@dialect.op(examples=[CONV | {"pad": "SAME"}])
-def conv(x: Val, w: Val, scale: Val, bias: Val, *, step: Ints, pad: str, act: Activation) -> Val:
+@dialect.op(examples=[IMAGE | {"w": (2, 2, 2, 3), "scale": (3,), "bias": (3,)}])
+def conv(x: Val, w: Val, scale: Val, bias: Val, *, step: Ints, pad: str, act: Act) -> Val:
     y = tf.Conv2D(x, w, strides=[1, 1, *step], padding=pad, data_format="NCHW")
     return activate(y * tf.Reshape(scale, [-1, 1, 1]) + tf.Reshape(bias, [-1, 1, 1]), act)
 
 
-@dialect.op(examples=[{"x": (1, 2, 4, 4), "size": [2, 2], "step": [1, 2], "pad": "SAME"}])
-def max_pool(x: Val, *, size: Ints, step: Ints, pad: str) -> Val:
-    return tf.MaxPool(
-        x, ksize=[1, 1, *size], strides=[1, 1, *step], padding=pad, data_format="NCHW"
-    )
+@dialect.op(examples=[IMAGE | {"size": [2, 2]}])
+def pool(x: Val, *, fn: Literal["MaxPool", "AvgPool"], size: Ints, step: Ints, pad: str) -> Val:
+    window = {"ksize": [1, 1, *size], "strides": [1, 1, *step], "padding": pad}
+    return getattr(tf, fn)(x, **window, data_format="NCHW")
 
 
 @dialect.op
-def layer_norm(x: Val, gamma: Val, beta: Val, epsilon: Val) -> tuple[Val, Val, Val]:
+def layer_norm(x: Val, gamma: Val, beta: Val, eps: Val) -> Three:
+    require(is_float(x))
     mean = tf.Mean(x, -1, keep_dims=True)
-    scale = tf.Rsqrt(tf.Mean(tf.Square(x - mean), -1, keep_dims=True) + epsilon)
+    scale = tf.Rsqrt(tf.Mean(tf.Square(x - mean), -1, keep_dims=True) + eps)
     return (x - mean) * (scale * gamma) + beta, mean, scale
 
 
@@ -56,16 +56,15 @@ def attention(q: Val, k: Val, v: Val, scale: Val, *, tq: bool, tk: bool) -> tupl
 
 
 @dialect.op
-def adam(
-    w: Val, m: Val, v: Val, g: Val, lr: Val, c1: Val, c2: Val, eps: Val
-) -> tuple[Val, Val, Val]:
-    m = m + (g - m) * c1
-    v = v + (tf.Square(g) - v) * c2
+def adam(w: Val, m: Val, v: Val, grad: Val, lr: Val, c1: Val, c2: Val, eps: Val) -> Three:
+    m = m + (grad - m) * c1
+    v = v + (tf.Square(grad) - v) * c2
     return w - m * lr / (tf.Sqrt(v) + eps), m, v
 
 
 @dialect.op(examples=[{"xs": [(2, 3), (3,)], "fn": "Mul"}])
 def map_(xs: list[Val], *, fn: str) -> Val:
+    require(all(is_static(x) for x in xs), "it needs static shapes")
     return getattr(tf, fn)(*xs)
 
 

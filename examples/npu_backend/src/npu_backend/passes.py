@@ -5,4 +5,4 @@ from tflower import conversion_pass, pipeline_pass, rule_pass, tf
 
 Fuse = rule_pass("npu-fuse", fusions, layout)
 Convert = conversion_pass("npu-convert", lowering, legal=[npu.dialect, tf.Const])
-pipeline_pass("to-npu", "tf-lower-to-pure,tf-einsum", Fuse, "tf-lower-tf", Convert)
+pipeline_pass("to-npu", "tf-lower-to-pure,tf-einsum,canonicalize", Fuse, "tf-lower-tf", Convert)
