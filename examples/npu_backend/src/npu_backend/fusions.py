@@ -72,6 +72,13 @@ def to_matmul(a: Val, b: Val, *, ta: bool, tb: bool) -> Rewrite:
     return Rewrite(y, to=lambda: npu.matmul(a, b, 0, ta=ta, tb=tb))
 
 
+@rule
+def bias_before_reshape(x: Val, shape: Const, bias: Val) -> Rewrite:
+    y = tf.Reshape(x, shape)
+    where = [tflower.has_rank(bias, 1), tflower.keeps_shape(x, bias), tflower.keeps_shape(y, bias)]
+    return Rewrite(y + bias, to=lambda: tf.Reshape(x + bias, shape), where=[*where, one_use(y)])
+
+
 @rule(exact=False)
 def matmul_bias(a: Val, b: Val, bias: Val, *, ta: bool, tb: bool) -> Rewrite:
     y = npu.matmul(a, b, 0, ta=ta, tb=tb, act="none")

@@ -15,6 +15,7 @@ def batch_norm(x: Val, gamma: Val, beta: Val, mean: Val, variance: Val, *, eps: 
     norm = partial(tf.FusedBatchNormV3, epsilon=eps, is_training=False, data_format="NHWC")
 
     def affine() -> Val:
+        require(x.dtype == gamma.dtype, "it mixes precisions")
         gain = tf.Rsqrt(variance + eps) * gamma
         return x * gain + (beta - mean * gain)
 
@@ -22,13 +23,13 @@ def batch_norm(x: Val, gamma: Val, beta: Val, mean: Val, variance: Val, *, eps: 
 
 
 @decomposition(tf.Conv2D, exact=False)
-def to_conv(x, w, /, strides, padding, dilations, data_format) -> Val:
+def to_conv(x: Val, w: Val, /, strides: Ints, padding: str, dilations: Ints, data_format: str):
     require(data_format == "NHWC" and max(dilations) == 1, "it is dilated, or is not NHWC")
     return to_nhwc(npu.conv(to_nchw(x), w, 1, 0, step=strides[1:3], pad=padding, act="none"))
 
 
 @decomposition(tf.MaxPool, tf.AvgPool, exact=False)
-def to_pool(x, /, op_name, ksize, strides, padding, data_format) -> Val:
+def to_pool(x: Val, /, op_name: str, ksize: Ints, strides: Ints, padding: str, data_format: str):
     require(data_format == "NHWC" and ksize[3] == 1, "it pools channels, or is not NHWC")
     y = npu.pool(to_nchw(x), fn=op_name, size=ksize[1:3], step=strides[1:3], pad=padding)
     return to_nhwc(y)
@@ -56,7 +57,6 @@ def is_per_channel(c: Val, y: Val) -> bool:
 
 @rule(exact=False)
 def conv_affine(x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pad: str) -> Rewrite:
-    """At inference, a batch norm is a product and a sum with one number for each channel."""
     conv = partial(npu.conv, x, w, step=step, pad=pad, act="none")
     y, op = to_nhwc(conv(scale, bias)), either(tf.Mul, tf.AddV2)
 

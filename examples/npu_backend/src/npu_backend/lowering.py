@@ -1,11 +1,11 @@
 """Rules for all that no fusion has taken."""
 
 from npu_backend import npu
-from tflower import Spec, Val, decomposition, is_constant, require, tf
+from tflower import Spec, Val, decomposition, is_constant, is_static, require, tf
 
 ARITHMETIC = [tf.AddV2, tf.Sub, tf.Mul, tf.Div, tf.RealDiv, tf.Neg, tf.Pow, tf.Square, tf.Maximum]
 FUNCTIONS = [tf.Sqrt, tf.Rsqrt, tf.Exp, tf.Log, tf.Erfc, tf.Tanh, tf.Sigmoid, tf.Relu, tf.ReluGrad]
-LOGIC = [tf.Equal, tf.Less, tf.LessEqual, tf.GreaterEqual, tf.LogicalAnd, tf.BitwiseAnd]
+LOGIC = [tf.Equal, tf.Less, tf.Greater, tf.LessEqual, tf.GreaterEqual, tf.LogicalAnd, tf.BitwiseAnd]
 
 
 def ints(x: Val) -> npu.Ints:
@@ -13,26 +13,23 @@ def ints(x: Val) -> npu.Ints:
     return tuple(x.array.ravel().tolist())
 
 
-def reshape(x: Val, spec: Spec) -> Val:
-    require(spec.static_shape is not None, "its shape is not static")
-    return npu.move(x, fn="Reshape", by=spec.static_shape)
-
-
-@decomposition(*ARITHMETIC, *FUNCTIONS, *LOGIC, tf.SelectV2)
+@decomposition(*ARITHMETIC, *FUNCTIONS, *LOGIC, tf.Relu6, tf.Erf, tf.Minimum, tf.SelectV2)
 def to_map(*operands: Val, op_name: str) -> Val:
     return npu.map_(list(operands), fn=op_name)
 
 
 @decomposition(tf.Sum, tf.Mean, tf.Max, tf.ArgMax)
 def to_reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec, keep_dims=False) -> Val:
+    require(is_static(x))
     y = npu.reduce(x, fn=op_name, axes=ints(axes))
     y = y if y.dtype == result_spec.dtype else npu.cast(y, to=result_spec.dtype)
-    return reshape(y, result_spec) if keep_dims else y
+    return tf.Reshape(y, result_spec.shape) if keep_dims else y
 
 
 @decomposition(tf.Reshape, tf.Squeeze, tf.ExpandDims)
 def to_reshape(x: Val, /, result_spec: Spec) -> Val:
-    return reshape(x, result_spec)
+    require(result_spec.static_shape is not None, "its shape is not static")
+    return npu.move(x, fn="Reshape", by=result_spec.shape)
 
 
 @decomposition(tf.Transpose, tf.Tile)
