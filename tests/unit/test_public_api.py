@@ -216,6 +216,19 @@ def test_a_plugins_op_is_known_to_a_built_in_pass(user):
     assert '"tf.AddV2"(%arg0, %arg0)' in done.stdout, done.stderr
 
 
+def test_a_loaded_file_is_a_module_of_its_package(user):
+    (user.folder / "src" / "chip").mkdir(parents=True)
+    user.write("src/chip/__init__.py", "")
+    user.write("src/chip/names.py", "NAME = 'to-chip'\n")
+    source = "import tflower\nfrom chip import names\ntflower.rule_pass(names.NAME)\n"
+    user.write("src/chip/passes.py", source)
+    user.write("src/chip/more.py", "from . import passes\n")
+    loads = ["--load", "src/chip/passes.py", "--load", "src/chip/more.py"]
+    status, output, errors = user.opt(*loads, "--help")
+    assert (status, errors) == (0, "")
+    assert "--to-chip" in output
+
+
 def test_the_examples_rules_and_pass_take_under_30_lines():
     rules = ROOT / "examples" / "fma_backend" / "src" / "fma_backend" / "rules.py"
     assert len(rules.read_text("utf-8").splitlines()) < 30

@@ -7,6 +7,9 @@ import linecache
 import sys
 import traceback
 from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 
@@ -51,9 +54,13 @@ def load_file(file: str) -> ModuleType:
 
 
 def _import(file: str, path: Path) -> ModuleType:
-    name = path.stem
+    try:
+        package = _import_package_of(path)
+    except (Exception, SystemExit) as error:
+        raise _located(error, str(path.with_name("__init__.py"))) from None
+    name = f"{package}.{path.stem}".removesuffix(".__init__") if package else path.stem
     if (known := sys.modules.get(name)) is not None:
-        if Path(getattr(known, "__file__", None) or "").resolve() == path:
+        if _file_of(known) == path:
             return known  # another loaded file has imported it
         name = f"{name}_{len(_loaded)}_loaded"
     try:
@@ -64,7 +71,7 @@ def _import(file: str, path: Path) -> ModuleType:
         raise TflowerError(f"cannot load {file}: it is not Python source in UTF-8")
     linecache.checkcache(file)  # an earlier file may have had the same relative name
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    module.__file__, module.__package__ = str(path), package
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # for the files beside it
     try:
@@ -75,6 +82,27 @@ def _import(file: str, path: Path) -> ModuleType:
             raise
         raise _located(error, file) from None
     return module
+
+
+def _file_of(module: ModuleType) -> Path:
+    return Path(getattr(module, "__file__", None) or "").resolve()
+
+
+def _import_package_of(path: Path) -> str:
+    """Returns its name, if the file is in one. It goes before an installed copy of itself."""
+    folders = list(takewhile(lambda folder: (folder / "__init__.py").is_file(), path.parents))
+    names = [folder.name for folder in reversed(folders)]
+    if not names or not all(name.isidentifier() for name in names):
+        return ""
+    top, init = names[0], folders[-1] / "__init__.py"
+    if top not in sys.modules:
+        spec = spec_from_file_location(top, init)
+        assert spec is not None and spec.loader is not None
+        sys.modules[top] = module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[top])
+    if _file_of(sys.modules[top]) != init.resolve():
+        return ""
+    return import_module(".".join(names)).__name__
 
 
 def _located(error: BaseException, file: str) -> TflowerError:
