@@ -1,7 +1,7 @@
 """Rules for all that no fusion has taken."""
 
 from npu_backend import npu
-from tflower import Spec, Val, decomposition, is_constant, is_static, require, tf
+from tflower import Spec, Val, decomposition, is_constant, require, tf
 
 ARITHMETIC = [tf.AddV2, tf.Sub, tf.Mul, tf.Div, tf.RealDiv, tf.Neg, tf.Pow, tf.Square, tf.Maximum]
 FUNCTIONS = [tf.Sqrt, tf.Rsqrt, tf.Exp, tf.Log, tf.Erfc, tf.Tanh, tf.Sigmoid, tf.Relu, tf.ReluGrad]
@@ -20,7 +20,7 @@ def to_map(*operands: Val, op_name: str) -> Val:
 
 @decomposition(tf.Sum, tf.Mean, tf.Max, tf.ArgMax)
 def to_reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec, keep_dims=False) -> Val:
-    require(is_static(x))
+    require(result_spec.static_shape is not None, "its shape is not static")
     y = npu.reduce(x, fn=op_name, axes=ints(axes))
     y = y if y.dtype == result_spec.dtype else npu.cast(y, to=result_spec.dtype)
     return tf.Reshape(y, result_spec.shape) if keep_dims else y
