@@ -234,6 +234,18 @@ def test_the_examples_rules_and_pass_take_under_30_lines():
     assert len(rules.read_text("utf-8").splitlines()) < 30
 
 
+def test_the_npu_backend_takes_under_300_lines_and_its_guide_quotes_it_truly():
+    package = ROOT / "examples" / "npu_backend" / "src" / "npu_backend"
+    sources = {file.stem: file.read_text("utf-8") for file in package.glob("*.py")}
+    dialect_and_rules = [text for name, text in sources.items() if name != "passes"]
+    assert len("".join(dialect_and_rules).splitlines()) < 300
+    guide = (ROOT / "docs" / "guide-backend.md").read_text("utf-8")
+    quotes = re.findall(r"quoted from the example -->\n```python\n(.*?)```", guide, re.DOTALL)
+    assert quotes
+    for quote in quotes:
+        assert any(quote in text for text in sources.values()), quote
+
+
 def test_a_broken_plugin_is_reported_at_its_line(user):
     install(user, "broken", "x = 1\nimport no_such_module\n")
     errors = user.opt("--help")[2]

@@ -22,7 +22,7 @@ def bias_as_sum(value: Val, bias: Val, data_format: str) -> Val:
 def fuse_adam(w: Val, m: Val, v: Val, grad: Val, lr: Val, c1: Val, c2: Val, eps: Val) -> Rewrite:
     new_m = m + (grad - m) * c1
     new_v = v + (tf.Square(grad) - v) * c2
-    new_w = w - tf.RealDiv(new_m * lr, tf.Sqrt(new_v) + eps)
+    new_w = w - either(tf.RealDiv, tf.Div)(new_m * lr, tf.Sqrt(new_v) + eps)
     return Rewrite([new_w, new_m, new_v], to=lambda: npu.adam(w, m, v, grad, lr, c1, c2, eps))
 
 
@@ -38,7 +38,8 @@ def fuse_layer_norm(x: Val, axis: Const, gamma: Val, beta: Val, eps: Const) -> R
     drift = tf.Mean(x - mean, axis, keep_dims=True)  # zero, but for rounding
     scale = tf.Rsqrt(either(variance, tf.Relu(variance - tf.Square(drift))) + eps)
     gain = scale * gamma
-    y = either((x - mean) * gain + beta, x * gain + (beta - mean * gain))
+    scaled = either((x - mean) * gain, (x - mean) * scale * gamma)
+    y = either(scaled + beta, x * gain + (beta - mean * gain))
     where = [is_last(axis, x)]
     return Rewrite([y, mean, scale], to=lambda: npu.layer_norm(x, gamma, beta, eps), where=where)
 

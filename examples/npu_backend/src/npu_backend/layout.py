@@ -2,9 +2,10 @@
 
 from functools import partial
 
+import tflower
 from npu_backend import npu
 from npu_backend.npu import ACTIVATIONS, Act, Ints, activate
-from tflower import Rewrite, Val, decomposition, either, guard, one_use, require, rule, tf
+from tflower import Rewrite, Val, decomposition, either, one_use, require, rule, tf
 
 to_nchw = partial(tf.Transpose, perm=[0, 3, 1, 2])
 to_nhwc = partial(tf.Transpose, perm=[0, 2, 3, 1])
@@ -50,11 +51,6 @@ def add_in_nchw(x: Val, y: Val) -> Rewrite:
     return Rewrite(to_nhwc(x) + to_nhwc(y), to=lambda: to_nhwc(x + y))
 
 
-@guard
-def is_per_channel(c: Val, y: Val) -> bool:
-    return c.shape == () or (c.spec.size is not None and c.shape == y.shape[3:])
-
-
 @rule(exact=False)
 def conv_affine(x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pad: str) -> Rewrite:
     conv = partial(npu.conv, x, w, step=step, pad=pad, act="none")
@@ -63,7 +59,8 @@ def conv_affine(x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pa
     def fused() -> Val:
         return to_nhwc(conv(scale * c, bias * c) if op is tf.Mul else conv(scale, bias + c))
 
-    return Rewrite(op(y, c), to=fused, where=[one_use(y), is_per_channel(c, y)])
+    per_channel = [tflower.has_rank(c, 0) | tflower.has_rank(c, 1), tflower.keeps_shape(y, c)]
+    return Rewrite(op(y, c), to=fused, where=[one_use(y), *per_channel])
 
 
 @rule(each={"act": ACTIVATIONS})
