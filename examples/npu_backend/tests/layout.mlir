@@ -14,14 +14,13 @@
 // CHECK-NEXT:    %[[CST_4:.*]] = "tf.Const"() <{value = dense<[0, 3, 1, 2]> : tensor<4xi32>}> : () -> tensor<4xi32>
 // CHECK-NEXT:    %[[TRANSPOSE:.*]] = "tf.Transpose"(%[[ARG0]], %[[CST_4]]) : (tensor<1x4x4x2xf32>, tensor<4xi32>) -> tensor<1x2x4x4xf32>
 // CHECK-NEXT:    %[[SQUARE:.*]] = "tf.Square"(%[[ARG5]]) : (tensor<2xf32>) -> tensor<2xf32>
+// CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[CST_2]], %[[ARG4]]) : (tensor<f32>, tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[SQUARE]], %[[CST]]) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
 // CHECK-NEXT:    %[[RSQRT:.*]] = "tf.Rsqrt"(%[[ADD]]) : (tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[RSQRT]], %[[ARG2]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[MUL]], %[[CST_3]]) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
-// CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[MUL]], %[[CST_2]]) : (tensor<2xf32>, tensor<f32>) -> tensor<2xf32>
-// CHECK-NEXT:    %[[MUL_3:.*]] = "tf.Mul"(%[[ARG4]], %[[MUL]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
-// CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[ARG3]], %[[MUL_3]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
-// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[MUL_2]], %[[SUB]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+// CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[SUB]], %[[MUL]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[MUL_2]], %[[ARG3]]) : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT:    %[[CONV:.*]] = "npu.conv"(%[[TRANSPOSE]], %[[ARG1]], %[[MUL_1]], %[[ADD_1]]) <{act = "Relu", pad = "SAME", step = [1, 1]}> : (tensor<1x2x4x4xf32>, tensor<3x3x2x2xf32>, tensor<2xf32>, tensor<2xf32>) -> tensor<1x2x4x4xf32>
 // CHECK-NEXT:    %[[TRANSPOSE_1:.*]] = "tf.Transpose"(%[[CONV]], %[[CST_1]]) : (tensor<1x2x4x4xf32>, tensor<4xi32>) -> tensor<1x4x4x2xf32>
 // CHECK-NEXT:    return %[[TRANSPOSE_1]] : tensor<1x4x4x2xf32>

@@ -17,8 +17,7 @@ def batch_norm(x: Val, gamma: Val, beta: Val, mean: Val, variance: Val, *, eps: 
 
     def affine() -> Val:
         require(x.dtype == gamma.dtype, "it mixes precisions")
-        gain = tf.Rsqrt(variance + eps) * gamma
-        return x * gain + (beta - mean * gain)
+        return (x - mean) * (tf.Rsqrt(variance + eps) * gamma) + beta
 
     return Rewrite(norm(x, gamma, beta, mean, variance)[0], to=affine)
 
@@ -54,10 +53,10 @@ def add_in_nchw(x: Val, y: Val) -> Rewrite:
 @rule(exact=False)
 def conv_affine(x: Val, w: Val, scale: Val, bias: Val, c: Val, *, step: Ints, pad: str) -> Rewrite:
     conv = partial(npu.conv, x, w, step=step, pad=pad, act="none")
-    y, op = to_nhwc(conv(scale, bias)), either(tf.Mul, tf.AddV2)
+    y, op = to_nhwc(conv(scale, bias)), either(tf.Mul, tf.AddV2, tf.Sub)
 
     def fused() -> Val:
-        return to_nhwc(conv(scale * c, bias * c) if op is tf.Mul else conv(scale, bias + c))
+        return to_nhwc(conv(scale * c, bias * c) if op is tf.Mul else conv(scale, op(bias, c)))
 
     per_channel = [tflower.has_rank(c, 0) | tflower.has_rank(c, 1), tflower.keeps_shape(y, c)]
     return Rewrite(op(y, c), to=fused, where=[one_use(y), *per_channel])
