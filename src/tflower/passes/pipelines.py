@@ -43,7 +43,6 @@ def _has_collections(module: ModuleOp) -> bool:
     return not ROLES.keys().isdisjoint(op.name for op in ir.walk(module))
 
 
-@dataclass(frozen=True)
 class BypassIdentities(Pass):
     """Remove Identity, IdentityN and Snapshot ops."""
 
@@ -53,7 +52,6 @@ class BypassIdentities(Pass):
         Driver(RuleSet(forwarding), simplify=False).run(functions(module))
 
 
-@dataclass(frozen=True)
 class MakeShapesStatic(Pass):
     """Infer shapes, fold constants and size collections in turns, until nothing more is learnt."""
 
@@ -132,7 +130,6 @@ def _in_source_order(found: list[Diagnostic]) -> list[Diagnostic]:
     return sorted(dict.fromkeys(found), key=lambda d: d.position[1:3] if d.position else (0, 0))
 
 
-@dataclass(frozen=True)
 class Decompose(_StatePipeline):
     """Leave only handles, ReadVariableOp and AssignVariableOp touching state, or list what is left.
 
@@ -155,7 +152,6 @@ class Decompose(_StatePipeline):
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
-@dataclass(frozen=True)
 class LowerToPure(_StatePipeline):
     """Make each entry a pure function: state comes in as arguments and goes out as results.
 

@@ -16,7 +16,6 @@ from tflower.passes.infra.base import Pass
 from tflower.passes.infra.gradient_functions import gradient_functions_hidden
 
 
-@dataclass(frozen=True)
 class SymbolDce(Pass):
     """Delete the private functions that no public one reaches."""
 

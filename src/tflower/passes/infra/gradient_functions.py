@@ -26,6 +26,7 @@ from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
 from tflower.dialect.types import HANDLES, spec_of
+from tflower.dialect.variables import RESOURCE_NAME
 from tflower.flow.call_graph import reachable, unreachable_symbols
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.threading import thread_args
@@ -105,7 +106,7 @@ def drop_unused_variables(module: ModuleOp) -> None:
         unused = [
             arg.index
             for arg, attrs in zip(function.args, arg_attrs(function), strict=True)
-            if arg.first_use is None and attrs.keys() == {"tf.resource_name"}
+            if arg.first_use is None and attrs.keys() == {RESOURCE_NAME}
         ]
         thread_args(Body(function.body, function), {index: [] for index in unused})
 

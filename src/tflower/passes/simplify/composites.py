@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
@@ -18,7 +16,6 @@ from tflower.rewrite.rules import Rule, RuleSet
 from tflower.rewrite.templates import Expander
 
 
-@dataclass(frozen=True)
 class ExpandComposites(Pass):
     """Replace each op that was defined with @composite by its body."""
 

@@ -33,7 +33,6 @@ class LowerTF(Pass):
         rewrite_functions(functions(module), RULES, self.exact, settings)
 
 
-@dataclass(frozen=True)
 class LowerTFByTestName(LowerTF):
     """The name under which tf-opt has -tf-lower-tf."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -20,7 +19,6 @@ from tflower.flow.lifting import Lifter
 from tflower.passes.infra.base import Pass
 
 
-@dataclass(frozen=True)
 class ResourceOpLifting(Pass):
     """Move reads of variables in front of each device cluster, and assigns behind it."""
 

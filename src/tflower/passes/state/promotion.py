@@ -50,7 +50,6 @@ def _promotable_handles(function: FuncOp) -> dict[SSAValue, StringAttr]:
     return {op.results[0]: StringAttr(name) for op, name in names.items()}
 
 
-@dataclass(frozen=True)
 class PromoteVarHandlesToArgs(Pass):
     """Turn each named variable into a resource argument with `tf.resource_name`."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -37,7 +36,6 @@ from tflower.rewrite.emitter import inherited_attrs
 _TWINS = {"tf.Assign": "AssignVariableOp", "tf.IsVariableInitialized": "VarIsInitializedOp"}
 
 
-@dataclass(frozen=True)
 class RefsToResources(Pass):
     """Turn VariableV2, Assign and ref arguments into handles, assigns and reads."""
 

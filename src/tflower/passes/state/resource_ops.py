@@ -65,7 +65,6 @@ class DecomposeResourceOps(Pass):
             warn(replace(diagnostic, severity="warning"))
 
 
-@dataclass(frozen=True)
 class DecomposeResourceOpsInCluster(DecomposeResourceOps):
     """The same, but only in device clusters and the functions that they reach.
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation
@@ -18,7 +17,6 @@ from tflower.dialect.variables import VARIABLE_OPS, outside_names
 from tflower.passes.infra.base import Pass
 
 
-@dataclass(frozen=True)
 class NameVariables(Pass):
     """Give each variable that has no shared_name its node's name, or else variable_N."""
 
@@ -47,7 +45,6 @@ def name_variables(all_ops: Sequence[Operation], variables: Sequence[Operation])
         attrs["shared_name"] = StringAttr(name)
 
 
-@dataclass(frozen=True)
 class AssumeVariablesSet(Pass):
     """Answer yes wherever a program asks whether a variable is set."""
 

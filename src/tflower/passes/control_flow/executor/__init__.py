@@ -53,7 +53,6 @@ def _raise(graph: Operation) -> None:
     raise_graph(graph)
 
 
-@dataclass(frozen=True)
 class ExecutorToFunctional(Pass):
     """Replace each graph of islands with the ops in them."""
 
@@ -99,7 +98,6 @@ class GraphPruning(Pass):
         return not in_session and any(map(_may_change_state, ops))
 
 
-@dataclass(frozen=True)
 class IslandCoarsening(Pass):
     """Merge the islands of a graph that are live at the same times."""
 
@@ -113,7 +111,6 @@ class IslandCoarsening(Pass):
             coarsen(graph)
 
 
-@dataclass(frozen=True)
 class RaiseV1ControlFlow(Pass):
     """Replace each graph that has Switch, Merge or frames with IfRegion and WhileRegion ops."""
 
@@ -126,7 +123,6 @@ class RaiseV1ControlFlow(Pass):
                 _raise(graph)
 
 
-@dataclass(frozen=True)
 class LeaveExecutor(Pass):
     """Replace every graph, with or without TF1 control flow, with ops that run in order."""
 

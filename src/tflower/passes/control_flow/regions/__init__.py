@@ -38,7 +38,6 @@ class FunctionalControlFlowToRegions(Pass):
                     generator_to_regions(op, symbols)
 
 
-@dataclass(frozen=True)
 class RegionControlFlowToFunctional(Pass):
     """Turn IfRegion, CaseRegion and WhileRegion into ops that name functions."""
 

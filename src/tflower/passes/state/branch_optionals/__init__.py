@@ -7,8 +7,6 @@ for the branch that ran, and an empty one for the others.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -36,7 +34,6 @@ _Ways = dict[Operation, tuple[int, int]]
 """For each op that fills or reads an optional: its branch, and how many there are."""
 
 
-@dataclass(frozen=True)
 class SeparateBranchOptionals(Pass):
     """Give each region of an If or Case its own optional, where they fill one with other types."""
 

@@ -58,7 +58,6 @@ class _Decompose(Pass):
                     make_private(function)
 
 
-@dataclass(frozen=True)
 class DecomposeTensorArrays(_Decompose):
     """Turn each TensorArray, and each of its gradient arrays, into a local variable.
 
@@ -70,7 +69,6 @@ class DecomposeTensorArrays(_Decompose):
     suffix = "_tensorarray_decomposed"
 
 
-@dataclass(frozen=True)
 class DecomposeStacks(_Decompose):
     """Turn each stack into two local variables, a buffer and a size.
 
@@ -82,7 +80,6 @@ class DecomposeStacks(_Decompose):
     suffix = "_stack_decomposed"
 
 
-@dataclass(frozen=True)
 class DecomposeTensorLists(_Decompose):
     """Turn each tensor list into two tensors, a buffer and a size.
 
@@ -104,7 +101,6 @@ class DecomposeOptionals(_Decompose):
     max_elements: int | None = field(default=None, init=False)
 
 
-@dataclass(frozen=True)
 class DecomposeCollections(_Decompose):
     """Decompose arrays, stacks, lists and optionals together, nested ones too, in tight buffers.
 
