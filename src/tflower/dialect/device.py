@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Operation, OpTraits
+from xdsl.ir import Attribute, Operation, OpTraits, Region, SSAValue
 from xdsl.traits import IsTerminator
 from xdsl.utils.exceptions import VerifyException
 
@@ -13,8 +14,31 @@ from tflower.dialect import ir
 from tflower.dialect.effects import Effect
 
 if TYPE_CHECKING:
-    from xdsl.parser import Parser
+    from xdsl.parser import Parser, UnresolvedOperand
     from xdsl.printer import Printer
+
+_Piece = str | Attribute | Region | Iterable[SSAValue]
+
+
+def parse_names(parser: Parser) -> list[UnresolvedOperand]:
+    names = parser.parse_optional_undelimited_comma_separated_list(
+        parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
+    )
+    return names or []
+
+
+def print_as(op: Operation, printer: Printer, *pieces: _Piece) -> None:
+    """Print the pieces of an op's custom form, and then its attributes."""
+    for piece in pieces:
+        if isinstance(piece, str):
+            printer.print_string(piece)
+        elif isinstance(piece, Attribute):
+            printer.print_attribute(piece)
+        elif isinstance(piece, Region):
+            printer.print_region(piece)
+        else:
+            printer.print_list(piece, printer.print_ssa_value)
+    printer.print_op_attributes(op.attributes)
 
 
 class ValueTerminator(ir.LightOp):
@@ -24,11 +48,8 @@ class ValueTerminator(ir.LightOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        names = parser.parse_optional_undelimited_comma_separated_list(
-            parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
-        )
         values = []
-        if names:
+        if names := parse_names(parser):
             parser.parse_punctuation(":")
             start = parser.pos
             types = parser.parse_comma_separated_list(parser.Delimiter.NONE, parser.parse_type)

@@ -14,7 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from tflower.dialect import ir
 from tflower.dialect.attributes import from_python, to_python
-from tflower.dialect.device import ValueTerminator
+from tflower.dialect.device import ValueTerminator, parse_names, print_as
 from tflower.dialect.types import Spec, compatible, is_tensor, spec_of
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class TokenType(_MarkerType):
 
 CONTROL, TOKEN = ControlType(None), TokenType(None)
 _PREDICATE, _INDEX = Spec("i1").type, Spec("i32").type
+_Signature = tuple[list[Attribute], list[Attribute]]
 
 
 def is_control(value: SSAValue) -> bool:
@@ -56,13 +57,6 @@ def data_operands(op: Operation) -> list[SSAValue]:
 
 def control_operands(op: Operation) -> list[SSAValue]:
     return [value for value in ir.operands(op) if is_control(value)]
-
-
-def _parse_names(parser: Parser) -> list[UnresolvedOperand]:
-    names = parser.parse_optional_undelimited_comma_separated_list(
-        parser.parse_optional_unresolved_operand, parser.parse_unresolved_operand
-    )
-    return names or []
 
 
 def _parse_controls(parser: Parser) -> list[SSAValue]:
@@ -123,9 +117,7 @@ class GraphOp(ir.LightOp):
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_region(self.regions[0])
-        printer.print_op_attributes(self.attributes)
+        print_as(self, printer, " ", self.regions[0])
 
     def verify_(self) -> None:
         fetch = _body_end(self, FetchOp)
@@ -147,15 +139,13 @@ class NodeOp(ir.LightOp):
     inherent: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
-    def short_signature(
-        cls, type_: Attribute, operand_count: int
-    ) -> tuple[list[Attribute], list[Attribute]]:
+    def short_signature(cls, type_: Attribute, operand_count: int) -> _Signature:
         """The types of the data operands and of the results, where one type stands for all."""
         return [type_], [type_, CONTROL]
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        return cls.parse_signature(parser, _parse_names(parser), {})
+        return cls.parse_signature(parser, parse_names(parser), {})
 
     @classmethod
     def parse_signature(
@@ -176,18 +166,13 @@ class NodeOp(ir.LightOp):
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        self.print_signature(printer)
+        print_as(self, printer, " ", self.operands, " : ", self.written_type())
 
-    def print_signature(self, printer: Printer) -> None:
-        printer.print_string(" : ")
+    def written_type(self) -> Attribute:
         actual = ([value.type for value in data_operands(self)], list(self.result_types))
         if actual == self.short_signature(self.results[0].type, len(self.operands)):
-            printer.print_attribute(self.results[0].type)
-        else:
-            printer.print_function_type(self.operand_types, self.result_types)
-        printer.print_op_attributes(self.attributes)
+            return self.results[0].type
+        return FunctionType.from_lists(self.operand_types, self.result_types)
 
     def verify_(self) -> None:
         if not isinstance(self.parent_op(), GraphOp):
@@ -270,9 +255,7 @@ class IslandOp(NodeOp):
             printer.print_attribute(StringAttr(inner.name))
             printer.print_op_with_default_format(inner)
             return
-        printer.print_string(" ")
-        printer.print_region(self.regions[0])
-        printer.print_op_attributes(self.attributes)
+        print_as(self, printer, " ", self.regions[0])
 
     def verify_(self) -> None:
         super().verify_()
@@ -285,9 +268,7 @@ class SwitchOp(NodeOp):
     data_count = 2
 
     @classmethod
-    def short_signature(
-        cls, type_: Attribute, operand_count: int
-    ) -> tuple[list[Attribute], list[Attribute]]:
+    def short_signature(cls, type_: Attribute, operand_count: int) -> _Signature:
         return [type_, _PREDICATE], [type_, type_, CONTROL]
 
 
@@ -299,7 +280,7 @@ class SwitchNOp(NodeOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        start, names = parser.pos, _parse_names(parser)
+        start, names = parser.pos, parse_names(parser)
         parser.parse_keyword("of")
         count = parser.parse_integer(allow_boolean=False, allow_negative=False)
         if count > 1 << 16:
@@ -315,15 +296,11 @@ class SwitchNOp(NodeOp):
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(data_operands(self), printer.print_ssa_value)
-        printer.print_string(f" of {len(self.results) - 1}")
-        if controls := control_operands(self):
-            printer.print_string(" ")
-            printer.print_operands(controls)
-        printer.print_string(" : ")
-        printer.print_attribute(self.results[0].type)
-        printer.print_op_attributes(self.attributes)
+        count, controls = f" of {len(self.results) - 1}", control_operands(self)
+        waits = (" (", controls, ")") if controls else ()
+        print_as(
+            self, printer, " ", data_operands(self), count, *waits, " : ", self.results[0].type
+        )
 
 
 class MergeOp(NodeOp):
@@ -332,9 +309,7 @@ class MergeOp(NodeOp):
     data_count = None
 
     @classmethod
-    def short_signature(
-        cls, type_: Attribute, operand_count: int
-    ) -> tuple[list[Attribute], list[Attribute]]:
+    def short_signature(cls, type_: Attribute, operand_count: int) -> _Signature:
         return [type_] * min(2, operand_count), [type_, _INDEX, CONTROL]
 
 
@@ -344,7 +319,7 @@ class EnterOp(NodeOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        names = _parse_names(parser)
+        names = parse_names(parser)
         parser.parse_keyword("frame")
         frame = parser.parse_str_literal()
         parallel = parser.parse_optional_keyword("parallel_iterations")
@@ -357,15 +332,13 @@ class EnterOp(NodeOp):
 
     def print(self, printer: Printer) -> None:
         settings = {name: to_python(attr) for name, attr in self.properties.items()}
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_string(" frame ")
-        printer.print_attribute(self.properties["frame_name"])
+        frame, options = self.properties["frame_name"], ""
         if settings.get("parallel_iterations", 10) != 10:
-            printer.print_string(f" parallel_iterations {settings['parallel_iterations']}")
+            options += f" parallel_iterations {settings['parallel_iterations']}"
         if settings.get("is_constant"):
-            printer.print_string(" constant ")
-        self.print_signature(printer)
+            options += " constant "
+        type_ = self.written_type()
+        print_as(self, printer, " ", self.operands, " frame ", frame, options, " : ", type_)
 
     def verify_(self) -> None:
         super().verify_()
@@ -379,14 +352,6 @@ class EnterOp(NodeOp):
 class ExitOp(NodeOp):
     name = "tf_executor.Exit"
 
-    def print_signature(self, printer: Printer) -> None:
-        printer.print_string(" : ")
-        if self.operands[0].type == self.results[0].type:
-            printer.print_attribute(self.results[0].type)
-        else:
-            printer.print_function_type(self.operand_types, self.result_types)
-        printer.print_op_attributes(self.attributes)
-
 
 class LoopCondOp(NodeOp):
     name = "tf_executor.LoopCond"
@@ -398,13 +363,11 @@ class SourceOp(NodeOp):
     data_count = 0
 
     @classmethod
-    def short_signature(
-        cls, type_: Attribute, operand_count: int
-    ) -> tuple[list[Attribute], list[Attribute]]:
+    def short_signature(cls, type_: Attribute, operand_count: int) -> _Signature:
         return [], [type_, TOKEN, CONTROL]
 
     def print(self, printer: Printer) -> None:
-        self.print_signature(printer)
+        print_as(self, printer, " : ", self.written_type())
 
     def verify_(self) -> None:
         super().verify_()
@@ -418,25 +381,18 @@ class SinkOp(NodeOp):
     data_count = 2
 
     @classmethod
-    def short_signature(
-        cls, type_: Attribute, operand_count: int
-    ) -> tuple[list[Attribute], list[Attribute]]:
+    def short_signature(cls, type_: Attribute, operand_count: int) -> _Signature:
         return [TOKEN, type_], []
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         with parser.in_square_brackets():
             token = parser.parse_unresolved_operand()
-        return cls.parse_signature(parser, [token, *_parse_names(parser)], {})
+        return cls.parse_signature(parser, [token, *parse_names(parser)], {})
 
     def print(self, printer: Printer) -> None:
-        with printer.in_square_brackets():
-            printer.print_ssa_value(self.operands[0])
-        printer.print_string(" ")
-        printer.print_list(self.operands[1:], printer.print_ssa_value)
-        printer.print_string(" : ")
-        printer.print_attribute(self.operands[1].type)
-        printer.print_op_attributes(self.attributes)
+        token, *others = self.operands
+        print_as(self, printer, "[", [token], "] ", others, " : ", others[0].type)
 
     def verify_(self) -> None:
         super().verify_()
@@ -452,19 +408,14 @@ class ControlTriggerOp(NodeOp):
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         return cls.create(
-            operands=[parser.resolve_operand(name, CONTROL) for name in _parse_names(parser)],
+            operands=[parser.resolve_operand(name, CONTROL) for name in parse_names(parser)],
             result_types=[CONTROL],
             attributes=parser.parse_optional_attr_dict(),
         )
 
     def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_ssa_value)
-        printer.print_op_attributes(self.attributes)
+        print_as(self, printer, " ", self.operands)
 
 
-OPS: tuple[type[Operation], ...] = (
-    *(GraphOp, FetchOp, IslandOp, YieldOp, SwitchOp, SwitchNOp, MergeOp),
-    *(EnterOp, ExitOp, LoopCondOp, SourceOp, SinkOp, ControlTriggerOp),
-)
+OPS: tuple[type[Operation], ...] = (GraphOp, FetchOp, YieldOp, *NodeOp.__subclasses__())
 TYPES: tuple[type[Attribute], ...] = (ControlType, TokenType)
