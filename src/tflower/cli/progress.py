@@ -9,6 +9,8 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import perf_counter
 
+from tflower.dialect.process_state import assigned
+
 _ERASE_LINE = "\r\x1b[K"
 
 _open_steps: ContextVar[tuple[str, ...]] = ContextVar("steps", default=())
@@ -36,11 +38,8 @@ def step(name: str) -> Iterator[None]:
 def timing_steps() -> Iterator[dict[tuple[str, ...], float]]:
     """Gives the seconds of each step, by its name and the names of the steps around it."""
     seconds: dict[tuple[str, ...], float] = {}
-    token = _seconds.set(seconds)
-    try:
+    with assigned(_seconds, seconds):
         yield seconds
-    finally:
-        _seconds.reset(token)
 
 
 def erase_progress() -> None:

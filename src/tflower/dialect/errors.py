@@ -12,6 +12,7 @@ from typing import Literal
 from xdsl.ir import Attribute, Operation
 
 from tflower.dialect.locations import Position, node_name, position_of
+from tflower.dialect.process_state import assigned
 
 Severity = Literal["error", "warning", "note", "remark"]
 
@@ -97,11 +98,8 @@ def warn(diagnostic: Diagnostic) -> None:
 @contextmanager
 def collecting_warnings() -> Iterator[list[Diagnostic]]:
     collected: list[Diagnostic] = []
-    token = _collected.set(collected)
-    try:
+    with assigned(_collected, collected):
         yield collected
-    finally:
-        _collected.reset(token)
 
 
 def suggestion(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str:

@@ -7,7 +7,10 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
 
+_T = TypeVar("_T")
 _RECURSION_LIMIT = 50_000
 
 _lock = threading.Lock()
@@ -39,3 +42,12 @@ def bulk_work() -> Iterator[None]:
                 gc.enable()
             if not _working_threads and sys.getrecursionlimit() == _RECURSION_LIMIT:
                 sys.setrecursionlimit(_old_limit)
+
+
+@contextmanager
+def assigned(variable: ContextVar[_T], value: _T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from tflower.dialect.errors import TflowerError
+
 if TYPE_CHECKING:
     from xdsl.dialects.builtin import ModuleOp
     from xdsl.dialects.func import FuncOp
@@ -39,8 +41,6 @@ class Job:
 
 
 def find_engine(name: str) -> Callable[[Job], list[Any]]:
-    from tflower.dialect.errors import TflowerError
-
     if name not in ENGINES:
         raise TflowerError(f"there is no engine named '{name}'; choose from {', '.join(ENGINES)}")
     execute: Callable[[Job], list[Any]] = import_module(ENGINES[name]).execute

@@ -14,13 +14,8 @@ from tflower.kernels.tensors import Array, numpy_dtype
 
 Bounds: TypeAlias = tuple[float, float]
 
-DTYPES = (
-    *["f32"] * 8,
-    *["f64"] * 3,
-    *["i32"] * 3,
-    *["complex<f32>"] * 2,
-    *("f16", "bf16", "i64", "i1", "ui8", "i8", "complex<f64>", "ui32"),
-)
+_COMMON_DTYPES = ["f32"] * 8 + ["f64"] * 3 + ["i32"] * 3 + ["complex<f32>"] * 2
+DTYPES = (*_COMMON_DTYPES, "f16", "bf16", "i64", "i1", "ui8", "i8", "complex<f64>", "ui32")
 """Each as often as it should come up."""
 RARE_DTYPES = ("i16", "ui16", "ui64", "string")
 FILLINGS = (1, 0, 1, 0, -1, 2, 6, 0.5, 3, -0.5, -2)

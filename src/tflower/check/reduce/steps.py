@@ -19,6 +19,7 @@ from tflower.dialect.functions import (
     set_arg_attrs,
     symbol_name,
     sync_signature,
+    terminator_of,
 )
 from tflower.dialect.ops import make_op
 from tflower.dialect.symbols import Symbols, referenced_symbols
@@ -105,8 +106,7 @@ class Cutter:
     def drop_unused_results(self, op: Operation) -> None:
         """Of a graph or an island, whose results are what its last op is given."""
         op = self._copy_of[op]
-        ending = op.regions[0].block.last_op
-        assert ending is not None
+        ending = terminator_of(op.regions[0].block)
         unused = {r.index for r in op.results if r.first_use is None and not executor.is_control(r)}
         ending.operands = [v for i, v in enumerate(ir.operands(ending)) if i not in unused]
         ir.set_results(op, [result for result in op.results if result.index not in unused])
@@ -196,11 +196,7 @@ def _constant(spec: Spec, seen: Array | None, at: Operation, value: SSAValue) ->
     if spec.ref or not has_numpy_dtype(spec.dtype) or not is_tensor(value.type):
         return None
     if seen is None:
-        one = (
-            np.array(b"", object)
-            if spec.dtype == "string"
-            else np.ones((), numpy_dtype(spec.dtype))
-        )
+        one = np.array(b"" if spec.dtype == "string" else 1, numpy_dtype(spec.dtype))
         seen = np.broadcast_to(one, [1 if size is None else size for size in spec.shape or ()])
     dense, function = to_constant(seen), enclosing_function(at)
     assert function is not None
@@ -212,9 +208,7 @@ def _constant(spec: Spec, seen: Array | None, at: Operation, value: SSAValue) ->
 
 
 def _ending(function: FuncOp) -> Operation:
-    last = function.body.blocks[-1].last_op
-    assert last is not None
-    return last
+    return terminator_of(function.body.blocks[-1])
 
 
 def _set_returned(function: FuncOp, values: Sequence[SSAValue]) -> None:

@@ -7,13 +7,12 @@ import numpy as np
 from tflower.check.drawing.instances import Dims, Draw, samples
 from tflower.dialect.types import COMPLEX, FLOATS
 
-_EQUATIONS = (
-    *("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik", "abc,cd->abd", "abc,cde->abde"),
-    *("abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd", "i,i->", "i,j->ij", "ij,ij->ij"),
-    *("ij,j->i", "ij,jk->k", ",ij->ij", "...ij,...jk->...ik", "...i,ij->...j"),
-    *("i...,...i->...", "iij,jk->ik", "ij->ji", "ij->i", "ijk->kij", "ii->i", "ii->"),
-    "...ij->...ji",
-)
+_OF_MATRICES = ("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik")
+_OF_LAYERS = ("abc,cd->abd", "abc,cde->abde", "abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd")
+_OF_LOW_RANK = ("i,i->", "i,j->ij", "ij,ij->ij", "ij,j->i", "ij,jk->k", ",ij->ij")
+_WITH_ELLIPSES = ("...ij,...jk->...ik", "...i,ij->...j", "i...,...i->...")
+_BINARY = (*_OF_MATRICES, *_OF_LAYERS, *_OF_LOW_RANK, *_WITH_ELLIPSES, "iij,jk->ik")
+_UNARY = ("ij->ji", "ij->i", "ijk->kij", "ii->i", "ii->", "...ij->...ji")
 
 
 def _matrices(d: Draw, names: tuple[str, str], flags: tuple[str, str], batched: bool) -> int:
@@ -44,7 +43,7 @@ def batch_mat_mul(d: Draw) -> None:
 def einsum(d: Draw) -> None:
     d.only({*FLOATS, *COMPLEX, "i32", "i64"})
     names = ["a", "b"] if d.name == "XlaEinsum" else ["inputs"] * d.count("inputs", d.pick(2, 2, 1))
-    fitting = [e for e in _EQUATIONS if e.count(",") == len(names) - 1]
+    fitting = {1: _UNARY, 2: _BINARY}.get(len(names), ())
     terms = d.attr("equation", d.pick(*fitting)).partition("->")[0].split(",")
     sizes = {label: d.size() for label in sorted(set("".join(terms)))}
     batch = d.shape(0, 2)

@@ -6,10 +6,13 @@ import argparse
 from collections import Counter
 from contextlib import closing
 
+from tflower.check.rules.subjects import all_subjects, select
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
+from tflower.check.rules.workers import verdicts_of
 from tflower.cli.arguments import whole_number
 from tflower.cli.progress import step
 from tflower.dialect.errors import TflowerError
+from tflower.rules.catalog import refuse_built_in_names
 
 _MANY_RULES = 500
 
@@ -54,10 +57,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from tflower.check.rules.subjects import all_subjects, select
-    from tflower.check.rules.workers import verdicts_of
-    from tflower.rules.catalog import refuse_built_in_names
-
     refuse_built_in_names()
     subjects = select(all_subjects(), arguments.rules)
     if arguments.list:

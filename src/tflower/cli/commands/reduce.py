@@ -6,14 +6,19 @@ import argparse
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
+from tflower.check.numerics.comparing import Values
+from tflower.check.reduce.failures import command_failure, pipeline_failure
+from tflower.check.reduce.reducer import Reducer
+from tflower.check.reduce.steps import inner_ops
 from tflower.cli.arguments import refuse_to_overwrite, whole_number
 from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic, TflowerError
-
-if TYPE_CHECKING:
-    from tflower.check.numerics.comparing import Values
+from tflower.engines.npz import load_npz
+from tflower.passes.infra.options import parse_pipeline
+from tflower.text.files import read_source, replacing
+from tflower.text.parser import parse_source
+from tflower.text.printer import to_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,13 +45,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from tflower.check.reduce.reducer import Reducer
-    from tflower.check.reduce.steps import inner_ops
-    from tflower.engines.npz import load_npz
-    from tflower.text.files import read_source, replacing
-    from tflower.text.parser import parse_source
-    from tflower.text.printer import to_text
-
     refuse_to_overwrite(arguments.output, [arguments.example_inputs])
     module = parse_source(read_source(arguments.file))
     inputs = None if arguments.example_inputs is None else load_npz(arguments.example_inputs)
@@ -64,9 +62,6 @@ def main(arguments: argparse.Namespace) -> None:
 
 
 def _judge(arguments: argparse.Namespace, inputs: Values | None) -> Callable[[str], str | None]:
-    from tflower.check.reduce.failures import command_failure, pipeline_failure
-    from tflower.passes.infra.options import parse_pipeline
-
     if arguments.command is None:
         if arguments.message is not None:
             raise TflowerError("--message goes with --command")

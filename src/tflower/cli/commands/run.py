@@ -6,17 +6,23 @@ import argparse
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+
+import numpy as np
+from xdsl.dialects.func import FuncOp
 
 from tflower.cli.arguments import refuse_to_overwrite, whole_number
 from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic
+from tflower.dialect.traits import is_variable
+from tflower.engines.npz import load_npz, save_npz
+from tflower.engines.random_inputs import random_inputs
+from tflower.engines.running import run
+from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, ENGINES
-
-if TYPE_CHECKING:
-    from xdsl.dialects.func import FuncOp
-
-    from tflower.kernels.tensors import Array
+from tflower.engines.xla_engine import first_unlowered_op, is_stablehlo
+from tflower.kernels.tensors import Array, spec_of_array
+from tflower.text.files import read_source
+from tflower.text.parser import parse_source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,14 +57,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from tflower.engines.npz import load_npz, save_npz
-    from tflower.engines.random_inputs import random_inputs
-    from tflower.engines.running import run
-    from tflower.engines.signature import find_entry
-    from tflower.engines.xla_engine import first_unlowered_op, is_stablehlo
-    from tflower.text.files import read_source
-    from tflower.text.parser import parse_source
-
     refuse_to_overwrite(arguments.output, [arguments.file])
     module = parse_source(read_source(arguments.file))
     if arguments.inputs is not None:
@@ -97,12 +95,6 @@ def _ended_by_ctrl_c() -> Iterator[None]:
 
 def _print(outputs: dict[str, Array], function: FuncOp) -> None:
     """The results and the variables, without the plain arguments, which cannot have changed."""
-    import numpy as np
-
-    from tflower.dialect.traits import is_variable
-    from tflower.engines.signature import argument_keys, result_keys
-    from tflower.kernels.tensors import spec_of_array
-
     pairs = zip(argument_keys(function), function.args, strict=True)
     plain = {key for key, arg in pairs if key.startswith("arg") and not is_variable(arg)}
     hidden = plain - set(result_keys(function))

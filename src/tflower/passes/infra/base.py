@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from tflower.dialect import ir
 from tflower.dialect.context import TFContext
 from tflower.dialect.errors import TflowerError, op_error
+from tflower.dialect.process_state import assigned
 from tflower.flow.gradient_marks import unify_gradient_marks
 from tflower.passes.infra.graph_meaning import run_keeping_graphs
 
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Pass(ModulePass):
-    """A frozen dataclass: its fields are its options, and its docstring is its help."""
+    """Its docstring is its help. One with options is a frozen dataclass, with a field for each."""
 
     is_pipeline: ClassVar[bool] = False
     """Whether it does all of its work through `run_pass`."""
@@ -50,22 +51,12 @@ Instrument = Callable[[ModulePass, ModuleOp, Callable[[], None]], None]
 _instruments: ContextVar[tuple[Instrument, ...]] = ContextVar("instruments", default=())
 
 
-@contextmanager
-def instrumented(instrument: Instrument) -> Iterator[None]:
-    token = _instruments.set((*_instruments.get(), instrument))
-    try:
-        yield
-    finally:
-        _instruments.reset(token)
+def instrumented(instrument: Instrument) -> AbstractContextManager[None]:
+    return assigned(_instruments, (*_instruments.get(), instrument))
 
 
-@contextmanager
-def uninstrumented() -> Iterator[None]:
-    token = _instruments.set(())
-    try:
-        yield
-    finally:
-        _instruments.reset(token)
+def uninstrumented() -> AbstractContextManager[None]:
+    return assigned(_instruments, ())
 
 
 def run_pass(pass_: ModulePass, module: ModuleOp) -> None:

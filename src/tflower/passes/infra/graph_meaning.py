@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
+from tflower.dialect.process_state import assigned
 from tflower.flow.graphs import IS_STATEFUL, graphs_in, has_unfetched_effects, is_session
 
 _graphless: ContextVar[list[Operation] | None] = ContextVar("graphless", default=None)
@@ -19,11 +20,8 @@ def run_keeping_graphs(
 ) -> None:
     graphless = _graphless.get()
     if is_pipeline:
-        token = _graphless.set([] if graphless is None else graphless)
-        try:
+        with assigned(_graphless, [] if graphless is None else graphless):
             return run()
-        finally:
-            _graphless.reset(token)
     if graphless and module in graphless:
         return run()
     if graphs := graphs_in(module):

@@ -28,10 +28,8 @@ from tflower.rules.canonical import (
     upgrades,
 )
 
-RULES = RuleSet(
-    *(folds, identities, upgrades, arithmetic, comparisons, reshaping),
-    *(broadcasts, hoisting, state, control_flow),
-)
+_ON_TENSORS = (identities, upgrades, arithmetic, comparisons, reshaping, broadcasts, hoisting)
+RULES = RuleSet(folds, *_ON_TENSORS, state, control_flow)
 
 
 def _device_and_marks(op: Operation) -> dict[str, Attribute]:

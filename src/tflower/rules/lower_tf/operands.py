@@ -25,14 +25,11 @@ def size_along(x: Val, axis: int, dtype: str) -> Val:
     return tf.StridedSlice(shape_of(x, dtype), [axis], [axis + 1], [1], shrink_axis_mask=1)
 
 
-def broadcast_number(x: Val, number: int, dtype: str | None = None) -> Val:
-    dtype = dtype or x.dtype
-    require(has_zero(dtype))
+def broadcast_number(x: Val, number: int) -> Val:
+    require(has_zero(x.dtype))
     if (shape := x.spec.static_shape) is not None:
-        return constant(number, dtype, shape)
-    return tf.BroadcastTo(
-        constant(number, dtype), shape_of(x, "i64"), result_spec=x.spec._replace(dtype=dtype)
-    )
+        return constant(number, x.dtype, shape)
+    return tf.BroadcastTo(constant(number, x.dtype), shape_of(x, "i64"), result_spec=x.spec)
 
 
 def longs(numbers: Operand) -> Val:
