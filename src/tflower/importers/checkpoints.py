@@ -15,7 +15,7 @@ from tflower.dialect.traits import ASSIGNS, FORWARDING, tf_names
 from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import VARIABLES, Endpoint, Node, Subgraph, origin
+from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, origin
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import DecodeError, TrackableObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
@@ -33,7 +33,7 @@ class CheckpointEntry(NamedTuple):
 
 
 def checkpoint_entries(
-    nodes: dict[str, Node], library: Library, restore: str
+    nodes: dict[str, GraphNode], library: Library, restore: str
 ) -> dict[str, CheckpointEntry]:
     """The entry that the node `restore` would assign to each variable's node."""
     if restore not in nodes:

@@ -9,7 +9,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from
 from tflower.importers.library import Library, dtypes_of, listed_shapes, stated_contents
-from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph, by_name
+from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph, by_name
 from tflower.importers.protos import AttrValue, Proto
 
 
@@ -41,7 +41,7 @@ class _Reader:
         self._library, self._bindings = library, bindings
         self._proto, self._signature = library.functions[name], library.signature(name)
         self._nodes = by_name(
-            Node(
+            GraphNode(
                 node.name,
                 node.op,
                 {key: _bound(value, bindings) for key, value in node.attr.items()},

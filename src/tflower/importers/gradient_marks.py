@@ -21,7 +21,7 @@ from tflower.importers.attr_values import dtype_number
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import check_importable
-from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph
+from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, tf
 
@@ -43,7 +43,7 @@ class Closure(NamedTuple):
     """Those whose gradients it returns."""
 
 
-ClosureOf = Callable[[str, Subgraph, Node], Closure | None]
+ClosureOf = Callable[[str, Subgraph, GraphNode], Closure | None]
 """Of a node in a function. None if the model has none; an error if it cannot be had."""
 
 
@@ -52,7 +52,7 @@ class _Site:
     """A node that names functions: one that runs them, or one whose gradient a function is."""
 
     function: str
-    node: Node
+    node: GraphNode
     callees: list[str]
     closure: Closure | None = None
     captured: dict[int, Endpoint] = field(default_factory=dict)
@@ -97,7 +97,7 @@ class GradientAttacher:
                         gradients.append(closure.name)
         return gradients
 
-    def _callees(self, node: Node) -> list[str]:
+    def _callees(self, node: GraphNode) -> list[str]:
         names = [node.op]
         for value in node.attrs.values():
             if value.HasField("func") or value.HasField("list"):
@@ -113,7 +113,7 @@ class GradientAttacher:
             return False  # it is reported if the function is needed
         return True
 
-    def _closure(self, function: str, node: Node, order: int) -> Closure | None:
+    def _closure(self, function: str, node: GraphNode, order: int) -> Closure | None:
         if GRADIENT_NAME not in node.attrs or not is_custom_gradient_name(gradient_name(node)):
             return None
         if order > MAX_ORDER:
@@ -130,7 +130,7 @@ class GradientAttacher:
             return None
         return closure
 
-    def _dtypes(self, node: Node) -> list[str]:
+    def _dtypes(self, node: GraphNode) -> list[str]:
         """Of its results, then of its operands."""
         results = [spec.dtype for spec in self._library.result_specs(node)]
         return results + self._library.input_dtypes(node)
@@ -203,7 +203,7 @@ class GradientAttacher:
         """The node's name goes to the mark, so that its users need no change."""
         node, body = site.node, self._bodies[site.function]
         dtypes, count = self._dtypes(node), len(self._library.result_specs(node))
-        added: list[Node] = []
+        added: list[GraphNode] = []
         if node.op == "IdentityN":
             inputs, dtypes, first = list(node.inputs), dtypes[:count], 0
         else:
@@ -221,7 +221,9 @@ class GradientAttacher:
             if spec.dtype == "resource":
                 spec, name = spec.subtypes[0], f"{node.name} read {position}"
                 attrs = {"dtype": AttrValue(type=dtype_number(spec.dtype))}
-                added.append(Node(name, "ReadVariableOp", attrs, [tensor], function=node.function))
+                added.append(
+                    GraphNode(name, "ReadVariableOp", attrs, [tensor], function=node.function)
+                )
                 tensor = Endpoint(name)
             if tensor not in inputs:
                 inputs.append(tensor)
@@ -239,11 +241,11 @@ class GradientAttacher:
             body.nodes = {each.name: each for each in (*nodes[:place], *added, *nodes[place:])}
 
 
-def gradient_name(node: Node) -> str:
+def gradient_name(node: GraphNode) -> str:
     return str(node.attrs[GRADIENT_NAME].s.decode(errors="replace"))
 
 
-def _give_up(node: Node, why: str) -> None:
+def _give_up(node: GraphNode, why: str) -> None:
     node.attrs[WHY_MISSING] = AttrValue(s=why.encode(errors="replace"))
 
 
@@ -257,7 +259,7 @@ def _is_ready(tensor: Endpoint, site: _Site, body: Subgraph) -> bool:
     return next(node for node in body.nodes.values() if node in (source, site.node)) is source
 
 
-def _listed(node: Node, key: str) -> Proto:
+def _listed(node: GraphNode, key: str) -> Proto:
     """A list attribute that may be changed: the node's own is part of the model."""
     node.attrs[key] = deepcopy(node.attrs.get(key, AttrValue(list={})))
     return node.attrs[key].list

@@ -13,7 +13,7 @@ from tflower.dialect.types import HANDLES, Spec
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library, listed_shapes
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import FED_OPS, Endpoint, Feed, Node, Subgraph, by_name, find_node
+from tflower.importers.nodes import FED_OPS, Endpoint, Feed, GraphNode, Subgraph, by_name, find_node
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
@@ -53,9 +53,9 @@ def convert_graph(
     return convert_subgraph(body, library, proto.versions, sorted(extra_functions), bodies)
 
 
-def graph_nodes(graph: Proto) -> dict[str, Node]:
+def graph_nodes(graph: Proto) -> dict[str, GraphNode]:
     nodes = by_name(
-        Node(
+        GraphNode(
             node.name,
             node.op,
             dict(node.attr),
@@ -74,7 +74,7 @@ def graph_nodes(graph: Proto) -> dict[str, Node]:
 
 
 def graph_body(
-    nodes: dict[str, Node],
+    nodes: dict[str, GraphNode],
     library: Library,
     inputs: Sequence[tuple[str, str]] | None,
     outputs: Sequence[tuple[str, str]],
@@ -112,12 +112,12 @@ def listing(names: Iterable[str]) -> str:
     return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
-def _by_index(nodes: Iterable[Node]) -> list[Node]:
+def _by_index(nodes: Iterable[GraphNode]) -> list[GraphNode]:
     """`_Arg` and `_Retval` nodes say where they belong."""
     return sorted(dict.fromkeys(nodes), key=lambda node: node.attr("index").i)
 
 
-def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -> Endpoint:
+def _tensor(nodes: Mapping[str, GraphNode], library: Library, name: str, role: str) -> Endpoint:
     tensor = Endpoint.parse(name)
     node = find_node(nodes, tensor.node, role)
     count = len(library.result_specs(node))
@@ -127,7 +127,7 @@ def _tensor(nodes: Mapping[str, Node], library: Library, name: str, role: str) -
     return tensor
 
 
-def _argument(nodes: Mapping[str, Node], library: Library, label: str, name: str) -> Feed:
+def _argument(nodes: Mapping[str, GraphNode], library: Library, label: str, name: str) -> Feed:
     tensor = Endpoint.parse(name)
     node = find_node(nodes, tensor.node, "input")
     if library.knows(node):
@@ -141,7 +141,7 @@ def _argument(nodes: Mapping[str, Node], library: Library, label: str, name: str
     return Feed(label, tensor, spec._replace(ref=False), own if node.op in FED_OPS else {})
 
 
-def _dtype_taken(tensor: Endpoint, nodes: Mapping[str, Node], library: Library) -> str:
+def _dtype_taken(tensor: Endpoint, nodes: Mapping[str, GraphNode], library: Library) -> str:
     """The dtype of a result of an unknown op, which only its users tell."""
     for user in nodes.values():
         if tensor in user.inputs and library.knows(user):
@@ -151,7 +151,7 @@ def _dtype_taken(tensor: Endpoint, nodes: Mapping[str, Node], library: Library) 
     raise nodes[tensor.node].error(f"nothing tells the type of the input '{tensor}'")
 
 
-def _loose_ends(nodes: Mapping[str, Node], library: Library) -> tuple[list[str], list[str]]:
+def _loose_ends(nodes: Mapping[str, GraphNode], library: Library) -> tuple[list[str], list[str]]:
     """The outputs and the targets of a whole graph: the nodes that nothing uses."""
     used = {tensor.node for node in nodes.values() for tensor in node.inputs}
     used.update(name for node in nodes.values() for name in node.controls)

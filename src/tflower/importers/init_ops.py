@@ -15,7 +15,7 @@ from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, Endpoint, Node, Subgraph, find_node, origin
+from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, find_node, origin
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, tf
 from tflower.kernels.tensors import Array
@@ -37,7 +37,7 @@ def init_targets(meta_graph: Proto) -> list[str]:
     return [Endpoint.parse(name).node for name in names]
 
 
-def name_asset_files(meta_graph: Proto, nodes: Mapping[str, Node], folder: Path) -> None:
+def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: Path) -> None:
     """Make a constant of each path that TensorFlow would feed."""
     assets = list(meta_graph.asset_file_def)
     if not assets and _ASSET_COLLECTION in meta_graph.collection_def:
@@ -52,11 +52,11 @@ def name_asset_files(meta_graph: Proto, nodes: Mapping[str, Node], folder: Path)
 
 
 def writers(
-    nodes: dict[str, Node], library: Library, targets: Iterable[str]
-) -> dict[Node, list[Node]]:
+    nodes: dict[str, GraphNode], library: Library, targets: Iterable[str]
+) -> dict[GraphNode, list[GraphNode]]:
     """For each variable, table or other resource, the nodes that may change it as `targets` run."""
     body = Subgraph(nodes, [], [], [name for name in targets if name in nodes])
-    found: dict[Node, list[Node]] = {}
+    found: dict[GraphNode, list[GraphNode]] = {}
     for node, index, resource in _uses(nodes_to_run(body, library), nodes, library):
         read_only = node.attr("_read_only_resource_inputs").list.i
         if index not in read_only and not _only_reads(node, library):
@@ -67,7 +67,7 @@ def writers(
 def after_init(
     restored: Mapping[str, Array],
     setters: Mapping[str, list[str]],
-    nodes: dict[str, Node],
+    nodes: dict[str, GraphNode],
     library: Library,
     versions: Proto,
 ) -> dict[str, Array]:
@@ -89,7 +89,9 @@ def after_init(
     return untouched | (values_of(list(setters)) if setters else {})
 
 
-def fill_tables(body: Subgraph, library: Library, written: Mapping[Node, list[Node]]) -> None:
+def fill_tables(
+    body: Subgraph, library: Library, written: Mapping[GraphNode, list[GraphNode]]
+) -> None:
     """Let the users of a constant table wait for the nodes that fill it, which may run again.
 
     Refuses a body that needs any other resource of `written` but a variable.
@@ -109,16 +111,16 @@ def fill_tables(body: Subgraph, library: Library, written: Mapping[Node, list[No
             node.controls += [filler.name for filler in fillers]
 
 
-def _only_reads(node: Node, library: Library) -> bool:
+def _only_reads(node: GraphNode, library: Library) -> bool:
     return node.op in _PASS_HANDLES_ON or declared_effect(library.definition(node)) is Effect.READS
 
 
 def _uses(
-    users: Iterable[Node], nodes: Mapping[str, Node], library: Library
-) -> Iterator[tuple[Node, int, Node]]:
+    users: Iterable[GraphNode], nodes: Mapping[str, GraphNode], library: Library
+) -> Iterator[tuple[GraphNode, int, GraphNode]]:
     """Each input that is a handle or a ref, with the node that names its resource."""
 
-    def passes_on(node: Node) -> bool:
+    def passes_on(node: GraphNode) -> bool:
         # An update gives back the ref that it took.
         takes_ref = library.knows(node) and any(arg.ref for arg in library.definition(node).inputs)
         return takes_ref or node.op in _PASS_HANDLES_ON

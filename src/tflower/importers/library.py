@@ -11,7 +11,7 @@ from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opde
 from tflower.dialect.traits import tf_names
 from tflower.dialect.types import HANDLES, Shape, Spec, resource_of
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from, tensor_spec
-from tflower.importers.nodes import FED_OPS, VARIABLES, Node
+from tflower.importers.nodes import FED_OPS, VARIABLES, GraphNode
 from tflower.importers.protos import Proto
 
 _MAX_IN_A_LIST = 1 << 20
@@ -49,10 +49,10 @@ class Library:
             if attr.name in given or attr.HasField("default_value")
         }
 
-    def knows(self, node: Node) -> bool:
+    def knows(self, node: GraphNode) -> bool:
         return node.op in self.functions or find_opdef(node.op) is not None
 
-    def definition(self, node: Node) -> OpDef:
+    def definition(self, node: GraphNode) -> OpDef:
         """A node's op may be the name of a function."""
         if node.op in self.functions:
             node.attrs |= self.bindings(node.op, node.attrs)
@@ -65,18 +65,18 @@ class Library:
             )
         return found
 
-    def input_dtypes(self, node: Node) -> list[str]:
+    def input_dtypes(self, node: GraphNode) -> list[str]:
         definition = self.definition(node)
         with node.blamed():
             return [d for arg in definition.inputs for d in dtypes_of(arg, definition, node.attrs)]
 
-    def output_dtypes(self, node: Node) -> list[list[str]]:
+    def output_dtypes(self, node: GraphNode) -> list[list[str]]:
         """The dtypes of each of the definition's outputs."""
         definition = self.definition(node)
         with node.blamed():
             return [dtypes_of(arg, definition, node.attrs) for arg in definition.outputs]
 
-    def result_specs(self, node: Node) -> list[Spec]:
+    def result_specs(self, node: GraphNode) -> list[Spec]:
         """The result types, as far as the node itself settles them."""
         pairs = zip(self.definition(node).outputs, self.output_dtypes(node), strict=True)
         specs = [Spec(dtype, None, ref=arg.ref) for arg, dtypes in pairs for dtype in dtypes]
@@ -131,7 +131,7 @@ def stated_contents(attrs: Mapping[str, Proto]) -> tuple[Spec, ...]:
     return tuple(map(Spec, map(dtype_from, numbers), shapes))
 
 
-def _with_stated_shapes(node: Node, specs: list[Spec]) -> list[Spec]:
+def _with_stated_shapes(node: GraphNode, specs: list[Spec]) -> list[Spec]:
     attrs = node.attrs
     shape = shape_from(attrs["shape"].shape) if "shape" in attrs else None
     if node.op == "Const" and "value" in attrs:

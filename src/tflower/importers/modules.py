@@ -29,7 +29,7 @@ from tflower.flow.ref_reads import read_refs_again
 from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import Endpoint, Node, Subgraph, named_location
+from tflower.importers.nodes import Endpoint, GraphNode, Subgraph, named_location
 from tflower.importers.operations import NodeConverter
 from tflower.importers.ordering import NEXT_ITERATIONS, NodeEdges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
@@ -162,7 +162,7 @@ class _GraphBuilder:
         self._edges, self._fed, self._ops = NodeEdges(body), fed, ops
         self._built: dict[str, Operation] = {}
 
-    def add(self, nodes: list[Node]) -> None:
+    def add(self, nodes: list[GraphNode]) -> None:
         for node in nodes:
             if node.op in NEXT_ITERATIONS:
                 self._built[node.name] = self._ops.source(node, self.block)
@@ -174,7 +174,7 @@ class _GraphBuilder:
             else:
                 self._built[node.name] = self._ops.build(node, data, controls, self.block)
 
-    def value(self, tensor: Endpoint, user: Node | None) -> SSAValue:
+    def value(self, tensor: Endpoint, user: GraphNode | None) -> SSAValue:
         if tensor in self._fed:
             return self._fed[tensor]
         op = self._built[tensor.node]

@@ -38,7 +38,7 @@ class Endpoint(NamedTuple):
 
 
 @dataclass(eq=False)
-class Node:
+class GraphNode:
     name: str
     op: str
     attrs: dict[str, Proto]
@@ -79,7 +79,7 @@ class Feed(NamedTuple):
 class Subgraph:
     """Nodes, and the tensors at which a function enters and leaves them."""
 
-    nodes: dict[str, Node]
+    nodes: dict[str, GraphNode]
     arguments: list[Feed]
     outputs: list[tuple[str, Endpoint]]
     targets: list[str]
@@ -93,7 +93,7 @@ def named_location(name: str) -> LocationAttr:
     return cast("LocationAttr", WrittenLoc.named(name))
 
 
-def variable_identity(node: Node) -> tuple[bytes, str]:
+def variable_identity(node: GraphNode) -> tuple[bytes, str]:
     """The container and the name. Nodes that have the same ones are one variable."""
     container, name = node.attr("container").s, node.attr("shared_name").s
     if container == DEFAULT_CONTAINER.encode():
@@ -101,7 +101,7 @@ def variable_identity(node: Node) -> tuple[bytes, str]:
     return container, name.decode("utf-8", "surrogateescape") or node.name
 
 
-def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
+def _name_unnamed_handles(nodes: Iterable[GraphNode]) -> None:
     """To the kernel, all handles of a container that have no `shared_name` are one variable."""
     first: dict[bytes, str] = {}
     for node in nodes:
@@ -111,7 +111,7 @@ def _name_unnamed_handles(nodes: Iterable[Node]) -> None:
 
 
 def origin(
-    tensor: Endpoint, nodes: Mapping[str, Node], passes_on: Callable[[Node], bool]
+    tensor: Endpoint, nodes: Mapping[str, GraphNode], passes_on: Callable[[GraphNode], bool]
 ) -> Endpoint:
     """Where a tensor comes from, behind the nodes that pass an input on."""
     seen = set()
@@ -122,8 +122,8 @@ def origin(
     return tensor
 
 
-def by_name(nodes: Iterable[Node]) -> dict[str, Node]:
-    named: dict[str, Node] = {}
+def by_name(nodes: Iterable[GraphNode]) -> dict[str, GraphNode]:
+    named: dict[str, GraphNode] = {}
     for node in nodes:
         if named.setdefault(node.name, node) is not node:
             raise node.error("two nodes have the same name")
@@ -131,7 +131,7 @@ def by_name(nodes: Iterable[Node]) -> dict[str, Node]:
     return named
 
 
-def find_node(nodes: Mapping[str, Node], name: str, role: str) -> Node:
+def find_node(nodes: Mapping[str, GraphNode], name: str, role: str) -> GraphNode:
     if name not in nodes:
         raise TflowerError(f"the {role} '{name}' is not in the graph{suggestion(name, nodes)}")
     return nodes[name]

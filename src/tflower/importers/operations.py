@@ -15,7 +15,7 @@ from tflower.dialect.ops import make_op
 from tflower.dialect.types import spec_of
 from tflower.importers.attr_values import BadValue, attribute_from
 from tflower.importers.library import Library, dtypes_of
-from tflower.importers.nodes import VARIABLES, Node
+from tflower.importers.nodes import VARIABLES, GraphNode
 from tflower.importers.protos import AttrValue, Proto
 
 STATED_IN_TYPES = ("_output_shapes", "_handle_dtypes", "_handle_shapes")
@@ -42,20 +42,20 @@ class NodeConverter:
             if name and name not in STATED_IN_TYPES
         }
 
-    def source(self, node: Node, block: Block) -> Operation:
+    def source(self, node: GraphNode, block: Block) -> Operation:
         """The start of a `NextIteration`'s back edge."""
         types = [self._library.result_specs(node)[0].type, executor.TOKEN, executor.CONTROL]
         return ir.create(executor.SourceOp, (), types, {}, {}, node.location, block)
 
     def sink(
-        self, node: Node, source: Operation, data: list[SSAValue], controls: list[SSAValue]
+        self, node: GraphNode, source: Operation, data: list[SSAValue], controls: list[SSAValue]
     ) -> None:
         self._check_inputs(node, data)
         operands = [source.results[1], *data, *controls]
         ir.create(executor.SinkOp, operands, (), {}, {}, node.location, source.parent)
 
     def build(
-        self, node: Node, data: list[SSAValue], controls: list[SSAValue], block: Block
+        self, node: GraphNode, data: list[SSAValue], controls: list[SSAValue], block: Block
     ) -> Operation:
         """An op at the end of a graph. Its last result is its control token."""
         self._check_inputs(node, data)
@@ -71,7 +71,7 @@ class NodeConverter:
         types.append(executor.CONTROL)
         return ir.create(router, data + controls, types, properties, others, node.location, block)
 
-    def _check_inputs(self, node: Node, data: list[SSAValue]) -> None:
+    def _check_inputs(self, node: GraphNode, data: list[SSAValue]) -> None:
         """Done here, since the attributes that say what a node takes are dropped."""
         wanted = self._library.input_dtypes(node)
         if len(wanted) != len(data):
@@ -80,7 +80,7 @@ class NodeConverter:
             if (given := spec_of(value).dtype) != dtype:
                 raise node.error(f"'{node.op}' takes {dtype}, but its input '{tensor}' is {given}")
 
-    def _name_and_attributes(self, node: Node) -> tuple[str, dict[str, Attribute]]:
+    def _name_and_attributes(self, node: GraphNode) -> tuple[str, dict[str, Attribute]]:
         attrs = {"device": from_python(node.device)} if node.device else {}
         if node.op in self._library.functions:
             declared = self._library.signature(node.op).attrs
@@ -112,7 +112,7 @@ class NodeConverter:
             attrs |= _segments("resultSegmentSizes", definition.outputs, definition, node)
         return name, attrs
 
-    def _check_callees(self, node: Node, definition: OpDef) -> None:
+    def _check_callees(self, node: GraphNode, definition: OpDef) -> None:
         for key, value in node.attrs.items():
             if key in definition.attrs and "func" in definition.attrs[key].kind:
                 for mention in (value.func, *value.list.func):
@@ -137,7 +137,7 @@ def _is_derived(key: str, definition: OpDef) -> bool:
 
 
 def _segments(
-    key: str, args: Sequence[ArgDef], definition: OpDef, node: Node
+    key: str, args: Sequence[ArgDef], definition: OpDef, node: GraphNode
 ) -> dict[str, Attribute]:
     """The lengths of the variadic args, where they need not all be the same."""
     if len({arg.count_attr or arg.list_attr for arg in args if arg.variadic}) < 2:

@@ -8,7 +8,7 @@ from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.dialect.traversal import breadth_first, topological_order
 from tflower.importers.library import Library
-from tflower.importers.nodes import FED_OPS, REF_VARIABLES, VARIABLES, Endpoint, Node, Subgraph
+from tflower.importers.nodes import FED_OPS, REF_VARIABLES, VARIABLES, Endpoint, GraphNode, Subgraph
 
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
 
@@ -33,7 +33,7 @@ class NodeEdges:
         producers = [tensor.node for tensor in tensors if tensor not in self._fed]
         return list(dict.fromkeys([*producers, *self.controls(controls)]))
 
-    def before(self, node: Node) -> Iterator[Node]:
+    def before(self, node: GraphNode) -> Iterator[GraphNode]:
         for name in self.sources(node.inputs, node.controls):
             if name not in self._nodes:
                 hint = suggestion(name, self._nodes) or "; the file may be cut short"
@@ -41,7 +41,7 @@ class NodeEdges:
             yield self._nodes[name]
 
 
-def nodes_to_run(body: Subgraph, library: Library) -> list[Node]:
+def nodes_to_run(body: Subgraph, library: Library) -> list[GraphNode]:
     """The nodes that run, in the order of the file."""
     edges = NodeEdges(body)
     roots = edges.sources([tensor for _, tensor in body.outputs], body.targets)
@@ -54,7 +54,7 @@ def nodes_to_run(body: Subgraph, library: Library) -> list[Node]:
     return [node for node in body.nodes.values() if node in needed]
 
 
-def _has_effect(node: Node, library: Library) -> bool:
+def _has_effect(node: GraphNode, library: Library) -> bool:
     definition = library.definition(node)
     effect = declared_effect(definition)
     if effect is Effect.NESTED:
@@ -62,7 +62,7 @@ def _has_effect(node: Node, library: Library) -> bool:
     return effect is Effect.ANY and node.op not in FED_OPS
 
 
-def _is_snapshot(node: Node, body: Subgraph) -> bool:
+def _is_snapshot(node: GraphNode, body: Subgraph) -> bool:
     """Whether a node is the `Identity` through which a TF1 graph reads a ref variable."""
     if node.op != "Identity" or node.controls or len(node.inputs) != 1:
         return False
@@ -70,7 +70,7 @@ def _is_snapshot(node: Node, body: Subgraph) -> bool:
     return source is not None and source.op in REF_VARIABLES
 
 
-def ordered_nodes(body: Subgraph, library: Library) -> list[Node]:
+def ordered_nodes(body: Subgraph, library: Library) -> list[GraphNode]:
     """The nodes that run, each after its inputs, but for the back edges of loops.
 
     Where the edges leave it free, variables and their snapshots come first, as they are ready

@@ -9,7 +9,7 @@ from functools import partial
 from tflower.dialect.errors import TflowerError
 from tflower.importers.gradient_marks import Closure, GradientAttacher, Locator, gradient_name
 from tflower.importers.library import Library
-from tflower.importers.nodes import Endpoint, Node, Subgraph
+from tflower.importers.nodes import Endpoint, GraphNode, Subgraph
 from tflower.importers.protos import Proto
 
 _ENTRY = ""
@@ -28,7 +28,7 @@ def attach_saved_gradients(
     """`objects` is a SavedModel's object graph. Only that says what a function captures."""
     functions = {each.registered_op_type: each.gradient_func for each in registered}
 
-    def closure_of(_function: str, body: Subgraph, node: Node) -> Closure | None:
+    def closure_of(_function: str, body: Subgraph, node: GraphNode) -> Closure | None:
         name = functions.get(gradient_name(node))
         if name not in library.functions:
             return None
@@ -61,7 +61,7 @@ def _given(structure: Proto) -> list[bool]:
     return [kind != "none_value"]
 
 
-def _forward_count(node: Node, body: Subgraph) -> int:
+def _forward_count(node: GraphNode, body: Subgraph) -> int:
     """`tf.custom_gradient` puts its results in front of its arguments, and uses only the former."""
     if node.op != "IdentityN" or not gradient_name(node).startswith("CustomGradient"):
         return 0

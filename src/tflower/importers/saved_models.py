@@ -27,7 +27,7 @@ from tflower.importers.init_ops import (
 )
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, Node, Subgraph, variable_identity
+from tflower.importers.nodes import VARIABLES, GraphNode, Subgraph, variable_identity
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
@@ -136,11 +136,11 @@ def _variable_node(folder: Path, entries: Mapping[str, CheckpointEntry], number:
     return next((name for name, entry in entries.items() if entry.key in keys), None)
 
 
-def _key(variable: Node) -> str:
+def _key(variable: GraphNode) -> str:
     return VARIABLE_PREFIX + variable_identity(variable)[1]
 
 
-def _name_variables(nodes: Mapping[str, Node], entries: Mapping[str, CheckpointEntry]) -> None:
+def _name_variables(nodes: Mapping[str, GraphNode], entries: Mapping[str, CheckpointEntry]) -> None:
     """Give each variable the name of its entry. Nodes that shared a variable still do."""
     chosen: dict[tuple[bytes, str], str] = {}
     taken: set[str] = set()
@@ -161,7 +161,7 @@ def _warn_of_unset_variables(
     body: Subgraph,
     library: Library,
     state: Mapping[str, Array],
-    initialized: Mapping[Node, list[Node]],
+    initialized: Mapping[GraphNode, list[GraphNode]],
 ) -> None:
     needed = dict.fromkeys(nodes_to_run(body, library))
     for node in needed:

@@ -16,7 +16,7 @@ from tflower.importers.function_defs import function_body
 from tflower.importers.gradient_marks import GradientAttacher, Locator
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import Endpoint, Feed, Node, Subgraph
+from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph
 from tflower.importers.protos import AttrValue, tf
 from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
@@ -51,7 +51,7 @@ class _Captures:
         self.arguments: dict[int, Endpoint] | None = {}
         """The entry's own, by the id of the example variable's handle; None if that is unknown."""
         self._name, self._entry = name, entry
-        self._nodes: dict[int, tuple[Any, Node]] = {}
+        self._nodes: dict[int, tuple[Any, GraphNode]] = {}
         """By the id of the tensor, which is held so that no other gets that id."""
 
     def add(self, label: str, captured: Any, variables: Mapping[int, Any]) -> None:
@@ -69,7 +69,7 @@ class _Captures:
             op, attrs = "Const", {"value": AttrValue(tensor=constant)}
         dtype = captured.dtype if variable is None else variable.dtype
         attrs["dtype"] = AttrValue(type=dtype.as_datatype_enum)
-        self._nodes[id(captured)] = captured, Node(label, op, attrs)
+        self._nodes[id(captured)] = captured, GraphNode(label, op, attrs)
 
     def _keep(self, variable: Any) -> str:
         name = str(variable.name.rpartition(":")[0] or variable.name)

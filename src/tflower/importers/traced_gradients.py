@@ -10,7 +10,7 @@ from typing import Any
 from tflower.dialect.errors import TflowerError
 from tflower.importers.gradient_marks import Closure, Locator
 from tflower.importers.library import Library
-from tflower.importers.nodes import Endpoint, Node, Subgraph
+from tflower.importers.nodes import Endpoint, GraphNode, Subgraph
 from tflower.importers.protos import Proto, tf
 
 EagerLocator = Callable[[Any, Any], Locator]
@@ -32,7 +32,7 @@ class TracedGradients:
         for name, function in concrete.graph._functions.items():
             self._graphs[name] = function.graph
 
-    def closure(self, function: str, _body: Subgraph, node: Node) -> Closure:
+    def closure(self, function: str, _body: Subgraph, node: GraphNode) -> Closure:
         try:
             ops = {name: op for op, name in self._node_names(function).items()}
             concrete, upstream, operands = _trace(ops[node.name])
