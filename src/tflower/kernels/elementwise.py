@@ -68,10 +68,21 @@ _WIDENED: dict[str, Callable[..., Any]] = {
     "Floor": np.floor,
     "Ceil": np.ceil,
 }
+
+
+def widened_kernel(op_name: str, formula: Callable[..., Any]) -> None:
+    kernel(op_name)(widened(formula))
+
+
 for _name, _function in _AS_IN_NUMPY.items():
     kernel(_name)(_function)
 for _name, _function in _WIDENED.items():
-    kernel(_name)(widened(_function))
+    widened_kernel(_name, _function)
+widened_kernel("Rsqrt", lambda x: 1 / np.sqrt(x))
+widened_kernel("DivNoNan", lambda x, y: np.where(y == 0, 0, x / y))
+widened_kernel("Xdivy", lambda x, y: np.where(x == 0, 0, x / y))
+widened_kernel("Xlogy", lambda x, y: np.where(x == 0, 0, x * np.log(y)))
+widened_kernel("Xlog1py", lambda x, y: np.where(x == 0, 0, x * np.log1p(y)))
 
 
 @kernel("AddN", "AccumulateNV2")
@@ -95,12 +106,6 @@ def round_half_to_even(x: Array) -> Array:
 @widened
 def sign(x: Array) -> Any:
     return np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x)
-
-
-@kernel("Rsqrt")
-@widened
-def rsqrt(x: Array) -> Any:
-    return 1 / np.sqrt(x)
 
 
 @kernel("Sigmoid")
@@ -164,34 +169,10 @@ def floor_modulo(x: Array, y: Array) -> Any:
     return np.where((rest != 0) & ((rest < 0) != (y < 0)), rest + y, rest)
 
 
-@kernel("DivNoNan")
-@widened
-def divide_no_nan(x: Array, y: Array) -> Array:
-    return np.where(y == 0, 0, x / y)
-
-
 @kernel("MulNoNan")
 @widened
 def multiply_no_nan(x: Array, y: Array) -> Array:
     return np.where(y == 0, 0, x * y)
-
-
-@kernel("Xdivy")
-@widened
-def x_div_y(x: Array, y: Array) -> Array:
-    return np.where(x == 0, 0, x / y)
-
-
-@kernel("Xlogy")
-@widened
-def x_log_y(x: Array, y: Array) -> Array:
-    return np.where(x == 0, 0, x * np.log(y))
-
-
-@kernel("Xlog1py")
-@widened
-def x_log1p_y(x: Array, y: Array) -> Array:
-    return np.where(x == 0, 0, x * np.log1p(y))
 
 
 def gradient_kernel(op_name: str, formula: Callable[[Array, Array], Any]) -> None:

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
-from typing import Any
-
 import numpy as np
 
 from tflower.dialect.opdefs import opdef
 from tflower.kernels import nn
 from tflower.kernels.checks import check, check_shape
 from tflower.kernels.convolution import convolve
-from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.linalg import matmul
 from tflower.kernels.precision import widen
-from tflower.kernels.table import KERNELS, Attrs, KernelError, kernel, run_kernel
+from tflower.kernels.table import KERNELS, Attrs, kernel, run_kernel
 from tflower.kernels.tensors import Array
 
 _ARGUMENT_COUNTS = {"BiasAdd": 1, "FusedBatchNorm": 4, "Add": 1}
+_ACTIVATIONS = ("Relu", "Relu6", "Elu", "LeakyRelu", "Tanh", "Sigmoid")
 
 
 def _apply_fused_ops(x: Array, args: list[Array], attrs: Attrs) -> Array:
     names = attrs["fused_ops"]
-    activations: dict[str, Callable[[Array], Any]] = {
-        "Relu": nn.relu,
-        "Relu6": nn.relu6,
-        "Elu": nn.elu,
-        "LeakyRelu": partial(nn.leaky_relu, alpha=attrs["leakyrelu_alpha"]),
-        "Tanh": np.tanh,
-        "Sigmoid": sigmoid,
-    }
     needed = sum(_ARGUMENT_COUNTS.get(name, 0) for name in names)
     check(names, "fused_ops is empty")
     check(len(args) == needed, f"{list(names)} take {needed} arguments, not {len(args)}")
@@ -47,10 +35,9 @@ def _apply_fused_ops(x: Array, args: list[Array], attrs: Attrs) -> Array:
                 check_shape(vector, (x.shape[-len(shape)],), "each argument of FusedBatchNorm")
             scale, offset, mean, variance = (vector.reshape(shape) for vector in vectors)
             x = (x - mean) * (scale / np.sqrt(variance + attrs["epsilon"])) + offset
-        elif name in activations:
-            x = activations[name](x)
         else:
-            raise KernelError(f"cannot fuse '{name}'")
+            check(name in _ACTIVATIONS, f"cannot fuse '{name}'")
+            (x,) = run_kernel(name, [x], {"alpha": attrs["leakyrelu_alpha"]})
     return x
 
 

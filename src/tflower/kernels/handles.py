@@ -91,10 +91,6 @@ def unboxed(value: Any) -> Any:
     return value
 
 
-def storage_dtype(dtype: str) -> np.dtype[Any]:
-    return np.dtype(object) if dtype in HANDLES else numpy_dtype(dtype)
-
-
 def blank(shape: tuple[int, ...], dtype: str) -> Array:
     """What an element that was never set reads as: zeros, or handles that are unset too."""
     return np.full(shape, None, object) if dtype in HANDLES else zeros(shape, numpy_dtype(dtype))
@@ -128,5 +124,5 @@ def add(a: Array, b: Array) -> Array:
 
 
 def check_dtype(tensor: Array, dtype: str, holder: str) -> None:
-    if tensor.dtype != storage_dtype(dtype):
+    if tensor.dtype != (object if dtype in HANDLES else numpy_dtype(dtype)):
         raise KernelError(f"the {holder} holds {dtype}, not {dtype_name(tensor.dtype)}")

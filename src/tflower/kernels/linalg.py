@@ -17,7 +17,7 @@ from tflower.kernels.checks import (
     check_same_shapes,
     check_shape,
 )
-from tflower.kernels.elementwise import sign
+from tflower.kernels.elementwise import sign, widened_kernel
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -133,7 +133,7 @@ def _sign_and_logarithm(x: Array) -> tuple[Any, Any]:
     return sign(pivots).prod(-1), np.log(np.abs(pivots)).sum(-1)
 
 
-kernel("LogMatrixDeterminant")(widened(_sign_and_logarithm))
+widened_kernel("LogMatrixDeterminant", _sign_and_logarithm)
 
 
 @kernel("MatrixDeterminant")

@@ -14,7 +14,7 @@ from tflower.kernels.checks import (
     check_same_shapes,
     check_shape,
 )
-from tflower.kernels.elementwise import gradient_kernel, sigmoid
+from tflower.kernels.elementwise import gradient_kernel, sigmoid, widened_kernel
 from tflower.kernels.precision import widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
@@ -23,47 +23,14 @@ _SELU_SCALE = 1.0507009873554805
 _SELU_SATURATION = 1.7580993408473768
 
 
-@kernel("Relu")
-@widened
-def relu(x: Array) -> Any:
-    return np.maximum(x, 0)
-
-
-@kernel("Relu6")
-@widened
-def relu6(x: Array) -> Any:
-    return np.clip(x, 0, 6)
-
-
-@kernel("LeakyRelu")
-@widened
-def leaky_relu(x: Array, *, alpha: float) -> Array:
-    return np.where(x > 0, x, x * np.float32(alpha))
-
-
-@kernel("Elu")
-@widened
-def elu(x: Array) -> Array:
-    return np.where(x < 0, np.expm1(x), x)
-
-
-@kernel("Selu")
-@widened
-def selu(x: Array) -> Array:
-    return np.where(x < 0, _SELU_SATURATION * (np.exp(x) - 1), _SELU_SCALE * x)
-
-
-@kernel("Softplus")
-@widened
-def softplus(x: Array) -> Any:
-    return np.logaddexp(x, 0)
-
-
-@kernel("Softsign")
-@widened
-def softsign(x: Array) -> Any:
-    return x / (1 + np.abs(x))
-
+widened_kernel("Relu", lambda x: np.maximum(x, 0))
+widened_kernel("Relu6", lambda x: np.clip(x, 0, 6))
+widened_kernel("Elu", lambda x: np.where(x < 0, np.expm1(x), x))
+widened_kernel(
+    "Selu", lambda x: np.where(x < 0, _SELU_SATURATION * (np.exp(x) - 1), _SELU_SCALE * x)
+)
+widened_kernel("Softplus", lambda x: np.logaddexp(x, 0))
+widened_kernel("Softsign", lambda x: x / (1 + np.abs(x)))
 
 gradient_kernel("ReluGrad", lambda dy, x: dy * (x > 0))
 gradient_kernel("Relu6Grad", lambda dy, x: dy * ((x > 0) & (x < 6)))
@@ -71,6 +38,12 @@ gradient_kernel("EluGrad", lambda dy, y: np.where(y < 0, dy * (y + 1), dy))
 gradient_kernel("SeluGrad", lambda dy, y: dy * np.where(y >= 0, _SELU_SCALE, y + _SELU_SATURATION))
 gradient_kernel("SoftplusGrad", lambda dy, x: dy * sigmoid(x))
 gradient_kernel("SoftsignGrad", lambda dy, x: dy / np.square(1 + np.abs(x)))
+
+
+@kernel("LeakyRelu")
+@widened
+def leaky_relu(x: Array, *, alpha: float) -> Array:
+    return np.where(x > 0, x, x * np.float32(alpha))
 
 
 @kernel("LeakyReluGrad")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tflower.kernels.checks import check_same_shapes
+from tflower.kernels.elementwise import widened_kernel
 from tflower.kernels.precision import widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
@@ -52,17 +53,23 @@ def for_positive_numbers(x: Array, *, op_name: str) -> Any:
     return getattr(_scipy(), _FOR_POSITIVE_NUMBERS[op_name])(np.maximum(x, 0.0))
 
 
+widened_kernel("Expint", lambda x: np.where((x < 0) | np.isinf(x), np.nan, _scipy().expi(x)))
+# SciPy keeps the sign of infinity.
+widened_kernel("Lgamma", lambda x: np.where(np.isinf(x), np.inf, _scipy().gammaln(x)))
+widened_kernel("Igammac", lambda a, x: np.where(a > 0, _scipy().gammaincc(a, x), np.nan))
+
+
+@kernel("Igamma")
+@widened
+def lower_gamma(a: Array, x: Array) -> Array:
+    return np.where(x == 0, 0, np.where(a > 0, _scipy().gammainc(a, x), np.nan))
+
+
 @kernel("BesselY1")
 @widened
 def bessel_y1(x: Array) -> Array:
     at_zero = -np.inf if x.dtype == np.float64 else np.nan
     return np.select([x < 0, x == 0], [-np.inf, at_zero], _scipy().y1(x))
-
-
-@kernel("Expint")
-@widened
-def exponential_integral(x: Array) -> Array:
-    return np.where((x < 0) | np.isinf(x), np.nan, _scipy().expi(x))
 
 
 @kernel("Digamma")
@@ -82,24 +89,6 @@ def zeta(x: Array, q: Array) -> Array:
         [np.inf, np.nan, q**-x],
         _scipy().zeta(x, q),
     )
-
-
-@kernel("Lgamma")
-@widened
-def log_gamma(x: Array) -> Array:
-    return np.where(np.isinf(x), np.inf, _scipy().gammaln(x))  # SciPy keeps the sign of infinity
-
-
-@kernel("Igamma")
-@widened
-def lower_gamma(a: Array, x: Array) -> Array:
-    return np.where(x == 0, 0, np.where(a > 0, _scipy().gammainc(a, x), np.nan))
-
-
-@kernel("Igammac")
-@widened
-def upper_gamma(a: Array, x: Array) -> Array:
-    return np.where(a > 0, _scipy().gammaincc(a, x), np.nan)
 
 
 @kernel("Betainc")
