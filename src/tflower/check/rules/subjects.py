@@ -3,27 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from importlib import import_module
 from types import ModuleType
 
+from tflower.check.rules import collection_rules, gradients, lowerings, padded_forms, rewrites
 from tflower.check.rules.rewrites import subjects_of
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, require_passed
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.rewrite.rules import Rule, RuleSet
 
-# Each is a module of this folder with a function `subjects() -> list[Subject]`.
-KINDS = [
-    "rewrites",
-    "lowerings",
-    "padded_forms",
-    "collection_rules",
-    "gradients",
-]
-
 
 def all_subjects() -> list[Subject]:
-    modules = [import_module(f"tflower.check.rules.{kind}") for kind in KINDS]
-    return [subject for module in modules for subject in module.subjects()]
+    kinds = (rewrites, lowerings, padded_forms, collection_rules, gradients)
+    return [subject for kind in kinds for subject in kind.subjects()]
 
 
 def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from tflower.check.drawing.instances import Dims, Draw, samples
 
 
+@samples("TensorListFromTensor", "TensorListStack", "TensorListPopBack", "TensorListLength")
+@samples("TensorListElementShape")
 def _rows(d: Draw) -> Dims:
     """Sets the first operand, and the op's `element_shape` if it has one."""
     shape = d.tensor(d.first, d.shape(1, 3)).shape
@@ -17,12 +19,6 @@ def _rows(d: Draw) -> Dims:
 def unset(d: Draw) -> None:
     d.put("element_shape", d.shape(0, 2))
     d.put(d.definition.inputs[1].name, d.size())
-
-
-@samples("TensorListFromTensor", "TensorListStack", "TensorListPopBack", "TensorListLength")
-@samples("TensorListElementShape")
-def whole(d: Draw) -> None:
-    _rows(d)
 
 
 @samples("TensorListGetItem")

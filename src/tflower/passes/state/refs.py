@@ -42,12 +42,8 @@ class RefsToResources(Pass):
     name = "tf-refs-to-resources"
 
     def run(self, module: ModuleOp) -> None:
-        refs_to_resources(module)
-
-
-def refs_to_resources(module: ModuleOp) -> None:
-    for scope in modules(module):
-        _Converter(scope).run()
+        for scope in modules(module):
+            _Converter(scope).run()
 
 
 def _is_ref(value: SSAValue) -> bool:

@@ -40,9 +40,9 @@ def decompose_resource_ops(
         if infer_shapes(module):
             outcome = driver.run(roots)
     if any(op.name in _REF_OPS for op in ops_within(roots)):
-        from tflower.passes.state.refs import refs_to_resources
+        from tflower.passes.state.refs import RefsToResources
 
-        refs_to_resources(module)
+        RefsToResources().run(module)
     return [diagnose(op, f"cannot be decomposed: {why}") for op, why in outcome.declined.items()]
 
 

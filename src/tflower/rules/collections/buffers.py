@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-from tflower.dialect.types import Spec
+from tflower.dialect.types import Spec, resource_of
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
@@ -238,4 +238,4 @@ def add(a: Val, b: Val) -> Val:
 
 
 def local_variable(content: Spec) -> Val:
-    return tf.MlirLocalVarOp(result_spec=Spec("resource", (), (content,)))
+    return tf.MlirLocalVarOp(result_spec=resource_of(content))
