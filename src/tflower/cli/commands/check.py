@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 from collections import Counter
 from contextlib import closing
+from functools import partial
 
 from tflower.check.rules.subjects import all_subjects, select
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
@@ -19,6 +20,7 @@ _MANY_RULES = 500
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add_number = partial(add, type=whole_number, metavar="N")
     add(
         "rules",
         nargs="*",
@@ -27,10 +29,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--list", action="store_true", help="print the names, and check nothing")
     add("-v", "--verbose", action="store_true", help="name the rules that pass too")
-    add(
+    add_number(
         "--instances",
-        type=whole_number,
-        metavar="N",
         help=f"how many instances of each rule to compare (default: {USERS_INSTANCES} for a rule "
         "of yours, and far fewer for gradients and built-in rules)",
     )
@@ -45,15 +45,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="numpy",
         help="whose kernels judge the rules (default: numpy)",
     )
-    add(
+    add_number(
         "-j",
         "--jobs",
-        type=whole_number,
         default=0,
-        metavar="N",
         help="how many processes share the work (default: one for each core, if there is enough)",
     )
-    add("--seed", type=whole_number, default=0, metavar="N", help="of the instances (default: 0)")
+    add_number("--seed", default=0, help="of the instances (default: 0)")
 
 
 def main(arguments: argparse.Namespace) -> int:

@@ -6,6 +6,7 @@ import argparse
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
@@ -27,6 +28,7 @@ from tflower.text.parser import parse_source
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add_number = partial(add, type=whole_number, metavar="N")
     add("file", metavar="FILE", help="an .mlir file, or - for standard input")
     add(
         "--inputs",
@@ -40,18 +42,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=ENGINES,
         help="whose kernels to use; xla lowers first (default: numpy, or xla for StableHLO)",
     )
-    add(
-        "--seed",
-        type=whole_number,
-        default=0,
-        metavar="N",
-        help="of the random inputs (default: 0)",
-    )
-    add(
+    add_number("--seed", default=0, help="of the random inputs (default: 0)")
+    add_number(
         "--max-iterations",
-        type=whole_number,
         default=DEFAULT_MAX_ITERATIONS,
-        metavar="N",
         help="stop at a loop that goes round more often (default: %(default)s)",
     )
 

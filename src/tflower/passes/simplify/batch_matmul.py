@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import diagnose, warn
-from tflower.dialect.functions import functions
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
@@ -25,7 +24,7 @@ class UnrollBatchMatMul(Pass):
     exact: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        outcome = rewrite_functions(functions(module), RuleSet(batch_matmul), self.exact)
+        outcome = rewrite_functions(module, RuleSet(batch_matmul), self.exact)
         for op, why in outcome.declined.items():
             if why == batch_matmul.TOO_MANY_PRODUCTS:
                 warn(diagnose(op, f"is not unrolled: {why}; split the batch", "warning"))

@@ -28,4 +28,4 @@ class LowerEinsum(Pass):
         # Hoisting the constants afterwards gives them, of either dialect, tf-opt's order.
         if not self.exact:
             Driver(RuleSet(einsum), simplify=False).run(functions(module))
-        rewrite_functions(functions(module), RuleSet(), self.exact)
+        rewrite_functions(module, RuleSet(), self.exact)

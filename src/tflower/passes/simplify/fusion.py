@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.dialect.functions import functions
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
@@ -31,4 +30,4 @@ class FuseKernels(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for rules in _ROUNDS:
-            rewrite_functions(functions(module), rules, self.exact)
+            rewrite_functions(module, rules, self.exact)

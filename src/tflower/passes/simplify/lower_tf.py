@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.families import load_families
-from tflower.dialect.functions import functions
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.greedy import rewrite_functions
 from tflower.rewrite.rules import RuleSet
@@ -30,7 +29,7 @@ class LowerTF(Pass):
 
     def run(self, module: ModuleOp) -> None:
         settings = {"unique_indices": self.unique_indices}
-        rewrite_functions(functions(module), RULES, self.exact, settings)
+        rewrite_functions(module, RULES, self.exact, settings)
 
 
 class LowerTFByTestName(LowerTF):
