@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import heapq
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 from xdsl.ir import Operation, SSAValue
@@ -22,9 +23,6 @@ from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.values import Environment, read
 from tflower.flow.graphs import is_back_edge, is_switch, running_nodes, used_values
 
-if TYPE_CHECKING:
-    from tflower.engines.interpreter import Interpreter
-
 _DEAD: Any = object()
 """What the side of a `Switch` that was not taken carries."""
 _LIVE = None
@@ -32,6 +30,18 @@ _LIVE = None
 
 _ENTER, _EXIT, _MERGE = "tf_executor.Enter", "tf_executor.Exit", "tf_executor.Merge"
 _SOURCE, _SINK = "tf_executor.NextIteration.Source", "tf_executor.NextIteration.Sink"
+
+
+class Host(Protocol):
+    """What a graph needs of the interpreter."""
+
+    def run_op(self, op: Operation, environment: Environment) -> None: ...
+
+    def fit(
+        self, targets: Sequence[SSAValue], values: Sequence[Any], op: Operation
+    ) -> list[Any]: ...
+
+    def count_iteration(self, loop: Operation, count: int) -> None: ...
 
 
 class Graph:
@@ -71,7 +81,7 @@ class _Iteration:
 
 
 class GraphRun:
-    def __init__(self, graph: Graph, host: Interpreter, environment: Environment) -> None:
+    def __init__(self, graph: Graph, host: Host, environment: Environment) -> None:
         self._graph, self._host, self._environment = graph, host, environment
         self._reached: set[Operation] = set()
 
