@@ -19,6 +19,7 @@ from tflower.dialect.locations import node_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_value
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import is_tensor, spec_of
+from tflower.dialect.variables import RESOURCE_NAME
 
 Subject: TypeAlias = Operation | BlockArgument
 
@@ -86,7 +87,7 @@ class Graph:
         for function in functions:
             box = Box(f"@{symbol_name(function)}", [])
             self.boxes.append(box)
-            known = [attrs.get("tf.resource_name") for attrs in arg_attrs(function)]
+            known = [attrs.get(RESOURCE_NAME) for attrs in arg_attrs(function)]
             names = [str(getattr(attr, "data", "")) for attr in known]
             for index, block in enumerate(ir.blocks_of(function)):
                 if drawn := self._block(block, box, () if index else names):

@@ -15,7 +15,7 @@ from xdsl.dialects.func import FuncOp
 from tflower.dialect import ir
 from tflower.dialect.functions import arg_attrs
 from tflower.dialect.types import spec_of
-from tflower.passes.stablehlo.legality import ALIAS
+from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.tensors import static_shape
@@ -27,7 +27,7 @@ def copy_aliased_arguments(function: FuncOp) -> None:
     uses = {
         arg: ir.uses(arg)
         for arg, attrs in zip(function.args, arg_attrs(function), strict=True)
-        if ALIAS in attrs and arg.first_use is not None and spec_of(arg).size
+        if ALIASING_OUTPUT in attrs and arg.first_use is not None and spec_of(arg).size
     }
     if not uses:
         return

@@ -28,11 +28,12 @@ from tflower.dialect.functions import (
 from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.types import spec_of
+from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_unsigned_counters
-from tflower.passes.stablehlo.legality import ALIAS, illegal_ops, is_static, ops_outside_functions
+from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
@@ -46,7 +47,7 @@ from tflower.rewrite.tensors import reshape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo import slicing
 
-_KEPT_ATTRS = ("tf.resource_name", INITIAL_VALUE, ALIAS)
+_KEPT_ATTRS = (RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT)
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",

@@ -15,12 +15,11 @@ from tflower.dialect.functions import arg_attrs, modules, symbol_name
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
+from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.primitives.static import DTYPES
-
-ALIAS = "tf.aliasing_output"
 
 
 def _has_static_shape(value: SSAValue) -> bool:
@@ -140,7 +139,9 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
             cause = ", which StableHLO cannot hold"
         elif spec.static_shape is None:
             cause = "; fix its shape with --example-inputs"
-        elif ALIAS in attrs and (index := to_python(attrs[ALIAS])) in range(len(outputs)):
+        elif ALIASING_OUTPUT in attrs and (index := to_python(attrs[ALIASING_OUTPUT])) in range(
+            len(outputs)
+        ):
             final = spec_of_type(outputs[index])
             if final.static_shape is not None and final != spec:
                 cause = f", but the variable ends as {final}; keep its shape"
