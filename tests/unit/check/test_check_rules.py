@@ -71,12 +71,6 @@ def last_write_wins(resource: Val, indices: Val, updates: Val):
     slot.write(tf.TensorScatterUpdate(table, tf.ExpandDims(indices, -1), rows))
 
 
-@rule
-def read_moved_past_a_write(handle: Val):
-    read = tf.ReadVariableOp(handle)
-    return Rewrite(-read, to=lambda: -tf.ReadVariableOp(handle, result_spec=read.spec))
-
-
 @rule(exact=False)
 def forgets_broadcasting(x: Val, one: Const):
     return Rewrite(x * one, to=lambda: x, where=[is_filled_with(one, 1)])

@@ -71,9 +71,9 @@ def one_op(name, attributes):
             ["npu.matmul", "relu = true", "tile = [8, 4]"],
         ),
         (
-            "stablehlo.compare",
+            "stablehlo.add",
             "d = #stablehlo<comparison_direction GT>",
-            ["stablehlo.compare", "d = GT"],
+            ["stablehlo.add", "d = GT"],
         ),
         ("npu.add", "w = dense<[1, 2, 3, 4, 5]> : tensor<5xi8>", ["npu.add", "w = constant 5xi8"]),
     ],

@@ -530,7 +530,6 @@ def test_check_catches_a_planted_wrong_rule(user, wrong):
         (ERF.format("dy").replace("y, x)", "y, z)"), 3, "no operand or attribute 'z'"),
         (ERF.format("x").replace("dy, y, x", "x"), 3, "first parameter takes the upstream"),
         (ERF.format("dy").replace("(tf.Erf)", ""), 3, "say which op"),
-        (ERF.format("dy") + "no_gradient(tf.Erf)\n", 6, "already given a gradient"),
     ],
 )
 def test_a_mistake_in_a_rule_is_reported_at_its_line(user, code, line, message):

@@ -329,7 +329,7 @@ def test_the_engine_says_what_it_needs(monkeypatch):
 
 def test_what_xla_refuses_is_an_error():
     module = tflower.parse("""func.func @main(%x: tensor<2xf32>) -> tensor<3xf32> {
-      %y = "stablehlo.negate"(%x) : (tensor<2xf32>) -> tensor<3xf32>
+      %y = "stablehlo.bitcast_convert"(%x) : (tensor<2xf32>) -> tensor<3xf32>
       return %y : tensor<3xf32>
     }""")
     with pytest.raises(tflower.TflowerError, match="is refused by XLA"):
@@ -346,5 +346,5 @@ def test_check_numerics_follows_a_program_onto_xla():
 def test_check_finds_a_wrong_lowering(monkeypatch):
     (rule,) = LOWERINGS.by_root["tf.Sin"]
     assert check_lowering(rule, Effort(instances=16)).status == "passed"
-    monkeypatch.setitem(elementwise._UNARY, "Sin", "cosine")
+    monkeypatch.setitem(elementwise._UNARY, "Sin", tflower.stablehlo.cosine)
     assert check_lowering(rule, Effort(instances=16)).status == "failed"
