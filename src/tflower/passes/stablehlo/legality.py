@@ -8,20 +8,18 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.functions import arg_attrs, modules, symbol_name
+from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
 from tflower.dialect.open_sizes import SizesOp, input_names
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
+from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.primitives.static import DTYPES
-
-ALIAS = "tf.aliasing_output"
 
 
 def _is_sized(value: SSAValue) -> bool:
@@ -136,8 +134,8 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
     if function.body.first_block is None or len(function.body.blocks) > 1:
         yield diagnose(function, f"@{name} cannot be lowered: its body must be one block")
         return
-    names = input_names(function)
-    for arg, attrs in zip(function.args, arg_attrs(function), strict=True):
+    names, aliased = input_names(function), marked(arg_attrs(function), ALIASING_OUTPUT)
+    for arg in function.args:
         spec, cause = spec_of(arg), None
         if spec.dtype not in DTYPES or spec.ref:
             cause = ", which StableHLO cannot hold"
@@ -146,7 +144,7 @@ def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:
             cause = f", whose rank is not known; give it, as in {flag}, or use --example-inputs"
         elif spec.sized_dims is None:
             cause = "; open sizes are not followed through calls, so fix it with --input-shape"
-        elif ALIAS in attrs and (index := to_python(attrs[ALIAS])) in range(len(outputs)):
+        elif (index := aliased.get(arg.index, -1)) in range(len(outputs)):
             final = spec_of_type(outputs[index])
             if final.sized_dims is not None and final.closed != spec.closed:
                 cause = f", but the variable ends as {final}; keep its shape"

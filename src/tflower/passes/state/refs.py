@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp, ReturnOp
@@ -37,19 +36,14 @@ from tflower.rewrite.emitter import inherited_attrs
 _TWINS = {"tf.Assign": "AssignVariableOp", "tf.IsVariableInitialized": "VarIsInitializedOp"}
 
 
-@dataclass(frozen=True)
 class RefsToResources(Pass):
     """Turn VariableV2, Assign and ref arguments into handles, assigns and reads."""
 
     name = "tf-refs-to-resources"
 
     def run(self, module: ModuleOp) -> None:
-        refs_to_resources(module)
-
-
-def refs_to_resources(module: ModuleOp) -> None:
-    for scope in modules(module):
-        _Converter(scope).run()
+        for scope in modules(module):
+            _Converter(scope).run()
 
 
 def _is_ref(value: SSAValue) -> bool:

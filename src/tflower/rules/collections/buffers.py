@@ -14,7 +14,7 @@ from xdsl.ir import SSAValue
 from tflower.analysis.integers import known_ints
 from tflower.dialect import ir
 from tflower.dialect.dims import Dim, Dims, product
-from tflower.dialect.types import Spec, tensor_of
+from tflower.dialect.types import Spec, resource_of, tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
@@ -263,4 +263,4 @@ def add(a: Val, b: Val) -> Val:
 
 
 def local_variable(content: Spec) -> Val:
-    return tf.MlirLocalVarOp(result_spec=Spec("resource", (), (content,)))
+    return tf.MlirLocalVarOp(result_spec=resource_of(content))
