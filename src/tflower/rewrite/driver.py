@@ -15,14 +15,15 @@ from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import numbers
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.diagnostics import blame_rule, shape_fault
-from tflower.rewrite.emitter import inherited_attrs
-from tflower.rewrite.folding import fold, settled_results
+from tflower.rewrite.emitter import Emitter, inherited_attrs
+from tflower.rewrite.folding import Settled, fold, settled_results
 from tflower.rewrite.guards import NOTHING_TO_DO, Declined
 from tflower.rewrite.listeners import (
     LISTENERS,
@@ -193,11 +194,15 @@ class Driver:
             pairs = zip(folded, types, strict=True)
             self._replace(op, [self._pool.get(c, type_, inherited, op) for c, type_ in pairs])
 
-    def _settle(self, op: Operation, results: Sequence[tuple[SSAValue, DenseAttr]]) -> None:
-        for result, value in results:
+    def _settle(self, op: Operation, results: Settled) -> None:
+        for result, spec, elements in results:
             tell_of_change("(folded)")
             self._push([op, *ir.users(result)])
-            ir.replace_uses(result, self._pool.get(value, result.type, {}, op))
+            if (known := numbers(elements)) is None:
+                value = Emitter.at(op).sizes(elements, spec).value
+            else:
+                value = self._pool.get(DenseAttr.of(spec, known), result.type, {}, op)
+            ir.replace_uses(result, value)
             self._outcome.changed = True
 
     def _replace(self, op: Operation, values: Sequence[SSAValue]) -> None:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.dims import numbers
+from tflower.dialect.dims import Dims
 from tflower.dialect.effects import is_pure
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.dialect.scalars import optional_codec
 from tflower.dialect.traits import CASTS, FORWARDING, Forwarding, is_random
-from tflower.dialect.types import HANDLES, NUMBERS, Spec, compatible, refine, spec_of
+from tflower.dialect.types import HANDLES, NUMBERS, Spec, compatible, refine, sized, spec_of
 from tflower.kernels.scalars import scalar_result
 from tflower.shapes.operands import Fact, ShapeError, holds_ints
 from tflower.shapes.table import infer_results
@@ -91,7 +92,11 @@ def _run(
     return list(map(to_constant, arrays))
 
 
-def settled_results(op: Operation, integers: Integers) -> list[tuple[SSAValue, DenseAttr]]:
+Settled: TypeAlias = list[tuple[SSAValue, Spec, Dims]]
+"""Results, each with its type and its elements, which may be open sizes."""
+
+
+def settled_results(op: Operation, integers: Integers) -> Settled:
     """The results in use whose every element is known, though the operands are no constants."""
     definition = definition_of(op)
     if definition is None or op.regions or not op.results or not ir.operands(op):
@@ -99,11 +104,11 @@ def settled_results(op: Operation, integers: Integers) -> list[tuple[SSAValue, D
     foldable = op.name not in _CHECK_SHAPES and not is_never_folded(op)
     first = spec_of(op.results[0])
     if first.shape and first.size == 0 and len(op.results) == 1 and foldable and is_pure(op):
-        return [(op.results[0], DenseAttr.of(first, []))] if first.dtype in NUMBERS else []
+        return [(op.results[0], first, ())] if first.dtype in NUMBERS else []
     if not holds_ints(first.dtype):
         return []
     integers.update(op)
-    found = {result: numbers(integers.of(result)) for result in op.results if result.first_use}
+    found = {result: sized(integers.of(result)) for result in op.results if result.first_use}
     known = {result: elements for result, elements in found.items() if elements is not None}
     if not known or not foldable:
         return []
@@ -112,10 +117,10 @@ def settled_results(op: Operation, integers: Integers) -> list[tuple[SSAValue, D
         inferred = infer_results(definition, inputs, attr_values(op))
     except ShapeError:
         return []
-    settled: list[tuple[SSAValue, DenseAttr]] = []
+    settled: Settled = []
     for result, elements in known.items():
         given, declared = inferred[result.index], spec_of(result)
         spec = refine(declared, given)
         if compatible(given, declared) and not spec.ref and spec.size == len(elements):
-            settled.append((result, DenseAttr.of(spec, elements)))
+            settled.append((result, spec, elements))
     return settled

@@ -137,17 +137,25 @@ class Contents:
                 yield group
 
     @cached_property
-    def _neighbours(self) -> dict[SSAValue, list[SSAValue]]:
-        pairs = list(self._routes.pairs)
+    def _sources(self) -> dict[SSAValue, list[SSAValue]]:
+        """For each value, those that it may be, or be a changed copy of."""
+        sources: dict[SSAValue, list[SSAValue]] = defaultdict(list)
+        for source, target in self._routes.pairs:
+            sources[target].append(source)
         for op in self._order:
             if _changes_list(op):
-                pairs.append((ir.operands(op)[0], op.results[0]))
+                sources[op.results[0]].append(ir.operands(op)[0])
             elif _is_arithmetic(op):
-                pairs += [(value, op.results[0]) for value in ir.operands(op)]
+                sources[op.results[0]] += ir.operands(op)
+        return sources
+
+    @cached_property
+    def _neighbours(self) -> dict[SSAValue, list[SSAValue]]:
         neighbours: dict[SSAValue, list[SSAValue]] = defaultdict(list)
-        for source, target in pairs:
-            neighbours[source].append(target)
-            neighbours[target].append(source)
+        for target, sources in self._sources.items():
+            for source in sources:
+                neighbours[source].append(target)
+                neighbours[target].append(source)
         return neighbours
 
     def _is_closed(self, group: list[SSAValue]) -> bool:
@@ -180,10 +188,9 @@ class Contents:
     def _link_list(self, makers: list[Operation], users: list[Operation]) -> None:
         writers = [op for op in (*makers, *users) if written_value(op) is not None]
         queries = [op for op in users if op.name == "tf.TensorListElementShape"]
-        stated = operand_named(makers[0], "element_shape")
-        alone, home = len(makers) == 1, makers[0].parent
-        assert home is not None
-        if not writers or not all(alone and home.is_ancestor(op) for op in queries):
+        answers = {op: found for op in queries if (found := self._declared_shape(op)) is not None}
+        stated, alone = operand_named(makers[0], "element_shape"), len(makers) == 1
+        if not writers or len(answers) < len(queries):
             return
         cell = Cell()
         self.cells |= dict.fromkeys(makers, cell)
@@ -196,10 +203,20 @@ class Contents:
                     self._solver.link(asked, cell, _asked_for)
         if self._thorough and action_of(makers[0]) is Action.RESERVE:
             self._solver.link(stated, cell, _asked_at_run_time)
-        for op in queries:
-            self.shape_queries[op] = stated
-            (answer,) = op.results
-            self._solver.link(stated, answer, partial(_as_dtype, spec_of(answer).dtype))
+        self.shape_queries |= answers
+        for op, answer in answers.items():
+            self._solver.link(
+                answer, op.results[0], partial(_as_dtype, spec_of(op.results[0]).dtype)
+            )
+
+    def _declared_shape(self, query: Operation) -> SSAValue | None:
+        """What the list of a `TensorListElementShape` was made with, if the op can see that."""
+        earlier = breadth_first(ir.operands(query)[:1], self._sources.__getitem__)
+        maker, *others = [op for op in map(ir.producer, earlier) if op and _starts(op)] or [None]
+        if maker is None or others or maker.parent is None or not maker.parent.is_ancestor(query):
+            return None
+        stated: SSAValue = operand_named(maker, "element_shape")
+        return stated
 
     def _link_write(self, op: Operation, cell: Cell) -> None:
         value, leading = written_value(op), int(action_of(op) in WRITES_BATCH)

@@ -39,7 +39,7 @@ def write_types(
         and fact.spec != spec_of(place)
         and not _is_cast_back(place, routes, facts)
     }
-    if not former:
+    if not former and all(op.results[0].first_use is None for op in answers):
         return False
     users = dict.fromkeys(user for value in former for user in ir.users(value))
     uniform = {op for op in users if has_one_type(op)}
