@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import Dim, equal, maximum
+from tflower.dialect.dims import Dim, equal, maximum, product
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.pattern_rules import Rewrite, rule
@@ -18,7 +18,8 @@ def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
     That is n by 1 if it was repeated, and 1 by n if not. The first of the two is summed.
     """
     own, shape = known_dims(operand_shape, "shape"), sized_shape(whole)
-    require(own == known_dims(result_shape, "shape"), "it does not get its operand's shape")
+    wanted = known_dims(result_shape, "shape")
+    require(product(own) == product(wanted), "it does not get as many elements as its operand")
     require(len(own) <= len(shape), "its operand has more axes than the gradient")
     split: list[Dim] = []
     axes = []
@@ -28,7 +29,7 @@ def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
             split += [size] if kept == 1 else [maximum(size - kept + 1, 0), kept]
         else:
             split.append(size)
-    return reshape(tf.Sum(reshape(whole, split), axes) if axes else whole, own)
+    return reshape(tf.Sum(reshape(whole, split), axes) if axes else whole, wanted)
 
 
 def _total(whole: Val, own: Val, other: Val, keep_dims: bool) -> Val:

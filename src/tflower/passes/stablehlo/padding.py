@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
 
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.func import FuncOp
@@ -17,6 +18,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from tflower.analysis.integers import is_tracked
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
+from tflower.dialect.dims import UndecidedError, maximum
 from tflower.dialect.families import load_families
 from tflower.dialect.functions import functions
 from tflower.dialect.ops import attr_values, definition_of, group_operands, replace_value
@@ -32,7 +34,7 @@ from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
 from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.templates import flattened
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.padded.forms import PaddedForm, PaddedOp
@@ -114,7 +116,7 @@ class _Walk:
                     returned = rule.emit(op, operands, site=site)
                     results = zip(op.results, flattened(returned), strict=True)
                     values = [self._unpadded(new, spec_of(old)) for old, new in results]
-            except (Declined, ShapeError) as reason:
+            except (Declined, ShapeError, UndecidedError) as reason:
                 tell_of_miss(rule, op, str(reason))
             else:
                 tell_of_use(rule, op)
@@ -136,13 +138,13 @@ class _Walk:
         return True
 
     def _unpadded(self, x: Tensor, wanted: Spec) -> SSAValue:
-        shape = static_shape(data_of(x))
+        shape = sized_shape(data_of(x))
         if isinstance(x, Val):
             if not compatible(x.spec, wanted):
                 raise ShapeError(f"{x.spec} is not {wanted}")
             return x.value
-        if wanted.static_shape:
-            return x.resized(wanted.static_shape[0]).data.value
+        if wanted.sized_dims:
+            return x.resized(wanted.sized_dims[0]).data.value
         value = tf.Slice(x.data, [0] * len(shape), [x.count, *shape[1:]], result_spec=wanted).value
         producer = ir.producer(value)
         assert producer is not None
@@ -157,12 +159,12 @@ class _Walk:
             column = [x for x in map(self._tensor, flow.sources(old.index)) if x is not None]
             if len(column) < len(flow.bodies) or not _fit(column):
                 continue
-            shapes, counts = {static_shape(data_of(x)) for x in column}, []
+            shapes, counts = {sized_shape(data_of(x)) for x in column}, []
             needs_count = len(shapes) > 1 or any(isinstance(x, Rows) for x in column)
             for body, x in zip(flow.bodies, column, strict=True):
                 if needs_count:
                     with Emitter.at(body.terminator):
-                        x = as_rows(x).resized(max(shapes)[0])
+                        x = as_rows(x).resized(reduce(maximum, (shape[0] for shape in shapes)))
                     counts.append([x.count.value])
                 thread_yields(body, {old.index: [data_of(x).value]})
             (new,) = thread_results(flow, {old.index: [data_of(x).value.type]})[old.index]
@@ -178,5 +180,5 @@ class _Walk:
 
 def _fit(column: Sequence[Tensor]) -> bool:
     """Whether the branches' values differ in their first size at most."""
-    shapes = [static_shape(data_of(x)) for x in column]
+    shapes = [sized_shape(data_of(x)) for x in column]
     return len({(len(shape), shape[1:]) for shape in shapes}) == 1

@@ -8,7 +8,7 @@ from tflower.dialect.traits import DIVISIONS, ELEMENTWISE, FORWARDING, Forwardin
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_shape
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import (
     Rows,
@@ -35,7 +35,7 @@ def on_aligned_rows(site: PaddedOp, operands: Sequence[Tensor]) -> list[Rows]:
     varying = [
         position
         for position, x in enumerate(operands)
-        if isinstance(x, Rows) or (rank and rank_of(x) == rank and static_shape(x)[0] != 1)
+        if isinstance(x, Rows) or (rank and rank_of(x) == rank and sized_shape(x)[0] != 1)
     ]
     require(any(isinstance(x, Rows) for x in operands))
     if not site.attrs.get("incompatible_shape_error", True):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 from tflower.dialect import ir
+from tflower.dialect.dims import product
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import axis_in, reshape, static_shape
+from tflower.rewrite.tensors import axis_in, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import (
@@ -27,12 +26,12 @@ from tflower.rules.padded.rows import (
 
 @padded_form(tf.DynamicPartition)
 def dynamic_partition(data: Tensor, partitions: Tensor, /, site: PaddedOp) -> list[Rows]:
-    require(static_shape(data_of(partitions)) or isinstance(data, Val))
+    require(sized_shape(data_of(partitions)) or isinstance(data, Val))
     limit = _index_limit(data) if isinstance(data, Val) else None
     data, partitions = paired([data, partitions])
-    shape = static_shape(data_of(partitions))
-    rows = reshape(data_of(data), [math.prod(shape), *static_shape(data_of(data))[len(shape) :]])
-    ids = reshape(filled(partitions, -1), [math.prod(shape)])
+    shape = sized_shape(data_of(partitions))
+    rows = reshape(data_of(data), [product(shape), *sized_shape(data_of(data))[len(shape) :]])
+    ids = reshape(filled(partitions, -1), [product(shape)])
     parts = [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
     if limit is not None:
         site.sizes.limits |= {rows.data.value: limit for rows in parts}
@@ -41,7 +40,7 @@ def dynamic_partition(data: Tensor, partitions: Tensor, /, site: PaddedOp) -> li
 
 def _index_limit(x: Val) -> int | None:
     """The places by which partitions are stitched together again are partitions of a range."""
-    if x.dtype != "i32" or x.rank != 1 or not static_shape(x)[0]:
+    if x.dtype != "i32" or x.rank != 1 or not sized_shape(x)[0]:
         return None
     if (op := ir.producer(x.value)) is not None and op.name == "tf.Range":
         start, limit, _ = (Val(operand).ints or (None,) for operand in op.operands)
@@ -59,8 +58,10 @@ def gather(params: Tensor, indices: Tensor, /, *axis: Val, site: PaddedOp) -> Te
         require_plain(indices)
         return like(params, site.again(data_of(params), indices, *axis))
     require(rank_of(params) and (site.name != "GatherNd" or rank_of(indices)))
-    require(static_shape(data_of(params))[0] and site.attrs.get("bad_indices_policy") != "IGNORE")
-    require(site.name != "GatherNd" or static_shape(data_of(indices))[-1])
+    require(
+        sized_shape(data_of(params))[0] != 0 and site.attrs.get("bad_indices_policy") != "IGNORE"
+    )
+    require(site.name != "GatherNd" or sized_shape(data_of(indices))[-1])
     return like(indices, site.again(data_of(params), filled(indices, 0), *axis))
 
 
@@ -92,7 +93,7 @@ def stitch(indices: list[Tensor], data: list[Tensor], /, site: PaddedOp) -> Rows
     limits = [site.sizes.limits.get(data_of(places).value) for places in indices]
     require(None not in limits)
     first, bound = data_of(data[0]), max(limit or 0 for limit in limits)
-    whole, count = constant(0, first.dtype, (bound, *static_shape(first)[1:])), constant(0, "i32")
+    whole, count = constant(0, first.dtype, (bound, *sized_shape(first)[1:])), constant(0, "i32")
     for places, rows in map(skipping_padding, indices, data):
         targets = tf.ExpandDims(places, 1)
         whole = tf.TensorScatterUpdate(whole, targets, rows, bad_indices_policy="IGNORE")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
+from tflower.dialect.dims import product
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
 from tflower.rewrite.precision import value_range, widen
-from tflower.rewrite.tensors import axes_in, axis_in, cast, static_shape
+from tflower.rewrite.tensors import axes_in, axis_in, cast, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import Rows, Tensor, like, rank_of, require_padded
@@ -23,7 +22,7 @@ def reduce(x: Tensor, axes: Val, /, site: PaddedOp) -> Tensor:
         return site.again(rows.filled(value_range(dtype)[site.name == "Min"]), axes)
     if site.name != "Mean":
         return site.again(rows.filled(int(site.name in ("Prod", "All"))), axes)
-    count = rows.count * math.prod(static_shape(rows.data)[axis] for axis in reduced[1:])
+    count = rows.count * product(sized_shape(rows.data)[axis] for axis in reduced[1:])
     wide = widen(rows.filled(0))
     if dtype in INTEGERS:
         wide, count = cast(wide, "ui64" if dtype[0] == "u" else "i64"), tf.Maximum(count, 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from tflower.dialect import ir
+from tflower.dialect.dims import product
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -17,7 +18,7 @@ from tflower.rewrite.tensors import (
     known,
     part,
     reshape,
-    static_shape,
+    sized_shape,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
@@ -26,7 +27,7 @@ from tflower.rules.padded.sizes import bound_of, counted
 
 
 def _shape(site: PaddedOp, x: Tensor) -> Val:
-    dtype, shape = site.attrs["out_type"], static_shape(data_of(x))
+    dtype, shape = site.attrs["out_type"], sized_shape(data_of(x))
     if not isinstance(x, Rows):
         return constant(list(shape), dtype)
     result = tf.Pack([cast(x.count, dtype), *shape[1:]])
@@ -42,7 +43,7 @@ def shapes(x: Tensor | list[Tensor], /, site: PaddedOp) -> list[Val]:
 @padded_form(tf.Size)
 def size(x: Tensor, /, site: PaddedOp) -> Val:
     rows = as_rows(x)
-    width = math.prod(static_shape(rows.data)[1:])
+    width = product(sized_shape(rows.data)[1:])
     result = cast(rows.count, site.attrs["out_type"]) * width
     site.sizes.note(result.value, (counted(rows.count, rows.bound) * width,))
     return result
@@ -71,7 +72,7 @@ def fill(shape: Val, value: Val, /, site: PaddedOp) -> Rows:
 def broadcast_to(x: Tensor, shape: Val, /, site: PaddedOp) -> Rows:
     largest, count = site.sizes.shape(shape)
     data = data_of(x)
-    if data.rank == len(largest) and static_shape(data)[0] != 1:
+    if data.rank == len(largest) and sized_shape(data)[0] != 1:
         rows = as_rows(x).resized(largest[0])
         data = tf.SelectV2(tf.Equal(rows.count, 1), part(rows.data, 0, 0, 1), rows.data)
     else:
@@ -85,7 +86,7 @@ def tile(x: Tensor, multiples: Val, /, site: PaddedOp) -> Rows:
         require(known(multiples, "multiples")[0] == 1)
         return Rows(site.again(x.data, multiples), x.count)
     largest, count = site.sizes.shape(multiples)
-    return Rows(site.again(x, list(largest)), count * static_shape(x)[0])
+    return Rows(site.again(x, list(largest)), count * sized_shape(x)[0])
 
 
 @padded_form(tf.Range)
@@ -102,11 +103,11 @@ def reshape_rows(x: Tensor, shape: Val, /, site: PaddedOp) -> Tensor:
     rows, sizes = require_padded(x), site.sizes.of(shape.value)
     require(sizes and all(isinstance(size, int) and size > 0 for size in sizes[1:]))
     rest = [size for size in (sizes or ())[1:] if isinstance(size, int)]
-    old, new = math.prod(static_shape(rows.data)[1:]), math.prod(rest)
+    old, new = product(sized_shape(rows.data)[1:]), product(rest)
     whole = math.lcm(max(old, 1), new) // max(old, 1)
     data = rows.resized(-(-rows.bound // whole) * whole).data
     count = rows.count if old == new else rows.count * old // new
-    result = Rows(reshape(data, [math.prod(static_shape(data)) // new, *rest]), count)
+    result = Rows(reshape(data, [product(sized_shape(data)) // new, *rest]), count)
     first = (sizes or ())[0]
     return result.resized(first).data if isinstance(first, int) and first >= 0 else result
 

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
+from tflower.dialect.dims import Dim, maximum, minimum
 from tflower.dialect.types import UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import cast, pad_axis, part, positions, static_shape
+from tflower.rewrite.tensors import cast, pad_axis, part, positions, sized_shape
 from tflower.rewrite.values import Operand, Val
 
 
@@ -21,23 +23,22 @@ class Rows:
     """An i32 scalar."""
 
     @property
-    def bound(self) -> int:
-        return static_shape(self.data)[0]
+    def bound(self) -> Dim:
+        return sized_shape(self.data)[0]
 
     @property
     def in_use(self) -> Val:
         """A flag for each row, shaped to broadcast against the data."""
-        return positions(static_shape(self.data), 0) < self.count
+        return positions(sized_shape(self.data), 0) < self.count
 
     def filled(self, value: Operand) -> Val:
         """The data, with `value` in the padding."""
         return tf.SelectV2(self.in_use, self.data, value)
 
-    def resized(self, bound: int) -> Rows:
+    def resized(self, bound: Dim) -> Rows:
         """`bound` must not be below the count."""
-        if bound <= self.bound:
-            return Rows(part(self.data, 0, 0, bound), self.count)
-        return Rows(pad_axis(self.data, 0, 0, bound - self.bound), self.count)
+        longest = pad_axis(self.data, 0, 0, maximum(bound - self.bound, 0))
+        return Rows(part(longest, 0, 0, bound), self.count)
 
 
 Tensor = Val | Rows
@@ -48,7 +49,7 @@ def data_of(x: Tensor) -> Val:
 
 
 def as_rows(x: Tensor) -> Rows:
-    return x if isinstance(x, Rows) else Rows(x, constant(static_shape(x)[0], "i32"))
+    return x if isinstance(x, Rows) else Rows(x, constant(sized_shape(x)[0], "i32"))
 
 
 def like(model: Tensor, data: Val) -> Tensor:
@@ -64,14 +65,14 @@ def paired(tensors: Sequence[Tensor]) -> list[Tensor]:
     padded = [x for x in tensors if isinstance(x, Rows)]
     if not padded:
         return list(tensors)
-    bound = min(static_shape(data_of(x))[0] for x in tensors)
+    bound = reduce(minimum, (sized_shape(data_of(x))[0] for x in tensors))
     return [Rows(data_of(x), padded[0].count).resized(bound) for x in tensors]
 
 
 def broadcast_together(tensors: Sequence[Tensor]) -> list[Rows]:
     """As `paired`, but any of them may turn out to have one row, which then stands for all."""
     rows = list(map(as_rows, tensors))
-    count, bound = rows[0].count, max(x.bound for x in rows)
+    count, bound = rows[0].count, reduce(maximum, (x.bound for x in rows))
     if all(x.count.value is count.value and x.bound == bound for x in rows):
         return rows
     for x in rows[1:]:
@@ -86,13 +87,13 @@ def compacted(data: Val, kept: Val) -> Rows:
     """The rows of `data` whose flag is set, in order."""
     ones = cast(kept, "i32")
     targets = tf.ExpandDims(tf.SelectV2(kept, tf.Cumsum(ones, 0) - 1, -1), 1)
-    blank = constant(0, data.dtype, static_shape(data))
+    blank = constant(0, data.dtype, sized_shape(data))
     moved = tf.TensorScatterUpdate(blank, targets, data, bad_indices_policy="IGNORE")
     return Rows(moved, tf.Sum(ones, 0))
 
 
 def rank_of(x: Tensor) -> int:
-    return len(static_shape(data_of(x)))
+    return len(sized_shape(data_of(x)))
 
 
 def require_padded(x: Tensor) -> Rows:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
-
+from tflower.dialect.dims import product
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import axis_in, cast, count_to, known, part, reshape, static_shape
+from tflower.rewrite.tensors import axis_in, cast, count_to, known, part, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import Rows, Tensor, compacted, data_of, filled, like, rank_of
@@ -18,20 +17,20 @@ def where(x: Tensor, /) -> Rows:
     data = data_of(x)
     # Not a cast, which would look only at the real part of a complex number.
     flags = filled(like(x, data if data.dtype == "i1" else tf.NotEqual(data, 0)), False)
-    shape, size = static_shape(flags), math.prod(static_shape(flags))
+    shape, size = sized_shape(flags), product(sized_shape(flags))
     found = compacted(count_to(size, "i64"), reshape(flags, [size]))
     places = tf.ExpandDims(found.data, 1)
     if len(shape) == 1:
         return Rows(places, found.count)
-    steps = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    steps = [product(shape[axis + 1 :]) for axis in range(len(shape))]
     return Rows(places // steps % list(shape), found.count)
 
 
 def _first_places(x: Val) -> Val:
     """For each row, the position of the first row that equals it. No NaN equals anything."""
-    size, places = static_shape(x)[0], count_to(static_shape(x)[0])
+    size, places = sized_shape(x)[0], count_to(sized_shape(x)[0])
     if x.rank != 1 or x.dtype.startswith("complex"):  # these cannot be sorted
-        flat = reshape(x, [size, math.prod(static_shape(x)[1:])])
+        flat = reshape(x, [size, product(sized_shape(x)[1:])])
         same = tf.All(tf.Equal(tf.ExpandDims(flat, 0), tf.ExpandDims(flat, 1)), 2)
         return tf.Min(tf.SelectV2(same, places, tf.ExpandDims(places, 1)), 1)
     values, order = tf.TopKV2(cast(x, "i32") if x.dtype == "i1" else x, size)
@@ -45,9 +44,9 @@ def _first_places(x: Val) -> Val:
 def unique(x: Tensor, axes: Val | None = None, /, *, site: PaddedOp) -> list[Tensor]:
     data, dtype = data_of(x), site.attrs["out_idx"]
     listed = () if axes is None else known(axes, "axis")
-    require(all(axis_in(axis, len(static_shape(data))) == 0 for axis in listed))
-    require(data.dtype != "string" and static_shape(data) and static_shape(data)[0])
-    size = static_shape(data)[0]
+    require(all(axis_in(axis, len(sized_shape(data))) == 0 for axis in listed))
+    require(data.dtype != "string" and sized_shape(data) and sized_shape(data)[0] != 0)
+    size = sized_shape(data)[0]
     firsts = _first_places(data)
     is_first = filled(like(x, tf.Equal(firsts, count_to(size))), False)
     distinct = compacted(data, is_first)
@@ -64,7 +63,7 @@ def list_diff(x: Tensor, y: Tensor, /, site: PaddedOp) -> list[Rows]:
     data = data_of(x)
     matches = filled(like(y, tf.Equal(tf.ExpandDims(data_of(y), 1), data)), False)
     kept = filled(like(x, ~tf.Any(matches, 0)), False)
-    places = compacted(count_to(static_shape(data)[0], site.attrs["out_idx"]), kept)
+    places = compacted(count_to(sized_shape(data)[0], site.attrs["out_idx"]), kept)
     return [Rows(tf.GatherV2(data, places.data, 0), places.count), places]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import Spec, spec_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import static_shape
+from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import Rows, Tensor, data_of, require_padded, skipping_padding
@@ -32,7 +32,7 @@ def segments(data: Tensor, ids: Tensor, number: Val, /, site: PaddedOp) -> Tenso
 )
 def sparse_segments(data: Tensor, /, *operands: Val, site: PaddedOp) -> Val:
     """The indices name only rows in use."""
-    shape = static_shape(spec_of(site.op.results[0]))
+    shape = sized_shape(spec_of(site.op.results[0]))
     return site.again(
         require_padded(data).data, *operands, result_spec=Spec(data_of(data).dtype, shape)
     )

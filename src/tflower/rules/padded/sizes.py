@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import math
-
 from xdsl.ir import SSAValue
 
 from tflower.analysis.integers import SymbolicIntegers, element_of
-from tflower.dialect.dims import Dim, Dims, bounds, numbers
+from tflower.dialect.dims import Dim, Dims, highest, is_sized, maximum
 from tflower.rewrite.emitter import current_emitter
-from tflower.rewrite.guards import require
+from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rewrite.values import Val
 from tflower.shapes.operands import as_dims
 
 
-def counted(count: Val, bound: int) -> Dim:
+def counted(count: Val, bound: Dim) -> Dim:
     return element_of(count.value, 0, 0, bound)
 
 
-def bound_of(dim: Dim) -> tuple[int, Val]:
+def bound_of(dim: Dim) -> tuple[Dim, Val]:
     """The most that a size can be, and the size itself as an i32 scalar."""
-    _, high = bounds(dim)
-    require(math.isfinite(high), UNKNOWN_RESULT_SHAPE)
-    return max(int(high), 0), current_emitter().as_val(dim, "i32")
+    high = highest(dim)
+    if high is None:
+        raise Declined(UNKNOWN_RESULT_SHAPE)
+    return maximum(high, 0), current_emitter().as_val(dim, "i32")
 
 
 class Sizes(SymbolicIntegers):
@@ -37,15 +36,14 @@ class Sizes(SymbolicIntegers):
         require(found is not None, UNKNOWN_RESULT_SHAPE)
         return found or ()
 
-    def shape(self, operand: Val) -> tuple[tuple[int, ...], Val]:
+    def shape(self, operand: Val) -> tuple[Dims, Val]:
         """The largest shape that an operand can spell, and its first size as it is at run time."""
         first, *others = self.elements(operand) or (0,)
-        rest = numbers(others)
-        require(rest is not None and not isinstance(first, int), UNKNOWN_RESULT_SHAPE)
+        require(all(map(is_sized, others)) and not is_sized(first), UNKNOWN_RESULT_SHAPE)
         most, count = bound_of(first)
-        return (most, *(rest or ())), count
+        return (most, *others), count
 
     def varies(self, operand: Val) -> bool:
         """Whether an operand holds a size that depends on data, and has a bound."""
         elements = as_dims(self.of(operand.value)) or ()
-        return any(not isinstance(x, int) and math.isfinite(bounds(x)[1]) for x in elements)
+        return any(not is_sized(x) and highest(x) is not None for x in elements)

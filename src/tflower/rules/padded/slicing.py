@@ -10,7 +10,7 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import cast, count_to, element, known, static_shape
+from tflower.rewrite.tensors import cast, count_to, element, known, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.rows import Rows, Tensor, data_of, rank_of, require_padded
@@ -47,7 +47,7 @@ def _with_all_rows(site: PaddedOp) -> dict[str, Any]:
 def _takes_every_row(masks: dict[str, Any], rank: int, strides: Val) -> bool:
     """Whether a `StridedSlice` leaves the first axis as it is, and in front."""
     if masks["ellipsis_mask"] & 1:
-        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, static_shape(strides)[0]))
+        named = sum(not masks["new_axis_mask"] >> i & 1 for i in range(1, sized_shape(strides)[0]))
         return named < rank
     reshapes = masks["shrink_axis_mask"] | masks["new_axis_mask"]
     is_whole = masks["begin_mask"] & masks["end_mask"] & ~reshapes & 1
@@ -59,11 +59,11 @@ def strided_slice(x: Tensor, begin: Val, end: Val, strides: Val, /, site: Padded
     if isinstance(x, Rows):
         is_whole = _takes_every_row(site.attrs, rank_of(x), strides)
         return site.row_by_row(is_whole, x, begin, end, strides)
-    rows = _window(site, static_shape(x)[0], begin, end, strides)
+    rows = _window(site, sized_shape(x)[0], begin, end, strides)
     taken = site.again(
         tf.GatherV2(x, rows.filled(0), 0), begin, end, strides, **_with_all_rows(site)
     )
-    static_shape(taken)  # declines if another axis has run-time ends too
+    sized_shape(taken)  # declines if another axis has run-time ends too
     return [Rows(taken, rows.count)]
 
 
@@ -73,11 +73,11 @@ def block_slice(x: Tensor, begin: Val, size: Val, /, site: PaddedOp) -> list[Row
     if isinstance(x, Rows):
         is_whole = known(begin, "begin")[0] == 0 and known(size, "size")[0] == -1
         return site.row_by_row(is_whole, x, begin, size)
-    _, *rest = size.ints or (None,) * len(static_shape(x))
+    _, *rest = size.ints or (None,) * len(sized_shape(x))
     require(None not in rest)
     data = tf.Slice(x, list(known(begin, "begin")), [-1, *(n or 0 for n in rest)])
     count = cast(element(size, 0), "i32")
-    return [Rows(data, tf.SelectV2(count < 0, static_shape(data)[0], count))]
+    return [Rows(data, tf.SelectV2(count < 0, sized_shape(data)[0], count))]
 
 
 @padded_form(tf.StridedSliceGrad)
