@@ -15,7 +15,7 @@ from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.context import find_dialect_op
 from tflower.dialect.dense import as_dense
 from tflower.dialect.effects import is_removable
-from tflower.dialect.errors import raise_if_any
+from tflower.dialect.errors import diagnose, raise_if_any
 from tflower.dialect.functions import (
     arg_attrs,
     functions,
@@ -25,7 +25,7 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
-from tflower.dialect.open_sizes import SIZE_NAMES
+from tflower.dialect.open_sizes import SIZE_NAMES, SizesOp
 from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
@@ -37,7 +37,13 @@ from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outsid
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
-from tflower.passes.stablehlo.tables import LOWERINGS, PRIMITIVE_RULES, TARGET, users_lowerings
+from tflower.passes.stablehlo.tables import (
+    LOWERINGS,
+    PRIMITIVE_RULES,
+    STRUCTURAL_OPS,
+    TARGET,
+    users_lowerings,
+)
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.conversion import convert
 from tflower.rewrite.driver import Driver
@@ -80,6 +86,8 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     bodies, users = functions(module), users_lowerings()
     if opened:  # in one go, since simpler ops no longer show which sizes have to be equal
         rewrite_to_primitives(opened)
+        if not is_static(module):
+            infer_shapes(module)
     ops = ir.walk(module)
     loops = [op for op in ops if op.name == "tf.WhileRegion"]
     for op in ops:
@@ -89,6 +97,9 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     rules = RuleSet(users, PRIMITIVE_RULES, LOWERINGS)
     left = convert(bodies, rules, TARGET, keep_gradients=False)
     raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, left)))
+    # Those leave out an op that suffers from an earlier one, which may have been lowered since.
+    missed = (op for op in left if op.name not in STRUCTURAL_OPS and type(op) is not SizesOp)
+    raise_if_any(diagnose(op, f"cannot be lowered: {left[op]}") for op in missed)
     for loop in (loop for loop in loops if loop.parent is not None):
         hide_unsigned_counters(loop)
     for function in bodies:
