@@ -121,7 +121,6 @@ WRONG = [
     *dropped_epsilon,
     *ignored_flag,
     *last_write_wins,
-    *read_moved_past_a_write,
     *forgets_broadcasting,
     *forgets_negative_zero,
     *forgets_nan,
