@@ -18,11 +18,17 @@ from tflower.text.attribute_printer import AttributeTexts
 _Groups = list[tuple[str, Sequence[SSAValue]]]
 
 
+class _Names(dict[SSAValue, str]):
+    def __missing__(self, value: SSAValue) -> str:
+        """A pass that fails may leave a use of a value that is gone. MLIR prints it so too."""
+        return "<<UNKNOWN SSA VALUE>>"
+
+
 class ValueNames:
     """A region is numbered as a whole before those nested in it, and siblings reuse names."""
 
     def __init__(self, texts: AttributeTexts, numbers_only: bool) -> None:
-        self.of: dict[SSAValue, str] = {}
+        self.of: dict[SSAValue, str] = _Names()
         self._texts = texts
         self._numbers_only = numbers_only
         self._constant_class = None if numbers_only else op_class("Const")

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from xdsl.ir import Block
 
 import tflower
 from tflower.dialect import ir
 from tflower.dialect.locations import Source
+from tflower.dialect.types import Spec
 from tflower.text.parser import parse_source
 
 ATTRIBUTES = [
@@ -195,3 +197,9 @@ def test_deep_nesting_is_read_up_to_its_limit():
     assert tflower.to_text(tflower.parse(nested(300))).count("tf.X") == 300
     with pytest.raises(tflower.TflowerError, match="nested more than 1000 deep"):
         tflower.parse(nested(1001))
+
+
+def test_a_value_that_is_gone_prints_as_unknown():
+    module = parse("func.func @f(%x: tensor<f32>) -> tensor<f32> {\n return %x : tensor<f32>\n}")
+    ir.set_operand(ir.walk(module)[-1], 0, Block(arg_types=[Spec("f32").type]).args[0])
+    assert "return <<UNKNOWN SSA VALUE>>" in to_text(module)

@@ -10,8 +10,9 @@ from typing import Any
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.traits import Commutative
 
+from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.ops import attr_value, definition_of
+from tflower.dialect.ops import attr_value, attr_values, definition_of
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import Spec, is_tensor, spec_of
 
@@ -69,10 +70,14 @@ def _attribute_lines(op: Operation, callees: list[str]) -> list[str]:
     defaults, derived = (
         (definition.defaults, definition.derived) if definition else ({}, frozenset())
     )
+    values = {name: to_python(attr) for name, attr in (op.properties | op.attributes).items()}
+    if definition is not None and definition.foreign:  # it has names of its own for some
+        read = {name: x for name, x in attr_values(op).items() if x not in (None, ())}
+        values = {name: values[name] for name in op.attributes} | read
     shown = []
     # TensorFlow's notes to itself begin with an underscore, and matter least.
-    for name in sorted(op.properties | op.attributes, key=lambda name: (name[:1] == "_", name)):
-        value, default = attr_value(op, name), defaults.get(name, "")
+    for name in sorted(values, key=lambda name: (name[:1] == "_", name)):
+        value, default = values[name], defaults.get(name, "")
         is_told = name in derived or name in _SHOWN_OTHERWISE
         is_callee = bool(callees) and (value in callees or value == tuple(callees))
         if not (is_told or is_callee or value in (default, _as_f32(default))):
