@@ -90,6 +90,7 @@ def row_shape(data: Operand, ids: Operand) -> Result:
         return None
     fits = same_shape(part(data.shape, 0, ids.rank), ids.shape)
     expect_that(data, fits, f"start with {list(ids.shape)}")
+    merge(part(data.shape, 0, ids.rank), ids.shape)
     return part(data.shape, ids.rank)
 
 

@@ -88,6 +88,8 @@ def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
     if asked == -1 and (0 in sizes or (product(ours) > 0) is True):
         # An empty tensor fits any size, so the kernel goes by the sizes that are not 0.
         return product(maximum(n, 1) for n in ours) // product(maximum(n, 1) for n in theirs)
+    if asked == -1 and (product(theirs) > 0) is True:  # as above, but the sizes depend on data
+        return product(ours) // product(theirs)
     return UNKNOWN
 
 

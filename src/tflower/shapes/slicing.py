@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tflower.dialect.dims import UNKNOWN, Dim, Dims, Truth, ceil_div, maximum, minimum, numbers
+from tflower.dialect.dims import (
+    UNKNOWN,
+    Dim,
+    Dims,
+    Truth,
+    ceil_div,
+    is_sized,
+    maximum,
+    minimum,
+    numbers,
+)
 from tflower.shapes.axes import unknown, vector_of
 from tflower.shapes.checks import (
     as_declared,
@@ -104,7 +114,12 @@ def picked(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
     if (step >= 0) is True:
         first = 0 if begin is None else maximum(_from_front(begin, dim), 0)
         stop = dim if end is None else minimum(_from_front(end, dim), dim)
-        return Pick(first, step, maximum(ceil_div(stop - first, step), 0))
+        length = maximum(ceil_div(stop - first, step), 0)
+        span = None if begin is None or end is None or is_sized(length) else end - begin
+        # From 1 to -1 is a negative span, yet nearly all.
+        if isinstance(span, int) and span > 0:
+            length = minimum(length, ceil_div(span, step))
+        return Pick(first, step, length)
     if (step <= 0) is True:
         first = dim - 1 if begin is None else minimum(_from_front(begin, dim), dim - 1)
         stop = -1 if end is None else maximum(_from_front(end, dim), -1)
