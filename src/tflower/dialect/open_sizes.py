@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 SIZE_NAMES = "tflower.sizes"
 """Of an argument: a string for each axis. Axes of one name have one size, and "" is no name."""
+SIZE_OF = "tflower.size_of"
+"""Of a result that holds the true size of a padded one: that result's position, and the axis."""
 
 
 class DimsAttr(Data[Dims]):

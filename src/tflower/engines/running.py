@@ -18,7 +18,7 @@ from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
+from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys, trimmed
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
@@ -64,8 +64,9 @@ def run_observed(
 
     # A lowered function no longer shows which arguments were variables, so all come back.
     outputs = {key: variable.value for key, variable in state.items()}
-    types = function.function_type.outputs
-    for key, result, type_ in zip(result_keys(function), results, types, strict=True):
+    keys, types = result_keys(function), function.function_type.outputs.data
+    for index, result in trimmed(function, results).items():
+        key, type_ = keys[index], types[index]
         if isinstance(result, Ref):
             result = result.variable
         if isinstance(result, Variable):

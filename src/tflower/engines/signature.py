@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import arg_attrs, marked, result_attrs
+from tflower.dialect.open_sizes import SIZE_OF
 from tflower.dialect.saved_model import BOUND_INPUT
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
@@ -52,3 +57,20 @@ def result_keys(function: FuncOp) -> list[str]:
             raise op_error(function, f"argument {index} {problem}")
         keys[result] = arguments[index]
     return keys
+
+
+def trimmed(function: FuncOp, results: Sequence[Any]) -> dict[int, Any]:
+    """The results by position, with the padding cut off, and without those that are its sizes."""
+    sizes = marked(result_attrs(function), SIZE_OF)
+    kept = {index: result for index, result in enumerate(results) if index not in sizes}
+    for index, place in sizes.items():
+        size = np.asarray(results[index])
+        is_pair = isinstance(place, tuple) and len(place) == 2 and place[0] in kept
+        if not is_pair or place[1] not in range(np.ndim(kept[place[0]])):
+            raise op_error(function, f"result {index} has a {SIZE_OF} that names no axis")
+        result, axis = place
+        if size.dtype.kind != "i" or size.ndim or not 0 <= size <= kept[result].shape[axis]:
+            problem = f"result {index} is not a size of axis {axis} of result {result}"
+            raise op_error(function, problem)
+        kept[result] = kept[result][(slice(None),) * axis + (slice(int(size)),)]
+    return kept

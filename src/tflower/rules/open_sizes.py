@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import Dim, equal, maximum, product
+from tflower.dialect.dims import Dim, Dims, equal, maximum, product
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.pattern_rules import Rewrite, rule
@@ -10,6 +10,17 @@ from tflower.rewrite.patterns import either
 from tflower.rewrite.rules import RuleSet
 from tflower.rewrite.tensors import known_dims, reshape, sized_shape
 from tflower.rewrite.values import Val
+
+
+def aligned(shape: Dims, rank: int) -> Dims:
+    """With the leading axes that broadcasting adds."""
+    return (1,) * (rank - len(shape)) + shape
+
+
+def repeated_axes(whole: Dims, own: Dims) -> list[int]:
+    """The axes along which an operand of shape `own` may have been repeated to fill `whole`."""
+    pairs = enumerate(zip(whole, aligned(own, len(whole)), strict=True))
+    return [axis for axis, (size, kept) in pairs if size != kept and equal(kept, 1) is not False]
 
 
 def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
@@ -22,9 +33,9 @@ def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
     require(product(own) == product(wanted), "it does not get as many elements as its operand")
     require(len(own) <= len(shape), "its operand has more axes than the gradient")
     split: list[Dim] = []
-    axes = []
-    for size, kept in zip(shape, (1,) * (len(shape) - len(own)) + own, strict=True):
-        if size != kept and equal(kept, 1) is not False:
+    axes, repeated = [], repeated_axes(shape, own)
+    for axis, (size, kept) in enumerate(zip(shape, aligned(own, len(shape)), strict=True)):
+        if axis in repeated:
             axes.append(len(split))
             split += [size] if kept == 1 else [maximum(size - kept + 1, 0), kept]
         else:

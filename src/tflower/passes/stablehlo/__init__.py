@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -22,7 +23,7 @@ from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
-from tflower.passes.stablehlo.padding import PadToBounds
+from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
 from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
     FailureRecorder,
@@ -30,12 +31,14 @@ from tflower.passes.stablehlo.shape_errors import (
     refuse_failures,
 )
 from tflower.passes.stablehlo.tables import users_lowerings
+from tflower.passes.state.collections import DecomposeCollections, NoLayoutError
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.collections import assumptions
 from tflower.rules.open_sizes import UNBROADCASTING
+from tflower.rules.padded.slicing import updates_open_window
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,27 @@ class _ConvertIfSized(ConvertToStablehlo):
 def _is_ready(op: Operation) -> bool:
     if op.name in BRANCH_REGIONS and constant_of(ir.operands(op)[0]) is not None:
         return False
+    if updates_open_window(op):
+        return False
     return all(x.first_use is None or spec_of(x).sized_dims is not None for x in op.results)
+
+
+@dataclass(frozen=True)
+class _LowerToPureWithPadding(LowerToPure):
+    """A collection whose elements or length depend on data may get a layout once they are padded."""
+
+    def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
+        faults = math.inf
+        while True:
+            try:
+                run_pass(DecomposeCollections(max_elements=self.max_elements), module)
+            except TflowerError as error:
+                if not isinstance(error, NoLayoutError) or len(error.diagnostics) >= faults:
+                    return list(error.diagnostics)
+                faults = len(error.diagnostics)
+            else:
+                return []
+            run_passes(module, PadCollections(), MakeShapesStatic())
 
 
 @dataclass(frozen=True)
@@ -154,7 +177,7 @@ class LowerToStablehlo(Pass):
 
     def _lower_to_pure(self, module: ModuleOp) -> None:
         try:
-            run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
+            run_pass(_LowerToPureWithPadding(self.max_elements, self.unique_indices), module)
         except TflowerError as error:
             reported = {id(diagnostic.location) for diagnostic in error.diagnostics}
             found = [*error.diagnostics]
@@ -179,7 +202,7 @@ def _expand_and_drop(module: ModuleOp) -> None:
 
 
 def _pad(module: ModuleOp) -> None:
-    if not is_static(module):
+    if not is_static(module) or any(map(updates_open_window, ir.walk(module))):
         refuse_failures(module)
         run_passes(module, PadToBounds(), MakeShapesStatic())
 

@@ -25,7 +25,7 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
-from tflower.dialect.open_sizes import SIZE_NAMES, SizesOp
+from tflower.dialect.open_sizes import SIZE_NAMES, SIZE_OF, SizesOp
 from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
@@ -55,7 +55,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.stablehlo import slicing
 
-_KEPT_ATTRS = (RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT, SIZE_NAMES)
+_KEPT_ATTRS = (RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT, SIZE_NAMES, SIZE_OF)
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",

@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.attributes import to_python
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
@@ -16,18 +17,16 @@ from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.dialect.variables import ALIASING_OUTPUT
-from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
+from tflower.passes.stablehlo.padding.values import UNPADDED_BECAUSE, UNPADS, has_size
+from tflower.passes.stablehlo.padding.walk import PADDED_FORMS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
+from tflower.rules.padded.forms import NO_BOUND
 from tflower.rules.primitives.static import DTYPES
 
 
-def _is_sized(value: SSAValue) -> bool:
-    return spec_of(value).sized_dims is not None
-
-
 def _is_lowerable(value: SSAValue) -> bool:
-    return _is_sized(value) and spec_of(value).dtype in DTYPES
+    return has_size(value) and spec_of(value).dtype in DTYPES
 
 
 def is_static(root: Operation) -> bool:
@@ -80,29 +79,54 @@ def illegal_ops(function: FuncOp, left: Mapping[Operation, str]) -> Iterator[Dia
     yield from _in_signature(function)
     for op in ir.walk(function):
         if UNPADS in op.attributes:
-            yield from (
-                _unmaskable(user, op) for user in dict.fromkeys(ir.users(op.results[0])[::-1])
-            )
+            users = dict.fromkeys(ir.users(op.results[0])[::-1])
+            yield from (_unmaskable(user, op) for user in users if _is_first_fault(user))
         elif op not in left or type(op) is SizesOp:
             continue
         elif not has_lowering(op.name) and op.name not in PADDED_FORMS:
             yield _no_lowering(op)
-        elif all(map(_is_lowerable, ir.operands(op))) and (cause := _cause(op, left[op])):
+        elif _has_good_operands(op) and (cause := _cause(op, left[op])):
             yield diagnose(op, f"cannot be lowered: {cause}")
+
+
+def _has_bound(value: SSAValue) -> bool:
+    op = ir.producer(value)
+    return _is_lowerable(value) or (op is not None and UNPADS in op.attributes)
+
+
+def _has_good_operands(op: Operation) -> bool:
+    return all(map(_has_bound if op.name == "tf.WhileRegion" else _is_lowerable, ir.operands(op)))
+
+
+def _is_first_fault(user: Operation) -> bool:
+    """Whether no op before it, and no loop or branch around it, is reported in its place."""
+    if user.name in ("tf.Yield", "tf.WhileRegion"):
+        owner = user if user.regions else user.parent_op()
+        return owner is not None and all(map(has_size, owner.results))
+    return user.name == "func.return" or all(map(_has_bound, ir.operands(user)))
 
 
 def _unmaskable(user: Operation, cut: Operation) -> Diagnostic:
     note = Diagnostic("its size depends on data from here on", cut.location, "note")
+    why = _why_unpadded(user)
     if user.name == "func.return":
         message = (
-            "returns a value whose size depends on data; reduce it, or scatter it into a fixed size"
+            "returns a value whose size depends on data to a variable or a caller; "
+            "scatter it into a fixed size"
         )
+    elif why == NO_BOUND:
+        message = f"cannot be lowered: {why}"
     else:
         message = (
-            "takes a value whose size depends on data, and padding cannot be masked for it; "
-            "use a fixed size, with tf.SelectV2 to blank out what is not wanted"
+            "takes a value whose size depends on data, and padding cannot be masked for it"
+            + (f": {why}" if why else "")
+            + "; use a fixed size, with tf.SelectV2 to blank out what is not wanted"
         )
     return Diagnostic(diagnose(user, message).message, user.location, notes=(note,))
+
+
+def _why_unpadded(op: Operation) -> str:
+    return str(to_python(why)) if (why := op.attributes.get(UNPADDED_BECAUSE)) else ""
 
 
 def _cause(op: Operation, declined: str) -> str | None:
@@ -115,17 +139,22 @@ def _cause(op: Operation, declined: str) -> str | None:
         is_dense = as_dense(op.properties.get("value")) is not None
         return None if is_dense else "its value is not written as dense<...>"
     if op.name not in STRUCTURAL_OPS:
-        return declined or UNKNOWN_RESULT_SHAPE
+        if declined not in ("", UNKNOWN_RESULT_SHAPE):
+            return declined
+        return (
+            _why_unpadded(op) or f"{UNKNOWN_RESULT_SHAPE}; compute them from constants and shapes"
+        )
     ends = [region.block.last_op for region in op.regions]
     yielded = [value for end in ends if end is not None for value in ir.operands(end)]
     if op.name == "tf.WhileRegion":
         carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
-        if not all(map(_is_sized, carried)):
+        if not all(map(has_size, carried)):
             return (
-                "a value changes its shape as the loop goes round; give it its final size at once"
+                "a value changes its shape as the loop goes round, and the program sets it no bound; "
+                "give the loop maximum_iterations, or the value its final size at once"
             )
-    elif all(map(_is_lowerable, yielded)) and not all(map(_is_sized, op.results)):
-        return "its branches give different shapes; pad them to one shape"
+    elif all(map(_has_bound, yielded)) and not all(map(has_size, op.results)):
+        return "its branches give different ranks or shapes; give them one shape"
     return None
 
 

@@ -1,68 +1,56 @@
-"""Gathers read row 0 for the padding, and scatters skip it."""
+"""Gathers read place 0 for the padding, and scatters skip it."""
 
 from __future__ import annotations
 
 from tflower.dialect import ir
-from tflower.dialect.dims import product
+from tflower.dialect.dims import (
+    Dims,
+    product,
+)
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import axis_in, reshape, sized_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    reshape,
+    sized_count,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import (
-    Rows,
-    Tensor,
+from tflower.rules.padded.ranges import hull
+from tflower.rules.padded.tensors import (
+    Padded,
     compacted,
-    data_of,
-    filled,
-    like,
-    paired,
-    rank_of,
     require_plain,
+    resized,
     skipping_padding,
 )
 
 
 @padded_form(tf.DynamicPartition)
-def dynamic_partition(data: Tensor, partitions: Tensor, /, site: PaddedOp) -> list[Rows]:
-    require(sized_shape(data_of(partitions)) or isinstance(data, Val))
-    limit = _index_limit(data) if isinstance(data, Val) else None
-    data, partitions = paired([data, partitions])
-    shape = sized_shape(data_of(partitions))
-    rows = reshape(data_of(data), [product(shape), *sized_shape(data_of(data))[len(shape) :]])
-    ids = reshape(filled(partitions, -1), [product(shape)])
-    parts = [compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"])]
-    if limit is not None:
-        site.sizes.limits |= {rows.data.value: limit for rows in parts}
-    return parts
-
-
-def _index_limit(x: Val) -> int | None:
-    """The places by which partitions are stitched together again are partitions of a range."""
-    if x.dtype != "i32" or x.rank != 1 or not sized_shape(x)[0]:
-        return None
-    if (op := ir.producer(x.value)) is not None and op.name == "tf.Range":
-        start, limit, _ = (Val(operand).ints or (None,) for operand in op.operands)
-        return None if start[0] is None or limit[0] is None else max(start[0] + 1, limit[0])
-    return None if x.constant is None else int(max(x.constant.stored_elements())) + 1
+def dynamic_partition(data: Padded, partitions: Padded, /, site: PaddedOp) -> list[Padded]:
+    count, row = product(partitions.bounds), data.dims[partitions.rank :]
+    rows = reshape(data.data, [count, *data.bounds[partitions.rank :]])
+    ids = reshape(partitions.filled(-1), [count])
+    parts = (compacted(rows, tf.Equal(ids, i)) for i in range(site.attrs["num_partitions"]))
+    return [site.rows(moved, number, *row) for moved, number in parts]
 
 
 @padded_form(tf.Gather, tf.GatherV2, tf.GatherNd)
-def gather(params: Tensor, indices: Tensor, /, *axis: Val, site: PaddedOp) -> Tensor:
-    require(site.name != "GatherNd" or rank_of(indices) > 1 or isinstance(indices, Val))
-    batch = site.attrs.get("batch_dims", 0)
-    if batch + rank_of(indices) * (batch < 0):
-        params, indices = paired([params, indices])
-    elif axis and axis_in(axis[0], rank_of(params)):
-        require_plain(indices)
-        return like(params, site.again(data_of(params), indices, *axis))
-    require(rank_of(params) and (site.name != "GatherNd" or rank_of(indices)))
-    require(
-        sized_shape(data_of(params))[0] != 0 and site.attrs.get("bad_indices_policy") != "IGNORE"
-    )
-    require(site.name != "GatherNd" or sized_shape(data_of(indices))[-1])
-    return like(indices, site.again(data_of(params), filled(indices, 0), *axis))
+def gather(params: Padded, indices: Padded, /, *axis: Val, site: PaddedOp) -> Val:
+    if site.name == "GatherNd":
+        require_plain(indices, [-1])
+        is_strict = site.attrs.get("bad_indices_policy") != "IGNORE"
+        require(is_strict or not params.padded_axes, "a bad index would read the padding")
+    if 0 in params.bounds:  # so the result is empty, or the op fails
+        return constant(0, params.dtype, site.bounds())
+    return site.again(params, indices.filled(0), *axis)
+
+
+def _scatter_operands(shape: Dims, indices: Padded, updates: Padded) -> tuple[Val, Val]:
+    require_plain(indices, [-1])
+    fitting = (*indices.bounds[:-1], *shape[indices.bounds[-1] :])
+    return skipping_padding(indices), resized(updates.data, fitting)
 
 
 @padded_form(
@@ -72,30 +60,39 @@ def gather(params: Tensor, indices: Tensor, /, *axis: Val, site: PaddedOp) -> Te
     tf.TensorScatterMin,
     tf.TensorScatterMax,
 )
-def scatter(target: Tensor, indices: Tensor, updates: Tensor, /, site: PaddedOp) -> Tensor:
-    require(rank_of(indices) > 1)
-    operands = skipping_padding(indices, updates)
-    return like(target, site.again(data_of(target), *operands, bad_indices_policy="IGNORE"))
+def scatter(target: Padded, indices: Padded, updates: Padded, /, site: PaddedOp) -> Val:
+    operands = _scatter_operands(target.bounds, indices, updates)
+    return site.again(target, *operands, bad_indices_policy="IGNORE")
 
 
 @padded_form(tf.ScatterNd)
-def scatter_into_zeros(indices: Tensor, updates: Tensor, shape: Val, /, site: PaddedOp) -> Tensor:
-    require(rank_of(indices) > 1)
-    operands = skipping_padding(indices, updates)
-    if not site.sizes.varies(shape):
-        return site.again(*operands, shape, bad_indices_policy="IGNORE")
-    largest, count = site.sizes.shape(shape)
-    return Rows(site.again(*operands, list(largest), bad_indices_policy="IGNORE"), count)
+def scatter_into_zeros(indices: Padded, updates: Padded, /, site: PaddedOp) -> Val:
+    operands = _scatter_operands(site.bounds(), indices, updates)
+    shape = constant(site.bounds(), operands[0].dtype)
+    return site.again(*operands, shape, bad_indices_policy="IGNORE")
+
+
+@padded_form(tf.SparseToDense)
+def sparse_to_dense(
+    indices: Padded, _shape: Val, values: Padded, default: Val, /, site: PaddedOp
+) -> Val:
+    require_plain(indices, range(1, indices.rank))
+    count, bounds = (*indices.bounds, 1)[0], site.bounds()
+    tuples = reshape(skipping_padding(indices), [count, len(bounds)])
+    blank, updates = broadcast(default, bounds), broadcast(values.data, [count])
+    return tf.TensorScatterUpdate(blank, tuples, updates, bad_indices_policy="IGNORE")
 
 
 @padded_form(tf.DynamicStitch, tf.ParallelDynamicStitch)
-def stitch(indices: list[Tensor], data: list[Tensor], /, site: PaddedOp) -> Rows:
-    limits = [site.sizes.limits.get(data_of(places).value) for places in indices]
-    require(None not in limits)
-    first, bound = data_of(data[0]), max(limit or 0 for limit in limits)
-    whole, count = constant(0, first.dtype, (bound, *sized_shape(first)[1:])), constant(0, "i32")
-    for places, rows in map(skipping_padding, indices, data):
-        targets = tf.ExpandDims(places, 1)
-        whole = tf.TensorScatterUpdate(whole, targets, rows, bad_indices_policy="IGNORE")
-        count = tf.Maximum(count, tf.Max(places, 0) + 1)
-    return Rows(whole, count)
+def stitch(indices: list[Padded], data: list[Padded], /, site: PaddedOp) -> Padded:
+    given = ir.operands(site.op)[: len(indices)]
+    last = hull(map(site.sizes.range_of, given)).any_element()
+    row, inner = data[0].dims[indices[0].rank :], data[0].bounds[indices[0].rank :]
+    whole = constant(0, data[0].dtype, (site.bounds((last + 1, *row))[0], *inner))
+    count = constant(0, "i32")
+    for places, rows in zip(map(skipping_padding, indices), data, strict=True):
+        targets = reshape(places, [sized_count(places), 1])
+        updates = reshape(rows.data, [sized_count(places), *inner])
+        whole = tf.TensorScatterUpdate(whole, targets, updates, bad_indices_policy="IGNORE")
+        count = tf.Maximum(count, tf.Max(targets, [0, 1]) + 1)
+    return site.rows(whole, count, *row)

@@ -1,17 +1,43 @@
-"""Products of matrices with padded rows."""
+"""Products, for which both sides of a padded sum are filled with zeros."""
 
 from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
+from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Tensor, data_of, filled, like, paired, require_plain
+from tflower.rules.padded.tensors import (
+    Padded,
+    stretched,
+)
 
 
 @padded_form(tf.MatMul)
-def matmul(a: Tensor, b: Tensor, /, site: PaddedOp) -> Tensor:
-    if not site.attrs["transpose_a"]:
-        require_plain(b)
-        return like(a, site.again(data_of(a), b))
-    require(not site.attrs["transpose_b"])
-    return site.again(*(filled(x, 0) for x in paired([a, b])))
+def matmul(a: Padded, b: Padded, transpose_a: bool, transpose_b: bool, site: PaddedOp) -> Val:
+    return site.again(
+        a.filled(0, [0 if transpose_a else 1]), b.filled(0, [1 if transpose_b else 0])
+    )
+
+
+@padded_form(tf.BatchMatMul, tf.BatchMatMulV2, tf.BatchMatMulV3)
+def batch_matmul(x: Padded, y: Padded, adj_x: bool, adj_y: bool, site: PaddedOp) -> Val:
+    batch, bounds = site.dims()[:-2], site.bounds()[:-2]
+
+    def factor(z: Padded, summed: int) -> Val:
+        zeroed = z.like(z.filled(0, [z.rank + summed]))
+        return stretched(zeroed, batch + z.dims[-2:], bounds + z.bounds[-2:])
+
+    return site.again(factor(x, -2 if adj_x else -1), factor(y, -1 if adj_y else -2))
+
+
+@padded_form(tf.Einsum)
+def einsum(inputs: list[Padded], equation: str, site: PaddedOp) -> Val:
+    terms = equation.replace(" ", "").partition("->")[0].split(",")
+    batches, is_padded = set(), False
+    for term, x in zip(terms, inputs, strict=True):
+        before, dots, after = term.partition("...")
+        if dots and (axes := range(len(before), x.rank - len(after))):
+            batches.add(tuple((x.dims[axis], x.bounds[axis]) for axis in axes))
+            is_padded |= any(axis in x.padded_axes for axis in axes)
+    require(len(batches) < 2 or not is_padded, "its ellipsis may broadcast a padded axis")
+    return site.again([x.filled(0) for x in inputs])

@@ -1,39 +1,44 @@
-"""Layers and losses, whose rows are the batch."""
+"""Layers and losses."""
 
 from __future__ import annotations
 
+from tflower.dialect.dims import (
+    is_sized,
+)
 from tflower.rewrite import tf
+from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
-from tflower.rules.padded.by_trait import on_aligned_rows
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import (
-    Rows,
-    Tensor,
-    data_of,
-    filled,
-    like,
-    paired,
-    rank_of,
-    require_padded,
+from tflower.rules.padded.tensors import (
+    Padded,
+    require_plain,
+    stretched,
 )
 
 
 @padded_form(tf.SparseSoftmaxCrossEntropyWithLogits)
-def sparse_cross_entropy(logits: Tensor, labels: Tensor, /, site: PaddedOp) -> list[Tensor]:
-    logits, labels = paired([logits, labels])
-    return [like(logits, result) for result in site.results(data_of(logits), filled(labels, 0))]
+def sparse_cross_entropy(logits: Padded, labels: Padded, /, site: PaddedOp) -> list[Val]:
+    require_plain(logits, [1])
+    return site.results(logits, labels.filled(0))
+
+
+@padded_form(tf.SoftmaxCrossEntropyWithLogits)
+def cross_entropy(*operands: Padded, site: PaddedOp) -> list[Val]:
+    dims = site.dims(1)
+    require(is_sized(dims[1]), "its number of classes depends on data")
+    return site.results(*(stretched(x, dims, site.bounds(dims)) for x in operands))
 
 
 @padded_form(tf.L2Loss, tf.BiasAddGrad)
-def sum_over_rows(x: Tensor, /, site: PaddedOp) -> Val:
-    return site.again(require_padded(x).filled(0))
+def sum_up(x: Padded, /, site: PaddedOp) -> Val:
+    return site.again(x.filled(0))
 
 
-@padded_form(tf.BiasAdd, tf.SoftmaxCrossEntropyWithLogits)
-def broadcasting(*operands: Tensor, site: PaddedOp) -> list[Rows]:
-    return on_aligned_rows(site, operands)
+@padded_form(tf.BiasAdd)
+def add_bias(value: Padded, bias: Padded, site: PaddedOp) -> Val:
+    return site.again(value, bias)
 
 
 @padded_form(tf.Softmax, tf.LogSoftmax)
-def softmax(logits: Tensor, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(rank_of(logits) > 1, logits)
+def softmax(logits: Padded, site: PaddedOp) -> Val:
+    return site.again(logits.filled(-float("inf"), [logits.rank - 1]))

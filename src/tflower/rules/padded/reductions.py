@@ -2,39 +2,93 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import product
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.dims import (
+    maximum,
+    product,
+)
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.precision import value_range, widen
-from tflower.rewrite.tensors import axes_in, axis_in, cast, sized_shape
+from tflower.rewrite.tensors import (
+    axes_in,
+    axis_in,
+    cast,
+    with_dim,
+)
 from tflower.rewrite.values import Val
+from tflower.rules.open_sizes import aligned, repeated_axes
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Rows, Tensor, like, rank_of, require_padded
+from tflower.rules.padded.tensors import (
+    Padded,
+    resized,
+)
 
 
 @padded_form(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any, tf.Mean, tf.EuclideanNorm)
-def reduce(x: Tensor, axes: Val, /, site: PaddedOp) -> Tensor:
-    rows, reduced = require_padded(x), axes_in(axes, rank_of(x))
-    dtype = rows.data.dtype
-    if 0 not in reduced:
-        return Rows(site.again(rows.data, axes), rows.count)
+def reduction(x: Padded, axes: Val, /, site: PaddedOp) -> Val | Padded:
+    if site.name == "Sum" and ir.producer_name(axes.value) == "tf.BroadcastGradientArgs":
+        return _unbroadcast(x, axes, site)
+    reduced = axes_in(axes, x.rank)
+    if set(reduced).isdisjoint(x.padded_axes):
+        return site.again(x, axes)
     if site.name in ("Max", "Min"):
-        return site.again(rows.filled(value_range(dtype)[site.name == "Min"]), axes)
+        return site.again(x.filled(value_range(x.dtype)[site.name == "Min"], reduced), axes)
     if site.name != "Mean":
-        return site.again(rows.filled(int(site.name in ("Prod", "All"))), axes)
-    count = rows.count * product(sized_shape(rows.data)[axis] for axis in reduced[1:])
-    wide = widen(rows.filled(0))
-    if dtype in INTEGERS:
-        wide, count = cast(wide, "ui64" if dtype[0] == "u" else "i64"), tf.Maximum(count, 1)
+        return site.again(x.filled(int(site.name in ("Prod", "All")), reduced), axes)
+    wide, count = widen(x.filled(0, reduced)), product(x.dims[axis] for axis in reduced)
+    if x.dtype in INTEGERS:
+        wide, count = cast(wide, "ui64" if x.dtype[0] == "u" else "i64"), maximum(count, 1)
     total = tf.Sum(wide, axes, keep_dims=site.attrs["keep_dims"])
-    return cast(total / cast(count, total.dtype), dtype)
+    return cast(total / cast(constant(count, "i32"), total.dtype), x.dtype)
+
+
+def _is_only_reshaped(op: Operation) -> bool:
+    return all(
+        (user.name == "tf.Reshape" and index == 0)
+        or (user.name == "tf.Neg" and _is_only_reshaped(user))
+        for user, index in ir.uses(op.results[0])
+    )
+
+
+def _unbroadcast(x: Padded, axes: Val, site: PaddedOp) -> Padded:
+    """The gradient of a broadcast, where only the sizes of a run say which axes are summed."""
+    keeps_axes = site.attrs["keep_dims"] or _is_only_reshaped(site.op)
+    require(keeps_axes, "the rank of its result is known only at run time")
+    source = ir.producer(axes.value)
+    assert source is not None
+    first, second = (site.operand(Val(shape)).ints for shape in ir.operands(source))
+    if first is None or second is None or max(len(first), len(second)) != x.rank:
+        raise Declined("the rank of what was broadcast is known only at run time")
+    own, other = (first, second) if axes.value is source.results[0] else (second, first)
+    # Equal shapes sum over nothing, not even their axes of size 1.
+    differs = sum(maximum(a - b, b - a) for a, b in zip(own, other, strict=False))
+    differs += len(own) != len(other)
+    for axis in repeated_axes(x.dims, own):
+        size, beside = (aligned(shape, x.rank)[axis] for shape in (own, other))
+        total = tf.Sum(x.filled(0, [axis]), axis, keep_dims=True)
+        if size == 1 and (beside == x.dims[axis] or (differs > 0) is True):
+            x = Padded(total, with_dim(x.dims, axis, 1))
+            continue
+        is_summed = tf.Equal(constant(size, "i32"), 1) & (constant(differs, "i32") > 0)
+        room = maximum(x.bounds[axis], 1)
+        kept = site.sizes.counted(tf.SelectV2(is_summed, 1, constant(x.dims[axis], "i32")), room)
+        data = resized(x.data, with_dim(x.bounds, axis, room))
+        x = Padded(tf.SelectV2(is_summed, total, data), with_dim(x.dims, axis, kept))
+    return x
 
 
 @padded_form(tf.Cumsum, tf.Cumprod)
-def scan(x: Tensor, axis: Val, /, site: PaddedOp) -> Tensor:
-    return like(x, site.again(require_padded(x).filled(int(site.name == "Cumprod")), axis))
+def scan(x: Padded, axis: Val, /, site: PaddedOp) -> Val:
+    return site.again(x.filled(int(site.name == "Cumprod"), [axis_in(axis, x.rank)]), axis)
 
 
 @padded_form(tf.ArgMax, tf.ArgMin)
-def arg_extreme(input: Tensor, dimension: Val, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(axis_in(dimension, rank_of(input)) > 0, input, dimension)
+def arg_extreme(x: Padded, dimension: Val, /, site: PaddedOp) -> Val:
+    """Of equal elements the first wins, so copies of it in the padding never do."""
+    axis = axis_in(dimension, x.rank)
+    return site.again(x.filled(x.first(axis), [axis]), dimension)

@@ -2,157 +2,183 @@
 
 from __future__ import annotations
 
-import math
-
-from tflower.dialect import ir
-from tflower.dialect.dims import product
+from tflower.dialect.dims import (
+    Dim,
+    Dims,
+    ceil_div,
+    is_sized,
+    maximum,
+    minimum,
+    product,
+)
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import require
+from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.tensors import (
+    axes_in,
     axis_in,
     broadcast,
-    cast,
     count_to,
     known,
-    part,
+    positions,
     reshape,
     sized_shape,
+    with_dim,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Rows, Tensor, as_rows, data_of, rank_of, require_padded
-from tflower.rules.padded.sizes import bound_of, counted
+from tflower.rules.padded.forms import NO_BOUND, PaddedOp, padded_form
+from tflower.rules.padded.tensors import (
+    Padded,
+    gathered,
+    resized,
+    stretched,
+    taken,
+)
+from tflower.shapes.slicing import Pick
 
 
-def _shape(site: PaddedOp, x: Tensor) -> Val:
-    dtype, shape = site.attrs["out_type"], sized_shape(data_of(x))
-    if not isinstance(x, Rows):
-        return constant(list(shape), dtype)
-    result = tf.Pack([cast(x.count, dtype), *shape[1:]])
-    site.sizes.note(result.value, (counted(x.count, x.bound), *shape[1:]))
+def _sizes(site: PaddedOp, dims: Dims, is_scalar: bool = False) -> Val:
+    result = constant(dims[0] if is_scalar else list(dims), site.attrs["out_type"])
+    site.sizes.note(result.value, dims)
     return result
 
 
 @padded_form(tf.Shape, tf.ShapeN)
-def shapes(x: Tensor | list[Tensor], /, site: PaddedOp) -> list[Val]:
-    return [_shape(site, member) for member in (x if isinstance(x, list) else [x])]
+def shapes(x: Padded | list[Padded], /, site: PaddedOp) -> list[Val]:
+    return [_sizes(site, member.dims) for member in (x if isinstance(x, list) else [x])]
 
 
 @padded_form(tf.Size)
-def size(x: Tensor, /, site: PaddedOp) -> Val:
-    rows = as_rows(x)
-    width = product(sized_shape(rows.data)[1:])
-    result = cast(rows.count, site.attrs["out_type"]) * width
-    site.sizes.note(result.value, (counted(rows.count, rows.bound) * width,))
-    return result
+def size(x: Padded, /, site: PaddedOp) -> Val:
+    return _sizes(site, (product(x.dims),), is_scalar=True)
 
 
-@padded_form(tf.BroadcastGradientArgs)
-def axes_to_sum(first: Val, second: Val, /, site: PaddedOp) -> list[Val]:
-    """Takes a count not to be 1. Where it is, a sum over it and a reshape change nothing."""
-    sums = [user for result in site.op.results for user in ir.users(result)]
-    require(all(user.name == "tf.Sum" for user in sums))
-    require(all(user.name == "tf.Reshape" for op in sums for user in ir.users(op.results[0])))
-    shapes = list(map(site.sizes.elements, (first, second)))
-    rank = max(map(len, shapes))
-    a, b = ((1,) * (rank - len(shape)) + shape for shape in shapes)
-    require(all(x == y or 1 in (x, y) for x, y in zip(a, b, strict=True)))
-    return [constant([i for i, n in enumerate(shape) if n == 1], first.dtype) for shape in (a, b)]
+@padded_form(tf.ExpandDims, tf.Transpose)
+def move_axes(x: Padded, axes: Val, /, site: PaddedOp) -> Val:
+    known(axes, "axis")
+    return site.again(x, axes)
+
+
+@padded_form(tf.Squeeze, tf.Pack, tf.Unpack)
+def add_or_drop_axes(x: Padded | list[Padded], /, site: PaddedOp) -> list[Val]:
+    require(site.facts[0].dims is not None, "the rank of its result is known only at run time")
+    return site.results(x)
 
 
 @padded_form(tf.Fill)
-def fill(shape: Val, value: Val, /, site: PaddedOp) -> Rows:
-    largest, count = site.sizes.shape(shape)
-    return Rows(tf.Fill(list(largest), value), count)
+def fill(_shape: Val, value: Val, /, site: PaddedOp) -> Val:
+    return tf.Fill(constant(site.bounds(), "i32"), value)
 
 
 @padded_form(tf.BroadcastTo)
-def broadcast_to(x: Tensor, shape: Val, /, site: PaddedOp) -> Rows:
-    largest, count = site.sizes.shape(shape)
-    data = data_of(x)
-    if data.rank == len(largest) and sized_shape(data)[0] != 1:
-        rows = as_rows(x).resized(largest[0])
-        data = tf.SelectV2(tf.Equal(rows.count, 1), part(rows.data, 0, 0, 1), rows.data)
-    else:
-        require(data.rank == len(largest) or isinstance(x, Val))
-    return Rows(broadcast(data, largest), count)
+def broadcast_to(x: Padded, shape: Val, /, site: PaddedOp) -> Padded:
+    dims = site.operand(shape).ints
+    if dims is None:
+        raise Declined(NO_BOUND)
+    bounds = site.bounds(dims)
+    return Padded(broadcast(stretched(x, dims, bounds), bounds), dims)
 
 
 @padded_form(tf.Tile)
-def tile(x: Tensor, multiples: Val, /, site: PaddedOp) -> Rows:
-    if isinstance(x, Rows):
-        require(known(multiples, "multiples")[0] == 1)
-        return Rows(site.again(x.data, multiples), x.count)
-    largest, count = site.sizes.shape(multiples)
-    return Rows(site.again(x, list(largest)), count * sized_shape(x)[0])
+def tile(x: Padded, /, site: PaddedOp) -> Val:
+    data, counts = x.data, []
+    for axis, (dim, bound) in enumerate(zip(site.dims(), site.bounds(), strict=True)):
+        if axis in x.padded_axes and dim != x.dims[axis]:
+            data = gathered(data, count_to(bound) % maximum(x.dims[axis], 1), axis)
+        counts.append(ceil_div(bound, maximum(sized_shape(data)[axis], 1)))
+    return site.again(data, constant(counts, "i32"))
 
 
 @padded_form(tf.Range)
-def count_up(start: Val, limit: Val, delta: Val, /, site: PaddedOp) -> Rows:
-    require(start.dtype in INTEGERS and known(delta, "delta") == (1,))
-    (first,), (end,) = map(site.sizes.elements, (start, limit))
-    most, count = bound_of(end - first)
-    return Rows(count_to(most, start.dtype) + start, count)
-
-
-@padded_form(tf.Reshape)
-def reshape_rows(x: Tensor, shape: Val, /, site: PaddedOp) -> Tensor:
-    """In row-major order the elements in use come first, whatever the shape."""
-    rows, sizes = require_padded(x), site.sizes.of(shape.value)
-    require(sizes and all(isinstance(size, int) and size > 0 for size in sizes[1:]))
-    rest = [size for size in (sizes or ())[1:] if isinstance(size, int)]
-    old, new = product(sized_shape(rows.data)[1:]), product(rest)
-    whole = math.lcm(max(old, 1), new) // max(old, 1)
-    data = rows.resized(-(-rows.bound // whole) * whole).data
-    count = rows.count if old == new else rows.count * old // new
-    result = Rows(reshape(data, [product(sized_shape(data)) // new, *rest]), count)
-    first = (sizes or ())[0]
-    return result.resized(first).data if isinstance(first, int) and first >= 0 else result
-
-
-@padded_form(tf.ConcatV2)
-def concatenate(values: list[Tensor], axis: Val, /, site: PaddedOp) -> Tensor:
-    if axis_in(axis, rank_of(values[0])):
-        return site.on_paired(values, axis)
-    first, *others = map(as_rows, values)
-    whole = first.resized(first.bound + sum(rows.bound for rows in others))
-    for rows in others:  # each one overwrites the padding of those before it
-        start: list[Val | int] = [whole.count, *[0] * (rank_of(rows) - 1)]
-        whole = Rows(
-            tf.XlaDynamicUpdateSlice(whole.data, rows.data, start), whole.count + rows.count
-        )
-    return whole
-
-
-@padded_form(tf.Pack)
-def pack(values: list[Tensor], axis: int, site: PaddedOp) -> Tensor:
-    require(axis_in(axis, rank_of(values[0]) + 1), "it moves the rows to another axis")
-    return site.on_paired(values)
-
-
-@padded_form(tf.ExpandDims)
-def expand_dims(input: Tensor, dim: Val, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(axis_in(dim, rank_of(input) + 1) > 0, input, dim)
-
-
-@padded_form(tf.Squeeze)
-def squeeze(input: Tensor, squeeze_dims: tuple[int, ...], site: PaddedOp) -> list[Rows]:
-    axes = [axis_in(axis, rank_of(input)) for axis in squeeze_dims]
-    return site.row_by_row(axes and 0 not in axes, input)
-
-
-@padded_form(tf.Transpose)
-def transpose(x: Tensor, perm: Val, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(axis_in(perm, rank_of(x)) == 0, x, perm)
-
-
-@padded_form(tf.Unpack)
-def unpack(value: Tensor, axis: int, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(axis_in(axis, rank_of(value)) > 0, value)
+def count_up(start: Val, _limit: Val, delta: Val, /, site: PaddedOp) -> Val:
+    require(start.dtype in INTEGERS, "it counts in floats; count in integers, and cast those")
+    return count_to(site.bounds()[0], start.dtype) * reshape(delta, ()) + reshape(start, ())
 
 
 @padded_form(tf.OneHot)
-def one_hot(indices: Tensor, /, *others: Val, axis: int, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(axis != 0, indices, *others)
+def one_hot(indices: Padded, depth: Val, on: Val, off: Val, /, axis: int, site: PaddedOp) -> Val:
+    return site.again(indices, constant(site.bounds()[axis], depth.dtype), on, off)
+
+
+def _common_length(a: Dims, b: Dims) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((i for i, (ours, theirs) in pairs if ours != theirs), min(len(a), len(b)))
+
+
+def _is_dense(dims: Dims) -> bool:
+    """Whether the elements in use come first in row-major order."""
+    return all(map(is_sized, [dim for dim in dims if dim != 1][1:]))
+
+
+@padded_form(tf.Reshape)
+def reshape_padded(x: Padded, /, site: PaddedOp) -> Val:
+    """The axes at both ends that keep their sizes stay. Those between them are flattened."""
+    dims = site.dims()
+    front = _common_length(x.dims, dims)
+    back = _common_length(x.dims[front:][::-1], dims[front:][::-1])
+    before, after = x.bounds[:front], x.bounds[x.rank - back :]
+    old, room = (sizes[front : x.rank - back] for sizes in (x.dims, x.bounds))
+    new = dims[front : len(dims) - back]
+    bounds = _reshaped_bounds(site, new, front, product(room))
+    flat = reshape(x.data, [*before, product(room), *after])
+    if _is_dense(old) and _is_dense(new):
+        flat = resized(flat, [*before, product(bounds), *after])
+    else:
+        order = constant(0, "i32", bounds)
+        for axis in range(len(new)):
+            order += positions(bounds, axis) * product(new[axis + 1 :])
+        order, sources = reshape(order, [product(bounds)]), constant(0, "i32", [product(bounds)])
+        for axis, dim in enumerate(old):
+            place = order // maximum(product(old[axis + 1 :]), 1) % maximum(dim, 1)
+            sources += place * product(room[axis + 1 :])
+        flat = gathered(flat, sources, front)
+    return reshape(flat, [*before, *bounds, *after])
+
+
+def _reshaped_bounds(site: PaddedOp, new: Dims, front: int, room: Dim) -> Dims:
+    """Beside sizes that are never 0, a size is bounded by the number of elements too."""
+    dims = list(site.dims())
+    for axis, dim in enumerate(new):
+        others = product((*new[:axis], *new[axis + 1 :]))
+        kept = (*dims[:front], *dims[front + len(new) :])
+        if not is_sized(dim) and is_sized(others) and (others * product(kept) > 0) is True:
+            dims[front + axis] = minimum(dim, room // others)
+    return site.bounds(tuple(dims))[front : front + len(new)]
+
+
+@padded_form(tf.ConcatV2)
+def concatenate(values: list[Padded], axis: Val, /, site: PaddedOp) -> Val:
+    joined = axis_in(axis, values[0].rank)
+    whole = site.again(values, axis)
+    offset: Dim = 0
+    for x in values:  # each one overwrites the padding of those before it
+        if not is_sized(offset):
+            start = constant(with_dim([0] * x.rank, joined, offset), "i32")
+            whole = tf.XlaDynamicUpdateSlice(whole, x.data, start)
+        offset += x.dims[joined]
+    return whole
+
+
+@padded_form(tf.Split, tf.SplitV)
+def split(value: Padded, split_dim: Val, site: PaddedOp) -> list[Val]:
+    axis, pieces = axis_in(split_dim, value.rank), []
+    picks = [Pick(0, 1, dim) for dim in value.dims]
+    first: Dim = 0
+    for index in range(len(site.facts)):
+        picks[axis] = Pick(first, 1, site.dims(index)[axis])
+        pieces.append(taken(value, picks))
+        first += picks[axis].length
+    return pieces
+
+
+@padded_form(tf.ReverseV2)
+def reverse(x: Padded, axes: Val, /) -> Val:
+    flipped = axes_in(axes, x.rank)
+    picks = [Pick(n - 1, -1, n) if i in flipped else Pick(0, 1, n) for i, n in enumerate(x.dims)]
+    return taken(x, picks)
+
+
+@padded_form(tf.ReverseSequence)
+def reverse_sequence(x: Padded, lengths: Padded, /, site: PaddedOp) -> Val:
+    return site.again(x, lengths.filled(0))

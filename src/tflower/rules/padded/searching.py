@@ -2,28 +2,45 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import product
+from tflower.dialect.dims import (
+    maximum,
+    product,
+)
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import axis_in, cast, count_to, known, part, reshape, sized_shape
+from tflower.rewrite.precision import value_range
+from tflower.rewrite.tensors import (
+    axis_in,
+    cast,
+    count_to,
+    known,
+    part,
+    reshape,
+    sized_shape,
+    with_dim,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Rows, Tensor, compacted, data_of, filled, like, rank_of
+from tflower.rules.padded.tensors import (
+    Padded,
+    compacted,
+    room_for,
+)
+from tflower.shapes.slicing import Pick
 
 
 @padded_form(tf.Where)
-def where(x: Tensor, /) -> Rows:
-    data = data_of(x)
+def where(x: Padded, /, site: PaddedOp) -> Padded:
     # Not a cast, which would look only at the real part of a complex number.
-    flags = filled(like(x, data if data.dtype == "i1" else tf.NotEqual(data, 0)), False)
-    shape, size = sized_shape(flags), product(sized_shape(flags))
-    found = compacted(count_to(size, "i64"), reshape(flags, [size]))
-    places = tf.ExpandDims(found.data, 1)
-    if len(shape) == 1:
-        return Rows(places, found.count)
-    steps = [product(shape[axis + 1 :]) for axis in range(len(shape))]
-    return Rows(places // steps % list(shape), found.count)
+    flags = x.like(x.data if x.dtype == "i1" else tf.NotEqual(x.data, 0)).filled(False)
+    size = product(x.bounds)
+    found, count = compacted(count_to(size, "i64"), reshape(flags, [size]))
+    places = tf.ExpandDims(found, 1)
+    if x.rank > 1:
+        shape = [maximum(bound, 1) for bound in x.bounds]
+        places = places // [product(shape[axis + 1 :]) for axis in range(x.rank)] % shape
+    return site.rows(places, count)
 
 
 def _first_places(x: Val) -> Val:
@@ -41,32 +58,40 @@ def _first_places(x: Val) -> Val:
 
 
 @padded_form(tf.Unique, tf.UniqueV2, tf.UniqueWithCounts, tf.UniqueWithCountsV2)
-def unique(x: Tensor, axes: Val | None = None, /, *, site: PaddedOp) -> list[Tensor]:
-    data, dtype = data_of(x), site.attrs["out_idx"]
-    listed = () if axes is None else known(axes, "axis")
-    require(all(axis_in(axis, len(sized_shape(data))) == 0 for axis in listed))
-    require(data.dtype != "string" and sized_shape(data) and sized_shape(data)[0] != 0)
-    size = sized_shape(data)[0]
-    firsts = _first_places(data)
-    is_first = filled(like(x, tf.Equal(firsts, count_to(size))), False)
-    distinct = compacted(data, is_first)
-    ids = like(x, tf.GatherV2(tf.Cumsum(cast(is_first, "i32"), 0) - 1, firsts, 0))
-    results: list[Tensor] = [distinct, like(x, cast(data_of(ids), dtype))]
+def unique(x: Padded, /, *axes: Val, out_idx: str, site: PaddedOp) -> list[Padded]:
+    listed = known(axes[0], "axis") if axes else ()
+    require(all(axis_in(axis, x.rank) == 0 for axis in listed), "its axis is not the first")
+    size = x.bounds[0]
+    require(size != 0, "its operand is empty")
+    firsts = _first_places(x.filled(0, range(1, x.rank)))
+    is_first = Padded(tf.Equal(firsts, count_to(size)), x.dims[:1]).filled(False)
+    distinct = site.rows(*compacted(x.data, is_first), *x.dims[1:])
+    ids = Padded(tf.GatherV2(tf.Cumsum(cast(is_first, "i32"), 0) - 1, firsts, 0), x.dims[:1])
+    results = [distinct, ids.like(cast(ids.data, out_idx))]
     if site.name in ("UniqueWithCounts", "UniqueWithCountsV2"):
-        counts = tf.UnsortedSegmentSum(constant(1, dtype, [size]), filled(ids, -1), size)
-        results.append(Rows(counts, distinct.count))
+        counts = tf.UnsortedSegmentSum(constant(1, out_idx, [size]), ids.filled(-1), size)
+        results.append(Padded(counts, distinct.dims[:1]))
     return results
 
 
 @padded_form(tf.ListDiff)
-def list_diff(x: Tensor, y: Tensor, /, site: PaddedOp) -> list[Rows]:
-    data = data_of(x)
-    matches = filled(like(y, tf.Equal(tf.ExpandDims(data_of(y), 1), data)), False)
-    kept = filled(like(x, ~tf.Any(matches, 0)), False)
-    places = compacted(count_to(sized_shape(data)[0], site.attrs["out_idx"]), kept)
-    return [Rows(tf.GatherV2(data, places.data, 0), places.count), places]
+def list_diff(x: Padded, y: Padded, out_idx: str, site: PaddedOp) -> list[Padded]:
+    matches = Padded(tf.Equal(tf.ExpandDims(y.data, 1), x.data), (*y.dims, *x.bounds))
+    kept = x.like(~tf.Any(matches.filled(False), 0)).filled(False)
+    places = site.rows(*compacted(count_to(x.bounds[0], out_idx), kept))
+    return [places.like(tf.GatherV2(x.data, places.data, 0)), places]
 
 
 @padded_form(tf.TopKV2)
-def top_k(x: Tensor, k: Val, /, site: PaddedOp) -> list[Rows]:
-    return site.row_by_row(rank_of(x) > 1, x, k)
+def top_k(x: Padded, k: Val, /, site: PaddedOp) -> list[Val]:
+    """Of equal elements the first wins, so the padding comes last."""
+    most = room_for(Pick(0, 1, site.dims()[-1]), x.bounds[-1])
+    x = x.resized(with_dim(x.bounds, x.rank - 1, maximum(x.bounds[-1], most)))
+    data = x.filled(value_range(x.dtype)[0], [x.rank - 1])
+    return site.results(data, constant(most, k.dtype), sorted=True)
+
+
+@padded_form(tf.LowerBound, tf.UpperBound)
+def search_sorted(rows: Padded, values: Padded, /, site: PaddedOp) -> Val:
+    places = site.again(rows.filled(value_range(rows.dtype)[1]), values)
+    return tf.Minimum(places, rows.dims[1]) if 1 in rows.padded_axes else places

@@ -1,25 +1,58 @@
-"""Reductions of segments, which skip the padding."""
+"""Reductions of segments. The padding goes to no segment, or to one more that is cut off."""
 
 from __future__ import annotations
 
-from tflower.dialect.types import Spec, spec_of
+from tflower.dialect import ir
+from tflower.dialect.dims import (
+    Dim,
+    Dims,
+    is_sized,
+    maximum,
+)
+from tflower.dialect.types import tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import sized_shape
+from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import (
+    pad_axis,
+    part,
+    with_dim,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Rows, Tensor, data_of, require_padded, skipping_padding
+from tflower.rules.padded.tensors import (
+    Padded,
+    resized,
+    skipping_padding,
+)
 
 
 @padded_form(
     tf.UnsortedSegmentSum, tf.UnsortedSegmentProd, tf.UnsortedSegmentMax, tf.UnsortedSegmentMin
 )
-def segments(data: Tensor, ids: Tensor, number: Val, /, site: PaddedOp) -> Tensor:
-    kept, rows = skipping_padding(ids, data)
-    if not site.sizes.varies(number):
-        return site.again(rows, kept, number)
-    (most,), count = site.sizes.shape(number)
-    return Rows(site.again(rows, kept, constant(most, number.dtype)), count)
+def segments(data: Padded, ids: Padded, number: Val, /, site: PaddedOp) -> Val:
+    most = site.bounds((site.dims()[0], *data.bounds[ids.rank :]))[0]
+    return site.again(data, skipping_padding(ids), constant(most, number.dtype))
+
+
+def _sorted_count(site: PaddedOp, ids: Padded, position: int, row: Dims) -> tuple[Dim, Dim]:
+    """How many segments the sorted ids at a position among the operands call for; and the bound."""
+    if is_sized(count := site.dims()[0]):
+        return count, count
+    last = site.sizes.range_of(ir.operands(site.op)[position]).any_element()
+    bound = site.bounds((last + 1, *row))[0]
+    return site.sizes.counted(tf.Max(ids.filled(-1), 0) + 1, bound), bound
+
+
+@padded_form(tf.SegmentSum, tf.SegmentMean, tf.SegmentProd, tf.SegmentMax, tf.SegmentMin)
+def sorted_segments(data: Padded, ids: Padded, /, site: PaddedOp) -> Padded:
+    """One more row in the spare segment makes the number of segments static."""
+    count, bound = _sorted_count(site, ids, 1, data.dims[1:])
+    rows = resized(data.data, with_dim(data.bounds, 0, data.bounds[0] + 1))
+    places = pad_axis(ids.filled(bound), 0, 0, 1, bound)
+    spec = tensor_of(data.dtype, with_dim(data.bounds, 0, bound + 1))
+    totals = site.again(rows, places, result_spec=spec)
+    return Padded(part(totals, 0, 0, bound), with_dim(data.dims, 0, count))
 
 
 @padded_form(
@@ -30,15 +63,31 @@ def segments(data: Tensor, ids: Tensor, number: Val, /, site: PaddedOp) -> Tenso
     tf.SparseSegmentMeanWithNumSegments,
     tf.SparseSegmentSqrtNWithNumSegments,
 )
-def sparse_segments(data: Tensor, /, *operands: Val, site: PaddedOp) -> Val:
-    """The indices name only rows in use."""
-    shape = sized_shape(spec_of(site.op.results[0]))
-    return site.again(
-        require_padded(data).data, *operands, result_spec=Spec(data_of(data).dtype, shape)
-    )
+def sparse_segments(
+    data: Padded, indices: Padded, ids: Padded, /, *number: Val, site: PaddedOp
+) -> Padded:
+    if number:
+        count, bound = site.dims()[0], site.bounds()[0]
+    else:
+        count, bound = _sorted_count(site, ids, 2, data.dims[1:])
+    counted = getattr(tf, site.name.removesuffix("WithNumSegments") + "WithNumSegments")
+    table = resized(data.data, with_dim(data.bounds, 0, maximum(data.bounds[0], 1)))
+    totals = counted(table, indices.filled(0), ids.filled(bound), bound + bool(ids.padded_axes))
+    return Padded(part(totals, 0, 0, bound), with_dim(data.dims, 0, count))
 
 
 @padded_form(tf.SparseSegmentSumGrad, tf.SparseSegmentMeanGrad, tf.SparseSegmentSqrtNGrad)
-def sparse_segments_grad(dy: Val, indices: Val, ids: Val, number: Val, /, site: PaddedOp) -> Rows:
-    (most,), count = site.sizes.shape(number)
-    return Rows(site.again(dy, indices, ids, most), count)
+def sparse_segments_grad(dy: Padded, indices: Padded, ids: Padded, /, site: PaddedOp) -> Val:
+    bound, spare = site.bounds()[0], int(bool(ids.padded_axes))
+    rows = resized(dy.data, with_dim(dy.bounds, 0, dy.bounds[0] + spare))
+    totals = site.again(rows, indices.filled(bound), ids.filled(dy.bounds[0]), bound + spare)
+    return part(totals, 0, 0, bound)
+
+
+@padded_form(tf.Bincount, tf.DenseBincount)
+def bincount(values: Padded, size: Val, weights: Padded, /, site: PaddedOp) -> Val:
+    """A value that has no bin is not counted."""
+    bins = site.bounds()[-1]
+    is_paired = (weights.dims, weights.bounds) == (values.dims, values.bounds)
+    require(is_paired or 0 in weights.dims, "its weights may be empty, which stands for ones")
+    return site.again(values.filled(bins), constant(bins, size.dtype), weights)

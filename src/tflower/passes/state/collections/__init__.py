@@ -12,7 +12,7 @@ from xdsl.ir import Operation
 
 from tflower.analysis.collections.aliases import CollectionAliases
 from tflower.dialect.collections import Collection
-from tflower.dialect.errors import raise_if_any
+from tflower.dialect.errors import TflowerError, raise_if_any
 from tflower.dialect.functions import make_private, modules
 from tflower.dialect.symbols import Symbols
 from tflower.flow.entries import entry_functions
@@ -24,6 +24,10 @@ from tflower.passes.state.collections.unsharing import unshare_empty_collections
 from tflower.rewrite.open_sizes import follow_again, following_sizes
 
 _ALL: tuple[Collection, ...] = tuple(Collection)
+
+
+class NoLayoutError(TflowerError):
+    """It is raised before any collection is rewritten."""
 
 
 def _analyses(
@@ -49,7 +53,8 @@ class _Decompose(Pass):
             planner = Planner(aliases, entries, self.max_elements, tight=not as_tf_opt)
             for group in aliases.all():
                 planner.layout(group)
-            raise_if_any([*aliases.faults, *planner.faults])
+            if faults := [*aliases.faults, *planner.faults]:
+                raise NoLayoutError(*faults)
             rewriter = Rewriter(aliases, planner, tensor_casts=as_tf_opt)
             rewriter.run(entries)
             raise_if_any(rewriter.faults)
