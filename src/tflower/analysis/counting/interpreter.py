@@ -19,6 +19,7 @@ from tflower.analysis.counting.values import (
     Condition,
     Occupancy,
     any_value,
+    chosen,
     computed,
     is_countable,
     is_settled,
@@ -156,13 +157,18 @@ class Interpreter:
             index = (choice if 0 <= choice < len(bodies) else -1) if flow.is_case else not choice
             bodies = [bodies[index]]
         if len(bodies) == 1:
-            return self.run_body(bodies[0], operands[flow.first_input :], heap)
+            results = self.run_body(bodies[0], operands[flow.first_input :], heap)
+            is_taken = flow.kind is Kind.BRANCH and not flow.is_case and operands[0] is True
+            return _as_conjunctions(flow, results) if is_taken else results
         heaps = [dict(heap) for _ in bodies]
         outcomes = [self.run_body(b, operands[1:], h) for b, h in zip(bodies, heaps, strict=True)]
         heap |= reduce(_joined_heap, heaps)
         if None in outcomes:
             return None
-        return [reduce(joined, column) for column in zip(*outcomes, strict=True)]
+        columns = zip(*outcomes, strict=True)
+        if flow.is_case:
+            return [reduce(joined, column) for column in columns]
+        return [chosen(operands[0], *column) for column in columns]
 
     def _run_loop(self, flow: Flow, state: list[Any], heap: Heap) -> list[Any] | None:
         if not all(body.is_one_block for body in flow.bodies):
@@ -255,6 +261,15 @@ class Interpreter:
         assert exit_ is not None
         heap |= exit_[1]
         return exit_[0]
+
+
+def _as_conjunctions(flow: Flow, results: list[Any] | None) -> list[Any] | None:
+    """For an If whose test holds: a verdict that it passes on may yet be ended by that test."""
+    otherwise = flow.bodies[-1]
+    if results is None or not otherwise.is_one_block:
+        return results
+    pairs = zip(results, map(static_value, otherwise.yielded), strict=True)
+    return [chosen(True, then, other) if other is False else then for then, other in pairs]
 
 
 def _is_vast(count: Dim) -> bool:

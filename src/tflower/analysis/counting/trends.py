@@ -25,7 +25,8 @@ class Trend(NamedTuple):
         if isinstance(first, Occupancy) and isinstance(second, Occupancy):
             start = first._replace(nested=joined(first, second).nested)
             return Trend(start, second.least - first.least, second.most - first.most)
-        return Trend(first) if first == second else Trend(None, misses=second is not None)
+        is_known = second is not None and not isinstance(second, Condition)
+        return Trend(first) if first == second else Trend(None, misses=is_known)
 
     def at(self, iteration: Dim) -> Any:
         start = self.start

@@ -112,6 +112,12 @@ def _negation(a: Any) -> Any:
     return None if a is None else not a
 
 
+def chosen(test: Any, then: Any, otherwise: Any) -> Any:
+    """The result of an If. Python's `and` becomes one, as in a loop with a `break`."""
+    is_conjunction = (test is True or isinstance(test, Condition)) and otherwise is False
+    return _conjunction(test, then) if is_conjunction else joined(then, otherwise)
+
+
 def _selected(test: Any, a: Dim, b: Dim) -> Dim | None:
     return (a if test else b) if isinstance(test, bool) else None
 
