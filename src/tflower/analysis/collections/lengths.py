@@ -34,6 +34,7 @@ from tflower.dialect.dims import (
     maximum,
     number,
     numbers,
+    variable,
 )
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
@@ -145,7 +146,8 @@ class Lengths:
         if action is Action.RESERVE:
             return _sized(operands[-1], no_shapes), []
         if action is Action.LENGTH:
-            return None, [now.length]
+            most = None if now.most is UNKNOWN else now.most
+            return None, [variable(object(), now.least, most)]
         if action is Action.PUSH:
             placed = self._placed(op, now, _positions(now.length), operands[1])
             return placed._replace(least=now.least + 1, most=now.most + 1), []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import USE_LISTS, AliasGroup, CollectionAliases
 from tflower.analysis.collections.capacities import CapacityAnalysis
@@ -229,7 +229,10 @@ class Planner:
             forms = {declared_shape(maker) for maker in group.makers}
             shape, known = forms.pop()
             dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
-            return Site(specs, shapes=(dims,) if known and not forms else ())
+            if known and not forms:
+                return Site(specs, shapes=(dims,))
+            # Lists that are made like this one get their layout from what is written to them.
+            return Site(specs, shapes=(None,) if _only_declares(op.results[0]) else ())
         if _scatters_anywhere(op):
             return self._scatter_site(op, group, specs)
         root = group.root
@@ -285,6 +288,10 @@ class Planner:
         wanted = spec_of(op.results[-1]).shape if action_of(op) in READS_ONE else None
         fitting = (s for s in self.elements[group].shapes if shapes_compatible(s, wanted))
         return (next(fitting, None),) * (number(length) or 1)
+
+
+def _only_declares(shape: SSAValue) -> bool:
+    return all(user.name == "tf.TensorListReserve" and index == 0 for user, index in ir.uses(shape))
 
 
 def _joins_fewer_elements(gradient: AliasGroup, array: AliasGroup) -> bool:
