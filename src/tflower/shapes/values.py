@@ -34,6 +34,7 @@ from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
 from tflower.shapes.checks import axis_in
 from tflower.shapes.operands import MAX_KNOWN_INTS, Elements, Operand, ShapeError, holds_ints
 from tflower.shapes.slicing import block_slice, strided_box
+from tflower.shapes.sparse import reshaped_dense_shape
 from tflower.shapes.table import Attrs, Result, apply_rule, unranked_results
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -320,6 +321,11 @@ def broadcast_args(s0: Operand, s1: Operand) -> Result:
 
 
 value_rule("BroadcastGradientArgs")(reshaping.broadcast_axes)
+
+
+@value_rule("SparseReshape")
+def sparse_reshape(_indices: Operand, shape: Operand, new_shape: Operand) -> list[Result]:
+    return [None, reshaped_dense_shape(shape, new_shape)]
 
 
 @value_rule("ConcatOffset")

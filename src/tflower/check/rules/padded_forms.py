@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from tflower.check.rules.search import Trial, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
 from tflower.dialect import ir
+from tflower.dialect.dims import numbers
 from tflower.dialect.functions import functions, sync_signature
 from tflower.dialect.types import FLOATS, Spec, spec_of
 from tflower.kernels.tensors import spec_of_array, to_constant
@@ -29,11 +30,12 @@ from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.building import build_module
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.rules import Rule
-from tflower.rewrite.tensors import cast, known, static_shape
+from tflower.rewrite.tensors import cast, reshape, static_shape, with_dim
 from tflower.rewrite.values import Val
-from tflower.rules.padded import by_trait, gathering, reshaping
+from tflower.rules.padded import by_trait, gathering, lists
 
 _INSTANCES, _INSTANCES_BY_TRAIT = 16, 4
+_MAX_SIZES = 8
 
 
 def subjects() -> list[Subject]:
@@ -72,19 +74,36 @@ def _open_sizes(program: Program, choices: Choices) -> None:
         mask = main.body.block.insert_arg(Spec("i1", flags.shape).type, len(main.args))
         return tf.Squeeze(tf.Where(Val(mask)), squeeze_dims=[1])
 
+    def counted(size: int, dtype: str) -> Val:
+        return cast(tf.Size(places(size)), dtype)
+
+    def masked(x: Val, axes: Iterable[int]) -> Val:
+        """The padding repeats the junk in front, which must not show in any result."""
+        shape, chosen = static_shape(x), list(dict.fromkeys(axes))
+        junk = choices.pick("junk", (np.nan, np.inf)) if x.dtype in FLOATS else 99
+        for axis in chosen:
+            front = filled(with_dim(static_shape(x), axis, 1), x.dtype, junk)
+            x = tf.ConcatV2([constant(to_constant(front)), x], axis)
+        for axis in chosen:
+            x = tf.GatherV2(x, places(shape[axis]), axis)
+        return x
+
     with Emitter.at(root):
         for index, x in enumerate(map(Val, tuple(ir.operands(root)))):
-            ints = x.ints if x.dtype in ("i32", "i64") and x.rank in (0, 1) else None
-            if ints and None not in ints and choices.chance(("count", index), 0.3):
-                first, *rest = known(x, "size")
-                size = cast(tf.Size(places(max(first, 0))), x.dtype)
-                ir.set_operand(root, index, (tf.Pack([size, *rest]) if x.rank else size).value)
+            ints = numbers(x.ints) if x.dtype in ("i32", "i64") and x.rank in (0, 1, 2) else None
+            if ints and len(ints) <= _MAX_SIZES and choices.chance(("count", index), 0.3):
+                sizes = [
+                    counted(n, x.dtype) if n >= 0 and choices.chance("size", 0.6) else n
+                    for n in ints
+                ]
+                ir.set_operand(
+                    root, index, reshape(constant(sizes, x.dtype), static_shape(x)).value
+                )
             elif x.spec.static_shape and choices.chance(("rows", index), 0.6):
-                count, *row = static_shape(x)
-                # The padding repeats the first row, which must not show in any result.
-                junk = filled((1, *row), x.dtype, np.nan if x.dtype in FLOATS else 99)
-                table = tf.ConcatV2([constant(to_constant(junk)), x], 0)
-                ir.set_operand(root, index, tf.GatherV2(table, places(count), 0).value)
+                axes = range(len(static_shape(x)))
+                first = choices.pick(("axis", index), (0, *axes))
+                second = choices.pick(("second axis", index), (first, *axes))
+                ir.set_operand(root, index, masked(x, (first, second)).value)
     for result in root.results:
         ir.set_type(result, spec_of(result).with_shape(None).type)
     sync_signature(main)
@@ -103,15 +122,14 @@ def _stitched(stitch: OpBuilder, x: Val, flags: Val) -> Any:
     return stitch(places, [first, -second])
 
 
-def _unbroadcast(axes_to_sum: OpBuilder, x: Val, flags: Val) -> Val:
+def _listed(from_tensor: OpBuilder, x: Val, flags: Val) -> Any:
     rows, _ = tf.DynamicPartition(x, flags, num_partitions=2)
-    _, axes = axes_to_sum(tf.Shape(rows), [1, 3])
-    return tf.Reshape(tf.Sum(rows, axes), [1, 3])
+    return tf.TensorListStack(from_tensor(rows, [3]), [3], element_dtype="f32")
 
 
 _IN_CONTEXT = {
     rule.function: body
-    for rules, body in ((gathering.stitch, _stitched), (reshaping.axes_to_sum, _unbroadcast))
+    for rules, body in ((gathering.stitch, _stitched), (lists.from_tensor, _listed))
     for rule in rules
 }
 """These forms apply only among certain other ops."""

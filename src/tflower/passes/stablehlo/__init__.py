@@ -128,7 +128,7 @@ def _is_ready(op: Operation) -> bool:
 
 @dataclass(frozen=True)
 class _LowerToPureWithPadding(LowerToPure):
-    """A collection whose elements or length depend on data may get a layout once they are padded."""
+    """A collection whose elements or length depend on data may get a layout by padding."""
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
         faults = math.inf

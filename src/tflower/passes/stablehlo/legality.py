@@ -150,7 +150,7 @@ def _cause(op: Operation, declined: str) -> str | None:
         carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
         if not all(map(has_size, carried)):
             return (
-                "a value changes its shape as the loop goes round, and the program sets it no bound; "
+                "a value changes its shape as the loop goes round, and has no bound; "
                 "give the loop maximum_iterations, or the value its final size at once"
             )
     elif all(map(_has_bound, yielded)) and not all(map(has_size, op.results)):

@@ -7,7 +7,6 @@ from tflower.dialect.types import INTEGERS
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     broadcast,
-    sized_shape,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
@@ -24,8 +23,8 @@ _ELEMENTWISE = tf_names(ELEMENTWISE | _FORWARDING - {"tf.IdentityN", "tf.Placeho
 def elementwise(*operands: Padded, site: PaddedOp) -> Val:
     dims, bounds = site.dims(), site.bounds()
     inputs = [stretched(x, dims, bounds) for x in operands]
-    if operands[0].dtype in INTEGERS and site.op.name in (*DIVISIONS, "tf.Pow"):
-        # A 0 or a negative exponent in the padding would fail.
-        if operands[1].padded_axes or sized_shape(inputs[1]) != operands[1].bounds:
-            inputs[1] = Padded(broadcast(inputs[1], bounds), dims).filled(1)
+    may_fail = operands[0].dtype in INTEGERS and site.op.name in (*DIVISIONS, "tf.Pow")
+    if may_fail and (operands[1].padded_axes or inputs[1] is not operands[1].data):
+        # By a 0 or a negative exponent in the padding.
+        inputs[1] = Padded(broadcast(inputs[1], bounds), dims).filled(1)
     return site.again(*inputs)

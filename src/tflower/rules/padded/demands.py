@@ -102,9 +102,10 @@ def demanded_maximum(op: Operation) -> Dim | None:
         for less in _first_operand_of(counting.results[0], "tf.Less"):
             column = ir.operands(less)[1]
             is_column = (spec_of(column).shape or ())[-1:] == (1,)
-            if (start, step) == ((0,), (1,)) and is_column and _before_reshapes(column) is lengths:
-                if (total := _demanded_sum(less.results[0])) is not None:
-                    return total
+            is_mask = (start, step) == ((0,), (1,)) and _before_reshapes(column) is lengths
+            total = _demanded_sum(less.results[0]) if is_column and is_mask else None
+            if total is not None:
+                return total
     return None
 
 

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import reduce
 from typing import Any
 
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.lengths import MAX_BOUND
 from tflower.dialect import ir
@@ -85,17 +85,17 @@ class PaddedOp:
         require(len(found) == len(declared), "its result does not have the rank of its type")
         return tuple(b if is_sized(b) else a for a, b in zip(found, declared, strict=True))
 
-    def bounds(self, dims: Dims | None = None) -> Dims:
-        """The largest shape of the first result, which has `dims`."""
-        dims = self.dims() if dims is None else dims
-        return tuple(self._bound(dims, axis) for axis in range(len(dims)))
+    def bounds(self, dims: Dims | None = None, index: int = 0) -> Dims:
+        """The largest shape of a result. `dims` are its sizes, where the form knows them better."""
+        dims = self.dims(index) if dims is None else dims
+        return tuple(self._bound(self.op.results[index], dims, axis) for axis in range(len(dims)))
 
-    def _bound(self, dims: Dims, axis: int) -> Dim:
+    def _bound(self, result: SSAValue, dims: Dims, axis: int) -> Dim:
         if is_sized(dims[axis]):
             return dims[axis]
         top = highest(dims[axis])
         if top is None or (top > MAX_BOUND) is True:
-            demanded = demanded_size(self.op.results[0], dims, axis)
+            demanded = demanded_size(result, dims, axis)
             is_held = any(dims[axis] in x.dims for x in filter(None, self.operands))
             top = top if is_held and demanded is None else demanded
         if top is None or dims[axis] is UNKNOWN:

@@ -71,6 +71,10 @@ class Sizes(SymbolicIntegers):
         size = spec_of(value).size
         if size is None or size > _MAX_FOLLOWED or spec_of(value).dtype not in ("i32", "i64"):
             return ints
+        if ir.producer_name(value) == "tf.Max" and any(
+            x is None or highest(x) is None for x in ints or ()
+        ):
+            ints = None  # later ops may set it a bound
         return tuple(
             element_of(value, i, *self.range_by_producer(value)) if x is None else x
             for i, x in enumerate((None,) * size if ints is None else ints)

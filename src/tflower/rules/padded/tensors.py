@@ -153,7 +153,7 @@ def taken(x: Padded, picks: Sequence[Pick]) -> Val:
 
 
 def placed(target: Val, block: Val, picks: Sequence[Pick]) -> Val:
-    """`target` with `block` at the picked places. An axis of `block` that has size 1 is repeated."""
+    """`target` with `block` at the picked places. An axis of size 1 is repeated."""
     shape, lengths = sized_shape(target), tuple(pick.length for pick in picks)
     fits = all(is_sized(n) and (n <= most) is True for n, most in zip(lengths, shape, strict=True))
     if fits and all(pick.step == 1 for pick in picks):

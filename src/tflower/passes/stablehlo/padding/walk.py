@@ -75,7 +75,7 @@ class Walk:
             self._show_size(op)
 
     def _show_size(self, op: Operation) -> None:
-        """A size that is read from a shape becomes the scalar itself, which loops are counted by."""
+        """A size that is read from a shape is the scalar itself, which loops are counted by."""
         result = op.results[0]
         if op.name in ("tf.StridedSlice", "tf.GatherV2") and spec_of(result).shape == ():
             (size,) = self.sizes.of(result) or (None,)

@@ -1,0 +1,73 @@
+"""Shapes of the ops on sparse and ragged tensors."""
+
+from __future__ import annotations
+
+from tflower.dialect.dims import UNKNOWN, Dim, product
+from tflower.shapes.axes import chain, dim_at, part, partial_shape, unknown
+from tflower.shapes.checks import (
+    divide,
+    expect,
+    expect_at_least,
+    expect_broadcast,
+    expect_min_rank,
+    expect_rank,
+    expect_rank_in,
+    expect_scalar,
+    expect_shape,
+    merge,
+)
+from tflower.shapes.operands import Operand
+from tflower.shapes.table import Result, shape_rule
+
+
+def reshaped_dense_shape(shape: Operand, new_shape: Operand) -> Result:
+    """The elements of the shape that `SparseReshape` gives."""
+    asked = partial_shape(new_shape)
+    if asked is None or shape.ints is None or (new_shape.ints or ()).count(-1) != 1:
+        return asked
+    stated = product(size for size in new_shape.ints or () if size != -1)
+    spare = divide(product(shape.ints), stated)
+    pairs = zip(new_shape.ints or (), asked, strict=True)
+    return tuple(spare if given == -1 else size for given, size in pairs)
+
+
+@shape_rule("SparseReshape")
+def sparse_reshape(indices: Operand, shape: Operand, new_shape: Operand) -> list[Result]:
+    count, _ = expect_shape(indices, [UNKNOWN, *expect_rank(shape, 1)]) or ()
+    (rank,) = expect_rank(new_shape, 1)
+    expect_at_least(new_shape, -1)
+    return [(count, rank), (rank,)]
+
+
+@shape_rule("SparseFillEmptyRows")
+def fill_empty_rows(
+    indices: Operand, values: Operand, shape: Operand, default: Operand
+) -> list[Result]:
+    expect_scalar(default)
+    count, rank = expect_shape(indices, [*expect_rank(values, 1), *expect_rank(shape, 1)]) or ()
+    return [(UNKNOWN, rank), (UNKNOWN,), (dim_at(shape.ints, 0),), (count,)]
+
+
+@shape_rule("RaggedTensorToTensor")
+def ragged_to_dense(
+    shape: Operand,
+    values: Operand,
+    default: Operand,
+    partitions: list[Operand],
+    *,
+    row_partition_types: tuple[str, ...],
+) -> Result:
+    expect_rank_in(shape, 0, 1)
+    expect_at_least(shape, -1)
+    expect_min_rank(values, 1)
+    expect_broadcast(default, part(values.shape, 1))
+    expect(len(partitions) == len(row_partition_types), "each partition needs a type")
+    states_rows = row_partition_types[0] == "FIRST_DIM_SIZE"
+    for partition in partitions[states_rows:]:
+        expect_rank(partition, 1)
+    ragged = unknown(1 + len(partitions) - states_rows)
+    sizes = merge(partial_shape(shape), chain(ragged, part(values.shape, 1)))
+    if sizes is None or shape.rank is None or (shape.rank and dim_at(shape.ints, 0) != -1):
+        return sizes
+    rows: Dim = partitions[0].scalar if states_rows else partitions[0].size - 1
+    return (rows, *sizes[1:])
