@@ -13,7 +13,6 @@ from typing import Any
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.analysis.collections.lengths import MAX_BOUND
 from tflower.dialect import ir
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, highest, is_sized, maximum, minimum
 from tflower.dialect.ops import attr_values, definition_of
@@ -21,12 +20,14 @@ from tflower.dialect.types import spec_of
 from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.guards import Declined, require
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rewrite.values import Val
 from tflower.rules.padded.demands import Equations, demanded_size, infer_with_equations
 from tflower.rules.padded.sizes import Sizes
 from tflower.rules.padded.tensors import Padded
 from tflower.shapes.operands import Fact, Operand, as_dims
 
+_TOO_LARGE = 2**31 - 1
 NO_BOUND = (
     "the size of its result depends on data, and the program sets it no bound; "
     "limit the size with tf.minimum, or state the result's shape with tf.ensure_shape"
@@ -94,10 +95,8 @@ class PaddedOp:
         if is_sized(dims[axis]):
             return dims[axis]
         top = highest(dims[axis])
-        if top is None or (top > MAX_BOUND) is True:
-            demanded = demanded_size(result, dims, axis)
-            is_held = any(dims[axis] in x.dims for x in filter(None, self.operands))
-            top = top if is_held and demanded is None else demanded
+        if top is None or (top >= _TOO_LARGE) is True:
+            top = demanded_size(result, dims, axis)
         if top is None or dims[axis] is UNKNOWN:
             raise Declined(NO_BOUND)
         return maximum(top, 0)
@@ -105,6 +104,12 @@ class PaddedOp:
     def operand(self, x: Val) -> Operand:
         """As shape functions take it, with all that is known of its elements."""
         return Operand("operand", self.sizes.known(x.value))
+
+    def elements(self, x: Val) -> Dims:
+        """Of an operand that holds sizes or places."""
+        if (ints := self.operand(x).ints) is None or UNKNOWN in ints:
+            raise Declined(UNKNOWN_RESULT_SHAPE)
+        return ints
 
     def results(self, *inputs: Any, **attrs: Any) -> list[Val]:
         """Emit the same op on other operands. A padded one stands for its data."""

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from functools import reduce
+
 from tflower.dialect import ir
 from tflower.dialect.dims import (
     Dims,
@@ -11,6 +14,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import (
+    axis_in,
     broadcast,
     reshape,
     sized_count,
@@ -21,6 +25,7 @@ from tflower.rules.padded.ranges import hull
 from tflower.rules.padded.tensors import (
     Padded,
     compacted,
+    nonempty,
     require_plain,
     resized,
     skipping_padding,
@@ -38,13 +43,14 @@ def dynamic_partition(data: Padded, partitions: Padded, /, site: PaddedOp) -> li
 
 @padded_form(tf.Gather, tf.GatherV2, tf.GatherNd)
 def gather(params: Padded, indices: Padded, /, *axis: Val, site: PaddedOp) -> Val:
+    read: Sequence[int] = [axis_in(axis[0], params.rank) if axis else 0]
     if site.name == "GatherNd":
         require_plain(indices, [-1])
         is_strict = site.attrs.get("bad_indices_policy") != "IGNORE"
         require(is_strict or not params.padded_axes, "a bad index would read the padding")
-    if 0 in params.bounds:  # so the result is empty, or the op fails
-        return constant(0, params.dtype, site.bounds())
-    return site.again(params, indices.filled(0), *axis)
+        read = range(indices.bounds[-1])
+    table = reduce(nonempty, read, params.data) if indices.padded_axes else params.data
+    return site.again(table, indices.filled(0), *axis)
 
 
 def _scatter_operands(shape: Dims, indices: Padded, updates: Padded) -> tuple[Val, Val]:

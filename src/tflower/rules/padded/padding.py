@@ -18,7 +18,7 @@ from tflower.shapes.slicing import Pick
 
 @padded_form(tf.Pad, tf.PadV2)
 def pad(x: Padded, paddings: Val, /, *value: Val, site: PaddedOp) -> Val:
-    widths = site.operand(paddings).ints or ()
+    widths = site.elements(paddings)
     blank = broadcast(value[0] if value else constant(0, x.dtype), site.bounds())
     picks = [Pick(before, 1, dim) for before, dim in zip(widths[::2], x.dims, strict=True)]
     return placed(blank, x.data, picks)

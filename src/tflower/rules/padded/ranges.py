@@ -75,8 +75,6 @@ def hull(ranges: Iterable[Range]) -> Range:
 def range_of_result(value: SSAValue, known: Known) -> Range:
     assert isinstance(value, OpResult)
     op, dtype = value.op, spec_of(value).dtype
-    if dtype == "i1":
-        return Range(0, 1)
     if dtype not in INTEGERS and dtype not in _COUNTING_FLOATS:
         return ANY
     if (constant := constant_of(value)) is not None:

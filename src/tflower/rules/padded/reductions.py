@@ -18,6 +18,7 @@ from tflower.rewrite.tensors import (
     axes_in,
     axis_in,
     cast,
+    sized_shape,
     with_dim,
 )
 from tflower.rewrite.values import Val
@@ -25,7 +26,7 @@ from tflower.rules.open_sizes import aligned, repeated_axes
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import (
     Padded,
-    resized,
+    nonempty,
 )
 
 
@@ -75,9 +76,9 @@ def _unbroadcast(x: Padded, axes: Val, site: PaddedOp) -> Padded:
             x = Padded(total, with_dim(x.dims, axis, 1))
             continue
         is_summed = tf.Equal(constant(size, "i32"), 1) & (constant(differs, "i32") > 0)
-        room = maximum(x.bounds[axis], 1)
+        data = nonempty(x.data, axis)
+        room = sized_shape(data)[axis]
         kept = site.sizes.counted(tf.SelectV2(is_summed, 1, constant(x.dims[axis], "i32")), room)
-        data = resized(x.data, with_dim(x.bounds, axis, room))
         x = Padded(tf.SelectV2(is_summed, total, data), with_dim(x.dims, axis, kept))
     return x
 

@@ -14,7 +14,7 @@ from tflower.dialect.dims import (
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import Declined, require
+from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import (
     axes_in,
     axis_in,
@@ -27,7 +27,7 @@ from tflower.rewrite.tensors import (
     with_dim,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.padded.forms import NO_BOUND, PaddedOp, padded_form
+from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import (
     Padded,
     gathered,
@@ -73,9 +73,7 @@ def fill(_shape: Val, value: Val, /, site: PaddedOp) -> Val:
 
 @padded_form(tf.BroadcastTo)
 def broadcast_to(x: Padded, shape: Val, /, site: PaddedOp) -> Padded:
-    dims = site.operand(shape).ints
-    if dims is None:
-        raise Declined(NO_BOUND)
+    dims = site.elements(shape)
     bounds = site.bounds(dims)
     return Padded(broadcast(stretched(x, dims, bounds), bounds), dims)
 

@@ -15,6 +15,7 @@ from tflower.rewrite.tensors import (
     cast,
     count_to,
     known,
+    pad_axis,
     part,
     reshape,
     sized_shape,
@@ -51,8 +52,8 @@ def _first_places(x: Val) -> Val:
         same = tf.All(tf.Equal(tf.ExpandDims(flat, 0), tf.ExpandDims(flat, 1)), 2)
         return tf.Min(tf.SelectV2(same, places, tf.ExpandDims(places, 1)), 1)
     values, order = tf.TopKV2(cast(x, "i32") if x.dtype == "i1" else x, size)
-    differs = tf.NotEqual(part(values, 0, 1, size - 1), part(values, 0, 0, size - 1))
-    groups = tf.Cumsum(cast(tf.PadV2(differs, [[1, 0]], False), "i32"), 0)
+    differs = tf.NotEqual(values, part(pad_axis(values, 0, 1, 0), 0, 0, size))
+    groups = tf.Cumsum(cast(differs & (places > 0), "i32"), 0)
     firsts = tf.GatherV2(tf.UnsortedSegmentMin(order, groups, size), groups, 0)
     return tf.UnsortedSegmentSum(firsts, order, size)
 

@@ -7,7 +7,6 @@ from tflower.dialect.dims import (
     Dim,
     Dims,
     is_sized,
-    maximum,
 )
 from tflower.dialect.types import tensor_of
 from tflower.rewrite import tf
@@ -22,6 +21,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import (
     Padded,
+    nonempty,
     resized,
     skipping_padding,
 )
@@ -31,7 +31,7 @@ from tflower.rules.padded.tensors import (
     tf.UnsortedSegmentSum, tf.UnsortedSegmentProd, tf.UnsortedSegmentMax, tf.UnsortedSegmentMin
 )
 def segments(data: Padded, ids: Padded, number: Val, /, site: PaddedOp) -> Val:
-    most = site.bounds((site.dims()[0], *data.bounds[ids.rank :]))[0]
+    most = site.bounds()[0]
     return site.again(data, skipping_padding(ids), constant(most, number.dtype))
 
 
@@ -71,7 +71,7 @@ def sparse_segments(
     else:
         count, bound = _sorted_count(site, ids, 2, data.dims[1:])
     counted = getattr(tf, site.name.removesuffix("WithNumSegments") + "WithNumSegments")
-    table = resized(data.data, with_dim(data.bounds, 0, maximum(data.bounds[0], 1)))
+    table = nonempty(data.data, 0)
     totals = counted(table, indices.filled(0), ids.filled(bound), bound + bool(ids.padded_axes))
     return Padded(part(totals, 0, 0, bound), with_dim(data.dims, 0, count))
 

@@ -59,6 +59,8 @@ class Sizes(SymbolicIntegers):
         return self.range_by_producer(value)
 
     def range_by_producer(self, value: SSAValue) -> Range:
+        if spec_of(value).dtype == "i1":
+            return Range(0, 1)
         if value not in self.ranges:
             if ir.producer(value) is None or self._depth >= _MAX_DEPTH:
                 return ANY

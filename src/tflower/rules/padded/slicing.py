@@ -63,7 +63,7 @@ def strided_slice(x: Padded, /, *limits: Val, site: PaddedOp) -> Val:
 
 @padded_form(tf.Slice)
 def block_slice(x: Padded, begin: Val, /, site: PaddedOp) -> Val:
-    starts = site.operand(begin).ints or ()
+    starts = site.elements(begin)
     return taken(x, [Pick(first, 1, n) for first, n in zip(starts, site.dims(), strict=True)])
 
 

@@ -9,7 +9,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import cast, count_to, pad_axis, part, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import Padded, require_plain
+from tflower.rules.padded.tensors import Padded, require_plain, resized
 from tflower.rules.primitives.sparse import ragged_places, reshaped_indices, scattered
 
 
@@ -52,7 +52,7 @@ def ragged_to_dense(
     """A row that is as long as its longest is no longer than all rows together."""
     kinds, dims = site.attrs["row_partition_types"], list(site.dims())
     require_plain(values, range(1, values.rank))
-    asked = site.operand(shape).ints or ()
+    asked = site.elements(shape)
     places = ragged_places(kinds, partitions, values.bounds[0])
     for axis, (*_, columns) in enumerate(places, 1):
         if not shape.rank or asked[axis] == -1:
@@ -60,4 +60,5 @@ def ragged_to_dense(
             dims[axis] = site.sizes.counted(longest, sized_shape(columns)[0])
     require(UNKNOWN not in dims, "its shape is known only at run time; make it a constant")
     bounds = site.bounds(tuple(dims))
-    return Padded(scattered(places[-1], values.data, default, bounds), tuple(dims))
+    rows = resized(values.data, (*sized_shape(places[-1][0]), *values.bounds[1:]))
+    return Padded(scattered(places[-1], rows, default, bounds), tuple(dims))

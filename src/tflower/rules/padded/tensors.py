@@ -83,6 +83,12 @@ def resized(data: Val, shape: Sequence[Dim]) -> Val:
     return data
 
 
+def nonempty(data: Val, axis: int) -> Val:
+    """So that the padding of some indices can read place 0 of an axis."""
+    shape = sized_shape(data)
+    return resized(data, with_dim(shape, axis, maximum(shape[axis], 1)))
+
+
 def require_plain(x: Padded, axes: Iterable[int]) -> None:
     for axis in axes:
         require(axis % x.rank not in x.padded_axes, f"axis {axis % x.rank} must not be padded")
@@ -121,10 +127,8 @@ def compacted(data: Val, kept: Val) -> tuple[Val, Val]:
 
 def gathered(data: Val, indices: Val, axis: int) -> Val:
     """An index that is out of range reads anything."""
-    shape = sized_shape(data)
-    if shape[axis] == 0:
-        return resized(data, with_dim(shape, axis, *sized_shape(indices)))
-    return tf.GatherV2(data, tf.Minimum(tf.Maximum(indices, 0), shape[axis] - 1), axis)
+    data = nonempty(data, axis)
+    return tf.GatherV2(data, tf.Minimum(tf.Maximum(indices, 0), sized_shape(data)[axis] - 1), axis)
 
 
 def room_for(pick: Pick, whole: Dim) -> Dim:

@@ -46,12 +46,12 @@ def _pad_result(flow: Flow, index: int, arms: list[Padded], sizes: Sizes) -> Non
     (data,) = thread_results(flow, {index: [tensor_of(arms[0].dtype, bounds).type]})[index]
     with Emitter.at(following):
         columns = zip(*(x.dims for x in arms), strict=True)
-        dims = tuple(_size(flow, column, sizes) for column in columns)
+        dims = tuple(_size(flow, *pair, sizes) for pair in zip(columns, bounds, strict=True))
         value = true_value(Padded(Val(data), dims), spec_of(old), sizes)
     replace_value(old, value, following)
 
 
-def _size(flow: Flow, column: tuple[Dim, ...], sizes: Sizes) -> Dim:
+def _size(flow: Flow, column: tuple[Dim, ...], bound: Dim, sizes: Sizes) -> Dim:
     """A size that two arms share was computed outside them."""
     if len(set(column)) == 1 and (len(column) > 1 or is_sized(column[0])):
         return column[0]
@@ -60,4 +60,6 @@ def _size(flow: Flow, column: tuple[Dim, ...], sizes: Sizes) -> Dim:
         with Emitter.at(body.terminator):
             yielded.append([constant(size, "i32").value])
     (count,) = add_results(flow, [Spec("i32").type], yielded)
-    return sizes.counted(Val(count), reduce(maximum, column))
+    # Where one arm gives most, as if it appends to a value, a loop can prove how fast that grows.
+    most = reduce(maximum, column)
+    return sizes.counted(Val(count), most if most in column else bound)

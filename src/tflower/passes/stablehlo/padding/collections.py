@@ -21,7 +21,7 @@ from tflower.dialect.collections import Action, Collection, action_of
 from tflower.dialect.dims import Dim, is_sized, number
 from tflower.dialect.ops import replace_value
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.types import NUMBERS, OpenShape, Spec, shapes_compatible, spec_of
+from tflower.dialect.types import NUMBERS, OpenShape, Spec, compatible, shapes_compatible, spec_of
 from tflower.passes.stablehlo.padding.values import has_size, true_value
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
@@ -166,6 +166,8 @@ def _pop(op: Operation, tape: _Tape, sizes: Sizes) -> None:
     if tape.pushed is None or tape.stored is None:
         return
     old = op.results[-1]
+    if not compatible(tape.stored.with_shape(tape.pushed.dims), spec_of(old)):
+        return  # it always fails
     copy = ir.clone(op, {}, op.parent, op)
     stored = copy.results[-1]
     ir.set_type(stored, tape.stored.type)
