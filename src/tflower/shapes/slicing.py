@@ -115,7 +115,11 @@ def picked(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
         first = 0 if begin is None else maximum(_from_front(begin, dim), 0)
         stop = dim if end is None else minimum(_from_front(end, dim), dim)
         length = maximum(ceil_div(stop - first, step), 0)
-        span = None if begin is None or is_sized(length) else (0 if end is None else end) - begin
+        if is_sized(length) or begin is None:
+            return Pick(first, step, length)
+        if end is None and isinstance(begin, int) and begin < 0:
+            return Pick(first, step, ceil_div(minimum(dim, -begin), step))
+        span = None if end is None else end - begin
         # From 1 to -1 is a negative span, yet nearly all.
         if isinstance(span, int) and span > 0:
             length = minimum(length, ceil_div(span, step))

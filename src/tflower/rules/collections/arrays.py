@@ -170,7 +170,11 @@ def split_array(array: Held, value: Val, lengths: Val, flow: Val, /, site: Site)
 @collection_rule(tf.TensorArraySizeV3)
 def size_of_array(array: Held, /, site: Site) -> Val:
     length = _length(array, site)
-    return reshape(length, []) if isinstance(length, Val) else constant(length)
+    if not isinstance(length, Val):
+        return constant(length)
+    is_tight = not array.layout.adds_batches
+    # With its bound, a gather of all the elements can be padded.
+    return reshape(tf.Minimum(length, array.layout.store.capacity) if is_tight else length, [])
 
 
 @collection_rule(tf.TensorArrayCloseV3)

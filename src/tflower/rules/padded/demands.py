@@ -13,8 +13,9 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.integers import known_ints
 from tflower.dialect import ir
-from tflower.dialect.dims import UNKNOWN, Dim, Dims, is_sized, origins, product, variable
+from tflower.dialect.dims import UNKNOWN, Dim, Dims, is_sized, maximum, origins, product, variable
 from tflower.dialect.ops import attr_values, definition_of, group_operands
+from tflower.dialect.traits import ELEMENTWISE
 from tflower.dialect.types import spec_of
 from tflower.rewrite.values import Val
 from tflower.shapes.checks import EQUATED
@@ -47,7 +48,7 @@ def _users_beside(value: SSAValue) -> Iterator[Operation]:
 
 
 def demanded_size(value: SSAValue, dims: Dims, axis: int) -> Dim | None:
-    """The number or the open size that an axis must have. `dims` are those of `value`."""
+    """A number or an open size that an axis must not exceed. `dims` are those of `value`."""
     origin = object()
     size = variable(origin)
     known = (dim if is_sized(dim) else UNKNOWN for dim in dims)
@@ -63,13 +64,25 @@ def demanded_size(value: SSAValue, dims: Dims, axis: int) -> Dim | None:
                     equations += zip(new, as_dims(spec_of(result).dims) or (), strict=False)
                     if any(origin in origins(dim) for dim in new):
                         followed.append((result, new))
-                if user.name == "tf.Reshape" and operands[0] is fact and facts[0].dims:
-                    row = product(shape) // size
-                    if is_sized(row) and (row > 0) is True:
-                        equations.append((size, product(facts[0].dims) // row))
-                for a, b in equations:
-                    if size in (a, b) and is_sized(other := b if a == size else a):
-                        return other
+                if (bound := _bound_by(user, shape, size, facts, equations)) is not None:
+                    return bound
+    return None
+
+
+def _bound_by(
+    user: Operation, shape: Dims, size: Dim, facts: list[Fact], equations: Equations
+) -> Dim | None:
+    """`user` takes a value of `shape`, in which `size` stands for the size in question."""
+    result = facts[0].dims or () if facts else ()
+    for a, b in equations:
+        if size in (a, b) and is_sized(other := b if a == size else a):
+            return other
+    if user.name == "tf.Reshape" and result and spec_of(ir.operands(user)[1]).size is not None:
+        row, total = product(shape) // size, product(result)
+        return total // row if is_sized(row) and is_sized(total) and (row > 0) is True else None
+    for own, whole in zip(shape[::-1], result[::-1], strict=False):
+        if user.name in ELEMENTWISE and own == size and is_sized(whole):
+            return maximum(whole, 1)
     return None
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.tensors import pad_axis, part
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import (
     Padded,
+    require_plain,
     stretched,
 )
 
@@ -41,3 +44,17 @@ def einsum(inputs: list[Padded], equation: str, site: PaddedOp) -> Val:
             is_padded |= any(axis in x.padded_axes for axis in axes)
     require(len(batches) < 2 or not is_padded, "its ellipsis may broadcast a padded axis")
     return site.again([x.filled(0) for x in inputs])
+
+
+@padded_form(tf.SparseTensorDenseMatMul)
+def sparse_times_dense(
+    indices: Padded, values: Padded, shape: Val, b: Padded, /, site: PaddedOp
+) -> Val:
+    """The padding multiplies zeros by one more row of zeros, and adds them to one more row."""
+    require_plain(indices, [1])
+    summed = int(site.attrs["adjoint_b"])
+    sizes = [site.bounds()[0], b.bounds[summed]][:: -1 if site.attrs["adjoint_a"] else 1]
+    dense = pad_axis(b.data, summed, 0, 1)
+    larger = constant([size + 1 for size in sizes], shape.dtype)
+    places = indices.filled(constant(sizes, indices.dtype))
+    return part(site.again(places, values.filled(0), larger, dense), 0, 0, site.bounds()[0])

@@ -38,6 +38,7 @@ _FROM_FIRST = (MOVES_ELEMENTS | FORWARDING.keys() | {"tf.Gather", "tf.DynamicPar
     *("tf.ConcatV2", "tf.Pack", "tf.Split", "tf.Pad", "tf.ExtractImagePatches"),
     *("tf.Cast", "tf.IdentityN"),
 }
+_TOTALS = ("tf.Sum", "tf.Cumsum", "tf.Max")
 _VALUES_AND_PLACES = ("tf.Unique", "tf.UniqueWithCounts", "tf.TopKV2")
 
 
@@ -88,9 +89,7 @@ def range_of_result(value: SSAValue, known: Known) -> Range:
             return Range.of(operands[0])
         found = computed(op, operands)
         return Range.of(found) if isinstance(found, int | Expr) else ANY
-    return (
-        _reduced(op, known) if op.name in ("tf.Sum", "tf.Max") else _places(op, value.index, known)
-    )
+    return _reduced(op, known) if op.name in _TOTALS else _places(op, value.index, known)
 
 
 def _sources(op: Operation, index: int) -> Sequence[SSAValue]:

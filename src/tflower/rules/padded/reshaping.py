@@ -21,7 +21,6 @@ from tflower.rewrite.tensors import (
     broadcast,
     count_to,
     known,
-    positions,
     reshape,
     sized_shape,
     with_dim,
@@ -31,7 +30,7 @@ from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import (
     Padded,
     gathered,
-    resized,
+    reshaped,
     stretched,
     taken,
 )
@@ -99,50 +98,26 @@ def one_hot(indices: Padded, depth: Val, on: Val, off: Val, /, axis: int, site: 
     return site.again(indices, constant(site.bounds()[axis], depth.dtype), on, off)
 
 
-def _common_length(a: Dims, b: Dims) -> int:
-    pairs = enumerate(zip(a, b, strict=False))
-    return next((i for i, (ours, theirs) in pairs if ours != theirs), min(len(a), len(b)))
-
-
-def _is_dense(dims: Dims) -> bool:
-    """Whether the elements in use come first in row-major order."""
-    return all(map(is_sized, [dim for dim in dims if dim != 1][1:]))
-
-
 @padded_form(tf.Reshape)
 def reshape_padded(x: Padded, /, site: PaddedOp) -> Val:
-    """The axes at both ends that keep their sizes stay. Those between them are flattened."""
-    dims = site.dims()
-    front = _common_length(x.dims, dims)
-    back = _common_length(x.dims[front:][::-1], dims[front:][::-1])
-    before, after = x.bounds[:front], x.bounds[x.rank - back :]
-    old, room = (sizes[front : x.rank - back] for sizes in (x.dims, x.bounds))
-    new = dims[front : len(dims) - back]
-    bounds = _reshaped_bounds(site, new, front, product(room))
-    flat = reshape(x.data, [*before, product(room), *after])
-    if _is_dense(old) and _is_dense(new):
-        flat = resized(flat, [*before, product(bounds), *after])
-    else:
-        order = constant(0, "i32", bounds)
-        for axis in range(len(new)):
-            order += positions(bounds, axis) * product(new[axis + 1 :])
-        order, sources = reshape(order, [product(bounds)]), constant(0, "i32", [product(bounds)])
-        for axis, dim in enumerate(old):
-            place = order // maximum(product(old[axis + 1 :]), 1) % maximum(dim, 1)
-            sources += place * product(room[axis + 1 :])
-        flat = gathered(flat, sources, front)
-    return reshape(flat, [*before, *bounds, *after])
-
-
-def _reshaped_bounds(site: PaddedOp, new: Dims, front: int, room: Dim) -> Dims:
     """Beside sizes that are never 0, a size is bounded by the number of elements too."""
-    dims = list(site.dims())
-    for axis, dim in enumerate(new):
-        others = product((*new[:axis], *new[axis + 1 :]))
-        kept = (*dims[:front], *dims[front + len(new) :])
-        if not is_sized(dim) and is_sized(others) and (others * product(kept) > 0) is True:
-            dims[front + axis] = minimum(dim, room // others)
-    return site.bounds(tuple(dims))[front : front + len(new)]
+    dims = site.dims()
+    limited = list(dims)
+    for axis, dim in enumerate(dims):
+        others = product(with_dim(dims, axis))
+        if not is_sized(dim) and is_sized(others) and (others > 0) is True:
+            limited[axis] = minimum(dim, product(x.bounds) // others)
+    return reshaped(x, dims, site.bounds(tuple(limited)))
+
+
+@padded_form(tf.Roll)
+def roll(x: Padded, shifts: Val, axes: Val, /, site: PaddedOp) -> Val:
+    data = x.data
+    for shift, axis in zip(site.elements(shifts), known(axes, "axis"), strict=True):
+        along = axis_in(axis, x.rank)
+        places = (count_to(x.bounds[along]) - shift) % maximum(x.dims[along], 1)
+        data = gathered(data, places, along)
+    return data
 
 
 @padded_form(tf.ConcatV2)

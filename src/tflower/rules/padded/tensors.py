@@ -5,7 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from tflower.dialect.dims import Dim, Dims, ceil_div, equal, highest, is_sized, maximum, minimum
+from tflower.dialect.dims import (
+    Dim,
+    Dims,
+    ceil_div,
+    equal,
+    highest,
+    is_sized,
+    maximum,
+    minimum,
+    product,
+)
 from tflower.dialect.types import UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -18,6 +28,7 @@ from tflower.rewrite.tensors import (
     pad_axis,
     part,
     positions,
+    reshape,
     sized_shape,
     with_dim,
 )
@@ -177,3 +188,34 @@ def placed(target: Val, block: Val, picks: Sequence[Pick]) -> Val:
         if size != 1:
             block = gathered(block, places, axis)
     return tf.SelectV2(is_inside, block, target)
+
+
+def _common_length(a: Dims, b: Dims) -> int:
+    pairs = enumerate(zip(a, b, strict=False))
+    return next((i for i, (ours, theirs) in pairs if ours != theirs), min(len(a), len(b)))
+
+
+def _is_dense(dims: Dims) -> bool:
+    """Whether the elements in use come first in row-major order."""
+    return all(map(is_sized, [dim for dim in dims if dim != 1][1:]))
+
+
+def reshaped(x: Padded, dims: Dims, bounds: Dims) -> Val:
+    """The data of `x` in the true shape `dims`. Axes at both ends that keep their sizes stay."""
+    front = _common_length(x.dims, dims)
+    back = _common_length(x.dims[front:][::-1], dims[front:][::-1])
+    before, after = x.bounds[:front], x.bounds[x.rank - back :]
+    old, old_room = (sizes[front : x.rank - back] for sizes in (x.dims, x.bounds))
+    new, new_room = (sizes[front : len(dims) - back] for sizes in (dims, bounds))
+    flat, count = reshape(x.data, [*before, product(old_room), *after]), product(new_room)
+    if _is_dense(old) and _is_dense(new):
+        flat = resized(flat, [*before, count, *after])
+    else:
+        order, sources = constant(0, "i32", new_room), constant(0, "i32", [count])
+        for axis in range(len(new)):
+            order += positions(new_room, axis) * product(new[axis + 1 :])
+        for axis, dim in enumerate(old):
+            place = reshape(order, [count]) // maximum(product(old[axis + 1 :]), 1)
+            sources += place % maximum(dim, 1) * product(old_room[axis + 1 :])
+        flat = gathered(flat, sources, front)
+    return reshape(flat, [*before, *new_room, *after])
