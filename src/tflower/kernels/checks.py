@@ -39,7 +39,7 @@ def check_same_shapes(*operands: Array) -> None:
         check_shape(operand, operands[0].shape, "each operand")
 
 
-def check_in_range(indices: Array, limit: int, what: str = "index") -> None:
+def check_in_range(indices: Array, limit: int | Array, what: str = "index") -> None:
     outside = (indices < 0) | (indices >= limit)
     if outside.any():
         raise KernelError(f"{what} {indices[outside].flat[0]} is not in [0, {limit})")

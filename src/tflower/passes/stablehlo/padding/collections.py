@@ -6,6 +6,7 @@ with its sizes written behind it in its own dtype, so that one collection still 
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from xdsl.dialects.func import FuncOp
@@ -17,30 +18,54 @@ from tflower.analysis.collections.elements import declared_shape
 from tflower.analysis.collections.lengths import Lengths
 from tflower.analysis.integers import element_of
 from tflower.dialect import ir
-from tflower.dialect.collections import Action, Collection, action_of
-from tflower.dialect.dims import Dim, is_sized, number
+from tflower.dialect.collections import ROLES, Action, action_of
+from tflower.dialect.collections import Collection as Kind
+from tflower.dialect.dims import Dim, Dims, is_sized, numbers
 from tflower.dialect.ops import replace_value
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.types import NUMBERS, OpenShape, Spec, compatible, shapes_compatible, spec_of
+from tflower.dialect.types import (
+    NUMBERS,
+    OpenShape,
+    Spec,
+    compatible,
+    shapes_compatible,
+    sized,
+    spec_of,
+    tensor_of,
+)
 from tflower.passes.stablehlo.padding.values import has_size, true_value
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.tensors import along, broadcast, cast, reshape, sized_shape, with_dim
+from tflower.rewrite.tensors import (
+    along,
+    broadcast,
+    cast,
+    count_to,
+    positions,
+    reshape,
+    sized_shape,
+    with_dim,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.padded.ranges import Range
 from tflower.rules.padded.sizes import Sizes
-from tflower.rules.padded.tensors import Padded, resized
+from tflower.rules.padded.tensors import Padded, compacted, resized
 from tflower.shapes.operands import as_dims
 
-_PLAIN_ACTIONS = (Action.EMPTY, Action.PUSH, Action.POP, Action.LENGTH, Action.CLOSE)
+_WRITES = (Action.PUSH, Action.WRAP, Action.WRITE)
+_READS = (Action.POP, Action.UNWRAP, Action.CONCAT)
+"""Any other read would have to find the shape of an element that is not set."""
+_OTHERS = (Action.EMPTY, Action.RESERVE, Action.LENGTH, Action.HAS_VALUE, Action.CLOSE)
+_COUNTED = ("tf.TensorListStack", "tf.TensorListConcatV2", "tf.TensorListLength")
 
 
 @dataclass
 class _Tape:
-    """A list or a stack that one op pushes onto, ahead of all that pop from it."""
+    """A list, stack or optional that one op writes to, ahead of all that read from it."""
 
     declared: list[OpenShape]
     """What its makers say of its elements."""
+    is_joined: bool
     pushed: Padded | None = None
     stored: Spec | None = None
     ranges: tuple[Range, ...] = ()
@@ -51,23 +76,24 @@ class _Tape:
 class SavedValues:
     tapes: dict[Operation, _Tape] = field(default_factory=dict)
     most: dict[Operation, Dim] = field(default_factory=dict)
-    """The most elements that each `tf.TensorListStack` finds."""
+    """The most elements that some ops find in their list."""
 
     @staticmethod
     def of(entry: FuncOp, symbols: Symbols) -> SavedValues:
-        aliases, saved = CollectionAliases(symbols, Collection, "_padded"), SavedValues()
+        aliases, saved = CollectionAliases(symbols, Kind, "_padded"), SavedValues()
         aliases.add_entries([entry])
         if aliases.faults:
             return saved
         order = {op: position for position, op in enumerate(ir.walk(entry))}
         lengths = CapacityAnalysis(aliases, [entry], Lengths(aliases, set(), False)).lengths
         for group in aliases.all():
-            if _is_tape(group, order):
-                tape = _Tape([shape for op in group.makers for shape in _declared(op)])
-                saved.tapes |= dict.fromkeys(group.ops, tape)
             for op in group.ops if group not in lengths.uncounted else ():
-                if op.name == "tf.TensorListStack" and op in lengths.at:
+                if op.name in _COUNTED and op in lengths.at and is_sized(lengths.at[op].most):
                     saved.most[op] = lengths.at[op].most
+            if _is_tape(group, order, saved.most):
+                declared = [shape for op in group.makers for shape in _declared(op)]
+                is_joined = Action.CONCAT in map(action_of, group.ops)
+                saved.tapes |= dict.fromkeys(group.ops, _Tape(declared, is_joined))
         return saved
 
     def follow(self, op: Operation, copy: Operation) -> None:
@@ -77,106 +103,155 @@ class SavedValues:
 
     def rewrite(self, op: Operation, sizes: Sizes) -> bool:
         """Whether the op is one of a collection that is dealt with here."""
-        if op in self.most and not has_size(op.results[0]):
-            _stack_all(op, self.most[op], sizes)
-        elif op in self.tapes and action_of(op) is Action.PUSH:
-            _push(op, self.tapes[op], sizes)
-        elif op in self.tapes and action_of(op) is Action.POP:
-            _pop(op, self.tapes[op], sizes)
-        return op in self.most or op in self.tapes
+        action, tape, most = action_of(op), self.tapes.get(op), self.most.get(op)
+        if most is not None and action is Action.LENGTH:
+            sizes.declared(Val(op.results[0]), most)
+        elif most is not None and action is Action.STACK and not has_size(op.results[0]):
+            _stack(op, most, sizes)
+        elif tape is None:
+            return most is not None
+        elif action in _WRITES:
+            _write(op, tape, sizes)
+        elif action is Action.CONCAT and most is not None:
+            _concat(op, tape, most, sizes)
+        elif action in (Action.POP, Action.UNWRAP):
+            _read(op, tape, sizes)
+        return True
 
 
-def _is_tape(group: AliasGroup, order: dict[Operation, int]) -> bool:
-    if group.nested or group.given or not all(op in order for op in group.ops):
+def _is_tape(
+    group: AliasGroup, order: dict[Operation, int], counted: Collection[Operation]
+) -> bool:
+    is_plain = not (group.nested or group.given or group.kind is Kind.ARRAY)
+    if not is_plain or not all(op in order and _is_tape_op(op, counted) for op in group.ops):
         return False
     actions = [action_of(op) for op in sorted(group.ops, key=order.__getitem__)]
-    moves = [action for action in actions if action in (Action.PUSH, Action.POP)]
-    is_plain = all(action in _PLAIN_ACTIONS for action in actions)
-    return is_plain and moves[:1] == [Action.PUSH] and moves.count(Action.PUSH) == 1
+    writes = [action in _WRITES for action in actions if action not in _OTHERS]
+    has_gaps = Action.RESERVE in actions or Action.WRITE in actions
+    return writes[:1] == [True] and sum(writes) == 1 and not (has_gaps and Action.POP in actions)
+
+
+def _is_tape_op(op: Operation, counted: Collection[Operation]) -> bool:
+    action = action_of(op)
+    if action is Action.CONCAT:
+        return op in counted and spec_of(ir.operands(op)[2]).size == 0
+    if action in (Action.WRAP, Action.UNWRAP):
+        return len(ir.operands(op)) == len(op.results) == 1
+    return action in (*_WRITES, *_READS, *_OTHERS)
 
 
 def _declared(maker: Operation) -> list[OpenShape]:
     return [declared_shape(maker)[0], *(held.dims for held in spec_of(maker.results[0]).subtypes)]
 
 
-def _stack_all(op: Operation, most: Dim, sizes: Sizes) -> None:
-    old, handle = op.results[0], Val(ir.operands(op)[0])
-    spec = spec_of(old)
-    element = (spec.dims or (None, None))[1:]
-    if not is_sized(most) or not all(map(is_sized, element)):
+def _all_rows(op: Operation, most: Dim, element: Dims) -> Val:
+    """The elements of an op's list, and zeros after them."""
+    handle, dtype = Val(ir.operands(op)[0]), spec_of(op.results[0]).dtype
+    full = tf.TensorListResize(handle, most, result_spec=handle.spec)
+    spec = tensor_of(dtype, (most, *element))
+    return tf.TensorListStack(full, constant(element, "i32"), element_dtype=dtype, result_spec=spec)
+
+
+def _length(op: Operation, most: Dim, sizes: Sizes) -> Dim:
+    return sizes.counted(tf.TensorListLength(Val(ir.operands(op)[0])), most)
+
+
+def _replace(op: Operation, results: list[Padded], sizes: Sizes) -> None:
+    for old, x in zip(op.results, results, strict=True):
+        replace_value(old, true_value(x, spec_of(old), sizes), op)
+
+
+def _stack(op: Operation, most: Dim, sizes: Sizes) -> None:
+    if (element := sized((spec_of(op.results[0]).dims or (None, None))[1:])) is not None:
+        with Emitter.at(op):
+            rows = _all_rows(op, most, element)
+            _replace(op, [Padded(rows, (_length(op, most, sizes), *element))], sizes)
+        ir.erase(op)
+
+
+def _concat(op: Operation, tape: _Tape, most: Dim, sizes: Sizes) -> None:
+    """Where TensorFlow takes an element that is not set, the others are all as long as it."""
+    if tape.pushed is None or tape.stored is None or not tape.pushed.padded_axes:
         return
+    height, *row = tape.pushed.bounds
     with Emitter.at(op):
-        full = tf.TensorListResize(handle, most, result_spec=handle.spec)
-        shape = constant([size for size in element if size is not None], "i32")
-        rows = tf.TensorListStack(
-            full, shape, element_dtype=spec.dtype, result_spec=spec.with_shape((most, *element))
-        )
-        count = sizes.counted(tf.TensorListLength(handle), most)
-        value = true_value(Padded(rows, (count, *sized_shape(rows)[1:])), spec, sizes)
-    replace_value(old, value, op)
+        stored, length = _all_rows(op, most, sized_shape(tape.stored)), _length(op, most, sizes)
+        counts = _stored_sizes(stored, tape.pushed)
+        counts = tf.SelectV2(counts < 0, tf.Max(counts, [0, 1]), counts)
+        is_kept = (count_to(height) < counts) & (positions((most, 1), 0) < length)
+        rows = reshape(resized(stored, (most, height, *row)), (most * height, *row))
+        joined, total = compacted(rows, reshape(is_kept, [most * height]))
+        whole = Padded(joined, (sizes.counted(total, most * height), *row))
+        _replace(op, [whole, Padded(cast(reshape(counts, [most]), "i64"), (length,))], sizes)
     ir.erase(op)
 
 
 def _digits(x: Padded) -> tuple[int, list[int]]:
     """A base whose digits the dtype holds exactly, and the powers of it that any size needs."""
     base = 2 if x.dtype == "i1" else 128
-    most = max(number(x.bounds[axis]) or 2**31 - 1 for axis in x.padded_axes)
+    bounds = numbers(x.bounds[axis] for axis in x.padded_axes)
+    most = 2**31 - 1 if bounds is None else max(bounds) + 1
     return base, [base**power for power in range(31) if base**power <= most]
 
 
 def _with_sizes(x: Padded) -> Val:
+    """Each size is written as one more than it is, since an element that is not set reads as 0."""
     axis, (base, powers) = x.padded_axes[0], _digits(x)
-    digits = [x.dims[padded] // power % base for padded in x.padded_axes for power in powers]
+    digits = [(x.dims[padded] + 1) // power % base for padded in x.padded_axes for power in powers]
     column = along(cast(constant(digits, "i32"), x.dtype), axis, x.rank)
     return tf.ConcatV2([x.data, broadcast(column, with_dim(x.bounds, axis, len(digits)))], axis)
 
 
-def _without_sizes(stored: Val, pushed: Padded, sizes: Sizes) -> Padded:
+def _stored_sizes(stored: Val, pushed: Padded) -> Val:
+    """Of one stored element or a batch of them. The last axis goes over the padded axes."""
     axes, (_, powers) = pushed.padded_axes, _digits(pushed)
-    start = with_dim([0] * pushed.rank, axes[0], pushed.bounds[axes[0]])
-    extent = with_dim([1] * pushed.rank, axes[0], len(axes) * len(powers))
-    column = tf.Slice(stored, start, extent, result_spec=Spec(stored.dtype, extent))
-    counts = tf.Sum(reshape(cast(column, "i32"), [len(axes), len(powers)]) * powers, 1)
-    dims = list(pushed.dims)
-    for axis, count in zip(axes, tf.Unpack(counts, num=len(axes)), strict=True):
-        dims[axis] = sizes.counted(count, pushed.bounds[axis])
-    return Padded(resized(stored, pushed.bounds), tuple(dims))
+    batch = sized_shape(stored)[: -pushed.rank]
+    start = [0] * len(batch) + [*with_dim([0] * pushed.rank, axes[0], pushed.bounds[axes[0]])]
+    extent = (*batch, *with_dim([1] * pushed.rank, axes[0], len(axes) * len(powers)))
+    column = tf.Slice(stored, start, extent, result_spec=tensor_of(stored.dtype, extent))
+    return tf.Sum(reshape(cast(column, "i32"), [*batch, len(axes), len(powers)]) * powers, -1) - 1
 
 
-def _push(op: Operation, tape: _Tape, sizes: Sizes) -> None:
-    value, tape.pushed = ir.operands(op)[1], None
+def _write(op: Operation, tape: _Tape, sizes: Sizes) -> None:
+    position = ROLES[op.name].value or 0
+    value, tape.pushed = ir.operands(op)[position], None
     x = sizes.tensor(value)
-    if x is None or x.dtype not in NUMBERS | {"i1"} or (x.padded_axes and 0 in x.bounds):
+    if x is None or x.dtype not in NUMBERS | {"i1"}:
+        return
+    if x.padded_axes and (0 in x.bounds or (tape.is_joined and x.padded_axes != [0])):
         return
     with Emitter.at(op):
         stored = _with_sizes(x) if x.padded_axes else x.data
     if not all(shapes_compatible(shape, stored.dims) for shape in tape.declared):
         return
     tape.pushed, tape.stored = x, stored.spec
-    is_integer = x.dtype in ("i32", "i64")
-    elements = as_dims(sizes.of(value)) if is_integer else None
+    elements = as_dims(sizes.of(value)) if x.dtype in ("i32", "i64") else None
     tape.ranges = tuple(map(Range.of, elements or ()))
-    ir.set_operand(op, 1, stored.value)
+    ir.set_operand(op, position, stored.value)
     if op.name == "tf.StackPushV2":
         replace_value(op.results[0], value, op)
         ir.set_type(op.results[0], stored.value.type)
 
 
-def _pop(op: Operation, tape: _Tape, sizes: Sizes) -> None:
-    if tape.pushed is None or tape.stored is None:
+def _read(op: Operation, tape: _Tape, sizes: Sizes) -> None:
+    old, pushed = op.results[-1], tape.pushed
+    if pushed is None or tape.stored is None:
         return
-    old = op.results[-1]
-    if not compatible(tape.stored.with_shape(tape.pushed.dims), spec_of(old)):
+    if not compatible(tape.stored.with_shape(pushed.dims), spec_of(old)):
         return  # it always fails
     copy = ir.clone(op, {}, op.parent, op)
-    stored = copy.results[-1]
-    ir.set_type(stored, tape.stored.type)
-    if tape.ranges:
-        elements = (element_of(stored, i, *ends) for i, ends in enumerate(tape.ranges))
-        sizes.note(stored, tuple(elements))
+    ir.set_type(copy.results[-1], tape.stored.type)
+    data, dims = Val(copy.results[-1]), list(pushed.dims)
     with Emitter.at(op):
-        x = Padded.whole(Val(stored))
-        if tape.pushed.padded_axes:
-            x = _without_sizes(x.data, tape.pushed, sizes)
+        if axes := pushed.padded_axes:
+            counts = tf.Unpack(_stored_sizes(data, pushed), num=len(axes))
+            for axis, count in zip(axes, counts, strict=True):
+                dims[axis] = sizes.counted(count, pushed.bounds[axis])
+        elif data.shape == () and tape.ranges and (high := tape.ranges[0].high) is not None:
+            data = tf.Minimum(data, high)  # it may be a length, which the lists are counted by
+        if tape.ranges:
+            elements = (element_of(data.value, i, *ends) for i, ends in enumerate(tape.ranges))
+            sizes.note(data.value, tuple(elements))
+        x = Padded(resized(data, pushed.bounds), tuple(dims))
         replace_value(old, true_value(x, spec_of(old), sizes), op)
     ir.replace(op, copy.results)
