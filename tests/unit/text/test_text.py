@@ -200,6 +200,8 @@ def test_deep_nesting_is_read_up_to_its_limit():
 
 
 def test_a_value_that_is_gone_prints_as_unknown():
-    module = parse("func.func @f(%x: tensor<f32>) -> tensor<f32> {\n return %x : tensor<f32>\n}")
+    module = tflower.parse(
+        "func.func @f(%x: tensor<f32>) -> tensor<f32> {\n return %x : tensor<f32>\n}"
+    )
     ir.set_operand(ir.walk(module)[-1], 0, Block(arg_types=[Spec("f32").type]).args[0])
-    assert "return <<UNKNOWN SSA VALUE>>" in to_text(module)
+    assert "return <<UNKNOWN SSA VALUE>>" in tflower.to_text(module)
