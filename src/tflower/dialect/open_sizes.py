@@ -86,8 +86,12 @@ def set_size_names(function: FuncOp, argument: int, names: Sequence[str]) -> Non
     set_arg_attrs(function, entries)
 
 
-def open_dims(function: FuncOp) -> dict[OpenSize, Dim]:
-    """Each `?` of the arguments as a variable. The first axis of a name stands for all of them."""
+def first_of_name(function: FuncOp) -> dict[OpenSize, OpenSize]:
+    """For each `?` of the arguments, the first that has its name, which stands for all of them."""
     first: dict[str, OpenSize] = {}
     names = size_names(function).items()
-    return {size: variable(first.setdefault(name, size) if name else size) for size, name in names}
+    return {size: first.setdefault(name, size) if name else size for size, name in names}
+
+
+def open_dims(function: FuncOp) -> dict[OpenSize, Dim]:
+    return {size: variable(first) for size, first in first_of_name(function).items()}

@@ -12,6 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.families import family_of
 from tflower.dialect.opdefs import ArgDef
+from tflower.dialect.open_sizes import first_of_name
 from tflower.dialect.ops import attr_value, operand_defs
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import (
@@ -32,7 +33,6 @@ from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
 
 _Uses = Sequence[tuple[Operation, ArgDef]]
 
-_UNKNOWN_SIZE = 3
 _POSITIVE = (0.1, 0.9)
 # The operands whose range `_POSITIVE` would not satisfy. A centred RMSProp takes the root of
 # `ms - mg^2`.
@@ -42,11 +42,13 @@ _ON_VARIABLES = ("variables", "optimizers")
 _NEED_POSITIVE = frozenset({"tf.Log", "tf.Log1p", "tf.Sqrt", "tf.Rsqrt", "tf.Pow", "tf.Lgamma"})
 
 
-def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict[str, Array]:
+def random_inputs(
+    module: Operation, entry: str = "main", seed: int = 0, sizes: tuple[int, int] = (3, 3)
+) -> dict[str, Array]:
     """A value for each argument and named variable. Each depends only on its key, type and use.
 
     Variables and scalars are positive, other floats of either sign, and integers small enough
-    to be indices. An unknown dimension is 3.
+    to be indices. `sizes` are those of an unknown first axis, and of any other.
     """
     function, functions = find_entry(module, entry), Symbols(module)
     named = variable_keys(module)
@@ -58,6 +60,9 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
         values.setdefault(key, []).append(arg)
         specs[key] = specs.get(key) or spec_of(arg).content
 
+    firsts = {
+        (size.argument, size.axis): first.axis for size, first in first_of_name(function).items()
+    }
     inputs = {}
     for key, roots in values.items():
         uses = list(_uses(roots, functions))
@@ -65,7 +70,12 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
         is_state = not key.startswith("arg") or is_variable(roots[0])
         if has_numpy_dtype(spec.dtype):
             generator = np.random.default_rng([abs(seed), zlib.crc32(ascii(key).encode())])
-            inputs[key] = _draw(generator, spec, is_state, uses)
+            place = ir.position(roots[-1]) if ir.producer(roots[-1]) is None else -1
+            shape = [
+                sizes[firsts.get((place, axis), axis) > 0] if size is None else size
+                for axis, size in enumerate(_ranked(spec, uses))
+            ]
+            inputs[key] = _draw(generator, spec.dtype, shape, is_state, uses, min(sizes))
         elif not is_state:
             raise CannotRunError(f"the input '{key}' has type {spec}, which no array can hold")
     return inputs
@@ -112,7 +122,7 @@ def _spec_from_uses(uses: _Uses) -> Spec:
     return reduce(refine, hints)._replace(ref=False) if hints else Spec("f32", None)
 
 
-def _index_limit(uses: _Uses) -> int:
+def _index_limit(uses: _Uses, unknown: int) -> int:
     """One past the largest integer that every use takes. Without a better idea, 0 and 1."""
     limits = []
     for op, arg in uses:
@@ -120,7 +130,7 @@ def _index_limit(uses: _Uses) -> int:
             table = spec_of(ir.operands(op)[0]).content
             takes_rows = family_of(op.name) in _ON_VARIABLES and not _takes_points(op)
             shape = (table and table.shape) or ()
-            limits += [size or _UNKNOWN_SIZE for size in (shape[:1] if takes_rows else shape)]
+            limits += [size or unknown for size in (shape[:1] if takes_rows else shape)]
     return min(limits, default=2)
 
 
@@ -130,28 +140,37 @@ def _takes_points(op: Operation) -> bool:
     return is_nd or bool(attr_value(op, "batch_dims"))
 
 
-def _draw(generator: np.random.Generator, spec: Spec, is_state: bool, uses: _Uses) -> Array:
+def _ranked(spec: Spec, uses: _Uses) -> tuple[int | None, ...]:
+    if spec.shape is not None:
+        return spec.shape
+    return () if any(_wants_scalar(*use) for use in uses) else (None,)
+
+
+def _draw(
+    generator: np.random.Generator,
+    dtype: str,
+    shape: list[int],
+    is_state: bool,
+    uses: _Uses,
+    least: int,
+) -> Array:
     names = {arg.name for _, arg in uses}
-    dims = spec.shape
-    if dims is None:
-        dims = () if any(_wants_scalar(*use) for use in uses) else (None,)
-    shape = tuple(_UNKNOWN_SIZE if size is None else size for size in dims)
-    if spec.dtype == "string":
+    if dtype == "string":
         words = np.array([b"a", b"b", b"tensor", b""], object)
         return np.asarray(words[generator.integers(len(words), size=shape)], object)
-    if spec.dtype in INTEGERS or spec.dtype == "i1":
-        low, high = (0, 2) if spec.dtype == "i1" else (0, _index_limit(uses))
+    if dtype in INTEGERS or dtype == "i1":
+        low, high = (0, 2) if dtype == "i1" else (0, _index_limit(uses, least))
         if any(op.name in DIVISIONS and arg.name == "y" for op, arg in uses):
             low, high = 1, 4
         low, high = next((r for n, r in _INTEGER_RANGES.items() if n in names), (low, high))
-        return np.asarray(generator.integers(low, high, shape)).astype(numpy_dtype(spec.dtype))
+        return np.asarray(generator.integers(low, high, shape)).astype(numpy_dtype(dtype))
     positive = is_state or not shape or any(op.name in _NEED_POSITIVE for op, _ in uses)
     usual = _POSITIVE if positive else (-1.0, 1.0)
     bounds = next((r for n, r in _RANGES.items() if n in names), usual)
     drawn = generator.uniform(*bounds, shape)
-    if spec.dtype in COMPLEX:
+    if dtype in COMPLEX:
         drawn = drawn + 1j * generator.uniform(*bounds, shape)
-    return np.asarray(drawn).astype(numpy_dtype(spec.dtype))
+    return np.asarray(drawn).astype(numpy_dtype(dtype))
 
 
 def _wants_scalar(op: Operation, arg: ArgDef) -> bool:

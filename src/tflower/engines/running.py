@@ -18,7 +18,13 @@ from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
+from tflower.engines.signature import (
+    argument_keys,
+    check_named_sizes,
+    find_entry,
+    initial_array,
+    result_keys,
+)
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
@@ -60,6 +66,7 @@ def run_observed(
     state = dict(store.by_key)
     refuse_initializers(module, function)
     arguments = _bind(function, _with_initial_values(module, function, inputs), state)
+    check_named_sizes(function, arguments)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
     # A lowered function no longer shows which arguments were variables, so all come back.

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import arg_attrs, marked, result_attrs
+from tflower.dialect.open_sizes import first_of_name
 from tflower.dialect.saved_model import BOUND_INPUT
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
-from tflower.engines.errors import CannotRunError
+from tflower.engines.errors import CannotRunError, RejectedError
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.kernels.tensors import Array, has_numpy_dtype, to_array
 
@@ -52,3 +56,15 @@ def result_keys(function: FuncOp) -> list[str]:
             raise op_error(function, f"argument {index} {problem}")
         keys[result] = arguments[index]
     return keys
+
+
+def check_named_sizes(function: FuncOp, arguments: Sequence[Any]) -> None:
+    """A lowered program takes for granted that the axes of one name have one size."""
+    keys = argument_keys(function)
+    for size, first in first_of_name(function).items():
+        ours, theirs = (arguments[x.argument].shape[x.axis] for x in (size, first))
+        if ours != theirs:
+            raise RejectedError(
+                f"axis {size.axis} of the input '{keys[size.argument]}' has size {ours}, but has "
+                f"to equal axis {first.axis} of '{keys[first.argument]}', which has size {theirs}"
+            )

@@ -15,11 +15,15 @@ from tflower.check.numerics.versions import Retyped, Version
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.functions import functions, is_public, symbol_name
+from tflower.dialect.open_sizes import size_names
 from tflower.dialect.verifier import verify
 from tflower.engines.errors import RejectedError, TypeMismatchError
 from tflower.engines.random_inputs import random_inputs
+from tflower.engines.signature import find_entry
 
 _SEEDS = 6
+_OTHER_SIZES = ((1, 8), (2, 2), (1, 32))
+"""Of the first axis, and of the others."""
 
 
 def entry_names(module: ModuleOp) -> list[str]:
@@ -32,7 +36,8 @@ def entry_names(module: ModuleOp) -> list[str]:
 def take_snapshots(module: ModuleOp, entry: str, inputs: Values | None) -> list[Version]:
     """Raises `TflowerError` if the module does not run.
 
-    Without inputs, it runs on seeded random ones: on as many sets as reach further branches.
+    Without inputs, it runs on seeded random ones: on as many sets as reach further branches,
+    and on a second set of sizes.
     """
     first = Version(module, random_inputs(module, entry) if inputs is None else inputs, entry)
     blind = _lack_of_values(first) is not None
@@ -48,7 +53,18 @@ def take_snapshots(module: ModuleOp, entry: str, inputs: Values | None) -> list[
             if (not kept or not other.trace.ops <= reached) and _lack_of_values(other) is None:
                 kept.append(other)
                 reached |= other.trace.ops
-    return kept or [first]
+    return [*(kept or [first]), *_at_other_sizes(first)]
+
+
+def _at_other_sizes(first: Version) -> list[Version]:
+    """One more version, if the program has open sizes and runs on others."""
+    for sizes in _OTHER_SIZES if size_names(find_entry(first.module, first.entry)) else ():
+        inputs = random_inputs(first.module, first.entry, sizes=sizes)
+        other = Version(first.module, inputs, first.entry)
+        with suppress(TflowerError):
+            if _lack_of_values(other) is None:
+                return [other]
+    return []
 
 
 def _on_other_inputs(first: Version) -> Iterator[Version]:

@@ -10,11 +10,13 @@ from tflower.check.rules.rewrites import subjects_of
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, require_passed
 from tflower.dialect.errors import TflowerError, suggestion
 from tflower.rewrite.rules import Rule, RuleSet
+from tflower.rules.catalog import added_rules, builtin_rules
 
 
 def all_subjects() -> list[Subject]:
     kinds = (rewrites, lowerings, padded_forms, collection_rules, gradients)
-    return [subject for kind in kinds for subject in kind.subjects()]
+    found = [subject for kind in kinds for subject in kind.subjects()]
+    return lowerings.with_open_sizes_too(found, [*builtin_rules(), *added_rules()])
 
 
 def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:
@@ -46,5 +48,6 @@ def check_rules(
     wrong rule, and the reason for each that could not be checked.
     """
     __tracebackhide__ = True  # pytest shows the message, and not this function
-    effort = Effort(instances, seed)
-    require_passed([subject.check(effort) for subject in subjects_of(RuleSet(*rules))], "rules")
+    effort, listed = Effort(instances, seed), RuleSet(*rules)
+    subjects = lowerings.with_open_sizes_too(subjects_of(listed), listed)
+    require_passed([subject.check(effort) for subject in subjects], "rules")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tflower.dialect.dims import Dim, Dims
+from tflower.dialect.dims import Dim, Dims, Expr, maximum
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import move_axis, reshape, sized_shape, static
+from tflower.rewrite.tensors import move_axis, pad_axis, reshape, sized_shape, static
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import lowering
@@ -30,29 +30,29 @@ class _Geometry:
         self._format: str = attrs["data_format"]
         rank, channels = len(self._format), self._format.index("C")
         require(len(image) == len(filters) == rank, f"its input and filter must have rank {rank}")
-        self._axes = [axis for axis in range(1, rank) if axis != channels]
+        self.axes = [axis for axis in range(1, rank) if axis != channels]
         others = [attrs[name][axis] for name in ("strides", "dilations") for axis in (0, channels)]
         require(set(others) == {1}, "batch and channels cannot have strides or dilations")
         self.sizes, self.strides = self.spatial(image), self.spatial(attrs["strides"])
         self.dilations = self.spatial(attrs["dilations"])
         self.reach = [(n - 1) * step + 1 for n, step in zip(filters, self.dilations, strict=False)]
         given = attrs.get("explicit_paddings", ())
-        explicit = [size for axis in self._axes for size in given[2 * axis : 2 * axis + 2]]
+        explicit = [size for axis in self.axes for size in given[2 * axis : 2 * axis + 2]]
         self.pairs = window_padding(
             self.sizes, self.reach, self.strides, attrs["padding"], explicit
         )
         self.groups = _groups(image[channels], filters[-2])
 
     def spatial(self, sizes: Sequence[Dim]) -> list[Dim]:
-        return [sizes[axis] for axis in self._axes]
+        return [sizes[axis] for axis in self.axes]
 
     def image_roles(self, batch: str, channels: str) -> str:
-        numbers = iter(map(str, range(len(self._axes))))
+        numbers = iter(map(str, range(len(self.axes))))
         roles = [{"N": batch, "C": channels}.get(label) or next(numbers) for label in self._format]
         return f"[{', '.join(roles)}]"
 
     def filter_roles(self, fan_in: str, fan_out: str) -> str:
-        return f"[{', '.join([*map(str, range(len(self._axes))), fan_in, fan_out])}]"
+        return f"[{', '.join([*map(str, range(len(self.axes))), fan_in, fan_out])}]"
 
     def spread(self, dy: Val) -> list[Dim]:
         """The distance from the first place of the window to the last, plus one."""
@@ -120,6 +120,9 @@ def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result
 @lowering(tf.Conv2DBackpropFilter, tf.Conv3DBackpropFilterV2)
 def filter_gradient(input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
     conv = _Geometry(sized_shape(input), sized_shape(result_spec), attrs)
+    for axis in conv.axes:  # the gradient is the window here, which must not be empty
+        if isinstance(places := sized_shape(out_backprop)[axis], Expr):
+            out_backprop = pad_axis(out_backprop, axis, 0, maximum(1 - places, 0))
     axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
     pairs = [(low, spread + reach - 1 - size - low) for size, reach, (low, _), spread in axes]
     return _convolution(

@@ -8,7 +8,7 @@ from tflower.dialect.types import COMPLEX, PARTS, Spec, tensor_of
 from tflower.rewrite import stablehlo, tensors, tf
 from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import axes_in, axis_in, cast, known, sized_shape
+from tflower.rewrite.tensors import axes_in, axis_in, cast, known, sized_shape, static
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo import building
 from tflower.rules.stablehlo.building import lowering
@@ -74,6 +74,8 @@ def bitcast(x: Val, /, result_spec: Spec) -> Val:
         return _regrouped(x, dtype, shape)
     if dtype in COMPLEX:
         return _regrouped(x, dtype, shape)
+    if codec(x.dtype).size != codec(dtype).size:
+        static(*shape)  # StableHLO refines the shape of no other bitcast
     return stablehlo.bitcast_convert(x, result_spec=tensor_of(dtype, shape))
 
 
