@@ -21,7 +21,7 @@ def resnet50():
 
 def transformer(depth=12, width=256, heads=8, vocabulary=8000, length=32):
     """A causal language model. Its width changes the size of the weights, not the ops."""
-    tokens = keras.Input((length,), dtype="int32")
+    tokens = keras.Input((None,), dtype="int32")
     x = layers.Embedding(vocabulary, width)(tokens)
     for _ in range(depth):
         y = layers.LayerNormalization()(x)

@@ -70,7 +70,7 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
     program = None
     try:
-        program = compile_text(_refined(to_text(module), _types_if_open(module, arguments)))
+        program = compile_text(refined(module, arguments))
         results = jax.block_until_ready(program.execute(on_device(arguments)))
         return [np.asarray(result) for result in results]
     except (jax.errors.JaxRuntimeError, _NotRefined) as error:
@@ -87,19 +87,16 @@ class _NotRefined(Exception):
     pass
 
 
-def _types_if_open(module: ModuleOp, arguments: Sequence[Any]) -> tuple[str, ...] | None:
-    """Those of the arguments, if any type in the module has a `?`."""
+def refined(module: ModuleOp, arguments: Sequence[Any]) -> str | bytes:
+    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
     values = ir.defined_by(ir.walk(module))
     if all(spec_of(value).static_shape is not None for value in values):
-        return None
-    return tuple(str(spec_of_array(np.asarray(value))) for value in arguments)
+        return to_text(module)
+    return _refined(to_text(module), tuple(str(spec_of_array(x)) for x in arguments))
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def _refined(text: str, types: tuple[str, ...] | None) -> str | bytes:
-    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
-    if types is None:
-        return text
+def _refined(text: str, types: tuple[str, ...]) -> bytes:
     from jax.extend.mlir import refine_polymorphic_shapes
     from jax.interpreters.mlir import make_ir_context
     from jaxlib.mlir import ir as mlir

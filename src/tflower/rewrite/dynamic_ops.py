@@ -41,6 +41,10 @@ def _shape(result: Spec) -> Dims:
 
 
 def _reshape(x: Val, result_spec: Spec) -> Val:
+    """New axes of size 1 are a broadcast too, which unlike `dynamic_reshape` IREE compiles."""
+    axes = [axis for axis, size in enumerate(_shape(result_spec)) if size != 1]
+    if x.dims == tuple(_shape(result_spec)[axis] for axis in axes):
+        return _broadcast(x, result_spec, axes)
     return stablehlo.dynamic_reshape(x, _shape(result_spec), result_spec=result_spec)
 
 

@@ -64,9 +64,8 @@ class _Replayer(Recorder):
             if node.repeats:
                 calls += ([result] for result in results.get(node, ()))
             else:
-                calls.append(
-                    results.get(node) or [Result(node, i) for i in range(node.result_count)]
-                )
+                unmatched: list[Val] = [Result(node, i) for i in range(node.result_count)]
+                calls.append(results.get(node, unmatched))
         self._calls = iter(calls)
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from tflower.analysis.integers import element_of, symbolic_dims
 from tflower.dialect import ir
-from tflower.dialect.dims import Dim, Dims, Expr, UndecidedError, product
+from tflower.dialect.dims import Dim, Dims, Expr, UndecidedError, maximum, product
 from tflower.dialect.types import COMPLEX, PARTS, Spec, refine, sized, tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
@@ -278,6 +278,18 @@ def element(vector: Val, index: int) -> Val:
 def pad_axis(x: Val, axis: int, before: Dim, after: Dim, value: Operand = 0) -> Val:
     pairs = [[before, after] if other == axis else [0, 0] for other in range(rank_of(x))]
     return x if before == after == 0 else tf.PadV2(x, pairs, value)
+
+
+def with_room(x: Val, least: Sequence[Dim]) -> Val:
+    """Padded, where an open size may be below `least`.
+
+    A read from it compiles for any size then, which matters where a branch or a loop skips it.
+    """
+    sizes = zip(sized_shape(x), least, strict=True)
+    pairs = [
+        [0, maximum(wanted - size, 0) if isinstance(size, Expr) else 0] for size, wanted in sizes
+    ]
+    return x if all(after == 0 for _, after in pairs) else tf.PadV2(x, pairs, 0)
 
 
 def concat(values: Sequence[Val], axis: int) -> Val:

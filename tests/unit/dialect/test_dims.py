@@ -63,3 +63,45 @@ def test_two_unknown_sizes_are_not_taken_as_equal():
 def test_code_cannot_branch_on_what_only_run_time_knows():
     with pytest.raises(UndecidedError):
         max(variable("n"), 3)
+
+
+BATCH, LENGTH = (variable(dims.OpenSize(0, axis, "x", (None, None))) for axis in (0, 1))
+
+
+def draw_open(random, values, depth):
+    if depth == 0 or random.random() < 0.2:
+        dim = random.choice([*values, random.randint(-4, 4)])
+        return dim, values.get(dim, dim)
+    left, a = draw_open(random, values, depth - 1)
+    if random.random() < 0.45:
+        divide, divisor = random.choice(DIVISIONS), random.choice([-3, 2, 2, 4, 6])
+        return divide(left, divisor), divide(a, divisor)
+    (right, b), (symbolic, plain) = draw_open(random, values, depth - 1), random.choice(OPERATIONS)
+    return symbolic(left, right), plain(a, b)
+
+
+def test_open_sizes_and_what_they_bound_agree_with_integers():
+    random, count = Random(0), variable("count", 0, BATCH)
+    index = variable("index", 0, count - 1)
+    for _ in range(1500):
+        values = {BATCH: random.randint(1, 9), LENGTH: random.randint(0, 9)}
+        values[count] = random.randint(1, values[BATCH])
+        values[index] = random.randrange(values[count])
+        by_origin = {next(dims.origins(dim)): value for dim, value in values.items()}
+        (x, a), (y, b) = draw_open(random, values, 3), draw_open(random, values, 2)
+        assert dims.evaluate(x, by_origin.get) == a
+        assert (x >= y) in (MAYBE, a >= b)
+        for end, holds in ((dims.highest(x), operator.ge), (dims.lowest(x), operator.le)):
+            assert end is None or (
+                dims.is_sized(end) and holds(dims.evaluate(end, by_origin.get), a)
+            )
+
+
+def test_open_sizes_simplify():
+    assert BATCH * (BATCH // dims.maximum(BATCH, 1)) == BATCH
+    assert BATCH * LENGTH * 8 // (LENGTH * 2) == BATCH * 4
+    assert dims.ceil_div(dims.ceil_div(LENGTH, 2), 2) == dims.ceil_div(LENGTH, 4)
+    assert (LENGTH + -LENGTH % 2) // 2 * 2 - -LENGTH % 2 == LENGTH
+    both = dims.broadcast_size(BATCH, LENGTH)
+    assert both == dims.broadcast_size(LENGTH, both) == dims.broadcast_size(LENGTH, BATCH)
+    assert dims.equal(both, BATCH) is MAYBE

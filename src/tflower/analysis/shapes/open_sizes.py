@@ -13,6 +13,7 @@ from tflower.analysis.shapes.inference import Solution, solve
 from tflower.analysis.solver import Place
 from tflower.dialect import ir
 from tflower.dialect.dims import Dim, OpenSize
+from tflower.dialect.executor import GraphOp
 from tflower.dialect.functions import body_of
 from tflower.dialect.open_sizes import open_dims, set_size_names, size_names
 from tflower.dialect.ops import attr_values, definition_of, group_operands
@@ -27,9 +28,11 @@ _Entry = TypeVar("_Entry")
 
 
 def open_functions(scope: Operation) -> list[FuncOp]:
-    """Those with a `?` among their arguments. Sizes are not followed through calls."""
+    """Those with a `?` among their arguments. Sizes are not followed through calls or graphs."""
     found = [function for function in own_functions(scope) if size_names(function)]
-    return found if found and not any(named_by(ir.walk(scope))) else []
+    ops = ir.walk(scope) if found else []
+    is_flat = not named_by(ops) and not any(isinstance(op, GraphOp) for op in ops)
+    return [function for function in found if is_flat and len(function.body.blocks) == 1]
 
 
 def solve_with_open_sizes(scope: Operation, functions: Sequence[FuncOp]) -> Solution:

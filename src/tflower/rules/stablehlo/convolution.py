@@ -5,12 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tflower.dialect.dims import Dim, Dims, Expr, maximum
+from tflower.dialect.dims import Dim, Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import move_axis, pad_axis, reshape, sized_shape, static
+from tflower.rewrite.tensors import (
+    move_axis,
+    rank_of,
+    reshape,
+    sized_shape,
+    static,
+    with_room,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import lowering
@@ -120,9 +127,8 @@ def input_gradient(filter: Val, out_backprop: Val, attrs: dict[str, Any], result
 @lowering(tf.Conv2DBackpropFilter, tf.Conv3DBackpropFilterV2)
 def filter_gradient(input: Val, out_backprop: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
     conv = _Geometry(sized_shape(input), sized_shape(result_spec), attrs)
-    for axis in conv.axes:  # the gradient is the window here, which must not be empty
-        if isinstance(places := sized_shape(out_backprop)[axis], Expr):
-            out_backprop = pad_axis(out_backprop, axis, 0, maximum(1 - places, 0))
+    # The gradient is the window here, which must not be empty.
+    out_backprop = with_room(out_backprop, [int(i in conv.axes) for i in range(rank_of(input))])
     axes = zip(conv.sizes, conv.reach, conv.pairs, conv.spread(out_backprop), strict=True)
     pairs = [(low, spread + reach - 1 - size - low) for size, reach, (low, _), spread in axes]
     return _convolution(

@@ -25,6 +25,7 @@ from tflower.rewrite.tensors import (
     reshape,
     sized_shape,
     static,
+    with_room,
 )
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.stablehlo.building import TfOp, lowering
@@ -95,9 +96,10 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
     along, batch = axis_in(axis, len(table)), batch_dims + index_rank * (batch_dims < 0)
     if table[along] == 0:  # an empty buffer is read only in code that does not run
         return constant(0, params.dtype, shape)
+    params = with_room(params, [int(i == along) for i in range(len(table))])
     return stablehlo.gather(
         params,
-        _clamped(indices, (table[along],)),
+        _clamped(indices, (sized_shape(params)[along],)),
         offset_dims=[*range(batch, along), *range(along + index_rank - batch, len(shape))],
         collapsed_slice_dims=[along],
         operand_batching_dims=range(batch),
@@ -120,7 +122,8 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
         return broadcast(params, shape)
     if 0 in table:
         return constant(0, params.dtype, shape)
-    clamped = _clamped(indices, table[:depth])
+    params = with_room(params, [int(i < depth) for i in range(len(table))])
+    clamped = _clamped(indices, sized_shape(params)[:depth])
     picked = stablehlo.gather(
         params,
         clamped,

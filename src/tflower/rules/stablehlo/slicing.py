@@ -19,6 +19,7 @@ from tflower.rewrite.tensors import (
     sized_count,
     sized_shape,
     static_shape,
+    with_room,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier, lowering, pad
@@ -60,6 +61,7 @@ def _room(x: Val, sizes: Dims) -> list[Dim]:
 
 def _read_block(x: Val, starts: Sequence[_Start], sizes: Dims) -> Val:
     """The block is moved until it lies within `x`."""
+    x = with_room(x, sizes)
     room = _room(x, sizes)
     fixed = [
         minimum(maximum(s, 0), most)
