@@ -72,11 +72,14 @@ def _neighbours(attrs: dict[str, Any], old: Dim, new: Dim) -> tuple[Val, Val, Va
     return tf.Floor(points), tf.Ceil(points), points - tf.Floor(points)
 
 
-def _interpolation(op_name: str, attrs: dict[str, Any], _axis: int, old: Dim, new: Dim) -> _Taps:
+def _interpolation(
+    op_name: str, attrs: dict[str, Any], dtype: str, _axis: int, old: Dim, new: Dim
+) -> _Taps:
     if op_name in ("ResizeNearestNeighbor", "ResizeNearestNeighborGrad"):
         points = _points(attrs, old, new)
         return _Taps(_inside(round_half_away(points) if attrs["align_corners"] else points, old))
     below, above, past = _neighbours(attrs, old, new)
+    past = cast(past, "f64") if dtype == "f64" else past
     if op_name in ("ResizeBilinear", "ResizeBilinearGrad"):
         sources = _inside(tf.Pack([below, above], axis=1), old)
         return _Taps(sources, tf.Pack([1 - past, past], axis=1))
@@ -197,13 +200,15 @@ def resize_bilinear(images: Val, attrs: dict[str, Any], result_spec: Spec) -> Va
 
 @in_primitives(tf.ResizeBicubic, tf.ResizeNearestNeighbor)
 def resize(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    method = partial(_interpolation, op_name, attrs)
+    method = partial(_interpolation, op_name, attrs, result_spec.dtype)
     return _resampled(cast(images, result_spec.dtype), result_spec, method)
 
 
 @in_primitives(tf.ResizeBilinearGrad, tf.ResizeBicubicGrad, tf.ResizeNearestNeighborGrad)
 def resize_grad(grads: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    return _scattered_back(grads, result_spec, partial(_interpolation, op_name, attrs))
+    return _scattered_back(
+        grads, result_spec, partial(_interpolation, op_name, attrs, result_spec.dtype)
+    )
 
 
 @in_primitives(tf.ScaleAndTranslate, tf.ScaleAndTranslateGrad)
