@@ -7,7 +7,7 @@ width of an op or a block. `tests/unit/dialect/test_ir.py` compares the two.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -437,3 +437,12 @@ class SeekingParser(Parser):
 
     def seek(self, offset: int) -> None:
         self._resume_from(offset)
+
+
+def likeness(op: Operation) -> Hashable:
+    """Equal only for ops of one name, attributes and types. It holds while the op is unchanged.
+
+    Equal types and attributes are mostly one object, so they go by their identity.
+    """
+    attrs = op.properties | op.attributes
+    return op.name, *attrs, *map(id, (*attrs.values(), *types(op._operands), *types(op.results)))

@@ -11,7 +11,7 @@ from tflower.analysis.shapes.contents import Contents
 from tflower.analysis.shapes.lattice import ShapeLattice
 from tflower.analysis.shapes.retyping import write_types
 from tflower.analysis.shapes.routes import Routes
-from tflower.analysis.shapes.steps import add_op
+from tflower.analysis.shapes.steps import Memo, add_op
 from tflower.analysis.solver import Place, Solver
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
@@ -54,9 +54,10 @@ def solve(scope: Operation, given: Mapping[SSAValue, Fact], thorough: bool = Tru
     solver = Solver(ShapeLattice(given))
     routes = Routes(scope, solver, thorough)
     contents = Contents(routes, solver, thorough)
+    memo: Memo = {}
     for op in routes.computing:
         if op not in contents.shape_queries:
-            add_op(op, contents.cells.get(op), solver)
+            add_op(op, contents.cells.get(op), solver, memo)
     solver.solve()
     return Solution(routes, solver.facts, contents.shape_queries)
 

@@ -93,7 +93,7 @@ def _demanded(function: FuncOp, facts: Mapping[Place, Fact]) -> list[tuple[Dim, 
             if definition is None or op.regions or len(ir.operands(op)) < 2:
                 continue
             operands = [facts.get(x) or Fact(spec_of(x)) for x in ir.operands(op)]
-            key = (op.name, *map(id, op.properties.values()), *operands)
+            key = (ir.likeness(op), *operands)
             if key not in seen and any(x.spec.open_shape for x in operands):
                 seen.add(key)
                 with suppress(ShapeError):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
@@ -30,7 +30,11 @@ def has_one_type(op: Operation) -> bool:
     return len({spec_of(value) for value in (*ir.operands(op), *op.results)}) == 1
 
 
-def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
+Memo: TypeAlias = dict[Hashable, dict[tuple[Fact, ...], list[Fact]]]
+"""What the rules have given, for ops that are alike. A model repeats its layers."""
+
+
+def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver, memo: Memo) -> None:
     """Tell the solver how an op's results arise. `cell` has what its handle holds."""
     if not op.results:
         return
@@ -44,7 +48,7 @@ def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
         for result in op.results:
             solver.seed(result, Fact(_restored(result)))
     elif definition and not all(map(_is_settled, op.results)) and has_shape_rule(definition.name):
-        compute = partial(_apply_rules, op, definition, attr_values(op))
+        compute = partial(_remembered, op, definition, memo.setdefault(ir.likeness(op), {}))
         if cell is None:
             solver.add_step(Step(ir.operands(op), op.results, compute))
         else:
@@ -64,10 +68,16 @@ def _is_settled(value: SSAValue) -> bool:
     return spec.sized_dims is not None and spec.dtype not in HANDLES and not is_tracked(value)
 
 
-def _apply_rules(
-    op: Operation, definition: OpDef, attrs: dict[str, Any], operands: list[Fact]
+def _remembered(
+    op: Operation, definition: OpDef, seen: dict[tuple[Fact, ...], list[Fact]], operands: list[Fact]
 ) -> list[Fact]:
-    inputs = group_operands(op, operands)
+    if (found := seen.get(key := tuple(operands))) is None:
+        found = seen[key] = _apply_rules(op, definition, operands)
+    return found
+
+
+def _apply_rules(op: Operation, definition: OpDef, operands: list[Fact]) -> list[Fact]:
+    inputs, attrs = group_operands(op, operands), attr_values(op)
     try:
         specs = infer_results(definition, inputs, attrs)
         ints = [None] * len(specs) if definition.infer else infer_ints(definition, inputs, attrs)

@@ -139,7 +139,7 @@ class LowerToStablehlo(Pass):
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
             _expand_and_drop(module)
-            is_open = any(map(open_functions, modules(module)))
+            is_open = _is_open(module)
             if not is_open:
                 _pad(module)
         if had_gradient_functions:
@@ -162,6 +162,10 @@ class LowerToStablehlo(Pass):
             raise type(error)(*found, *ops_without_lowering(module, besides=found)) from None
 
 
+def _is_open(module: ModuleOp) -> bool:
+    return any(map(open_functions, modules(module)))
+
+
 def _op_names(module: ModuleOp) -> set[str]:
     return {op.name for op in ir.walk(module)}
 
@@ -175,7 +179,9 @@ def _expand_and_drop(module: ModuleOp) -> None:
         run_passes(module, ExpandComposites(), MakeShapesStatic())
         names = _op_names(module)
     if not names.isdisjoint(REPORTING):
-        run_passes(module, DropAssertions(), MakeShapesStatic())
+        run_passes(module, DropAssertions())
+        if not _is_open(module):
+            run_passes(module, MakeShapesStatic())
 
 
 def _pad(module: ModuleOp) -> None:

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
+from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
 from tflower.dialect.opdefs import OpDef
@@ -21,7 +22,6 @@ from tflower.dialect.traits import is_state
 from tflower.dialect.types import FLOATS, Spec, compatible, spec_of
 from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
-from tflower.rewrite.values import Val
 from tflower.shapes.operands import ShapeError, holds_ints
 from tflower.shapes.table import has_shape_rule, infer_results
 
@@ -65,6 +65,7 @@ class FailureRecorder:
 
 def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
     problems: dict[Hashable, str | None] = {}
+    integers = Integers()
     for op in ops:
         definition = definition_of(op)
         if definition is None or op.regions:
@@ -74,26 +75,24 @@ def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
         if op.name == "tf.Const":
             value = constant_of(op.results[0])
             problem = None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
-        elif (key := _key(op)) in problems:
+        elif (key := _key(op, integers)) in problems:
             problem = problems[key]
         else:
-            problem = problems[key] = _problem(op, definition)
+            problem = problems[key] = _problem(op, definition, integers)
         if problem:
             yield op, diagnose(op, f"cannot be lowered: {problem}")
 
 
-def _key(op: Operation) -> Hashable:
-    """All that `_problem` can see. Equal types and attributes are mostly one object."""
-    operands, attrs = ir.operands(op), op.properties | op.attributes
-    parts = (*attrs.values(), *map(ir.type_of, operands), *map(ir.type_of, op.results))
-    return op.name, *attrs, *map(_elements, operands), *map(id, parts)
+def _key(op: Operation, integers: Integers) -> Hashable:
+    """All that `_problem` can see."""
+    return ir.likeness(op), *[_elements(value, integers) for value in ir.operands(op)]
 
 
-def _elements(value: SSAValue) -> tuple[Any, ...] | None:
+def _elements(value: SSAValue, integers: Integers) -> tuple[Any, ...] | None:
     """Those that a shape function can read: integers, and a float constant of one element."""
     spec = spec_of(value)
     if holds_ints(spec.dtype):
-        return Val(value).elements
+        return integers.of(value)
     number = constant_of(value) if spec.dtype in FLOATS and spec.size == 1 else None
     return None if number is None else tuple(number.elements())
 
@@ -104,8 +103,8 @@ def _mismatch(inferred: Spec, declared: Spec) -> str | None:
     return f"it gives {inferred}, not {declared}; correct the type of its result"
 
 
-def _problem(op: Operation, definition: OpDef) -> str | None:
-    attrs, inputs = attr_values(op), group_operands(op, list(map(Val, ir.operands(op))))
+def _problem(op: Operation, definition: OpDef, integers: Integers) -> str | None:
+    attrs, inputs = attr_values(op), group_operands(op, list(map(integers.known, ir.operands(op))))
     declared = list(map(spec_of, op.results))
     try:
         inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)
