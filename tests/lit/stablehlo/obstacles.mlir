@@ -26,16 +26,15 @@ func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
 
 // -----
 
-func.func @main(%x: tensor<4xi32>) -> (tensor<?xi32>, tensor<?xi32>) {
-  %axis = "tf.Const"() {value = dense<0> : tensor<1xi32>} : () -> tensor<1xi32>
+func.func @main(%x: tensor<4xi32>) -> tensor<?xi32> {
+  %widths = "tf.Const"() {value = dense<1> : tensor<1x2xi32>} : () -> tensor<1x2xi32>
+  %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
   // expected-note @+1 {{its size depends on data}}
   %y, %places = "tf.Unique"(%x) : (tensor<4xi32>) -> (tensor<?xi32>, tensor<4xi32>)
   // expected-error @+1 {{padding cannot be masked for it}}
-  %back = "tf.ReverseV2"(%y, %axis) : (tensor<?xi32>, tensor<1xi32>) -> tensor<?xi32>
-  // expected-note @+1 {{its size depends on data}}
-  %twice = "tf.AddV2"(%y, %y) : (tensor<?xi32>, tensor<?xi32>) -> tensor<?xi32>
-  // expected-error @+1 {{returns a value whose size depends on data}}
-  return %back, %twice : tensor<?xi32>, tensor<?xi32>
+  %wide = "tf.MirrorPad"(%y, %widths) {mode = "SYMMETRIC"} : (tensor<?xi32>, tensor<1x2xi32>) -> tensor<?xi32>
+  %both = "tf.ConcatV2"(%y, %wide, %axis) : (tensor<?xi32>, tensor<?xi32>, tensor<i32>) -> tensor<?xi32>
+  return %both : tensor<?xi32>
 }
 
 // -----

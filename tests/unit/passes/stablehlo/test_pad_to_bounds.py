@@ -11,7 +11,7 @@ TABLE, KEPT = np.float32([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), [True, False, True]
 def padded_result(body, spec, value):
     module = build_module(body, spec, Spec("i1", (3,)))
     run_pipeline(module, "tf-pad-to-bounds")
-    assert "_unpads" in to_text(module) or "tf.Where" not in to_text(module)
+    assert "?" not in to_text(module)
     return run(module, {"arg0": value, "arg1": np.array(KEPT)})["result0"].tolist()
 
 

@@ -52,6 +52,11 @@ def count(mask):
     return tf.Sum(tf.Cast(mask, DstT="i32"), 0)
 
 
+def opaque(integers):
+    """The same numbers, of which no range is known."""
+    return tf.Cast(tf.Round(tf.Cast(integers, DstT="f32") + 0.25), DstT="i32")
+
+
 def columns(x, start, stop):
     return tf.StridedSlice(x, [0, start], [0, stop], [1, 1], begin_mask=1, end_mask=1)
 
@@ -90,7 +95,8 @@ def bounds_of_integers(_x, mask):
     return (
         *(tf.Range(1, n * 2 + 1, 2), tf.Range(n, 0, -1), tf.Fill([2, n * n * 7 % 4], 1.0)),
         *(steps < tf.ExpandDims(lengths, 1), tf.OneHot(flags, n, 1.0, 0.0)),
-        tf.EnsureShape(tf.Range(0, tf.Prod(flags, 0) * 0 + n - n + 3, 1), shape=(3,)),
+        tf.EnsureShape(tf.Range(0, opaque(n * 0 + 3), 1), shape=(3,)),
+        tf.Range(0, opaque(tf.SelectV2(n > 1, 5, 1)), 1) * flags,
     )
 
 
@@ -134,9 +140,7 @@ def sparse_and_ragged(x, mask):
 
 def repeated(_x, mask):
     """As `tf.repeat` finds the row of each of five values."""
-    lengths = tf.Pack([count(mask), 0, 5 - count(mask)]) * tf.Prod(
-        tf.Cast(mask | True, DstT="i32"), 0
-    )
+    lengths = opaque(tf.Pack([count(mask), 0, 5 - count(mask)]))
     longest = tf.Maximum(0, tf.Max(lengths, 0))
     flags = tf.Range(0, longest, 1) < tf.ExpandDims(lengths, 1)
     rows = tf.Reshape(tf.Tile([[0], [1], [2]], [1, longest]), [-1])
@@ -189,7 +193,7 @@ def sliding_window(_x, mask):
     def step(i, last):
         return i + 1, tf.StridedSlice(tf.ConcatV2([last, [i]], 0), [-12], [0], [1], end_mask=1)
 
-    steps = tf.Cast(tf.Exp(tf.Cast(count(mask), DstT="f32") * 0.6), DstT="i32")
+    steps = opaque(count(mask) * 4)
     return open_loop(lambda i, _: i < steps, step, constant(1), constant([0]))
 
 
@@ -241,10 +245,47 @@ def appended_and_mapped(x, mask):
     return stacked, *for_loop(tf.TensorListLength(again), add, [constant(0, "f32", [5])])
 
 
+def joined_pieces(_x, mask):
+    def write(i, pieces):
+        row = tf.GatherV2(TABLE, i, 0)
+        return [tf.TensorListSetItem(pieces, i, kept(row, mask & (row > -0.6)))]
+
+    (pieces,) = for_loop(3, write, [tf.TensorListReserve([-1], 3, element_dtype="f32")])
+    return tf.TensorListConcatV2(pieces, [-1], constant([], "i64"), element_dtype="f32")
+
+
+def saved_until_a_break(x, mask):
+    """A branch saves a padded value in an optional, and the loop's test is a branch too."""
+
+    def test(i, stop, _tape):
+        return if_else(i < 5, lambda: ~stop, lambda: constant(False))[0]
+
+    def step(i, _stop, tape):
+        held = tf.OptionalFromValue([columns(kept(x, mask), 0, i + 1)])
+        return i + 1, tf.GatherV2(mask, i, 0), tf.TensorListPushBack(tape, held)
+
+    empty = tf.EmptyTensorList(constant([], "i32"), -1, element_dtype="variant")
+    tape = while_loop(test, step, [constant(0), constant(False), empty])[-1]
+    specs = [tape.spec, Spec("variant")]
+    _, held = tf.TensorListPopBack(tape, -1, element_dtype="variant", result_spec=specs)
+    return tf.OptionalGetValue(held, result_spec=[Spec("f32", (None, None))])
+
+
+def growing_array(_x, mask):
+    array, flow = tf.TensorArrayV3(0, dtype="f32", element_shape=(5,), dynamic_size=True)
+
+    def write(i, flow):
+        return i + 1, tf.TensorArrayWriteV3(array, i, tf.GatherV2(TABLE, i, 0), flow)
+
+    _, flow = while_loop(lambda i, _: (i < 5) & (i < count(mask)), write, [constant(0), flow])
+    places = tf.Range(0, tf.TensorArraySizeV3(array, flow), 1)
+    return tf.TensorArrayGatherV3(array, places, flow, dtype="f32", element_shape=(5,))
+
+
 PROGRAMS = [
     *(attention, searching, rearranging, bounds_of_integers, windows, segments, sparse_and_ragged),
     *(repeated, unbroadcast, decoding, growing_in_a_branch, sliding_window, filtering),
-    *(saved_in_a_loop, appended_and_mapped),
+    *(saved_in_a_loop, appended_and_mapped, joined_pieces, saved_until_a_break, growing_array),
 ]
 
 

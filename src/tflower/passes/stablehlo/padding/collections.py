@@ -88,8 +88,10 @@ class SavedValues:
         lengths = CapacityAnalysis(aliases, [entry], Lengths(aliases, set(), False)).lengths
         for group in aliases.all():
             for op in group.ops if group not in lengths.uncounted else ():
-                if op.name in _COUNTED and op in lengths.at and is_sized(lengths.at[op].most):
-                    saved.most[op] = lengths.at[op].most
+                ends = (lengths.at[op].most, lengths.peak(group)) if op in lengths.at else ()
+                most = next((end for end in ends if is_sized(end)), None)
+                if op.name in _COUNTED and most is not None:
+                    saved.most[op] = most
             if _is_tape(group, order, saved.most):
                 declared = [shape for op in group.makers for shape in _declared(op)]
                 is_joined = Action.CONCAT in map(action_of, group.ops)
@@ -105,7 +107,8 @@ class SavedValues:
         """Whether the op is one of a collection that is dealt with here."""
         action, tape, most = action_of(op), self.tapes.get(op), self.most.get(op)
         if most is not None and action is Action.LENGTH:
-            sizes.declared(Val(op.results[0]), most)
+            with Emitter.at(op):
+                ir.replace(op, [constant(_length(op, most, sizes), "i32").value])
         elif most is not None and action is Action.STACK and not has_size(op.results[0]):
             _stack(op, most, sizes)
         elif tape is None:
