@@ -30,6 +30,7 @@ from tflower.dialect.errors import ShapeError
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.open_sizes import DimsAttr, SizesOp
 from tflower.dialect.ops import derive_attrs, make_op
+from tflower.dialect.scalars import integer_range
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.stablehlo.inference import ELEMENTWISE, region_args
 from tflower.dialect.types import COMPLEX, FLOATS, Spec
@@ -272,7 +273,12 @@ class Emitter:
             vectors = [self._op("Reshape", size, [1]) for size in (a, b)]
             return self._op("Reshape", self._op("BroadcastArgs", *vectors), [])
 
-        least, most = partial(self._op, "Minimum"), partial(self._op, "Maximum")
+        def least(*pair: Val | int) -> Val:
+            """A bound that the dtype cannot hold would wrap around."""
+            top = min(integer_range(x.dtype)[1] for x in pair if isinstance(x, Val))
+            return self._op("Minimum", *(x if isinstance(x, Val) else min(x, top) for x in pair))
+
+        most = partial(self._op, "Maximum")
         made: Val = evaluate(dim, value_of, {"min": least, "max": most, "broadcast": broadcast})
         return made
 

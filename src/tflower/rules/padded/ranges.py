@@ -32,8 +32,8 @@ from tflower.flow.view import region_flow
 from tflower.rules.padded.demands import demanded_maximum
 from tflower.shapes.values import ARITHMETIC
 
-_COUNTING_FLOATS = ("f32", "f64")
-"""A sum of a mask of these is exact up to any bound that is of use."""
+_COUNTING = {"i32": 2**31 - 1, "i64": 2**63 - 1, "f32": 2**24, "f64": 2**53}
+"""Up to where a sum of integers is exact in each dtype."""
 _FROM_FIRST = (MOVES_ELEMENTS | FORWARDING.keys() | {"tf.Gather", "tf.DynamicPartition"}) - {
     *("tf.ConcatV2", "tf.Pack", "tf.Split", "tf.Pad", "tf.ExtractImagePatches"),
     *("tf.Cast", "tf.IdentityN"),
@@ -76,7 +76,7 @@ def hull(ranges: Iterable[Range]) -> Range:
 def range_of_result(value: SSAValue, known: Known) -> Range:
     assert isinstance(value, OpResult)
     op, dtype = value.op, spec_of(value).dtype
-    if dtype not in INTEGERS and dtype not in _COUNTING_FLOATS:
+    if dtype not in INTEGERS and dtype not in _COUNTING:
         return ANY
     if (constant := constant_of(value)) is not None:
         elements = constant.stored_elements() if dtype in INTEGERS else ()
@@ -116,7 +116,11 @@ def _reduced(op: Operation, known: Known) -> Range:
         return Range(low if (count > 0) is True else None, top)
     if low is None or high is None or (low >= 0) is not True:
         return ANY
-    return Range(0, highest(count * high))
+    total, dtype = highest(count * high), spec_of(x).dtype
+    if total is None or dtype not in _COUNTING:
+        return ANY
+    # An open size is taken not to overflow.
+    return ANY if (total > _COUNTING[dtype]) is True else Range(0, total)
 
 
 def _places(op: Operation, index: int, known: Known) -> Range:

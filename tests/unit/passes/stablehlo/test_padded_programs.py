@@ -294,9 +294,17 @@ def test_padding_does_not_show(body):
     assert_agrees(built(body), map(inputs_for, MASKS))
 
 
-@pytest.mark.parametrize("body", [attention, searching], ids=lambda body: body.__name__)
+@pytest.mark.parametrize("body", [attention, saved_in_a_loop], ids=lambda body: body.__name__)
 def test_a_bound_may_be_an_open_size(body):
     assert_agrees(built(body, rows=None), [inputs_for(MASKS[2], rows) for rows in (1, 5)])
+
+
+def test_a_bound_beyond_i32_does_not_wrap_around():
+    def body(x, mask):
+        stop = tf.Minimum(tf.Cast(opaque(count(mask)), DstT="i64"), 3 * 2**30)
+        return tf.Slice(x, constant([0, 0], "i64"), [tf.Maximum(stop, 0), 5])
+
+    assert_agrees(built(body, rows=None), [inputs_for(MASKS[3])])
 
 
 def test_a_result_goes_out_with_a_size_for_each_padded_axis():
