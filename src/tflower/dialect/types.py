@@ -120,9 +120,9 @@ class Spec(NamedTuple):
 
     def with_shape(self, shape: Sequence[Dim | None] | None) -> Spec:
         """Of the expressions in `shape`, only the open ones are kept."""
+        shape = None if shape is None else tuple(shape)
         if shape is None or Expr not in map(type, shape):
-            plain = None if shape is None else tuple(shape)
-            return Spec(self.dtype, plain, self.subtypes, self.ref)  # type: ignore[arg-type]
+            return Spec(self.dtype, shape, self.subtypes, self.ref)  # type: ignore[arg-type]
         numbers = tuple(map(number, shape))
         kept = tuple(size if is_sized(size) else None for size in shape)
         return Spec(self.dtype, numbers, self.subtypes, self.ref, None if kept == numbers else kept)
