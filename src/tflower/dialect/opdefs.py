@@ -174,6 +174,10 @@ def add_opdef(definition: OpDef) -> None:
     _added[definition.name] = definition
 
 
+def added_op_names() -> list[str]:
+    return list(_added)
+
+
 def op_names() -> list[str]:
     """Those of `tf`."""
     return sorted({*_table()[1], *overlay.EXTRA_OPS, *(name for name in _added if "." not in name)})

@@ -6,12 +6,15 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
+from tflower.dialect.ops import definition_of
+from tflower.dialect.traits import is_state
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
@@ -68,6 +71,19 @@ class MakeShapesStatic(Pass):
                 return
 
 
+def _expand_formulas_on_state(module: ModuleOp) -> None:
+    """A user's op that takes a handle is decomposed by its formula. Their other ops stay."""
+    definitions = map(definition_of, {op.name: op for op in ir.walk(module)}.values())
+    if any(definition is not None and definition.infer for definition in definitions):
+        from tflower.rewrite.composites import composites
+
+        def is_stateless(op: Operation) -> bool:
+            return not any(map(is_state, (*ir.operands(op), *op.results)))
+
+        rules = RuleSet(composite.rule for composite in composites())
+        Driver(rules, simplify=False, final=is_stateless).run(functions(module))
+
+
 @dataclass(frozen=True)
 class _DecomposeVariableOps(Pass):
     """As tf-device-decompose-resource-ops, but it keeps what it could not do for the pipeline."""
@@ -77,6 +93,7 @@ class _DecomposeVariableOps(Pass):
     left: list[Diagnostic]
 
     def run(self, module: ModuleOp) -> None:
+        _expand_formulas_on_state(module)
         self.left.extend(
             decompose_resource_ops(module, [*functions(module)], True, self.unique_indices)
         )

@@ -35,6 +35,11 @@ class OpBuilder:
                 raise RuleError(
                     f"{self} has no operand or attribute '{name}'{suggestion(name, known)}"
                 )
+        for name, value in named.items():
+            choices = definition.attrs[name].choices if name in definition.attrs else ()
+            if choices and isinstance(value, str) and value not in choices:
+                listed = " or ".join(map(repr, choices))
+                raise RuleError(f"the attribute '{name}' of {self} is {listed}, not {value!r}")
         inputs = [*operands, *(named.pop(name) for name in names[len(operands) :] if name in named)]
         if len(inputs) != len(names):
             raise RuleError(f"{self} takes {len(names)} operands ({', '.join(names)})")

@@ -16,7 +16,7 @@ from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, group_operands
 from tflower.dialect.types import spec_of
 from tflower.rewrite.diagnostics import mistake_in
-from tflower.rewrite.rules import Example, Match, Rule, RuleSet, definition_behind
+from tflower.rewrite.rules import Example, Match, Rule, RuleSet, definition_behind, is_built_in
 
 _Function = Callable[..., Any]
 
@@ -80,7 +80,7 @@ class Decomposition(Rule):
     """Replaces one op. Each table of such rules is a subclass, and `of` is its decorator."""
 
     prefix: ClassVar[str] = ""
-    """Of the names of its rules."""
+    """Of the names of its built-in rules."""
     offered: ClassVar[tuple[str, ...]] = ()
     """The parameters that its pass supplies."""
 
@@ -95,9 +95,10 @@ class Decomposition(Rule):
         definitions = list(map(definition_behind, ops))
 
         def make(function: _Function) -> RuleSet:
+            prefix = cls.prefix if is_built_in(function) else ""
             return RuleSet(
                 cls(
-                    cls.prefix + function.__name__ + f".{definition.name}" * (len(ops) > 1),
+                    prefix + function.__name__ + f".{definition.name}" * (len(ops) > 1),
                     function,
                     exact,
                     Parameters.of(function, definition, cls.offered),

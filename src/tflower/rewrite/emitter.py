@@ -32,7 +32,7 @@ from tflower.dialect.open_sizes import DimsAttr, SizesOp
 from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.stablehlo.inference import ELEMENTWISE, region_args
-from tflower.dialect.types import COMPLEX, FLOATS, Spec
+from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, Spec
 from tflower.rewrite import stablehlo
 from tflower.rewrite.dynamic_ops import dynamic_form
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
@@ -43,6 +43,7 @@ _PYTHON_DTYPES = {bool: "i1", int: "i32", float: "f32", complex: "complex<f32>",
 _HLO_SIZES = """index start_indices limit_indices scatter_indices strides slice_sizes padding
     output_shape output_dimensions edge_padding_low edge_padding_high interior_padding"""
 _HLO_DTYPES = {"pred": "i1"} | dict.fromkeys(_HLO_SIZES.split(), "i32")
+_CONTENT_ATTRS = ("dtype", "element_dtype")
 _NO_DEVICE = StringAttr("")
 _INHERITED_PREFIXES = ("_xla_", "_tpu_", "_replication_info")
 
@@ -171,7 +172,7 @@ class Emitter:
         if definition.foreign:
             values = {name: None for name in declared if not declared[name].required} | values
         held = next((x.spec.subtypes for x in inputs if isinstance(x, Val) and x.spec.subtypes), ())
-        for name in ("dtype", "element_dtype") if held else ():
+        for name in _CONTENT_ATTRS if held else ():
             if name in declared:
                 values.setdefault(name, held[0].dtype)
         results = _result_specs(definition, inputs, values, given)
@@ -210,8 +211,9 @@ class Emitter:
             if isinstance(operand, Val) or "." not in definition.name:
                 return self.as_val(operand, arg.dtype or dtypes.get(arg.type_attr or ""))
             # Other dialects do not say which operands share a type, so a literal is like the first.
-            model = _first_val([x for other, x in pairs if other.name not in _HLO_DTYPES])
-            dtype = arg.dtype or (None if model is None else model.dtype)
+            peers = [x for other, x in pairs if other.name not in _HLO_DTYPES]
+            model = _first_val(peers)
+            dtype = arg.dtype or _literal_dtype(peers)
             if not definition.name.startswith(PREFIXES):
                 return self.as_val(operand, dtype)
             dtype = _HLO_DTYPES.get(arg.name, dtype)
@@ -308,7 +310,12 @@ def _result_specs(
     try:
         results = infer_results(definition, inputs, attrs)
     except KeyError as missing:
-        raise RuleError(f"{definition.full_name} needs the attribute {missing}") from None
+        problem = f"{definition.full_name} needs the attribute {missing}"
+        handles = [x.spec for x in inputs if isinstance(x, Val) and x.dtype in HANDLES]
+        if missing.args[0] in _CONTENT_ATTRS and any(not spec.subtypes for spec in handles):
+            # The program is to blame and not the rule, which then does not apply.
+            raise ShapeError(f"{problem}, as its handle does not say what it holds") from None
+        raise RuleError(problem) from None
     except ShapeError as error:
         if definition.infer is None:
             raise
@@ -345,6 +352,14 @@ def _first_val(operand: Any) -> Val | None:
     if isinstance(operand, list | tuple):
         return next((v for item in operand if (v := _first_val(item)) is not None), None)
     return operand if isinstance(operand, Val) else None
+
+
+def _literal_dtype(operands: Sequence[Any]) -> str | None:
+    """That of the first tensor, or else of what the first handle holds."""
+    specs = [val.spec for val in map(_first_val, operands) if val is not None]
+    tensors = [spec for spec in specs if spec.dtype not in HANDLES]
+    held = [subtype for spec in specs for subtype in spec.subtypes]
+    return next((spec.dtype for spec in (*tensors, *held)), None)
 
 
 def to_dense(literal: Any, dtype: str | None) -> DenseAttr:

@@ -210,7 +210,8 @@ def match_node(node: Node, op: Operation, found: Bindings) -> Iterator[None]:
         specs = tuple(map(spec_of, op.results))
         values["result_spec"] = specs[0] if len(specs) == 1 else specs
     pairs = [
-        (want, values[k] if k in values else attr_value(op, k)) for k, want in node.attrs.items()
+        (want, values[k] if k in values else attr_value(op, k), f"'{k}' of {op.name}")
+        for k, want in node.attrs.items()
     ]
     for _ in _match_all(pairs, _match_attr, found):
         operands = group_operands(op, ir.operands(op))
@@ -267,8 +268,8 @@ def _some_uses(value: SSAValue) -> int:
 
 
 def _match_all(
-    pairs: Sequence[tuple[Any, Any]],
-    match: Callable[[Any, Any, Bindings], Iterator[None]],
+    pairs: Sequence[tuple[Any, ...]],
+    match: Callable[..., Iterator[None]],
     found: Bindings,
 ) -> Iterator[None]:
     if not pairs:
@@ -289,12 +290,12 @@ def _bind(table: dict[str, Any], name: str, value: Any, found: Bindings) -> Iter
         found.fail(f"'{name}' would stand for two different things")
 
 
-def _match_attr(wanted: Any, actual: Any, found: Bindings) -> Iterator[None]:
+def _match_attr(wanted: Any, actual: Any, name: str, found: Bindings) -> Iterator[None]:
     if isinstance(wanted, AttrCapture):
         return _bind(found.attrs, wanted.name, actual, found)
     if _is_attr(actual, wanted):
         return iter([None])
-    return found.fail(f"an attribute is {actual!r}, not {wanted!r}")
+    return found.fail(f"the attribute {name} is {actual!r}, not {wanted!r}")
 
 
 def _is_attr(actual: Any, wanted: Any) -> bool:

@@ -25,6 +25,10 @@ Example: TypeAlias = Mapping[str, Any]
 operand; a number, a list or an array is the operand's value."""
 
 
+def is_built_in(function: _Function) -> bool:
+    return function.__module__.startswith("tflower.")
+
+
 class Match(NamedTuple):
     """One way in which a rule's left side fits an op."""
 
@@ -69,7 +73,7 @@ class Rule(ABC):
 
     @cached_property
     def is_built_in(self) -> bool:
-        return self.function.__module__.startswith("tflower.")
+        return is_built_in(self.function)
 
     @property
     @abstractmethod

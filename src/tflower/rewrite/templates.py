@@ -13,7 +13,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.signatures import type_fault
+from tflower.dialect.signatures import attribute_fault, type_fault
 from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
 from tflower.dialect.verifier import foreign_fault
 from tflower.rewrite.emitter import Emitter, current_emitter, inherited_attrs
@@ -148,6 +148,8 @@ class _CheckingEmitter(_TemplateEmitter):
         results = super().call(definition, inputs, attrs)
         op = self.block.last_op
         assert op is not None
+        if fault := attribute_fault(op, definition):
+            raise RuleError(f"'{op.name}' op {fault}")
         if fault := type_fault(op, definition):
             raise RuleError(f"'{op.name}' op {fault}; add a tf.Cast, or guard the rule by type")
         if "." in definition.name and (fault := foreign_fault(op)):

@@ -18,7 +18,7 @@ from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.functions import arg_attrs, function_type, set_arg_attrs
+from tflower.dialect.functions import arg_attrs, function_type, functions, set_arg_attrs
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.ops import CONSTANT_OPS, definition_of, group_args, insert_op
 from tflower.dialect.traits import is_random
@@ -33,8 +33,9 @@ from tflower.dialect.types import (
     spec_of_type,
 )
 from tflower.kernels.tensors import numpy_dtype, to_array, to_constant
+from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import may_apply, tell_of_use
-from tflower.rewrite.rules import Match, Rule
+from tflower.rewrite.rules import Match, Rule, RuleSet
 from tflower.rewrite.values import RuleError
 
 _TOLERANCES = {"bf16": 2.0**-4, "f16": 2.0**-7, "f32": 2.0**-16}
@@ -73,6 +74,11 @@ class TypeConversion(Rule):
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterable[Match]:
         return ()
 
+    @property
+    def widening(self) -> dict[str, str]:
+        """From each type of float with fewer digits back to the one that it took the place of."""
+        return {new: old for old, new in self.dtypes.items() if _is_lossy(old, new)}
+
     def spec(self, old: Spec) -> Spec:
         dtype = self.dtypes.get(old.dtype, old.dtype)
         return old._replace(dtype=dtype, subtypes=tuple(map(self.spec, old.subtypes)))
@@ -87,12 +93,17 @@ def _is_lossy(old: str, new: str) -> bool:
 
 
 def convert_types(module: ModuleOp, conversion: TypeConversion) -> None:
-    """Refuses a constant that the new type cannot hold, and then leaves the module as it was."""
-    if not may_apply(conversion, module):
-        return
+    """Refuses a constant that the new type cannot hold, and then changes no type."""
+    # What can be computed beforehand is, in the types that the program was written for.
+    Driver(RuleSet()).run(functions(module))
+    if may_apply(conversion, module):
+        raise_if_any(fault for op in ir.walk(module) for fault in _lost_constants(op, conversion))
+        tell_of_use(conversion, module)
+        retype(module, conversion)
+
+
+def retype(module: ModuleOp, conversion: TypeConversion) -> None:
     ops = ir.walk(module)
-    raise_if_any(fault for op in ops for fault in _lost_constants(op, conversion))
-    tell_of_use(conversion, module)
     kept = {op: _kept_values(op, conversion) for op in ops}
     for op in ops:
         arguments = [arg for block in ir.blocks_of(op) for arg in block.args]
@@ -147,11 +158,15 @@ def _lost_constants(op: Operation, conversion: TypeConversion) -> Iterator[Diagn
             lost = (np.isfinite(old) & ~np.isfinite(new)) | (
                 value.is_splat & (old != 0) & (new == 0)
             )
+        otherwise = f"or leave {value.spec.dtype} out of `types=`"
         if lost.any():
-            cause = f"holds {old[lost].flat[0]}, which {dtype} cannot"
-            yield diagnose(
-                op, f"{cause}; change the constant, or leave {value.spec.dtype} out of `types=`"
-            )
+            cause = f"holds {old[lost].flat[0]!s}, which {dtype} cannot"
+            yield diagnose(op, f"{cause}; change the constant, {otherwise}")
+        elif value.is_splat and abs(new) == 1 and abs(old) != 1:
+            # All that matters of a decay such as 0.999 is its distance from 1.
+            nearest = np.nextafter(new, new * new.dtype.type(2 if abs(old) > 1 else 0))
+            cause = f"holds {old!s}, which {dtype} cannot tell from {float(new):g}"
+            yield diagnose(op, f"{cause}; change the constant to {float(nearest)}, {otherwise}")
 
 
 def _kept_values(op: Operation, conversion: TypeConversion) -> tuple[dict[int, Attribute], ...]:

@@ -42,6 +42,10 @@ _REWORDED = {
     "Expected suffix identifier after {first_char}": "expected a name after this sign",
 }
 
+_UNKNOWN_DIALECT = (
+    "; to let it pass, use --allow-unregistered-dialect, or --load the file that defines it"
+)
+
 
 def parse(
     text: str, name: str = "<string>", *, allow_unregistered_dialect: bool = False
@@ -174,7 +178,7 @@ class _ModuleParser(AttributeParser):
             cls = cls or self.ctx.get_optional_op(f"{dialect}.{name}")
         if cls is None:
             known = is_bare or name.partition(".")[0] in self.ctx.registered_dialect_names
-            remedy = "" if known else "; to let it pass, use --allow-unregistered-dialect"
+            remedy = "" if known else _UNKNOWN_DIALECT
             self.raise_error(f"unregistered operation '{name}'{remedy}", offset)
         return cls
 

@@ -21,7 +21,7 @@ func.func @f(%x: tensor<f32>) {
 
 // -----
 
-// expected-error@+1 {{unregistered operation 'other.op'; to let it pass, use --allow-unregistered-dialect}}
+// expected-error@+1 {{unregistered operation 'other.op'; to let it pass, use --allow-unregistered-dialect, or --load the file that defines it}}
 "other.op"() : () -> ()
 
 // -----

@@ -16,6 +16,7 @@ from xdsl.passes import ModulePass
 from tflower.check.numerics.comparing import far_apart, first_difference
 from tflower.check.numerics.snapshots import compare
 from tflower.check.numerics.versions import Version
+from tflower.check.numerics.widening import Widened, widened
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings, diagnose
 from tflower.passes.infra.base import run_pass
@@ -50,7 +51,7 @@ class _FirstFew(Listener):
 
 
 def _replay(before: Version, passes: Sequence[ModulePass], listener: Listener) -> ModuleOp:
-    module = ir.clone(before.module, {})
+    module = ir.clone(before.source, {})
     with listening(listener), collecting_warnings():
         for pass_ in passes:
             # A pass may refuse to leave work undone; what it has done still has to be right.
@@ -90,6 +91,8 @@ def guilty_rewrite(
 
 def first_changed_op(before: Version, module: ModuleOp) -> Diagnostic | None:
     """The first op that is in both programs and gives other values."""
+    if isinstance(before, Widened):
+        module = widened(module, before.widening)
     old, new = (_values_by_place(before, version) for version in (before.module, module))
     key = "its value"
     for place, (op, expected) in old.items():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -12,8 +12,15 @@ from xdsl.passes import ModulePass
 
 from tflower.check.numerics.blaming import first_changed_op, guilty_rewrite, without_approximations
 from tflower.check.numerics.comparing import Difference, Values
-from tflower.check.numerics.snapshots import blind_spot, compare, entry_names, take_snapshots
+from tflower.check.numerics.snapshots import (
+    blind_spot,
+    compare,
+    entry_names,
+    lost_updates,
+    take_snapshots,
+)
 from tflower.check.numerics.versions import Retyped, Version
+from tflower.check.numerics.widening import Widened
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.engines.errors import CannotRunError, RejectedError, TypeMismatchError
@@ -155,16 +162,17 @@ class _Checker:
             return self._give_up(entry)
         tolerance = sum(rule.tolerance or 0 for rule in entry.approximations) or None
         if tolerance is not None:
-            # The other rules get none of that tolerance.
-            with self._unwatched():
-                strict, dtypes = without_approximations(entry.last[0], entry.pending)
-            for before in entry.last:
-                self._require_same(before, entry.pending, strict, None, dtypes)
+            self._check_strictly(entry.last, entry.pending)
         conversions = [rule for rule in entry.approximations if isinstance(rule, TypeConversion)]
         dtypes = {old: new for rule in conversions for old, new in rule.dtypes.items()}
         found = [
             self._require_same(old, entry.pending, module, tolerance, dtypes) for old in entry.last
         ]
+        for conversion in conversions:
+            if conversion.widening:
+                # A rule for ops that take only the new floats has applied in no strict check yet.
+                self._check_strictly([Widened.of(x, conversion) for x in entry.last], entry.pending)
+        _warn_of_lost_updates(entry.last[0], found[0])
         if obstacle := next(filter(None, map(blind_spot, entry.last, found)), None):
             entry.obstacle = obstacle + self._remedy
             self._give_up(entry)
@@ -172,6 +180,13 @@ class _Checker:
         entry.checked += len(entry.pending)
         entry.last = [new.as_it_is() if isinstance(new, Retyped) else new for new in found]
         entry.pending, entry.approximations = [], set()
+
+    def _check_strictly(self, versions: Sequence[Version], passes: list[ModulePass]) -> None:
+        """With the approximations turned off, so that the other rules get no tolerance."""
+        with self._unwatched():
+            strict, dtypes = without_approximations(versions[0], passes)
+        for before in versions:
+            self._require_same(before, passes, strict, None, dtypes)
 
     def _require_same(
         self,
@@ -224,3 +239,13 @@ class _Checker:
         error = NumericsError(replace(headline, notes=tuple(filter(None, notes))))
         error.pass_names = names
         return error
+
+
+def _warn_of_lost_updates(before: Version, after: Version) -> None:
+    """No tolerance shows that, as an update may be far smaller than its variable."""
+    if isinstance(after, Retyped) and (keys := lost_updates(before, after)):
+        message = (
+            f"@{before.entry} no longer changes {', '.join(keys)}: "
+            "on these inputs, the new types round the whole update away"
+        )
+        warn(Diagnostic(message, severity="warning"))

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflower.check.numerics.comparing import Difference, first_difference
-from tflower.check.numerics.floats import FORMATS, Format, to_float64
+from tflower.check.numerics.floats import FORMATS, Format, magnitudes, to_float64
 from tflower.check.numerics.variants import PERTURBATION
 from tflower.check.numerics.versions import Version
 from tflower.kernels.tensors import Array, dtype_name
 
 _PERTURBED_RUNS = 16
+_RUNS_FOR_TERMS = 4
 _MARGIN = 8
 """How many times larger than an estimate of the rounding error a difference may be."""
 _SIMILAR_SIZE = 16
@@ -52,13 +53,13 @@ class Comparison:
         wrong = error > 2 * form.epsilon * size + form.smallest  # subnormals have no fixed value
         if wrong.any() and not self._narrowing_cast(form):
             wrong &= error > form.tolerance * size
-            if self.tolerance is not None:
-                wrong &= error > self.tolerance * np.maximum(size, self.unit(old))
+            if self.tolerance is not None and wrong.any():
+                wrong &= error > self.tolerance * np.maximum(size, self.unit(key, old))
             if wrong.any():
                 wrong &= self._beyond_rounding(key, old, new, wrong, form)
         return np.asarray(lost | wrong)
 
-    def unit(self, old: Array) -> float:
+    def unit(self, key: str, old: Array) -> float:
         """Below this size, the error of an approximation is taken to be absolute."""
         sizes = np.abs(old[np.isfinite(old)])
         return float(min(1, max(sizes.max(initial=0), self.old.input_sizes.max(initial=0))))
@@ -118,7 +119,7 @@ class Comparison:
             terms = min(terms, ORDINARY_SIZE)
         cancelled = _MARGIN * epsilon * terms + self._error_of_constants(form)
         suspects = suspects & ~(plausible & (error <= cancelled))
-        old_error = _distance(old, self.old.float64_outputs.get(key))
+        old_error = distance(old, self.old.float64_outputs.get(key))
         noise, sizes = np.zeros(old.shape), np.maximum(np.abs(old), np.abs(new))
         margin = _MARGIN / 2 if self.tolerance is None else _MARGIN / 4
         for seed in range(_PERTURBED_RUNS):
@@ -134,14 +135,26 @@ class Comparison:
     def _noise(self, key: str, old: Array, form: Format, seed: int) -> Array:
         """How far the old values move if the inputs are off by their rounding, or the tolerance."""
         if self.tolerance is not None or seed % 2 == 0:
-            return _distance(old, self.old.perturbed_outputs(seed, self.tolerance).get(key))
+            return distance(old, self.old.perturbed_outputs(seed, self.tolerance).get(key))
         # Round numbers move only in a longer step. Scaling that down shrinks the jump at a tie.
         step = form.epsilon**0.5
         moved = self.old.perturbed_outputs(seed, step).get(key)
-        return np.asarray(_distance(old, moved) * (PERTURBATION * form.epsilon / step))
+        return np.asarray(distance(old, moved) * (PERTURBATION * form.epsilon / step))
 
 
-def _distance(values: Array, others: Array | None) -> Array:
+class RetypedComparison(Comparison):
+    """Floats keep their digits however small they are, so each tensor is held to its own size."""
+
+    def unit(self, key: str, old: Array) -> float:
+        # A tensor that cancels to nearly nothing shows the size of its terms by its noise.
+        runs = (self.old.perturbed_outputs(seed, None) for seed in range(_RUNS_FOR_TERMS))
+        noise = max(distance(old, run.get(key)).max(initial=0) for run in runs)
+        epsilon = FORMATS[dtype_name(self.old.outputs[key].dtype)].epsilon
+        size = max(magnitudes([old]).max(initial=0), noise / (PERTURBATION * epsilon))
+        return float(min(size, super().unit(key, old)))
+
+
+def distance(values: Array, others: Array | None) -> Array:
     """Zero where there is none."""
     if others is None or others.shape != values.shape:
         return np.zeros(values.shape)

@@ -10,8 +10,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.check.numerics.comparing import Difference, Values, is_telling
 from tflower.check.numerics.floats import format_of
-from tflower.check.numerics.rounding import Comparison
-from tflower.check.numerics.versions import Retyped, Version
+from tflower.check.numerics.rounding import Comparison, RetypedComparison
+from tflower.check.numerics.versions import Retyped, Version, with_dtypes
+from tflower.check.numerics.widening import Widened, WidenedComparison, widened
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.functions import functions, is_public, symbol_name
@@ -72,13 +73,20 @@ def compare(
     `dtypes` are the element types that have been converted. Raises `TflowerError` if unsure.
     """
     verify(module)
+    if isinstance(before, Widened):
+        after = Version(widened(module, before.widening), before.inputs, before.entry)
+        return (
+            WidenedComparison(before, after, widening=before.widening).first_difference() or after
+        )
     after = Version(module, before.inputs, before.entry)
+    comparison = Comparison(before, after, tolerance)
     if dtypes:
         after = Retyped(
             module, before.inputs, before.entry, dtypes=dtypes, earlier_outputs=before.outputs
         )
+        comparison = RetypedComparison(before, after, tolerance)
     try:
-        return Comparison(before, after, tolerance).first_difference() or after
+        return comparison.first_difference() or after
     except (RejectedError, TypeMismatchError) as error:
         return error.diagnostics[0]
 
@@ -91,6 +99,12 @@ def blind_spot(before: Version, after: Version) -> str | None:
             if not np.array_equal(old[lost], after.outputs[key][lost], equal_nan=True):
                 return f"{key} has NaN or infinite elements, and these have changed"
     return _lack_of_values(before)
+
+
+def lost_updates(before: Version, after: Retyped) -> list[str]:
+    """The variables that changed in the old types, and in the new ones keep every element."""
+    given, final = (with_dtypes(values, after.dtypes) for values in (before.inputs, after.outputs))
+    return [key for key in _computed(before) if key in given and _same(given[key], final[key])]
 
 
 def _lack_of_values(version: Version) -> str | None:

@@ -80,6 +80,12 @@ def float_constants(module: ModuleOp) -> dict[Operation, Array]:
     return found
 
 
+def set_constant(op: Operation, value: Array) -> None:
+    attrs = op.properties if "value" in op.properties else op.attributes
+    shape = spec_of_type(op.results[0].type).static_shape or value.shape
+    attrs["value"] = to_constant(np.broadcast_to(value, shape))
+
+
 def perturbed(
     module: ModuleOp, inputs: Values, seed: int, step: float | None
 ) -> tuple[ModuleOp, Values]:
@@ -101,7 +107,5 @@ def perturbed(
 
     copy = ir.clone(module, {})
     for op, value in float_constants(copy).items():
-        attrs = op.properties if "value" in op.properties else op.attributes
-        shape = spec_of_type(op.results[0].type).static_shape or value.shape
-        attrs["value"] = to_constant(np.broadcast_to(perturb(value), shape))
+        set_constant(op, perturb(value))
     return copy, {key: perturb(np.asarray(value)) for key, value in inputs.items()}

@@ -70,6 +70,11 @@ class Version:
     max_iterations: int = DEFAULT_MAX_ITERATIONS
     _perturbed: dict[tuple[int, float | None], Values] = field(default_factory=dict)
 
+    @property
+    def source(self) -> ModuleOp:
+        """What passes are replayed on."""
+        return self.module
+
     def run(self, observer: Observer | None = None) -> Values:
         """Raises `TflowerError`, and warns of nothing."""
         return self._run(self.module, self.inputs, observer)
@@ -142,15 +147,7 @@ class Retyped(Version):
     earlier_outputs: Values = field(default_factory=dict)
 
     def as_it_is(self) -> Version:
-        return Version(self.module, self._converted(self.inputs), self.entry)
-
-    def _converted(self, values: Values) -> Values:
-        arrays = {key: np.asarray(value) for key, value in values.items()}
-        with np.errstate(all="ignore"):
-            return {key: x.astype(numpy_dtype(self._new_dtype(x))) for key, x in arrays.items()}
-
-    def _new_dtype(self, array: Array) -> str:
-        return self.dtypes.get(dtype_name(array.dtype), dtype_name(array.dtype))
+        return Version(self.module, with_dtypes(self.inputs, self.dtypes), self.entry)
 
     @property
     def float64_outputs(self) -> Values:
@@ -158,11 +155,21 @@ class Retyped(Version):
         return {}
 
     def _run(self, module: ModuleOp, inputs: Values, observer: Observer | None = None) -> Values:
-        outputs = dict(super()._run(module, self._converted(inputs), observer))
+        outputs = dict(super()._run(module, with_dtypes(inputs, self.dtypes), observer))
         for key, old in self.earlier_outputs.items():
-            if key in outputs and dtype_name(outputs[key].dtype) == self._new_dtype(old):
+            if key in outputs and dtype_name(outputs[key].dtype) == _new_dtype(old, self.dtypes):
                 outputs[key] = outputs[key].astype(old.dtype)
         return outputs
+
+
+def with_dtypes(values: Values, dtypes: Mapping[str, str]) -> dict[str, Array]:
+    arrays = {key: np.asarray(value) for key, value in values.items()}
+    with np.errstate(all="ignore"):
+        return {key: x.astype(numpy_dtype(_new_dtype(x, dtypes))) for key, x in arrays.items()}
+
+
+def _new_dtype(array: Array, dtypes: Mapping[str, str]) -> str:
+    return dtypes.get(dtype_name(array.dtype), dtype_name(array.dtype))
 
 
 def _has_float(values: Sequence[SSAValue]) -> bool:

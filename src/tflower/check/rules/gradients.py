@@ -16,12 +16,15 @@ from tflower.check.drawing.instances import draw_instance, lone_op
 from tflower.check.drawing.numbers import Flavour
 from tflower.check.drawing.programs import Program, program_of
 from tflower.check.numerics.comparing import Values
+from tflower.check.numerics.versions import with_dtypes
+from tflower.check.numerics.widening import widened
 from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Kind, Trial, describe, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict, require_passed
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import OpDef
+from tflower.dialect.types import spec_of
 from tflower.dialect.verifier import verify
 from tflower.engines.errors import CannotRunError
 from tflower.engines.running import run
@@ -38,6 +41,9 @@ from tflower.rewrite.gradients import (
 from tflower.rewrite.rules import Example, definition_behind
 
 _DTYPES = ("f64", "f64", "f64", "complex<f64>")
+_NARROWER_DTYPES = ("f32", "bf16", "f16")
+"""For a user's op that takes none of those."""
+_WIDENING = {"bf16": "f32", "f16": "f32"}
 _FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
 _COMPOSITE_SHAPES = ((3,), (2, 3), (3, 3), (), (2, 3, 2), (1, 3, 3, 2))
 # The step and the tolerance. A few ops have only float32 kernels.
@@ -49,7 +55,8 @@ _REFUSAL, _MISFIT = "cannot be differentiated", "do not fit together"
 def subjects() -> list[Subject]:
     added = added_gradients()
     own = {rule.definition: None for rule in added if _is_checked(rule)}
-    own |= {op.definition: None for op in composites() if not find_gradient(op.definition.name)}
+    formulas = [op.definition for op in composites() if op.definition.outputs]
+    own |= {op: None for op in formulas if not find_gradient(op.name)}
     replaced = {rule.definition for rule in added}
     ours = [r.definition for r in builtin_gradients() if _is_checked(r)]
     return [
@@ -64,7 +71,7 @@ def subjects() -> list[Subject]:
 
 def _check_ours(op: OpDef, effort: Effort) -> Verdict:
     """With half as many instances, as there are hundreds of rules and each takes six runs."""
-    return check_gradient(op, effort._replace(instances=(effort.instances + 1) // 2))
+    return check_gradient(op, effort.divided_by(2))
 
 
 def _is_checked(rule: GradientRule) -> bool:
@@ -88,21 +95,36 @@ def check_gradient(op: OpDef, effort: Effort) -> Verdict:
     if rule is not None and rule.estimate:
         return Verdict(name, "unchecked", "it is an estimate, and not the derivative")
 
-    def try_instance(choices: Choices) -> Trial:
+    def try_instance(dtypes: Sequence[str], choices: Choices) -> Trial:
         with np.errstate(all="ignore"):
-            return judge(draw_program(op, choices, effort.engine), choices, effort.engine)
+            return judge(draw_program(op, choices, effort.engine, dtypes), choices, effort.engine)
 
-    verdict = search(name, try_instance, effort)
+    verdict = search(name, partial(try_instance, _DTYPES), effort)
+    if verdict.status == "unchecked" and _is_users(op.full_name):
+        verdict = search(name, partial(try_instance, _NARROWER_DTYPES), effort)
     if verdict.status == "unchecked":
         return verdict._replace(detail=f"{verdict.detail}; give it operands with examples=[...]")
     return verdict
 
 
-def draw_program(op: OpDef, choices: Choices, engine: str = "numpy") -> Program:
+def _is_users(op_name: str) -> bool:
+    return not op_name.startswith("tf.") or find_composite(op_name) is not None
+
+
+def _to_run(module: ModuleOp, program: Program) -> ModuleOp:
+    """Finite differences show nothing in 16 bits, and a user's op may take no other floats."""
+    dtypes = {spec_of(x).dtype for x in (*ir.operands(program.root), *program.root.results)}
+    is_narrow = _is_users(program.root.name) and not dtypes.isdisjoint(_WIDENING)
+    return widened(module, _WIDENING) if is_narrow else module
+
+
+def draw_program(
+    op: OpDef, choices: Choices, engine: str = "numpy", dtypes: Sequence[str] = _DTYPES
+) -> Program:
     """@main applies the op to its arguments. Raises `Unfit`."""
     example, runner = _example(op, choices), partial(run_op, engine=engine)
     root = lone_op(op, example)
-    instance = draw_instance(root, choices, runner, _FLAVOURS, _DTYPES, None, example, smooth=True)
+    instance = draw_instance(root, choices, runner, _FLAVOURS, dtypes, None, example, smooth=True)
     # Code that needs examples, and the body of a composite, may rely on ranks and on integers.
     for leaf in instance.leaves:
         is_known = leaf.constant or (bool(example) and leaf.handle is None)
@@ -156,12 +178,15 @@ def _gradients(
     verify(module)
     first = len(made.args) - len(seeds)
     inputs = {**program.inputs, **{f"arg{i}": seed for i, seed in enumerate(seeds, first)}}
-    return _results(run(module, inputs, entry="main_grad", engine=engine))
+    return _results(run(_to_run(module, program), inputs, entry="main_grad", engine=engine))
 
 
 def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
     """Hold the gradient of @main, for all its float arguments or for one, against its values."""
-    module, inputs = program.module, program.inputs
+    module, shown = _to_run(program.module, program), partial(describe, program)
+    if module is not program.module:
+        program = program._replace(inputs=with_dtypes(program.inputs, _WIDENING))
+    inputs = program.inputs
     try:
         results = _results(run(module, inputs, engine=engine))
     except TflowerError as error:
@@ -173,7 +198,6 @@ def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
     wrt = choices.pick("wrt", [*([index] for index in wrt), *[wrt] * len(wrt)])
     generator = np.random.default_rng(int(choices.fraction("seeds") * 2**32))
     seeds = [_random_like(result, generator) for result in results]
-    shown = partial(describe, program)
     try:
         found = _gradients(program, wrt, seeds, engine)
     except CannotRunError as error:

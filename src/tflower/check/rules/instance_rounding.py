@@ -36,7 +36,7 @@ class InstanceComparison(Comparison):
             wrong = wrong | (np.isinf(old) & (old != to_float64(actual)))
         return np.asarray(wrong)
 
-    def unit(self, old: Array) -> float:
+    def unit(self, key: str, old: Array) -> float:
         return 1
 
     def term_size(self, confirmed: bool) -> float:

@@ -37,7 +37,7 @@ def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject
 
 def check_rules(
     *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
-    instances: int = USERS_INSTANCES,
+    instances: int | None = None,
     seed: int = 0,
 ) -> None:
     """Test rules with numbers. Raises `AssertionError` unless each of them passes.
@@ -46,5 +46,5 @@ def check_rules(
     wrong rule, and the reason for each that could not be checked.
     """
     __tracebackhide__ = True  # pytest shows the message, and not this function
-    effort = Effort(instances, seed)
+    effort = Effort(instances or USERS_INSTANCES, seed, is_asked_for=bool(instances))
     require_passed([subject.check(effort) for subject in subjects_of(RuleSet(*rules))], "rules")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
@@ -17,11 +18,17 @@ class Effort(NamedTuple):
     engine: str = "numpy"
     tries: int = 4000
     """How many are drawn to find the first to which the subject applies."""
+    is_asked_for: bool = False
+    """Whether the user has named that number, which then holds for a slow subject too."""
+
+    def divided_by(self, cost: int) -> Effort:
+        if self.is_asked_for:
+            return self
+        return self._replace(instances=math.ceil(self.instances / cost))
 
     def with_compiling(self) -> Effort:
         """For a subject whose instances are each compiled by XLA, which takes far longer."""
-        instances = max(self.instances // _COST_OF_COMPILING, 1)
-        return self._replace(instances=instances, tries=self.tries // _COST_OF_COMPILING)
+        return self.divided_by(_COST_OF_COMPILING)._replace(tries=self.tries // _COST_OF_COMPILING)
 
 
 class Verdict(NamedTuple):

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_number(
         "--instances",
         help=f"how many instances of each rule to compare (default: {USERS_INSTANCES} for a rule "
-        "of yours, and far fewer for gradients and built-in rules)",
+        "of yours, and far fewer for gradients, rules on StableHLO and built-in rules)",
     )
     add(
         "--allow-unchecked",
@@ -63,7 +63,8 @@ def main(arguments: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
     share = 2 if len(subjects) > _MANY_RULES else 1
     subjects = [s._replace(instances=arguments.instances or s.instances // share) for s in subjects]
-    effort, own_unchecked = Effort(seed=arguments.seed, engine=arguments.engine), 0
+    is_asked_for, own_unchecked = bool(arguments.instances), 0
+    effort = Effort(seed=arguments.seed, engine=arguments.engine, is_asked_for=is_asked_for)
     with closing(verdicts_of(subjects, effort, arguments.jobs)) as verdicts:
         for number, subject in enumerate(subjects, 1):
             with step(f"{number}/{len(subjects)} {subject.name}"):

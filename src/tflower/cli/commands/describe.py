@@ -17,7 +17,16 @@ from tflower.dialect import stablehlo
 from tflower.dialect.context import TFContext, find_dialect_op
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
-from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, find_opdef, op_names
+from tflower.dialect.opdefs import (
+    NO_DEFAULT,
+    ArgDef,
+    AttrDef,
+    OpDef,
+    added_op_names,
+    find_opdef,
+    op_names,
+)
+from tflower.dialect.plugins import load_plugins
 from tflower.passes.infra.options import option_fields
 from tflower.passes.infra.registry import find_pass, has_pass, pass_names
 from tflower.rewrite.composites import composites, find_composite
@@ -34,7 +43,9 @@ _EFFECTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="OP|RULE|PASS", help="such as Rsqrt, adam or canonicalize")
+    parser.add_argument(
+        "name", metavar="OP|DIALECT|RULE|PASS", help="such as Rsqrt, adam or canonicalize"
+    )
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -44,6 +55,8 @@ def main(arguments: argparse.Namespace) -> None:
     TFContext().get_optional_op(name)  # another dialect's op may have to be loaded
     if (definition := find_dialect_op(name) or find_opdef(name.removeprefix("tf."))) is not None:
         found.append(_describe_op(definition))
+    if ops := _ops_of_dialect(name):
+        found.append(_rows(f"dialect {name}", {"ops": textwrap.wrap(", ".join(ops), 80)}))
     if has_pass(name):
         found.append(_describe_pass(find_pass(name)))
     if any(goes_by(rule, name) for rule in all_rules()):
@@ -58,6 +71,14 @@ def main(arguments: argparse.Namespace) -> None:
         hint = _by_function_name(name) or suggestion(name.removeprefix("tf."), known)
         raise TflowerError(f"there is no op, rule or pass named '{name}'{hint}")
     print(*found, sep="\n\n")
+
+
+def _ops_of_dialect(dialect: str) -> list[str]:
+    load_plugins()
+    names = {name if "." in name else f"tf.{name}" for name in (*op_names(), *added_op_names())}
+    return sorted(
+        name for name in {*names, *stablehlo.op_names()} if name.startswith(f"{dialect}.")
+    )
 
 
 def _by_function_name(name: str) -> str:

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--around",
         metavar="OP",
-        help="draw only the surroundings of the op with this line, node name or %%name",
+        help="draw only the surroundings of the ops with this line, node name, op name or %%name",
     )
     add(
         "--radius",

@@ -95,7 +95,7 @@ def draw(
 ) -> Picture:
     """Draw a module, the surroundings of one op, or what passes do. The module is not changed.
 
-    `around` is an op, a source line, a node name or an SSA name such as "%12".
+    `around` is an op, a source line, a node name, an op name or an SSA name such as "%12".
     """
     if only_changed and (pass_pipeline is None or around is not None):
         raise TflowerError("--only-changed needs --pass-pipeline, and does not go with --around")

@@ -33,7 +33,7 @@ def subjects_in(module: Operation) -> list[Subject]:
 
 
 def find(module: ModuleOp, graph: Graph, wanted: Operation | int | str) -> set[Subject]:
-    """What is drawn of the ops and arguments with a line, a node name or an SSA name."""
+    """What is drawn of the ops and arguments with a line, an SSA name, or a node's or op's name."""
     text, subjects = str(wanted) if isinstance(wanted, int | str) else "", subjects_in(module)
     line, hint = _LINE.fullmatch(text), ""
     found: Iterable[Subject]
@@ -51,10 +51,13 @@ def find(module: ModuleOp, graph: Graph, wanted: Operation | int | str) -> set[S
         names = {s: full for s in subjects if (full := node_name(s.location))}
         spellings = (text, re.sub(r":\d+$", "", text))  # a tensor's name stands for its node
         found = [s for s, n in names.items() if n in spellings or n.partition("@")[0] in spellings]
-        what = f"has the node name '{text}'"
+        ops = [s for s in subjects if isinstance(s, Operation)]
+        found = found or [op for op in ops if op.name in (text, f"tf.{text}")]
+        what = f"has the name '{text}'"
         if not found:
-            hint = suggestion(text, {name.partition("@")[0] for name in names.values()}, 0.8)
-            hint = hint or "; give a line, a node name, or an SSA name such as %12"
+            known = {name.partition("@")[0] for name in names.values()} | {op.name for op in ops}
+            hint = suggestion(text, known, 0.8)
+            hint = hint or "; give a line, a node's or an op's name, or an SSA name such as %12"
     drawn = {node.subject for node in graph.nodes}
     if chosen := drawn.intersection(unwrapped(s) if isinstance(s, Operation) else s for s in found):
         return chosen

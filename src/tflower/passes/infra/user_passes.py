@@ -94,8 +94,6 @@ def conversion_pass(
             note_lost_marks(module, why)
         _use_tf_constants(module, target)
         if conversion is not None:
-            # What can be computed beforehand is, in the types that the program was written for.
-            Driver(RuleSet()).run(functions(module))
             convert_types(module, conversion)
         left = convert(functions(module), _with_forwarding(rule_set), target, by_priority=True)
         _refuse_leftovers(name, left, rule_set)

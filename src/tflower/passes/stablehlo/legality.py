@@ -18,6 +18,7 @@ from tflower.dialect.types import spec_of, spec_of_type
 from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
 from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
+from tflower.rewrite.composites import find_composite
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.primitives.static import DTYPES
 
@@ -56,6 +57,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         if (definition := definition_of(op)) is not None
         and op.results
         and not has_lowering(op.name)
+        and find_composite(op.name) is None
         and op.name not in PADDED_FORMS
         and op.name not in REPORTING
         and not any("func" in attr.kind for attr in definition.attrs.values())
