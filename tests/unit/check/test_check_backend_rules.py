@@ -7,7 +7,9 @@ from tflower import (
     Dialect,
     Rewrite,
     Val,
+    check_gradients,
     check_rules,
+    gradient,
     is_float,
     is_static,
     require,
@@ -16,6 +18,8 @@ from tflower import (
     stablehlo,
     tf,
 )
+from tflower.check.rules import rewrites
+from tflower.check.rules.verdicts import Verdict
 from tflower.rewrite import driver
 from tflower.rewrite.placement import Placement
 
@@ -84,6 +88,34 @@ def test_a_pattern_may_hold_an_op_of_a_dialect(user):
 
     check_rules(fusion(tf.Relu), instances=16)
     fails(fusion(tf.Abs))
+
+
+@pytest.mark.parametrize("dtype", ["bf16", "f16", "f32"])
+def test_the_gradient_of_an_op_that_takes_one_float_is_checked(user, dtype):
+    @Dialect("npu").op
+    def gate(x: Val, y: Val) -> Val:
+        require(x.dtype == dtype)
+        return tf.Erf(x) * y * 0.3
+
+    check_gradients(gate, instances=4)
+    gradient(gate)(lambda dy, x, y: (dy * y * 0.3, dy * tf.Erf(x) * 0.3))
+    with pytest.raises(AssertionError, match="FAILED"):
+        check_gradients(gate, instances=4)
+
+
+def test_a_number_of_instances_holds_for_a_lowering_too(user, monkeypatch):
+    efforts = []
+
+    def search(name, try_instance, effort):
+        efforts.append((name, effort.instances))
+        return Verdict(name, "passed")
+
+    monkeypatch.setattr(rewrites, "search", search)
+    user.write("mine.py", "from tflower import *\n@lowering(tf.Neg)\ndef mine(x): return 0 - x\n")
+    user.tflower("check", "--load=mine.py", "--instances=16")
+    user.tflower("check", "--load=mine.py")
+    check_rules(inside(stablehlo.abs), instances=16)
+    assert efforts == [("mine", 16), ("mine", 64), ("move_inside", 16)]
 
 
 def inside(outer):

@@ -124,7 +124,7 @@ def test_surroundings_leave_out_what_only_shares_an_operand():
 def test_a_module_without_a_source_goes_by_its_print():
     module = tflower.build_module(lambda x: tf.Sin(tf.Exp(x)), Spec("f32"))
     sine = next(op for op in module.walk() if op.name == "tf.Sin")
-    for around in ("%1", 4, sine):
+    for around in ("%1", 4, sine, "tf.Sin", "Sin"):
         assert names(draw(module, around=around, radius=0).dot) == ["Sin"]
 
 

@@ -112,6 +112,97 @@ def test_the_check_finds_a_wrong_rule_within_the_tolerance_of_the_types(user):
         converted(module, nearly, legal=[tf.Mul, tf.Const], types=NARROW)
 
 
+@pytest.mark.parametrize(
+    ("number", "nearest"), [(0.999, 0.99609375), (-0.999, -0.99609375), (1.001, 1.0078125)]
+)
+def test_a_constant_that_would_become_one_is_refused(user, number, nearest):
+    (message,) = messages(build_module(lambda x: x * number, VECTOR), types=NARROW)
+    assert f"holds {number}, which bf16 cannot tell from" in message
+    assert f"change the constant to {nearest}," in message
+    converted(build_module(lambda x: x * nearest, VECTOR), types=NARROW)
+
+
+def convert_to_narrow_ops(body, to):
+    dsp = tflower.Dialect("dsp")
+
+    @dsp.op
+    def mac(a: Val, b: Val, c: Val) -> Val:
+        tflower.require(a.dtype == "bf16")
+        return a * b + c
+
+    @tflower.decomposition(tf.AddV2, tf.LeakyRelu, exact=False)
+    def to_mac(*operands: Val) -> Val:
+        return to(mac, *operands)
+
+    module = build_module(body, *[Spec("f32", (16,))] * 2)
+    legal = [dsp, tf.Const, tf.Mul, tf.Maximum]
+    return converted(module, to_mac, legal=legal, types=NARROW)
+
+
+@pytest.mark.parametrize("to", [lambda mac, x, y: mac(x, 1, 0), lambda mac, x, y: mac(x, 1.03, y)])
+def test_a_rule_for_ops_that_take_only_the_new_type_is_checked_strictly(user, to):
+    def body(x, y):
+        return x + y * x * 0.001
+
+    assert "dsp.mac" in convert_to_narrow_ops(body, lambda mac, x, y: mac(x, 1, y))
+    with pytest.raises(NumericsError, match="rewritten wrongly by the rule to_mac"):
+        convert_to_narrow_ops(body, to)
+
+
+def test_a_constant_that_a_rule_makes_may_be_rounded(user):
+    def body(x, y):
+        return tf.LeakyRelu(x, alpha=0.2), y * 0.2
+
+    assert "dsp.mac" in convert_to_narrow_ops(body, lambda mac, x: tf.Maximum(x, mac(x, 0.2, 0)))
+
+
+def test_a_kernel_that_keeps_to_the_new_type_leaves_the_rules_unchecked(user):
+    @tflower.Dialect("dsp").op
+    def neg(x: Val) -> Val:
+        tflower.require(x.dtype == "bf16")
+        return -x
+
+    tflower.kernel(neg)(lambda x: (-x).astype("bfloat16"))
+    to_neg = tflower.decomposition(tf.Neg)(lambda x: neg(x))
+    with pytest.raises(TflowerError, match=r"unchecked: .* compute in the type of its operands"):
+        converted(build_module(lambda x: -x, VECTOR), to_neg, legal=[neg], types=NARROW)
+
+
+def checked_in_bf16(module, inputs):
+    with collecting_warnings() as diagnostics, checking_numerics(inputs):
+        tflower.run_pipeline(module, conversion_pass("mine", legal=[tf], types=NARROW)())
+    return [diagnostic.message for diagnostic in diagnostics]
+
+
+def test_a_small_tensor_is_held_to_its_own_size(user):
+    # In bf16 the total stops growing at 256.
+    def body(x):
+        (total,) = tflower.for_loop(400, lambda _, total: total + x, [x])
+        return total * 1e-5
+
+    module = build_module(body, VECTOR)
+    with pytest.raises(NumericsError, match="needs more range or digits"):
+        checked_in_bf16(module, {"arg0": np.float32([1, 1])})
+
+
+def test_a_tensor_that_cancels_is_held_to_the_size_of_its_terms(user):
+    module = build_module(lambda x: tf.Sum(x - tf.Mean(x, 0), 0), Spec("f32", (8, 8)))
+    x = np.random.default_rng(0).normal(size=(8, 8)).astype(np.float32)
+    (remark,) = checked_in_bf16(module, {"arg0": x})
+    assert "kept its values" in remark
+
+
+def test_an_update_that_is_rounded_away_is_reported(user):
+    def step(w, v, x):
+        tf.AssignAddVariableOp(w, x * 1e-4)
+        tf.AssignAddVariableOp(v, x)
+
+    handle, x = Spec("resource", (), (VECTOR,)), np.float32([1, 2])
+    module = build_module(step, handle, handle, VECTOR)
+    warning, _ = checked_in_bf16(module, {"arg0": x, "arg1": x, "arg2": x})
+    assert "@main no longer changes arg0:" in warning
+
+
 def test_the_check_finds_a_value_that_outgrows_its_type(user):
     module = build_module(lambda n: tf.Square(tf.Abs(n) + 2**20), Spec("i64", (2,)))
     with pytest.raises(NumericsError, match="needs more range or digits"):

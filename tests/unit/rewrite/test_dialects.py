@@ -13,6 +13,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, prop_def, 
 
 import tflower
 from tflower import Dialect, Spec, TflowerError, Val, build_module, require, run, tf, to_text
+from tflower.dialect.errors import collecting_warnings
 
 MATRIX = Spec("f32", (2, 2))
 NPU = """\
@@ -105,12 +106,21 @@ def test_a_rule_declines_where_its_op_would_not_verify(user):
     assert "npu.scale does not take (tensor<2x2xf32>): it takes a vector" in errors
 
 
+def test_explain_names_the_attribute_that_differs(user):
+    rule = "@rule\ndef once(x):\n    return Rewrite(scale(x, by=1.0), to=lambda: x)\n"
+    user.write("npu.py", f"{NPU}{rule}rule_pass('mine', once)\n")
+    user.write("p.mlir", program('"npu.scale"(%x)'))
+    errors = user.opt("--load=npu.py", "p.mlir", "--mine", "--explain")[2]
+    assert "the attribute 'by' of npu.scale is 2.0, not 1.0" in errors
+
+
 def test_describe_and_draw_know_the_op(user):
     user.write("npu.py", NPU)
     user.write("p.mlir", program('"npu.scale"(%x) {by = 3.0 : f32}'))
     described = user.tflower("describe", "--load=npu.py", "npu.scale")[1]
     assert "by: float = 2.0" in described
     assert "return x * by" in described
+    assert user.tflower("describe", "--load=npu.py", "npu")[1].split()[-2:] == ["ops", "npu.scale"]
     assert user.tflower("draw", "--load=npu.py", "p.mlir", "-o", "p.dot")[0] == 0
     assert re.search(r"npu\.scale.*by", (user.folder / "p.dot").read_text())
 
@@ -126,6 +136,61 @@ def test_a_stateful_op_runs_and_is_not_deleted(user):
     tflower.run_pipeline(module, "canonicalize,cse")
     ones = np.ones((2, 2), np.float32)
     assert run(module, {"arg0": ones, "arg1": ones})["arg0"].tolist() == (2 * ones).tolist()
+
+
+@pytest.fixture
+def decay(npu):
+    @npu.op(stateful=True)
+    def decay(variable: Val, rate: Val) -> None:
+        tf.AssignVariableOp(variable, npu.mul(tf.ReadVariableOp(variable), rate))
+
+    return decay
+
+
+@pytest.mark.parametrize("pipeline", ["tf-decompose", "tf-lower-to-pure", "tf-lower-to-stablehlo"])
+def test_an_op_on_a_variable_is_decomposed_by_its_formula(decay, pipeline):
+    module = build_module(lambda v: decay(v, 0.5), Spec("resource", (), (MATRIX,)))
+    tflower.run_pipeline(module, pipeline)
+    text, is_lowered = to_text(module), "stablehlo" in pipeline
+    assert "npu.decay" not in text
+    assert ("npu.mul" in text) != is_lowered
+    outputs = run(module, {"arg0": [[2.0, 4], [6, 8]]}, engine="xla" if is_lowered else "numpy")
+    assert outputs["arg0"].tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_formula_is_not_said_to_lack_a_lowering(npu):
+    module = build_module(lambda v, x: npu.mul(x, x), Spec("resource"), MATRIX)
+    with pytest.raises(TflowerError, match="does not say the shape") as raised:
+        tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    assert "npu.mul" not in str(raised.value)
+
+
+def test_a_number_after_a_handle_is_like_the_first_tensor(npu):
+    @npu.op(stateful=True)
+    def count(steps: Val, x: Val, scale: Val) -> Val:
+        tf.AssignAddVariableOp(steps, tflower.constant(1, "i32"))
+        return x * scale
+
+    module = build_module(
+        lambda n, x: count(n, x, 0.5), Spec("resource", (), (Spec("i32"),)), MATRIX
+    )
+    assert "dense<5.000000e-01> : tensor<f32>" in to_text(module)
+
+
+def test_an_op_does_not_apply_to_a_handle_that_hides_its_type(decay):
+    @tflower.decomposition(tf.AssignSubVariableOp)
+    def to_decay(resource: Val, value: Val) -> None:
+        decay(resource, value)
+
+    def body(typed, untyped, x):
+        tf.AssignSubVariableOp(typed, x)
+        tf.AssignSubVariableOp(untyped, x)
+
+    module = build_module(body, Spec("resource", (), (MATRIX,)), Spec("resource"), MATRIX)
+    with collecting_warnings() as warnings:
+        tflower.run_pipeline(module, tflower.rule_pass("mine", to_decay)())
+    assert to_text(module).count("npu.decay") == 1
+    assert "its handle does not say what it holds" in warnings[0].message
 
 
 def test_a_cell_that_is_run_again_replaces_what_it_defines(user):
@@ -225,6 +290,31 @@ def test_an_op_of_xdsls_own_dialects_needs_no_definition(user):
             "@decomposition(tf.Exp)\ndef g(x): return f(x)\nrule_pass('mine', g)\n",
             3,
             "NameError",
+        ),
+        (
+            "from typing import Literal\n@npu.op\ndef f(x, *, act: Literal['tanh']): return x\n"
+            "@decomposition(tf.Exp)\ndef g(x):\n    return f(x, act='Tanh')\n"
+            "rule_pass('mine', g)\n",
+            6,
+            "the attribute 'act' of npu.f is 'tanh', not 'Tanh'",
+        ),
+        (
+            "@rule\ndef f(x, b):\n"
+            "    return Rewrite(tf.BiasAdd(x, b, data_format='nhwc'), lambda: x)\n",
+            3,
+            "is 'NHWC' or 'NCHW', not 'nhwc'",
+        ),
+        (
+            "@npu.op\ndef f(x, *, fast: bool): return tf.Neg(x)\n"
+            "@decomposition(tf.Exp)\ndef g(x):\n    return f(x, fast='yes')\n"
+            "rule_pass('mine', g)\n",
+            5,
+            "attribute 'fast' failed to satisfy",
+        ),
+        (
+            "@rule\ndef f(x, by):\n    return Rewrite(scale(x, by=by), lambda: x)\n",
+            3,
+            "the attribute 'by' of npu.scale is given a tensor",
         ),
     ],
 )

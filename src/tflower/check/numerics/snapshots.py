@@ -12,7 +12,7 @@ from tflower.check.numerics.comparing import Difference, Values, is_telling
 from tflower.check.numerics.floats import format_of
 from tflower.check.numerics.rounding import Comparison, RetypedComparison
 from tflower.check.numerics.versions import Retyped, Version, with_dtypes
-from tflower.check.numerics.widening import Widened, WidenedComparison, widened
+from tflower.check.numerics.widening import Widened
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.functions import functions, is_public, symbol_name
@@ -74,10 +74,7 @@ def compare(
     """
     verify(module)
     if isinstance(before, Widened):
-        after = Version(widened(module, before.widening), before.inputs, before.entry)
-        return (
-            WidenedComparison(before, after, widening=before.widening).first_difference() or after
-        )
+        return before.compare(module)
     after = Version(module, before.inputs, before.entry)
     comparison = Comparison(before, after, tolerance)
     if dtypes:

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.check.numerics.comparing import Values
+from tflower.check.numerics.comparing import Difference, Values
 from tflower.check.numerics.floats import FORMATS, to_float64
 from tflower.check.numerics.rounding import Comparison, distance
 from tflower.check.numerics.variants import float_constants, set_constant
@@ -21,6 +21,7 @@ from tflower.check.numerics.versions import Version, with_dtypes
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
+from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.kernels.table import KERNELS
 from tflower.kernels.tensors import Array
 from tflower.rewrite.composites import composites
@@ -61,6 +62,18 @@ class Widened(Version):
     @property
     def source(self) -> ModuleOp:
         return self.narrow
+
+    def compare(self, module: ModuleOp) -> Version | Difference:
+        """With what rules have made of `narrow`. Raises `TflowerError` if that does not run."""
+        after = Version(widened(module, self.widening), self.inputs, self.entry)
+        try:
+            return (
+                WidenedComparison(self, after, widening=self.widening).first_difference() or after
+            )
+        except TypeMismatchError as error:
+            remedy = "its kernel must compute in the type of its operands"
+            cause = error.diagnostics[0].message
+            raise CannotRunError(f"in wider floats, {cause}; {remedy}") from None
 
 
 @dataclass
