@@ -18,7 +18,7 @@ from tflower import (
     stablehlo,
     tf,
 )
-from tflower.check.rules import rewrites
+from tflower.check.rules import lowerings, rewrites
 from tflower.check.rules.verdicts import Verdict
 from tflower.rewrite import driver
 from tflower.rewrite.placement import Placement
@@ -111,6 +111,7 @@ def test_a_number_of_instances_holds_for_a_lowering_too(user, monkeypatch):
         return Verdict(name, "passed")
 
     monkeypatch.setattr(rewrites, "search", search)
+    monkeypatch.setattr(lowerings, "with_open_sizes_too", lambda subjects, _: subjects)
     user.write("mine.py", "from tflower import *\n@lowering(tf.Neg)\ndef mine(x): return 0 - x\n")
     user.tflower("check", "--load=mine.py", "--instances=16")
     user.tflower("check", "--load=mine.py")
