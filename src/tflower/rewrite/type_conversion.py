@@ -18,6 +18,7 @@ from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
+from tflower.dialect.families import family_of
 from tflower.dialect.functions import arg_attrs, function_type, functions, set_arg_attrs
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.ops import CONSTANT_OPS, definition_of, group_args, insert_op
@@ -176,6 +177,11 @@ def _kept_values(op: Operation, conversion: TypeConversion) -> tuple[dict[int, A
         return {}, {}
     keeps_all = op.name in _BITS or is_random(definition)
 
+    def takes(arg: ArgDef, dtype: str) -> bool:
+        """The verifier lets a batch norm's statistics be bf16, but no kernel has them so."""
+        is_statistic = arg.type_attr == "U" and family_of(op.name) == "normalization"
+        return not is_statistic and dtype in (arg.dtypes or {arg.dtype or dtype})
+
     def kept(args: Sequence[ArgDef], values: Sequence[SSAValue]) -> dict[int, Attribute]:
         return {
             index: value.type
@@ -183,7 +189,7 @@ def _kept_values(op: Operation, conversion: TypeConversion) -> tuple[dict[int, A
                 zip(group_args(op, args, values), values, strict=True)
             )
             if (new := conversion.dtypes.get(spec_of(value).dtype)) is not None
-            and (keeps_all or new not in (arg.dtypes or {arg.dtype or new}))
+            and (keeps_all or not takes(arg, new))
         }
 
     return kept(definition.inputs, ir.operands(op)), kept(definition.outputs, op.results)

@@ -185,8 +185,8 @@ def test_a_function_with_two_returns_keeps_its_results():
 
 
 def test_each_op_of_a_long_chain_of_calls_is_inferred_once(monkeypatch):
-    count, real, seen = 300, steps.infer_results, []
-    monkeypatch.setattr(steps, "infer_results", lambda *args: seen.append(1) or real(*args))
+    count, real, seen = 300, steps._remembered, []
+    monkeypatch.setattr(steps, "_remembered", lambda *args: seen.append(1) or real(*args))
     negate = '%n = "tf.Neg"(%x) : (<*xf32>) -> <*xf32>\n'
     chain = [function(f"f{i}", negate + call("%y", f"f{i + 1}", "%n"), "%y") for i in range(count)]
     text = function(f"f{count}", "") + "".join(reversed(chain)) + main_calling("f0")

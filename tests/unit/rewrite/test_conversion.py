@@ -258,3 +258,16 @@ def test_a_mistake_is_reported_when_the_pass_is_defined(user, options, message):
     user.write(name, f"from tflower import *\nconversion_pass('mine', {options})\n")
     errors = user.opt("--load", name, "--help")[2]
     assert re.match(rf"{name}:2:\d+: error: .*{re.escape(message)}", errors), errors
+
+
+def test_the_statistics_of_a_batch_norm_stay_in_f32(user):
+    def body(x, scale):
+        return tflower.tf.FusedBatchNormV3(x, scale, scale, scale, scale)[:3]
+
+    module = tflower.build_module(
+        body, tflower.Spec("f32", (2, 2, 2, 3)), tflower.Spec("f32", (3,))
+    )
+    narrow = tflower.conversion_pass("narrow", legal=[tflower.tf], types={"f32": "bf16"})
+    tflower.run_pipeline(module, [narrow()])
+    assert "(tensor<2x2x2x3xbf16>, tensor<3xf32>, tensor<3xf32>," in tflower.to_text(module)
+    assert tflower.run(module)["result1"].dtype.name == "bfloat16"

@@ -6,7 +6,9 @@ None is a value of which nothing is known.
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -89,6 +91,10 @@ def _at_least_zero(dim: Dim) -> bool | Condition:
     return truth if isinstance(truth, bool) else Condition((dim,), is_whole=True)
 
 
+def _exceeds(sign: int, margin: int, a: Dim, b: Dim) -> bool | Condition:
+    return _at_least_zero(sign * (a - b) - margin)
+
+
 def _conjunction(a: Any, b: Any) -> Any:
     if a is False or b is False:
         return False
@@ -133,12 +139,12 @@ _LOGIC: dict[str, Callable[..., Any]] = {
     "tf.SelectV2": _selected,
 }
 _ON_DIMS: dict[str, Callable[..., Any]] = {
-    "tf.Less": lambda a, b: _at_least_zero(b - a - 1),
-    "tf.LessEqual": lambda a, b: _at_least_zero(b - a),
-    "tf.Greater": lambda a, b: _at_least_zero(a - b - 1),
-    "tf.GreaterEqual": lambda a, b: _at_least_zero(a - b),
+    "tf.Less": partial(_exceeds, -1, 1),
+    "tf.LessEqual": partial(_exceeds, -1, 0),
+    "tf.Greater": partial(_exceeds, 1, 1),
+    "tf.GreaterEqual": partial(_exceeds, 1, 0),
     "tf.AddN": lambda *terms: sum(terms),
-    "tf.Cast": lambda a: a,
+    "tf.Cast": partial(operator.add, 0),
     "tf.ToBool": bool,
     "tf.Range": _indices,
     "tf.Pack": lambda *items: items,

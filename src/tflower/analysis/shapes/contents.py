@@ -212,10 +212,10 @@ class Contents:
     def _declared_shape(self, query: Operation) -> SSAValue | None:
         """What the list of a `TensorListElementShape` was made with, if the op can see that."""
         earlier = breadth_first(ir.operands(query)[:1], self._sources.__getitem__)
-        maker, *others = [op for op in map(ir.producer, earlier) if op and _starts(op)] or [None]
-        if maker is None or others or maker.parent is None or not maker.parent.is_ancestor(query):
+        makers = [op for op in map(ir.producer, earlier) if op and _starts(op)]
+        if len(makers) != 1 or not (makers[0].parent and makers[0].parent.is_ancestor(query)):
             return None
-        stated: SSAValue = operand_named(maker, "element_shape")
+        stated: SSAValue = operand_named(makers[0], "element_shape")
         return stated
 
     def _link_write(self, op: Operation, cell: Cell) -> None:

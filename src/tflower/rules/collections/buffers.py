@@ -85,7 +85,7 @@ class Store(NamedTuple):
         shape = value.spec.sized_dims
         require(shape is not None, "elements differ in shape, and that of this one is unknown")
         size = product((shape or ())[len(lead) :])
-        padding: list[list[Dim]] = [*([0, 0] for _ in lead), [0, self.element[0] - size]]
+        padding = [*((0, 0) for _ in lead), (0, self.element[0] - size)]
         return tf.Pad(reshape(value, (*lead, size)), constant(padding))
 
     def unpacked(self, stored: Val, site: Site, lead: Dims = ()) -> Val:
