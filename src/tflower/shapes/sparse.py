@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import UNKNOWN, Dim, product
+from tflower.dialect.dims import UNKNOWN, Dim, equal, product
 from tflower.shapes.axes import chain, dim_at, part, partial_shape, unknown
 from tflower.shapes.checks import (
     divide,
@@ -35,7 +35,12 @@ def reshaped_dense_shape(shape: Operand, new_shape: Operand) -> Result:
 def sparse_reshape(indices: Operand, shape: Operand, new_shape: Operand) -> list[Result]:
     count, _ = expect_shape(indices, [UNKNOWN, *expect_rank(shape, 1)]) or ()
     (rank,) = expect_rank(new_shape, 1)
+    expect_at_least(shape, 0)
     expect_at_least(new_shape, -1)
+    expect((new_shape.ints or ()).count(-1) <= 1, "only one size can be -1")
+    old, new = shape.ints, reshaped_dense_shape(shape, new_shape)
+    if old is not None and new is not None:
+        expect(equal(product(old), product(new)), f"{list(old)} and {list(new)} differ in size")
     return [(count, rank), (rank,)]
 
 
@@ -45,7 +50,10 @@ def fill_empty_rows(
 ) -> list[Result]:
     expect_scalar(default)
     count, rank = expect_shape(indices, [*expect_rank(values, 1), *expect_rank(shape, 1)]) or ()
-    return [(UNKNOWN, rank), (UNKNOWN,), (dim_at(shape.ints, 0),), (count,)]
+    expect(rank > 0, "dense_shape must start with a number of rows")
+    rows = dim_at(shape.ints, 0)
+    expect((rows > 0) | equal(count, 0), "it has values, but no rows")
+    return [(UNKNOWN, rank), (UNKNOWN,), (rows,), (count,)]
 
 
 @shape_rule("RaggedTensorToTensor")

@@ -23,6 +23,7 @@ from tflower.shapes.table import infer_facts, infer_results
 from tflower.shapes.values import VALUES, infer_ints
 
 DATA_DEPENDENT = {
+    *("SparseFillEmptyRows", "RaggedTensorToTensor"),
     *("Where", "Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2", "ListDiff"),
     *("Range", "FusedBatchNormV3", "_FusedBatchNormEx", "XlaSetDynamicDimensionSize"),
     *("PlaceholderWithDefault", "FakeParam", "NonMaxSuppressionV3", "NonMaxSuppressionV4"),

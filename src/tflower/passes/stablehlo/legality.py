@@ -151,7 +151,7 @@ def _cause(op: Operation, declined: str) -> str | None:
     if op.name == "tf.WhileRegion":
         carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
         if not all(map(has_size, carried)):
-            return (
+            return _why_unpadded(op) or (
                 "a value changes its shape as the loop goes round, and has no bound; "
                 "give the loop maximum_iterations, or the value its final size at once"
             )

@@ -352,6 +352,13 @@ def doubling(_x, _mask, _n):
     return open_loop(lambda i, _: i < 30, step, constant(0), constant([0]))
 
 
+def mirrored(_x, _mask, _n):
+    def step(i, values):
+        return i + 1, tf.MirrorPad(values, [[0, 1]], mode="SYMMETRIC")
+
+    return open_loop(lambda i, _: i < 3, step, constant(0), constant([0]))
+
+
 def demanded_in_a_branch(_x, mask, n):
     values = tf.Range(0, n, 1)
     total = lambda: tf.Sum(tf.EnsureShape(values, shape=(3,)), 0)  # noqa: E731
@@ -364,6 +371,7 @@ def demanded_in_a_branch(_x, mask, n):
         (unbounded_range, r"'tf.Range' op .* no bound; limit the size with tf.minimum"),
         (demanded_in_a_branch, r"'tf.Range' op .* no bound"),
         (unbounded_growth, r"'tf.WhileRegion' op .* no bound; give the loop maximum_iterations"),
+        (mirrored, r"'tf.WhileRegion' op .* cannot be masked for the tf.MirrorPad at line"),
         (doubling, r"'tf.WhileRegion' op .* no bound"),
     ],
 )

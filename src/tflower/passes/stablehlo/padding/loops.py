@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Protocol
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.counting.interpreter import CountedLoop, Interpreter
@@ -19,12 +20,13 @@ from tflower.analysis.counting.values import static_value
 from tflower.analysis.integers import element_of
 from tflower.dialect import ir
 from tflower.dialect.dims import MAYBE, Dim, Expr, highest, maximum
+from tflower.dialect.errors import describe_op
 from tflower.dialect.ops import replace_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import HANDLES, Spec, join, spec_of, tensor_of
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Flow, region_flow
-from tflower.passes.stablehlo.padding.values import as_typed, has_size, true_value
+from tflower.passes.stablehlo.padding.values import UNPADDED_BECAUSE, as_typed, has_size, true_value
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
 from tflower.rules.padded.ranges import Range
@@ -89,6 +91,8 @@ def _pad_carried(op: Operation, walk: Walker) -> bool:
         try:
             results = _padded_copy(region_flow(copy), carried, walk)
             is_proved = results is not None
+            if not is_proved:
+                _note_obstacle(op, copy, walk.sizes)
         finally:
             if not is_proved:
                 ir.erase(copy)
@@ -98,6 +102,17 @@ def _pad_carried(op: Operation, walk: Walker) -> bool:
         if guessed == [value.bounds for value in carried.values()]:
             break
     return False
+
+
+def _note_obstacle(op: Operation, copy: Operation, sizes: Sizes) -> None:
+    """An op that is left with a padded operand is the cause, and only the copy shows it."""
+    for inner in ir.walk(copy):
+        if inner.results and not sizes.padded.keys().isdisjoint(ir.operands(inner)):
+            op.attributes[UNPADDED_BECAUSE] = StringAttr(
+                "a value changes its shape as the loop goes round, and padding cannot be masked "
+                f"for {describe_op(inner)}; give the value its final size at once"
+            )
+            return
 
 
 def _carried_by(loop: Flow, sizes: Sizes) -> dict[int, _Carried]:
