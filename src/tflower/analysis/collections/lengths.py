@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.elements import written_shapes
 from tflower.analysis.counting.interpreter import Heap
-from tflower.analysis.counting.values import UNSET, Occupancy, indices_below, joined
+from tflower.analysis.counting.values import UNSET, Occupancy, indices_below, joined, settled
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS,
@@ -28,9 +28,6 @@ from tflower.dialect.dims import (
     UNKNOWN,
     Dim,
     Expr,
-    highest,
-    is_sized,
-    lowest,
     maximum,
     number,
     numbers,
@@ -39,8 +36,6 @@ from tflower.dialect.dims import (
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
 
-MAX_BOUND = 1 << 24
-"""The largest bound on a length that depends on data."""
 _MAX_SHAPES = 4096
 _KEEP_ELEMENTS = (Action.EMPTY, Action.PUSH, Action.POP)
 
@@ -55,10 +50,8 @@ def _sized(count: Any, shapes: tuple[Any, ...] | None) -> Occupancy:
 
 
 def _widest(now: Occupancy) -> Occupancy:
-    """What holds on every run. A bound that only the range of a dtype gives is of no use."""
-    least, most = lowest(now.least), highest(now.most)
-    is_vast = not is_sized(now.most) and isinstance(most, int) and most > MAX_BOUND
-    return Occupancy(0 if least is None else least, UNKNOWN if most is None or is_vast else most)
+    """What holds on every run."""
+    return Occupancy(*settled(now)[:2])
 
 
 def _positions(indices: Any) -> Sequence[Dim] | None:

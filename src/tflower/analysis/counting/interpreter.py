@@ -22,8 +22,8 @@ from tflower.analysis.counting.values import (
     chosen,
     computed,
     is_countable,
-    is_settled,
     joined,
+    settled,
     static_value,
 )
 from tflower.dialect import ir
@@ -252,6 +252,7 @@ class Interpreter:
                 break
             before = state, dict(heap)
             state = _kept(state, self.run_body(step, state, heap) or [None] * len(state))
+            heap |= {key: settled(now) for key, now in heap.items() if now != before[1].get(key)}
             if widening:
                 state, wider = _merged(before, (state, heap), widen=True)
                 heap |= wider
@@ -279,7 +280,7 @@ def _is_vast(count: Dim) -> bool:
 
 def _kept(old: list[Any], new: list[Any]) -> list[Any]:
     """An expression in the data of each step would grow without end."""
-    return [b if a == b or is_settled(b) else None for a, b in zip(old, new, strict=True)]
+    return [b if a == b else settled(b) for a, b in zip(old, new, strict=True)]
 
 
 def _merged(

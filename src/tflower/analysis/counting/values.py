@@ -23,7 +23,9 @@ from tflower.dialect.dims import (
     Expr,
     UndecidedError,
     bounds,
+    highest,
     is_sized,
+    lowest,
     maximum,
     minimum,
     variable,
@@ -34,6 +36,8 @@ from tflower.dialect.types import INTEGERS, sized, spec_of
 from tflower.shapes.values import ARITHMETIC, wrapped
 
 UNSET = "unset"
+MAX_BOUND = 1 << 24
+"""The largest bound on a length that depends on data."""
 _MAX_CONSTANT_SIZE = 1 << 21
 
 
@@ -218,6 +222,12 @@ def any_value(value: SSAValue) -> Dim | None:
     return variable(object(), *integer_range(spec.dtype))
 
 
-def is_settled(value: Any) -> bool:
-    """Whether it says nothing of one run's data."""
-    return not isinstance(value, Expr) or is_sized(value)
+def settled(value: Any) -> Any:
+    """What it says without the data of one run. A bound as vast as a dtype is of no use."""
+    if isinstance(value, Occupancy):
+        least, most = lowest(value.least), highest(value.most)
+        is_vast = isinstance(most, int) and most > MAX_BOUND and most != value.most
+        return value._replace(
+            least=0 if least is None else least, most=UNKNOWN if most is None or is_vast else most
+        )
+    return None if isinstance(value, Expr) and not is_sized(value) else value

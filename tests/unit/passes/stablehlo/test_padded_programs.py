@@ -307,6 +307,22 @@ def test_a_bound_beyond_i32_does_not_wrap_around():
     assert_agrees(built(body, rows=None), [inputs_for(MASKS[3])])
 
 
+def test_a_list_is_bounded_in_a_loop_that_is_followed_step_by_step():
+    def body(x, mask):
+        def append(_i, place, rows):
+            def longer():
+                end, row = tf.TensorListLength(rows), tf.GatherV2(x, place, 0)
+                return tf.TensorListSetItem(rows, end, row, resize_if_index_out_of_bounds=True)
+
+            return (place * 2 + 1) % 5, *if_else(tf.GatherV2(mask, place, 0), longer, lambda: rows)
+
+        empty = tf.TensorListReserve([5], 0, element_dtype="f32")
+        _, rows = for_loop(60, append, [constant(1), empty])
+        return tf.TensorListStack(rows, [5], element_dtype="f32")
+
+    assert_agrees(built(body), map(inputs_for, MASKS))
+
+
 def test_a_result_goes_out_with_a_size_for_each_padded_axis():
     module = built(lambda x, mask: (count(mask), kept(kept(x, mask), mask, 1)))
     text = tflower.to_text(lowered(module))
