@@ -110,6 +110,12 @@ REPORTING = {
 }
 """What each does, which is all that it does."""
 
+DRAWS = frozenset(
+    {"tf.RandomUniform", "tf.RandomUniformInt", "tf.RandomStandardNormal", "tf.TruncatedNormal"}
+    | {"tf.RandomShuffle", "tf.Multinomial"}
+)
+"""The ops with a generator of their own whose state tflower keeps in a variable."""
+
 PLACEHOLDERS = frozenset({"tf.Placeholder", "tf.PlaceholderV2"})
 
 READ, ASSIGN = "tf.ReadVariableOp", "tf.AssignVariableOp"

@@ -15,6 +15,7 @@ from tflower.dialect.calls import Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
+from tflower.dialect.generators import STATE_NAME
 from tflower.dialect.ops import (
     CONSTANT_OPS,
     attr_values,
@@ -23,7 +24,7 @@ from tflower.dialect.ops import (
     operand_defs,
 )
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import forwards
+from tflower.dialect.traits import DRAWS, forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
 from tflower.dialect.variables import VARIABLE_OPS
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
@@ -163,6 +164,8 @@ class Interpreter:
         if definition is None:
             return self._expansion(op, "is not an op that tflower can run")
         attrs = attr_values(op)
+        if op.name in DRAWS:
+            attrs = {**attrs, STATE_NAME: self._job.variables.state_of(op)}
         groups = group_operands(op, range(len(ir.operands(op))))
         args = operand_defs(op)
 

@@ -26,7 +26,7 @@ from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.signature import argument_keys, find_entry
-from tflower.engines.store import declared_specs, variable_keys
+from tflower.engines.store import declared_specs, is_random_state, variable_keys
 from tflower.flow.view import flow_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
 
@@ -60,6 +60,8 @@ def random_inputs(module: Operation, entry: str = "main", seed: int = 0) -> dict
 
     inputs = {}
     for key, roots in values.items():
+        if is_random_state(key, specs[key]):
+            continue  # it starts afresh, as it does before the op is lowered
         uses = list(_uses(roots, functions))
         spec = specs[key] or _spec_from_uses(uses)
         is_state = not key.startswith("arg") or is_variable(roots[0])

@@ -19,7 +19,7 @@ from tflower.engines.errors import CannotRunError
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
-from tflower.engines.store import VARIABLE_PREFIX, VariableStore
+from tflower.engines.store import VARIABLE_PREFIX, VariableStore, is_random_state
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
@@ -39,11 +39,12 @@ def run(
     """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
 
     `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
-    the inputs are random ones made from `seed`.
+    the inputs are random ones made from `seed`. That also seeds each random op which has no seed
+    of its own and no state among the inputs.
     """
     if inputs is None:
         inputs = random_inputs(module, entry, seed)
-    return run_observed(module, inputs, entry, engine, None, max_iterations)
+    return run_observed(module, inputs, entry, engine, None, max_iterations, seed)
 
 
 def run_observed(
@@ -53,12 +54,14 @@ def run_observed(
     engine: str,
     observer: Observer | None,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
+    seed: int = 0,
 ) -> dict[str, Array]:
     module = _with_fresh_reads(module)
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
     refuse_initializers(module, function)
+    inputs = {**_fresh_random_states(function, state, seed), **inputs}
     arguments = _bind(function, _with_initial_values(module, function, inputs), state)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
@@ -89,6 +92,16 @@ def _with_fresh_reads(module: ModuleOp) -> ModuleOp:
     except TflowerError as error:
         raise CannotRunError(*error.diagnostics) from None
     return copy
+
+
+def _fresh_random_states(
+    function: FuncOp, state: Mapping[str, Variable], seed: int
+) -> dict[str, Array]:
+    specs = {key: variable.declared for key, variable in state.items()}
+    for key, arg in zip(argument_keys(function), function.args, strict=True):
+        specs[key] = spec_of(arg).content
+    fresh = np.array([0, seed % 2**64], np.uint64).astype(np.int64)
+    return {key: fresh for key, spec in specs.items() if is_random_state(key, spec)}
 
 
 def _is_tensor(value: Any) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
+from tflower.dialect.generators import STATE, STATE_PREFIX, state_names
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import Spec, refine, spec_of
 from tflower.dialect.variables import HANDLE_OP, outside_names
@@ -29,8 +30,12 @@ def declared_specs(keys: Mapping[Operation, str]) -> dict[str, Spec | None]:
     return specs
 
 
+def is_random_state(key: str, spec: Spec | None) -> bool:
+    return key.startswith(VARIABLE_PREFIX + STATE_PREFIX) and spec == STATE
+
+
 class VariableStore:
-    """Gives each `VarHandleOp` and `VariableV2` its variable."""
+    """Gives each `VarHandleOp`, `VariableV2` and random op its variable."""
 
     def __init__(self, module: Operation) -> None:
         self._keys = variable_keys(module)
@@ -39,6 +44,9 @@ class VariableStore:
             key: Variable(key=key, declared=spec)
             for key, spec in declared_specs(self._keys).items()
         }
+        self._state_names = state_names(ir.walk(module))
+        for key in (VARIABLE_PREFIX + name for name in self._state_names.values()):
+            self.by_key[key] = Variable(key=key, declared=STATE)
 
     def handle_of(self, op: Operation) -> Variable | Ref:
         if op in self._keys:
@@ -48,3 +56,8 @@ class VariableStore:
             if attr_value(op, "shared_name") == "":  # named after its node, so made only once
                 variable = self._unnamed.setdefault(op, variable)
         return variable if op.name == HANDLE_OP else Ref(variable)
+
+    def state_of(self, draw: Operation) -> tuple[str, Variable]:
+        """The name and the variable of a random op's state."""
+        name = self._state_names[draw]
+        return name, self.by_key[VARIABLE_PREFIX + name]

@@ -11,12 +11,20 @@ PHILOX = 1
 
 _WORD = 1 << 32
 
+COUNTS_PER_NUMBER = 256
+"""How far a generator skips for each number that is asked of it."""
+
 
 def philox(key: int, counter: int, count: int) -> Array:
     """`count` blocks of four 32-bit words, held as ui64, from a 128-bit counter onwards."""
+    return philox_at(key, counter, np.arange(count))
+
+
+def philox_at(key: int, counter: int, offsets: Array) -> Array:
+    """The blocks that lie some counts after the counter."""
     key_high, key_low = divmod(key % _WORD**2, _WORD)
     upper, lower = (np.uint64(half) for half in divmod(counter % _WORD**4, _WORD**2))
-    counts = np.arange(count, dtype=np.uint64) + lower
+    counts = offsets.astype(np.uint64) + lower
     (b, a), (d, c) = np.divmod(counts, _WORD), np.divmod(upper + (counts < lower), _WORD)
     for _ in range(10):
         high0, low0 = np.divmod(0xD2511F53 * a, _WORD)

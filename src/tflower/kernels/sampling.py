@@ -1,22 +1,25 @@
-"""Stateless random ops. Their numbers follow from their seeds, as on TensorFlow's CPU."""
+"""Random ops. Their numbers follow from their seeds, as on TensorFlow's CPU."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from tflower.dialect.generators import STATE_NAME, unseeded_stream
 from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
-from tflower.kernels.philox import PHILOX, philox
+from tflower.kernels.handles import Variable
+from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX, philox, philox_at
 from tflower.kernels.precision import FRACTION_BITS
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
 _AUTOMATIC = 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _SMALLEST_UNIFORM = 1e-7
+_TRUNCATION = 2
 
 
 def _joined(halves: Array) -> int:
@@ -68,51 +71,159 @@ def _normal(words: Array, dtype: str) -> Array:
     return pairs.ravel().astype(numpy_dtype(dtype))
 
 
-def _distribution(
-    seeded_op: str, keyed_op: str, convert: Callable[..., Array]
-) -> Callable[..., Array]:
-    """Registers the op that takes a seed, and its V2 that takes a key and a counter."""
+class _Stream(NamedTuple):
+    key: int
+    counter: int
+
+    def words(self, count: int) -> Array:
+        """At least so many, in whole blocks."""
+        return philox(self.key, self.counter, math.ceil(count / 4)).ravel()
+
+    def blocks(self, offsets: Array) -> Array:
+        return philox_at(self.key, self.counter, offsets)
+
+
+def _keyed(key: Array, counter: Array, alg: Array) -> _Stream:
+    check(as_int(alg, "alg") in (PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
+    check_shape(key, (1,), "the key")
+    check(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
+    return _Stream(int(key[0]), _joined(counter))
+
+
+def _seeded(seed: Array) -> _Stream:
+    return _keyed(*key_counter_and_algorithm(seed))
+
+
+def _reserved(attrs: Attrs, blocks: int) -> _Stream:
+    """The next blocks of an op's own generator, whose name and variable an engine gives."""
+    name, state = attrs.get(STATE_NAME) or ("", Variable(np.zeros(2, np.int64)))
+    used, run_seed = state.read().tolist()
+    state.value = state.read() + np.array([blocks, 0])
+    key, upper = attrs["seed"], attrs["seed2"]
+    if key == upper == 0:
+        key, upper = run_seed, unseeded_stream(name)
+    return _Stream(key, _joined(np.array([used, upper])))
+
+
+_Draw = Callable[..., Array]
+"""From a stream, a count, a dtype and any more operands to a vector of at least that count."""
+
+
+def _from_words(convert: Callable[..., Array]) -> _Draw:
+    def draw(stream: _Stream, count: int, dtype: str, *ends: Array) -> Array:
+        return convert(stream.words(count * (2 if dtype.endswith("64") else 1)), dtype, *ends)
+
+    return draw
+
+
+def _truncated_normal(stream: _Stream, count: int, dtype: str) -> Array:
+    """Each group of as many numbers as one block gives draws from a stretch of its own."""
+    wide, size = ("f64", 2) if dtype == "f64" else ("f32", 4)
+    starts = np.arange(math.ceil(count / size)) * (size * COUNTS_PER_NUMBER // 4)
+    drawn, filled = np.empty((len(starts), size), numpy_dtype(wide)), np.zeros(len(starts), int)
+    while (groups := np.flatnonzero(filled < size)).size:
+        for column in _normal(stream.blocks(starts[groups]).ravel(), wide).reshape(-1, size).T:
+            fits = (np.abs(column) < _TRUNCATION) & (filled[groups] < size)
+            drawn[groups[fits], filled[groups[fits]]] = column[fits]
+            filled[groups[fits]] += 1
+        starts += 1
+    return drawn.ravel().astype(numpy_dtype(dtype))
+
+
+def _shaped(draw: _Draw, stream: _Stream, shape: Array, dtype: str, *ends: Array) -> Array:
+    sizes = as_shape(shape)
+    if not (count := math.prod(sizes)):
+        return np.empty(sizes, numpy_dtype(dtype))
+    return draw(stream, count, dtype, *ends)[:count].reshape(sizes)
+
+
+def _distribution(draw: _Draw, seeded_op: str, keyed_op: str, *own_generator: str) -> None:
+    """Registers the op that takes a seed, the one that takes a key and a counter, and any third."""
+
+    @kernel(seeded_op)
+    def seeded(shape: Array, seed: Array, *ends: Array, dtype: str) -> Array:
+        return _shaped(draw, _seeded(seed), shape, dtype, *ends)
 
     @kernel(keyed_op)
     def keyed(
         shape: Array, key: Array, counter: Array, alg: Array, *ends: Array, dtype: str
     ) -> Array:
-        check(as_int(alg, "alg") in (PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
-        check_shape(key, (1,), "the key")
-        check(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
-        sizes = as_shape(shape)
-        count = math.prod(sizes)
-        if not count:
-            return np.empty(sizes, numpy_dtype(dtype))
-        blocks = math.ceil(count / (2 if dtype.endswith("64") else 4))
-        words = philox(int(key[0]), _joined(counter), blocks).ravel()
-        return convert(words, dtype, *ends)[:count].reshape(sizes)
+        return _shaped(draw, _keyed(key, counter, alg), shape, dtype, *ends)
 
-    @kernel(seeded_op)
-    def seeded(shape: Array, seed: Array, *ends: Array, dtype: str) -> Array:
-        return keyed(shape, *key_counter_and_algorithm(seed), *ends, dtype=dtype)
-
-    return seeded
+    @kernel(*own_generator)
+    def next_numbers(shape: Array, *ends: Array, attrs: Attrs) -> Array:
+        stream = _reserved(attrs, math.prod(as_shape(shape)) * COUNTS_PER_NUMBER)
+        return _shaped(draw, stream, shape, attrs["Tout" if ends else "dtype"], *ends)
 
 
-_seeded_uniform = _distribution("StatelessRandomUniform", "StatelessRandomUniformV2", _uniform)
-_distribution("StatelessRandomNormal", "StatelessRandomNormalV2", _normal)
-_distribution("StatelessRandomUniformInt", "StatelessRandomUniformIntV2", _between)
-_distribution("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2", _full_range)
+_uniforms, _normals = _from_words(_uniform), _from_words(_normal)
+_distribution(_uniforms, "StatelessRandomUniform", "StatelessRandomUniformV2", "RandomUniform")
+_distribution(_normals, "StatelessRandomNormal", "StatelessRandomNormalV2", "RandomStandardNormal")
+_distribution(
+    _truncated_normal, "StatelessTruncatedNormal", "StatelessTruncatedNormalV2", "TruncatedNormal"
+)
+_distribution(
+    _from_words(_between),
+    "StatelessRandomUniformInt",
+    "StatelessRandomUniformIntV2",
+    "RandomUniformInt",
+)
+_distribution(
+    _from_words(_full_range), "StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2"
+)
 
 
-@kernel("StatelessMultinomial")
-def multinomial(logits: Array, num_samples: Array, seed: Array, *, output_dtype: str) -> Any:
+def _classes(stream: _Stream, logits: Array, num_samples: Array, dtype: str) -> Array:
     """A logit that is not finite is never drawn."""
     check_rank(logits, 2, "logits")
     check(logits.shape[1], "there must be at least one class")
     shape = np.array([len(logits), as_int(num_samples, "num_samples")])
-    draws = _seeded_uniform(shape, seed, dtype="f64")
+    draws = _shaped(_uniforms, stream, shape, "f64")
     scores = logits.astype(np.float64)
     finite = np.isfinite(scores)
     highest = scores.max(axis=1, keepdims=True, where=finite, initial=-np.inf)
     totals = np.where(finite, np.exp(scores - highest), 0).cumsum(axis=1)
-    chosen = np.empty(draws.shape, numpy_dtype(output_dtype))
+    chosen = np.empty(draws.shape, numpy_dtype(dtype))
     for row, running in enumerate(totals):
         chosen[row] = np.searchsorted(running, draws[row] * running[-1], side="right")
     return chosen
+
+
+@kernel("StatelessMultinomial")
+def seeded_multinomial(
+    logits: Array, num_samples: Array, seed: Array, *, output_dtype: str
+) -> Array:
+    return _classes(_seeded(seed), logits, num_samples, output_dtype)
+
+
+@kernel("Multinomial")
+def multinomial(logits: Array, num_samples: Array, *, output_dtype: str, attrs: Attrs) -> Array:
+    check_rank(logits, 2, "logits")
+    words_per_row = math.ceil(as_int(num_samples, "num_samples") / 4) * 4 * 2
+    stream = _reserved(attrs, len(logits) * words_per_row * COUNTS_PER_NUMBER)
+    return _classes(stream, logits, num_samples, output_dtype)
+
+
+def _swaps(value: Array) -> int:
+    return len(value) - 1 if value.size > 1 else 0
+
+
+def _shuffled(stream: _Stream, value: Array) -> Array:
+    """The Fisher-Yates shuffle of the rows."""
+    if not (swaps := _swaps(value)):
+        return value
+    order = list(range(len(value)))
+    for place, word in enumerate(stream.words(swaps)[:swaps].tolist()):
+        other = place + word % (len(order) - place)
+        order[place], order[other] = order[other], order[place]
+    return value[order]
+
+
+@kernel("StatelessShuffle")
+def keyed_shuffle(value: Array, key: Array, counter: Array, alg: Array) -> Array:
+    return _shuffled(_keyed(key, counter, alg), value)
+
+
+@kernel("RandomShuffle")
+def shuffle(value: Array, *, attrs: Attrs) -> Array:
+    return _shuffled(_reserved(attrs, math.ceil(_swaps(value) / 4)), value)

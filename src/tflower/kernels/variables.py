@@ -10,7 +10,7 @@ from tflower.dialect.types import HANDLES, Shape, Spec
 from tflower.kernels.checks import as_int, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
 from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
-from tflower.kernels.philox import PHILOX
+from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX
 from tflower.kernels.slicing import strided_index, with_slice
 from tflower.kernels.table import Attrs, KernelError, kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
@@ -176,7 +176,6 @@ def strided_slice_assign(
 
 
 _PHILOX_STATE_SIZE = 3
-_COUNTS_PER_SKIP = 256
 
 
 @kernel("RngReadAndSkip")
@@ -188,7 +187,7 @@ def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
         raise KernelError(f"the state must be a vector of at least {_PHILOX_STATE_SIZE} numbers")
     # The first two numbers are the halves of a 128-bit counter.
     words = state.astype(np.uint64)
-    skipped = as_int(delta, "delta") * _COUNTS_PER_SKIP % 2**64
+    skipped = as_int(delta, "delta") * COUNTS_PER_NUMBER % 2**64
     carry, words[0] = divmod(int(words[0]) + skipped, 2**64)
     words[1] = (int(words[1]) + carry) % 2**64
     written(resource, words.astype(np.int64))

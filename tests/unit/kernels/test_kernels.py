@@ -14,6 +14,7 @@ from samples.making import rand, sample
 import tflower
 from tflower.dialect.families import family_of
 from tflower.dialect.opdefs import opdef
+from tflower.dialect.traits import DRAWS
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
@@ -62,7 +63,7 @@ def run_tensorflow(tf, case):
 
     if case.needs_xla:
         results = tf.function(in_graph, jit_compile=True, autograph=False)()
-    elif name in GRAPH_ONLY or not hasattr(tf.raw_ops, name):
+    elif name in GRAPH_ONLY or f"tf.{name}" in DRAWS or not hasattr(tf.raw_ops, name):
         results = tf.function(in_graph, autograph=False)()
     else:
         operands = tf.nest.map_structure(tf.constant, list(inputs.values()))
@@ -111,7 +112,7 @@ def runnable_form(case):
 
 def lacks_kernel(tf, error):
     is_missing = isinstance(error, tf.errors.NotFoundError | tf.errors.UnimplementedError)
-    return is_missing or "No registered" in error.message
+    return is_missing or "No registered" in error.message or "No OpKernel" in error.message
 
 
 def compare(tf, case):

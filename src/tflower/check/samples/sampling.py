@@ -1,8 +1,9 @@
-"""Samples of stateless random ops."""
+"""Samples of random ops."""
 
 from __future__ import annotations
 
 from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.opdefs import opdef
 
 
 @samples("StatelessRandomGetKeyCounter", "StatelessRandomGetKeyCounterAlg")
@@ -10,24 +11,44 @@ def seeding(d: Draw) -> None:
     d.tensor("seed", [2])
 
 
-@samples("StatelessRandomUniform", "StatelessRandomUniformV2", "StatelessRandomNormal")
-@samples("StatelessRandomNormalV2", "StatelessRandomUniformInt", "StatelessRandomUniformIntV2")
-@samples("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2")
-def drawing(d: Draw) -> None:
-    d.put("shape", d.shape(0, 3), constant=1)
-    if d.name.endswith("V2"):
+def _generator(d: Draw) -> None:
+    """The operands or attributes from which an op's numbers follow."""
+    operands = {arg.name for arg in opdef(d.name).inputs}
+    if "key" in operands:
         d.tensor("key", [1])
         d.tensor("counter", [2])
         d.put("alg", d.pick(1, 3), constant=1)
-    else:
+    elif "seed" in operands:
         seeding(d)
-    if "UniformInt" in d.name:
-        d.put("minval", d.between(0, 3))
-        d.put("maxval", d.between(4, 100))
+    else:
+        d.attr("seed", d.pick(7, -3, 2**40, 0))
+        d.attr("seed2", d.pick(1, -5, 2**33))
 
 
-@samples("StatelessMultinomial")
+@samples("StatelessRandomUniform", "StatelessRandomUniformV2", "RandomUniform")
+@samples("StatelessRandomNormal", "StatelessRandomNormalV2", "RandomStandardNormal")
+@samples("StatelessTruncatedNormal", "StatelessTruncatedNormalV2", "TruncatedNormal")
+@samples("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2")
+def drawing(d: Draw) -> None:
+    d.put("shape", d.shape(0, 3), constant=1)
+    _generator(d)
+
+
+@samples("StatelessRandomUniformInt", "StatelessRandomUniformIntV2", "RandomUniformInt")
+def drawing_between(d: Draw) -> None:
+    drawing(d)
+    d.put("minval", d.between(0, 3))
+    d.put("maxval", d.between(4, 100))
+
+
+@samples("StatelessMultinomial", "Multinomial")
 def multinomial(d: Draw) -> None:
     d.tensor("logits", d.shape(2, 2))
     d.put("num_samples", d.size(), constant=1)
-    seeding(d)
+    _generator(d)
+
+
+@samples("StatelessShuffle", "RandomShuffle")
+def shuffle(d: Draw) -> None:
+    d.tensor("value", d.shape(0, 3))
+    _generator(d)

@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=ENGINES,
         help="whose kernels to use; xla lowers first (default: numpy, or xla for StableHLO)",
     )
-    add_number("--seed", default=0, help="of the random inputs (default: 0)")
+    add_number("--seed", default=0, help="of random inputs and unseeded ops (default: 0)")
     add_number(
         "--max-iterations",
         default=DEFAULT_MAX_ITERATIONS,
@@ -69,6 +69,7 @@ def main(arguments: argparse.Namespace) -> None:
             inputs,
             entry=arguments.entry,
             engine=engine,
+            seed=arguments.seed,
             max_iterations=arguments.max_iterations,
         )
     if arguments.output is not None:
