@@ -47,8 +47,8 @@ def state_names(ops: Sequence[Operation]) -> dict[Operation, str]:
     return names
 
 
-def unseeded_stream(state_name: str) -> int:
-    """What stands for `seed2` where an op has no seed, so that no two such ops draw alike."""
+def own_seed(state_name: str) -> int:
+    """An op without a seed flips these bits of the run's, so that no two such ops draw alike."""
     from hashlib import sha256
 
     return int.from_bytes(sha256(ascii(state_name).encode()).digest()[:8], "little", signed=True)

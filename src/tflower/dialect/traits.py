@@ -112,9 +112,27 @@ REPORTING = {
 
 DRAWS = frozenset(
     {"tf.RandomUniform", "tf.RandomUniformInt", "tf.RandomStandardNormal", "tf.TruncatedNormal"}
-    | {"tf.RandomShuffle", "tf.Multinomial"}
+    | {"tf.RandomShuffle", "tf.Multinomial", "tf.RandomGamma", "tf.RandomPoissonV2"}
+    | {"tf.ParameterizedTruncatedNormal"}
 )
 """The ops with a generator of their own whose state tflower keeps in a variable."""
+
+TABLES = frozenset(
+    {"tf.HashTable", "tf.HashTableV2", "tf.AnonymousHashTable"}
+    | {"tf.MutableHashTableV2", "tf.AnonymousMutableHashTable"}
+    | {"tf.MutableHashTableOfTensorsV2", "tf.AnonymousMutableHashTableOfTensors"}
+    | {"tf.MutableDenseHashTableV2", "tf.AnonymousMutableDenseHashTable"}
+)
+"""The ops that give a lookup table which tflower can hold."""
+READS_TABLE = frozenset(
+    {"tf.LookupTableFind", "tf.LookupTableFindV2", "tf.LookupTableSize", "tf.LookupTableSizeV2"}
+)
+FILLS_TABLE = frozenset(
+    {"tf.InitializeTable", "tf.InitializeTableV2", "tf.LookupTableImport", "tf.LookupTableImportV2"}
+    | {"tf.InitializeTableFromTextFile", "tf.InitializeTableFromTextFileV2"}
+)
+"""Each says all that a table holds."""
+EDITS_TABLE = frozenset({"tf.LookupTableInsertV2", "tf.LookupTableRemoveV2"})
 
 PLACEHOLDERS = frozenset({"tf.Placeholder", "tf.PlaceholderV2"})
 

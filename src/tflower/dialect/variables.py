@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from xdsl.ir import Block, Operation
 
@@ -43,6 +43,14 @@ def variable_name(op: Operation) -> tuple[str, str] | None:
         return None
     name = attr_value(op, "shared_name") or node_name(op.location)
     return (_container(op), name) if name and name != ANONYMOUS else None
+
+
+def table_identity(op: Operation) -> Hashable:
+    """It is equal for the ops that give one lookup table."""
+    name = attr_value(op, "shared_name")
+    if not name and attr_value(op, "use_node_name_sharing"):
+        name = node_name(op.location)
+    return (_container(op), name) if name else op
 
 
 def is_nameless(op: Operation) -> bool:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,15 +19,16 @@ from tflower.dialect.functions import symbol_name
 from tflower.dialect.generators import STATE_NAME
 from tflower.dialect.ops import (
     CONSTANT_OPS,
+    attr_value,
     attr_values,
     definition_of,
     group_operands,
     operand_defs,
 )
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import DRAWS, forwards
+from tflower.dialect.traits import DRAWS, TABLES, forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
-from tflower.dialect.variables import VARIABLE_OPS
+from tflower.dialect.variables import VARIABLE_OPS, table_identity
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
@@ -54,6 +56,7 @@ class Interpreter:
         self._job, self._run_kernel = job, run_op
         self._symbols = Symbols(job.module)
         self._steps: dict[Operation, _Step] = {}
+        self._tables: dict[Hashable, Sequence[Any]] = {}
         self._depth = 0
         self._trusts_shapes = True
 
@@ -129,11 +132,20 @@ class Interpreter:
             return lambda *_: constant
         if op.name in VARIABLE_OPS:
             return lambda *_: [self._job.variables.handle_of(op)]
+        if op.name in TABLES and attr_value(op, "shared_name") is not None:
+            return partial(self._named_table, table_identity(op), self._kernel_step(op))
         if op.name.startswith(stablehlo.PREFIXES) and KERNELS.find(op.name) is None:
             return lambda _, environment: run_on_xla(op, environment, self._job.module)
         if _only_forwards(op):
             return lambda values, _: values[: len(op.results)]
         return self._kernel_step(op)
+
+    def _named_table(
+        self, table: Hashable, make: _Step, values: list[Any], environment: Environment
+    ) -> Sequence[Any]:
+        if table not in self._tables:
+            self._tables[table] = make(values, environment)
+        return self._tables[table]
 
     def _call(self, flow: Flow, values: list[Any], environment: Environment) -> list[Any]:
         return self._run_body(flow.bodies[0], values, environment, flow.op)

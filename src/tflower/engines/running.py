@@ -12,6 +12,7 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
+from tflower.dialect.generators import own_seed
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
@@ -23,6 +24,7 @@ from tflower.engines.store import VARIABLE_PREFIX, VariableStore, is_random_stat
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
+from tflower.flow.unsharing import copy_for_each_use, functions_that_share_draws
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
 
@@ -54,9 +56,10 @@ def run_observed(
     engine: str,
     observer: Observer | None,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
-    seed: int = 0,
+    seed: int | None = 0,
 ) -> dict[str, Array]:
-    module = _with_fresh_reads(module)
+    """With no `seed`, all unseeded ops draw alike, so that their names do not matter."""
+    module = _with_separate_draws(_with_fresh_reads(module))
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
@@ -94,14 +97,24 @@ def _with_fresh_reads(module: ModuleOp) -> ModuleOp:
     return copy
 
 
+def _with_separate_draws(module: ModuleOp) -> ModuleOp:
+    if shared := functions_that_share_draws(module):
+        module = ir.clone(module, {})
+        copy_for_each_use(module, shared)
+    return module
+
+
 def _fresh_random_states(
-    function: FuncOp, state: Mapping[str, Variable], seed: int
+    function: FuncOp, state: Mapping[str, Variable], seed: int | None
 ) -> dict[str, Array]:
     specs = {key: variable.declared for key, variable in state.items()}
     for key, arg in zip(argument_keys(function), function.args, strict=True):
         specs[key] = spec_of(arg).content
-    fresh = np.array([0, seed % 2**64], np.uint64).astype(np.int64)
-    return {key: fresh for key, spec in specs.items() if is_random_state(key, spec)}
+    fresh = {}
+    for key in (key for key, spec in specs.items() if is_random_state(key, spec)):
+        run_seed = own_seed(key.removeprefix(VARIABLE_PREFIX)) if seed is None else seed
+        fresh[key] = np.array([0, run_seed % 2**64], np.uint64).astype(np.int64)
+    return fresh
 
 
 def _is_tensor(value: Any) -> bool:

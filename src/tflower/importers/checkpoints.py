@@ -11,7 +11,7 @@ import numpy as np
 
 from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.traits import ASSIGNS, FORWARDING, tf_names
+from tflower.dialect.traits import ASSIGNS, FORWARDING, TABLES, tf_names
 from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
@@ -21,7 +21,7 @@ from tflower.importers.protos import DecodeError, TrackableObjectGraph, tf
 from tflower.kernels.tensors import Array, spec_of_array
 
 _OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
-_ASSIGNS = tf_names(ASSIGNS)
+_ASSIGNS = (*tf_names(ASSIGNS), "LookupTableImportV2")
 _FORWARDERS = (*tf_names(FORWARDING.keys() - {"tf.IdentityN", "tf.Cast"}), "Reshape")
 _CALLS = tf_names(PARTITIONED_CALLS)
 
@@ -35,14 +35,14 @@ class CheckpointEntry(NamedTuple):
 def checkpoint_entries(
     nodes: dict[str, GraphNode], library: Library, restore: str
 ) -> dict[str, CheckpointEntry]:
-    """The entry that the node `restore` would assign to each variable's node."""
+    """The entry that the node `restore` would assign to each variable's node, or table's."""
     if restore not in nodes:
         return {}
     restored = _restored(Subgraph(nodes, [], [], [restore]), library, ())
     return {
         tensor.node: entry
         for tensor, entry in restored.items()
-        if tensor.node in nodes and nodes[tensor.node].op in VARIABLES
+        if tensor.node in nodes and nodes[tensor.node].op in (*VARIABLES, *tf_names(TABLES))
     }
 
 
@@ -59,7 +59,7 @@ def _restored(
         return [text.decode(errors="replace") for text in strings]
 
     for node in nodes_to_run(body, library):
-        if node.op in _ASSIGNS and len(node.inputs) == 2:
+        if node.op in _ASSIGNS and len(node.inputs) >= 2:
             name, port = behind(node.inputs[1])
             source = body.nodes.get(name)
             if source is not None and source.op == "RestoreV2" and len(source.inputs) == 3:

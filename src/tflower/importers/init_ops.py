@@ -90,24 +90,30 @@ def after_init(
 
 
 def fill_tables(
-    body: Subgraph, library: Library, written: Mapping[GraphNode, list[GraphNode]]
+    body: Subgraph,
+    library: Library,
+    written: Mapping[GraphNode, list[GraphNode]],
+    restored: Mapping[GraphNode, list[GraphNode]],
 ) -> None:
     """Let the users of a constant table wait for the nodes that fill it, which may run again.
 
-    Refuses a body that needs any other resource of `written` but a variable.
+    Refuses a body that needs any other resource of `written` but a variable. The `restored`
+    tables, with their fillers, count as constant.
     """
     needed = nodes_to_run(body, library)
     for resource in needed:
-        if resource in written and resource.op not in (*VARIABLES, *_CONSTANT_TABLES):
+        is_taken = resource in restored or resource.op in (*VARIABLES, *_CONSTANT_TABLES)
+        if resource in written and not is_taken:
             raise resource.error(
                 f"loading the model fills this {resource.op}, but only variables and constant "
                 "tables can be imported; export a signature that does not use it"
             )
     for node, index, resource in _uses(needed, body.nodes, library):
-        fillers = written.get(resource, ())
+        fillers = written.get(resource, []) if resource.op in _CONSTANT_TABLES else []
+        fillers = restored.get(resource, fillers)
         # A user inside a branch or a loop gets the table through one that is outside.
         is_direct = node.inputs[index].node == resource.name
-        if resource.op in _CONSTANT_TABLES and is_direct and node not in fillers:
+        if is_direct and node not in fillers:
             node.controls += [filler.name for filler in fillers]
 
 

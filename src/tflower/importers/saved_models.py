@@ -30,6 +30,7 @@ from tflower.importers.modules import convert_subgraph
 from tflower.importers.nodes import VARIABLES, GraphNode, Subgraph, variable_identity
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
+from tflower.importers.restored_tables import add_fillers, refuse_table_edits
 from tflower.importers.saved_gradients import attach_saved_gradients
 from tflower.kernels.tensors import Array
 
@@ -61,7 +62,10 @@ def convert_saved_model(
     restore = meta_graph.saver_def.restore_op_name
     entries = checkpoint_entries(nodes, library, restore)
     initialized = writers(nodes, library, init_targets(meta_graph))
-    fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
+    tables = {name: entries.pop(name) for name in [*entries] if nodes[name].op not in VARIABLES}
+    tables = {n.name: tables[n.name] for n in nodes_to_run(body, library) if n.name in tables}
+    written = writers(nodes, library, [restore]) | initialized
+    fill_tables(body, library, written, add_fillers(nodes, tables, file.parent))
     _name_variables(nodes, entries)
     bodies = attach_saved_gradients(
         body,
@@ -71,6 +75,8 @@ def convert_saved_model(
         partial(_variable_node, file.parent, entries),
     )
     module = convert_subgraph(body, library, graph.versions, bodies=bodies)
+    if tables:
+        refuse_table_edits(module)
     state: dict[str, Array] = {}
     if entries:
         checkpoint = Checkpoint(file.parent)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tflower.dialect.generators import STATE_NAME, unseeded_stream
+from tflower.dialect.generators import STATE_NAME, own_seed
 from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
 from tflower.kernels.handles import Variable
 from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX, philox, philox_at
@@ -56,22 +56,22 @@ def _between(words: Array, dtype: str, low: Array, high: Array) -> Array:
     return np.asarray(offsets.astype(low.dtype) + low)
 
 
-def _uniform(words: Array, dtype: str) -> Array:
+def uniform(words: Array, dtype: str) -> Array:
     bits = words[::2] << 32 | words[1::2] if dtype == "f64" else words
     steps = 1 << FRACTION_BITS[dtype]
     return np.asarray(bits % steps / steps, numpy_dtype(dtype))
 
 
-def _normal(words: Array, dtype: str) -> Array:
+def normal(words: Array, dtype: str) -> Array:
     """The Box-Muller transform."""
-    first, second = _uniform(words, "f64" if dtype == "f64" else "f32").reshape(-1, 2).T
+    first, second = uniform(words, "f64" if dtype == "f64" else "f32").reshape(-1, 2).T
     radius = np.sqrt(-2 * np.log(np.maximum(first, _SMALLEST_UNIFORM)))
     angle = (2 * np.pi * second.astype(np.float64)).astype(second.dtype)
     pairs = np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)
     return pairs.ravel().astype(numpy_dtype(dtype))
 
 
-class _Stream(NamedTuple):
+class Stream(NamedTuple):
     key: int
     counter: int
 
@@ -83,26 +83,26 @@ class _Stream(NamedTuple):
         return philox_at(self.key, self.counter, offsets)
 
 
-def _keyed(key: Array, counter: Array, alg: Array) -> _Stream:
+def keyed_stream(key: Array, counter: Array, alg: Array) -> Stream:
     check(as_int(alg, "alg") in (PHILOX, _AUTOMATIC), f"algorithm {alg} is not Philox")
     check_shape(key, (1,), "the key")
     check(counter.ndim == 1 and counter.size >= 2, "the counter must have 2 or more elements")
-    return _Stream(int(key[0]), _joined(counter))
+    return Stream(int(key[0]), _joined(counter))
 
 
-def _seeded(seed: Array) -> _Stream:
-    return _keyed(*key_counter_and_algorithm(seed))
+def seeded_stream(seed: Array) -> Stream:
+    return keyed_stream(*key_counter_and_algorithm(seed))
 
 
-def _reserved(attrs: Attrs, blocks: int) -> _Stream:
+def reserved_stream(attrs: Attrs, blocks: int) -> Stream:
     """The next blocks of an op's own generator, whose name and variable an engine gives."""
     name, state = attrs.get(STATE_NAME) or ("", Variable(np.zeros(2, np.int64)))
     used, run_seed = state.read().tolist()
     state.value = state.read() + np.array([blocks, 0])
     key, upper = attrs["seed"], attrs["seed2"]
     if key == upper == 0:
-        key, upper = run_seed, unseeded_stream(name)
-    return _Stream(key, _joined(np.array([used, upper])))
+        key = run_seed ^ own_seed(name)
+    return Stream(key, _joined(np.array([used, upper])))
 
 
 _Draw = Callable[..., Array]
@@ -110,19 +110,19 @@ _Draw = Callable[..., Array]
 
 
 def _from_words(convert: Callable[..., Array]) -> _Draw:
-    def draw(stream: _Stream, count: int, dtype: str, *ends: Array) -> Array:
+    def draw(stream: Stream, count: int, dtype: str, *ends: Array) -> Array:
         return convert(stream.words(count * (2 if dtype.endswith("64") else 1)), dtype, *ends)
 
     return draw
 
 
-def _truncated_normal(stream: _Stream, count: int, dtype: str) -> Array:
+def _truncated_normal(stream: Stream, count: int, dtype: str) -> Array:
     """Each group of as many numbers as one block gives draws from a stretch of its own."""
     wide, size = ("f64", 2) if dtype == "f64" else ("f32", 4)
     starts = np.arange(math.ceil(count / size)) * (size * COUNTS_PER_NUMBER // 4)
     drawn, filled = np.empty((len(starts), size), numpy_dtype(wide)), np.zeros(len(starts), int)
     while (groups := np.flatnonzero(filled < size)).size:
-        for column in _normal(stream.blocks(starts[groups]).ravel(), wide).reshape(-1, size).T:
+        for column in normal(stream.blocks(starts[groups]).ravel(), wide).reshape(-1, size).T:
             fits = (np.abs(column) < _TRUNCATION) & (filled[groups] < size)
             drawn[groups[fits], filled[groups[fits]]] = column[fits]
             filled[groups[fits]] += 1
@@ -130,7 +130,7 @@ def _truncated_normal(stream: _Stream, count: int, dtype: str) -> Array:
     return drawn.ravel().astype(numpy_dtype(dtype))
 
 
-def _shaped(draw: _Draw, stream: _Stream, shape: Array, dtype: str, *ends: Array) -> Array:
+def _shaped(draw: _Draw, stream: Stream, shape: Array, dtype: str, *ends: Array) -> Array:
     sizes = as_shape(shape)
     if not (count := math.prod(sizes)):
         return np.empty(sizes, numpy_dtype(dtype))
@@ -142,21 +142,21 @@ def _distribution(draw: _Draw, seeded_op: str, keyed_op: str, *own_generator: st
 
     @kernel(seeded_op)
     def seeded(shape: Array, seed: Array, *ends: Array, dtype: str) -> Array:
-        return _shaped(draw, _seeded(seed), shape, dtype, *ends)
+        return _shaped(draw, seeded_stream(seed), shape, dtype, *ends)
 
     @kernel(keyed_op)
     def keyed(
         shape: Array, key: Array, counter: Array, alg: Array, *ends: Array, dtype: str
     ) -> Array:
-        return _shaped(draw, _keyed(key, counter, alg), shape, dtype, *ends)
+        return _shaped(draw, keyed_stream(key, counter, alg), shape, dtype, *ends)
 
     @kernel(*own_generator)
     def next_numbers(shape: Array, *ends: Array, attrs: Attrs) -> Array:
-        stream = _reserved(attrs, math.prod(as_shape(shape)) * COUNTS_PER_NUMBER)
+        stream = reserved_stream(attrs, math.prod(as_shape(shape)) * COUNTS_PER_NUMBER)
         return _shaped(draw, stream, shape, attrs["Tout" if ends else "dtype"], *ends)
 
 
-_uniforms, _normals = _from_words(_uniform), _from_words(_normal)
+_uniforms, _normals = _from_words(uniform), _from_words(normal)
 _distribution(_uniforms, "StatelessRandomUniform", "StatelessRandomUniformV2", "RandomUniform")
 _distribution(_normals, "StatelessRandomNormal", "StatelessRandomNormalV2", "RandomStandardNormal")
 _distribution(
@@ -173,7 +173,7 @@ _distribution(
 )
 
 
-def _classes(stream: _Stream, logits: Array, num_samples: Array, dtype: str) -> Array:
+def _classes(stream: Stream, logits: Array, num_samples: Array, dtype: str) -> Array:
     """A logit that is not finite is never drawn."""
     check_rank(logits, 2, "logits")
     check(logits.shape[1], "there must be at least one class")
@@ -193,14 +193,14 @@ def _classes(stream: _Stream, logits: Array, num_samples: Array, dtype: str) -> 
 def seeded_multinomial(
     logits: Array, num_samples: Array, seed: Array, *, output_dtype: str
 ) -> Array:
-    return _classes(_seeded(seed), logits, num_samples, output_dtype)
+    return _classes(seeded_stream(seed), logits, num_samples, output_dtype)
 
 
 @kernel("Multinomial")
 def multinomial(logits: Array, num_samples: Array, *, output_dtype: str, attrs: Attrs) -> Array:
     check_rank(logits, 2, "logits")
     words_per_row = math.ceil(as_int(num_samples, "num_samples") / 4) * 4 * 2
-    stream = _reserved(attrs, len(logits) * words_per_row * COUNTS_PER_NUMBER)
+    stream = reserved_stream(attrs, len(logits) * words_per_row * COUNTS_PER_NUMBER)
     return _classes(stream, logits, num_samples, output_dtype)
 
 
@@ -208,7 +208,7 @@ def _swaps(value: Array) -> int:
     return len(value) - 1 if value.size > 1 else 0
 
 
-def _shuffled(stream: _Stream, value: Array) -> Array:
+def _shuffled(stream: Stream, value: Array) -> Array:
     """The Fisher-Yates shuffle of the rows."""
     if not (swaps := _swaps(value)):
         return value
@@ -221,9 +221,9 @@ def _shuffled(stream: _Stream, value: Array) -> Array:
 
 @kernel("StatelessShuffle")
 def keyed_shuffle(value: Array, key: Array, counter: Array, alg: Array) -> Array:
-    return _shuffled(_keyed(key, counter, alg), value)
+    return _shuffled(keyed_stream(key, counter, alg), value)
 
 
 @kernel("RandomShuffle")
 def shuffle(value: Array, *, attrs: Attrs) -> Array:
-    return _shuffled(_reserved(attrs, math.ceil(_swaps(value) / 4)), value)
+    return _shuffled(reserved_stream(attrs, math.ceil(_swaps(value) / 4)), value)

@@ -35,6 +35,8 @@ _FOR_POSITIVE_NUMBERS = {
     "BesselY0": "y0",
 }
 """Below zero, these have the infinity that they have at zero."""
+_SERIES_LIMIT, _SERIES_TERMS = 2, 30
+_INTEGRAL_STEP = 1 / 16
 
 
 def _scipy() -> Any:
@@ -117,3 +119,35 @@ def fresnel(x: Array, *, op_name: str) -> Any:
     # SciPy squares its operand, which may overflow long after the limit is reached.
     sine, cosine = _scipy().fresnel(np.clip(x, -1e18, 1e18))
     return sine if op_name == "FresnelSin" else cosine
+
+
+def _slope_by_series(a: Array, x: Array) -> Array:
+    """From the power series of the lower incomplete gamma function, term by term."""
+    term, factor = np.ones_like(x), _scipy().digamma(a + 1) - np.log(x)
+    total = factor
+    for n in range(1, _SERIES_TERMS):
+        term, factor = term * x / (a + n), factor + 1 / (a + n)
+        total = total + term * factor
+    return np.asarray(x / a * total)
+
+
+def _slope_by_integral(a: Array, x: Array) -> Array:
+    """Over the nearer tail, by the logarithm of the variable, with a double exponential rule."""
+    side, scale = np.where(x > a, 1, -1), 1 / np.maximum(np.abs(x - a), np.sqrt(x))
+    offset, total = side * (np.log(x) - _scipy().digamma(a)), np.zeros_like(x)
+    for t in np.arange(-4, 5, _INTEGRAL_STEP):
+        s = scale * np.exp(t - np.exp(-t))
+        density = np.exp(side * a * s - x * np.expm1(side * s))
+        total += (s + offset) * density * s * (1 + np.exp(-t))
+    return np.asarray(x * total * _INTEGRAL_STEP)
+
+
+@kernel("RandomGammaGrad", "IgammaGradA")
+def by_shape_parameter(given_a: Array, given_x: Array, *, op_name: str) -> Array:
+    """How a quantile of the gamma distribution moves with `a`, or how the mass below `x` does."""
+    a, x = np.broadcast_arrays(given_a.astype(np.float64), given_x.astype(np.float64))
+    slope = np.where(x <= _SERIES_LIMIT, _slope_by_series(a, x), _slope_by_integral(a, x))
+    if op_name == "IgammaGradA":
+        slope = -slope * np.exp((a - 1) * np.log(x) - x - _scipy().gammaln(a))
+    cases = [x == 0, ~((a > 0) & (x > 0)), np.isinf(a) | np.isinf(x)]
+    return np.select(cases, [0, np.nan, 0], slope).astype(given_a.dtype)

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from tflower.dialect.types import HANDLES, Shape, Spec
-from tflower.kernels.checks import as_int, check, merge_shapes, show
+from tflower.kernels.checks import as_int, as_shape, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
 from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
 from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX
 from tflower.kernels.slicing import strided_index, with_slice
-from tflower.kernels.table import Attrs, KernelError, kernel
+from tflower.kernels.table import Attrs, KernelError, kernel, run_kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 
 Target: TypeAlias = Variable | Ref
@@ -197,3 +198,22 @@ def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
 @kernel("RngSkip")
 def rng_skip(resource: Variable, algorithm: Array, delta: Array) -> None:
     rng_read_and_skip(resource, algorithm, delta)
+
+
+_KEYED = {
+    "StatefulUniform": "StatelessRandomUniformV2",
+    "StatefulStandardNormalV2": "StatelessRandomNormalV2",
+    "StatefulTruncatedNormal": "StatelessTruncatedNormalV2",
+    "StatefulUniformInt": "StatelessRandomUniformIntV2",
+    "StatefulUniformFullInt": "StatelessRandomUniformFullIntV2",
+}
+
+
+@kernel(*_KEYED)
+def draw_from_variable(
+    resource: Variable, algorithm: Array, shape: Array, *ends: Array, dtype: str, op_name: str
+) -> Any:
+    count = np.array(math.prod(as_shape(shape)))
+    state = rng_read_and_skip(resource, algorithm, count).astype(np.uint64)
+    operands = [shape, state[2:], state[:2], algorithm, *ends]
+    return run_kernel(_KEYED[op_name], operands, {"dtype": dtype})[0]

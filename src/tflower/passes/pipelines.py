@@ -12,6 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
+from tflower.dialect.traits import DRAWS, TABLES
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
@@ -104,11 +105,21 @@ class _StatePipeline(Pass):
         return left
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
-        try:
-            run_passes(module, DecomposeCollections(max_elements=self.max_elements))
-        except TflowerError as error:
-            return list(error.diagnostics)
-        return []
+        return _errors_of(DecomposeCollections(max_elements=self.max_elements), module)
+
+
+def _errors_of(pass_: Pass, module: ModuleOp) -> list[Diagnostic]:
+    try:
+        run_pass(pass_, module)
+    except TflowerError as error:
+        return list(error.diagnostics)
+    return []
+
+
+def _freeze_tables(module: ModuleOp) -> list[Diagnostic]:
+    from tflower.passes.state.tables import FreezeTables  # it loads NumPy
+
+    return _errors_of(FreezeTables(), module)
 
 
 def _keep_only_entries_public(module: ModuleOp) -> None:
@@ -162,14 +173,23 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
+        from tflower.passes.state.generators import DecomposeRandomOps, NameRandomStates
+
         if any(map(saved_model_ops, modules(module))):
             run_passes(module, NameBoundInputs())
         _keep_only_entries_public(module)
-        run_passes(module, NameVariables(), SymbolDce())
-        run_passes(module, LeaveExecutor(), FunctionalControlFlowToRegions())
-        run_passes(module, Inline(all=True), SymbolDce(), ShapeInference(thorough=True))
+        names = {op.name for op in ir.walk(module)}
+        run_passes(module, NameVariables())
+        if draws := not DRAWS.isdisjoint(names):
+            run_passes(module, NameRandomStates())  # as a run of the module names them
+        run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
+        run_passes(module, Inline(all=True), SymbolDce())
+        found = [] if TABLES.isdisjoint(names) else _freeze_tables(module)
+        if draws:
+            run_passes(module, DecomposeRandomOps())
+        run_passes(module, ShapeInference(thorough=True))
         entries = entry_functions(module)
-        found = [d for entry in entries for d in legality.untyped_variables(entry)]
+        found += [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
         run_passes(module, BypassIdentities())

@@ -15,6 +15,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 
 _COUNTER_WORDS = {1: 2, 2: 1, 3: 2}  # Philox, ThreeFry, and the device's choice
+_PHILOX = 1
 _RNG_STATE_WORDS = 3
 _COUNTS_FOR_EACH_NUMBER = 256
 
@@ -151,9 +152,13 @@ def strided_slice_assign(
 def rng_read_and_skip(resource: Val, alg: Val, delta: Val) -> Val:
     words = _COUNTER_WORDS.get((alg.ints or (0,))[0] or 0)
     require(words, "its algorithm is not a constant 1 (Philox), 2 (ThreeFry) or 3 (automatic)")
+    return _read_and_skip(resource, words or 0, delta)
+
+
+def _read_and_skip(resource: Val, words: int, delta: Val) -> Val:
     slot = Slot(resource, "i64")
     size = slot.spec.size or 0
-    require(size > (words or 0), "its state is not a vector that holds a counter and a key")
+    require(size > words, "its state is not a vector that holds a counter and a key")
     state = slot.read()
     low, *rest = tf.Unpack(tf.Bitcast(state, type="ui64"), num=size)
     advanced = low + delta * _COUNTS_FOR_EACH_NUMBER
@@ -163,6 +168,27 @@ def rng_read_and_skip(resource: Val, alg: Val, delta: Val) -> Val:
     if size < _RNG_STATE_WORDS:
         return tf.Pad(state, [[0, _RNG_STATE_WORDS - size]])
     return state if size == _RNG_STATE_WORDS else tf.Slice(state, [0], [_RNG_STATE_WORDS])
+
+
+_KEYED_DRAWS = {
+    "StatefulUniform": "StatelessRandomUniformV2",
+    "StatefulStandardNormalV2": "StatelessRandomNormalV2",
+    "StatefulTruncatedNormal": "StatelessTruncatedNormalV2",
+    "StatefulUniformInt": "StatelessRandomUniformIntV2",
+    "StatefulUniformFullInt": "StatelessRandomUniformFullIntV2",
+}
+
+
+@decomposition(*ops_named(_KEYED_DRAWS))
+def draw_from_variable(*operands: Val, op_name: str, result_spec: Spec) -> Val:
+    resource, algorithm, shape, *ends = operands
+    require(algorithm.ints == (_PHILOX,), "its algorithm is not a constant 1 (Philox)")
+    count = tf.Cast(tf.Prod(tf.Cast(shape, DstT="i64"), 0), DstT="ui64")
+    state = _read_and_skip(resource, _COUNTER_WORDS[_PHILOX], count)
+    words = tf.Bitcast(state, type="ui64")
+    key, counter = tf.Slice(words, [2], [1]), tf.Slice(words, [0], [2])
+    draw: TfOp = getattr(tf, _KEYED_DRAWS[op_name])
+    return draw(shape, key, counter, _PHILOX, *ends, result_spec=result_spec)
 
 
 @decomposition(tf.CollectiveReduceV2)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import equal, product
-from tflower.shapes.axes import chain
 from tflower.shapes.checks import (
     expect,
     expect_at_least,
@@ -22,17 +21,6 @@ _THREE_FRY = 2
 """The algorithm whose counter is one number, not two."""
 
 shape_rule("RandomShuffle", "StatelessShuffle")(like_first)
-
-
-@shape_rule("ParameterizedTruncatedNormal", "StatelessRandomGammaV2")
-@shape_rule("StatelessRandomPoisson", "StatelessRandomBinomial")
-def of_given_shape(shape: Operand, *_parameters: Operand) -> Result:
-    return stated_shape(shape)
-
-
-@shape_rule("RandomGamma", "RandomPoissonV2")
-def samples_of_each(shape: Operand, parameter: Operand) -> Result:
-    return chain(stated_shape(shape), parameter.shape)
 
 
 @shape_rule("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal")

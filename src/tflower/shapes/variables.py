@@ -9,6 +9,7 @@ from tflower.shapes.elementwise import like_first
 from tflower.shapes.forwarding import scalar_result, stated_by_attribute
 from tflower.shapes.gathering import gather, gather_nd, tensor_scatter
 from tflower.shapes.operands import Operand
+from tflower.shapes.sampling import drawn
 from tflower.shapes.slicing import strided_slice_update
 from tflower.shapes.table import Attrs, Result, shape_rule
 
@@ -48,12 +49,20 @@ def variable_shape(resource: Operand) -> Shape:
 shape_rule("VarIsInitializedOp", "IsVariableInitialized", "CountUpTo", "ResourceCountUpTo")(
     scalar_result
 )
-shape_rule("MlirLocalVarOp", "HashTableV2", "LookupTableSize", "LookupTableSizeV2")(scalar_result)
+shape_rule("MlirLocalVarOp")(scalar_result)
 
 
 @shape_rule("RngReadAndSkip")
 def rng_state(*_operands: Operand) -> Result:
     return (3,)
+
+
+@shape_rule("StatefulUniform", "StatefulUniformInt", "StatefulUniformFullInt")
+@shape_rule("StatefulStandardNormalV2", "StatefulTruncatedNormal")
+def drawn_from_variable(
+    _resource: Operand, _algorithm: Operand, shape: Operand, *ends: Operand, declared: Result
+) -> Result:
+    return drawn(shape, *ends, declared=declared)
 
 
 @shape_rule("Assign")

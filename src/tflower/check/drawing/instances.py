@@ -328,6 +328,8 @@ class Draw:
     def dtype_of(self, name: str) -> str:
         arg = self._args[name]
         holds = next((a for a in _CONTENT_ATTRS if a in self.definition.attrs), None)
+        if any(given.name == "algorithm" for given in self.definition.inputs):
+            holds = None  # `dtype` is that of the numbers, and not of the generator's state
         attr, fixed = (holds, None) if arg.dtype in HANDLES else (arg.type_attr, arg.dtype)
         return self.attr(attr) if attr else fixed or self._content
 

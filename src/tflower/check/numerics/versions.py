@@ -18,11 +18,13 @@ from tflower.check.numerics.floats import FORMATS, float_arrays, is_round, magni
 from tflower.check.numerics.variants import float_constants, in_float64, perturbed
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.dialect.generators import STATE_PREFIX
 from tflower.dialect.types import spec_of
 from tflower.engines.running import run_observed
+from tflower.engines.store import VARIABLE_PREFIX, is_random_state
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Observer
 from tflower.engines.xla_engine import is_stablehlo
-from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
+from tflower.kernels.tensors import Array, dtype_name, numpy_dtype, spec_of_array
 
 
 @dataclass
@@ -131,7 +133,10 @@ class Version:
     def _run(self, module: ModuleOp, inputs: Values, observer: Observer | None = None) -> Values:
         engine = "xla" if is_stablehlo(module) else self.engine
         with collecting_warnings():
-            return run_observed(module, inputs, self.entry, engine, observer, self.max_iterations)
+            outputs = run_observed(
+                module, inputs, self.entry, engine, observer, self.max_iterations, seed=None
+            )
+        return _with_draws_summed(outputs)
 
 
 @dataclass(eq=False)
@@ -163,6 +168,14 @@ class Retyped(Version):
             if key in outputs and dtype_name(outputs[key].dtype) == self._new_dtype(old):
                 outputs[key] = outputs[key].astype(old.dtype)
         return outputs
+
+
+def _with_draws_summed(outputs: dict[str, Array]) -> Values:
+    """A pass may rename the states of random ops, so only their total advance is compared."""
+    states = [key for key, x in outputs.items() if is_random_state(key, spec_of_array(x))]
+    if total := sum(int(outputs.pop(key)[0]) for key in states) % 2**64:
+        outputs[f"{VARIABLE_PREFIX}{STATE_PREFIX}*"] = np.array(total, np.uint64)
+    return outputs
 
 
 def _has_float(values: Sequence[SSAValue]) -> bool:

@@ -11,7 +11,7 @@ def seeding(d: Draw) -> None:
     d.tensor("seed", [2])
 
 
-def _generator(d: Draw) -> None:
+def generator(d: Draw) -> None:
     """The operands or attributes from which an op's numbers follow."""
     operands = {arg.name for arg in opdef(d.name).inputs}
     if "key" in operands:
@@ -31,7 +31,7 @@ def _generator(d: Draw) -> None:
 @samples("StatelessRandomUniformFullInt", "StatelessRandomUniformFullIntV2")
 def drawing(d: Draw) -> None:
     d.put("shape", d.shape(0, 3), constant=1)
-    _generator(d)
+    generator(d)
 
 
 @samples("StatelessRandomUniformInt", "StatelessRandomUniformIntV2", "RandomUniformInt")
@@ -45,10 +45,10 @@ def drawing_between(d: Draw) -> None:
 def multinomial(d: Draw) -> None:
     d.tensor("logits", d.shape(2, 2))
     d.put("num_samples", d.size(), constant=1)
-    _generator(d)
+    generator(d)
 
 
 @samples("StatelessShuffle", "RandomShuffle")
 def shuffle(d: Draw) -> None:
     d.tensor("value", d.shape(0, 3))
-    _generator(d)
+    generator(d)

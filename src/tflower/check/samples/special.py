@@ -5,15 +5,15 @@ from __future__ import annotations
 from tflower.check.drawing.instances import Draw, alike_operands, samples
 
 
-@samples("Igamma", "Igammac", "Betainc")
+@samples("Igamma", "Igammac", "IgammaGradA", "RandomGammaGrad", "Betainc")
 def incomplete_integral(d: Draw) -> None:
     """At huge parameters, TensorFlow's own series stop before they converge."""
-    shape = d.tensor("a", None, d.pick((0, 2), (-2, 2), (0, 50))).shape
+    shape = d.tensor(d.first, None, d.pick((0, 2), (-2, 2), (0, 50))).shape
     if d.name == "Betainc":
         d.tensor("b", d.pick(shape, ()), d.pick((0, 2), (0, 50)))
         d.tensor("x", d.pick(shape, ()), d.pick((0, 1), None))
     else:
-        d.tensor("x", d.broadcastable(shape))
+        d.tensor(d.definition.inputs[1].name, d.broadcastable(shape))
 
 
 @samples("Polygamma", "Zeta")

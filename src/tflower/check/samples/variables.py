@@ -36,13 +36,33 @@ def count_up_to(d: Draw) -> None:
     d.attr("limit", 4)
 
 
-@samples("RngReadAndSkip", "RngSkip")
-def skip_random_numbers(d: Draw) -> None:
+def _generator_state(d: Draw) -> None:
     d.holds("i64")
     counter = [d.pick(5, -1, -300, 2**63 - 1), d.pick(7, -1)]  # some carry into the second word
     d.put("resource", [*counter, *range(d.between(1, 2))])
     d.put(d.definition.inputs[1].name, 1)
+
+
+@samples("RngReadAndSkip", "RngSkip")
+def skip_random_numbers(d: Draw) -> None:
+    _generator_state(d)
     d.put("delta", d.between(0, 9), constant=0.3)
+
+
+@samples("StatefulUniform", "StatefulStandardNormalV2", "StatefulTruncatedNormal")
+@samples("StatefulUniformInt", "StatefulUniformFullInt")
+def draw_from_variable(d: Draw) -> None:
+    _generator_state(d)
+    d.attr("shape_dtype", d.pick("i32", "i64"))
+    d.put("shape", d.shape(0, 3), constant=1)
+    if d.name == "StatefulUniformInt":
+        d.attr("dtype", d.pick("i32", "i64"))
+        d.put("minval", d.between(0, 3))
+        d.put("maxval", d.between(4, 100))
+    elif d.name == "StatefulUniformFullInt":
+        d.attr("dtype", d.pick("i32", "i64", "ui32", "ui64"))
+    else:
+        d.attr("dtype", d.pick("f32", "f64", "f16", "bf16"))
 
 
 samples("StridedSliceAssign", "ResourceStridedSliceAssign")(strided_update)

@@ -9,9 +9,9 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import modules, symbol_name
-from tflower.dialect.symbols import Symbols, rename_references
+from tflower.dialect.functions import modules
 from tflower.flow import call_graph
+from tflower.flow.unsharing import copy_for_each_use
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.gradient_functions import gradient_functions_hidden
 
@@ -42,7 +42,7 @@ class GuaranteeAllFuncsOneUse(Pass):
         for scope in modules(module):
             with gradient_functions_hidden(scope):
                 self._check(scope)
-                _copy_shared_functions(scope)
+                copy_for_each_use(scope, call_graph.functions_by_name(scope))
 
     def _check(self, module: Operation) -> None:
         functions = call_graph.functions_by_name(module)
@@ -63,23 +63,3 @@ class GuaranteeAllFuncsOneUse(Pass):
                 f"would grow by more than {self.max_ops} ops with one function for each use; "
                 f"raise the option max-ops of -{self.name}",
             )
-
-
-def _copy_shared_functions(module: Operation) -> None:
-    symbols, functions = Symbols(module), list(call_graph.functions_by_name(module).values())
-    used: set[str] = set()
-    originals: dict[str, str] = {}
-
-    def unshared(name: str) -> str:
-        # A copy of a declaration would name a function that nobody defines.
-        function = symbols.find(name := originals.get(name, name))
-        if name not in used or function is None or function.body.first_block is None:
-            used.add(name)
-            return name
-        functions.append(copy := symbols.add_copy(function))
-        originals[symbol_name(copy)] = name
-        return symbol_name(copy)
-
-    for function in functions:  # grows as copies are made
-        for op in ir.walk(function):
-            rename_references(op, unshared)

@@ -30,6 +30,9 @@ _BUILT_IN = {
         "state.resource_ops:DecomposeResourceOpsInCluster"
     ),
     "tf-decompose-collections": "state.collections:DecomposeCollections",
+    "tf-decompose-random-ops": "state.generators:DecomposeRandomOps",
+    "tf-name-random-states": "state.generators:NameRandomStates",
+    "tf-freeze-tables": "state.tables:FreezeTables",
     "tf-decompose-optionals": "state.collections:DecomposeOptionals",
     "tf-separate-branch-optionals": "state.branch_optionals:SeparateBranchOptionals",
     "tf-stack-ops-decomposition": "state.collections:DecomposeStacks",

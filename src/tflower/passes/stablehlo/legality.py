@@ -13,7 +13,7 @@ from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
 from tflower.dialect.open_sizes import SizesOp, input_names
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
-from tflower.dialect.traits import REPORTING, has_generator, is_random
+from tflower.dialect.traits import DRAWS, REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.passes.stablehlo.padding import PADDED_FORMS, UNPADS
@@ -40,7 +40,9 @@ def _no_lowering(op: Operation) -> Diagnostic:
     remedy = (
         "state it in other ops with a @lowering of your own, or compute it outside the function"
     )
-    if (definition := definition_of(op)) is not None and is_random(definition):
+    if op.name in DRAWS:
+        remedy = "run --tf-lower-to-pure first, which makes its state a variable"
+    elif (definition := definition_of(op)) is not None and is_random(definition):
         remedy = "draw the numbers outside the function, and pass them in"
         if has_generator(definition):
             remedy += ", or use a stateless random op"
@@ -58,6 +60,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         and not has_lowering(op.name)
         and op.name not in PADDED_FORMS
         and op.name not in REPORTING
+        and op.name not in DRAWS
         and not any("func" in attr.kind for attr in definition.attrs.values())
         and all(
             spec.dtype in DTYPES and not spec.ref

@@ -57,8 +57,11 @@ def zeta(dy: Val, x: Val, q: Val) -> Gradients:
 
 @gradient(tf.Igamma, tf.Igammac)
 def igamma(dy: Val, a: Val, x: Val, op_name: str) -> Gradients:
+    dy = dy if op_name == "Igamma" else -dy
     dx = dy * tf.Exp(tf.Xlogy(a - 1, x) - x - tf.Lgamma(a))
-    return _not_by("a"), sum_to(dx if op_name == "Igamma" else -dx, x, a)
+    wide = "f64" if x.dtype == "f64" else "f32"  # IgammaGradA takes no 16-bit floats
+    da = dy * cast(tf.IgammaGradA(cast(a, wide), cast(x, wide)), x.dtype)
+    return sum_to(da, a, x), sum_to(dx, x, a)
 
 
 @gradient(tf.Betainc)

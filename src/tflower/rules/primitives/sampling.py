@@ -7,18 +7,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from tflower.dialect.dims import ceil_div
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.control import for_loop, while_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
-    broadcast,
     cast,
     count_to,
     element,
+    full_like,
     known,
     part,
     reshape,
@@ -31,9 +34,13 @@ from tflower.rules.primitives.static import in_primitives
 PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 PHILOX_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 
-_PHILOX, _AUTOMATIC = 1, 3
+PHILOX, _AUTOMATIC = 1, 3
+COUNTS_PER_NUMBER = 256
+"""How far apart the stretches of a stream lie from which single numbers are drawn."""
+
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _SMALLEST_UNIFORM = 1e-7
+_TRUNCATION = 2
 
 
 def _halves(x: Val) -> tuple[Val, Val]:
@@ -66,22 +73,40 @@ def key_and_counter(seed: Val) -> list[Val]:
 
 @in_primitives(tf.StatelessRandomGetAlg)
 def algorithm() -> Val:
-    return constant(_PHILOX, "i32")
+    return constant(PHILOX, "i32")
 
 
 @in_primitives(tf.StatelessRandomGetKeyCounterAlg)
 def key_counter_and_algorithm(seed: Val) -> list[Val]:
-    return [*tf.StatelessRandomGetKeyCounter(seed), constant(_PHILOX, "i32")]
+    return [*tf.StatelessRandomGetKeyCounter(seed), constant(PHILOX, "i32")]
+
+
+class Stream(NamedTuple):
+    """The blocks of Philox from a counter onwards. All three are scalars."""
+
+    key: Val
+    lower: Val
+    upper: Val
+
+    @staticmethod
+    def of(key: Val, counter: Val, alg: Val | None = None) -> Stream:
+        is_philox = alg is None or known(alg, "algorithm")[0] in (PHILOX, _AUTOMATIC)
+        require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
+        return Stream(element(key, 0), element(counter, 0), element(counter, 1))
+
+    def words(self, offsets: Val) -> list[Val]:
+        """The four of each block that lies so many counts ahead."""
+        lower = offsets + self.lower
+        return _philox(self.key, lower, self.upper + cast(lower < self.lower, "ui64"))
+
+
+def _blocks(result: Spec) -> Val:
+    return count_to(ceil_div(sized_count(result), 2 if result.dtype.endswith("64") else 4), "ui64")
 
 
 def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
     """Four vectors, with a word each for every block that the result needs."""
-    is_philox = known(alg, "algorithm")[0] in (_PHILOX, _AUTOMATIC)
-    require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-    blocks = ceil_div(sized_count(result), 2 if result.dtype.endswith("64") else 4)
-    start = element(counter, 0)
-    lower = count_to(blocks, "ui64") + start
-    return _philox(element(key, 0), lower, element(counter, 1) + cast(lower < start, "ui64"))
+    return Stream.of(key, counter, alg).words(_blocks(result))
 
 
 def _interleaved(columns: Sequence[Val], result: Spec) -> Val:
@@ -96,7 +121,7 @@ def _unsigned(words: Sequence[Val], result: Spec) -> Val:
     return _interleaved(words, result._replace(dtype=words[0].dtype))
 
 
-def _fractions(words: Sequence[Val], dtype: str) -> list[Val]:
+def uniforms(words: Sequence[Val], dtype: str) -> list[Val]:
     """Numbers in [0, 1), each with as many random bits as `dtype` has in its fraction."""
     if dtype == "f64":
         words = [_joined(words[1], words[0]), _joined(words[3], words[2])]
@@ -107,19 +132,45 @@ def _fractions(words: Sequence[Val], dtype: str) -> list[Val]:
 @in_primitives(tf.StatelessRandomUniformV2)
 def uniform(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
     words = _words(key, counter, alg, result_spec)
-    return _interleaved(_fractions(words, result_spec.dtype), result_spec)
+    return _interleaved(uniforms(words, result_spec.dtype), result_spec)
 
 
-@in_primitives(tf.StatelessRandomNormalV2)
-def normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
+def normals(words: Sequence[Val], dtype: str) -> list[Val]:
     """The Box-Muller transform."""
-    words, columns = _words(key, counter, alg, result_spec), []
-    fractions = _fractions(words, "f64" if result_spec.dtype == "f64" else "f32")
+    fractions, columns = uniforms(words, "f64" if dtype == "f64" else "f32"), []
     for first, second in zip(fractions[::2], fractions[1::2], strict=True):
         radius = tf.Sqrt(tf.Log(tf.Maximum(first, _SMALLEST_UNIFORM)) * -2)
         angle = second * math.tau
         columns += [radius * tf.Sin(angle), radius * tf.Cos(angle)]
-    return _interleaved(columns, result_spec)
+    return columns
+
+
+@in_primitives(tf.StatelessRandomNormalV2)
+def normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
+    words = _words(key, counter, alg, result_spec)
+    return _interleaved(normals(words, result_spec.dtype), result_spec)
+
+
+@in_primitives(tf.StatelessTruncatedNormalV2)
+def truncated_normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
+    """Each group of as many numbers as one block gives draws from a stretch of its own."""
+    stream, groups = Stream.of(key, counter, alg), _blocks(result_spec)
+    wide, size = ("f64", 2) if result_spec.dtype == "f64" else ("f32", 4)
+
+    def goes_on(_offsets: Val, filled: Val, *_columns: Val) -> Val:
+        return tf.Any(filled < size, 0)
+
+    def draw_block(offsets: Val, filled: Val, *columns: Val) -> list[Val]:
+        kept = list(columns)
+        for drawn in normals(stream.words(offsets), wide):
+            fits = tf.Abs(drawn) < _TRUNCATION
+            kept = [tf.SelectV2(fits & tf.Equal(filled, i), drawn, x) for i, x in enumerate(kept)]
+            filled += cast(fits, "i32")
+        return [offsets + 1, filled, *kept]
+
+    starts = groups * (size * COUNTS_PER_NUMBER // 4)
+    initial = [starts, full_like(groups, 0, "i32"), *[full_like(groups, 0, wide)] * size]
+    return _interleaved(while_loop(goes_on, draw_block, initial)[2:], result_spec)
 
 
 @in_primitives(tf.StatelessRandomUniformFullIntV2)
@@ -137,19 +188,25 @@ def integer_between(
     return minval + tf.Bitcast(bits % span, type=minval.dtype)
 
 
-@in_primitives(tf.StatelessRandomUniform, tf.StatelessRandomNormal)
+_KEYED = {
+    "StatelessRandomUniform": tf.StatelessRandomUniformV2,
+    "StatelessRandomNormal": tf.StatelessRandomNormalV2,
+    "StatelessTruncatedNormal": tf.StatelessTruncatedNormalV2,
+}
+
+
+@in_primitives(*ops_named(_KEYED))
 def seeded_floats(shape: Val, seed: Val, op_name: str, result_spec: Spec) -> Val:
-    is_normal = op_name == "StatelessRandomNormal"
-    keyed = tf.StatelessRandomNormalV2 if is_normal else tf.StatelessRandomUniformV2
+    keyed = _KEYED[op_name]
     key, counter = tf.StatelessRandomGetKeyCounter(seed)
-    return keyed(shape, key, counter, _PHILOX, dtype=result_spec.dtype, result_spec=result_spec)
+    return keyed(shape, key, counter, PHILOX, dtype=result_spec.dtype, result_spec=result_spec)
 
 
 @in_primitives(tf.StatelessRandomUniformFullInt)
 def seeded_integer(shape: Val, seed: Val, result_spec: Spec) -> Val:
     key, counter = tf.StatelessRandomGetKeyCounter(cast(seed, "i64"))
     return tf.StatelessRandomUniformFullIntV2(
-        shape, key, counter, _PHILOX, dtype=result_spec.dtype, result_spec=result_spec
+        shape, key, counter, PHILOX, dtype=result_spec.dtype, result_spec=result_spec
     )
 
 
@@ -157,16 +214,39 @@ def seeded_integer(shape: Val, seed: Val, result_spec: Spec) -> Val:
 def seeded_between(shape: Val, seed: Val, minval: Val, maxval: Val, result_spec: Spec) -> Val:
     key, counter = tf.StatelessRandomGetKeyCounter(seed)
     return tf.StatelessRandomUniformIntV2(
-        shape, key, counter, _PHILOX, minval, maxval, result_spec=result_spec
+        shape, key, counter, PHILOX, minval, maxval, result_spec=result_spec
     )
+
+
+def classes(logits: Val, fractions: Val, dtype: str) -> Val:
+    """The class in whose share of its row each fraction lies."""
+    scores = cast(logits, "f64")
+    finite = tf.IsFinite(scores)
+    highest = tf.Max(tf.SelectV2(finite, scores, -math.inf), [1], keep_dims=True)
+    totals = tf.Cumsum(tf.SelectV2(finite, tf.Exp(scores - highest), 0), 1)
+    return tf.UpperBound(totals, fractions * tf.Max(totals, [1], keep_dims=True), out_type=dtype)
 
 
 @in_primitives(tf.StatelessMultinomial)
 def multinomial(logits: Val, seed: Val, result_spec: Spec) -> Val:
-    scores, (rows, count) = cast(logits, "f64"), sized_shape(result_spec)
-    finite = tf.IsFinite(scores)
-    highest = tf.Max(tf.SelectV2(finite, scores, -math.inf), [1], keep_dims=True)
-    totals = tf.Cumsum(tf.SelectV2(finite, tf.Exp(scores - highest), 0), 1)
-    whole = broadcast(part(totals, 1, sized_shape(totals)[1] - 1, 1), (rows, count))
-    draws = tf.StatelessRandomUniform([rows, count], seed, dtype="f64") * whole
-    return tf.UpperBound(totals, draws, out_type=result_spec.dtype)
+    fractions = tf.StatelessRandomUniform(list(sized_shape(result_spec)), seed, dtype="f64")
+    return classes(logits, fractions, result_spec.dtype)
+
+
+@in_primitives(tf.StatelessShuffle)
+def shuffle(value: Val, key: Val, counter: Val, alg: Val) -> Val:
+    """The Fisher-Yates shuffle of the row numbers, one swap in each iteration."""
+    if not value.rank:
+        return value
+    rows = sized_shape(value)[0]
+    words = tf.StatelessRandomUniformFullIntV2([rows], key, counter, alg, dtype="ui32")
+    places = count_to(rows)
+    others = places + cast(words % cast(cast(rows, "i32") - places, "ui32"), "i32")
+
+    def swap(place: Val, order: Val) -> Val:
+        other = tf.GatherV2(others, place, 0)
+        moved = tf.GatherV2(order, tf.Pack([other, place]), 0)
+        return tf.TensorScatterUpdate(order, reshape(tf.Pack([place, other]), [2, 1]), moved)
+
+    (order,) = for_loop(cast(rows, "i32") - 1, swap, [places])
+    return tf.GatherV2(value, order, 0)

@@ -14,6 +14,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
 _PRECISION = 1e-15
+_SLOPE_PRECISION = 1e-13
 _TINY = 1e-300
 _MAX_TERMS = 100_000
 _NEWTON_STEPS = 4
@@ -88,6 +89,55 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
     if op_name == "Igamma":
         value = tf.SelectV2(tf.Equal(x, 0), 0, value)
     return cast(value, result_spec.dtype)
+
+
+def _gamma_fraction(a: Val, x: Val, is_lower: Val, wanted: Val) -> tuple[Val, Val]:
+    """The fraction of `incomplete_gamma`, and the derivative of its logarithm by `a`.
+
+    The lower one is divided by `a`, whose derivative would swamp the rest.
+    """
+
+    def goes_on(n: Val, open_: Val, *_: Val) -> Val:
+        return _any(open_) & (n < _MAX_TERMS)
+
+    def step(n: Val, open_: Val, value: Val, slope: Val, *ratios: Val) -> list[Val]:
+        upper, d_upper, lower, d_lower = ratios  # each derivative is that of a logarithm
+        has_a = _is_odd(n) & (n > 1)
+        top = tf.SelectV2(has_a, -(a + (n - 1) / 2), tf.SelectV2(n > 1, n / 2, -1)) * x
+        top = tf.SelectV2(is_lower, top, n * (a - n))
+        d_top = tf.SelectV2(is_lower, tf.SelectV2(has_a, -x, 0), n)
+        base, d_base = (
+            tf.SelectV2(is_lower, a + n, x + 2 * n + 1 - a),
+            2 * cast(is_lower, "f64") - 1,
+        )
+        new_upper, new_lower = base + top / upper, 1 / (base + top * lower)
+        d_upper = (d_base + (d_top - top * d_upper) / upper) / new_upper
+        d_lower = -(d_base + (d_top + top * d_lower) * lower) * new_lower
+        factor, change = new_upper * new_lower, d_upper + d_lower
+        value = tf.SelectV2(open_, value * factor, value)
+        slope = tf.SelectV2(open_, slope + change, slope)
+        error = tf.Maximum(tf.Abs(factor - 1), tf.Abs(change / d_upper))
+        is_open = open_ & (error > _SLOPE_PRECISION)
+        return [n + 1, is_open, value, slope, new_upper, d_upper, new_lower, d_lower]
+
+    first, zeros = tf.SelectV2(is_lower, 1, x + 1 - a), constant(0, "f64", sized_shape(x))
+    d_first = tf.SelectV2(is_lower, 0, -1 / first)
+    state = [constant(1, "f64"), wanted, first, d_first, first, d_first, zeros, zeros]
+    value, slope = while_loop(goes_on, step, state)[2:4]
+    return value, slope
+
+
+@in_primitives(tf.IgammaGradA, tf.RandomGammaGrad)
+def by_shape_parameter(a: Val, x: Val, /, op_name: str, result_spec: Spec) -> Val:
+    a, x = (broadcast(cast(operand, "f64"), sized_shape(result_spec)) for operand in (a, x))
+    is_valid, is_finite, is_lower = (a > 0) & (x > 0), tf.IsFinite(a) & tf.IsFinite(x), x < a + 1
+    fraction, d_fraction = _gamma_fraction(a, x, is_lower, is_valid & is_finite)
+    growth = tf.Log(x) - tf.Digamma(a + cast(is_lower, "f64")) - d_fraction
+    slope = growth / fraction * tf.SelectV2(is_lower, -x / a, x)
+    if op_name == "IgammaGradA":
+        slope *= -tf.Exp((a - 1) * tf.Log(x) - x - tf.Lgamma(a))
+    slope = tf.SelectV2(is_valid, tf.SelectV2(is_finite, slope, 0), math.nan)
+    return cast(tf.SelectV2(tf.Equal(x, 0), 0, slope), result_spec.dtype)
 
 
 @in_primitives(tf.Betainc)

@@ -1,0 +1,60 @@
+"""Lets a program fill the lookup tables whose contents are in the checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from xdsl.ir import Operation
+
+from tflower.dialect import ir
+from tflower.dialect.errors import op_error
+from tflower.dialect.traits import EDITS_TABLE
+from tflower.dialect.types import Spec
+from tflower.importers.attr_values import dtype_from
+from tflower.importers.checkpoints import Checkpoint, CheckpointEntry
+from tflower.importers.nodes import Endpoint, GraphNode
+from tflower.importers.protos import AttrValue, Proto
+from tflower.kernels.tensors import Array
+
+
+def add_fillers(
+    nodes: dict[str, GraphNode], tables: Mapping[str, CheckpointEntry], folder: Path
+) -> dict[GraphNode, list[GraphNode]]:
+    """The node that fills each table from constants. An entry is that of the table's keys."""
+    fillers = {}
+    for name, entry in tables.items():
+        table, filler = nodes[name], GraphNode(f"{name}/restore", "LookupTableImportV2", {})
+        filler.inputs.append(Endpoint(name, 0))
+        for part, type_attr in (("key", "Tin"), ("value", "Tout")):
+            dtype = filler.attrs[type_attr] = table.attr(f"{part}_dtype")
+            stored = entry._replace(key=f"{entry.key.removesuffix('keys')}{part}s")
+            value = Checkpoint(folder).read(stored, Spec(dtype_from(dtype.type), None))
+            if value is None:
+                raise table.error("this table holds values that no array can hold")
+            attrs = {"dtype": dtype, "value": _tensor_attr(value, dtype.type)}
+            constant = GraphNode(f"{filler.name}/{part}s", "Const", attrs)
+            nodes[constant.name] = constant
+            filler.inputs.append(Endpoint(constant.name, 0))
+        nodes[filler.name], fillers[table] = filler, [filler]
+    return fillers
+
+
+def _tensor_attr(value: Array, dtype: int) -> Proto:
+    attr = AttrValue()
+    attr.tensor.dtype = dtype
+    for size in value.shape:
+        attr.tensor.tensor_shape.dim.add().size = size
+    if value.dtype == object:
+        attr.tensor.string_val.extend(value.flat)
+    else:
+        attr.tensor.tensor_content = value.tobytes()
+    return attr
+
+
+def refuse_table_edits(module: Operation) -> None:
+    """Each run starts from the checkpoint's tables, so a change would be lost."""
+    for op in ir.walk(module):
+        if op.name in EDITS_TABLE:
+            cause = "changes a lookup table, but only constant tables can be imported"
+            raise op_error(op, f"{cause}; export a signature that only looks up")

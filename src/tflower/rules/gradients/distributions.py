@@ -1,0 +1,39 @@
+"""Gradients of samples by the parameters of their distributions."""
+
+from __future__ import annotations
+
+import math
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.gradients import Gradients, gradient, no_gradient
+from tflower.rewrite.tensors import cast, sum_to
+from tflower.rewrite.values import Val
+
+no_gradient(tf.RandomPoissonV2, tf.StatelessRandomPoisson, tf.StatelessRandomBinomial)
+no_gradient(tf.ParameterizedTruncatedNormal)  # as in TensorFlow
+
+
+@gradient(tf.RandomGamma, tf.StatelessRandomGammaV2, tf.StatelessRandomGammaV3, estimate=True)
+def gamma(dy: Val, y: Val, alpha: Val) -> Val:
+    """The sample keeps its quantile. With its seed kept, it would jump at each rejection."""
+    wide = "f64" if y.dtype == "f64" else "f32"  # RandomGammaGrad takes no 16-bit floats
+    slope = tf.RandomGammaGrad(cast(alpha, wide), cast(y, wide))
+    return sum_to(dy * cast(slope, y.dtype), alpha)
+
+
+@gradient(tf.StatelessParameterizedTruncatedNormal, estimate=True)
+def truncated_normal(
+    dy: Val, y: Val, means: Val, stddevs: Val, minvals: Val, maxvals: Val
+) -> Gradients:
+    """Here too the sample keeps its quantile. An infinite bound does not move it."""
+    z, low, high = (cast((x - means) / stddevs, "f64") for x in (y, minvals, maxvals))
+    side = tf.SelectV2(low > 0, constant(1, "f64"), -1) * math.sqrt(0.5)
+    at_z, at_low, at_high = (tf.Erfc(x * side) for x in (z, low, high))  # of the nearer tail
+    quantile = (at_z - at_low) / (at_high - at_low)
+    by_low = (1 - quantile) * tf.Exp((z * z - low * low) / 2)
+    by_high = quantile * tf.Exp((z * z - high * high) / 2)
+    by_deviation = z - tf.MulNoNan(low, by_low) - tf.MulNoNan(high, by_high)
+    slopes = 1 - by_low - by_high, by_deviation, by_low, by_high
+    pairs = zip(slopes, (means, stddevs, minvals, maxvals), strict=True)
+    return tuple(sum_to(dy * cast(slope, y.dtype), x) for slope, x in pairs)
