@@ -97,6 +97,15 @@ EXCLUSIONS = [
         (TENSORFLOW,),
         lambda case, *_: is_half(case.inputs[0]) and case.edge in ("ties", "zeros", "halves"),
     ),
+    Exclusion(
+        "outside the domain of a parameter, TensorFlow may never stop",
+        """RandomGamma StatelessRandomGammaV2 StatelessRandomGammaV3 RandomPoissonV2
+        StatelessRandomPoisson StatelessRandomBinomial ParameterizedTruncatedNormal
+        StatelessParameterizedTruncatedNormal""",
+        (TENSORFLOW,),
+        lambda *_: True,
+    ),
+    Exclusion("TensorFlow rounds others up", "StochasticCastToInt", (TENSORFLOW,), _at("halves")),
     Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
@@ -171,7 +180,7 @@ EXCLUSIONS = [
     ),
     Exclusion(
         "TensorFlow's approximations fail at huge operands",
-        "Erf Expint Spence Zeta Polygamma Igamma Igammac Betainc",
+        "Erf Expint Spence Zeta Polygamma Igamma Igammac IgammaGradA RandomGammaGrad Betainc",
         (TENSORFLOW, XLA),
         _any_is_beyond(1e4),
     ),

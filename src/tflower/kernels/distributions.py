@@ -245,7 +245,7 @@ def truncated_normal(shape: Array, *given: Array, attrs: Attrs) -> Array:
     check(sizes, "the shape cannot be empty")
     check(all(x.ndim <= 1 for x in given), "each parameter must be a scalar or a vector")
     rows, samples, total = sizes[0], math.prod(sizes[1:]), math.prod(sizes)
-    if all(x.size == 1 for x in given):
+    if all(x.ndim == 0 for x in given):
         rows, samples = math.ceil(total / _SAMPLES_PER_ROW), _SAMPLES_PER_ROW
     parameters = [np.broadcast_to(x, rows) for x in given]
     stream = reserved_stream(attrs, rows * _WORDS_PER_TRUNCATED * (samples + 3) // 4)

@@ -12,7 +12,7 @@ from tflower.dialect.generators import STATE_NAME, own_seed
 from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
 from tflower.kernels.handles import Variable
 from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX, philox, philox_at
-from tflower.kernels.precision import FRACTION_BITS
+from tflower.kernels.precision import FRACTION_BITS, finite_range
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -227,3 +227,12 @@ def keyed_shuffle(value: Array, key: Array, counter: Array, alg: Array) -> Array
 @kernel("RandomShuffle")
 def shuffle(value: Array, *, attrs: Attrs) -> Array:
     return _shuffled(reserved_stream(attrs, math.ceil(_swaps(value) / 4)), value)
+
+
+@kernel("StochasticCastToInt")
+def stochastic_cast(x: Array, key: Array, counter: Array, alg: Array, *, Tout: str) -> Array:
+    """It rounds away from zero as often as the fraction says, and saturates."""
+    draws = _shaped(_uniforms, keyed_stream(key, counter, alg), np.array(x.shape, int), "f64")
+    fraction, whole = np.modf(np.nan_to_num(x.astype(np.float64)))
+    rounded = whole + np.sign(fraction) * (draws < np.abs(fraction))
+    return np.asarray(np.clip(rounded, *finite_range(numpy_dtype(Tout))), numpy_dtype(Tout))

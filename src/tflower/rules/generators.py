@@ -124,13 +124,13 @@ def poisson_counts(generator: Generator, shape: Val, rate: Val, dtype: str) -> V
 
 @DrawRule.of(tf.ParameterizedTruncatedNormal)
 def truncated_normal_between(*operands: Val, generator: Generator) -> Val:
-    """With one value of each parameter, TensorFlow draws in rows of its own length."""
+    """With scalar parameters, TensorFlow draws in rows of its own length."""
     shape, *parameters = operands
     sizes = cast(shape, "i32")
-    total, is_one = tf.Prod(sizes, 0), tf.All(tf.Equal(tf.Pack([*map(tf.Size, parameters)]), 1), 0)
+    total, rank = tf.Prod(sizes, 0), tf.AddN([*map(tf.Rank, parameters)])
     own_rows = (total + (_SAMPLES_PER_ROW - 1)) // _SAMPLES_PER_ROW
-    rows = tf.SelectV2(is_one, own_rows, tf.GatherV2(sizes, 0, 0))
-    samples = tf.SelectV2(is_one, _SAMPLES_PER_ROW, tf.Prod(tf.Slice(sizes, [1], [-1]), 0))
+    rows = tf.SelectV2(rank > 0, tf.GatherV2(sizes, 0, 0), own_rows)
+    samples = tf.SelectV2(rank > 0, tf.Prod(tf.Slice(sizes, [1], [-1]), 0), _SAMPLES_PER_ROW)
     generator.skip(cast(rows, "i64") * (cast(samples, "i64") + 3) * _COUNTS_PER_TRUNCATED)
     stream = Stream.of(generator.key, generator.counter)
     drawn = truncated_rows(stream, as_dim(rows), as_dim(samples), *parameters)

@@ -20,7 +20,7 @@ from tflower.shapes.table import Result, shape_rule
 _THREE_FRY = 2
 """The algorithm whose counter is one number, not two."""
 
-shape_rule("RandomShuffle", "StatelessShuffle")(like_first)
+shape_rule("RandomShuffle", "StatelessShuffle", "StochasticCastToInt")(like_first)
 
 
 @shape_rule("RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal")

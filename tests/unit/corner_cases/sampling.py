@@ -34,3 +34,8 @@ def cases():
     yield sample("StatelessMultinomial", masked, 7, [1, 2], output_dtype="i32")
     yield rejected("StatelessMultinomial", rand(3), 1, [1, 2])
     yield rejected("StatelessMultinomial", rand(3, 0), 1, [1, 2])
+    for dtype in FLOATS:  # so many that some group needs a third block
+        yield from both_forms("StatelessTruncatedNormal", [2001], dtype=dtype)
+    yield sample("StatelessShuffle", np.arange(90), KEY, COUNTER, 1)
+    whole = array([np.nan, np.inf, -300, 2, -5])
+    yield sample("StochasticCastToInt", whole, KEY, COUNTER, 1, Tout="i8")

@@ -103,7 +103,8 @@ def test_a_division_of_integers_by_zero_fails(op):
 def test_the_random_ops_are_those_of_the_families_that_draw(samples):
     found = {op for op in samples if traits.is_random(opdef(op))}
     pools = {"FractionalAvgPool", "FractionalMaxPool"}
-    assert found == pools | set(ops_of("sampling")) & samples.keys() - {"StatelessRandomGetAlg"}
+    drawing = {*ops_of("sampling"), *ops_of("distributions")}
+    assert found == pools | drawing & samples.keys() - {"StatelessRandomGetAlg"}
 
 
 ATTRIBUTES = {

@@ -45,10 +45,10 @@ def tf():
 def test_each_seeded_op_has_its_own_generator_for_one_run(tf, name):
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         draw = getattr(tf.raw_ops, name)(shape=[2], dtype=tf.float32, seed=1, seed2=1)
-        first, second = (session.run(draw).tolist() for _ in range(2))
+        first = session.run(draw).tolist()
     for _ in range(2):
         outputs = tflower.run(tflower.parse(DRAWS.replace("OP", name)), engine="tensorflow")
-        assert [value.tolist() for value in outputs.values()] == [first, second, first]
+        assert [outputs[f"result{i}"].tolist() for i in range(3)] == [first] * 3
 
 
 @pytest.mark.parametrize(

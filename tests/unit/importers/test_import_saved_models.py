@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 from import_checks import accepted_text, assert_results, floats, run_imported
 
+from tflower import run_pipeline
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import TflowerError, collecting_warnings
@@ -203,8 +204,9 @@ def looked_up(path, signature):
     assert not warnings
     accepted_text(module)
     inputs = {"arg0": np.array([b"b", b"z"], object), **state}
-    first, again = (run(module, inputs, engine="tensorflow")["result0"].tolist() for _ in range(2))
-    assert first == again
+    engines = ("numpy", "tensorflow", "tensorflow")
+    first, *others = (run(module, inputs, engine=name)["result0"].tolist() for name in engines)
+    assert others == [first, first]
     return first
 
 
@@ -217,13 +219,14 @@ def word_table(folder):
     return tf.lookup.StaticHashTable(words, -1)
 
 
-def test_constant_tables_are_filled_by_the_program_and_others_refused(tmp_path):
+def test_tables_are_filled_by_the_program(tmp_path):
     model, keys = tf.Module(), tf.TensorSpec([2], tf.string)
     model.tables = {
         "listed": tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(["b"], [5]), -1),
         "words": word_table(tmp_path),
         "mutable": tf.lookup.experimental.MutableHashTable(tf.string, tf.int32, -1),
     }
+    model.tables["mutable"].insert(["z"], [7])
     lookups = {
         name: tf.function(lambda x, table=table: table.lookup(x)).get_concrete_function(keys)
         for name, table in model.tables.items()
@@ -232,8 +235,38 @@ def test_constant_tables_are_filled_by_the_program_and_others_refused(tmp_path):
     (tmp_path / "words.txt").unlink()
     assert looked_up(tmp_path / "m", "listed") == [5, -1]
     assert looked_up(tmp_path / "m", "words") == [1, -1]
-    with pytest.raises(TflowerError, match="loading the model fills this MutableHashTableV2"):
-        import_saved_model(tmp_path / "m", "mutable")
+    assert looked_up(tmp_path / "m", "mutable") == [-1, 7]
+
+
+def test_tables_with_integer_keys_become_constants(tmp_path):
+    model, keys, lookup = tf.Module(), np.int64([9, 3, 4, -7]), tf.lookup.experimental
+    model.tables = [
+        lookup.MutableHashTable(tf.int64, tf.float32, [-1.0, 0.0]),
+        lookup.DenseHashTable(tf.int64, tf.float32, -1.0, -1, -2, initial_num_buckets=8),
+        tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys[:2], [1.0, 2.0]), 0),
+    ]
+    model.tables[0].insert(keys[:2], [[1.0, 2.0], [3.0, 4.0]])
+    model.tables[1].insert(keys[:2], [5.0, 6.0])
+
+    def find(x):
+        return [table.lookup(x) for table in model.tables]
+
+    def remove(x):
+        model.tables[0].remove(x)
+        return find(x)
+
+    spec = tf.TensorSpec([None], tf.int64)
+    ends = {
+        f.__name__: tf.function(f, input_signature=[spec], autograph=False) for f in (find, remove)
+    }
+    tf.saved_model.save(model, tmp_path, signatures=ends)
+    module, _ = import_saved_model(tmp_path, "find")
+    run_pipeline(module, "tf-lower-to-pure")
+    outputs = run(module, {"arg0": keys})
+    for index, expected in enumerate(find(keys)):
+        np.testing.assert_array_equal(outputs[f"result{index}"], expected)
+    with pytest.raises(TflowerError, match="only constant tables can be imported"):
+        import_saved_model(tmp_path, "remove")
 
 
 def test_a_tf1_table_is_filled_from_its_asset(tmp_path):

@@ -48,7 +48,7 @@ def multinomial(d: Draw) -> None:
     generator(d)
 
 
-@samples("StatelessShuffle", "RandomShuffle")
-def shuffle(d: Draw) -> None:
-    d.tensor("value", d.shape(0, 3))
+@samples("StatelessShuffle", "RandomShuffle", "StochasticCastToInt")
+def of_any_tensor(d: Draw) -> None:
+    d.tensor(d.first, d.shape(0, 3))
     generator(d)

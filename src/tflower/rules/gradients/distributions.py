@@ -26,14 +26,13 @@ def gamma(dy: Val, y: Val, alpha: Val) -> Val:
 def truncated_normal(
     dy: Val, y: Val, means: Val, stddevs: Val, minvals: Val, maxvals: Val
 ) -> Gradients:
-    """Here too the sample keeps its quantile. An infinite bound does not move it."""
+    """By a bound, the sample keeps its quantile. TensorFlow lets the bounds move with the rest."""
     z, low, high = (cast((x - means) / stddevs, "f64") for x in (y, minvals, maxvals))
     side = tf.SelectV2(low > 0, constant(1, "f64"), -1) * math.sqrt(0.5)
     at_z, at_low, at_high = (tf.Erfc(x * side) for x in (z, low, high))  # of the nearer tail
     quantile = (at_z - at_low) / (at_high - at_low)
     by_low = (1 - quantile) * tf.Exp((z * z - low * low) / 2)
     by_high = quantile * tf.Exp((z * z - high * high) / 2)
-    by_deviation = z - tf.MulNoNan(low, by_low) - tf.MulNoNan(high, by_high)
-    slopes = 1 - by_low - by_high, by_deviation, by_low, by_high
+    slopes = constant(1, "f64"), z, by_low, by_high
     pairs = zip(slopes, (means, stddevs, minvals, maxvals), strict=True)
     return tuple(sum_to(dy * cast(slope, y.dtype), x) for slope, x in pairs)

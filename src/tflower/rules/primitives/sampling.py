@@ -250,3 +250,13 @@ def shuffle(value: Val, key: Val, counter: Val, alg: Val) -> Val:
 
     (order,) = for_loop(cast(rows, "i32") - 1, swap, [places])
     return tf.GatherV2(value, order, 0)
+
+
+@in_primitives(tf.StochasticCastToInt)
+def stochastic_cast(input: Val, key: Val, counter: Val, alg: Val, Tout: str) -> Val:
+    x, limit = cast(input, "f64"), 2 ** (8 * codec(Tout).size - 1)
+    shape = constant(list(sized_shape(x)), "i32")
+    draws = tf.StatelessRandomUniformV2(shape, key, counter, alg, dtype="f64")
+    whole = tf.Floor(tf.Abs(x))
+    rounded = tf.Sign(x) * (whole + cast(draws < tf.Abs(x) - whole, "f64"))
+    return cast(tf.SelectV2(tf.IsNan(x), 0, tf.ClipByValue(rounded, -limit, limit - 1)), Tout)

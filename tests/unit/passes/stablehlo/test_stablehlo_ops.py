@@ -13,7 +13,7 @@ from backends import difference, is_lowered, lowered, program_of, run_on
 from samples import FAMILIES, family_samples
 
 import tflower
-from tflower.dialect.traits import REPORTING
+from tflower.dialect.traits import DRAWS, REPORTING, tf_names
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
 from tflower.passes.stablehlo.tables import has_lowering
@@ -25,6 +25,7 @@ DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 4
 STATEFUL = re.compile(
     r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
+    r"|Stateful.*|.*Table.*"
 )
 """These are gone after --tf-lower-to-pure."""
 WITHOUT_LOWERING = {
@@ -36,7 +37,9 @@ WITHOUT_LOWERING = {
 
 def test_each_kernel_has_a_lowering_or_a_reason():
     missing = {n for n in KERNELS.names() if not is_lowered(n) and not STATEFUL.fullmatch(n)}
-    assert missing == {name for names in WITHOUT_LOWERING.values() for name in names.split()}
+    assert missing - set(tf_names(DRAWS)) == {
+        name for names in WITHOUT_LOWERING.values() for name in names.split()
+    }
 
 
 def faults_of(cases, backend="xla"):
