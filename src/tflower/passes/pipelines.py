@@ -105,21 +105,11 @@ class _StatePipeline(Pass):
         return left
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
-        return _errors_of(DecomposeCollections(max_elements=self.max_elements), module)
-
-
-def _errors_of(pass_: Pass, module: ModuleOp) -> list[Diagnostic]:
-    try:
-        run_pass(pass_, module)
-    except TflowerError as error:
-        return list(error.diagnostics)
-    return []
-
-
-def _freeze_tables(module: ModuleOp) -> list[Diagnostic]:
-    from tflower.passes.state.tables import FreezeTables  # it loads NumPy
-
-    return _errors_of(FreezeTables(), module)
+        try:
+            run_passes(module, DecomposeCollections(max_elements=self.max_elements))
+        except TflowerError as error:
+            return list(error.diagnostics)
+        return []
 
 
 def _keep_only_entries_public(module: ModuleOp) -> None:
@@ -184,12 +174,15 @@ class LowerToPure(_StatePipeline):
             run_passes(module, NameRandomStates())  # as a run of the module names them
         run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
         run_passes(module, Inline(all=True), SymbolDce())
-        found = [] if TABLES.isdisjoint(names) else _freeze_tables(module)
+        if not TABLES.isdisjoint(names):
+            from tflower.passes.state.tables import FreezeTables  # it loads NumPy
+
+            run_passes(module, FreezeTables())
         if draws:
             run_passes(module, DecomposeRandomOps())
         run_passes(module, ShapeInference(thorough=True))
         entries = entry_functions(module)
-        found += [d for entry in entries for d in legality.untyped_variables(entry)]
+        found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]
         found += self.decompose_variable_ops(module)
         run_passes(module, BypassIdentities())

@@ -2,10 +2,10 @@
 
 // Every cause is listed, and nothing that merely follows from one.
 func.func @main(%x: tensor<2x3xf32>, %axis: tensor<i32>, %size: tensor<1xi32>) -> (tensor<2x3xf32>, tensor<*xf32>, tensor<?xf32>, tensor<2x3xf32>) {
-  %shape = "tf.Shape"(%x) : (tensor<2x3xf32>) -> tensor<2xi32>
+  %shape = "tf.Shape"(%x) : (tensor<2x3xf32>) -> tensor<2xi64>
   %one = "tf.Const"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
   // expected-error @+1 {{has no lowering to StableHLO; draw the numbers outside}}
-  %noise = "tf.RandomUniform"(%shape) : (tensor<2xi32>) -> tensor<2x3xf32>
+  %noise = "tf.RandomCrop"(%x, %shape) : (tensor<2x3xf32>, tensor<2xi64>) -> tensor<2x3xf32>
   // expected-error @+1 {{its axis is known only at run time; make it a constant}}
   %sum = "tf.Sum"(%x, %axis) : (tensor<2x3xf32>, tensor<i32>) -> tensor<*xf32>
   // expected-error @+1 {{the shape of its result depends on values}}
