@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from samples.edges import GRID, edge_groups
+from scipy.special import gammaln
 
 from tflower.kernels.precision import finite_range, is_half, is_integer, widen
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array
@@ -105,7 +106,18 @@ EXCLUSIONS = [
         (TENSORFLOW,),
         lambda *_: True,
     ),
-    Exclusion("TensorFlow rounds others up", "StochasticCastToInt", (TENSORFLOW,), _at("halves")),
+    Exclusion(
+        "TensorFlow rounds other elements up, and may wrap where the kernel saturates",
+        "StochasticCastToInt",
+        (TENSORFLOW,),
+        _at("halves", "inf", "large"),
+    ),
+    Exclusion(
+        "TensorFlow gives 0 where the density underflows, so that no sample lies there",
+        "RandomGammaGrad",
+        (TENSORFLOW,),
+        lambda _, a, x: a * np.log(x) - x - gammaln(a) < -80,
+    ),
     Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",

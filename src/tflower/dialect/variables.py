@@ -11,7 +11,9 @@ from xdsl.ir import Block, Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value
+from tflower.dialect.ops import attr_value, attr_values
+from tflower.dialect.traits import TABLES
+from tflower.dialect.types import INTEGERS
 
 HANDLE_OP = "tf.VarHandleOp"
 REF_VARIABLE_OPS = frozenset({"tf.VariableV2", "tf.Variable"})
@@ -51,6 +53,11 @@ def table_identity(op: Operation) -> Hashable:
     if not name and attr_value(op, "use_node_name_sharing"):
         name = node_name(op.location)
     return (_container(op), name) if name else op
+
+
+def is_table_of_integers(op: Operation) -> bool:
+    """Whether an op gives a lookup table with integer keys."""
+    return op.name in TABLES and attr_values(op)["key_dtype"] in INTEGERS
 
 
 def is_nameless(op: Operation) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from state_scripts import STATEFUL, drawn_scripts, log_of, written_scripts
 
+from tflower.dialect.families import family_of
 from tflower.engines import numpy_engine
 from tflower.engines.errors import NoKernel
 from tflower.kernels.tensors import dtype_name
@@ -41,6 +42,9 @@ def test_a_script_agrees_with_tensorflow(name):
 @pytest.mark.parametrize("op", STATEFUL)
 def test_the_samples_agree_with_tensorflow(op):
     """An op that needs earlier ones on its handle has no sample, and must be in a script."""
+    if family_of(op) == "lookups":  # TensorFlow runs the TF1 form of each only in a graph
+        assert {op, f"{op}V2"} & scripted_ops()
+        return
     compared = 0
     for script in drawn_scripts(op):
         with suppress(NoKernel):  # for this dtype

@@ -13,20 +13,20 @@ from tflower.dialect.calls import FORMS, RETURNS
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, ops_within, symbol_name
-from tflower.dialect.ops import attr_value, definition_of, operand_defs
+from tflower.dialect.ops import definition_of, operand_defs
 from tflower.dialect.traits import (
     ASSIGN,
     DESTROY,
     IS_SET,
     READ,
-    TABLES,
     forwards_gradient,
     is_handle,
     is_optimizer,
     is_state,
     is_variable,
 )
-from tflower.dialect.types import HANDLES, INTEGERS, shapes_compatible, spec_of
+from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
+from tflower.dialect.variables import is_table_of_integers
 from tflower.flow.entries import own_functions
 
 _PLAIN = frozenset({READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS, *RETURNS, *ROLES})
@@ -48,7 +48,7 @@ def stateful_ops(
         if (value := _state_of(op, dtypes)) is not None:
             cause = "has no decomposition" if definition_of(op) else "is unknown"
             remedy = "take it out of the program, or give it a rule with @decomposition"
-            if op.name in TABLES and attr_value(op, "key_dtype") in INTEGERS:
+            if is_table_of_integers(op):
                 remedy = "--tf-lower-to-pure turns a table that never changes into constants"
             yield diagnose(op, f"works on state ({value.type}) and {cause}; {remedy}")
 

@@ -18,7 +18,6 @@ from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import Diagnostic, TflowerError, op_error, raise_if_any
 from tflower.dialect.functions import functions
 from tflower.dialect.ops import (
-    attr_value,
     attr_values,
     constant_of,
     group_operands,
@@ -34,8 +33,8 @@ from tflower.dialect.traits import (
     forwards,
     is_variable,
 )
-from tflower.dialect.types import INTEGERS, Spec
-from tflower.dialect.variables import table_identity
+from tflower.dialect.types import Spec
+from tflower.dialect.variables import is_table_of_integers, table_identity
 from tflower.kernels.lookups import Table, table_of
 from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import numpy_dtype, to_array, to_constant
@@ -72,7 +71,7 @@ def _ops_by_table(function: FuncOp, aliases: Aliases) -> list[list[Operation]]:
             origins = map(aliases.origin, filter(is_variable, ir.operands(op)))
             makers += filter(None, (ir.producer(x) for x in origins if isinstance(x, SSAValue)))
         for maker in makers:
-            if maker.name in TABLES and attr_value(maker, "key_dtype") in INTEGERS:
+            if is_table_of_integers(maker):
                 found[table_identity(maker)].append(op)
     return list(found.values())
 

@@ -62,7 +62,7 @@ def test_a_lookup_gives_the_same_before_and_after_lowering(program):
 
 def test_contents_too_large_to_fold_are_computed():
     def program(keys):
-        table, numbers = tf.HashTableV2(**TYPES), tf.Range(np.int64(0), 50_000, 1)
+        table, numbers = tf.HashTableV2(**TYPES), tf.Cast(tf.Range(0, 50_000, 1), DstT="i64")
         tf.InitializeTableV2(table, numbers * 5, tf.Cast(numbers, DstT="f32"))
         return find(table, keys)
 

@@ -104,7 +104,7 @@ def test_the_state_has_one_key_before_and_after_lowering():
     for version in (module, after("tf-lower-to-pure", module)):
         state = {k: x.tolist() for k, x in tflower.run(version, seed=5).items() if k[0] == "v"}
         names = ("var.random/RandomUniform", "var.random/RandomUniform_1")
-        assert state == dict.fromkeys(names, [4000 * 256, 5])
+        assert state == {name: [4000 * 256, 5] for name in names}
 
 
 def test_the_gradient_of_dropout_in_a_loop_uses_the_masks_that_were_drawn():
