@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from typing import Any
 
+from tflower.dialect.generators import STATE_NAME
 from tflower.engines.errors import NoKernel
 from tflower.engines.interpreter import Interpreter
 from tflower.engines.table import Job
@@ -25,4 +26,6 @@ def run_op(name: str, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
             return [zeros_like(inputs[0])]
     if KERNELS.find(name) is None:
         raise NoKernel("has no kernel in the numpy engine; try --engine=tensorflow")
+    if STATE_NAME in attrs and attrs[STATE_NAME] is None:
+        raise NoKernel("has no name for its state in a composite; run --tf-expand-composites first")
     return run_kernel(name, inputs, attrs)

@@ -57,7 +57,7 @@ class VariableStore:
                 variable = self._unnamed.setdefault(op, variable)
         return variable if op.name == HANDLE_OP else Ref(variable)
 
-    def state_of(self, draw: Operation) -> tuple[str, Variable]:
-        """The name and the variable of a random op's state."""
-        name = self._state_names[draw]
-        return name, self.by_key[VARIABLE_PREFIX + name]
+    def state_of(self, draw: Operation) -> tuple[str, Variable] | None:
+        """The name and the variable of a random op's state; None in the body of a composite."""
+        name = self._state_names.get(draw)
+        return None if name is None else (name, self.by_key[VARIABLE_PREFIX + name])

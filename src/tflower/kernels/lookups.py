@@ -98,7 +98,7 @@ def fill_from_file(handle: Any, filename: Array, *, attrs: Attrs) -> None:
 
     def column(index: int, dtype: str) -> Array:
         if index == _LINE_NUMBER:
-            return np.arange(len(lines), dtype=numpy_dtype(dtype)) + int(attrs["offset"])
+            return np.asarray(np.arange(len(lines)) + attrs["offset"], numpy_dtype(dtype))
         fields = lines
         if index != _WHOLE_LINE:
             fields = [line.split(os.fsencode(attrs["delimiter"]))[index] for line in lines]

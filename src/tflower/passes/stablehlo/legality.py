@@ -42,7 +42,7 @@ def _no_lowering(op: Operation) -> Diagnostic:
         "state it in other ops with a @lowering of your own, or compute it outside the function"
     )
     if op.name in DRAWS:
-        remedy = "run --tf-lower-to-pure first, which makes its state a variable"
+        remedy = "run --tf-expand-composites and --tf-lower-to-pure first, to give it a variable"
     elif (definition := definition_of(op)) is not None and is_random(definition):
         remedy = "draw the numbers outside the function, and pass them in"
         if has_generator(definition):

@@ -266,7 +266,11 @@ def truncated_rows(stream: Stream, rows: Dim, samples: Dim, *parameters: Val) ->
         return [filled, at + cast(used, "ui64") * stride, drawn]
 
     # One more place takes all that is not kept.
-    initial = [0, constant(0, "ui64"), tf.Fill([total + 1], constant(0, mean.dtype))]
+    initial = [
+        constant(0, "i32"),
+        constant(0, "ui64"),
+        tf.Fill([total + 1], constant(0, mean.dtype)),
+    ]
     drawn = while_loop(lambda filled, *_: filled < cast(total, "i32"), draw_more, initial)[2]
     standard = tf.Reshape(tf.Slice(drawn, [0], [total]), [rows, samples])
     return standard * tf.ExpandDims(scale, 1) + tf.ExpandDims(mean, 1)

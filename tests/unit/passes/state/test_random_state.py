@@ -142,3 +142,16 @@ def test_a_stochastic_cast_is_right_on_average():
     rounded = tflower.run(module, {"arg0": x})["result0"]
     assert (np.abs(rounded - x) < 1).all()
     np.testing.assert_allclose(rounded.mean(0), x[0], atol=0.03)
+
+
+def test_a_draw_in_a_composite_is_refused_with_a_remedy_that_works():
+    @tflower.composite("Noisy", stateful=True)
+    def noisy(x: tflower.Val) -> tflower.Val:
+        return x + tf.RandomUniform([3], dtype="f32")
+
+    module = tflower.build_module(noisy, Spec("f32", (2, 3)))
+    with pytest.raises(tflower.TflowerError, match="--tf-expand-composites"):
+        tflower.run(module, {"arg0": X})
+    tflower.run_pipeline(module, "tf-expand-composites")
+    (first,), (second,) = steps(module, {"arg0": X})
+    assert (first != second).all()
