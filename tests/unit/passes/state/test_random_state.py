@@ -7,6 +7,7 @@ from backends import difference
 import tflower
 from tflower import for_loop, tf
 from tflower.dialect.types import Spec
+from user_code import user  # noqa: F401
 
 SEEDS = {"seed": 3, "seed2": 4}
 X = np.float32([[0.5, 1, 12], [2, 0.25, 30]])
@@ -144,7 +145,7 @@ def test_a_stochastic_cast_is_right_on_average():
     np.testing.assert_allclose(rounded.mean(0), x[0], atol=0.03)
 
 
-def test_a_draw_in_a_composite_is_refused_with_a_remedy_that_works():
+def test_a_draw_in_a_composite_is_refused_with_a_remedy_that_works(user):
     @tflower.composite("Noisy", stateful=True)
     def noisy(x: tflower.Val) -> tflower.Val:
         return x + tf.RandomUniform([3], dtype="f32")
