@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from backends import difference
+from user_code import user as user
 
 import tflower
 from tflower import for_loop, tf
 from tflower.dialect.types import Spec
-from user_code import user  # noqa: F401
 
 SEEDS = {"seed": 3, "seed2": 4}
 X = np.float32([[0.5, 1, 12], [2, 0.25, 30]])
