@@ -107,6 +107,12 @@ EXCLUSIONS = [
         lambda *_: True,
     ),
     Exclusion(
+        "the count is cast out of range",
+        "StatelessRandomBinomial StatelessRandomPoisson",
+        (XLA,),
+        _at("nan", "inf", "large"),
+    ),
+    Exclusion(
         "TensorFlow rounds other elements up, and may wrap where the kernel saturates",
         "StochasticCastToInt",
         (TENSORFLOW,),

@@ -12,7 +12,7 @@ import numpy as np
 from tflower.dialect.traits import TABLES, tf_names
 from tflower.dialect.types import INTEGERS
 from tflower.kernels.checks import check, check_scalar, check_shape
-from tflower.kernels.handles import Handle, Ref, Variable, as_handle, boxed, check_dtype, unboxed
+from tflower.kernels.handles import Handle, Ref, Variable, as_handle, check_dtype
 from tflower.kernels.table import Attrs, KernelError, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -48,7 +48,7 @@ class Table(Handle):
 
 
 def table_of(handle: object) -> Table:
-    return as_handle(unboxed(handle.variable.value) if isinstance(handle, Ref) else handle, Table)
+    return as_handle(handle.variable.read().flat[0] if isinstance(handle, Ref) else handle, Table)
 
 
 @kernel(*tf_names(TABLES))
@@ -62,7 +62,7 @@ def new_table(*reserved: Array, op_name: str, attrs: Attrs) -> Table | Ref:
         is_mutable=op_name not in ("HashTable", "HashTableV2", "AnonymousHashTable"),
         reserved=tuple(key.item() for key in reserved),
     )
-    return Ref(Variable(boxed(table))) if op_name == "HashTable" else table
+    return Ref(Variable(np.full(2, table, object))) if op_name == "HashTable" else table
 
 
 @kernel("InitializeTable", "InitializeTableV2", "LookupTableImport", "LookupTableImportV2")

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from tflower.dialect.traits import TABLES, tf_names
 from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
-shape_rule("HashTableV2", "LookupTableSize", "LookupTableSizeV2")(scalar_result)
+shape_rule("LookupTableSize", "LookupTableSizeV2")(scalar_result)
+
+
+@shape_rule(*tf_names(TABLES))
+def table(*_reserved_keys: Operand, op_name: str) -> Result:
+    """The handle of TF1 is two strings."""
+    return (2,) if op_name == "HashTable" else ()
 
 
 @shape_rule("LookupTableFind", "LookupTableFindV2")

@@ -263,7 +263,7 @@ def test_tables_with_integer_keys_become_constants(tmp_path):
     module, _ = import_saved_model(tmp_path, "find")
     run_pipeline(module, "tf-lower-to-pure")
     outputs = run(module, {"arg0": keys})
-    for index, expected in enumerate(find(keys)):
+    for index, expected in enumerate(find(tf.constant(keys))):
         np.testing.assert_array_equal(outputs[f"result{index}"], expected)
     with pytest.raises(TflowerError, match="only constant tables can be imported"):
         import_saved_model(tmp_path, "remove")

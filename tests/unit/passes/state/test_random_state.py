@@ -150,7 +150,7 @@ def test_a_draw_in_a_composite_is_refused_with_a_remedy_that_works(user):
     def noisy(x: tflower.Val) -> tflower.Val:
         return x + tf.RandomUniform([3], dtype="f32")
 
-    module = tflower.build_module(noisy, Spec("f32", (2, 3)))
+    module = tflower.build_module(lambda x: noisy(x), Spec("f32", (2, 3)))
     with pytest.raises(tflower.TflowerError, match="--tf-expand-composites"):
         tflower.run(module, {"arg0": X})
     tflower.run_pipeline(module, "tf-expand-composites")
