@@ -443,7 +443,7 @@ def fills_a_stack_without_bound(x, v, w):
         (lambda x, v, w: tf.Spence(x), r"'tf.Spence' op has no gradient rule; write one"),
         (lambda x, v, w: tf.PreventGradient(x, message="not here"), "forbidden: not here"),
         (lambda x, v, w: tf.XlaClusterOutput(x), "output of a compiled XLA cluster"),
-        (lambda x, v, w: tf.Igamma(x, read(v)), "no gradient for 'a'"),
+        (lambda x, v, w: tf.Polygamma(x, read(v)), "no gradient for 'a'"),
         (lambda x, v, w: tf.Size(x), "has no float result"),
         (swaps_handles, "known only at run time"),
         (writes_in_condition, "in the condition of a loop"),

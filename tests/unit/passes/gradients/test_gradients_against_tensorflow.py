@@ -21,7 +21,7 @@ _COMPARED = (np.float32, np.float64, np.complex64, np.complex128)
 _SAMPLES_FOR_EACH_OP = 4
 # docs/gradients.md says how each differs. Finite differences confirm ours.
 _DIFFERENT = {"TensorScatterUpdate", "MatrixDiagV2", "MatrixDiagPartV2", "MatrixSetDiagV2"}
-_DIFFERENT |= {"ScaleAndTranslate", "Betainc", "Igamma", "Igammac", "Polygamma", "Zeta"}
+_DIFFERENT |= {"ScaleAndTranslate", "Betainc", "Polygamma", "Zeta"}
 _DIFFERENT |= {"ClipByValue"}
 _DIFFERENT_IF_COMPLEX = {"MulNoNan", "Xdivy", "Xlogy", "Xlog1py"}
 _DIFFERENT_IF_COMPLEX |= {
