@@ -290,7 +290,6 @@ def test_what_counts_as_a_difference_for_an_exact_rule():
 def test_the_built_in_rules_that_cannot_be_checked_are_these():
     verdicts = [subject.check(Effort(1)) for subject in all_subjects() if not subject.loaded]
     assert [verdict.name for verdict in verdicts if verdict.status == "unchecked"] == [
-        "table_size_to_v2",
         "table_find_to_v2",
         "table_from_file_to_v2",
         "xla_conv_to_v2",
