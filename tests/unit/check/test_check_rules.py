@@ -304,6 +304,10 @@ def test_the_built_in_rules_that_cannot_be_checked_are_these():
         "gradient.QuantizeAndDequantizeV3",
         "gradient.QuantizeAndDequantizeV4",
         "gradient.QuantizeAndDequantizeV4Grad",
+        "gradient.RandomGamma",
+        "gradient.StatelessParameterizedTruncatedNormal",
+        "gradient.StatelessRandomGammaV2",
+        "gradient.StatelessRandomGammaV3",
     ]
 
 
