@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from samples.edges import GRID, edge_groups
+from scipy.special import gammaln
 
 from tflower.kernels.precision import finite_range, is_half, is_integer, widen
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array
@@ -97,6 +98,32 @@ EXCLUSIONS = [
         (TENSORFLOW,),
         lambda case, *_: is_half(case.inputs[0]) and case.edge in ("ties", "zeros", "halves"),
     ),
+    Exclusion(
+        "outside the domain of a parameter, TensorFlow may never stop",
+        """RandomGamma StatelessRandomGammaV2 StatelessRandomGammaV3 RandomPoissonV2
+        StatelessRandomPoisson StatelessRandomBinomial ParameterizedTruncatedNormal
+        StatelessParameterizedTruncatedNormal""",
+        (TENSORFLOW,),
+        lambda *_: True,
+    ),
+    Exclusion(
+        "the count is cast out of range",
+        "StatelessRandomBinomial StatelessRandomPoisson",
+        (XLA,),
+        _at("nan", "inf", "large"),
+    ),
+    Exclusion(
+        "TensorFlow rounds other elements up, and may wrap where the kernel saturates",
+        "StochasticCastToInt",
+        (TENSORFLOW,),
+        _at("halves", "inf", "large"),
+    ),
+    Exclusion(
+        "TensorFlow gives 0 where the density underflows, so that no sample lies there",
+        "RandomGammaGrad",
+        (TENSORFLOW,),
+        lambda _, a, x: a * np.log(x) - x - gammaln(a) < -80,
+    ),
     Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
@@ -171,7 +198,7 @@ EXCLUSIONS = [
     ),
     Exclusion(
         "TensorFlow's approximations fail at huge operands",
-        "Erf Expint Spence Zeta Polygamma Igamma Igammac Betainc",
+        "Erf Expint Spence Zeta Polygamma Igamma Igammac IgammaGradA RandomGammaGrad Betainc",
         (TENSORFLOW, XLA),
         _any_is_beyond(1e4),
     ),

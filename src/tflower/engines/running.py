@@ -12,6 +12,7 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
+from tflower.dialect.generators import own_seed
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
@@ -26,10 +27,11 @@ from tflower.engines.signature import (
     result_keys,
     trimmed,
 )
-from tflower.engines.store import VARIABLE_PREFIX, VariableStore
+from tflower.engines.store import VARIABLE_PREFIX, VariableStore, is_random_state
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
+from tflower.flow.unsharing import copy_for_each_use, functions_that_share_draws
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
 
@@ -46,11 +48,12 @@ def run(
     """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
 
     `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
-    the inputs are random ones made from `seed`.
+    the inputs are random ones made from `seed`. That also seeds each random op which has no seed
+    of its own and no state among the inputs.
     """
     if inputs is None:
         inputs = random_inputs(module, entry, seed)
-    return run_observed(module, inputs, entry, engine, None, max_iterations)
+    return run_observed(module, inputs, entry, engine, None, max_iterations, seed)
 
 
 def run_observed(
@@ -60,12 +63,15 @@ def run_observed(
     engine: str,
     observer: Observer | None,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
+    seed: int | None = 0,
 ) -> dict[str, Array]:
-    module = _with_fresh_reads(module)
+    """With no `seed`, all unseeded ops draw alike, so that their names do not matter."""
+    module = _with_separate_draws(_with_fresh_reads(module))
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
     refuse_initializers(module, function)
+    inputs = {**_fresh_random_states(function, state, seed), **inputs}
     arguments = _bind(function, _with_initial_values(module, function, inputs), state)
     check_named_sizes(function, arguments)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
@@ -98,6 +104,26 @@ def _with_fresh_reads(module: ModuleOp) -> ModuleOp:
     except TflowerError as error:
         raise CannotRunError(*error.diagnostics) from None
     return copy
+
+
+def _with_separate_draws(module: ModuleOp) -> ModuleOp:
+    if shared := functions_that_share_draws(module):
+        module = ir.clone(module, {})
+        copy_for_each_use(module, shared)
+    return module
+
+
+def _fresh_random_states(
+    function: FuncOp, state: Mapping[str, Variable], seed: int | None
+) -> dict[str, Array]:
+    specs = {key: variable.declared for key, variable in state.items()}
+    for key, arg in zip(argument_keys(function), function.args, strict=True):
+        specs[key] = spec_of(arg).content
+    fresh = {}
+    for key in (key for key, spec in specs.items() if is_random_state(key, spec)):
+        run_seed = own_seed(key.removeprefix(VARIABLE_PREFIX)) if seed is None else seed
+        fresh[key] = np.array([0, run_seed % 2**64], np.uint64).astype(np.int64)
+    return fresh
 
 
 def _is_tensor(value: Any) -> bool:

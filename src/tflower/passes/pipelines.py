@@ -14,7 +14,7 @@ from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
 from tflower.dialect.ops import definition_of
-from tflower.dialect.traits import is_state
+from tflower.dialect.traits import DRAWS, TABLES, is_state
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
 from tflower.flow.rotation import rotate_loops
@@ -179,12 +179,24 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
+        from tflower.passes.state.generators import DecomposeRandomOps, NameRandomStates
+
         if any(map(saved_model_ops, modules(module))):
             run_passes(module, NameBoundInputs())
         _keep_only_entries_public(module)
-        run_passes(module, NameVariables(), SymbolDce())
-        run_passes(module, LeaveExecutor(), FunctionalControlFlowToRegions())
-        run_passes(module, Inline(all=True), SymbolDce(), ShapeInference(thorough=True))
+        names = {op.name for op in ir.walk(module)}
+        run_passes(module, NameVariables())
+        if draws := not DRAWS.isdisjoint(names):
+            run_passes(module, NameRandomStates())  # as a run of the module names them
+        run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
+        run_passes(module, Inline(all=True), SymbolDce())
+        if not TABLES.isdisjoint(names):
+            from tflower.passes.state.tables import FreezeTables  # it loads NumPy
+
+            run_passes(module, FreezeTables())
+        if draws:
+            run_passes(module, DecomposeRandomOps())
+        run_passes(module, ShapeInference(thorough=True))
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]

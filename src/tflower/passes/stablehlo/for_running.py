@@ -14,6 +14,7 @@ from tflower.passes.control_flow.symbols import SymbolDce
 from tflower.passes.infra.manager import run_pipeline
 from tflower.passes.simplify.example_types import set_input_types
 from tflower.passes.stablehlo import LowerToStablehlo
+from tflower.passes.state.generators import NameRandomStates
 
 
 def lower_for_running(module: ModuleOp, entry_name: str, inputs: Mapping[str, Any]) -> None:
@@ -24,4 +25,4 @@ def lower_for_running(module: ModuleOp, entry_name: str, inputs: Mapping[str, An
         make_private(function)
     entry.properties.pop("sym_visibility")
     entry.attributes.setdefault("tf.entry_function", UnitAttr())
-    run_pipeline(module, [SymbolDce(), LowerToStablehlo()])
+    run_pipeline(module, [NameRandomStates(), SymbolDce(), LowerToStablehlo()])

@@ -26,6 +26,7 @@ from tflower.dialect.traits import (
     is_variable,
 )
 from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
+from tflower.dialect.variables import is_table_of_integers
 from tflower.flow.entries import own_functions
 
 _PLAIN = frozenset({READ, ASSIGN, "tf.VarHandleOp", "tf.MlirLocalVarOp", *FORMS, *RETURNS, *ROLES})
@@ -47,6 +48,8 @@ def stateful_ops(
         if (value := _state_of(op, dtypes)) is not None:
             cause = "has no decomposition" if definition_of(op) else "is unknown"
             remedy = "take it out of the program, or give it a rule with @decomposition"
+            if is_table_of_integers(op):
+                remedy = "--tf-lower-to-pure turns a table that never changes into constants"
             yield diagnose(op, f"works on state ({value.type}) and {cause}; {remedy}")
 
 
