@@ -34,6 +34,11 @@ def check_shape(x: Array, shape: tuple[int, ...], what: str) -> None:
         raise KernelError(f"{what} must have shape {list(shape)}, not {list(x.shape)}")
 
 
+def check_square(x: Array) -> None:
+    square = x.ndim >= 2 and x.shape[-1] == x.shape[-2]
+    check(square, f"expected square matrices, not the shape {list(x.shape)}")
+
+
 def check_same_shapes(*operands: Array) -> None:
     for operand in operands[1:]:
         check_shape(operand, operands[0].shape, "each operand")

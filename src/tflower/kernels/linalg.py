@@ -16,9 +16,10 @@ from tflower.kernels.checks import (
     check_rank,
     check_same_shapes,
     check_shape,
+    check_square,
 )
 from tflower.kernels.elementwise import sign, widened_kernel
-from tflower.kernels.precision import widen, widened
+from tflower.kernels.precision import in_double, widen, widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
@@ -95,41 +96,47 @@ def cross(a: Array, b: Array) -> Array:
     return np.cross(a, b)
 
 
-def _check_square(x: Array) -> None:
-    square = x.ndim >= 2 and x.shape[-1] == x.shape[-2]
-    check(square, f"expected square matrices, not the shape {list(x.shape)}")
-
-
 @kernel("MatrixInverse")
 @widened
 def inverse(x: Array, *, adjoint: bool) -> Array:
-    _check_square(x)
+    check_square(x)
     return np.linalg.inv(_adjoint(x, adjoint))
 
 
-def _signed_pivots(x: Array) -> Array:
-    """The pivots of Gaussian elimination, each negated if its rows were exchanged."""
+def _eliminated(x: Array) -> tuple[Array, Array, Array]:
+    """Both factors in one matrix, the order of the rows, and -1 for each step that exchanged two."""
     size = x.shape[-1]
-    rest = x.reshape(math.prod(x.shape[:-2]), size, size).copy()
-    matrices, pivots = np.arange(len(rest)), np.empty(rest.shape[:2], x.dtype)
+    table = x.reshape(math.prod(x.shape[:-2]), size, size).copy()
+    matrices, signs = np.arange(len(table)), np.ones(table.shape[:2])
+    order = np.tile(np.arange(size), (len(table), 1))
     for step in range(size):
-        best = np.abs(rest[:, :, 0]).argmax(1)
-        row = rest[matrices, best]
-        rest[matrices, best] = rest[:, 0]
-        pivots[:, step] = np.where(best == 0, row[:, 0], -row[:, 0])
-        factors = rest[:, 1:, :1] / np.where(row[:, :1, None] == 0, 1, row[:, :1, None])
-        rest = rest[:, 1:, 1:] - factors * row[:, None, 1:]
-    return pivots.reshape(x.shape[:-1])
+        best = step + np.abs(table[:, step:, step]).argmax(1)
+        for rows in (table, order):
+            rows[matrices, best], rows[:, step] = rows[:, step].copy(), rows[matrices, best]
+        signs[best != step, step] = -1
+        pivot, rest = table[:, step, step, None], slice(step + 1, None)
+        table[:, rest, step] /= np.where(pivot == 0, 1, pivot)
+        table[:, rest, rest] -= table[:, rest, step, None] * table[:, step, None, rest]
+    return table.reshape(x.shape), order.reshape(x.shape[:-1]), signs.reshape(x.shape[:-1])
+
+
+@kernel("Lu")
+def lu(x: Array, *, output_idx_type: str) -> tuple[Array, Array]:
+    check_square(x)
+    factors, order, _ = _eliminated(widen(x))
+    check(np.diagonal(factors, 0, -2, -1).all(), "the matrix is not invertible")
+    return factors.astype(x.dtype), order.astype(numpy_dtype(output_idx_type))
 
 
 def _sign_and_logarithm(x: Array) -> tuple[Any, Any]:
     """Of the determinant, in double precision."""
-    _check_square(x)
-    x = x.astype(np.result_type(widen(x), np.float64))
+    check_square(x)
+    x = in_double(x)
     if np.isfinite(x).all():
         return tuple(np.linalg.slogdet(x))
     # LAPACK passes over zeros, and so gives 0 where a zero meets NaN or infinity.
-    pivots = _signed_pivots(x)
+    factors, _, signs = _eliminated(x)
+    pivots = np.diagonal(factors, 0, -2, -1) * signs
     return sign(pivots).prod(-1), np.log(np.abs(pivots)).sum(-1)
 
 
@@ -146,7 +153,7 @@ def determinant(x: Array) -> Any:
 @kernel("MatrixSolve")
 @widened
 def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
-    _check_square(matrix)
+    check_square(matrix)
     check(matrix.shape[:-1] == rhs.shape[:-1], "the matrix and the right side do not fit")
     return np.linalg.solve(_adjoint(matrix, adjoint), rhs)
 
@@ -155,7 +162,7 @@ def solve(matrix: Array, rhs: Array, *, adjoint: bool) -> Array:
 @widened
 def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -> Array:
     """By substitution. A zero on the diagonal is no error, and a NaN spoils only later rows."""
-    _check_square(matrix)
+    check_square(matrix)
     check_min_rank(rhs, 2, "the right side")
     size = matrix.shape[-1]
     check(rhs.shape[-2] == size, "the matrix and the right side do not fit")
@@ -173,7 +180,7 @@ def triangular_solve(matrix: Array, rhs: Array, *, lower: bool, adjoint: bool) -
 @widened
 def cholesky(x: Array) -> Array:
     """Only the lower triangle is read. It becomes NaN if the matrix is not positive definite."""
-    _check_square(x)
+    check_square(x)
     factors = np.empty_like(x)
     for place in np.ndindex(x.shape[:-2]):
         try:

@@ -58,3 +58,7 @@ def finite_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
 def full_range(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     """The identities of maximum and minimum."""
     return finite_range(dtype) if dtype.kind in "iu" else (-np.inf, np.inf)
+
+
+def in_double(x: Array) -> Array:
+    return x.astype(np.complex128 if x.dtype.kind == "c" else np.float64)

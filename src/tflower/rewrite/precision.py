@@ -29,6 +29,9 @@ def value_range(dtype: str, finite: bool = False) -> tuple[float, float]:
     return integer_range(dtype)
 
 
+EPSILON = {"f32": 2.0**-23, "f64": 2.0**-52}
+"""The distance from 1 to the next number."""
+
 _LARGEST = {
     "f16": (2 - 2**-10) * 2.0**15,
     "bf16": (2 - 2**-7) * 2.0**127,
@@ -39,6 +42,10 @@ _LARGEST = {
 
 def widen(x: Val) -> Val:
     return cast(x, "f32") if x.dtype in HALVES else x
+
+
+def in_double(x: Val) -> Val:
+    return cast(x, "complex<f64>" if x.dtype in COMPLEX else "f64")
 
 
 def computed_in_f32(*dtypes: str) -> Callable[[Formula], Formula]:

@@ -111,6 +111,14 @@ def magnitude(x: Val) -> Val:
     return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
 
 
+def real_part(x: Val) -> Val:
+    return tf.Real(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else x
+
+
+def adjoint_of(matrices: Val) -> Val:
+    return conj(tf.Einsum([matrices], equation="...ij->...ji"))
+
+
 def typed_like(x: Val, other: Val) -> Spec:
     """For `result_spec=`: the element type of `x` in the shape of `other`."""
     return tensor_of(x.dtype, other.spec.dims)
@@ -258,6 +266,10 @@ def count_to(size: Dim, dtype: str = "i32") -> Val:
 def positions(shape: Sequence[Dim], axis: int, dtype: str = "i32") -> Val:
     """The index along one axis, shaped to broadcast against `shape`."""
     return along(count_to(shape[axis], dtype), axis % len(shape), len(shape))
+
+
+def unit_matrix(rows: Dim, columns: Dim, dtype: str) -> Val:
+    return cast(tf.Equal(tf.ExpandDims(count_to(rows), 1), count_to(columns)), dtype)
 
 
 def part(x: Val, axis: int, start: Dim, size: Dim) -> Val:

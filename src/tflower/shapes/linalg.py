@@ -26,7 +26,7 @@ def matrices(x: Operand) -> tuple[Result, Dims]:
     return part(x.shape, 0, -2), (dim_at(x.shape, -2), dim_at(x.shape, -1))
 
 
-def _square_matrices(x: Operand) -> tuple[Result, Dim]:
+def square_matrices(x: Operand) -> tuple[Result, Dim]:
     batch, (rows, columns) = matrices(x)
     expect_that(x, equal(rows, columns), "hold square matrices")
     return batch, merge_dims(rows, columns)
@@ -87,15 +87,21 @@ def cross(a: Operand, b: Operand) -> Result:
     return chain(part(shape, 0, -1), (3,))
 
 
-@shape_rule("Cholesky", "CholeskyGrad", "MatrixInverse", "MatrixSquareRoot")
+@shape_rule("Cholesky", "CholeskyGrad", "MatrixInverse")
 def square(x: Operand, *_grad: Operand) -> Result:
-    batch, side = _square_matrices(x)
+    batch, side = square_matrices(x)
     return chain(batch, (side, side))
+
+
+@shape_rule("Lu")
+def lu(x: Operand) -> list[Result]:
+    shape = square(x)
+    return [shape, part(shape, 0, -1)]
 
 
 @shape_rule("MatrixDeterminant")
 def determinant(x: Operand) -> Result:
-    return _square_matrices(x)[0]
+    return square_matrices(x)[0]
 
 
 @shape_rule("LogMatrixDeterminant")
@@ -105,7 +111,7 @@ def log_determinant(x: Operand) -> list[Result]:
 
 @shape_rule("MatrixSolve", "MatrixTriangularSolve")
 def solve(matrix: Operand, rhs: Operand, *, op_name: str) -> Result:
-    (batch, side), (rhs_batch, (rows, columns)) = _square_matrices(matrix), matrices(rhs)
+    (batch, side), (rhs_batch, (rows, columns)) = square_matrices(matrix), matrices(rhs)
     expect_that(rhs, equal(rows, side), f"have {side} rows")
     combine = merge if op_name == "MatrixSolve" else broadcast
     return chain(combine(batch, rhs_batch), (merge_dims(rows, side), columns))

@@ -6,6 +6,7 @@ import numpy as np
 
 from tflower.check.drawing.instances import Dims, Draw, samples
 from tflower.dialect.types import COMPLEX, FLOATS
+from tflower.kernels.tensors import Array
 
 _OF_MATRICES = ("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik")
 _OF_LAYERS = ("abc,cd->abd", "abc,cde->abde", "abcd,cde->abe", "aecd,abcd->acbe", "acbe,aecd->abcd")
@@ -67,6 +68,23 @@ def square_system(d: Draw) -> None:
     d.put(d.first, matrix, constant=0.1)
     if "Solve" in d.name:
         d.tensor("rhs", (*batch, size, d.size()))
+
+
+def generic_elements(d: Draw, name: str, shape: Dims) -> Array:
+    """Numbers for an operand among which none is zero, and none ties with another."""
+    real, imag = np.random.default_rng(d.between(0, 999)).uniform(-1, 1, (2, *shape))
+    return np.asarray(real + 1j * imag if d.dtype_of(name) in COMPLEX else real)
+
+
+def batch_of_matrices(d: Draw) -> Dims:
+    return tuple(min(size, 3) for size in d.shape(0, 2))
+
+
+@samples("Lu")
+def lu(d: Draw) -> None:
+    size = d.short_size()
+    matrix = generic_elements(d, "input", (*batch_of_matrices(d), size, size)) + 4 * np.eye(size)
+    d.put("input", matrix[..., d.shuffled(range(size)), :], constant=0.1)
 
 
 @samples("SparseTensorDenseMatMul")

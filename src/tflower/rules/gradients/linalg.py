@@ -5,14 +5,15 @@ from __future__ import annotations
 from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
-from tflower.rewrite.tensors import cast, conj, dims_of, magnitude, rank_of, sum_to
+from tflower.rewrite.precision import in_double, widen
+from tflower.rewrite.tensors import adjoint_of, cast, conj, dims_of, magnitude, rank_of, sum_to
 from tflower.rewrite.values import Val
 
 _ELLIPSIS = "."
 
 
 @gradient(tf.MatMul)
-def mat_mul(dy: Val, a: Val, b: Val, transpose_a: bool, transpose_b: bool) -> Gradients:
+def mat_mul(dy: Val, a: Val, b: Val, transpose_a: bool, transpose_b: bool) -> tuple[Val, Val]:
     a, b = conj(a), conj(b)
     if transpose_a:
         da = tf.MatMul(b, dy, transpose_a=transpose_b, transpose_b=True)
@@ -23,7 +24,7 @@ def mat_mul(dy: Val, a: Val, b: Val, transpose_a: bool, transpose_b: bool) -> Gr
     return da, tf.MatMul(a, dy, transpose_a=not transpose_a)
 
 
-def _sum_batches(whole: Val, part: Val, other: Val) -> Val:
+def sum_batches(whole: Val, part: Val, other: Val) -> Val:
     """`sum_to`, where the last two axes cannot have been broadcast."""
     if part.shape is not None and other.shape is not None and len(other.shape) == 2:
         return whole
@@ -41,7 +42,7 @@ def batch_mat_mul(dz: Val, x: Val, y: Val, adj_x: bool, adj_y: bool) -> Gradient
         dy = tf.BatchMatMulV2(dz, u, adj_x=True, adj_y=adj_x)
     else:
         dy = tf.BatchMatMulV2(u, dz, adj_x=not adj_x)
-    return cast(_sum_batches(dx, x, y), x.dtype), cast(_sum_batches(dy, y, x), y.dtype)
+    return cast(sum_batches(dx, x, y), x.dtype), cast(sum_batches(dy, y, x), y.dtype)
 
 
 @gradient(tf.Einsum)
@@ -121,13 +122,9 @@ def determinant(dy: Val, input: Val) -> Val:
 
     Near one, the rounding errors of determinant and inverse cancel if both factor the same matrix.
     """
-    matrix = _made_invertible(cast(input, "complex<f64>" if input.dtype in COMPLEX else "f64"))
+    matrix = _made_invertible(in_double(input))
     adjugate = _for_each_matrix(tf.MatrixDeterminant(matrix)) * tf.MatrixInverse(matrix)
-    return _for_each_matrix(dy) * cast(_adjoint(adjugate), dy.dtype)
-
-
-def _adjoint(x: Val) -> Val:
-    return conj(tf.Einsum([x], equation="...ij->...ji"))
+    return _for_each_matrix(dy) * cast(adjoint_of(adjugate), dy.dtype)
 
 
 def _through_solution(d_rhs: Val, y: Val, adjoint: bool) -> Val:
@@ -147,4 +144,46 @@ def triangular_solve(
     d_rhs = tf.MatrixTriangularSolve(matrix, dy, lower=lower, adjoint=not adjoint)
     band = (-1, 0) if lower else (0, -1)
     d_matrix = tf.MatrixBandPart(_through_solution(d_rhs, y, adjoint), *band)
-    return _sum_batches(d_matrix, matrix, rhs), _sum_batches(d_rhs, rhs, matrix)
+    return sum_batches(d_matrix, matrix, rhs), sum_batches(d_rhs, rhs, matrix)
+
+
+@gradient(tf.LogMatrixDeterminant)
+def log_determinant(dy: list[Val], y: list[Val], input: Val) -> Val:
+    weight = dy[1]
+    if input.dtype in COMPLEX:  # the sign turns with the determinant
+        turn = conj(y[0]) * dy[0]
+        weight = (weight + conj(weight) + turn - conj(turn)) / 2
+    return _for_each_matrix(weight) * tf.MatrixInverse(input, adjoint=True)
+
+
+def lower_half(x: Val) -> Val:
+    """What is below the diagonal, and half of the diagonal."""
+    return tf.MatrixBandPart(x, -1, 0) - tf.MatrixBandPart(x, 0, 0) / 2
+
+
+@gradient(tf.Cholesky, estimate=True)
+def cholesky(dy: Val, y: Val) -> Val:
+    """As in TensorFlow, both triangles share the gradient, though only the lower one is read."""
+    middle = tf.BatchMatMulV2(y, dy, adj_x=True)
+    middle = lower_half(middle)
+    whole = middle + adjoint_of(middle)
+    for _ in range(2):
+        whole = adjoint_of(tf.MatrixTriangularSolve(y, whole, adjoint=True))
+    return whole / 2
+
+
+@gradient(tf.SparseMatMul)
+def sparse_mat_mul(dy: Val, a: Val, b: Val, transpose_a: bool, transpose_b: bool) -> Gradients:
+    da, db = mat_mul(dy, widen(a), widen(b), transpose_a, transpose_b)
+    return cast(da, a.dtype), cast(db, b.dtype)
+
+
+@gradient(tf.SparseTensorDenseMatMul)
+def sparse_times_dense(
+    dy: Val, a_indices: Val, a_values: Val, a_shape: Val, b: Val, adjoint_a: bool, adjoint_b: bool
+) -> Gradients:
+    db = tf.SparseTensorDenseMatMul(a_indices, a_values, a_shape, dy, adjoint_a=not adjoint_a)
+    rows, columns = tf.Unpack(a_indices, num=2, axis=1)[:: -1 if adjoint_a else 1]
+    taken = tf.GatherV2(adjoint_of(b) if adjoint_b else b, columns, 0)
+    d_values = tf.Sum(tf.GatherV2(dy, rows, 0) * conj(taken), 1)
+    return conj(d_values) if adjoint_a else d_values, adjoint_of(db) if adjoint_b else db

@@ -22,6 +22,7 @@ from tflower.rewrite.tensors import (
     rank_of,
     reshape,
     sized_shape,
+    unit_matrix,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
@@ -78,17 +79,17 @@ def cross(a: Val, b: Val, /) -> Val:
     return turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1)
 
 
-def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
-    """Gaussian elimination with row exchanges: [upper triangle | right side], and a sign.
+def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val, Val]:
+    """Gaussian elimination: [both factors | right side], a sign, and where each row came from.
 
-    The sign is -1 after an odd number of exchanges.
+    The sign is -1 after an odd number of row exchanges.
     """
     *batch, size, _ = sized_shape(matrix)
     table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
     shape = (product(batch), *sized_shape(table)[-2:])
-    rows = positions(shape[:2], 1)
+    rows, columns = positions(shape[:2], 1), positions(shape, 2)
 
-    def clear_column(step: Val, table: Val, sign: Val) -> list[Val]:
+    def clear_column(step: Val, table: Val, sign: Val, origins: Val) -> list[Val]:
         sizes = magnitude(tf.GatherV2(table, step, 2))
         sizes = tf.SelectV2(tf.IsNan(sizes), math.inf, sizes)  # or a finished row would win
         best = tf.ArgMax(tf.SelectV2(rows < step, -1, sizes), 1, output_type="i32")
@@ -99,17 +100,30 @@ def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val]:
         column = tf.GatherV2(table, step, 2)
         factors = tf.DivNoNan(column, tf.ExpandDims(tf.GatherV2(column, step, 1), 1))
         cleared = table - tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
-        table = tf.SelectV2(tf.ExpandDims(rows > step, 2), cleared, table)
-        return [table, tf.SelectV2(tf.Equal(best, step), sign, -sign)]
+        cleared = tf.SelectV2(tf.Equal(columns, step), tf.ExpandDims(factors, 2), cleared)
+        table = tf.SelectV2(tf.ExpandDims(rows > step, 2) & (columns >= step), cleared, table)
+        sign = tf.SelectV2(tf.Equal(best, step), sign, -sign)
+        return [table, sign, tf.GatherV2(origins, order, 1, batch_dims=1)]
 
-    start = [reshape(table, shape), constant(1, matrix.dtype, shape[:1])]
-    table, sign = start if size == 0 else for_loop(size, clear_column, start)
-    return reshape(table, [*batch, *shape[1:]]), reshape(sign, batch)
+    start = [
+        reshape(table, shape),
+        constant(1, matrix.dtype, shape[:1]),
+        broadcast(rows, shape[:2]),
+    ]
+    table, sign, origins = start if size == 0 else for_loop(size, clear_column, start)
+    table = reshape(table, [*batch, *shape[1:]])
+    return table, reshape(sign, batch), reshape(origins, [*batch, size])
+
+
+@in_primitives(tf.Lu)
+def lu(input: Val, output_idx_type: str) -> list[Val]:
+    factors, _, origins = _eliminated(widen(input), None)
+    return [cast(factors, input.dtype), cast(origins, output_idx_type)]
 
 
 def _sign_and_logarithm(matrix: Val) -> tuple[Val, Val]:
     """Of the determinant. Logarithms are summed, in f64, since a partial product may overflow."""
-    triangle, sign = _eliminated(matrix, None)
+    triangle, sign, _ = _eliminated(matrix, None)
     pivots = tf.MatrixDiagPart(triangle)
     logarithms = tf.Log(cast(magnitude(pivots), "f64"))
     return sign * tf.Prod(tf.Sign(pivots), [-1]), tf.Sum(logarithms, [-1])
@@ -125,7 +139,7 @@ def determinant(matrix: Val, /) -> Val:
 @in_primitives(tf.MatrixSolve)
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
-    table, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
+    table, _, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
     last, (size, count) = rank_of(rhs) - 1, sized_shape(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
@@ -134,7 +148,7 @@ def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
 @in_primitives(tf.MatrixInverse)
 def invert(input: Val, adjoint: bool) -> Val:
     shape = sized_shape(input)
-    unit = cast(tf.Equal(positions(shape, -1), positions(shape, -2)), input.dtype)
+    unit = unit_matrix(shape[-2], shape[-1], input.dtype)
     return tf.MatrixSolve(input, broadcast(unit, shape), adjoint=adjoint)
 
 

@@ -1,0 +1,44 @@
+"""The color wheel, for lowerings and gradients. Each channel keeps a last axis of size 1."""
+
+from __future__ import annotations
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.tensors import (
+    cast,
+)
+from tflower.rewrite.values import Operand, Val
+
+
+def channels(images: Val) -> list[Val]:
+    return list(tf.Split(-1, images, num_split=3))
+
+
+def extremes(images: Val) -> tuple[Val, Val]:
+    return tf.Min(images, -1, keep_dims=True), tf.Max(images, -1, keep_dims=True)
+
+
+def by_brightest(images: Val, if_red: Operand, if_green: Operand, if_blue: Operand) -> Val:
+    red, green, blue = channels(images)
+    return tf.SelectV2(
+        (red >= green) & (red >= blue), if_red, tf.SelectV2(green >= blue, if_green, if_blue)
+    )
+
+
+def hue_of(images: Val) -> Val:
+    (red, green, blue), (low, high) = channels(images), extremes(images)
+    chroma = high - low
+    sixths = by_brightest(
+        images, (green - blue) / chroma, (blue - red) / chroma + 2, (red - green) / chroma + 4
+    )
+    return tf.SelectV2(tf.Equal(chroma, 0), 0, sixths / 6 + cast(sixths < 0, images.dtype))
+
+
+def ramps(hue: Val) -> tuple[Val, Val]:
+    """Each channel of a pure color before it is clipped to [0, 1], and its slope in the hue."""
+    offsets, signs = 6 * hue - [3, 2, 4], constant([1, -1, -1], hue.dtype)
+    return signs * tf.Abs(offsets) + [-1, 2, 2], 6 * signs * tf.Sign(offsets)
+
+
+def clipped(x: Val) -> Val:
+    return tf.Minimum(tf.Maximum(x, 0), 1)

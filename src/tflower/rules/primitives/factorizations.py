@@ -1,0 +1,253 @@
+"""Factorizations as loops of reflections and rotations, in double precision."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from tflower.dialect.dims import Dim, minimum, product
+from tflower.dialect.types import Spec
+from tflower.rewrite import tf
+from tflower.rewrite.control import for_loop, while_loop
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.precision import EPSILON, in_double, widen
+from tflower.rewrite.tensors import (
+    adjoint_of,
+    broadcast,
+    cast,
+    conj,
+    count_to,
+    magnitude,
+    pad_axis,
+    part,
+    positions,
+    real_part,
+    reshape,
+    sized_shape,
+    unit_matrix,
+)
+from tflower.rewrite.values import Val
+from tflower.rules.factors import is_tall, leading_places, regularized_gram
+from tflower.rules.primitives.static import in_primitives
+
+_MAX_SWEEPS = 40
+_MAX_COSINE = 1e-14
+"""Two columns count as orthogonal below this."""
+_NEGLIGIBLE = 1e-100
+_MAX_ROOT_STEPS = 60
+_ROOT_STEP_LIMIT = 1e-7
+"""The error after a step is about its square. A singular matrix allows no smaller steps."""
+
+
+def _largest(matrices: Val) -> Val:
+    return tf.Max(magnitude(matrices), [-2, -1], keep_dims=True)
+
+
+def _scaled(x: Val) -> tuple[Val, Val]:
+    """One batch of matrices whose squares do not overflow, and what each was divided by."""
+    *batch, rows, columns = sized_shape(x)
+    x = reshape(in_double(x), [product(batch), rows, columns])
+    scale = cast(_largest(x), x.dtype)
+    return tf.DivNoNan(x, scale), scale
+
+
+def _fitted(values: Sequence[Val], specs: Sequence[Spec]) -> list[Val]:
+    """In the op's own batch and dtype. Results beyond `values` were not asked for, and are empty."""
+    given = zip(values, specs, strict=False)
+    results = [reshape(cast(x, spec.dtype), sized_shape(spec)) for x, spec in given]
+    return results + [constant([], spec.dtype) for spec in specs[len(values) :]]
+
+
+def _of_empty_matrices(spec: Spec) -> Val:
+    """A full set of vectors is a unit matrix then, and every other result is empty."""
+    shape = sized_shape(spec)
+    if 0 in shape:
+        return constant([] if spec.size == 0 else 0, spec.dtype, shape)
+    return broadcast(unit_matrix(shape[-2], shape[-1], spec.dtype), shape)
+
+
+def _column(x: Val, index: Val) -> Val:
+    return tf.ExpandDims(tf.GatherV2(x, index, 2), 2)
+
+
+def _reflected(x: Val, normal: Val, weight: Val) -> Val:
+    return x - weight * normal * tf.Sum(conj(normal) * x, 1, keep_dims=True)
+
+
+def _householder(x: Val, width: Dim) -> tuple[Val, Val]:
+    """The first `width` columns of Q, and R with all rows."""
+    shape = batch, height, length = sized_shape(x)
+    rows, columns, count = positions(shape, 1), positions(shape, 2), minimum(height, length)
+
+    def clear_column(step: Val, r: Val, normals: Val, weights: Val) -> list[Val]:
+        column = _column(r, step)
+        head, tail = tf.GatherV2(column, [step], 1), tf.SelectV2(rows > step, column, 0)
+        rest = tf.Sum(tf.Square(magnitude(tail)), 1, keep_dims=True)
+        norm = tf.Sqrt(tf.Square(magnitude(head)) + rest)
+        target = cast(tf.SelectV2(real_part(head) >= 0, -norm, norm), x.dtype)
+        is_clear = tf.Equal(rest, 0) & tf.Equal(head, conj(head))
+        weight = tf.SelectV2(is_clear, 0, (target - head) / target)
+        normal = tf.SelectV2(tf.Equal(rows, step), 1, tf.DivNoNan(tail, head - target))
+        here = tf.Equal(columns, step)
+        r = _reflected(r, normal, conj(weight))
+        return [r, tf.SelectV2(here, normal, normals), tf.SelectV2(here, weight, weights)]
+
+    start = [x, constant(0, x.dtype, shape), constant(0, x.dtype, (batch, 1, length))]
+    r, normals, weights = for_loop(count, clear_column, start)
+
+    def undo(step: Val, q: Val) -> Val:
+        place = -step + (count - 1)
+        return _reflected(q, _column(normals, place), _column(weights, place))
+
+    unit = broadcast(unit_matrix(height, width, x.dtype), (batch, height, width))
+    return for_loop(count, undo, [unit])[0], tf.SelectV2(rows <= columns, r, 0)
+
+
+@in_primitives(tf.Qr)
+def qr(input: Val, result_spec: list[Spec]) -> list[Val]:
+    if 0 in sized_shape(input):
+        return list(map(_of_empty_matrices, result_spec))
+    (x, scale), width = _scaled(input), sized_shape(result_spec[0])[-1]
+    q, r = _householder(x, width)
+    return _fitted([q, part(r, 1, 0, width) * scale], result_spec)
+
+
+def _jacobi(x: Val, is_hermitian: bool) -> tuple[Val, Val]:
+    """Rotates columns until they are orthogonal, or rows too until `x` is diagonal.
+
+    Gives that matrix, and the product of the rotations. Step k rotates all pairs of columns whose
+    numbers add up to k, modulo their count, so that many steps in a row meet each pair once.
+    """
+    batch, _, size = sized_shape(x)
+    own = count_to(size)
+
+    def goes_on(step: Val, idle: Val, *_: Val) -> Val:
+        return (idle < size) & (step < size * _MAX_SWEEPS)
+
+    def rotate(step: Val, idle: Val, x: Val, vectors: Val) -> list[Val]:
+        partner = (step - own) % size
+
+        def partners(y: Val) -> Val:
+            return tf.GatherV2(y, partner, 2)
+
+        def paired(y: Val) -> Val:
+            if is_hermitian:
+                return tf.ExpandDims(tf.MatrixDiagPart(y), 1)
+            return tf.Sum(conj(x) * y, 1, keep_dims=True)
+
+        # Both columns of a pair must see the same numbers, or the rotation is not unitary.
+        diagonal, corner = real_part(paired(x)), paired(partners(x))
+        corner = (corner + conj(partners(corner))) / 2
+        gap, coupling = diagonal - partners(diagonal), magnitude(corner)
+        limit = _MAX_COSINE * tf.Sqrt(tf.Abs(diagonal * partners(diagonal))) + _NEGLIGIBLE
+        is_needed = (coupling > limit) & tf.NotEqual(own, partner)
+        slope = 2 / (tf.Abs(gap) + tf.Sqrt(tf.Square(gap) + 4 * tf.Square(coupling)))
+        is_larger = tf.SelectV2(tf.Equal(gap, 0), own < partner, gap > 0)
+        slope = tf.SelectV2(is_needed, tf.SelectV2(is_larger, slope, -slope), 0)
+        cosine = cast(1 / tf.Sqrt(1 + tf.Square(slope * coupling)), x.dtype)
+        sine = cosine * cast(slope, x.dtype) * conj(corner)
+
+        def turned(y: Val) -> Val:
+            return cosine * y + sine * partners(y)
+
+        rotated = turned(adjoint_of(turned(x))) if is_hermitian else turned(x)
+        idle = tf.SelectV2(tf.Any(is_needed, [0, 1, 2]), 0, idle + 1)
+        return [step + 1, idle, rotated, turned(vectors)]
+
+    unit = broadcast(unit_matrix(size, size, x.dtype), (batch, size, size))
+    _, _, x, vectors = while_loop(goes_on, rotate, [0, 0, x, unit])
+    return x, vectors
+
+
+def _descending(values: Val) -> list[Val]:
+    return list(tf.TopKV2(values, sized_shape(values)[1]))
+
+
+def _columns_at(x: Val, order: Val) -> Val:
+    return tf.GatherV2(x, order, 2, batch_dims=1)
+
+
+def _leading_phases(vectors: Val) -> Val:
+    return tf.Sign(tf.Sum(tf.SelectV2(leading_places(vectors), vectors, 0), 1, keep_dims=True))
+
+
+def _unless_lost(x: Val, scale: Val) -> Val:
+    """NaN for each matrix that was not finite."""
+    return tf.SelectV2(tf.IsFinite(real_part(scale)), x, math.nan)
+
+
+@in_primitives(tf.SelfAdjointEigV2)
+def eigenvectors(input: Val, compute_v: bool, result_spec: list[Spec]) -> list[Val]:
+    shape = sized_shape(input)
+    rows, columns = positions(shape, -2), positions(shape, -1)
+    x, scale = _scaled(tf.SelectV2(rows >= columns, input, adjoint_of(input)))
+    x, vectors = _jacobi((x + adjoint_of(x)) / 2, is_hermitian=True)
+    negated, order = _descending(-real_part(tf.MatrixDiagPart(x)))
+    results = [tf.ExpandDims(-negated, 1) * real_part(scale)]
+    if compute_v:
+        vectors = _columns_at(vectors, order)
+        results.append(vectors / _leading_phases(vectors))
+    return _fitted([_unless_lost(result, scale) for result in results], result_spec)
+
+
+@in_primitives(tf.Svd)
+def singular_values(
+    input: Val, compute_uv: bool, full_matrices: bool, result_spec: list[Spec]
+) -> list[Val]:
+    if 0 in sized_shape(input):
+        return list(map(_of_empty_matrices, result_spec))
+    is_wide = not is_tall(input)
+    x, scale = _scaled(adjoint_of(input) if is_wide else input)
+    _, height, count = sized_shape(x)
+    x, short = _jacobi(x, is_hermitian=False)
+    values, order = _descending(tf.Sqrt(tf.Sum(tf.Square(magnitude(x)), 1)))
+    results = [tf.ExpandDims(values, 1) * real_part(scale)]
+    if compute_uv:
+        x, short = _columns_at(x, order), _columns_at(short, order)
+        phases, width = _leading_phases(short), height if full_matrices else count
+        # Reflections give a direction also to a column that has vanished.
+        long, r = _householder(x / phases, width)
+        is_flipped = real_part(pad_axis(tf.MatrixDiagPart(r), 1, 0, width - count)) < 0
+        long, short = tf.SelectV2(tf.ExpandDims(is_flipped, 1), -long, long), short / phases
+        results += [short, long] if is_wide else [long, short]
+    return _fitted([_unless_lost(result, scale) for result in results], result_spec)
+
+
+@in_primitives(tf.MatrixSolveLs)
+def least_squares(matrix: Val, rhs: Val, l2_regularizer: Val, fast: bool, result_spec: Spec) -> Val:
+    if 0 in sized_shape(matrix):
+        return constant(0, rhs.dtype, sized_shape(result_spec))
+    a, b = in_double(matrix), in_double(rhs)
+    if not fast:
+        values, u, v = tf.Svd(a)
+        sizes, dtype = tf.ExpandDims(real_part(values), -1), widen(magnitude(matrix)).dtype
+        is_kept = sizes > _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
+        shares = tf.BatchMatMulV2(u, b, adj_x=True) / tf.ExpandDims(values, -1)
+        return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_kept, shares, 0)), rhs.dtype)
+    gram = regularized_gram(a, l2_regularizer)
+    if is_tall(a):
+        return cast(tf.MatrixSolve(gram, tf.BatchMatMulV2(a, b, adj_x=True)), rhs.dtype)
+    return cast(tf.BatchMatMulV2(a, tf.MatrixSolve(gram, b), adj_x=True), rhs.dtype)
+
+
+@in_primitives(tf.MatrixSquareRoot)
+def square_root(input: Val, result_spec: Spec) -> Val:
+    """Newton's method, in the stable form that updates its step. NaN if it does not converge."""
+    x, scale = _scaled(input)
+    size = sized_shape(x)[1]
+    unit = unit_matrix(size, size, x.dtype)
+
+    def is_open(step: Val) -> Val:
+        return _largest(step) > _ROOT_STEP_LIMIT
+
+    def goes_on(count: Val, _root: Val, step: Val) -> Val:
+        return tf.Any(is_open(step), [0, 1, 2]) & (count < _MAX_ROOT_STEPS)
+
+    def improve(count: Val, root: Val, step: Val) -> list[Val]:
+        following = tf.BatchMatMulV2(step, tf.MatrixSolve(root, step)) * -0.5
+        following = tf.SelectV2(is_open(step), following, 0)
+        return [count + 1, root + following, following]
+
+    _, root, step = while_loop(goes_on, improve, [0, (x + unit) / 2, (x - unit) / 2])
+    root = tf.SelectV2(is_open(step), math.nan, root * tf.Sqrt(scale))
+    return _fitted([root], [result_spec])[0]
