@@ -22,6 +22,7 @@ from tflower.dialect.ops import (
     group_operands,
     operand_defs,
 )
+from tflower.dialect.quantized import stored_integers
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
@@ -45,7 +46,9 @@ _Step: TypeAlias = Callable[[list[Any], Environment], Sequence[Any]]
 MAX_CALL_DEPTH = 1000
 
 # TensorFlow types the sequences that these give one element too short.
-_MISTYPED = frozenset({"tf.FractionalAvgPool", "tf.FractionalMaxPool"})
+_MISTYPED = frozenset(
+    {"tf.FractionalAvgPool", "tf.FractionalMaxPool", "tf.SelfAdjointEigV2", "tf.Svd"}
+)
 
 
 class Interpreter:
@@ -224,6 +227,8 @@ def _constant(op: Operation) -> Any:
             return to_array(dense)
         if isinstance(attr, IntegerAttr | FloatAttr) and not is_tensor(op.results[0].type):
             return np.array(to_python(attr), numpy_dtype(spec.dtype))
+    if (integers := stored_integers(attr)) is not None:
+        return to_array(integers)
     raise CannotRunError(diagnose(op, "can be run only as dense<...> of a dtype that NumPy has"))
 
 

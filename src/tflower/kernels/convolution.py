@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tflower.dialect.settings import plain_convolution
 from tflower.kernels.checks import as_shape, check, check_rank, check_shape
 from tflower.kernels.precision import widen
 from tflower.kernels.table import Attrs, kernel
@@ -100,12 +101,25 @@ def filter_gradient(x: Array, sizes: Array, dy: Array, *, op_name: str, attrs: A
     return weights.swapaxes(1, 2).reshape(shape).astype(x.dtype)
 
 
-@kernel("ExtractImagePatches")
-def image_patches(images: Array, *, attrs: Attrs) -> Array:
-    ksizes, strides, rates = attrs["ksizes"], attrs["strides"], attrs["rates"]
-    check_rank(images, 4, "images")
-    spatial = all(len(s) == 4 and s[0] == s[3] == 1 for s in (ksizes, strides, rates))
-    check(spatial, "ksizes, strides and rates must be [1, height, width, 1]")
+@kernel("Conv")
+def convolve_batches(x: Array, filters: Array, *, batch_dims: int, attrs: Attrs) -> Array:
+    op_name, plain = plain_convolution(attrs)
+    check(0 <= batch_dims < x.ndim, f"the input cannot have {batch_dims} batch axes")
+    batch = x.shape[:batch_dims]
+    images = x.reshape(math.prod(batch), *x.shape[batch_dims:])
+    y = convolve(images, filters, op_name=op_name, attrs=plain)
+    channels, groups = images.shape[plain["data_format"].index("C")], attrs["groups"]
+    check(channels == groups * filters.shape[-2], f"the filter does not make {groups} groups")
+    return y.reshape(*batch, *y.shape[1:])
+
+
+@kernel("ExtractImagePatches", "ExtractVolumePatches")
+def patches(images: Array, *, op_name: str, attrs: Attrs) -> Array:
+    rank = 4 if op_name == "ExtractImagePatches" else 5
+    ksizes, strides, rates = attrs["ksizes"], attrs["strides"], attrs.get("rates", (1,) * rank)
+    check_rank(images, rank, "the input")
+    spatial = all(len(s) == rank and s[0] == s[-1] == 1 for s in (ksizes, strides, rates))
+    check(spatial, f"ksizes, strides and rates must be {rank} numbers that start and end with 1")
     windows = Windows(images.shape, ksizes, strides, attrs, rates)
     padded = windows.pad(images)
-    return np.concatenate([padded[tap] for tap in windows.taps()], axis=3)
+    return np.concatenate([padded[tap] for tap in windows.taps()], axis=-1)

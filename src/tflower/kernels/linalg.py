@@ -104,7 +104,7 @@ def inverse(x: Array, *, adjoint: bool) -> Array:
 
 
 def _eliminated(x: Array) -> tuple[Array, Array, Array]:
-    """Both factors in one matrix, the order of the rows, and -1 for each step that exchanged two."""
+    """Both factors in one matrix, the order of the rows, and -1 for each step with an exchange."""
     size = x.shape[-1]
     table = x.reshape(math.prod(x.shape[:-2]), size, size).copy()
     matrices, signs = np.arange(len(table)), np.ones(table.shape[:2])

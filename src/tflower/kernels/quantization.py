@@ -1,4 +1,4 @@
-"""Kernels that round floats to the levels of a quantized type, and stay floats."""
+"""Kernels that round floats to the levels of a quantized type, and that read such levels."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflower.dialect.quantized import STORAGE
 from tflower.kernels.checks import as_int, check, check_min_rank, check_same_shapes, check_shape
 from tflower.kernels.precision import round_half_away
 from tflower.kernels.table import Attrs, kernel
-from tflower.kernels.tensors import Array
+from tflower.kernels.tensors import Array, numpy_dtype
 
 
 def _other_axes(x: Array, axis: int) -> tuple[int, ...]:
@@ -137,3 +138,24 @@ _fake_quant_vars("FakeQuantWithMinMaxVars", "FakeQuantWithMinMaxVarsGradient", r
 _fake_quant_vars(
     "FakeQuantWithMinMaxVarsPerChannel", "FakeQuantWithMinMaxVarsPerChannelGradient", range_rank=1
 )
+
+
+@kernel("Dequantize")
+def dequantize(x: Array, low: Array, high: Array, *, mode: str, axis: int, attrs: Attrs) -> Array:
+    """`x` holds the integers that the quantized type is stored as."""
+    levels = np.iinfo(numpy_dtype(STORAGE[attrs["T"]]))
+    check(x.dtype == levels.dtype, f"the input must hold {levels.dtype}, not {x.dtype}")
+    if axis == -1:
+        low, high = low.squeeze(), high.squeeze()
+    low, high = _spread(low, x, axis), _spread(high, x, axis)
+    if mode == "SCALED":
+        step = high / levels.max
+        if levels.min:
+            step = np.maximum(low / (levels.min + attrs["narrow_range"]), step)
+        values = x.astype(np.float32) * step
+    else:
+        step = (high - low) / (levels.max - levels.min)
+        if mode == "MIN_FIRST":  # zero is to be one of the levels
+            low = np.where(step == 0, low, round_half_away(low / step) * step)
+        values = (x.astype(np.float32) - levels.min) * step + low
+    return np.asarray(values, numpy_dtype(attrs["dtype"]))

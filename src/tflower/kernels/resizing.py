@@ -132,6 +132,20 @@ def bicubic(x: Array, size: Array, *, attrs: Attrs) -> Array:
     return _resample(x.astype(np.float32), size, partial(_bicubic, attrs)).astype(np.float32)
 
 
+def _areas(align_corners: bool, _axis: int, old: int, new: int) -> _Taps:
+    ends = int(align_corners and old > 1 and new > 1)
+    scale = np.float32(old - ends) / np.float32(new - ends)
+    edges = np.arange(new + 1, dtype=np.float32)[:, None] * scale
+    pixels = np.floor(edges[:-1]) + np.arange(np.ceil(scale) + 1)
+    overlaps = np.maximum(np.minimum(pixels + 1, edges[1:]) - np.maximum(pixels, edges[:-1]), 0)
+    return _Taps(np.minimum(pixels.astype(int), old - 1), overlaps / scale, skips_zeros=True)
+
+
+@kernel("ResizeArea")
+def area(x: Array, size: Array, *, align_corners: bool) -> Array:
+    return _resample(x.astype(np.float32), size, partial(_areas, align_corners)).astype(np.float32)
+
+
 @kernel("ResizeBilinearGrad", "ResizeBicubicGrad")
 def interpolation_grad(dy: Array, x: Array, *, op_name: str, attrs: Attrs) -> Array:
     method = partial(_bilinear if op_name == "ResizeBilinearGrad" else _bicubic, attrs)

@@ -6,9 +6,18 @@ import math
 
 import numpy as np
 
-from tflower.kernels.checks import as_axis, as_ints, check, check_min_rank, check_rank, check_shape
+from tflower.dialect.settings import candidate_count
+from tflower.kernels.checks import (
+    as_axis,
+    as_int,
+    as_ints,
+    check,
+    check_min_rank,
+    check_rank,
+    check_shape,
+)
 from tflower.kernels.precision import is_integer, widen
-from tflower.kernels.table import kernel
+from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 
 
@@ -57,6 +66,40 @@ def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
     # Sorting the reversed row and reversing the answer puts the first of equals first.
     order = size - 1 - np.argsort(widen(x)[..., ::-1], kind="stable")[..., ::-1][..., : int(k)]
     return np.take_along_axis(x, order, -1), order.astype(numpy_dtype(index_type))
+
+
+@kernel("ApproxTopK")
+def approximate_top_k(x: Array, *, k: int, attrs: Attrs) -> tuple[Array, Array]:
+    """Exact, as on a CPU."""
+    axis = as_axis(attrs["reduction_dimension"], x.ndim)
+    check(0 < attrs["recall_target"] <= 1, "recall_target must be in (0, 1]")
+    check(0 < k <= x.shape[axis], f"k is {k}, but must be in [1, {x.shape[axis]}]")
+    if not attrs["aggregate_to_topk"]:
+        k = candidate_count(x.shape[axis], x.ndim, attrs)
+    rows = np.moveaxis(x, axis, -1)
+    _, order = top_k(rows if attrs["is_max_k"] else -rows, np.array(k), index_type="i32")
+    order = np.moveaxis(order, -1, axis)
+    return np.take_along_axis(x, order, axis), order
+
+
+@kernel("NthElement")
+def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
+    check_min_rank(x, 1, "the input")
+    check_rank(n, 0, "n")
+    check(0 <= n < x.shape[-1], f"n is {n}, but must be in [0, {x.shape[-1]})")
+    return np.asarray(np.sort(widen(x))[..., -1 - n if reverse else n], x.dtype)
+
+
+@kernel("HistogramFixedWidth")
+def histogram(x: Array, ends: Array, bins: Array, *, dtype: str) -> Array:
+    check_shape(ends, (2,), "value_range")
+    count, (low, high) = as_int(bins, "nbins"), ends.astype(np.float64)
+    check(count > 0, f"nbins is {count}, but must be positive")
+    check(low < high, "value_range must be increasing")
+    check(not np.isnan(x).any(), "the values must not be NaN")
+    distances = (np.maximum(x.ravel(), ends[0]) - ends[0]).astype(np.float64)
+    places = np.minimum(distances / (high / count - low / count), count - 1)
+    return np.bincount(places.astype(int), minlength=count).astype(numpy_dtype(dtype))
 
 
 @kernel("InTopKV2")

@@ -75,10 +75,10 @@ def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: 
     return _combined(np.add, shares, indices, _count(count)).astype(dy.dtype)
 
 
-kernel("UnsortedSegmentSum")(partial(_unsorted, np.add))
-kernel("UnsortedSegmentProd")(partial(_unsorted, np.multiply))
-kernel("UnsortedSegmentMax")(partial(_unsorted, np.maximum))
-kernel("UnsortedSegmentMin")(partial(_unsorted, np.minimum))
+kernel("UnsortedSegmentSum", "SegmentSumV2")(partial(_unsorted, np.add))
+kernel("UnsortedSegmentProd", "SegmentProdV2")(partial(_unsorted, np.multiply))
+kernel("UnsortedSegmentMax", "SegmentMaxV2")(partial(_unsorted, np.maximum))
+kernel("UnsortedSegmentMin", "SegmentMinV2")(partial(_unsorted, np.minimum))
 kernel("SegmentSum")(partial(_sorted, partial(_combined, np.add)))
 kernel("SegmentProd")(partial(_sorted, partial(_combined, np.multiply)))
 kernel("SegmentMax")(partial(_sorted, partial(_extreme, np.maximum)))

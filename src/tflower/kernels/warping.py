@@ -68,3 +68,8 @@ def projective_transform(
         )
         found = (top + 1 - y)[..., None] * upper + (y - top)[..., None] * lower
     return np.where((depth == 0)[..., None], fill, found.astype(images.dtype))
+
+
+@kernel("ImageProjectiveTransformV2")
+def filled_with_zeros(images: Array, transforms: Array, size: Array, *, attrs: Attrs) -> Any:
+    return projective_transform(images, transforms, size, np.zeros((), np.float32), attrs=attrs)

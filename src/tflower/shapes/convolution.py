@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN, Dims, equal, product
-from tflower.shapes.axes import dim_at, splice
+from tflower.dialect.settings import plain_convolution
+from tflower.shapes.axes import chain, dim_at, part, splice
 from tflower.shapes.checks import (
     as_declared,
     expect,
@@ -76,26 +77,34 @@ def filter_grad(
     return shape
 
 
-shape_rule("Conv2DBackpropInputV2", "Conv3DBackpropInput", "Dilation2DBackpropInput")(like_first)
+shape_rule("Conv2DBackpropInputV2", "Conv3DBackpropInput")(like_first)
 
 
-@shape_rule("Conv2DBackpropFilterV2", "Conv3DBackpropFilter", "Dilation2DBackpropFilter")
+@shape_rule("Conv2DBackpropFilterV2", "Conv3DBackpropFilter")
 def like_filter(_x: Operand, filters: Operand, _dy: Operand) -> Result:
     return filters.shape
 
 
-@shape_rule("Dilation2D")
-def dilation(x: Operand, filters: Operand, *, strides: Dims, rates: Dims, attrs: Attrs) -> Result:
-    shape, (height, width, depth) = expect_rank(x, 4), expect_rank(filters, 3)
-    counts = window_counts(shape, (1, height, width, 1), strides, attrs, rates)
-    return splice(counts, 3, merge_dims(shape[3], depth))
-
-
-@shape_rule("ExtractImagePatches")
-def image_patches(
-    images: Operand, *, ksizes: Dims, strides: Dims, rates: Dims, attrs: Attrs
+@shape_rule("Conv")
+def convolution_of_batches(
+    x: Operand, filters: Operand, *, batch_dims: int, attrs: Attrs
 ) -> Result:
-    is_spatial = all(len(s) == 4 and s[0] == s[3] == 1 for s in (ksizes, strides, rates))
-    expect(is_spatial, "ksizes, strides and rates must be [1, height, width, 1]")
-    *counts, depth = window_counts(expect_rank(images, 4), ksizes, strides, attrs, rates)
+    op_name, plain = plain_convolution(attrs)
+    rank, groups = len(plain["data_format"]), attrs["groups"]
+    expect(batch_dims >= 0, f"the input cannot have {batch_dims} batch axes")
+    shape, filter_shape = expect_rank(x, batch_dims + rank - 1), expect_rank(filters, rank)
+    image = (1, *shape[batch_dims:])
+    channels = image[plain["data_format"].index("C")]
+    expect(equal(channels, groups * filter_shape[-2]), f"the filter does not make {groups} groups")
+    return chain(shape[:batch_dims], part(_convolved(image, filter_shape, plain, op_name), 1))
+
+
+@shape_rule("ExtractImagePatches", "ExtractVolumePatches")
+def patches(images: Operand, *, ksizes: Dims, strides: Dims, attrs: Attrs, op_name: str) -> Result:
+    rank = 4 if op_name == "ExtractImagePatches" else 5
+    rates = attrs.get("rates", (1,) * rank)
+    is_spatial = all(len(s) == rank and s[0] == s[-1] == 1 for s in (ksizes, strides, rates))
+    problem = f"ksizes, strides and rates must be {rank} numbers that start and end with 1"
+    expect(is_spatial, problem)
+    *counts, depth = window_counts(expect_rank(images, rank), ksizes, strides, attrs, rates)
     return (*counts, depth * product(ksizes))

@@ -6,6 +6,7 @@ from tflower.shapes.axes import dim_at
 from tflower.shapes.checks import (
     expect,
     expect_min_rank,
+    expect_one_element,
     expect_same_shapes,
     expect_scalar,
     expect_shape,
@@ -15,7 +16,7 @@ from tflower.shapes.nn import per_channel
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
-shape_rule("QuantizeAndDequantize", "Dequantize")(like_first)
+shape_rule("QuantizeAndDequantize")(like_first)
 
 
 def _range_shape(x: Operand, axis: int) -> Result:
@@ -32,6 +33,14 @@ def quantize(
     if range_given:
         expect_shape(high, expect_shape(low, ends))
     expect_scalar(*bits)
+    return x.shape
+
+
+@shape_rule("Dequantize")
+def dequantize(x: Operand, low: Operand, high: Operand, *, axis: int) -> Result:
+    if axis != -1:
+        return quantize(x, low, high, range_given=True, axis=axis)
+    expect_one_element(low, high)
     return x.shape
 
 

@@ -49,7 +49,6 @@ from tflower.shapes.checks import (
     same_shape,
     stated_shape,
 )
-from tflower.shapes.elementwise import like_first
 from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
@@ -153,9 +152,6 @@ def invert_permutation(x: Operand) -> Result:
     listed = [axis_in(i, len(elements)) for i in elements if isinstance(i, int)]
     expect(len(set(listed)) == len(listed), f"the axes {listed} have a repeat")
     return shape
-
-
-shape_rule("DataFormatDimMap", "DataFormatVecPermute")(like_first)
 
 
 @shape_rule("Fill")

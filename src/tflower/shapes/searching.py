@@ -3,10 +3,18 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN, Dim
+from tflower.dialect.settings import candidate_count
 from tflower.shapes.axes import dim_at, splice, unknown
-from tflower.shapes.checks import expect, expect_min_rank, expect_rank, expect_scalar, expect_shape
+from tflower.shapes.checks import (
+    expect,
+    expect_at_least,
+    expect_min_rank,
+    expect_rank,
+    expect_scalar,
+    expect_shape,
+)
 from tflower.shapes.operands import Operand
-from tflower.shapes.table import Result, shape_rule
+from tflower.shapes.table import Attrs, Result, shape_rule
 
 
 @shape_rule("Where")
@@ -75,8 +83,34 @@ def in_top_k(predictions: Operand, targets: Operand, *k: Operand) -> Result:
 
 
 @shape_rule("NthElement")
-def nth_element(x: Operand, _n: Operand) -> Result:
+def nth_element(x: Operand, n: Operand) -> Result:
+    expect_min_rank(x, 1)
+    expect_scalar(n)
+    size = dim_at(x.shape, -1)
+    expect((n.scalar >= 0) & (n.scalar < size), f"n is {n.scalar}, but must be in [0, {size})")
     return splice(x.shape, -1)
+
+
+@shape_rule("ApproxTopK")
+def approximate_top_k(x: Operand, *, k: int, attrs: Attrs) -> list[Result]:
+    axis = attrs["reduction_dimension"]
+    size = dim_at(x.shape, axis)
+    expect(0 < attrs["recall_target"] <= 1, "recall_target must be in (0, 1]")
+    expect((k > 0) & (k <= size), f"k is {k}, but must be in [1, {size}]")
+    count: Dim = k
+    if not attrs["aggregate_to_topk"]:
+        count = (
+            candidate_count(size, x.rank, attrs) if x.rank and isinstance(size, int) else UNKNOWN
+        )
+    return [splice(x.shape, axis, count)] * 2
+
+
+@shape_rule("HistogramFixedWidth")
+def histogram(_values: Operand, ends: Operand, bins: Operand) -> Result:
+    expect_shape(ends, [2])
+    expect_scalar(bins)
+    expect_at_least(bins, 1)
+    return (bins.scalar,)
 
 
 @shape_rule("LowerBound", "UpperBound")

@@ -9,9 +9,9 @@ from tflower.shapes.resizing import height_and_width
 from tflower.shapes.table import Attrs, Result, shape_rule
 
 
-@shape_rule("ImageProjectiveTransformV3")
+@shape_rule("ImageProjectiveTransformV2", "ImageProjectiveTransformV3")
 def warp(
-    images: Operand, transforms: Operand, size: Operand, fill: Operand, *, attrs: Attrs
+    images: Operand, transforms: Operand, size: Operand, *fill: Operand, attrs: Attrs
 ) -> Result:
     interpolation, fill_mode = attrs["interpolation"], attrs["fill_mode"]
     expect(interpolation in ("NEAREST", "BILINEAR"), f"unknown interpolation {interpolation}")
@@ -19,5 +19,5 @@ def warp(
     (batch, _, _, channels), (count, width) = expect_rank(images, 4), expect_rank(transforms, 2)
     fits = (equal(count, 1) | equal(count, batch)) & equal(width, 8)
     expect_that(transforms, fits, f"have shape [1, 8] or [{batch}, 8]")
-    expect_scalar(fill)
+    expect_scalar(*fill)
     return (batch, *height_and_width(size), channels)

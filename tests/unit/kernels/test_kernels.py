@@ -14,11 +14,13 @@ from samples.making import rand, sample
 import tflower
 from tflower.dialect.families import family_of
 from tflower.dialect.opdefs import opdef
+from tflower.kernels.factorizations import leading_phases
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
 
-STATELESS = [op for op in KERNELS.names() if not has_state(op)]
+STATELESS = [op for op in KERNELS.names() if not has_state(op) and op != "Dequantize"]
+"""NumPy has no quantized types to draw samples of. `test_dequantize.py` has that op."""
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
 GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
@@ -73,7 +75,18 @@ def run_tensorflow(tf, case):
             **dict(zip(inspect.signature(raw_op).parameters, operands, strict=False)), **attrs
         )
     tensors = [result for result in tf.nest.flatten(results) if result is not None]
-    return [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
+    arrays = [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
+    return with_our_signs(case, *arrays) if case.op in ("SelfAdjointEigV2", "Svd") else arrays
+
+
+def with_our_signs(case, values, *vectors):
+    """No rule fixes the signs of TensorFlow's vectors, and those not asked for are a stray scalar."""
+    if vectors[0].ndim == 0:
+        return [values, *(np.zeros(0, values.dtype) for _ in vectors)]
+    rows, columns = case.inputs[0].shape[-2:]
+    with np.errstate(all="ignore"):
+        phases = leading_phases(widen(vectors[0 if rows < columns else -1]))
+        return [values, *((x / phases).astype(x.dtype) for x in vectors)]
 
 
 def is_uninitialised(case, position):

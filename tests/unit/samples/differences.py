@@ -46,6 +46,8 @@ _DIFFERENT = {
     "FusedBatchNorm(V.)?": _is_empty,
     # Only XLA has this layout, and it compares the elements in 16 bits.
     "MaxPool(3D)?GradGrad(V2)?": lambda attrs, *_: attrs["data_format"].startswith("NC"),
+    # Any vectors will do that complete the others.
+    "Svd": lambda attrs, x: attrs["full_matrices"] and x.shape[-1] != x.shape[-2],
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
     # With no positive element the range is empty, and only the kernel gives NaN or infinity.

@@ -24,6 +24,7 @@ GRID = "grid"
 _VARIED_SAMPLES = {"f32": 2, "f16": 1, "i32": 1, "complex<f32>": 1}
 """How many samples of one op are varied, for each dtype. Grids are made for all dtypes."""
 _SETTINGS = re.compile(
+    r"value_range|l2_regularizer|"
     r"boxes|transforms|fill_value|.*_threshold|(input_)?(min|max)|start|limit|stop|delta|translation"
 )
 """Float operands that say what an op does, as an axis would. Plain samples have their corners."""

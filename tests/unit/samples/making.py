@@ -17,6 +17,8 @@ NUMBERS = FLOATS + COMPLEX + INTEGERS
 ACTIVATIONS = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
 CORNERS = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 6.0, 50.0, -50.0)
 
+_ONLY_IN_XLA = ("SegmentSumV2", "SegmentProdV2", "SegmentMaxV2", "SegmentMinV2", "ApproxTopK")
+
 _random = np.random.default_rng(0)
 
 
@@ -50,6 +52,8 @@ class Sample(NamedTuple):
         attrs = self.all_attrs
         if self.op.startswith("Xla") and self.op != "XlaClusterOutput":
             return True
+        if self.op in _ONLY_IN_XLA or attrs.get("data_format") == "CHANNELS_FIRST":
+            return True
         if attrs.get("data_format", "").startswith("NC") and not self.op.startswith("BiasAdd"):
             is_norm = self.op.startswith("FusedBatchNorm")
             return not is_norm or ("Grad" in self.op and not attrs["is_training"])
@@ -57,7 +61,7 @@ class Sample(NamedTuple):
             image, filters, _ = (*(x.shape if x.ndim > 1 else x for x in self.inputs), None)[:3]
             if len(image) > 2 and image[-1] != filters[-2]:  # it has groups
                 return not self.rejected
-        return max(attrs.get("dilations", [1])) > 1
+        return max(attrs.get("dilations") or [1]) > 1
 
     def run(self):
         """The flat results of the NumPy kernel."""

@@ -14,7 +14,8 @@ _T = TypeVar("_T")
 
 
 def _channels_first(d: Draw) -> bool:
-    return "data_format" in d.definition.attrs and d.attr("data_format").startswith("NC")
+    layout = d.attr("data_format") if "data_format" in d.definition.attrs else ""
+    return layout.startswith(("NC", "CHANNELS_FIRST"))
 
 
 def _laid_out(d: Draw, batch: _T, spatial: Sequence[_T], channels: _T) -> tuple[_T, ...]:
@@ -67,8 +68,23 @@ def convolution(d: Draw) -> int:
     return int(sizes[-1])
 
 
-@samples("ExtractImagePatches")
-def image_patches(d: Draw) -> None:
-    d.tensor("images", (d.size(), d.between(3, 6), d.between(3, 6), d.size()))
+@samples("Conv")
+def convolution_of_batches(d: Draw) -> None:
+    d.only(FLOATS)
+    spatial, depth = d.between(2, 3), d.short_size()
+    batch = [d.between(1, 2) for _ in range(d.attr("batch_dims", d.between(0, 2)))]
+    d.tensor("input", (*batch, *_laid_out(d, 1, [4] * spatial, depth)[1:]))
+    d.tensor("filter", (*(d.between(1, 2) for _ in range(spatial)), depth, d.short_size()))
+    d.attr("strides", window_of(d, spatial + 2, 2))
+    if d.chance(0.3):
+        d.attr("dilations", window_of(d, spatial + 2, 2))
+    draw_padding(d, spatial + 2)
+
+
+@samples("ExtractImagePatches", "ExtractVolumePatches")
+def patches(d: Draw) -> None:
+    rank = 4 if d.name == "ExtractImagePatches" else 5
+    d.tensor(d.first, (d.size(), *(d.between(3, 6) for _ in range(rank - 2)), d.size()))
     for name in ("ksizes", "strides", "rates"):
-        d.attr(name, (1, d.between(1, 2), d.between(1, 2), 1))
+        if name in d.definition.attrs:
+            d.attr(name, window_of(d, rank, 2))

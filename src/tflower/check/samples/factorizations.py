@@ -10,7 +10,7 @@ from tflower.kernels.tensors import Array
 
 
 def _with_distinct_values(d: Draw, rows: int, columns: int, is_hermitian: bool = False) -> Array:
-    """Its singular values are 1, 2, 3, ... If it is Hermitian, every other eigenvalue is negative."""
+    """Its singular values are 1, 2, 3, ... A Hermitian one has eigenvalues of both signs."""
     batch, count = batch_of_matrices(d), min(rows, columns)
     left, right = (
         np.linalg.qr(generic_elements(d, d.first, (*batch, side, count))).Q

@@ -7,6 +7,7 @@ from tflower.check.samples.convolution import image_shape
 
 
 @samples("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeNearestNeighborGrad")
+@samples("ResizeArea")
 def resize(d: Draw) -> None:
     d.tensor(d.first, image_shape(d))
     d.put("size", [d.between(1, 6), d.between(1, 6)])

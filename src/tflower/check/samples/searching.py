@@ -17,6 +17,25 @@ def top_k(d: Draw) -> None:
     d.put("k", d.between(0, d.tensor("input", d.shape(1)).shape[-1]))
 
 
+@samples("ApproxTopK")
+def approximate_top_k(d: Draw) -> None:
+    shape = d.tensor("input", d.shape(1)).shape
+    d.attr("k", d.between(1, shape[d.attr("reduction_dimension", d.axis(len(shape)))]))
+    d.attr("recall_target", d.pick(0.5, 0.875))
+
+
+@samples("NthElement")
+def nth_element(d: Draw) -> None:
+    d.put("n", d.between(0, d.tensor("input", d.shape(1)).shape[-1] - 1), constant=0.6)
+
+
+@samples("HistogramFixedWidth")
+def histogram(d: Draw) -> None:
+    d.tensor("values")
+    d.put("value_range", [d.between(-2, 0), d.between(1, 5)], constant=0.5)
+    d.put("nbins", d.size())
+
+
 @samples("InTopKV2")
 def in_top_k(d: Draw) -> None:
     batch, classes = d.tensor("predictions", d.shape(2, 2)).shape

@@ -11,6 +11,12 @@ def unsorted_segments(d: Draw) -> None:
     d.tensor("segment_ids", shape[: d.between(1, len(shape))], (-1, count - 1))
 
 
+@samples("SegmentSumV2", "SegmentProdV2", "SegmentMinV2", "SegmentMaxV2")
+def counted_segments(d: Draw) -> None:
+    sorted_segments(d)
+    d.put("num_segments", d.between(4, 5))
+
+
 @samples("SegmentSum", "SegmentProd", "SegmentMin", "SegmentMax", "SegmentMean")
 def sorted_segments(d: Draw) -> None:
     rows = len(d.tensor("data", d.shape(1)))

@@ -18,7 +18,7 @@ from tflower.rules.gradients.linalg import sum_batches
 
 
 def _diagonals_of_product(a: Val, b: Val, offsets: Val) -> Val:
-    """Of `a` times the adjoint of `b`: [..., k, i] is the element in row i and column i + offset k."""
+    """Of `a` times the adjoint of `b`: [..., k, i] is in row i and column i + offsets[k]."""
     size = dims_of(a)[-2]
     columns = tf.ExpandDims(offsets, 1) + count_to(size)
     is_inside = (columns >= 0) & (columns < size)

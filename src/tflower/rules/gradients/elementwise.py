@@ -310,3 +310,8 @@ def complex_abs(dy: Val, y: Val, x: Val) -> Val:
 @gradient(tf.Angle)
 def angle(dy: Val, input: Val) -> Val:
     return imaginary_part(dy) / tf.Conj(input)
+
+
+@gradient(tf.NextAfter)
+def next_after(dy: Val, x1: Val, x2: Val) -> Gradients:
+    return sum_to(dy, x1, x2), None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from tflower.dialect.dims import maximum
 from tflower.dialect.types import COMPLEX, static
 from tflower.rewrite import tf
@@ -94,3 +96,17 @@ def cumprod(dy: Val, y: Val, x: Val, axis: Val, exclusive: bool, reverse: bool) 
         without = tf.Cumprod(tf.SelectV2(here, 1, x), axis, exclusive=exclusive, reverse=reverse)
         dx = tf.SelectV2(here, cumsum(dy * conj(without), axis, exclusive, reverse), dx)
     return dx
+
+
+@gradient(tf.CumulativeLogsumexp)
+def cumulative_logsumexp(dy: Val, y: Val, x: Val, axis: Val, exclusive: bool, reverse: bool) -> Val:
+    """The sums of `dy * exp(x - y)` are taken in logarithms, for each sign of `dy` on its own."""
+
+    def share(amount: Val) -> Val:
+        counts = (amount > 0) & tf.NotEqual(y, -math.inf)
+        terms = tf.SelectV2(counts, tf.Log(tf.SelectV2(counts, amount, 1)) - widen(y), -math.inf)
+        sums = tf.CumulativeLogsumexp(terms, axis, exclusive=exclusive, reverse=not reverse)
+        return tf.Exp(sums + widen(x))
+
+    lost = cumsum(dy * 0, axis, exclusive, reverse)  # a NaN has neither sign
+    return cast(share(widen(dy)) - share(-widen(dy)), x.dtype) + lost

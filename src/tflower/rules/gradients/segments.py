@@ -26,7 +26,7 @@ def segment_sum(dy: Val, segment_ids: Val) -> Val:
     return tf.GatherV2(dy, segment_ids, 0)
 
 
-@gradient(tf.UnsortedSegmentSum)
+@gradient(tf.UnsortedSegmentSum, tf.SegmentSumV2)
 def unsorted_segment_sum(dy: Val, segment_ids: Val) -> Val:
     return _spread(dy, segment_ids)
 
@@ -38,13 +38,14 @@ def segment_mean(dy: Val, data: Val, segment_ids: Val) -> Val:
 
 
 @gradient(tf.SegmentMax, tf.SegmentMin, tf.UnsortedSegmentMax, tf.UnsortedSegmentMin)
+@gradient(tf.SegmentMaxV2, tf.SegmentMinV2)
 def segment_extreme(dy: Val, y: Val, data: Val, segment_ids: Val) -> Val:
     """Equal winners share the gradient."""
     wins = cast(tf.Equal(data, _spread(y, segment_ids)), dy.dtype)
     return wins * _spread(dy / tf.Maximum(_summed(wins, segment_ids, y), 1), segment_ids)
 
 
-@gradient(tf.SegmentProd, tf.UnsortedSegmentProd)
+@gradient(tf.SegmentProd, tf.SegmentProdV2, tf.UnsortedSegmentProd)
 def segment_prod(dy: Val, y: Val, data: Val, segment_ids: Val) -> Val:
     """The product of the other rows, with the zeros among them kept apart from the division."""
     is_zero = tf.Equal(data, 0)

@@ -117,3 +117,39 @@ def bessel_j0(dy: Val, x: Val) -> Val:
 @gradient(tf.BesselJ1)
 def bessel_j1(dy: Val, y: Val, x: Val) -> Val:
     return dy * (tf.BesselJ0(x) - _over(y, x))
+
+
+@gradient(tf.BesselY0)
+def bessel_y0(dy: Val, x: Val) -> Val:
+    return -dy * tf.BesselY1(x)
+
+
+@gradient(tf.BesselY1)
+def bessel_y1(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (tf.BesselY0(x) - y / x)
+
+
+@gradient(tf.BesselK0)
+def bessel_k0(dy: Val, x: Val) -> Val:
+    return -dy * tf.BesselK1(x)
+
+
+@gradient(tf.BesselK1)
+def bessel_k1(dy: Val, y: Val, x: Val) -> Val:
+    return -dy * (tf.BesselK0(x) + y / x)
+
+
+@gradient(tf.BesselK0e)
+def bessel_k0e(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (y - tf.BesselK1e(x))
+
+
+@gradient(tf.BesselK1e)
+def bessel_k1e(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (y - tf.BesselK0e(x) - y / x)
+
+
+@gradient(tf.Spence)
+def spence(dy: Val, x: Val) -> Val:
+    at_one = tf.Equal(x, 1)
+    return dy * tf.SelectV2(at_one, x / 2 - 1.5, tf.Log(x) / tf.SelectV2(at_one, 1, 1 - x))

@@ -1,4 +1,4 @@
-"""A depthwise convolution is a convolution with one group for each input channel."""
+"""Other convolutions as plain ones. A depthwise one has a group for each input channel."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.tensors import positions, reshape, sized_shape, transpose
 from tflower.rewrite.values import Val
+from tflower.rules.plain_convolution import PlainConvolution
 from tflower.rules.primitives.static import in_primitives
 from tflower.rules.primitives.windows import window_padding
 
@@ -40,15 +41,24 @@ def depthwise_filter_grad(
     return reshape(tf.Conv2DBackpropFilter(input, _grouped(shape), out_backprop, **attrs), shape)
 
 
-@in_primitives(tf.ExtractImagePatches)
-def image_patches(
-    images: Val, ksizes: Dims, strides: Dims, rates: Dims, padding: str, result_spec: Spec
+@in_primitives(tf.Conv)
+def convolve_batches(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    conv = PlainConvolution(input, attrs)
+    y = getattr(tf, conv.op_name)(conv.images, filter, **conv.attrs)
+    return reshape(y, sized_shape(result_spec))
+
+
+@in_primitives(tf.ExtractImagePatches, tf.ExtractVolumePatches)
+def patches(
+    images: Val, /, ksizes: Dims, strides: Dims, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    """Two gathers. A convolution would spread a NaN, and take no integers."""
+    """A gather for each axis. A convolution would spread a NaN, and take no integers."""
+    rates, last = attrs.get("rates", (1,) * len(ksizes)), len(ksizes) - 2
     reach = [(size - 1) * rate + 1 for size, rate in zip(ksizes, rates, strict=True)]
-    x = tf.Pad(images, window_padding(sized_shape(images), reach, strides, padding))
-    for axis in (2, 1):
+    x = tf.Pad(images, window_padding(sized_shape(images), reach, strides, attrs["padding"]))
+    for axis in range(last, 0, -1):
         grid = (sized_shape(result_spec)[axis], ksizes[axis])
         places = positions(grid, 0) * strides[axis] + positions(grid, 1) * rates[axis]
         x = tf.GatherV2(x, places, axis)
-    return reshape(transpose(x, [0, 1, 3, 2, 4, 5]), sized_shape(result_spec))
+    windows, taps = range(1, 2 * last, 2), range(2, 2 * last + 1, 2)
+    return reshape(transpose(x, [0, *windows, *taps, 2 * last + 1]), sized_shape(result_spec))

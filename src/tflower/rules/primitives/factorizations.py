@@ -52,7 +52,7 @@ def _scaled(x: Val) -> tuple[Val, Val]:
 
 
 def _fitted(values: Sequence[Val], specs: Sequence[Spec]) -> list[Val]:
-    """In the op's own batch and dtype. Results beyond `values` were not asked for, and are empty."""
+    """In the op's own batch and dtype. Results beyond `values` were not asked for."""
     given = zip(values, specs, strict=False)
     results = [reshape(cast(x, spec.dtype), sized_shape(spec)) for x, spec in given]
     return results + [constant([], spec.dtype) for spec in specs[len(values) :]]

@@ -5,14 +5,24 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from xdsl.ir import SSAValue
+
+from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
+from tflower.dialect.quantized import stored_integers
+from tflower.dialect.scalars import integer_range
+from tflower.dialect.traits import source_of
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import along, cast, known, rank_of
+from tflower.rewrite.guards import Declined, require
+from tflower.rewrite.precision import round_half_away
+from tflower.rewrite.tensors import along, cast, known, rank_of, reshape
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import quantization as lower_tf
 from tflower.rules.lower_tf.quantization import Levels, is_unset
-from tflower.rules.primitives.static import in_primitives, reusing
+from tflower.rules.primitives.static import StaticRule, in_primitives, reusing
 
 
 def _per_index(bound: Val, x: Val, axis: int) -> Val:
@@ -94,3 +104,35 @@ def fake_quant_grad(
 
 
 AS_IN_LOWER_TF = reusing(lower_tf.lower_fake_quant_args, lower_tf.lower_fake_quant_vars)
+
+
+def _stored_integers(value: SSAValue) -> DenseAttr | None:
+    op = ir.producer(source_of(value))
+    return stored_integers(op.properties.get("value")) if op and op.name == "tf.Const" else None
+
+
+class _OfQuantized(Decomposition):
+    """Takes an operand that StableHLO cannot hold, and leaves it unused."""
+
+    prefix = StaticRule.prefix
+
+
+@_OfQuantized.of(tf.Dequantize)
+def dequantize(x: Val, low: Val, high: Val, /, attrs: dict[str, Any], result_spec: Spec) -> Val:
+    integers = x.ask(_stored_integers)
+    if integers is None:
+        raise Declined("only a constant can be dequantized; pass floats in its place")
+    x, (bottom, top) = cast(constant(integers), "f32"), integer_range(integers.spec.dtype)
+    axis = attrs["axis"]
+    low, high = (
+        reshape(end, ()) if axis == -1 else _per_index(end, x, axis) for end in (low, high)
+    )
+    if attrs["mode"] == "SCALED":
+        step = high / top
+        if bottom:
+            step = tf.Maximum(low / (bottom + attrs["narrow_range"]), step)
+        return cast(x * step, result_spec.dtype)
+    step = (high - low) / (top - bottom)
+    if attrs["mode"] == "MIN_FIRST":
+        low = tf.SelectV2(tf.Equal(step, 0), low, round_half_away(low / step) * step)
+    return cast((x - bottom) * step + low, result_spec.dtype)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tflower.dialect.dims import Dim, minimum
+from tflower.dialect.dims import Dim, ceil_div, maximum, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -91,6 +91,17 @@ def _interpolation(op_name: str, attrs: dict[str, Any], _axis: int, old: Dim, ne
         weights = tf.SelectV2(tf.Equal(sources, wanted), weights, 0)
         weights /= tf.Sum(weights, 1, keep_dims=True)
     return _Taps(sources, weights)
+
+
+def _areas(align_corners: bool, _axis: int, old: Dim, new: Dim) -> _Taps:
+    """Each input pixel counts by how much of it lies under the output pixel."""
+    ends = minimum(minimum(old, new) - 1, 1) if align_corners else 0
+    scale = cast(old - ends, "f32") / cast(new - ends, "f32")
+    steps = tf.ExpandDims(count_to(new, "f32"), 1)
+    start, stop = steps * scale, (steps + 1) * scale
+    pixels = tf.Floor(start) + count_to(ceil_div(old - ends, maximum(new - ends, 1)) + 1, "f32")
+    overlaps = tf.Minimum(pixels + 1, stop) - tf.Maximum(pixels, start)
+    return _Taps(_inside(pixels, old), overlaps / scale, overlaps > 0)
 
 
 def _mitchell(x: float) -> float:
@@ -199,6 +210,11 @@ def resize_bilinear(images: Val, attrs: dict[str, Any], result_spec: Spec) -> Va
 def resize(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
     method = partial(_interpolation, op_name, attrs)
     return _resampled(cast(images, result_spec.dtype), result_spec, method)
+
+
+@in_primitives(tf.ResizeArea)
+def resize_area(images: Val, align_corners: bool, result_spec: Spec) -> Val:
+    return _resampled(cast(images, "f32"), result_spec, partial(_areas, align_corners))
 
 
 @in_primitives(tf.ResizeBilinearGrad, tf.ResizeBicubicGrad, tf.ResizeNearestNeighborGrad)

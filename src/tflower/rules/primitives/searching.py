@@ -3,16 +3,42 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import Expr
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import require_order
-from tflower.rewrite.tensors import cast, sized_shape
+from tflower.rewrite.tensors import cast, element, move_axis, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
 
 def _count(flags: Val, dtype: str) -> Val:
     return tf.Sum(cast(flags, dtype), -1)
+
+
+@in_primitives(tf.ApproxTopK)
+def approximate_top_k(
+    input: Val, reduction_dimension: int, is_max_k: bool, result_spec: list[Spec]
+) -> list[Val]:
+    axis = reduction_dimension
+    rows = move_axis(input, axis, -1)
+    values, order = tf.TopKV2(rows if is_max_k else -rows, sized_shape(result_spec[0])[axis])
+    return [move_axis(values if is_max_k else -values, -1, axis), move_axis(order, -1, axis)]
+
+
+@in_primitives(tf.NthElement)
+def nth_element(input: Val, n: Val, reverse: bool) -> Val:
+    size = sized_shape(input)[-1]
+    return tf.GatherV2(tf.TopKV2(input, size)[0], n if reverse else -n + (size - 1), -1)
+
+
+@in_primitives(tf.HistogramFixedWidth)
+def histogram(values: Val, value_range: Val, result_spec: Spec) -> Val:
+    (count,), low, high = sized_shape(result_spec), element(value_range, 0), element(value_range, 1)
+    width = cast(high, "f64") / count - cast(low, "f64") / count
+    places = tf.Minimum(cast(tf.Maximum(values, low) - low, "f64") / width, count - 1)
+    ones = constant(1, result_spec.dtype, sized_shape(values))
+    return tf.UnsortedSegmentSum(ones, cast(places, "i32"), count)
 
 
 @in_primitives(tf.InTopKV2)

@@ -47,6 +47,19 @@ def segment_sum(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
     return _averaged(tf.UnsortedSegmentSum(data, ids, sized_shape(result_spec)[0]), ids, op_name)
 
 
+_UNSORTED = {
+    "SegmentSumV2": tf.UnsortedSegmentSum,
+    "SegmentProdV2": tf.UnsortedSegmentProd,
+    "SegmentMaxV2": tf.UnsortedSegmentMax,
+    "SegmentMinV2": tf.UnsortedSegmentMin,
+}
+
+
+@in_primitives(*ops_named(_UNSORTED))
+def counted_segments(data: Val, segment_ids: Val, op_name: str, result_spec: Spec) -> Val:
+    return _UNSORTED[op_name](data, segment_ids, sized_shape(result_spec)[0])
+
+
 @in_primitives(tf.SegmentProd)
 def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
     return tf.UnsortedSegmentProd(data, segment_ids, sized_shape(result_spec)[0])

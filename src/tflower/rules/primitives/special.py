@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import broadcast, cast, rank_of, sized_shape
 from tflower.rewrite.values import Val
+from tflower.rules import expansions
 from tflower.rules.primitives.static import in_primitives
 
 _PRECISION = 1e-15
@@ -130,3 +133,40 @@ def bessel_i(x: Val, op_name: str) -> Val:
     wide = cast(x, "f64")
     scaled = tf.BesselI0e(wide) if op_name == "BesselI0" else tf.BesselI1e(wide)
     return cast(scaled * tf.Exp(tf.Abs(wide)), x.dtype)
+
+
+@in_primitives(tf.BesselJ0, tf.BesselJ1)
+def bessel_j(x: Val, op_name: str) -> Val:
+    wide, order = cast(x, "f64"), int(op_name == "BesselJ1")
+    value, _ = expansions.bessel_j_and_y(tf.Abs(wide), order)
+    return cast(tf.SelectV2(wide < 0, -value, value) if order else value, x.dtype)
+
+
+@in_primitives(tf.BesselY0, tf.BesselY1)
+def bessel_y(x: Val, op_name: str) -> Val:
+    _, value = expansions.bessel_j_and_y(cast(x, "f64"), int(op_name == "BesselY1"))
+    is_pole = x < 0 if op_name == "BesselY1" and x.dtype != "f64" else x <= 0  # NaN in TensorFlow
+    return cast(tf.SelectV2(is_pole, -math.inf, value), x.dtype)
+
+
+@in_primitives(tf.BesselK0, tf.BesselK0e, tf.BesselK1, tf.BesselK1e)
+def bessel_k(x: Val, op_name: str) -> Val:
+    wide = cast(x, "f64")
+    value = expansions.scaled_bessel_k(wide, int(op_name in ("BesselK1", "BesselK1e")))
+    if op_name in ("BesselK0", "BesselK1"):
+        value *= tf.Exp(-wide)
+    return cast(tf.SelectV2(wide <= 0, math.inf, value), x.dtype)
+
+
+_EXPANDED: dict[str, Callable[[Val], Val]] = {
+    "Dawsn": expansions.dawson,
+    "Expint": expansions.exponential_integral,
+    "FresnelCos": partial(expansions.fresnel, is_sine=False),
+    "FresnelSin": partial(expansions.fresnel, is_sine=True),
+    "Spence": expansions.spence,
+}
+
+
+@in_primitives(*ops_named(_EXPANDED))
+def by_expansion(x: Val, op_name: str) -> Val:
+    return cast(_EXPANDED[op_name](cast(x, "f64")), x.dtype)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from tflower.dialect.dims import Dim
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
@@ -79,3 +81,12 @@ def projective_transform(
         lines = [blend(x, left, pixels(at, left), pixels(at, left + 1)) for at in (top, top + 1)]
         found = cast(blend(y, top, *lines), images.dtype)
     return tf.SelectV2(tf.ExpandDims(tf.Equal(depth, 0), 3), fill, found)
+
+
+@in_primitives(tf.ImageProjectiveTransformV2)
+def filled_with_zeros(
+    images: Val, transforms: Val, attrs: dict[str, Any], result_spec: Spec
+) -> Val:
+    return tf.ImageProjectiveTransformV3(
+        images, transforms, sized_shape(result_spec)[1:3], 0, **attrs
+    )

@@ -27,16 +27,11 @@ STATEFUL = re.compile(
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
 )
 """These are gone after --tf-lower-to-pure."""
-WITHOUT_LOWERING = {
-    "StableHLO and CHLO lack it, and no approximation has been written": """
-        BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1
-        Dawsn Expint FresnelCos FresnelSin Spence""",
-}
 
 
-def test_each_kernel_has_a_lowering_or_a_reason():
+def test_each_kernel_has_a_lowering():
     missing = {n for n in KERNELS.names() if not is_lowered(n) and not STATEFUL.fullmatch(n)}
-    assert missing == {name for names in WITHOUT_LOWERING.values() for name in names.split()}
+    assert missing == set()
 
 
 def faults_of(cases, backend="xla"):
@@ -56,7 +51,7 @@ def is_comparable(case):
         return False
     if case.op in ("ReluGrad", "Relu6Grad"):  # XLA turns infinity times a false flag into 0
         return np.isfinite(widen(case.inputs[0])).all()
-    if case.op == "ImageProjectiveTransformV3":  # its weights have only the digits of f32
+    if case.op.startswith("ImageProjectiveTransform"):  # its weights have only the digits of f32
         return case.inputs[0].dtype != np.float64
     return case.all_attrs.get("pad_to_max_output_size", True)
 

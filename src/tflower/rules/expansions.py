@@ -1,0 +1,122 @@
+"""Special functions of f64 tensors, by power series near zero and other expansions beyond."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from tflower.rewrite import tf
+from tflower.rewrite.emitter import constant
+from tflower.rewrite.values import Val
+
+_EULER = 0.5772156649015329
+_NODE_STEP, _NODE_COUNT = 0.25, 26
+_SERIES_TERMS, _ASYMPTOTIC_TERMS = 32, 26
+
+
+def _series(x: Val, count: int, coefficient: Callable[[int], float]) -> Val:
+    total = constant(coefficient(count - 1), "f64")
+    for k in reversed(range(count - 1)):
+        total = total * x + coefficient(k)
+    return total
+
+
+def _gaussian_integral(x: Val, integrand: Callable[[Val, Val], Val]) -> Val:
+    """Of `integrand(x, u * u) * exp(-u * u)` over all u, by the trapezoid rule.
+
+    That is exact to the last digits if no singularity is within 2 of the real axis.
+    """
+    squares = [(k * _NODE_STEP) ** 2 for k in range(_NODE_COUNT)]
+    weights = [_NODE_STEP * math.exp(-square) * (2 if square else 1) for square in squares]
+    return tf.Sum(integrand(tf.ExpandDims(x, -1), constant(squares, "f64")) * weights, -1)
+
+
+def _digamma(n: int) -> float:
+    return sum(1 / k for k in range(1, n)) - _EULER
+
+
+def _bessel_series(x: Val, order: int, sign: int) -> tuple[Val, Val]:
+    """J for the `sign` -1, or I for 1; and the part of Y or K that has no pole."""
+
+    def plain(k: int) -> float:
+        return 1 / (math.factorial(k) * math.factorial(k + order))
+
+    def weighted(k: int) -> float:
+        return plain(k) * (_digamma(k + 1) + _digamma(k + order + 1)) / 2
+
+    square = x * x * (sign / 4)
+    first, second = (_series(square, _SERIES_TERMS, term) for term in (plain, weighted))
+    if order:
+        first, second = first * (x / 2), second * (x / 2)
+    return first, tf.Log(x / 2) * first - second
+
+
+def bessel_j_and_y(x: Val, order: int) -> tuple[Val, Val]:
+    """For a positive `x`."""
+
+    def hankel(k: int) -> float:
+        factors = ((4 * order**2 - (2 * j - 1) ** 2) / (8 * j) for j in range(1, k + 1))
+        return math.prod(factors)
+
+    near_j, regular = _bessel_series(x, order, -1)
+    near_y = (regular - 1 / x if order else regular) * (2 / math.pi)
+    inverse, count = -1 / (x * x), _ASYMPTOTIC_TERMS // 2
+    even = _series(inverse, count, lambda k: hankel(2 * k))
+    odd = _series(inverse, count, lambda k: hankel(2 * k + 1)) / x
+    angle, size = x - (2 * order + 1) * math.pi / 4, tf.Sqrt(2 / math.pi / x)
+    far_j = size * (even * tf.Cos(angle) - odd * tf.Sin(angle))
+    far_y = size * (even * tf.Sin(angle) + odd * tf.Cos(angle))
+    return tf.SelectV2(x < 13, near_j, far_j), tf.SelectV2(x < 13, near_y, far_y)
+
+
+def scaled_bessel_k(x: Val, order: int) -> Val:
+    """K times `exp(x)`, for a positive `x`."""
+
+    def integrand(x: Val, square: Val) -> Val:
+        root = tf.Sqrt(1 + square / (2 * x))
+        return 2 * square * root if order else 1 / root
+
+    _, regular = _bessel_series(x, order, 1)
+    near = (regular + 1 / x if order else -regular) * tf.Exp(x)
+    return tf.SelectV2(x < 2, near, _gaussian_integral(x, integrand) / tf.Sqrt(2 * x))
+
+
+def dawson(x: Val) -> Val:
+    """Rybicki's sum over odd multiples of a step, with each pair of opposite ones in one term."""
+    size, odd = tf.Abs(x), constant(list(range(1, 2 * _NODE_COUNT, 2)), "f64")
+    point, nodes = tf.ExpandDims(size, -1), odd * _NODE_STEP
+    terms = tf.Exp(-tf.Square(point - nodes)) * tf.Expm1(-4 * point * nodes) / odd
+    near = tf.Sum(terms, -1) / -math.sqrt(math.pi)
+    far = _series(0.5 / (x * x), _ASYMPTOTIC_TERMS, lambda k: math.prod(range(1, 2 * k, 2)) * 0.5)
+    return tf.SelectV2(size < 6, near * tf.Sign(x), far / x)
+
+
+def exponential_integral(x: Val) -> Val:
+    near = _EULER + tf.Log(x) + x * _series(x, 80, lambda k: 1 / (k + 1) / math.factorial(k + 1))
+    far = tf.Exp(x) / x * _series(1 / x, _ASYMPTOTIC_TERMS, lambda k: float(math.factorial(k)))
+    return tf.SelectV2(x < 28, near, far)
+
+
+def fresnel(x: Val, is_sine: bool) -> Val:
+    def term(k: int) -> float:
+        power = 2 * k + is_sine
+        return 1 / (math.factorial(power) * (2 * power + 1))
+
+    x = tf.Minimum(tf.Maximum(x, -1e18), 1e18)  # the limit is reached, and the square is finite
+    angle = x * x * (math.pi / 2)
+    near = x * _series(-angle * angle, _SERIES_TERMS, term)
+    f = _gaussian_integral(angle, lambda a, square: 1 / (1 + tf.Square(square / a)))
+    g = _gaussian_integral(angle, lambda a, square: square / a / (1 + tf.Square(square / a)))
+    sine, cosine = tf.Sin(angle), tf.Cos(angle)
+    wave = f * cosine + g * sine if is_sine else g * cosine - f * sine
+    far = tf.Sign(x) / 2 - wave / (math.pi**1.5 * x)
+    return tf.SelectV2(angle < 8, near * angle if is_sine else near, far)
+
+
+def spence(x: Val) -> Val:
+    """Two reflections bring the argument of the dilogarithm's series into [0, 1/2]."""
+    y = tf.SelectV2(x > 1, 1 / x, x)
+    small = tf.Minimum(y, 1 - y)
+    series = small * _series(small, 45, lambda k: 1 / (k + 1) ** 2)
+    value = tf.SelectV2(y < 0.5, math.pi**2 / 6 - tf.Xlogy(tf.Log1p(-y), y) - series, series)
+    return tf.SelectV2(x > 1, -tf.Square(tf.Log(x)) / 2 - value, value)
