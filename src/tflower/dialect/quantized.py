@@ -1,4 +1,4 @@
-"""Tensors of quantized types. Their elements are plain integers, and MLIR has no literal for them."""
+"""Constants of quantized types. They hold plain integers, but MLIR has no literal for them."""
 
 from __future__ import annotations
 

@@ -107,7 +107,8 @@ def fresnel(x: Val, is_sine: bool) -> Val:
     near = x * _series(-angle * angle, _SERIES_TERMS, term)
     f = _gaussian_integral(angle, lambda a, square: 1 / (1 + tf.Square(square / a)))
     g = _gaussian_integral(angle, lambda a, square: square / a / (1 + tf.Square(square / a)))
-    sine, cosine = tf.Sin(angle), tf.Cos(angle)
+    reduced = x * x % 4 * (math.pi / 2)  # whole turns go before pi rounds them
+    sine, cosine = tf.Sin(reduced), tf.Cos(reduced)
     wave = f * cosine + g * sine if is_sine else g * cosine - f * sine
     far = tf.Sign(x) / 2 - wave / (math.pi**1.5 * x)
     return tf.SelectV2(angle < 8, near * angle if is_sine else near, far)

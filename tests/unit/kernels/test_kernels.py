@@ -80,7 +80,7 @@ def run_tensorflow(tf, case):
 
 
 def with_our_signs(case, values, *vectors):
-    """No rule fixes the signs of TensorFlow's vectors, and those not asked for are a stray scalar."""
+    """No rule fixes the signs of TensorFlow's vectors, and those not asked for are scalars."""
     if vectors[0].ndim == 0:
         return [values, *(np.zeros(0, values.dtype) for _ in vectors)]
     rows, columns = case.inputs[0].shape[-2:]
