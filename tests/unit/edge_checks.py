@@ -69,6 +69,7 @@ _MAX_POOLING = """MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax MaxPoolGrad MaxP
 _CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV2
     Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
     DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
+_FACTORIZATIONS = "Qr SelfAdjointEigV2 Svd MatrixSolveLs MatrixSquareRoot"
 _MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
     FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad"""
 
@@ -97,7 +98,39 @@ EXCLUSIONS = [
         (TENSORFLOW,),
         lambda case, *_: is_half(case.inputs[0]) and case.edge in ("ties", "zeros", "halves"),
     ),
-    Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
+    Exclusion("the place of a NaN depends on k", "TopKV2 NthElement", (TENSORFLOW,), _at("nan")),
+    Exclusion(
+        "which channels a NaN or infinity spoils depends on the order of the comparisons",
+        "RGBToHSV AdjustHue AdjustSaturation",
+        (TENSORFLOW, XLA),
+        _not_finite,
+    ),
+    Exclusion(
+        "the matrix may be singular, or have equal values, and then its factors are not unique",
+        _FACTORIZATIONS,
+        (TENSORFLOW, XLA),
+        _at("ties", "halves"),
+    ),
+    Exclusion(
+        "TensorFlow's squares overflow or vanish",
+        "Qr MatrixSolveLs",
+        (TENSORFLOW,),
+        _at("large", "tiny"),
+    ),
+    Exclusion(
+        "for a singular matrix, TensorFlow gives an error, NaN or zeros, by the op and the dtype",
+        "BandedTriangularSolve TridiagonalSolve MatrixSquareRoot",
+        (TENSORFLOW,),
+        lambda case, *_: (
+            case.rejected or not np.isfinite(case.run()[0]).all() or case.edge == "zeros"
+        ),
+    ),
+    Exclusion(
+        "where no sum is above the lowest number, TensorFlow still gives the gradient to a place",
+        "Dilation2DBackpropInput Dilation2DBackpropFilter",
+        (TENSORFLOW,),
+        _at("masked", "ends"),
+    ),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
         f"{_MAX_POOLING} CumulativeLogsumexp",
@@ -113,6 +146,7 @@ EXCLUSIONS = [
     Exclusion(
         "how far a NaN or infinity spreads depends on the algorithm",
         f"{_CONVOLUTIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky "
+        "Conv Lu Qr MatrixSolveLs MatrixSquareRoot BandedTriangularSolve TridiagonalSolve "
         "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),
         _not_finite,

@@ -75,8 +75,9 @@ def least_squares(matrix: Array, rhs: Array, weight: Array, *, fast: bool) -> An
     check(weight >= 0, "l2_regularizer must not be negative")
     a, (rows, columns) = in_double(matrix), matrix.shape[-2:]
     if not fast:
-        check(np.isfinite(a).all(), "the matrix must be finite")
-        return np.linalg.pinv(a, np.finfo(matrix.dtype).eps * min(rows, columns)) @ rhs
+        is_finite = np.isfinite(a).all((-2, -1), keepdims=True)
+        cutoff = np.finfo(matrix.dtype).eps * min(rows, columns)
+        return np.where(is_finite, np.linalg.pinv(np.where(is_finite, a, 0), cutoff), np.nan) @ rhs
     adjoint, ridge = a.conj().mT, weight * np.eye(min(rows, columns))
     if rows >= columns:
         return np.linalg.solve(adjoint @ a + ridge, adjoint @ rhs)

@@ -12,7 +12,7 @@ func.func @main(%x: tensor<2x3xf32>, %axis: tensor<i32>, %size: tensor<1xi32>) -
   %ones = "tf.Fill"(%size, %one) : (tensor<1xi32>, tensor<f32>) -> tensor<?xf32>
   %follows = "tf.Exp"(%ones) : (tensor<?xf32>) -> tensor<?xf32>
   // expected-error @+1 {{has no lowering to StableHLO; state it in other ops}}
-  %own = "tf.Dawsn"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %own = "tf.MatrixExponential"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
   return %noise, %sum, %follows, %own : tensor<2x3xf32>, tensor<*xf32>, tensor<?xf32>, tensor<2x3xf32>
 }
 

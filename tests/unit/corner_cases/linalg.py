@@ -67,3 +67,5 @@ def cases():
     yield sample("LogMatrixDeterminant", array([[[0, 1e30], [1e30, 0]], [[1, 2], [2, 4]]]))
     yield rejected("Cholesky", rand(2, 3))
     yield rejected("SparseTensorDenseMatMul", [[0, 2]], [1.0], array([2, 2], "i64"), rand(2, 2))
+    yield sample("Lu", rand(2, 7, 7, dtype="complex<f64>"))
+    yield rejected("Lu", [[1.0, 2], [2, 4]])

@@ -32,3 +32,5 @@ def cases():
     motion = [5 / 35, 2 / 41], [1.5, 0.0]
     yield sample("ScaleAndTranslate", x, [5, 2], *motion, kernel_type="box")
     yield sample("ScaleAndTranslateGrad", dy, x, *motion, kernel_type="box")
+    for aligned in (False, True):
+        yield sample("ResizeArea", rand(1, 1, 23, 2), [3, 5], align_corners=aligned)

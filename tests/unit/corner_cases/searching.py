@@ -1,5 +1,5 @@
 import numpy as np
-from samples.making import array, rand, rejected, sample
+from samples.making import array, distinct, rand, rejected, sample
 
 
 def cases():
@@ -32,3 +32,11 @@ def cases():
     for dtype in ("f64", "i32", "i64"):
         large = array([2**24 + 1, 2**24 + 3], dtype)
         yield sample("Bucketize", large, boundaries=(2.0**24, 2.0**24 + 4))
+    tenths = np.arange(-11, 12) / 10
+    for dtype in ("f32", "f64"):  # each value lies on the edge of a bin, up to rounding
+        for ends, count in (([0, 1], 10), ([-0.7, 0.9], 16), ([0.1, 1], 9), ([-1.1, 0.3], 7)):
+            yield sample("HistogramFixedWidth", array(tenths, dtype), array(ends, dtype), count)
+    yield rejected("HistogramFixedWidth", [1.0], [2.0, 2], 2)
+    for size, k, recall in ((129, 1, 0.5), (300, 9, 0.875), (700, 3, 0.5), (1100, 20, 0.875)):
+        attrs = {"k": k, "recall_target": recall, "aggregate_to_topk": False}
+        yield sample("ApproxTopK", distinct(1, size), **attrs)

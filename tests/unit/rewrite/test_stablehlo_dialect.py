@@ -166,18 +166,21 @@ def lowered(body):
 
 def test_a_user_adds_and_replaces_lowerings(user):
     with pytest.raises(TflowerError, match="@lowering"):
-        lowered(lambda x: tf.Dawsn(x))
+        lowered(lambda x: tf.MatrixExponential(x, result_spec=x.spec))
 
     @tflower.composite("Twice")
     def twice(x: Val) -> Val:
         return x + x
 
-    @tflower.lowering(tf.Dawsn, tf.Softplus, tf.Tanh, twice)
+    @tflower.lowering(tf.MatrixExponential, tf.Softplus, tf.Tanh, twice)
     def by_a_call(x: Val, /, op_name: str) -> Val:
         tflower.require(x.rank == 2)
         return stablehlo.custom_call([x], call_target_name=op_name, result_spec=[x.spec])[0]
 
-    assert lowered(lambda x: twice(tf.Tanh(tf.Softplus(tf.Dawsn(x))))) == ["custom_call"] * 4
+    assert (
+        lowered(lambda x: twice(tf.Tanh(tf.Softplus(tf.MatrixExponential(x, result_spec=x.spec)))))
+        == ["custom_call"] * 4
+    )
     assert lowered(lambda x: tf.Tanh(tf.Reshape(x, [6]))) == ["reshape", "tanh"]
 
 

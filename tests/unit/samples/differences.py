@@ -27,6 +27,7 @@ def _is_empty(attrs, x, *_):
 _REFUSED = {
     "BatchMatMulV3": lambda attrs, *_: attrs["Tout"] in ("i8", "ui8"),
     "Concat|ConcatV2|ConcatOffset": lambda attrs, *_: attrs["N"] == 1,
+    "Conv": lambda attrs, *_: attrs["batch_dims"] == 0,
     "FractionalMaxPoolGrad": lambda _, x, y, dy, rows, cols: rows.size * cols.size > x.size,
     "MaxPool|MaxPoolGrad": _pads_a_whole_window,
     "MirrorPadGrad|TensorScatter.*|.*ScatterNd.+|.*SparseApply.*": _is_empty,

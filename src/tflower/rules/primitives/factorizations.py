@@ -221,9 +221,9 @@ def least_squares(matrix: Val, rhs: Val, l2_regularizer: Val, fast: bool, result
     if not fast:
         values, u, v = tf.Svd(a)
         sizes, dtype = tf.ExpandDims(real_part(values), -1), widen(magnitude(matrix)).dtype
-        is_kept = sizes > _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
+        is_noise = sizes <= _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
         shares = tf.BatchMatMulV2(u, b, adj_x=True) / tf.ExpandDims(values, -1)
-        return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_kept, shares, 0)), rhs.dtype)
+        return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_noise, 0, shares)), rhs.dtype)
     gram = regularized_gram(a, l2_regularizer)
     if is_tall(a):
         return cast(tf.MatrixSolve(gram, tf.BatchMatMulV2(a, b, adj_x=True)), rhs.dtype)

@@ -179,15 +179,19 @@ def test_a_dynamic_size_may_turn_out_to_broadcast(shapes):
     assert_matches_differences(module, {f"arg{i}": np.ones(s) + i for i, s in enumerate(shapes)})
 
 
+def without_a_rule(x):
+    return tf.FakeQuantWithMinMaxVarsGradient(x, x, -1, 1)[0]
+
+
 def test_stop_gradient_gives_zero_and_hides_an_op_without_a_rule():
-    module = build_module(lambda x: x * tf.StopGradient(tf.Spence(x) * 0 + x), SCALAR)
+    module = build_module(lambda x: x * tf.StopGradient(without_a_rule(x) * 0 + x), SCALAR)
     for lowered in (module, copy_after(module, "canonicalize", "tf-lower-to-pure")):
         assert gradients(lowered, 3.0) == [3]
 
 
 def test_a_loop_needs_no_rule_for_what_it_only_reports():
     def body(x):
-        return for_loop(2, lambda _, h, metric: (h * x, tf.Spence(h)), [x, x])[0]
+        return for_loop(2, lambda _, h, metric: (h * x, without_a_rule(h)), [x, x])[0]
 
     assert gradients(build_module(body, SCALAR), 2.0) == [12]
 
@@ -440,7 +444,10 @@ def fills_a_stack_without_bound(x, v, w):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        (lambda x, v, w: tf.Spence(x), r"'tf.Spence' op has no gradient rule; write one"),
+        (
+            lambda x, v, w: without_a_rule(x),
+            r"'tf.FakeQuantWithMinMaxVarsGradient' op has no gradient rule; write one",
+        ),
         (lambda x, v, w: tf.PreventGradient(x, message="not here"), "forbidden: not here"),
         (lambda x, v, w: tf.XlaClusterOutput(x), "output of a compiled XLA cluster"),
         (lambda x, v, w: tf.Igamma(x, read(v)), "no gradient for 'a'"),

@@ -22,7 +22,9 @@ _SAMPLES_FOR_EACH_OP = 4
 # docs/gradients.md says how each differs. Finite differences confirm ours.
 _DIFFERENT = {"TensorScatterUpdate", "MatrixDiagV2", "MatrixDiagPartV2", "MatrixSetDiagV2"}
 _DIFFERENT |= {"ScaleAndTranslate", "Betainc", "Igamma", "Igammac", "Polygamma", "Zeta"}
-_DIFFERENT |= {"ClipByValue"}
+_DIFFERENT |= {"ClipByValue", "FusedBatchNormGrad", "FusedBatchNormGradV2", "FusedBatchNormGradV3"}
+_DIFFERENT |= {"SelfAdjointEigV2", "Svd"}  # only in their signs; see `test_losses_on_matrices`
+_DIFFERENT |= {"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}
 _DIFFERENT_IF_COMPLEX = {"MulNoNan", "Xdivy", "Xlogy", "Xlog1py"}
 _DIFFERENT_IF_COMPLEX |= {
     "Sign",
@@ -126,7 +128,7 @@ def compare(sample, is_strict=False):
     return True
 
 
-WITHOUT_GRADIENT_RULES = ("fused", "sampling", "spectral", "warping")
+WITHOUT_GRADIENT_RULES = ("fused", "sampling", "layouts", "warping")
 
 
 @pytest.mark.parametrize("family", [f for f in FAMILIES if f not in WITHOUT_GRADIENT_RULES])
@@ -157,6 +159,46 @@ def singular_points(family):
 @pytest.mark.parametrize("family", ["elementwise", "special", "nn", "reductions", "linalg"])
 def test_single_ops_at_singular_points(family):
     assert sum(compare(sample, is_strict=sample.edge == GRID) for sample in singular_points(family))
+
+
+def by_eigenvectors(x):
+    values, vectors = tensorflow.linalg.eigh(x[:3] + tensorflow.transpose(x[:3]) * 0.5)
+    return vectors**2 * values
+
+
+def by_singular_vectors(x):
+    s, u, v = tensorflow.linalg.svd(x)
+    return tensorflow.matmul(u * s**2, v, transpose_b=True)
+
+
+def by_warping(x):
+    return tensorflow.raw_ops.ImageProjectiveTransformV3(
+        images=x[None, ..., None],
+        transforms=[[0.9, 0.2, -0.3, -0.1, 1.1, 0.4, 0.01, 0]],
+        output_shape=[3, 4],
+        fill_value=0.5,
+        interpolation="BILINEAR",
+    )
+
+
+def by_gradient_of_batch_norm(x):
+    with tensorflow.GradientTape() as tape:
+        tape.watch(x)
+        y = tensorflow.compat.v1.nn.fused_batch_norm(x[None, None], x[0], x[1])[0] ** 3
+    return tape.gradient(y, x)
+
+
+@pytest.mark.parametrize(
+    "function", [by_eigenvectors, by_singular_vectors, by_warping, by_gradient_of_batch_norm]
+)
+def test_losses_on_matrices(function):
+    x = tensorflow.constant(np.random.default_rng(0).normal(size=(4, 3)), "float32")
+    with tensorflow.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    module, _ = import_function(function, tensorflow.TensorSpec(x.shape))
+    (actual,) = results(gradient_as_main(module), {"arg0": x.numpy()})
+    np.testing.assert_allclose(actual, tape.gradient(y, x), 2e-3, 2e-4)
 
 
 def recurrent(x, w):

@@ -248,6 +248,27 @@ def test_special_functions_far_from_the_middle():
     assert_agrees(body, [p, a, x])
 
 
+def test_each_expansion_of_a_special_function():
+    names = [
+        "BesselJ0",
+        "BesselJ1",
+        "BesselY0",
+        "BesselY1",
+        "BesselK0e",
+        "BesselK1e",
+        "Dawsn",
+        "Expint",
+        "FresnelCos",
+        "FresnelSin",
+        "Spence",
+    ]
+    x = np.concatenate([np.geomspace(1e-12, 500, 100), np.arange(1, 320) / 8 - 1e-9])
+    module = tflower.build_module(lambda x: [getattr(tf, n)(x) for n in names], spec_of_array(x))
+    runs = [tflower.run(module, {"arg0": x}, engine=engine).values() for engine in ("xla", "numpy")]
+    for name, actual, expected in zip(names, *runs, strict=True):
+        np.testing.assert_allclose(actual, expected, 1e-10, 1e-11, err_msg=name)
+
+
 def test_large_constants_keep_their_elements():
     flags, numbers = np.arange(300) % 3 == 0, np.linspace(-1, 1, 300, dtype="f")
     assert_agrees(lambda x: tf.SelectV2(flags, x, numbers), [numbers * 2])
