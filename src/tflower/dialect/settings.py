@@ -17,9 +17,10 @@ def plain_convolution(attrs: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
         "padding": attrs["padding"],
         "dilations": attrs["dilations"] or (1,) * rank,
         "data_format": f"N{spatial}C" if is_last else f"NC{spatial}",
-        "explicit_paddings": attrs["explicit_paddings"],
     }
-    return "Conv3D" if rank == 5 else "Conv2D", plain
+    if rank == 5:
+        return "Conv3D", plain
+    return "Conv2D", plain | {"explicit_paddings": attrs["explicit_paddings"]}
 
 
 def candidate_count(size: int, rank: int, attrs: Mapping[str, Any]) -> int:

@@ -96,9 +96,9 @@ def histogram(x: Array, ends: Array, bins: Array, *, dtype: str) -> Array:
     count, (low, high) = as_int(bins, "nbins"), ends.astype(np.float64)
     check(count > 0, f"nbins is {count}, but must be positive")
     check(low < high, "value_range must be increasing")
-    check(not np.isnan(x).any(), "the values must not be NaN")
-    distances = (np.maximum(x.ravel(), ends[0]) - ends[0]).astype(np.float64)
-    places = np.minimum(distances / (high / count - low / count), count - 1)
+    check(count == 1 or not np.isnan(x).any(), "the values must not be NaN")
+    distances = np.maximum(x.ravel().astype(np.float64), low) - low
+    places = np.fmin(distances / (high / count - low / count), count - 1)
     return np.bincount(places.astype(int), minlength=count).astype(numpy_dtype(dtype))
 
 

@@ -91,6 +91,7 @@ def convolution_of_batches(
 ) -> Result:
     op_name, plain = plain_convolution(attrs)
     rank, groups = len(plain["data_format"]), attrs["groups"]
+    expect(rank == 4 or plain["padding"] != "EXPLICIT", "it has no explicit padding in 3D")
     expect(batch_dims >= 0, f"the input cannot have {batch_dims} batch axes")
     shape, filter_shape = expect_rank(x, batch_dims + rank - 1), expect_rank(filters, rank)
     image = (1, *shape[batch_dims:])

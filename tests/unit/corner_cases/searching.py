@@ -1,5 +1,5 @@
 import numpy as np
-from samples.making import array, distinct, rand, rejected, sample
+from samples.making import array, rand, rejected, sample
 
 
 def cases():
@@ -37,6 +37,3 @@ def cases():
         for ends, count in (([0, 1], 10), ([-0.7, 0.9], 16), ([0.1, 1], 9), ([-1.1, 0.3], 7)):
             yield sample("HistogramFixedWidth", array(tenths, dtype), array(ends, dtype), count)
     yield rejected("HistogramFixedWidth", [1.0], [2.0, 2], 2)
-    for size, k, recall in ((129, 1, 0.5), (300, 9, 0.875), (700, 3, 0.5), (1100, 20, 0.875)):
-        attrs = {"k": k, "recall_target": recall, "aggregate_to_topk": False}
-        yield sample("ApproxTopK", distinct(1, size), **attrs)

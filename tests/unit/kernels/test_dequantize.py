@@ -14,6 +14,12 @@ pytest.importorskip("jax")
 MODES = ("MIN_COMBINED", "MIN_FIRST", "SCALED")
 
 
+def run(module, inputs, engine):
+    if engine == "xla":
+        tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    return tflower.run(module, inputs, engine=engine)
+
+
 def dequantized(dtype):
     limits = np.iinfo(np.dtype(dtype.as_numpy_dtype)[0])
     levels = np.linspace(limits.min, limits.max, 256).astype(limits.dtype).reshape(2, 128)
@@ -21,8 +27,10 @@ def dequantized(dtype):
     for mode, ends in product(MODES, ((-1.3, 2.0), (-3.0, 2.0), (1.0, 1.0))):
         yield tf.quantization.dequantize(x, *ends, mode, narrow_range=ends[0] == -3)
     yield tf.quantization.dequantize(x, [-1.0, -2.0], [2.0, 3.0], "SCALED", axis=0)
-    yield tf.quantization.dequantize(tf.constant([3, 7], dtype, shape=[4]), -1.0, 1.0)
-    yield tf.quantization.dequantize(tf.identity(tf.constant(5, dtype, shape=[3])), -1.0, 1.0)
+    yield tf.quantization.dequantize(tf.constant(levels[0, 3:5], dtype, shape=[4]), -1.0, 1.0)
+    yield tf.quantization.dequantize(
+        tf.identity(tf.constant(levels[1, 5], dtype, shape=[3])), -1.0, 1.0
+    )
 
 
 @pytest.mark.parametrize("dtype", ["qint8", "quint8", "qint16", "quint16", "qint32"])
@@ -32,7 +40,7 @@ def test_every_engine_gives_what_tensorflow_gives(dtype):
         expected = session.run(outputs)
     module = tflower.import_graph_def(graph.as_graph_def(), outputs=[y.name for y in outputs])
     for engine in ("numpy", "xla", "tensorflow"):
-        actual = tflower.run(tflower.parse(tflower.to_text(module)), {}, engine=engine)
+        actual = run(tflower.parse(tflower.to_text(module)), {}, engine)
         for ours, theirs in zip(actual.values(), expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-6, strict=True)
 
@@ -51,5 +59,5 @@ def dequantizing(proto):
 @pytest.mark.parametrize("engine", ["numpy", "xla"])
 @pytest.mark.parametrize("fields", ['tensor_content: "abc"', "float_val: 1", "int_val: 1 " * 3])
 def test_a_damaged_constant_is_an_error(engine, fields):
-    with pytest.raises(TflowerError, match="tf.Const"):
-        tflower.run(dequantizing(f"tftensor${fields}"), {"arg0": np.float32(1)}, engine=engine)
+    with pytest.raises(TflowerError, match=r"tf\.Const"):
+        run(dequantizing(f"tftensor${fields}"), {"arg0": np.float32(1)}, engine)

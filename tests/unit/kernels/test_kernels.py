@@ -242,3 +242,13 @@ def test_the_squares_of_an_integer_norm_wrap(tf):
     x, axes = np.uint16([406, 12462]), np.int32([0])
     (norm,) = run_kernel("EuclideanNorm", [x, axes], {"keep_dims": False})
     assert norm == tf.raw_ops.EuclideanNorm(input=x, axis=axes).numpy()
+
+
+@pytest.mark.parametrize(
+    ("shape", "k"), [((1, 100), 4), ((1, 129), 1), ((1, 700), 3), ((1, 1100), 20), ((5000,), 4)]
+)
+def test_approximate_top_k_has_as_many_candidates_as_tensorflow_infers(tf, shape, k):
+    case = sample("ApproxTopK", rand(*shape), k=k, recall_target=0.875, aggregate_to_topk=False)
+    with tf.Graph().as_default():
+        expected, _ = tf.raw_ops.ApproxTopK(input=case.inputs[0], **case.attrs)
+    assert case.run()[0].shape == expected.shape

@@ -49,6 +49,8 @@ _DIFFERENT = {
     "MaxPool(3D)?GradGrad(V2)?": lambda attrs, *_: attrs["data_format"].startswith("NC"),
     # Any vectors will do that complete the others.
     "Svd": lambda attrs, x: attrs["full_matrices"] and x.shape[-1] != x.shape[-2],
+    # The CPU kernel gives k elements, whatever its result type says.
+    "ApproxTopK": lambda attrs, *_: not attrs["aggregate_to_topk"],
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
     # With no positive element the range is empty, and only the kernel gives NaN or infinity.

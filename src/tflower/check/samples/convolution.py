@@ -78,6 +78,8 @@ def convolution_of_batches(d: Draw) -> None:
     d.attr("strides", window_of(d, spatial + 2, 2))
     if d.chance(0.3):
         d.attr("dilations", window_of(d, spatial + 2, 2))
+    if spatial == 3:
+        d.attr("padding", d.pick("SAME", "VALID"))
     draw_padding(d, spatial + 2)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tflower.dialect.dims import product
+from tflower.dialect.settings import plain_convolution
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.tensors import (
@@ -17,7 +18,6 @@ from tflower.rewrite.tensors import (
     size_of,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.plain_convolution import PlainConvolution
 
 
 def _family(forward: TfOp, to_input: TfOp, to_filter: TfOp) -> None:
@@ -35,8 +35,12 @@ def _family(forward: TfOp, to_input: TfOp, to_filter: TfOp) -> None:
         return to_input(shape_of(input), dy, out_backprop, **attrs), forward(input, dy, **attrs)
 
 
-_family(tf.Conv2D, tf.Conv2DBackpropInput, tf.Conv2DBackpropFilter)
-_family(tf.Conv3D, tf.Conv3DBackpropInputV2, tf.Conv3DBackpropFilterV2)
+_FAMILIES: dict[str, tuple[TfOp, TfOp, TfOp]] = {
+    "Conv2D": (tf.Conv2D, tf.Conv2DBackpropInput, tf.Conv2DBackpropFilter),
+    "Conv3D": (tf.Conv3D, tf.Conv3DBackpropInputV2, tf.Conv3DBackpropFilterV2),
+}
+_family(*_FAMILIES["Conv2D"])
+_family(*_FAMILIES["Conv3D"])
 _family(
     tf.DepthwiseConv2dNative,
     tf.DepthwiseConv2dNativeBackpropInput,
@@ -46,16 +50,11 @@ _family(
 
 @gradient(tf.Conv)
 def convolution_of_batches(dy: Val, input: Val, filter: Val, attrs: dict[str, Any]) -> Gradients:
-    conv = PlainConvolution(input, attrs)
-    to_input: TfOp = tf.Conv2DBackpropInput
-    to_filter: TfOp = tf.Conv2DBackpropFilter
-    if conv.op_name == "Conv3D":
-        to_input, to_filter = tf.Conv3DBackpropInputV2, tf.Conv3DBackpropFilterV2
-    dy = conv.with_one_batch_axis(dy)
-    dx = to_input(shape_of(conv.images), filter, dy, **conv.attrs)
-    if conv.pads:
-        dx = tf.Slice(dx, [low for low, _ in conv.pads], shape_of(conv.with_one_batch_axis(input)))
-    return reshape_like(dx, input), to_filter(conv.images, shape_of(filter), dy, **conv.attrs)
+    (op_name, plain), count = plain_convolution(attrs), attrs["batch_dims"]
+    x, dy = (tf.Reshape(v, [product(dims_of(v)[:count]), *dims_of(v)[count:]]) for v in (input, dy))
+    _, to_input, to_filter = _FAMILIES[op_name]
+    dx = to_input(shape_of(x), filter, dy, **plain)
+    return reshape_like(dx, input), to_filter(x, shape_of(filter), dy, **plain)
 
 
 def _through_patches(dy: Val, images: Val, extract: TfOp, attrs: dict[str, Any]) -> Val:

@@ -153,7 +153,8 @@ def log_determinant(dy: list[Val], y: list[Val], input: Val) -> Val:
     if input.dtype in COMPLEX:  # the sign turns with the determinant
         turn = conj(y[0]) * dy[0]
         weight = (weight + conj(weight) + turn - conj(turn)) / 2
-    return _for_each_matrix(weight) * tf.MatrixInverse(input, adjoint=True)
+    inverse = tf.MatrixInverse(_made_invertible(in_double(input)), adjoint=True)
+    return _for_each_matrix(weight) * cast(inverse, input.dtype)
 
 
 def lower_half(x: Val) -> Val:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from tflower.dialect.dims import Dims
+from tflower.dialect.dims import Dims, product
+from tflower.dialect.settings import plain_convolution
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.tensors import positions, reshape, sized_shape, transpose
 from tflower.rewrite.values import Val
-from tflower.rules.plain_convolution import PlainConvolution
 from tflower.rules.primitives.static import in_primitives
 from tflower.rules.primitives.windows import window_padding
 
@@ -43,9 +43,13 @@ def depthwise_filter_grad(
 
 @in_primitives(tf.Conv)
 def convolve_batches(input: Val, filter: Val, attrs: dict[str, Any], result_spec: Spec) -> Val:
-    conv = PlainConvolution(input, attrs)
-    y = getattr(tf, conv.op_name)(conv.images, filter, **conv.attrs)
-    return reshape(y, sized_shape(result_spec))
+    (op_name, plain), shape, count = (
+        plain_convolution(attrs),
+        sized_shape(input),
+        attrs["batch_dims"],
+    )
+    images = reshape(input, [product(shape[:count]), *shape[count:]])
+    return reshape(getattr(tf, op_name)(images, filter, **plain), sized_shape(result_spec))
 
 
 @in_primitives(tf.ExtractImagePatches, tf.ExtractVolumePatches)

@@ -34,9 +34,10 @@ def nth_element(input: Val, n: Val, reverse: bool) -> Val:
 
 @in_primitives(tf.HistogramFixedWidth)
 def histogram(values: Val, value_range: Val, result_spec: Spec) -> Val:
-    (count,), low, high = sized_shape(result_spec), element(value_range, 0), element(value_range, 1)
-    width = cast(high, "f64") / count - cast(low, "f64") / count
-    places = tf.Minimum(cast(tf.Maximum(values, low) - low, "f64") / width, count - 1)
+    (count,), ends = sized_shape(result_spec), cast(value_range, "f64")
+    low, high = element(ends, 0), element(ends, 1)
+    places = (tf.Maximum(cast(values, "f64"), low) - low) / (high / count - low / count)
+    places = tf.SelectV2(places < count - 1, places, count - 1)
     ones = constant(1, result_spec.dtype, sized_shape(values))
     return tf.UnsortedSegmentSum(ones, cast(places, "i32"), count)
 

@@ -26,6 +26,7 @@ _DIFFERENT |= {"ClipByValue", "FusedBatchNormGrad", "FusedBatchNormGradV2", "Fus
 _DIFFERENT |= {"SelfAdjointEigV2", "Svd"}  # only in their signs; see `test_losses_on_matrices`
 _DIFFERENT |= {"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}
 _DIFFERENT_IF_COMPLEX = {"MulNoNan", "Xdivy", "Xlogy", "Xlog1py"}
+_DIFFERENT_IF_COMPLEX |= {"TridiagonalSolve", "MatrixSolveLs"}
 _DIFFERENT_IF_COMPLEX |= {
     "Sign",
     "SquaredDifference",
@@ -85,6 +86,16 @@ def theirs(sample, seeds):
         return None
 
 
+def is_wrong_in_tensorflow(sample):
+    x = sample.flat_inputs[0]
+    if sample.op in ("IRFFT", "IRFFT2D"):  # for an input that is cropped
+        *lengths, last = sample.inputs[1]
+        return x.shape[-len(lengths) - 1 :] != (*lengths, last // 2 + 1)
+    if sample.op == "LogMatrixDeterminant":
+        return (np.linalg.cond(x.astype(complex)) > 1e5).any()
+    return sample.op == "RGBToHSV" and (x <= 0).any()
+
+
 def comparable(family, most=_SAMPLES_FOR_EACH_OP):
     by_op = {}
     for sample in family_samples(family):
@@ -97,6 +108,8 @@ def comparable(family, most=_SAMPLES_FOR_EACH_OP):
             continue
         floats = [x for x in sample.flat_inputs if x.dtype.kind in "fcV"]
         if floats and all(is_float(x) and x.size and np.isfinite(x).all() for x in floats):
+            if is_wrong_in_tensorflow(sample):
+                continue
             by_op.setdefault(sample.op, []).append(sample)
     return [s for found in by_op.values() for s in spread(found, most)]
 
@@ -136,7 +149,7 @@ def test_single_ops(family):
     assert sum(map(compare, comparable(family)))
 
 
-_DIFFERENT_AT_SINGULAR_POINTS = {"Xdivy"}
+_DIFFERENT_AT_SINGULAR_POINTS = {"Xdivy", "LogMatrixDeterminant"}
 
 
 def singular_points(family):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from backends import lowered
 
 import tflower
 from tflower import tf
@@ -22,8 +23,11 @@ def hard_matrices(rows, columns, is_complex):
 
 
 def run(engine, body, x):
-    module = tflower.build_module(body, spec_of_array(x))
-    return tflower.run(module, {"arg0": x}, engine=engine).values()
+    module = tflower.build_module(lambda x: body(x), spec_of_array(x))
+    if engine == "xla":
+        module = lowered(module)
+    outputs = tflower.run(module, {"arg0": x}, engine=engine)
+    return [value for key, value in outputs.items() if key.startswith("result")]
 
 
 def assert_close(actual, matrices, tolerance=1e-11):

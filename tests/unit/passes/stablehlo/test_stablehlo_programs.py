@@ -249,24 +249,14 @@ def test_special_functions_far_from_the_middle():
 
 
 def test_each_expansion_of_a_special_function():
-    names = [
-        "BesselJ0",
-        "BesselJ1",
-        "BesselY0",
-        "BesselY1",
-        "BesselK0e",
-        "BesselK1e",
-        "Dawsn",
-        "Expint",
-        "FresnelCos",
-        "FresnelSin",
-        "Spence",
-    ]
+    ops = [tf.BesselJ0, tf.BesselJ1, tf.BesselY0, tf.BesselY1, tf.BesselK0e, tf.BesselK1e]
+    ops += [tf.Dawsn, tf.Expint, tf.FresnelCos, tf.FresnelSin, tf.Spence]
     x = np.concatenate([np.geomspace(1e-12, 500, 100), np.arange(1, 320) / 8 - 1e-9])
-    module = tflower.build_module(lambda x: [getattr(tf, n)(x) for n in names], spec_of_array(x))
-    runs = [tflower.run(module, {"arg0": x}, engine=engine).values() for engine in ("xla", "numpy")]
-    for name, actual, expected in zip(names, *runs, strict=True):
-        np.testing.assert_allclose(actual, expected, 1e-10, 1e-11, err_msg=name)
+    module = tflower.build_module(lambda x: [op(x) for op in ops], spec_of_array(x))
+    expected = tflower.run(module, {"arg0": x})
+    actual = tflower.run(lower(module)[0], {"arg0": x}, engine="xla")
+    for key, value in expected.items():
+        np.testing.assert_allclose(actual[key], value, 1e-10, 1e-11, err_msg=key)
 
 
 def test_large_constants_keep_their_elements():
