@@ -108,6 +108,8 @@ def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
     check_shape(targets, predictions.shape[:1], "targets")
     check_rank(k, 0, "k")
     valid = (targets >= 0) & (targets < predictions.shape[1]) & np.isfinite(predictions).all(1)
+    if not predictions.size:
+        return np.asarray(valid)
     scores = np.take_along_axis(predictions, np.where(valid, targets, 0)[:, None], 1)
     return np.asarray(valid & ((predictions > scores).sum(1) < k))
 

@@ -11,7 +11,7 @@ from tflower.rewrite.values import Val
 
 _EULER = 0.5772156649015329
 _NODE_STEP, _NODE_COUNT = 0.25, 26
-_SERIES_TERMS, _ASYMPTOTIC_TERMS = 32, 26
+_ASYMPTOTIC_TERMS = 26
 
 
 def _series(x: Val, count: int, coefficient: Callable[[int], float]) -> Val:
@@ -35,7 +35,7 @@ def _digamma(n: int) -> float:
     return sum(1 / k for k in range(1, n)) - _EULER
 
 
-def _bessel_series(x: Val, order: int, sign: int) -> tuple[Val, Val]:
+def _bessel_series(x: Val, order: int, sign: int, count: int) -> tuple[Val, Val]:
     """J for the `sign` -1, or I for 1; and the part of Y or K that has no pole."""
 
     def plain(k: int) -> float:
@@ -45,7 +45,7 @@ def _bessel_series(x: Val, order: int, sign: int) -> tuple[Val, Val]:
         return plain(k) * (_digamma(k + 1) + _digamma(k + order + 1)) / 2
 
     square = x * x * (sign / 4)
-    first, second = (_series(square, _SERIES_TERMS, term) for term in (plain, weighted))
+    first, second = (_series(square, count, term) for term in (plain, weighted))
     if order:
         first, second = first * (x / 2), second * (x / 2)
     return first, tf.Log(x / 2) * first - second
@@ -58,7 +58,7 @@ def bessel_j_and_y(x: Val, order: int) -> tuple[Val, Val]:
         factors = ((4 * order**2 - (2 * j - 1) ** 2) / (8 * j) for j in range(1, k + 1))
         return math.prod(factors)
 
-    near_j, regular = _bessel_series(x, order, -1)
+    near_j, regular = _bessel_series(x, order, -1, count=30)
     near_y = (regular - 1 / x if order else regular) * (2 / math.pi)
     inverse, count = -1 / (x * x), _ASYMPTOTIC_TERMS // 2
     even = _series(inverse, count, lambda k: hankel(2 * k))
@@ -76,7 +76,7 @@ def scaled_bessel_k(x: Val, order: int) -> Val:
         root = tf.Sqrt(1 + square / (2 * x))
         return 2 * square * root if order else 1 / root
 
-    _, regular = _bessel_series(x, order, 1)
+    _, regular = _bessel_series(x, order, 1, count=12)
     near = (regular + 1 / x if order else -regular) * tf.Exp(x)
     return tf.SelectV2(x < 2, near, _gaussian_integral(x, integrand) / tf.Sqrt(2 * x))
 
@@ -104,7 +104,7 @@ def fresnel(x: Val, is_sine: bool) -> Val:
 
     x = tf.Minimum(tf.Maximum(x, -1e18), 1e18)  # the limit is reached, and the square is finite
     angle = x * x * (math.pi / 2)
-    near = x * _series(-angle * angle, _SERIES_TERMS, term)
+    near = x * _series(-angle * angle, 22, term)
     f = _gaussian_integral(angle, lambda a, square: 1 / (1 + tf.Square(square / a)))
     g = _gaussian_integral(angle, lambda a, square: square / a / (1 + tf.Square(square / a)))
     reduced = x * x % 4 * (math.pi / 2)  # whole turns go before pi rounds them

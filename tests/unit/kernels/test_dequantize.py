@@ -27,10 +27,12 @@ def dequantized(dtype):
     for mode, ends in product(MODES, ((-1.3, 2.0), (-3.0, 2.0), (1.0, 1.0))):
         yield tf.quantization.dequantize(x, *ends, mode, narrow_range=ends[0] == -3)
     yield tf.quantization.dequantize(x, [-1.0, -2.0], [2.0, 3.0], "SCALED", axis=0)
-    yield tf.quantization.dequantize(tf.constant(levels[0, 3:5], dtype, shape=[4]), -1.0, 1.0)
-    yield tf.quantization.dequantize(
-        tf.identity(tf.constant(levels[1, 5], dtype, shape=[3])), -1.0, 1.0
-    )
+    for listed in ([], [5], [3, 7]):  # the last element fills the rest
+        proto = tf.make_tensor_proto(levels[0, :4], dtype)
+        proto.ClearField("tensor_content")
+        proto.int_val.extend(listed)
+        short = tf.raw_ops.Const(value=proto, dtype=dtype)
+        yield tf.quantization.dequantize(tf.identity(short), -1.0, 1.0)
 
 
 @pytest.mark.parametrize("dtype", ["qint8", "quint8", "qint16", "quint16", "qint32"])

@@ -17,7 +17,7 @@ NUMBERS = FLOATS + COMPLEX + INTEGERS
 ACTIVATIONS = ("Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
 CORNERS = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5, 6.0, 50.0, -50.0)
 
-_ONLY_IN_XLA = ("SegmentSumV2", "SegmentProdV2", "SegmentMaxV2", "SegmentMinV2")
+_ONLY_IN_XLA = ("SegmentSumV2", "SegmentProdV2", "SegmentMaxV2", "SegmentMinV2", "ApproxTopK")
 
 _random = np.random.default_rng(0)
 

@@ -26,7 +26,8 @@ _DIFFERENT |= {"ClipByValue", "FusedBatchNormGrad", "FusedBatchNormGradV2", "Fus
 _DIFFERENT |= {"SelfAdjointEigV2", "Svd"}  # only in their signs; see `test_losses_on_matrices`
 _DIFFERENT |= {"ImageProjectiveTransformV2", "ImageProjectiveTransformV3"}
 _DIFFERENT_IF_COMPLEX = {"MulNoNan", "Xdivy", "Xlogy", "Xlog1py"}
-_DIFFERENT_IF_COMPLEX |= {"TridiagonalSolve", "MatrixSolveLs"}
+_DIFFERENT_IF_COMPLEX |= {"TridiagonalSolve", "MatrixSolveLs", "MatrixSquareRoot"}
+_DIFFERENT_IF_COMPLEX |= {"LogMatrixDeterminant"}
 _DIFFERENT_IF_COMPLEX |= {
     "Sign",
     "SquaredDifference",
@@ -91,6 +92,8 @@ def is_wrong_in_tensorflow(sample):
     if sample.op in ("IRFFT", "IRFFT2D"):  # for an input that is cropped
         *lengths, last = sample.inputs[1]
         return x.shape[-len(lengths) - 1 :] != (*lengths, last // 2 + 1)
+    if sample.op in ("RFFT", "RFFT2D"):
+        return x.shape[-len(sample.inputs[1]) :] != tuple(sample.inputs[1])
     if sample.op == "LogMatrixDeterminant":
         return (np.linalg.cond(x.astype(complex)) > 1e5).any()
     return sample.op == "RGBToHSV" and (x <= 0).any()
