@@ -26,9 +26,10 @@ def stored_integers(attr: Attribute | None) -> DenseAttr | None:
     if written is None or type_ is None:
         return None
     spec, text = spec_of_type(type_), bytes.fromhex(written[1])
-    if spec.dtype not in STORAGE or spec.size is None or not text.startswith(b"tftensor$"):
+    count = spec.size
+    if spec.dtype not in STORAGE or count is None or not text.startswith(b"tftensor$"):
         return None
-    spec, count = spec._replace(dtype=STORAGE[spec.dtype]), spec.size
+    spec = spec._replace(dtype=STORAGE[spec.dtype])
     if b"tensor_content" in text:
         content = _CONTENT.search(text)
         data = content[1].decode("unicode_escape").encode("latin-1") if content else b""

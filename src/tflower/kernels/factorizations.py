@@ -53,7 +53,7 @@ def singular_values(x: Array, *, compute_uv: bool, full_matrices: bool) -> Any:
     is_wide, is_finite = x.shape[-2] < x.shape[-1], np.isfinite(x).all((-2, -1), keepdims=True)
     tall = np.where(is_finite, in_double(x.conj().mT if is_wide else x), 0)
     long, values, short = np.linalg.svd(tall, full_matrices=False)
-    values = np.where(is_finite[..., 0], values, np.nan)
+    values = np.where(is_finite.all(-1), values, np.nan)
     if not compute_uv:
         return values, np.zeros(0), np.zeros(0)
     phases = leading_phases(short.conj().mT)

@@ -14,7 +14,7 @@ from tflower.analysis.dead_code import is_dead
 from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
-from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.dims import numbers
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import enclosing_function
@@ -169,7 +169,8 @@ class Driver:
         self._push([p for v in values if v.first_use is None and (p := ir.producer(v))])
 
     def _erase_if_dead(self, op: Operation) -> bool:
-        dead = op.name not in CONSTANT_OPS and is_dead(op)
+        is_pooled = op.name in CONSTANT_OPS and as_dense(op.properties.get("value")) is not None
+        dead = not is_pooled and is_dead(op)
         if dead:
             tell_of_change("(unused, deleted)")
             self._erase(op)

@@ -196,11 +196,14 @@ def singular_values(
 ) -> list[Val]:
     if 0 in sized_shape(input):
         return list(map(_of_empty_matrices, result_spec))
-    is_wide = not is_tall(input)
+    rows, columns = sized_shape(input)[-2:]
+    # The values alone come out right for either shape, so both sizes may be open then.
+    is_wide = bool(rows < columns) if compute_uv else (rows < columns) is True
     x, scale = _scaled(adjoint_of(input) if is_wide else input)
     _, height, count = sized_shape(x)
     x, short = _jacobi(x, is_hermitian=False)
     values, order = _descending(tf.Sqrt(tf.Sum(tf.Square(magnitude(x)), 1)))
+    values = part(values, 1, 0, minimum(rows, columns))
     results = [tf.ExpandDims(values, 1) * real_part(scale)]
     if compute_uv:
         x, short = _columns_at(x, order), _columns_at(short, order)
