@@ -208,10 +208,19 @@ def _run_eagerly(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]
     with ExitStack() as loans:
         handles = {v: loans.enter_context(_lent(v, attrs.get("dtype"))) for v in variables}
         tensors = [handles[v] if isinstance(v, Variable) else _tensor(v) for v in values]
+        for index, dtype in enumerate(_input_dtypes(definition, inputs, attrs)):
+            if dtype is not None and dtype.is_quantized:  # between ops, these are plain integers
+                tensors[index] = tf.bitcast(tensors[index], dtype)
         results = eager.execute(
             definition.name.encode(), count, tensors, flat_attrs, context.context()
         )
     return [_value(result) for result in results or ()]
+
+
+def _input_dtypes(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]) -> Iterator[Any]:
+    """For each operand, the dtype that an attribute gives it, or None."""
+    for arg, given in zip(definition.inputs, inputs, strict=True):
+        yield from [attrs.get(arg.type_attr or "")] * (len(given) if arg.variadic else 1)
 
 
 def _length(arg: ArgDef, attrs: Mapping[str, Any]) -> int:

@@ -22,19 +22,21 @@ def _check_pixels(images: Array, rank: int) -> None:
 
 
 @kernel("RGBToHSV")
-@widened
 def to_hsv(images: Array) -> Array:
+    """Each step rounds to the dtype, as in TensorFlow: the last bit of a `bf16` hue is visible."""
     _check_pixels(images, 1)
     red, green, blue = np.moveaxis(images, -1, 0)
     value = images.max(-1)
     chroma = value - images.min(-1)
-    sixths = np.select(
+    zero, one, sixth, green_hue, blue_hue = np.array([0, 1, 1 / 6, 2 / 6, 4 / 6], images.dtype)
+    unit = one / chroma * sixth
+    hue = np.select(
         [chroma == 0, red == value, green == value],
-        [0, (green - blue) / chroma, (blue - red) / chroma + 2],
-        (red - green) / chroma + 4,
+        [zero, unit * (green - blue), unit * (blue - red) + green_hue],
+        unit * (red - green) + blue_hue,
     )
-    hue = sixths / 6 + (sixths < 0)
-    return np.stack([hue, np.where(value > 0, chroma / value, 0), value], -1)
+    hue = np.where(hue < 0, hue + one, hue)
+    return np.stack([hue, np.where(value > 0, chroma / value, zero), value], -1)
 
 
 def _pure_color(hue: Array) -> Any:

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import (
-    cast,
-)
 from tflower.rewrite.values import Operand, Val
 
 
@@ -27,11 +24,11 @@ def by_brightest(images: Val, if_red: Operand, if_green: Operand, if_blue: Opera
 
 def hue_of(images: Val) -> Val:
     (red, green, blue), (low, high) = channels(images), extremes(images)
-    chroma = high - low
-    sixths = by_brightest(
-        images, (green - blue) / chroma, (blue - red) / chroma + 2, (red - green) / chroma + 4
+    unit = 1 / (high - low) * (1 / 6)
+    hue = by_brightest(
+        images, unit * (green - blue), unit * (blue - red) + 2 / 6, unit * (red - green) + 4 / 6
     )
-    return tf.SelectV2(tf.Equal(chroma, 0), 0, sixths / 6 + cast(sixths < 0, images.dtype))
+    return tf.SelectV2(tf.Equal(high, low), 0, tf.SelectV2(hue < 0, hue + 1, hue))
 
 
 def ramps(hue: Val) -> tuple[Val, Val]:

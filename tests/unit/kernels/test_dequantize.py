@@ -22,7 +22,8 @@ def run(module, inputs, engine):
 
 def dequantized(dtype):
     limits = np.iinfo(np.dtype(dtype.as_numpy_dtype)[0])
-    levels = np.linspace(limits.min, limits.max, 256).astype(limits.dtype).reshape(2, 128)
+    top = min(limits.max, 2**30)  # TensorFlow overflows at the largest qint32
+    levels = np.linspace(limits.min, top, 256).astype(limits.dtype).reshape(2, 128)
     x = tf.constant(levels, dtype)
     for mode, ends in product(MODES, ((-1.3, 2.0), (-3.0, 2.0), (1.0, 1.0))):
         yield tf.quantization.dequantize(x, *ends, mode, narrow_range=ends[0] == -3)

@@ -10,7 +10,6 @@ from tflower.rules.primitives.static import in_primitives
 
 
 @in_primitives(tf.RGBToHSV)
-@widened
 def to_hsv(images: Val, /) -> Val:
     low, high = extremes(images)
     return tf.ConcatV2([hue_of(images), tf.SelectV2(high > 0, (high - low) / high, 0), high], -1)

@@ -180,7 +180,8 @@ def test_a_dynamic_size_may_turn_out_to_broadcast(shapes):
 
 
 def without_a_rule(x):
-    return tf.FakeQuantWithMinMaxVarsGradient(x, x, -1, 1)[0]
+    x = tf.Cast(x, DstT="f32")
+    return tf.Cast(tf.FakeQuantWithMinMaxVarsGradient(x, x, -1, 1)[0], DstT="f64")
 
 
 def test_stop_gradient_gives_zero_and_hides_an_op_without_a_rule():

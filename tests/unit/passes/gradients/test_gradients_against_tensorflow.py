@@ -83,7 +83,14 @@ def theirs(sample, seeds):
             [made[i] for i in seeds], watched, list(map(tensorflow.constant, seeds.values()))
         )
         return [None if g is None else tensorflow.convert_to_tensor(g).numpy() for g in found]
-    except (LookupError, TypeError, ValueError, AttributeError, tensorflow.errors.OpError):
+    except (
+        LookupError,
+        NotImplementedError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        tensorflow.errors.OpError,
+    ):
         return None
 
 
