@@ -209,7 +209,9 @@ def _run_eagerly(definition: OpDef, inputs: Sequence[Any], attrs: dict[str, Any]
         handles = {v: loans.enter_context(_lent(v, attrs.get("dtype"))) for v in variables}
         tensors = [handles[v] if isinstance(v, Variable) else _tensor(v) for v in values]
         for index, dtype in enumerate(_input_dtypes(definition, inputs, attrs)):
-            if dtype is not None and dtype.is_quantized:  # between ops, these are plain integers
+            if (
+                dtype is not None and tf.as_dtype(dtype).is_quantized
+            ):  # between ops, these are plain integers
                 tensors[index] = tf.bitcast(tensors[index], dtype)
         results = eager.execute(
             definition.name.encode(), count, tensors, flat_attrs, context.context()

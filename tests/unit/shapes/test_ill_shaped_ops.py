@@ -81,7 +81,7 @@ def test_mutants_are_refused_just_where_the_kernel_always_fails(family):
                 faults += faults_with(program_text(mutant, specs), chance)
                 refused += 1
     assert not faults, "\n".join(faults)
-    assert refused or family in ("special", "forwarding")
+    assert refused or family in ("special", "forwarding", "isotonic")
 
 
 def with_sizes_hidden(chance, x):

@@ -36,6 +36,7 @@ from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.collections import assumptions
 from tflower.rules.open_sizes import UNBROADCASTING
+from tflower.rules.primitives.layouts import index_of_cpu
 
 
 @dataclass(frozen=True)
@@ -178,6 +179,9 @@ def _expand_and_drop(module: ModuleOp) -> None:
         Driver(own, simplify=False, keep_gradients=False).run(functions(module))
         run_passes(module, ExpandComposites(), MakeShapesStatic())
         names = _op_names(module)
+    if "tf.DeviceIndex" in names:  # the branches for other devices need have no lowering
+        Driver(index_of_cpu, keep_gradients=False).run(functions(module))
+        run_passes(module, MakeShapesStatic())
     if not names.isdisjoint(REPORTING):
         run_passes(module, DropAssertions())
         if not _is_open(module):
