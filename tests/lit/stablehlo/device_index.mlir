@@ -1,4 +1,4 @@
-// RUN: tflower-opt %s --tf-lower-to-stablehlo | filecheck %s
+// RUN: tflower-opt %s --tf-lower-to-stablehlo | FileCheck %s
 
 // Only the branch for the CPU is lowered.
 // CHECK-LABEL: @main

@@ -81,7 +81,9 @@ def _householder(x: Val, width: Dim) -> tuple[Val, Val]:
 
     def clear_column(step: Val, r: Val, normals: Val, weights: Val) -> list[Val]:
         column = _column(r, step)
-        head, tail = tf.GatherV2(column, [step], 1), tf.SelectV2(rows > step, column, 0)
+        # A gather of the head would crash the compiler of IREE 3.14.
+        head = tf.Sum(tf.SelectV2(tf.Equal(rows, step), column, 0), 1, keep_dims=True)
+        tail = tf.SelectV2(rows > step, column, 0)
         rest = tf.Sum(tf.Square(magnitude(tail)), 1, keep_dims=True)
         norm = tf.Sqrt(tf.Square(magnitude(head)) + rest)
         target = cast(tf.SelectV2(real_part(head) >= 0, -norm, norm), x.dtype)
