@@ -27,6 +27,7 @@ def _is_empty(attrs, x, *_):
 _REFUSED = {
     "BatchMatMulV3": lambda attrs, *_: attrs["Tout"] in ("i8", "ui8"),
     "Concat|ConcatV2|ConcatOffset": lambda attrs, *_: attrs["N"] == 1,
+    "Conv": lambda attrs, *_: attrs["batch_dims"] == 0,
     "FractionalMaxPoolGrad": lambda _, x, y, dy, rows, cols: rows.size * cols.size > x.size,
     "MaxPool|MaxPoolGrad": _pads_a_whole_window,
     "MirrorPadGrad|TensorScatter.*|.*ScatterNd.+|.*SparseApply.*": _is_empty,
@@ -48,6 +49,10 @@ _DIFFERENT = {
     "MaxPool(3D)?GradGrad(V2)?": lambda attrs, *_: attrs["data_format"].startswith("NC"),
     # Which elements TensorFlow rounds up depends on the processor's vector width.
     "StochasticCastToInt": lambda _, x, *__: (x != np.floor(x)).any(),
+    # Any vectors will do that complete the others.
+    "Svd": lambda attrs, x: attrs["full_matrices"] and x.shape[-1] != x.shape[-2],
+    # The CPU kernel gives k elements, whatever its result type says.
+    "ApproxTopK": lambda attrs, *_: not attrs["aggregate_to_topk"],
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
     # With no positive element the range is empty, and only the kernel gives NaN or infinity.

@@ -248,6 +248,17 @@ def test_special_functions_far_from_the_middle():
     assert_agrees(body, [p, a, x])
 
 
+def test_each_expansion_of_a_special_function():
+    ops = [tf.BesselJ0, tf.BesselJ1, tf.BesselY0, tf.BesselY1, tf.BesselK0e, tf.BesselK1e]
+    ops += [tf.Dawsn, tf.Expint, tf.FresnelCos, tf.FresnelSin, tf.Spence]
+    x = np.concatenate([np.geomspace(1e-12, 500, 100), np.arange(1, 320) / 8 - 1e-9])
+    module = tflower.build_module(lambda x: [op(x) for op in ops], spec_of_array(x))
+    expected = tflower.run(module, {"arg0": x})
+    actual = tflower.run(lower(module)[0], {"arg0": x}, engine="xla")
+    for key, value in expected.items():
+        np.testing.assert_allclose(actual[key], value, 1e-10, 1e-11, err_msg=key)
+
+
 def test_large_constants_keep_their_elements():
     flags, numbers = np.arange(300) % 3 == 0, np.linspace(-1, 1, 300, dtype="f")
     assert_agrees(lambda x: tf.SelectV2(flags, x, numbers), [numbers * 2])
