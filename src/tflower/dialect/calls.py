@@ -66,6 +66,8 @@ PARTITIONED_CALLS = frozenset({"tf.PartitionedCall", "tf.StatefulPartitionedCall
 DEVICE_REGIONS = _named(Kind.CALL, has_regions=True)
 BRANCH_REGIONS = _named(Kind.BRANCH, has_regions=True)
 CONTROL_FLOW_REGIONS = BRANCH_REGIONS | _named(Kind.LOOP, has_regions=True)
+XLA_CALL = "tf.XlaCallModule"
+"""It holds its code as serialized StableHLO."""
 RETURNS = frozenset({"func.return", "tf.Yield", "tf_device.return"})
 """The ops that end a body."""
 

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir, stablehlo
 from tflower.dialect.attributes import to_python
-from tflower.dialect.calls import Kind
+from tflower.dialect.calls import XLA_CALL, Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
@@ -30,7 +30,7 @@ from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
-from tflower.engines.xla_engine import run_on_xla
+from tflower.engines.xla_engine import run_held_module, run_on_xla
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.kernels.handles import boxed
 from tflower.kernels.table import KERNELS, KernelError
@@ -196,6 +196,8 @@ class Interpreter:
     def _expansion(self, op: Operation, cause_of_need: str) -> _Step:
         from tflower.engines.composites import composite_body
 
+        if op.name == XLA_CALL:
+            return lambda values, _: run_held_module(op, [read(value, op) for value in values])
         body_for = composite_body(op)
         if body_for is None:
             raise CannotRunError(diagnose(op, cause_of_need))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -21,8 +20,10 @@ from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError, TypeMismatchError
 from tflower.engines.table import Job
+from tflower.flow.xla_modules import held_module
 from tflower.kernels.tensors import spec_of_array
 from tflower.text.printer import to_text
+from tflower.text.stablehlo import NotRefined, refined
 
 _DIALECTS = (*PREFIXES, "sdy.", "func.")
 _PROGRAMS_KEPT = 64
@@ -59,6 +60,11 @@ def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) 
     return _run(ModuleOp([main, *callees]), [values[x] for x in given], op)
 
 
+def run_held_module(op: Operation, arguments: Sequence[Any]) -> list[Any]:
+    """The results of a `tf.XlaCallModule`."""
+    return _run(held_module(op, list(map(spec_of_array, arguments))), arguments, op)
+
+
 def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[Any]:
     for op in ir.walk(module):
         if op.name == "stablehlo.custom_call" and "_python_" in attr_value(op, "call_target_name"):
@@ -70,10 +76,11 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
     program = None
     try:
-        program = compile_text(_refined(to_text(module), _types_if_open(module, arguments)))
+        text, types = to_text(module), _types_if_open(module, arguments)
+        program = compile_text(text if types is None else refined(text, types))
         results = jax.block_until_ready(program.execute(on_device(arguments)))
         return [np.asarray(result) for result in results]
-    except (jax.errors.JaxRuntimeError, _NotRefined) as error:
+    except (jax.errors.JaxRuntimeError, NotRefined) as error:
         cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
     if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
         problem = "needs more memory than XLA can get; use smaller inputs"
@@ -83,40 +90,12 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
     raise CannotRunError(diagnose(blamed, f"failed in XLA: {cause}"))
 
 
-class _NotRefined(Exception):
-    pass
-
-
 def _types_if_open(module: ModuleOp, arguments: Sequence[Any]) -> tuple[str, ...] | None:
     """Those of the arguments, if any type in the module has a `?`."""
     values = ir.defined_by(ir.walk(module))
     if all(spec_of(value).static_shape is not None for value in values):
         return None
     return tuple(str(spec_of_array(np.asarray(value))) for value in arguments)
-
-
-@lru_cache(maxsize=_PROGRAMS_KEPT)
-def _refined(text: str, types: tuple[str, ...] | None) -> str | bytes:
-    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
-    if types is None:
-        return text
-    from jax.extend.mlir import refine_polymorphic_shapes
-    from jax.interpreters.mlir import make_ir_context
-    from jaxlib.mlir import ir as mlir
-    from jaxlib.mlir.dialects import stablehlo
-    from jaxlib.mlir.passmanager import PassManager
-
-    stablehlo.register_stablehlo_passes()
-    try:
-        with make_ir_context():
-            module, code = mlir.Module.parse(text), io.BytesIO()
-            if types:
-                refine = f"stablehlo-refine-arguments{{types='{','.join(types)}'}}"
-                PassManager.parse(f"builtin.module({refine})").run(module.operation)
-            module.operation.write_bytecode(code)
-            return bytes(refine_polymorphic_shapes(code.getvalue()))
-    except (mlir.MLIRError, ValueError) as error:
-        raise _NotRefined(f"the sizes of its inputs do not fit: {error}") from None
 
 
 def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:

@@ -1,35 +1,22 @@
-"""StableHLO in its custom syntax or as bytecode. jaxlib reads it and prints the generic form."""
+"""Files of StableHLO, in its custom syntax or as bytecode."""
 
 from __future__ import annotations
 
 import os
-import pickle
 import re
-import subprocess
-import sys
 from pathlib import Path
-from typing import Any
 
-from xdsl.dialects.builtin import FileLineColLoc, IntAttr, LocationAttr, ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 
-from tflower.dialect import ir
-from tflower.dialect.errors import Diagnostic, Severity, TflowerError
-from tflower.dialect.functions import functions
-from tflower.dialect.literals import quote, unquote_text
-from tflower.dialect.locations import Source, SourceLoc, as_written
+from tflower.dialect.errors import TflowerError
 from tflower.text.files import BYTECODE_MAGIC
-from tflower.text.parser import parse_source
+from tflower.text.stablehlo import read_stablehlo
 
 _MLIR_START = re.compile(
     rb"(?:\xef\xbb\xbf)?(?:\s|(?://|#|!).*)*+"
     rb'(?:module\s*+(?:[{@]|attributes\b)|"?(?:builtin\.module|func\.func)[\s"])'
 )
 _SNIFFED_BYTES = 1 << 20
-_POSITION = re.compile(r'("(?:[^"\\]|\\.)*"):(\d+):(\d+)')
-_UNNAMED = '"-"'
-"""The file in the locations that jaxlib gives to text from memory."""
-_ELIDED = "dense_resource<__elided__>"
-_MAX_MESSAGE_CHARACTERS = 600
 
 
 def is_mlir_file(path: Path) -> bool:
@@ -44,20 +31,7 @@ def is_mlir_file(path: Path) -> bool:
 
 def import_stablehlo(program: str | bytes | os.PathLike[str]) -> ModuleOp:
     """Import StableHLO text, the bytes of a portable artifact, or a file that holds either."""
-    name, content = _read(program)
-    if content.startswith(BYTECODE_MAGIC):
-        generic = _generic_form_of_bytecode(content, name)
-    else:
-        source = Source(name, _decoded(content, name))
-        generic = _generic_form(source.text, source)
-    module = parse_source(Source(f"<{name} in the generic form>", generic))
-    if not functions(module):
-        raise TflowerError(f"cannot import '{name}': it has no function")
-    # No user sees the generic text, so messages must not point into it.
-    for op in (module, *ir.walk(module)):
-        for owner in (op, *(arg for block in ir.blocks_of(op) for arg in block.args)):
-            owner.location = as_written(owner.location)  # type: ignore[attr-defined]
-    return module
+    return read_stablehlo(*_read(program))
 
 
 def _read(program: str | bytes | os.PathLike[str]) -> tuple[str, bytes]:
@@ -71,98 +45,3 @@ def _read(program: str | bytes | os.PathLike[str]) -> tuple[str, bytes]:
             return "<stdin>" if name == "-" else name, file.read()
     except OSError as error:
         raise TflowerError(f"cannot read '{name}': {error.strerror}") from None
-
-
-def _decoded(content: bytes, name: str) -> str:
-    try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise TflowerError(
-            f"cannot import '{name}': it is neither UTF-8 text nor a portable artifact, "
-            "such as the `mlir_module_serialized` of `jax.export`"
-        ) from None
-
-
-def _generic_form_of_bytecode(content: bytes, name: str) -> str:
-    """In a process of its own, since damaged bytecode can crash jaxlib."""
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__, name],
-        input=content,
-        capture_output=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-    )
-    if done.returncode:
-        raise TflowerError(f"cannot import '{name}': jaxlib crashed on it; it may be damaged")
-    answer: str | TflowerError = pickle.loads(done.stdout)
-    if isinstance(answer, TflowerError):
-        raise answer
-    return answer
-
-
-def _answer_parent(name: str) -> None:
-    try:
-        answer: object = _generic_form(sys.stdin.buffer.read(), Source(name, ""))
-    except TflowerError as error:
-        answer = error
-    pickle.dump(answer, sys.stdout.buffer)
-
-
-def _generic_form(content: str | bytes, source: Source) -> str:
-    try:
-        from jax.interpreters.mlir import make_ir_context
-        from jaxlib.mlir import ir as mlir
-        from jaxlib.mlir.dialects import stablehlo
-    except ImportError:
-        raise TflowerError("importing StableHLO needs jaxlib: pip install 'tflower[xla]'") from None
-    errors: list[Diagnostic] = []
-
-    def collect(diagnostic: Any) -> bool:
-        if diagnostic.severity == mlir.DiagnosticSeverity.ERROR:
-            errors.append(_translated(diagnostic, source))
-        return True
-
-    with make_ir_context() as context, context.attach_diagnostic_handler(collect):
-        try:
-            if isinstance(content, bytes) and b"StableHLO_v" in content[:32]:
-                module = stablehlo.deserialize_portable_artifact(context, content)
-            else:
-                module = mlir.Module.parse(content)
-        except (mlir.MLIRError, ValueError) as error:
-            errors += [_translated(d, source) for d in getattr(error, "error_diagnostics", ())]
-            unexplained = Diagnostic(f"cannot import '{source.name}': {error}")
-            raise TflowerError(*errors or [unexplained]) from None
-        text: str = module.operation.get_asm(print_generic_op_form=True, enable_debug_info=True)
-    if _ELIDED in text:
-        cause = "a constant was left out when this was printed; print it with all of its values"
-        at = source.text.find(_ELIDED)
-        raise TflowerError(Diagnostic(cause, SourceLoc.at(source, at) if at >= 0 else None))
-    return text.replace(f"loc({_UNNAMED}:", f"loc({quote(source.name)}:")
-
-
-def _translated(diagnostic: Any, source: Source, severity: Severity = "error") -> Diagnostic:
-    location = _location(str(diagnostic.location), source)
-    try:
-        message = diagnostic.message.strip().partition("\n")[0][:_MAX_MESSAGE_CHARACTERS]
-    except (RuntimeError, UnicodeError):  # it quotes bytes that are not UTF-8
-        message = "jaxlib cannot read this"
-    if severity == "error" and not isinstance(location, SourceLoc):
-        message = f"cannot import '{source.name}': {message}"
-    notes = tuple(_translated(note, source, "note") for note in diagnostic.notes)
-    return Diagnostic(message, location, severity, notes)
-
-
-def _location(printed: str, source: Source) -> LocationAttr | None:
-    """The first position that a location holds. With debug locations, it is in Python code."""
-    found = _POSITION.search(printed)
-    if found is None or not (line := int(found[2])):
-        return None
-    column = int(found[3])
-    if found[1] != _UNNAMED or not source.text:
-        return FileLineColLoc(StringAttr(unquote_text(found[1])), IntAttr(line), IntAttr(column))
-    *above, last = source.text.split("\n", line)[:line]
-    before = last.encode()[: max(column - 1, 0)].decode(errors="ignore")  # MLIR counts bytes
-    return SourceLoc.at(source, sum(map(len, above)) + len(above) + len(before))
-
-
-if __name__ == "__main__":
-    _answer_parent(sys.argv[1])

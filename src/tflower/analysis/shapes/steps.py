@@ -12,6 +12,7 @@ from tflower.analysis.integers import is_tracked
 from tflower.analysis.shapes.lattice import ShapeSolver
 from tflower.analysis.solver import Cell, Place, Step
 from tflower.dialect import ir
+from tflower.dialect.calls import XLA_CALL
 from tflower.dialect.collections import Action, action_of
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.open_sizes import sizes_in
@@ -43,6 +44,10 @@ def add_op(op: Operation, cell: Cell | None, solver: ShapeSolver) -> None:
     elif op.name in ("tf.Restore", "tf.RestoreV2"):
         for result in op.results:
             solver.seed(result, Fact(_restored(result)))
+    elif op.name == XLA_CALL and not all(map(_is_settled, op.results)):
+        from tflower.analysis.shapes.xla_modules import module_results
+
+        solver.add_step(Step(ir.operands(op), op.results, partial(module_results, op)))
     elif definition and not all(map(_is_settled, op.results)) and has_shape_rule(definition.name):
         compute = partial(_apply_rules, op, definition, attr_values(op))
         if cell is None:

@@ -31,6 +31,7 @@ from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
+from tflower.flow.xla_modules import inline_modules
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_unsigned_counters
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
@@ -74,6 +75,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
         if not is_checked:
             refuse_failures(module)
         convert_sized(module, opened)
+    inline_modules(module)
 
 
 def rewrite_to_primitives(bodies: Sequence[FuncOp]) -> None:

@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.calls import XLA_CALL
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
@@ -114,6 +115,8 @@ def _cause(op: Operation, declined: str) -> str | None:
     if op.name in CONSTANT_OPS:
         is_dense = as_dense(op.properties.get("value")) is not None
         return None if is_dense else "its value is not written as dense<...>"
+    if op.name == XLA_CALL:
+        return None
     if op.name not in STRUCTURAL_OPS:
         return declined or UNKNOWN_RESULT_SHAPE
     ends = [region.block.last_op for region in op.regions]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tflower.dialect.calls import XLA_CALL
 from tflower.dialect.families import load_families
 from tflower.dialect.plugins import load_plugins
 from tflower.rewrite import stablehlo
@@ -14,7 +15,7 @@ PRIMITIVE_RULES = RuleSet(*load_families("tflower.rules.primitives"))
 LOWERINGS = RuleSet(*load_families("tflower.rules.stablehlo"))
 
 STRUCTURAL_OPS = frozenset(
-    {"tf.Const", "arith.constant", "tensor.cast"}
+    {"tf.Const", "arith.constant", "tensor.cast", XLA_CALL}
     | {"tf.WhileRegion", "tf.IfRegion", "tf.CaseRegion", "tf.Yield"}
 )
 """These are converted in place, after the rules."""
