@@ -282,3 +282,18 @@ def pad_axis(x: Val, axis: int, before: Dim, after: Dim, value: Operand = 0) -> 
 
 def concat(values: Sequence[Val], axis: int) -> Val:
     return values[0] if len(values) == 1 else tf.ConcatV2(list(values), axis)
+
+
+def shifted(x: Val, axis: int, by: int, value: Operand = 0) -> Val:
+    """`x` moved towards the end of an axis, or the start if `by` is negative. `value` moves in."""
+    start = max(-by, 0)
+    return part(pad_axis(x, axis, max(by, 0), start, value), axis, start, sized_shape(x)[axis])
+
+
+def row_at(x: Val, index: Operand) -> Val:
+    return tf.GatherV2(x, index, 0)
+
+
+def with_row(x: Val, index: Val, row: Val) -> Val:
+    start = tf.Pack([index, *[constant(0)] * rank_of(row)])
+    return tf.XlaDynamicUpdateSlice(x, tf.ExpandDims(row, 0), start)
