@@ -23,7 +23,7 @@ from tflower.engines.table import Job
 from tflower.flow.xla_modules import held_module
 from tflower.kernels.tensors import spec_of_array
 from tflower.text.printer import to_text
-from tflower.text.stablehlo import NotRefined, refined
+from tflower.text.stablehlo import NotRefined, static_bytecode
 
 _DIALECTS = (*PREFIXES, "sdy.", "func.")
 _PROGRAMS_KEPT = 64
@@ -76,8 +76,7 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
         raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
     program = None
     try:
-        text, types = to_text(module), _types_if_open(module, arguments)
-        program = compile_text(text if types is None else refined(text, types))
+        program = compile_text(refined(module, arguments))
         results = jax.block_until_ready(program.execute(on_device(arguments)))
         return [np.asarray(result) for result in results]
     except (jax.errors.JaxRuntimeError, NotRefined) as error:
@@ -90,12 +89,12 @@ def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[
     raise CannotRunError(diagnose(blamed, f"failed in XLA: {cause}"))
 
 
-def _types_if_open(module: ModuleOp, arguments: Sequence[Any]) -> tuple[str, ...] | None:
-    """Those of the arguments, if any type in the module has a `?`."""
+def refined(module: ModuleOp, arguments: Sequence[Any]) -> str | bytes:
+    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
     values = ir.defined_by(ir.walk(module))
     if all(spec_of(value).static_shape is not None for value in values):
-        return None
-    return tuple(str(spec_of_array(np.asarray(value))) for value in arguments)
+        return to_text(module)
+    return static_bytecode(to_text(module), tuple(str(spec_of_array(x)) for x in arguments))
 
 
 def _with_entry(module: ModuleOp, entry: FuncOp) -> ModuleOp:

@@ -62,12 +62,11 @@ def loss(
     for row, length in enumerate(lengths):
         given = values[indices[:, 0] == row].tolist()
         labels = _labels(given, logits.shape[2] - 1, preprocess_collapse_repeated)
-        if len(given) > length and ignore_longer_outputs_than_inputs:
+        if length == 0 or (len(given) > length and ignore_longer_outputs_than_inputs):
             continue
         check(len(given) <= length, f"row {row} has {len(given)} labels for {length} steps")
-        if length:
-            found = _one_loss(logits[:length, row], labels, ctc_merge_repeated)
-            losses[row], gradient[:length, row] = found
+        found = _one_loss(logits[:length, row], labels, ctc_merge_repeated)
+        losses[row], gradient[:length, row] = found
     return losses, gradient
 
 

@@ -54,7 +54,7 @@ class NotRefined(Exception):
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def refined(text: str, types: tuple[str, ...]) -> bytes:
+def static_bytecode(text: str, types: tuple[str, ...]) -> bytes:
     """Bytecode with the static shapes that follow from `types`, those of @main's arguments.
 
     Shape assertions are checked and removed.
@@ -80,7 +80,7 @@ def refined(text: str, types: tuple[str, ...]) -> bytes:
 
 def read_refined(module: ModuleOp, types: tuple[str, ...]) -> ModuleOp:
     source = Source("<refined module>", "")
-    return _parsed(source.name, _generic_form(refined(to_text(module), types), source))
+    return _parsed(source.name, _generic_form(static_bytecode(to_text(module), types), source))
 
 
 def _decoded(content: bytes, name: str) -> str:

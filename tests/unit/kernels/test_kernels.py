@@ -80,6 +80,8 @@ def is_uninitialised(case, position):
     """Whether TensorFlow gives this result a shape but no values."""
     if case.op in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"):
         return position >= (5 if case.all_attrs["is_training"] else 3)
+    if case.op in ("BlockLSTM", "BlockLSTMV2"):
+        return position not in (1, 6) and case.inputs[0] < len(case.inputs[1])
     return case.op == "FakeParam"
 
 

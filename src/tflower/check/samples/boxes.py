@@ -1,19 +1,9 @@
-"""Samples of the ops that crop or suppress boxes."""
+"""Samples of the ops that crop boxes."""
 
 from __future__ import annotations
 
 from tflower.check.drawing.instances import Draw, samples
 from tflower.dialect.types import FLOATS
-
-
-@samples("NonMaxSuppressionV3", "NonMaxSuppressionV4")
-def suppression(d: Draw) -> None:
-    count = d.between(1, 6)
-    d.tensor("boxes", (count, 4), (0.0, 1.0))
-    d.tensor("scores", (count,), (0.0, 1.0))
-    d.put("max_output_size", d.between(1, 4))
-    d.put("iou_threshold", d.pick(0.5, 0.1))
-    d.put("score_threshold", d.pick(0.0, 0.3))
 
 
 @samples("CropAndResize", "CropAndResizeGradImage", "CropAndResizeGradBoxes")

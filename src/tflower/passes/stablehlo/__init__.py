@@ -17,6 +17,7 @@ from tflower.dialect.functions import functions, modules
 from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
+from tflower.flow.xla_modules import inline_modules
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
@@ -114,8 +115,10 @@ class _ConvertIfSized(ConvertToStablehlo):
     def run(self, module: ModuleOp) -> None:
         with following_sizes(module) as opened:
             Driver(UNBROADCASTING).run(opened)
-            if all(map(_is_ready, ir.walk(module))):
-                convert_sized(module, opened)
+            if not all(map(_is_ready, ir.walk(module))):
+                return
+            convert_sized(module, opened)
+        inline_modules(module)
 
 
 def _is_ready(op: Operation) -> bool:

@@ -1,4 +1,4 @@
-"""Cropping boxes out of images, its gradients, and non-maximum suppression."""
+"""Cropping boxes out of images, and its gradients."""
 
 from __future__ import annotations
 
@@ -6,18 +6,15 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from tflower.dialect.dims import Dims, minimum
+from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.guards import require
-from tflower.rewrite.precision import round_half_away, widen
+from tflower.rewrite.precision import round_half_away
 from tflower.rewrite.tensors import (
     broadcast,
     cast,
     count_to,
-    known,
     part,
     reshape,
     sized_shape,
@@ -120,38 +117,3 @@ def crop_boxes_grad(grads: Val, image: Val, boxes: Val, box_ind: Val, method: st
         starts.append(tf.Sum(totals * (1 - share), 1))
         stops.append(tf.Sum(totals * share, 1))
     return tf.Pack([*starts, *stops], axis=1)
-
-
-def _overlaps(low: Val, high: Val, best: Val) -> Val:
-    """How much of each box's extent along one axis the `best` box shares."""
-    own_low, own_high = tf.GatherV2(low, best, 0), tf.GatherV2(high, best, 0)
-    return tf.Maximum(tf.Minimum(own_high, high) - tf.Maximum(own_low, low), 0)
-
-
-@in_primitives(tf.NonMaxSuppressionV4)
-def suppress(
-    boxes: Val, scores: Val, most: Val, overlap: Val, floor: Val, /, pad_to_max_output_size: bool
-) -> list[Val]:
-    require(pad_to_max_output_size, "its size depends on data; run -tf-pad-to-bounds first")
-    (count,), (limit,) = sized_shape(scores), known(most, "max_output_size")
-    chosen, found = constant(0, "i32", [max(limit, 0)]), constant(0)
-    if count == 0 or limit <= 0:
-        return [chosen, found]
-    y1, x1, y2, x2 = tf.Unpack(widen(boxes), num=4, axis=1)
-    top, bottom = tf.Minimum(y1, y2), tf.Maximum(y1, y2)
-    left, right = tf.Minimum(x1, x2), tf.Maximum(x1, x2)
-    areas = (bottom - top) * (right - left)
-
-    def take_best(turn: Val, chosen: Val, found: Val, waiting: Val) -> list[Val]:
-        best = tf.ArgMax(tf.SelectV2(waiting, scores, float("-inf")), 0, output_type="i32")
-        shared = _overlaps(top, bottom, best) * _overlaps(left, right, best)
-        covered = shared / (tf.GatherV2(areas, best, 0) + areas - shared) > widen(overlap)
-        is_real = tf.Any(waiting, 0)
-        return [
-            tf.SelectV2(is_real & tf.Equal(count_to(limit), turn), best, chosen),
-            found + cast(is_real, "i32"),
-            waiting & ~covered & tf.NotEqual(count_to(count), best),
-        ]
-
-    start = [chosen, found, widen(scores) > widen(floor)]
-    return for_loop(minimum(count, limit), take_best, start)[:2]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from tflower.dialect.dims import Dim, minimum
 from tflower.rewrite import tf
@@ -48,20 +49,18 @@ def _states(rows: Val, labels: Val, kept: Val, shape: Sequence[Dim], blank: Dim)
     return [reshape(offsets, shape) + blank, 2 * counts + 1]
 
 
-@in_primitives(tf.CTCLoss)
-def loss(
+def ctc_loss(
     inputs: Val,
     labels_indices: Val,
     labels_values: Val,
     sequence_length: Val,
-    preprocess_collapse_repeated: bool,
-    ctc_merge_repeated: bool,
+    attrs: Mapping[str, Any],
 ) -> list[Val]:
     """A label whose row is negative is left out. A row with more labels than steps gives 0."""
     (steps, batch, classes), (count,) = sized_shape(inputs), sized_shape(labels_values)
     rows = cast(reshape(part(labels_indices, 1, 0, 1), [count]), "i32")
     kept = (rows >= 0) & (labels_values < classes - 1)
-    if preprocess_collapse_repeated:
+    if attrs["preprocess_collapse_repeated"]:
         is_new = tf.NotEqual(labels_values, shifted(labels_values, 0, 1, -1))
         kept &= is_new | tf.NotEqual(rows, shifted(rows, 0, 1, -1))
     shape = [batch, 2 * minimum(count, steps) + 1]
@@ -73,7 +72,7 @@ def loss(
     by_row = transpose(reshape(log_y, [steps, batch, classes]), [1, 0, 2])
     emitted = transpose(tf.GatherV2(by_row, states, 2, batch_dims=1), [1, 0, 2])
     is_active = tf.ExpandDims(count_to(steps), 1) < lengths
-    alpha, beta = _paths(emitted, states, used, is_active, ctc_merge_repeated)
+    alpha, beta = _paths(emitted, states, used, is_active, attrs["ctc_merge_repeated"])
 
     log_p = _log_sum(row_at(alpha + beta, 0), 1)
     shares = masked(log_p > _NEVER, tf.Exp(transpose(alpha + beta, [1, 0, 2]) - _column(log_p, 3)))
@@ -81,6 +80,9 @@ def loss(
     by_class = tf.BatchMatMulV2(shares, tf.OneHot(states, classes, one, zero))
     gradient = transpose(tf.Exp(by_row) - by_class, [1, 0, 2])
     return [masked(lengths > 0, -log_p), masked(is_active, gradient)]
+
+
+loss = in_primitives(tf.CTCLoss)(ctc_loss)
 
 
 def _column(vector: Val, rank: int = 2) -> Val:

@@ -35,7 +35,8 @@ def imported(function, *shape):
 def lowered(function, *shape):
     module = imported(function, *shape)
     tflower.run_pipeline(module, "tf-lower-to-stablehlo")
-    assert '"tf.' not in (text := tflower.to_text(module))
+    text = tflower.to_text(module)
+    assert '"tf.' not in text
     return tflower.parse(text)
 
 
