@@ -29,6 +29,7 @@ from tflower.engines.signature import (
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
+from tflower.flow.old_ops import OLD_OPS, upgrade_old_ops
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
@@ -61,7 +62,7 @@ def run_observed(
     observer: Observer | None,
     max_iterations: int = DEFAULT_MAX_ITERATIONS,
 ) -> dict[str, Array]:
-    module = _with_fresh_reads(module)
+    module = _with_fresh_reads(_without_old_ops(module))
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
@@ -85,6 +86,17 @@ def run_observed(
             outputs[key] = result
     ordered = sorted(outputs.items(), key=lambda item: _key_order(item[0]))
     return {key: np.array(value, order="C") for key, value in ordered if _is_tensor(value)}
+
+
+def _without_old_ops(module: ModuleOp) -> ModuleOp:
+    if not any(op.name in OLD_OPS for op in ir.walk(module)):
+        return module
+    copy = ir.clone(module, {})
+    try:
+        upgrade_old_ops(copy)
+    except TflowerError as error:
+        raise CannotRunError(*error.diagnostics) from None
+    return copy
 
 
 def _with_fresh_reads(module: ModuleOp) -> ModuleOp:

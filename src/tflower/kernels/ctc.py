@@ -28,7 +28,8 @@ def greedy_decoder(
     entries: list[tuple[int, int, int]] = []
     costs = np.zeros((len(lengths), 1), logits.dtype)
     for row, length in enumerate(np.maximum(lengths, 0)):
-        steps = logits[:length, row]
+        steps = logits[:length, row].copy()
+        steps[:, 1:][np.isnan(steps[:, 1:])] = -np.inf  # a NaN wins only in the first class
         costs[row] -= steps.max(1).sum()
         path = steps.argmax(1).tolist()
         if merge_repeated:
@@ -61,6 +62,7 @@ def loss(
     losses, gradient = np.zeros(len(lengths), logits.dtype), np.zeros_like(logits)
     for row, length in enumerate(lengths):
         given = values[indices[:, 0] == row].tolist()
+        check(given, f"row {row} has no labels")
         labels = _labels(given, logits.shape[2] - 1, preprocess_collapse_repeated)
         if length == 0 or (len(given) > length and ignore_longer_outputs_than_inputs):
             continue

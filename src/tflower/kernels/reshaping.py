@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tflower.dialect.types import Shape
 from tflower.kernels.checks import (
     as_axis,
     as_int,
@@ -169,6 +170,14 @@ def concat(values: list[Array], axis: Array) -> Array:
 @kernel("Concat")
 def concat_axis_first(axis: Array, values: list[Array]) -> Array:
     return concat(values, axis)
+
+
+@kernel("ParallelConcat")
+def concat_rows(values: list[Array], *, shape: Shape) -> Array:
+    check(shape and shape[0] == len(values), "its shape must start with the number of values")
+    for value in values:
+        check(value.shape == (1, *(shape or ())[1:]), "each value must be one row of its shape")
+    return np.concatenate(values)
 
 
 @kernel("ConcatOffset")

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, as_shape, check, check_shape
+from tflower.kernels.checks import as_ints, as_shape, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, zeros
 
@@ -101,3 +101,18 @@ def dynamic_slice(x: Array, starts: Array, sizes: Array) -> Array:
 @kernel("XlaDynamicUpdateSlice")
 def dynamic_update_slice(x: Array, update: Array, starts: Array) -> Array:
     return with_slice(x, _clamped_block(x, starts, update.shape), update)
+
+
+@kernel("InplaceUpdate", "InplaceAdd", "InplaceSub")
+def update_rows(x: Array, indices: Array, rows: Array, *, op_name: str) -> Array:
+    """It gives a new tensor, where TensorFlow overwrites `x`."""
+    check_min_rank(x, 1, "x")
+    check_rank(indices, 1, "i")
+    check_shape(rows, (len(indices), *x.shape[1:]), "v")
+    y = x.copy()
+    for index, row in zip(indices % max(len(x), 1), rows if x.size else (), strict=False):
+        if op_name == "InplaceUpdate":
+            y[index] = row
+        else:
+            y[index] = y[index] + row if op_name == "InplaceAdd" else y[index] - row
+    return y

@@ -23,6 +23,7 @@ from tflower.passes.infra.base import Pass, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import gradient_functions_apart
 from tflower.passes.simplify.canonicalize import Canonicalize
 from tflower.passes.simplify.cse import Cse
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.passes.state import legality
 from tflower.passes.state.branch_optionals import SeparateBranchOptionals
@@ -89,6 +90,7 @@ class _StatePipeline(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        upgrade_if_needed(module)
         with gradient_functions_apart(module, self):
             self.lower(module)
 

@@ -33,6 +33,15 @@ def assign_sub(variable: Val, value: Val, /) -> Val | None:
     return slot.op_result
 
 
+@decomposition(tf.CountUpTo, tf.ResourceCountUpTo)
+def count_up_to(variable: Val, /, limit: int, T: str) -> Val:
+    slot = Slot(variable, T)
+    count = slot.read()
+    tf.Assert(count < limit, [constant(f"reached the limit of {limit}".encode())])
+    slot.write(count + 1)
+    return count
+
+
 @decomposition(tf.VariableShape)
 def variable_shape(input: Val, out_type: str) -> Val:
     require(input.spec.subtypes, "its handle does not say what it holds; give --example-inputs")

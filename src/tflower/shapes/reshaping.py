@@ -51,7 +51,7 @@ from tflower.shapes.checks import (
 )
 from tflower.shapes.elementwise import like_first
 from tflower.shapes.forwarding import scalar_result
-from tflower.shapes.operands import Operand
+from tflower.shapes.operands import Operand, as_dims
 from tflower.shapes.table import Result, shape_rule
 
 
@@ -278,6 +278,17 @@ def concat(values: list[Operand], axis: Operand) -> Result:
 @shape_rule("Concat")
 def concat_axis_first(axis: Operand, values: list[Operand]) -> Result:
     return concat(values, axis)
+
+
+@shape_rule("ParallelConcat")
+def concat_rows(values: list[Operand], *, shape: Shape) -> Result:
+    if shape is None:
+        return None
+    rows, *row = as_dims(shape) or ()
+    expect(equal(rows, len(values)), "its shape must start with the number of values")
+    for value in values:
+        expect_shape(value, [1, *row])
+    return (len(values), *row)
 
 
 @shape_rule("ConcatOffset")

@@ -22,13 +22,13 @@ from tflower.shapes.checks import (
     expect,
     expect_at_least,
     expect_broadcast,
+    expect_min_rank,
     expect_rank,
     expect_same_shapes,
     expect_shape,
     merge,
     stated_shape,
 )
-from tflower.shapes.elementwise import like_first
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Attrs, Result, shape_rule
 
@@ -86,7 +86,12 @@ def dynamic_update_slice(x: Operand, update: Operand, starts: Operand) -> Result
     return x.shape
 
 
-shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")(like_first)
+@shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")
+def update_rows(x: Operand, indices: Operand, rows: Operand) -> Result:
+    expect_min_rank(x, 1)
+    count = expect_rank(indices, 1)
+    expect_shape(rows, None if x.shape is None else [*count, *x.shape[1:]])
+    return x.shape
 
 
 class Pick(NamedTuple):

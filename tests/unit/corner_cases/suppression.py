@@ -27,7 +27,7 @@ def cases():
     yield sample("NonMaxSuppressionV2", rand(0, 4), rand(0), 3, 0.5)
     yield rejected("NonMaxSuppressionWithOverlaps", rand(2, 3), rand(2), 3, 0.5, 0.0)
     for count in (0, 9):
-        given = rand(2, count, 3, 4), distinct(2, count, 3), 4, 20, 0.1, -80.0
+        given = rand(2, count, 3, 4), distinct(2, count, 3) + 100, 4, 20, 0.1, 20.0
         yield sample("CombinedNonMaxSuppression", *given, pad_per_class=True, clip_boxes=False)
     yield rejected("CombinedNonMaxSuppression", rand(2, 9, 2, 4), *given[1:])
     yield rejected("CombinedNonMaxSuppression", *given[:2], 0, *given[3:])

@@ -21,7 +21,7 @@ from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_a
 STATELESS = [op for op in KERNELS.names() if not has_state(op)]
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
-GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
+GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2", "ParallelConcat"}
 STAND_INS = dict.fromkeys(
     ("RefIdentity", "DebugGradientRefIdentity", "XlaClusterOutput"), "Identity"
 )

@@ -166,13 +166,30 @@ def shapes_if_unwritten(group: AliasGroup) -> tuple[Dims, ...]:
     reads = [op for op in ops if action_of(op) in READS]
     if any(map(written_value, ops)):
         return ()
-    shape = sized(reduce(_merged, map(_asked_for, reads), None)) if reads else ()
-    return () if shape is None else (shape,)
+    if not reads:
+        return ((),)
+    stated = [declared_shape(maker)[0] for maker in group.makers]
+    declared = reduce(join_shape, stated) if stated else None
+    asked = reduce(_merged, map(_asked_for, reads), declared)
+    if (shape := sized(asked)) is not None:
+        return (shape,)
+    row = sized(_rows(asked))
+    if row is None or any(action_of(op) is not Action.CONCAT for op in reads):
+        return ()
+    # A concat that is told no heights runs only if there are no elements.
+    shapes = [shape for op in reads for shape in shapes_if_unset(op, (0, *row))]
+    return tuple(dict.fromkeys(shapes)) or ((0, *row),)
 
 
 def _asked_for(read: Operation) -> OpenShape:
     """The shape that a read of a list gives to elements that are not set."""
-    operand = ir.operands(read)[-1]
-    asks = collection_of(read) is Collection.LIST and action_of(read) is not Action.CONCAT
+    if read.name == "tf.TensorArrayConcatV3":
+        row = attr_value(read, "element_shape_except0")
+        return None if row is None else (None, *row)
+    if read.name == "tf.TensorListConcat":
+        stated: OpenShape = attr_value(read, "element_shape")
+        return stated
+    asks = collection_of(read) is Collection.LIST
+    operand = operand_named(read, "element_shape") if asks else ir.operands(read)[-1]
     ints = known_elements(operand) if asks and spec_of(operand).rank == 1 else None
     return None if ints is None else _as_shape(ints)

@@ -17,7 +17,7 @@ def sequences(d: Draw) -> None:
         d.attr("blank_index", d.pick(-1, 0, 1))
         return
     # So few that a path exists, even with a blank between each two.
-    counts = [d.between(0, (length + 1) // 2) for length in lengths]
+    counts = [d.between(1, max((length + 1) // 2, 1)) for length in lengths]
     places = [(row, place) for row, count in enumerate(counts) for place in range(count)]
     d.put("labels_indices", np.reshape(places, (-1, 2)), constant=0.3)
     d.put("labels_values", [d.between(0, classes - 2) for _ in places], constant=0.3)

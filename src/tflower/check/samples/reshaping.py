@@ -144,6 +144,14 @@ def concat(d: Draw) -> None:
         d.tensor("values", _replaced(shape, axis, d.between(0, 3)) if ragged else shape)
 
 
+@samples("ParallelConcat")
+def concat_rows(d: Draw) -> None:
+    row, count = tuple(d.size() for _ in range(d.between(0, 2))), d.count("values")
+    d.attr("shape", (count, *row))
+    for _ in range(count):
+        d.tensor("values", (1, *row))
+
+
 @samples("ConcatOffset")
 def concat_offset(d: Draw) -> None:
     shape = d.shape(1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tflower.check.drawing.instances import Dims, Draw, samples
+from tflower.dialect.types import NUMBERS
 
 _MASKS = ("begin_mask", "end_mask", "shrink_axis_mask", "new_axis_mask", "ellipsis_mask")
 
@@ -71,3 +72,11 @@ def strided_slice_grad(d: Draw) -> None:
 def strided_update(d: Draw) -> None:
     sliced = draw_strides(d, d.tensor(d.first, d.shape(1)).shape)
     d.tensor("value", d.broadcastable(sliced, grow=False) if d.chance(0.2) else sliced)
+
+
+@samples("InplaceUpdate", "InplaceAdd", "InplaceSub")
+def update_rows(d: Draw) -> None:
+    d.only(NUMBERS)
+    shape = d.tensor("x", d.shape(1)).shape
+    indices = d.put("i", [d.between(-4, 4) for _ in range(d.short_size())], constant=0.5)
+    d.tensor("v", (len(indices), *shape[1:]))

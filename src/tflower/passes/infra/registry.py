@@ -56,6 +56,7 @@ _BUILT_IN = {
     "tf-lower-tf": "simplify.lower_tf:LowerTF",
     "test-tf-lower-tf": "simplify.lower_tf:LowerTFByTestName",
     "tf-expand-composites": "simplify.composites:ExpandComposites",
+    "tf-upgrade-old-ops": "simplify.old_ops:UpgradeOldOps",
     "tf-gradients": "gradients:Gradients",
     "tf-name-bound-inputs": "state.saved_model:NameBoundInputs",
     "tf-name-variables": "state.variable_names:NameVariables",

@@ -22,6 +22,7 @@ from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
 from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
@@ -161,6 +162,7 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        upgrade_if_needed(module)  # a SymbolicGradient needs the custom gradients
         had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)

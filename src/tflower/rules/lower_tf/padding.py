@@ -34,7 +34,9 @@ def _joined(pieces: list[Val]) -> Val:
 @decomposition(tf.SpaceToBatchND)
 def lower_space_to_batch(input: Val, block_shape: Val, paddings: Val) -> Val:
     rank, spatial = rank_of(input), static_size(block_shape)
-    require(0 < spatial < rank, "its block shape does not fit its input")
+    if spatial == 0:
+        return input
+    require(spatial < rank, "its block shape does not fit its input")
     none = longs([[0, 0]])
     paddings = _joined([none, cast(paddings, "i64"), *[none] * (rank - 1 - spatial)])
     padded = tf.Pad(input, paddings)
@@ -55,7 +57,9 @@ def lower_batch_to_space(input: Val, block_shape: Val, crops: Val) -> Val:
     shape = sized_shape(input)
     blocks, cuts = known(block_shape, "block_shape"), known_dims(crops, "crops")
     spatial = len(blocks)
-    require(0 < spatial < len(shape) and min(blocks) > 0, "its block shape does not fit its input")
+    if spatial == 0:
+        return input
+    require(spatial < len(shape) and min(blocks) > 0, "its block shape does not fit its input")
     are_sizes = all((cut >= 0) is not False for cut in cuts)
     require(len(cuts) == 2 * spatial and are_sizes, "its crops are not pairs of sizes")
     batch, rest = shape[0] // math.prod(blocks), shape[1 + spatial :]

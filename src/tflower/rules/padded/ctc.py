@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import inf
+
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.tensors import (
@@ -29,7 +31,10 @@ def greedy_decoder(
     steps, batch, classes = inputs.bounds
     logits = transpose(inputs.data, [1, 0, 2])
     is_active = count_to(steps) < tf.ExpandDims(sequence_length.filled(0), 1)
-    path = tf.ArgMax(logits, 2, output_type="i64")
+    # A NaN wins only in the first class.
+    is_nan, is_first = tf.IsNan(logits), count_to(classes) < 1
+    ranks = tf.SelectV2(is_nan, tf.SelectV2(is_first, constant(inf, logits.dtype), -inf), logits)
+    path = tf.ArgMax(ranks, 2, output_type="i64")
     kept = is_active & tf.NotEqual(path, blank_index + classes if blank_index < 0 else blank_index)
     if merge_repeated:
         kept &= tf.NotEqual(path, shifted(path, 1, 1, -1))
@@ -41,7 +46,9 @@ def greedy_decoder(
     labels = Padded(reshape(part(table, 1, 2, 1), [batch * steps]), indices.dims[:1])
     longest = site.sizes.counted(tf.Max(tf.Sum(ones, 1), 0), steps)
     shape = constant([inputs.dims[1], longest], "i64")
-    costs = tf.Sum(masked(is_active, -tf.Max(logits, 2)), 1, keep_dims=True)
+    costs = tf.Sum(
+        masked(is_active, -tf.GatherV2(logits, path, 2, batch_dims=2)), 1, keep_dims=True
+    )
     return [indices, labels, shape, costs]
 
 

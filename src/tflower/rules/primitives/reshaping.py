@@ -16,6 +16,7 @@ from tflower.rewrite.tensors import (
     axis_in,
     broadcast,
     cast,
+    concat,
     conj,
     count_to,
     element,
@@ -93,6 +94,11 @@ def lin_space(start: Val, stop: Val, result_spec: Spec) -> Val:
 @in_primitives(tf.Concat)
 def concat_axis_first(concat_dim: Val, values: list[Val]) -> Val:
     return tf.ConcatV2(values, concat_dim)
+
+
+@in_primitives(tf.ParallelConcat)
+def concat_rows(values: list[Val]) -> Val:
+    return concat(values, 0)
 
 
 @in_primitives(tf.ConcatOffset)

@@ -232,6 +232,9 @@ class Deadness:
             return None
         first = live[min(live)]
         shared = {p: way for p, way in first.items() if all(g.get(p) == way for g in live.values())}
+        if _merges_dense_shapes(node):
+            always = [position for position, guard in live.items() if guard == shared]
+            live = {always[0]: shared} if always else live
         is_ordered = any(_is_read(value, node.results[0]) for value in data)
         choice = _choice(node, live, shared)
         inputs = [data[position] for position in sorted(live)]
@@ -244,6 +247,16 @@ class Deadness:
             self.aliases[outputs.pop(0)] = origins.pop()
         self.steps[node] = Join(node, shared, inputs, outputs, is_ordered, choice)
         return shared
+
+
+def _merges_dense_shapes(merge: Operation) -> bool:
+    """Whether it may be the Merge of the two equal shapes in a conditional's sparse gradient.
+
+    One of those can be a constant from outside the conditional, which TensorFlow then takes.
+    """
+    spec = spec_of(merge.results[0])
+    is_shape = spec.dtype in ("i32", "i64") and spec.rank == 1 and not spec.ref
+    return is_shape and merge.results[1].first_use is None
 
 
 def _choice(merge: Operation, live: dict[int, PathCondition], known: PathCondition) -> Choice | int:

@@ -23,6 +23,7 @@ from tflower.passes.control_flow.executor.conditionals import (
 )
 from tflower.passes.control_flow.executor.deadness import Deadness, refusal
 from tflower.passes.control_flow.executor.frames import steps_of
+from tflower.passes.control_flow.executor.plain_frames import dissolve_plain_frames
 from tflower.passes.control_flow.executor.schedule import ends_conditional, schedule
 from tflower.passes.control_flow.executor.steps import (
     Choice,
@@ -38,6 +39,7 @@ _BOOL, _INDEX = Spec("i1"), Spec("i32")
 
 def raise_graph(graph: Operation) -> None:
     """Replace a graph with what it does. Nodes that do not run go."""
+    dissolve_plain_frames(graph)
     deadness = Deadness(running_nodes(graph))
     fetch = terminator_of(graph.regions[0].block)
     if deadness.straddlers:
