@@ -59,6 +59,18 @@ def result_keys(function: FuncOp) -> list[str]:
     return keys
 
 
+def check_named_sizes(function: FuncOp, arguments: Sequence[Any]) -> None:
+    """A lowered program takes for granted that the axes of one name have one size."""
+    keys = argument_keys(function)
+    for size, first in first_of_name(function).items():
+        ours, theirs = (arguments[x.argument].shape[x.axis] for x in (size, first))
+        if ours != theirs:
+            raise RejectedError(
+                f"axis {size.axis} of the input '{keys[size.argument]}' has size {ours}, but has "
+                f"to equal axis {first.axis} of '{keys[first.argument]}', which has size {theirs}"
+            )
+
+
 def trimmed(function: FuncOp, results: Sequence[Any]) -> dict[int, Any]:
     """The results by position, with the padding cut off, and without those that are its sizes."""
     sizes = marked(result_attrs(function), SIZE_OF)
@@ -74,15 +86,3 @@ def trimmed(function: FuncOp, results: Sequence[Any]) -> dict[int, Any]:
             raise op_error(function, problem)
         kept[result] = kept[result][(slice(None),) * axis + (slice(int(size)),)]
     return kept
-
-
-def check_named_sizes(function: FuncOp, arguments: Sequence[Any]) -> None:
-    """A lowered program takes for granted that the axes of one name have one size."""
-    keys = argument_keys(function)
-    for size, first in first_of_name(function).items():
-        ours, theirs = (arguments[x.argument].shape[x.axis] for x in (size, first))
-        if ours != theirs:
-            raise RejectedError(
-                f"axis {size.axis} of the input '{keys[size.argument]}' has size {ours}, but has "
-                f"to equal axis {first.axis} of '{keys[first.argument]}', which has size {theirs}"
-            )
