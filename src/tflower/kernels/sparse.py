@@ -58,7 +58,7 @@ def fill_empty_rows(
     return indices[order], filled[order], is_empty, np.argsort(order)[: len(values)]
 
 
-def _row_ids(kind: str, partition: Array) -> Array:
+def row_ids(kind: str, partition: Array) -> Array:
     check_rank(partition, 1, "a partition")
     check((np.diff(partition) >= 0).all(), "a partition must not decrease")
     if kind == "VALUE_ROWIDS":
@@ -88,7 +88,7 @@ def ragged_to_dense(
         rows = partitions[0].size - 1
     check(levels and rows >= 0, "it needs a partition of rows")
     places, natural = [np.arange(rows)], [rows]
-    for ids in (_row_ids(*level) for level in levels):
+    for ids in (row_ids(*level) for level in levels):
         check_in_range(ids, len(places[0]), "a row id")
         columns = np.arange(len(ids)) - np.searchsorted(ids, ids)
         places = [*(place[ids] for place in places), columns]

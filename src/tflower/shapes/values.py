@@ -32,6 +32,7 @@ from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.shapes import reshaping
 from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
 from tflower.shapes.checks import axis_in
+from tflower.shapes.entries import ragged_dense_shape, sliced_dense_shape
 from tflower.shapes.operands import MAX_KNOWN_INTS, Elements, Operand, ShapeError, holds_ints
 from tflower.shapes.slicing import block_slice, strided_box
 from tflower.shapes.sparse import reshaped_dense_shape
@@ -326,6 +327,16 @@ value_rule("BroadcastGradientArgs")(reshaping.broadcast_axes)
 @value_rule("SparseReshape")
 def sparse_reshape(_indices: Operand, shape: Operand, new_shape: Operand) -> list[Result]:
     return [None, reshaped_dense_shape(shape, new_shape)]
+
+
+@value_rule("SparseSlice")
+def sparse_slice(_indices: Operand, _values: Operand, *shapes: Operand) -> list[Result]:
+    return [None, None, sliced_dense_shape(*shapes)]
+
+
+@value_rule("RaggedTensorToSparse")
+def ragged_to_sparse(nested_splits: list[Operand], values: Operand) -> list[Result]:
+    return [None, None, ragged_dense_shape(nested_splits, values)]
 
 
 @value_rule("ConcatOffset")

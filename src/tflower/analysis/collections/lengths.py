@@ -221,8 +221,7 @@ class Lengths:
         if now.shapes is not None:
             known = dict(enumerate(now.shapes))
             places = numbers(picks)
-            shapes = tuple(known.values()) if places is None else tuple(map(known.get, places))
-            shapes = tuple(None if shape == UNSET else shape for shape in shapes)
+            shapes = now.shapes if places is None else tuple(known.get(i, UNSET) for i in places)
         if self.read_shapes.setdefault(op, shapes) != shapes:
             self.read_shapes[op] = (None,)
 

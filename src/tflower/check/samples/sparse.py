@@ -9,26 +9,26 @@ import numpy as np
 from tflower.check.drawing.instances import Draw, samples
 
 
-def _indices(d: Draw, name: str, shape: list[int]) -> int:
+def draw_indices(d: Draw, name: str, shape: list[int]) -> int:
     """Returns how many there are."""
     places = d.shuffled([place for place in np.ndindex(*shape) if d.chance(0.3)])
     return len(d.put(name, np.reshape(places, (-1, len(shape))), constant=0.3))
 
 
-def _dense_shape(d: Draw, name: str) -> list[int]:
+def draw_dense_shape(d: Draw, name: str) -> list[int]:
     return list(d.put(name, [d.between(1, 4) for _ in range(d.between(1, 3))]).tolist())
 
 
 @samples("SparseReshape")
 def sparse_reshape(d: Draw) -> None:
-    shape = _dense_shape(d, "input_shape")
-    _indices(d, "input_indices", shape)
+    shape = draw_dense_shape(d, "input_shape")
+    draw_indices(d, "input_indices", shape)
     d.put("new_shape", d.pick(shape[::-1], [-1], [-1, shape[0]], [1, math.prod(shape)], shape))
 
 
 @samples("SparseFillEmptyRows")
 def fill_empty_rows(d: Draw) -> None:
-    d.tensor("values", (_indices(d, "indices", _dense_shape(d, "dense_shape")),))
+    d.tensor("values", (draw_indices(d, "indices", draw_dense_shape(d, "dense_shape")),))
     d.tensor("default_value", ())
 
 

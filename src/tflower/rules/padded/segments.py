@@ -78,9 +78,13 @@ def sparse_segments(
 
 @padded_form(tf.SparseSegmentSumGrad, tf.SparseSegmentMeanGrad, tf.SparseSegmentSqrtNGrad)
 def sparse_segments_grad(dy: Padded, indices: Padded, ids: Padded, /, site: PaddedOp) -> Val:
-    bound, spare = site.bounds()[0], int(bool(ids.padded_axes))
+    return padded_segments_grad(site.name, dy, indices, ids, site.bounds()[0])
+
+
+def padded_segments_grad(name: str, dy: Padded, indices: Padded, ids: Padded, bound: Dim) -> Val:
+    spare = int(bool(ids.padded_axes))
     rows = resized(dy.data, with_dim(dy.bounds, 0, dy.bounds[0] + spare))
-    totals = site.again(rows, indices.filled(bound), ids.filled(dy.bounds[0]), bound + spare)
+    totals = getattr(tf, name)(rows, indices.filled(bound), ids.filled(dy.bounds[0]), bound + spare)
     return part(totals, 0, 0, bound)
 
 

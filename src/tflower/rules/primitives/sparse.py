@@ -13,22 +13,22 @@ from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
 
-def _steps(shape: Val) -> Val:
+def steps_of(shape: Val) -> Val:
     return tf.Cumprod(shape, 0, exclusive=True, reverse=True)
 
 
 def reshaped_indices(input_indices: Val, input_shape: Val, new_shape: Val) -> list[Val]:
     stated = tf.Maximum(tf.Prod(tf.Abs(new_shape), 0), 1)
     shape = tf.SelectV2(new_shape < 0, tf.Prod(input_shape, 0) // stated, new_shape)
-    flat = tf.Sum(input_indices * _steps(input_shape), 1, keep_dims=True)
+    flat = tf.Sum(input_indices * steps_of(input_shape), 1, keep_dims=True)
     divisors = tf.Maximum(shape, 1)
-    return [flat // _steps(divisors) % divisors, shape]
+    return [flat // steps_of(divisors) % divisors, shape]
 
 
 sparse_reshape = in_primitives(tf.SparseReshape)(reshaped_indices)
 
 
-def _row_ids(splits: Val, count: Dim) -> Val:
+def row_ids(splits: Val, count: Dim) -> Val:
     """For each of `count` items. One that is past the last split gets the number of rows."""
     ends = part(splits, 0, 1, sized_shape(splits)[0] - 1)
     marks = tf.UnsortedSegmentSum(constant(1, "i32", sized_shape(ends)), ends, count + 1)
@@ -54,7 +54,7 @@ def ragged_places(kinds: Sequence[str], partitions: Sequence[Val], count: Dim) -
     found: list[list[Val]] = []
     for (kind, partition), items in zip(levels, [*inner, count], strict=True):
         if kind == "ROW_SPLITS":
-            ids, rows = _row_ids(partition, items), sized_shape(partition)[0] - 1
+            ids, rows = row_ids(partition, items), sized_shape(partition)[0] - 1
             columns = tf.SelectV2(ids < rows, _columns(ids), -1)
             ids = tf.Minimum(ids, rows - 1)
         else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import Any
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -18,6 +19,7 @@ from tflower.analysis.collections.elements import (
     shapes_if_unwritten,
 )
 from tflower.analysis.collections.lengths import Lengths, may_grow
+from tflower.analysis.counting.values import UNSET
 from tflower.analysis.integers import known_elements, known_ints
 from tflower.dialect import ir
 from tflower.dialect.collections import (
@@ -280,7 +282,7 @@ class Planner:
         if group in self._lengths.uncounted:
             return (None,)
         if op in self._lengths.at:
-            found = self._lengths.read_shapes.get(op, (None,))
+            found = self._with_unset(op, group, self._lengths.read_shapes.get(op, (None,)))
             # An element that is set on one path only has the shape that the read asks for.
             is_sure = all(_fits_if_unset(op, index, shape) for index, shape in enumerate(found))
             return found if is_sure else (None,)
@@ -288,6 +290,16 @@ class Planner:
         wanted = spec_of(op.results[-1]).shape if action_of(op) in READS_ONE else None
         fitting = (s for s in self.elements[group].shapes if shapes_compatible(s, wanted))
         return (next(fitting, None),) * (number(length) or 1)
+
+    def _with_unset(
+        self, read: Operation, group: AliasGroup, shapes: tuple[Any, ...]
+    ) -> tuple[Dims | None, ...]:
+        """A concat may be told the height of each element that is not set."""
+        stated: dict[int, Dims] = {}
+        is_resized = any(action_of(op) is Action.RESIZE for op in group.ops)  # that forgets shapes
+        if action_of(read) is Action.CONCAT and not is_resized:
+            stated = dict(enumerate(shapes_if_unset(read, self.elements[group].shapes[0])))
+        return tuple(stated.get(i) if shape == UNSET else shape for i, shape in enumerate(shapes))
 
 
 def _only_declares(shape: SSAValue) -> bool:

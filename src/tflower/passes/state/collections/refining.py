@@ -26,7 +26,7 @@ from tflower.dialect.collections import (
 )
 from tflower.dialect.dims import Dims
 from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
-from tflower.dialect.ops import retype
+from tflower.dialect.ops import replace_value, retype
 from tflower.dialect.types import OpenShape, Spec, refine, shapes_compatible, spec_of
 from tflower.passes.state.collections.planning import Planner
 from tflower.rewrite import tf
@@ -58,6 +58,8 @@ def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses)
     for group, elements in planner.elements.items():
         shapes = () if elements.unsure else elements.shapes
         changes += [_refine_op(op, site, shapes) for op, site in sites[group]]
+        if not elements.shapes and not any(map(written_value, group.ops)):
+            changes += [_state_no_shape(op, site) for op, site in sites[group]]
     if any(changes):
         return True
     for group, (_, shapes, unsure) in planner.elements.items():
@@ -117,6 +119,16 @@ def _refine_optional(group: AliasGroup, planner: Planner) -> bool:
             if isinstance(member, Spec):
                 changed |= _refine(result, member.dims)
     return changed
+
+
+def _state_no_shape(op: Operation, site: Site) -> bool:
+    """The element shape of a list that was declared without one, and that has no elements."""
+    if action_of(op) is not Action.ELEMENT_SHAPE or site.shapes != (None,):
+        return False
+    with Emitter.at(op):
+        replace_value(op.results[0], constant(-1, site.result_specs[0].dtype).value, op)
+    ir.erase(op)
+    return True
 
 
 def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
