@@ -69,6 +69,8 @@ _MAX_POOLING = """MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax MaxPoolGrad MaxP
 _CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV2
     Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
     DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
+_RECURRENT = """BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2 LSTMBlockCell LSTMBlockCellGrad
+    GRUBlockCell GRUBlockCellGrad"""
 _MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
     FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad"""
 
@@ -116,6 +118,12 @@ EXCLUSIONS = [
         "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),
         _not_finite,
+    ),
+    Exclusion(
+        "the sums overflow in one order of their terms and not in another",
+        _RECURRENT,
+        (TENSORFLOW, XLA),
+        _at("large"),
     ),
     Exclusion("the squares overflow, and then spread likewise", "LRN", (TENSORFLOW,), _at("large")),
     Exclusion(

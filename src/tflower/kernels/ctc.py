@@ -64,7 +64,7 @@ def loss(
         given = values[indices[:, 0] == row].tolist()
         check(given, f"row {row} has no labels")
         labels = _labels(given, logits.shape[2] - 1, preprocess_collapse_repeated)
-        if length == 0 or (len(given) > length and ignore_longer_outputs_than_inputs):
+        if len(given) > length and ignore_longer_outputs_than_inputs:
             continue
         check(len(given) <= length, f"row {row} has {len(given)} labels for {length} steps")
         found = _one_loss(logits[:length, row], labels, ctc_merge_repeated)
@@ -83,7 +83,8 @@ def _labels(given: list[int], blank: int, collapse: bool) -> list[int]:
 
 def _one_loss(logits: Array, labels: list[int], merge_repeated: bool) -> tuple[float, Array]:
     """The states are the labels, with a blank before, between and after them."""
-    log_y = logits - np.logaddexp.reduce(logits.astype(np.float64), 1, keepdims=True)
+    log_y = logits.astype(np.float64) - logits.max(1, keepdims=True)
+    log_y -= np.log(np.exp(log_y).sum(1, keepdims=True))
     blank = logits.shape[1] - 1
     states = np.full(2 * len(labels) + 1, blank)
     states[1::2] = labels

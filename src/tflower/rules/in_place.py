@@ -17,4 +17,4 @@ _SCATTERS = {
 def update_rows(x: Val, i: Val, v: Val, op_name: str) -> Val:
     """An index wraps around."""
     rows = tf.Maximum(tf.GatherV2(tf.Shape(x), 0, 0), 1)
-    return _SCATTERS[op_name](x, tf.ExpandDims(i % rows, 1), v)
+    return _SCATTERS[op_name](x, tf.ExpandDims(i % rows, 1), v, bad_indices_policy="IGNORE")

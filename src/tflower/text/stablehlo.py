@@ -59,6 +59,7 @@ def static_bytecode(text: str, types: tuple[str, ...]) -> bytes:
 
     Shape assertions are checked and removed.
     """
+    from jax.errors import JaxRuntimeError
     from jax.extend.mlir import refine_polymorphic_shapes
     from jax.interpreters.mlir import make_ir_context
     from jaxlib.mlir import ir as mlir
@@ -74,8 +75,9 @@ def static_bytecode(text: str, types: tuple[str, ...]) -> bytes:
                 PassManager.parse(f"builtin.module({refine})").run(module.operation)
             module.operation.write_bytecode(code)
             return bytes(refine_polymorphic_shapes(code.getvalue()))
-    except (mlir.MLIRError, ValueError) as error:
-        raise NotRefined(f"the sizes of its inputs do not fit: {error}") from None
+    except (mlir.MLIRError, ValueError, JaxRuntimeError) as error:
+        cause = str(error).partition("\n-:")[0][:_MAX_MESSAGE_CHARACTERS]
+        raise NotRefined(f"the sizes of its inputs do not fit: {cause}") from None
 
 
 def read_refined(module: ModuleOp, types: tuple[str, ...]) -> ModuleOp:

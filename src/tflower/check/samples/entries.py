@@ -1,4 +1,4 @@
-"""Samples of the ops that sort, select, count or add up the entries of a sparse or ragged tensor."""
+"""Samples of the ops that work on the entries of a sparse or ragged tensor."""
 
 from __future__ import annotations
 

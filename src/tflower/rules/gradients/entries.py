@@ -2,19 +2,29 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any
+
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.tensors import count_to, dims_of, reshape_like
 from tflower.rewrite.values import Val
 
 
-@gradient(tf.SparseReorder, tf.SparseSlice)
-def moved_entries(dy: list[Val], *operands: Val, op_name: str) -> Val:
+def _moved_back(dy: Val, op: Callable[..., Any], indices: Val, *others: Val) -> Val:
     """The op itself tells where each value came from, when it is given their numbers."""
-    indices, values, *others = operands
-    count = dims_of(values)[0]
-    sources = getattr(tf, op_name)(indices, count_to(count), *others)[1]
-    return tf.UnsortedSegmentSum(dy[1], sources, count)
+    count = dims_of(indices)[0]
+    return tf.UnsortedSegmentSum(dy, op(indices, count_to(count), *others)[1], count)
+
+
+@gradient(tf.SparseReorder)
+def reorder(dy: list[Val], input_indices: Val, input_shape: Val) -> Val:
+    return _moved_back(dy[1], tf.SparseReorder, input_indices, input_shape)
+
+
+@gradient(tf.SparseSlice)
+def sparse_slice(dy: list[Val], indices: Val, shape: Val, start: Val, size: Val) -> Val:
+    return _moved_back(dy[1], tf.SparseSlice, indices, shape, start, size)
 
 
 @gradient(tf.SparseTensorDenseAdd)
