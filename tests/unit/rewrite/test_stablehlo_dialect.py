@@ -186,7 +186,7 @@ def test_a_user_adds_and_replaces_lowerings(user):
     [
         (lambda x: stablehlo.reshape(x), "needs `result_spec=`"),
         (lambda x: stablehlo.transpose(x), "needs the attribute 'permutation'"),
-        (lambda x: stablehlo.compare(x, x, comparison_direction="<"), "not a value of the attr"),
+        (lambda x: stablehlo.compare(x, x, comparison_direction="<"), "or 'LT', not '<'"),
         (lambda x: stablehlo.reduce(x, [0.0], dimensions=[0]), "takes a list as 'inputs'"),
         (lambda x: stablehlo.reduce([x], [0.0], dimensions=[0]), "needs a function as `body=`"),
         (lambda x: stablehlo.add(x, [1.0, 2.0]), "neither broadcasts nor converts"),
