@@ -27,7 +27,7 @@ from tflower.rewrite.values import Val
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 
 SETTINGS = re.compile(
-    r"axis|dims?|dimension|.*_dim0?|reduction_indices|perm|multiples|paddings|crops|k|ksize|strides"
+    r"axis|dims?|dimension|.*_dim0?|reduction_(indices|axes)|perm|multiples|paddings|crops|k|ksize|strides"
     r"|.*shape|.*sizes?|size_.*|end|depth|num|num_(segments|rows|cols|bits)|s[01]|.*_sequence"
     r"|alg|num_samples|fft_length"
 )

@@ -31,7 +31,7 @@ from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
 from tflower.engines.xla_engine import run_held_module, run_on_xla
-from tflower.flow.old_ops import IN_PLACE, require_own_operand
+from tflower.flow.old_ops import IN_PLACE, SYMBOLIC_GRADIENT, require_own_operand
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.kernels.handles import boxed
 from tflower.kernels.table import KERNELS, KernelError
@@ -131,8 +131,8 @@ class Interpreter:
             return lambda *_: [self._job.variables.handle_of(op)]
         if op.name.startswith(stablehlo.PREFIXES) and KERNELS.find(op.name) is None:
             return lambda _, environment: run_on_xla(op, environment, self._job.module)
-        if op.name == "tf.SymbolicGradient":
-            raise CannotRunError(diagnose(op, "cannot be run; run -tf-upgrade-old-ops first"))
+        if op.name == SYMBOLIC_GRADIENT:
+            raise CannotRunError(diagnose(op, "has no kernel; run -tf-expand-symbolic-gradients"))
         if op.name in IN_PLACE:
             require_own_operand(op)
         if _only_forwards(op):

@@ -21,6 +21,9 @@ _STACK_USERS = {
     "tf.StackClose": "StackCloseV2",
 }
 OLD_OPS = frozenset({"tf.For", "tf.Stack"})
+"""Those that `upgrade_old_ops` replaces."""
+IN_PLACE = frozenset({"tf.InplaceUpdate", "tf.InplaceAdd", "tf.InplaceSub"})
+SYMBOLIC_GRADIENT = "tf.SymbolicGradient"
 
 
 def upgrade_old_ops(module: Operation) -> None:
@@ -95,9 +98,6 @@ def _replace(op: Operation, name: str, inputs: list[SSAValue]) -> None:
     known = ("elem_type", "stack_name", "swap_memory")
     attrs = {key: attr for key in known if (attr := op.get_attr_or_prop(key)) is not None}
     ir.replace(op, insert_op(op, name, inputs, op.result_types, **attrs).results)
-
-
-IN_PLACE = frozenset({"tf.InplaceUpdate", "tf.InplaceAdd", "tf.InplaceSub"})
 
 
 def require_own_operand(op: Operation) -> None:

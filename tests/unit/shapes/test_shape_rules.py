@@ -12,6 +12,7 @@ from samples.making import sample
 from state_scripts import STATEFUL, drawn_scripts, log_of, written_scripts
 
 from tflower.dialect.dims import UNKNOWN, bounds, evaluate, number, variable
+from tflower.dialect.families import ops_of
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import Spec, resource_of, shapes_compatible
 from tflower.engines import numpy_engine
@@ -26,7 +27,9 @@ DATA_DEPENDENT = {
     *("SparseFillEmptyRows", "RaggedTensorToTensor"),
     *("Where", "Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2", "ListDiff"),
     *("Range", "FusedBatchNormV3", "_FusedBatchNormEx", "XlaSetDynamicDimensionSize"),
-    *("PlaceholderWithDefault", "FakeParam", "NonMaxSuppressionV3", "NonMaxSuppressionV4"),
+    *("PlaceholderWithDefault", "FakeParam", "CTCGreedyDecoder", "SparseSlice"),
+    *("SparseSegmentSumGradV2", "SparseSegmentMeanGradV2", "SparseSegmentSqrtNGradV2"),
+    *(op for op in ops_of("suppression") if op != "CombinedNonMaxSuppression"),
 }
 """Ops with a result whose shape may stay open though all shapes and integers are known."""
 

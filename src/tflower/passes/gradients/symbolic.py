@@ -27,24 +27,30 @@ from tflower.dialect.types import COMPLEX, FLOATS, spec_of
 from tflower.flow.call_graph import reachable
 from tflower.flow.entries import own_functions
 from tflower.flow.gradient_marks import unify_gradient_marks
+from tflower.flow.old_ops import SYMBOLIC_GRADIENT
 from tflower.passes.control_flow.executor import LeaveExecutor
 from tflower.passes.gradients.custom import refuse_lost_marks
 from tflower.passes.gradients.differentiator import Differentiator
+from tflower.passes.infra.base import Pass
 from tflower.passes.infra.function_copies import copy_after, move_over
 
 
-def expand_symbolic_gradients(module: ModuleOp) -> None:
-    """Make each a call of a new function."""
-    for scope in modules(module):
-        ops = [op for op in ops_within(own_functions(scope)) if op.name == "tf.SymbolicGradient"]
-        if ops:
-            refuse_lost_marks(module)
-            infer_shapes(scope)
-        symbols = Symbols(scope)
-        for op in ops:
-            callee = SymbolRefAttr(symbol_name(_gradient_function(op, symbols)))
-            call = insert_op(op, "LegacyCall", ir.operands(op), op.result_types, f=callee)
-            ir.replace(op, call.results)
+class ExpandSymbolicGradients(Pass):
+    """Replace each SymbolicGradient by a call of a function that computes the gradient."""
+
+    name = "tf-expand-symbolic-gradients"
+
+    def run(self, module: ModuleOp) -> None:
+        for scope in modules(module):
+            ops = [op for op in ops_within(own_functions(scope)) if op.name == SYMBOLIC_GRADIENT]
+            if ops:
+                refuse_lost_marks(module)
+                infer_shapes(scope)
+            symbols = Symbols(scope)
+            for op in ops:
+                callee = SymbolRefAttr(symbol_name(_gradient_function(op, symbols)))
+                call = insert_op(op, "LegacyCall", ir.operands(op), op.result_types, f=callee)
+                ir.replace(op, call.results)
 
 
 def _forward_function(op: Operation, symbols: Symbols) -> FuncOp:
@@ -70,7 +76,7 @@ def _gradient_function(op: Operation, symbols: Symbols) -> FuncOp:
     caller = make_function(f"{symbol_name(forward)}.gradient", block, op.location)
     copy = copy_after([caller, *reachable([forward], symbols)], LeaveExecutor())
     ir.erase(caller)
-    expand_symbolic_gradients(copy)
+    ExpandSymbolicGradients().run(copy)
     unify_gradient_marks(copy)
     infer_shapes(copy)
 

@@ -57,6 +57,7 @@ _BUILT_IN = {
     "test-tf-lower-tf": "simplify.lower_tf:LowerTFByTestName",
     "tf-expand-composites": "simplify.composites:ExpandComposites",
     "tf-upgrade-old-ops": "simplify.old_ops:UpgradeOldOps",
+    "tf-expand-symbolic-gradients": "gradients.symbolic:ExpandSymbolicGradients",
     "tf-gradients": "gradients:Gradients",
     "tf-name-bound-inputs": "state.saved_model:NameBoundInputs",
     "tf-name-variables": "state.variable_names:NameVariables",

@@ -36,7 +36,8 @@ def _selected(
     found = select(overlaps, scores.filled(_NEVER_CHOSEN), bound, *thresholds)
     if is_filled:
         return found
-    count = tf.Minimum(found.size, limit)  # those that are chosen first do not depend on the limit
+    # Those that are chosen first do not depend on the limit.
+    count = tf.Minimum(found.size, reshape(limit, ()))
     boxes = site.rows(found.boxes, count)
     return boxes, boxes.like(found.scores), count
 

@@ -90,7 +90,10 @@ OTHERS = [
 def test_it_runs_and_lowers_to_what_a_session_gives(program):
     module, in_session = imported(program)
     expected = [in_session(x) for x in (X, -X)]
-    for pipeline in ("tf-upgrade-old-ops" if program in GRADIENTS else "", "tf-lower-to-stablehlo"):
+    for pipeline in (
+        "tf-expand-symbolic-gradients" if program in GRADIENTS else "",
+        "tf-lower-to-stablehlo",
+    ):
         copy = module.clone()
         with collecting_warnings():
             tflower.run_pipeline(copy, pipeline)
