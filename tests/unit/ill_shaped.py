@@ -12,7 +12,9 @@ from tflower.kernels.tensors import spec_of_array
 
 COUNTS = {"num", "num_split", "num_partitions", "num_args"}
 """The verifier holds these against the number of results or operands."""
-BAD_INDEX = re.compile(r"(index|box_ind) .* is (not in|outside)|not a permutation")
+BAD_INDEX = re.compile(
+    r"(index|box_ind) .* is (not in|outside)|not a permutation|splits do not cover"
+)
 """Indices are data, which a lowered program does not check."""
 
 

@@ -82,7 +82,8 @@ def _passed_on(handle: SSAValue) -> list[SSAValue]:
 
 def _upgrade_stack(op: Operation) -> None:
     """Its handle is a ref to strings, where that of a StackV2 is a resource."""
-    handles, resource = breadth_first(op.results, _passed_on), Spec("resource", None).type
+    made: list[SSAValue] = list(op.results)
+    handles, resource = breadth_first(made, _passed_on), Spec("resource", None).type
     users = [user for handle in handles for user in ir.users(handle)]
     for handle in handles:
         ir.set_type(handle, resource)

@@ -128,10 +128,9 @@ def _inline(op: Operation, symbols: Symbols) -> None:
     block = body_of(copies.pop("main"))
     for copy in copies.values():
         make_private(symbols.add(copy))
-    for root in (block, *copies.values()):
-        for inner in ir.walk(root):
-            inner.location = op.location
-            rename_references(inner, lambda old: symbol_name(copies[old]) if old in copies else old)
+    for inner in (*ir.walk(block), *ops_within(copies.values())):
+        inner.location = op.location
+        rename_references(inner, lambda old: symbol_name(copies[old]) if old in copies else old)
     pairs = zip(ir.operands(op), block.args, strict=True)
     results = splice(block, op, [_retyped(value, arg.type, op) for value, arg in pairs])
     ir.replace(op, [_retyped(x, old.type, op) for x, old in zip(results, op.results, strict=True)])

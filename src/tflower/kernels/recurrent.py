@@ -11,7 +11,7 @@ from tflower.kernels.tensors import Array
 
 
 def _sigmoid(x: Array) -> Array:
-    return 1 / (1 + np.exp(-x))
+    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 def _gate_order(op_name: str) -> str:
