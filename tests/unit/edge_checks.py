@@ -125,6 +125,12 @@ EXCLUSIONS = [
         (TENSORFLOW, XLA),
         _at("large"),
     ),
+    Exclusion(
+        "a probability underflows in TensorFlow, and a NaN spreads by the algorithm",
+        "CTCLoss",
+        (TENSORFLOW, XLA),
+        lambda case, *operands: case.edge == "large" or _not_finite(case, *operands),
+    ),
     Exclusion("the squares overflow, and then spread likewise", "LRN", (TENSORFLOW,), _at("large")),
     Exclusion(
         "XLA inverts blocks of the matrix, so a NaN or a zero pivot spreads further",

@@ -94,7 +94,7 @@ def assert_same(actual, expected, case, position):
         np.testing.assert_array_equal(widen(actual), widen(expected), str(case))
         return
     tolerance = TOLERANCES.get(dtype_name(expected.dtype), 2e-5)
-    if case.op.startswith(("Resize", "CropAndResize")):  # their gradients are added up in f32
+    if case.op.startswith(("Resize", "CropAndResize", "CTCLoss")):  # parts are added up in f32
         tolerance = max(tolerance, 2e-5)
     np.testing.assert_allclose(
         widen(actual), widen(expected), tolerance, tolerance, err_msg=str(case)

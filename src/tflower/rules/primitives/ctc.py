@@ -75,7 +75,9 @@ def ctc_loss(
     alpha, beta = _paths(emitted, states, used, is_active, attrs["ctc_merge_repeated"])
 
     log_p = _log_sum(row_at(alpha + beta, 0), 1)
-    shares = masked(log_p > _NEVER, tf.Exp(transpose(alpha + beta, [1, 0, 2]) - _column(log_p, 3)))
+    shares = masked(
+        tf.NotEqual(log_p, _NEVER), tf.Exp(transpose(alpha + beta, [1, 0, 2]) - _column(log_p, 3))
+    )
     one, zero = constant(1, inputs.dtype), constant(0, inputs.dtype)
     by_class = tf.BatchMatMulV2(shares, tf.OneHot(states, classes, one, zero))
     gradient = transpose(tf.Exp(by_row) - by_class, [1, 0, 2])

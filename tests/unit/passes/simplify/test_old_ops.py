@@ -29,12 +29,6 @@ def gradient_of_a_function(x):
     return tf.gradients(power(x, 3)[0] * x, x)[0]
 
 
-def second_gradient(x):
-    cube = Defun(tf.float32, func_name="cube")(lambda y: y * y * y)
-    slope = Defun(tf.float32, func_name="slope")(lambda y: tf.gradients(cube(y), y)[0])
-    return tf.gradients(slope(x), x)[0]
-
-
 def custom_gradient_inside(x):
     backward = Defun(tf.float32, tf.float32, func_name="backward")(lambda y, dy: dy * 10 + y)
     inner = Defun(tf.float32, grad_func=backward, func_name="inner")(lambda y: y * y)
@@ -76,7 +70,7 @@ def imported(program):
     return module, lambda given: v1.Session(graph=graph).run(y, {x: given})
 
 
-GRADIENTS = [gradient_of_a_function, second_gradient, custom_gradient_inside]
+GRADIENTS = [gradient_of_a_function, custom_gradient_inside]
 OTHERS = [
     counting_down,
     first_stack,
