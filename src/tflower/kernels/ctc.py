@@ -102,6 +102,8 @@ def _one_loss(logits: Array, labels: list[int], merge_repeated: bool) -> tuple[f
         alpha[t] = np.logaddexp.reduce(alpha[t - 1, :, None] + moves, 0) + emitted[t]
         beta[-t - 1] = np.logaddexp.reduce(moves + beta[-t] + emitted[-t], 1)
     log_p, gradient = np.logaddexp.reduce(alpha[0] + beta[0]), np.exp(log_y)
-    if log_p != -np.inf:
+    if np.isnan(log_p):
+        gradient[:] = np.nan
+    elif log_p > -np.inf:
         np.subtract.at(gradient.T, states, np.exp(alpha + beta - log_p).T)
     return -log_p, gradient

@@ -26,9 +26,10 @@ func.func @race(%p: tensor<i1>, %q: tensor<i1>) -> tensor<i1> {
 
 // -----
 
-func.func @no_loop_cond(%p: tensor<i1>) -> tensor<i1> {
+func.func @exit_without_switch(%p: tensor<i1>) -> tensor<i1> {
   %0 = tf_executor.graph {
     %e:2 = tf_executor.Enter %p frame "f" constant : tensor<i1>
+    %c:2 = tf_executor.LoopCond %e#0 : tensor<i1>
     // expected-error @+1 {{does not follow the false side of a Switch on a LoopCond}}
     %o:2 = tf_executor.Exit %e#0 : tensor<i1>
     tf_executor.fetch %o#0 : tensor<i1>

@@ -130,6 +130,8 @@ def elements_of(group: AliasGroup) -> ElementTypes:
     if not shapes:
         hinted = sized(reduce(_merged, (hint for op in ops for hint in _hints(op)), declared))
         shapes = [] if hinted is None else [hinted]
+        if not shapes and len(stated := shapes_if_unwritten(group)) > 1:
+            shapes = list(stated)  # a concat is told heights that differ
     elif _may_have_unset_elements(group):
         shapes += [shape for op in ops for shape in shapes_if_unset(op, shapes[0])]
         unsure += filter(run_time_shape, group.ops)
