@@ -71,6 +71,8 @@ _CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV
     Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
     DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
 _FACTORIZATIONS = "Qr SelfAdjointEigV2 Svd MatrixSolveLs MatrixSquareRoot"
+_RECURRENT = """BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2 LSTMBlockCell LSTMBlockCellGrad
+    GRUBlockCell GRUBlockCellGrad"""
 _MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
     FakeQuantWithMinMaxVarsPerChannelGradient QuantizeAndDequantizeV4Grad"""
 
@@ -178,6 +180,18 @@ EXCLUSIONS = [
         "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),
         _not_finite,
+    ),
+    Exclusion(
+        "the sums overflow in one order of their terms and not in another",
+        _RECURRENT,
+        (TENSORFLOW, XLA),
+        _at("large"),
+    ),
+    Exclusion(
+        "a probability underflows in TensorFlow, and a NaN spreads by the algorithm",
+        "CTCLoss",
+        (TENSORFLOW, XLA),
+        lambda case, *operands: case.edge == "large" or _not_finite(case, *operands),
     ),
     Exclusion("the squares overflow, and then spread likewise", "LRN", (TENSORFLOW,), _at("large")),
     Exclusion(

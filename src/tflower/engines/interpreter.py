@@ -12,7 +12,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir, stablehlo
 from tflower.dialect.attributes import to_python
-from tflower.dialect.calls import Kind
+from tflower.dialect.calls import XLA_CALL, Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
@@ -34,7 +34,8 @@ from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
 from tflower.engines.values import Environment, fitted, read
-from tflower.engines.xla_engine import run_on_xla
+from tflower.engines.xla_engine import run_held_module, run_on_xla
+from tflower.flow.old_ops import IN_PLACE, SYMBOLIC_GRADIENT, require_own_operand
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.kernels.handles import boxed
 from tflower.kernels.table import KERNELS, KernelError
@@ -139,6 +140,10 @@ class Interpreter:
             return partial(self._named_table, table_identity(op), self._kernel_step(op))
         if op.name.startswith(stablehlo.PREFIXES) and KERNELS.find(op.name) is None:
             return lambda _, environment: run_on_xla(op, environment, self._job.module)
+        if op.name == SYMBOLIC_GRADIENT:
+            raise CannotRunError(diagnose(op, "has no kernel; run -tf-expand-symbolic-gradients"))
+        if op.name in IN_PLACE:
+            require_own_operand(op)
         if _only_forwards(op):
             return lambda values, _: values[: len(op.results)]
         return self._kernel_step(op)
@@ -214,6 +219,8 @@ class Interpreter:
     def _expansion(self, op: Operation, cause_of_need: str) -> _Step:
         from tflower.engines.composites import composite_body
 
+        if op.name == XLA_CALL:
+            return lambda values, _: run_held_module(op, [read(value, op) for value in values])
         body_for = composite_body(op)
         if body_for is None:
             raise CannotRunError(diagnose(op, cause_of_need))

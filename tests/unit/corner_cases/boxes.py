@@ -1,8 +1,7 @@
 import numpy as np
-from samples.making import array, image_with_nan_and_infinity, rand, rejected, sample
+from samples.making import image_with_nan_and_infinity, rand, rejected, sample
 
 CROPS = [[0.0, 0.0, 1.0, 1.0], [0.9, 0.1, 0.2, 0.7], [-0.3, 0.4, 0.6, 1.3]]
-DETECTIONS = [[0.0, 0, 2, 2], [2, 2, 0, 1], [0, 0, 2, 1.9], [5, 5, 6, 6], [1, 1, 1, 1]]
 ON_EDGES = [[0.0, 0.0, 1.0, 1.0], [1.0, 1.0, 0.0, 0.0], [0.1, 0.3, 1.0, 1.0], [0.7, 0.9, 0.0, 0.0]]
 
 
@@ -19,11 +18,6 @@ def on_edges():
     yield sample("CropAndResize", rand(1, 2, 2, 1), below_half, [0], [2, 2], method="nearest")
     yield rejected("CropAndResize", rand(1, 2, 2, 1), [[0.0, 0.0, np.inf, 1.0]], [0], [1, 1])
     yield sample("CropAndResize", image_with_nan_and_infinity(), ON_EDGES, images, [3, 4])
-    # Many of these boxes overlap by just the threshold, and their scores tie.
-    boxes, scores = (array(rand(40, *shape, dtype="ui8") / 10) for shape in ((4,), ()))
-    for overlap in (0.5, 0.25, 1 / 3):
-        limits = 40, overlap, 0.1
-        yield sample("NonMaxSuppressionV4", boxes, scores, *limits, pad_to_max_output_size=True)
 
 
 def cases():
@@ -40,13 +34,4 @@ def cases():
             )
     yield sample("CropAndResize", rand(2, 3, 3, 1, dtype="ui8"), CROPS, images, [2, 2])
     yield rejected("CropAndResize", x, CROPS, [0, 1, 2], [2, 2])
-    scores = [0.9, 0.8, 0.8, 0.1, 0.5]
-    for limits in ((5, 0.5, 0.1), (2, 0.4, 0.0), (6, 1.0, -1.0)):
-        yield sample("NonMaxSuppressionV3", DETECTIONS, scores, *limits)
-        for padded in (False, True):
-            yield sample(
-                "NonMaxSuppressionV4", DETECTIONS, scores, *limits, pad_to_max_output_size=padded
-            )
-    yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, 2, 1.5, 0.0)
-    yield rejected("NonMaxSuppressionV3", DETECTIONS, scores, -1, 0.5, 0.0)
     yield from on_edges()

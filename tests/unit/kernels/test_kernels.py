@@ -24,7 +24,7 @@ STATELESS = [op for op in KERNELS.names() if not has_state(op) and op != "Dequan
 """NumPy has no quantized types to draw samples of. `test_dequantize.py` has that op."""
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
-GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
+GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2", "ParallelConcat"}
 STAND_INS = dict.fromkeys(
     ("RefIdentity", "DebugGradientRefIdentity", "XlaClusterOutput"), "Identity"
 )
@@ -94,6 +94,8 @@ def is_uninitialised(case, position):
     """Whether TensorFlow gives this result a shape but no values."""
     if case.op in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"):
         return position >= (5 if case.all_attrs["is_training"] else 3)
+    if case.op in ("BlockLSTM", "BlockLSTMV2"):
+        return position not in (1, 6) and case.inputs[0] < len(case.inputs[1])
     return case.op == "FakeParam"
 
 
@@ -106,7 +108,7 @@ def assert_same(actual, expected, case, position):
         np.testing.assert_array_equal(widen(actual), widen(expected), str(case))
         return
     tolerance = TOLERANCES.get(dtype_name(expected.dtype), 2e-5)
-    if case.op.startswith(("Resize", "CropAndResize")):  # their gradients are added up in f32
+    if case.op.startswith(("Resize", "CropAndResize", "CTCLoss")):  # parts are added up in f32
         tolerance = max(tolerance, 2e-5)
     np.testing.assert_allclose(
         widen(actual), widen(expected), tolerance, tolerance, err_msg=str(case)

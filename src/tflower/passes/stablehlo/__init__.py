@@ -17,10 +17,12 @@ from tflower.dialect.functions import functions, modules
 from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
+from tflower.flow.xla_modules import inline_modules
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
 from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
@@ -115,8 +117,10 @@ class _ConvertIfSized(ConvertToStablehlo):
     def run(self, module: ModuleOp) -> None:
         with following_sizes(module) as opened:
             Driver(UNBROADCASTING).run(opened)
-            if all(map(_is_ready, ir.walk(module))):
-                convert_sized(module, opened)
+            if not all(map(_is_ready, ir.walk(module))):
+                return
+            convert_sized(module, opened)
+        inline_modules(module)
 
 
 def _is_ready(op: Operation) -> bool:
@@ -159,6 +163,7 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        upgrade_if_needed(module)  # a SymbolicGradient needs the custom gradients
         had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
