@@ -18,6 +18,7 @@ from tflower.dialect.functions import arg_attrs, marked, set_arg_attrs
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import OpenOp
 from tflower.dialect.types import HANDLES, spec_of
+from tflower.dialect.names import input_names
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser
@@ -49,17 +50,6 @@ def sizes_in(value: SSAValue) -> Dims | None:
     """The elements of a `SizesOp`'s result, flat."""
     op = ir.producer(value)
     return op.properties["value"].data if type(op) is SizesOp else None  # type: ignore[attr-defined]
-
-
-def input_names(function: FuncOp) -> list[str]:
-    """What `--input-shape` calls each argument: its node's name, or else `arg<i>`."""
-    entry = to_python(mark) if (mark := function.attributes.get("tf.entry_function")) else None
-    listed = str(entry.get("inputs", "") if isinstance(entry, dict) else "").split(",")
-    names = zip_longest(function.args, listed[: len(function.args)])
-    return [
-        (name or node_name(arg.location) or f"arg{arg.index}").removesuffix(":0")
-        for arg, name in names
-    ]
 
 
 def size_names(function: FuncOp) -> dict[OpenSize, str]:

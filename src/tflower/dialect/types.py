@@ -330,3 +330,10 @@ def join(a: Spec, b: Spec) -> Spec:
     alike = [s.dtype for s in a.subtypes] == [s.dtype for s in b.subtypes]
     subtypes = tuple(map(join, a.subtypes, b.subtypes)) if alike else ()
     return Spec(a.dtype, (), subtypes, a.ref and b.ref).with_shape(join_shape(a.dims, b.dims))
+
+
+def converts(given: str, wanted: str) -> bool:
+    """Whether an input of a dtype that NumPy makes by default may stand for one of `wanted`."""
+    if given == "complex<f64>":
+        return wanted in COMPLEX
+    return given in ("f64", "i64") and (wanted in NUMBERS or wanted == "i1")

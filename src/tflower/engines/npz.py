@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from tokenize import TokenError
-from typing import Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.types import Spec, shapes_compatible
+from tflower.dialect.types import FLOATS, Spec, converts, shapes_compatible
 from tflower.engines.errors import CannotRunError
 from tflower.kernels.tensors import Array, dtype_name, has_numpy_dtype, numpy_dtype
 from tflower.text.files import replacing
@@ -20,13 +20,24 @@ from tflower.text.files import replacing
 _SIZED_STRING_FIELDS = ("length", "bytes")
 _DAMAGE = (ValueError, EOFError, SyntaxError, TokenError, zipfile.BadZipFile, zlib.error)
 
+_Reader: TypeAlias = Callable[[IO[bytes]], Array]
+
 
 def load_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
     """The arrays of a file by key. Strings become `bytes` objects."""
+    return _load(path, _read_array)
+
+
+def load_npz_shapes(path: str | os.PathLike[str]) -> dict[str, Array]:
+    """Zeros of the shapes and dtypes that a file's arrays have. They take no memory."""
+    return _load(path, _read_header)
+
+
+def _load(path: str | os.PathLike[str], read: _Reader) -> dict[str, Array]:
     try:
         with zipfile.ZipFile(path) as archive:
             return {
-                name.removesuffix(".npy"): _read_member(archive, name)
+                name.removesuffix(".npy"): _read_member(archive, name, read)
                 for name in archive.namelist()
             }
     except OSError as error:
@@ -36,10 +47,24 @@ def load_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
         raise TflowerError(f"'{path}' {cause}") from error
 
 
-def _read_member(archive: zipfile.ZipFile, name: str) -> Array:
+def _read_array(stream: IO[bytes]) -> Array:
+    return _decoded(np.lib.format.read_array(stream, allow_pickle=False))
+
+
+def _read_header(stream: IO[bytes]) -> Array:
+    npy = np.lib.format
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    if dtype.hasobject:
+        raise ValueError("it needs allow_pickle")
+    return np.broadcast_to(_decoded(np.zeros((), dtype)), shape)
+
+
+def _read_member(archive: zipfile.ZipFile, name: str, read: _Reader) -> Array:
     try:
         with archive.open(name) as member:
-            return _decoded(np.lib.format.read_array(member, allow_pickle=False))
+            return read(member)
     except (*_DAMAGE, MemoryError, OverflowError) as error:
         cause = f"cannot be read as an array: {error}"
         if "allow_pickle" in str(error):
@@ -86,7 +111,7 @@ def save_npz(path: str | os.PathLike[str], values: Mapping[str, Array]) -> None:
 
 
 def conform(key: str, value: Any, expected: Spec | None) -> Array:
-    """An input as an array of the expected type. Only Python's own numbers are converted."""
+    """An input as the expected type. Python's numbers and NumPy's default dtypes are converted."""
     if expected is not None and not has_numpy_dtype(expected.dtype):
         raise CannotRunError(f"the input '{key}' has type {expected}, which no array can hold")
     try:
@@ -97,12 +122,34 @@ def conform(key: str, value: Any, expected: Spec | None) -> Array:
     if expected is None:
         if not has_numpy_dtype(found.dtype):
             raise TflowerError(f"the input '{key}' is {array.dtype}, which no tensor can hold")
-    elif found.dtype != expected.dtype or not shapes_compatible(found.shape, expected.shape):
-        raise TflowerError(
-            f"the input '{key}' is {array.dtype.name} with shape {array.shape}, "
-            f"but {expected} was expected"
-        )
-    return array
+        return array
+    problem = f"the input '{key}' is {describe_array(array)}, but {expected} was expected"
+    if not shapes_compatible(found.shape, expected.shape):
+        raise TflowerError(problem)
+    if found.dtype == expected.dtype:
+        return array
+    if not converts(found.dtype, expected.dtype):
+        raise TflowerError(problem)
+    return _converted(array, expected.dtype, problem)
+
+
+def describe_array(array: Array) -> str:
+    return f"{'string' if array.dtype == object else array.dtype.name} with shape {array.shape}"
+
+
+def _converted(array: Array, dtype: str, problem: str) -> Array:
+    """A float may be rounded, but no number may overflow or lose its fraction."""
+    if array.size > 1 and not any(array.strides):
+        return np.broadcast_to(_converted(array.flat[:1], dtype, problem), array.shape)
+    with np.errstate(all="ignore"):
+        new = array.astype(numpy_dtype(dtype))
+        if dtype in FLOATS or new.dtype.kind == "c":
+            lost = np.isfinite(array) != np.isfinite(new)
+        else:
+            lost = new != array
+    if lost.any():
+        raise TflowerError(f"{problem}, which cannot hold its element {array[lost].flat[0]}")
+    return new
 
 
 def _as_array(value: Any, dtype: np.dtype[Any] | None) -> Array:

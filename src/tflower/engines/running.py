@@ -25,6 +25,7 @@ from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
+from tflower.engines.inputs import by_key, listing_inputs, missing_input
 
 
 def run(
@@ -38,8 +39,8 @@ def run(
 ) -> dict[str, Array]:
     """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
 
-    `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
-    the inputs are random ones made from `seed`.
+    `inputs` has the keys `var.<shared_name>`, and `arg<i>` or the inputs' names, and is not
+    changed. Without it, the inputs are random ones made from `seed`.
     """
     if inputs is None:
         inputs = random_inputs(module, entry, seed)
@@ -59,7 +60,8 @@ def run_observed(
     store = VariableStore(module)
     state = dict(store.by_key)
     refuse_initializers(module, function)
-    arguments = _bind(function, _with_initial_values(module, function, inputs), state)
+    with listing_inputs(inputs):
+        arguments = _bind(function, completed_inputs(module, function, inputs), state)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
     # A lowered function no longer shows which arguments were variables, so all come back.
@@ -103,10 +105,11 @@ def _key_order(key: str) -> tuple[bool, bool, int, str]:
     return named, key.startswith("arg"), 0 if named else len(key), key
 
 
-def _with_initial_values(
+def completed_inputs(
     module: ModuleOp, function: FuncOp, inputs: Mapping[str, Any]
 ) -> Mapping[str, Any]:
-    keys, added = argument_keys(function), {}
+    """By key, and with the initial value of each variable that has one and is left out."""
+    inputs, keys, added = by_key(function, inputs), argument_keys(function), {}
     for index, value in initial_values(module, function).items():
         key = keys[index]
         if key in inputs:
@@ -122,7 +125,7 @@ def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable
     """The function's arguments. `state` learns the value that each key starts with."""
     keys, arguments = argument_keys(function), []
     missing = [
-        f"the inputs have no '{key}', which must be {spec_of(arg).content or 'a tensor'}"
+        missing_input(function, key, arg)
         for key, arg in zip(keys, function.args, strict=True)
         if key not in inputs and not (key.startswith(VARIABLE_PREFIX) and is_variable(arg))
     ]

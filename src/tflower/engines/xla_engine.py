@@ -41,9 +41,7 @@ def is_stablehlo(module: Operation) -> bool:
 
 
 def execute(job: Job) -> list[Any]:
-    if (op := first_unlowered_op(job.module)) is not None:
-        raise CannotRunError(diagnose(op, "is not StableHLO; run --tf-lower-to-stablehlo first"))
-    return _run(_with_entry(job.module, job.function), job.arguments, job.function)
+    return Program.of(job.module, job.function).run(job.arguments)
 
 
 def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) -> list[Any]:
@@ -56,43 +54,57 @@ def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) 
     called = functions(module) if any(map(referenced_symbols, inner)) else ()
     callees = [ir.clone(function, {}) for function in called if not is_public(function)]
     main = make_function("main", block, op.location, private=False)
-    return _run(ModuleOp([main, *callees]), [values[x] for x in given], op)
+    return Program(ModuleOp([main, *callees]), op).run([values[x] for x in given])
 
 
-def _run(module: ModuleOp, arguments: Sequence[Any], blamed: Operation) -> list[Any]:
-    for op in ir.walk(module):
-        if op.name == "stablehlo.custom_call" and "_python_" in attr_value(op, "call_target_name"):
-            cause = "calls back into the Python process that traced it; trace without callbacks"
-            raise CannotRunError(diagnose(op, cause))  # XLA would crash
-    try:
+class Program:
+    """A module's @main, which XLA compiles once for each set of shapes."""
+
+    def __init__(self, module: ModuleOp, blamed: Operation) -> None:
+        ops = ir.walk(module)
+        for op in ops:
+            if op.name == "stablehlo.custom_call" and "_python_" in attr_value(op, "call_target_name"):
+                cause = "calls back into the Python process that traced it; trace without callbacks"
+                raise CannotRunError(diagnose(op, cause))  # XLA would crash
+        try:
+            import jax  # noqa: F401
+        except ImportError:
+            raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
+        self._text, self._blamed = to_text(module), blamed
+        self._is_open = any(spec_of(value).static_shape is None for value in ir.defined_by(ops))
+
+    @staticmethod
+    def of(module: ModuleOp, entry: FuncOp) -> Program:
+        if (op := first_unlowered_op(module)) is not None:
+            cause = "is not StableHLO; run --tf-lower-to-stablehlo first"
+            raise CannotRunError(diagnose(op, cause))
+        return Program(_with_entry(module, entry), entry)
+
+    def run(self, arguments: Sequence[Any]) -> list[Any]:
+        return [np.asarray(result) for result in self.run_on_device(on_device(arguments))]
+
+    def run_on_device(self, arguments: Sequence[Any]) -> list[Any]:
+        """An argument that a result aliases is used up."""
         import jax
-    except ImportError:
-        raise CannotRunError("the xla engine needs jax: pip install 'tflower[xla]'") from None
-    program = None
-    try:
-        program = compile_text(_refined(to_text(module), _types_if_open(module, arguments)))
-        results = jax.block_until_ready(program.execute(on_device(arguments)))
-        return [np.asarray(result) for result in results]
-    except (jax.errors.JaxRuntimeError, _NotRefined) as error:
-        cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
-    if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
-        problem = "needs more memory than XLA can get; use smaller inputs"
-        raise CannotRunError(diagnose(blamed, f"{problem} ({cause})"))
-    if program is None:
-        raise TypeMismatchError(diagnose(blamed, f"is refused by XLA: {cause}"))
-    raise CannotRunError(diagnose(blamed, f"failed in XLA: {cause}"))
+
+        types = tuple(str(spec_of_array(x)) for x in arguments) if self._is_open else None
+        compiled = None
+        try:
+            compiled = compile_text(_refined(self._text, types))
+            results: list[Any] = jax.block_until_ready(compiled.execute(arguments))
+            return results
+        except (jax.errors.JaxRuntimeError, _NotRefined) as error:
+            cause = str(error).strip()[:_MAX_MESSAGE_CHARACTERS]
+        if "RESOURCE_EXHAUSTED" in cause or "Out of memory" in cause:
+            problem = "needs more memory than XLA can get; use smaller inputs"
+            raise CannotRunError(diagnose(self._blamed, f"{problem} ({cause})"))
+        if compiled is None:
+            raise TypeMismatchError(diagnose(self._blamed, f"is refused by XLA: {cause}"))
+        raise CannotRunError(diagnose(self._blamed, f"failed in XLA: {cause}"))
 
 
 class _NotRefined(Exception):
     pass
-
-
-def _types_if_open(module: ModuleOp, arguments: Sequence[Any]) -> tuple[str, ...] | None:
-    """Those of the arguments, if any type in the module has a `?`."""
-    values = ir.defined_by(ir.walk(module))
-    if all(spec_of(value).static_shape is not None for value in values):
-        return None
-    return tuple(str(spec_of_array(np.asarray(value))) for value in arguments)
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)

@@ -17,8 +17,10 @@ from tflower.dialect.literals import name_or_string, quote
 from tflower.dialect.ops import OpenOp, TFOp
 from tflower.text.attribute_printer import AttributeTexts, LocationAliases
 from tflower.text.value_names import ValueNames
+from typing import TypeGuard
 
 _OPS_IN_A_BATCH = 2000
+_BYTES_IN_A_PIECE = 1 << 20
 
 
 def to_text(op: Operation, *, generic: bool = False, debug_info: bool = False) -> str:
@@ -38,6 +40,12 @@ def write_text(
     """As `to_text`, in pieces, so that the whole is never in memory."""
     with ir.bulk_work():
         _Printer(write, generic, debug_info).print_root(op)
+
+
+def _is_large(value: Attribute | None) -> TypeGuard[DenseAttr]:
+    if type(value) is not DenseAttr:
+        return False
+    return isinstance(value.storage, bytes) and len(value.storage) > _BYTES_IN_A_PIECE
 
 
 class _Printer(Printer):
@@ -99,6 +107,11 @@ class _Printer(Printer):
                 value = properties.get("value")
                 if type(value) is DenseAttr and len(properties) == 1 and id(value) in texts:
                     attrs = f" <{{value = {texts[id(value)]}}}>"
+                elif _is_large(value):
+                    self._emit("".join(lines))
+                    lines.clear()
+                    self._print_any_op(op)
+                    continue
                 else:
                     attrs = f" <{dictionary(properties)}>"
             if op.attributes:
@@ -230,11 +243,22 @@ class _Printer(Printer):
         self._emit(f"({self._operands(op)})")
         if successors := ir.successors(op):
             self._emit(f"[{', '.join(self._labels[block] for block in successors)}]")
-        if op.properties:
+        if len(op.properties) == 1 and _is_large(value := op.properties.get("value")):
+            self._print_large_value(value)
+        elif op.properties:
             self._emit(f" <{self._texts.dictionary(op.properties)}>")
         self.print_regions(op.regions)
         self.print_op_attributes(op.attributes)
         self._emit(f" : {self._signature(op)}")
+
+    def _print_large_value(self, value: DenseAttr) -> None:
+        """In pieces, since its whole text would take many times the memory of its data."""
+        data = value.storage
+        assert isinstance(data, bytes)
+        self._emit(' <{value = dense<"0x')
+        for start in range(0, len(data), _BYTES_IN_A_PIECE):
+            self._emit(data[start : start + _BYTES_IN_A_PIECE].hex().upper())
+        self._emit(f'"> : {self._texts.of(value.spec.type)}}}>')
 
     def print_string(self, text: str, *, indent: int | None = None) -> None:
         self._emit(text.replace("\n", f"\n{self._margin}"))

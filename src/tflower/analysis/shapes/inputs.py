@@ -10,8 +10,9 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import BlockArgument, SSAValue
 
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.open_sizes import input_names, set_size_names
-from tflower.dialect.types import Spec, compatible, refine, resource_of, spec_of
+from tflower.dialect.names import input_names
+from tflower.dialect.open_sizes import set_size_names
+from tflower.dialect.types import Spec, compatible, converts, refine, resource_of, spec_of
 
 InputShape: TypeAlias = Sequence[int | str | None]
 """A string names a size that stays open. All axes of one name have one size."""
@@ -48,6 +49,8 @@ class Inputs:
         for key, spec in (*map(self._stated, shapes.items()), *examples):
             arg = self.by_key[key]
             current = found.get(arg, spec_of(arg))
+            if current.content and converts(spec.dtype, current.content.dtype):
+                spec = spec._replace(dtype=current.content.dtype)
             wanted = resource_of(spec) if current.dtype == "resource" != spec.dtype else spec
             if not compatible(current, wanted):
                 raise TflowerError(f"the input '{key}' is {current}, so it cannot be {wanted}")

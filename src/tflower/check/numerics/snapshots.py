@@ -18,6 +18,8 @@ from tflower.dialect.functions import functions, is_public, symbol_name
 from tflower.dialect.verifier import verify
 from tflower.engines.errors import RejectedError, TypeMismatchError
 from tflower.engines.random_inputs import random_inputs
+from tflower.engines.inputs import by_key
+from tflower.engines.signature import find_entry
 
 _SEEDS = 6
 
@@ -34,6 +36,8 @@ def take_snapshots(module: ModuleOp, entry: str, inputs: Values | None) -> list[
 
     Without inputs, it runs on seeded random ones: on as many sets as reach further branches.
     """
+    if inputs is not None:  # later versions may have lost the names
+        inputs = by_key(find_entry(module, entry), inputs)
     first = Version(module, random_inputs(module, entry) if inputs is None else inputs, entry)
     blind = _lack_of_values(first) is not None
     if inputs is not None or not first.inputs:

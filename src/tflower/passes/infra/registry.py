@@ -38,6 +38,7 @@ _BUILT_IN = {
     "tf-decompose": "pipelines:Decompose",
     "tf-lower-to-pure": "pipelines:LowerToPure",
     "tf-lower-to-stablehlo": "stablehlo:LowerToStablehlo",
+    "tf-freeze-variables": "state.freezing:FreezeVariables",
     "tf-drop-assertions": "stablehlo:DropAssertions",
     "tf-pad-to-bounds": "stablehlo.padding:PadToBounds",
     "tf-rewrite-to-primitives": "stablehlo:RewriteToPrimitives",

@@ -15,26 +15,27 @@ from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import retype
 from tflower.dialect.traits import is_handle
 from tflower.dialect.types import refine, resource_of, spec_of
-from tflower.engines.npz import conform, load_npz
+from tflower.engines.npz import conform, load_npz_shapes
 from tflower.engines.signature import argument_keys, find_entry
 from tflower.engines.store import variable_keys
 from tflower.flow.entries import entry_functions
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.infra.base import Pass
+from tflower.engines.inputs import by_key, listing_inputs
 
 
 @dataclass(frozen=True)
 class SetInputTypes(Pass):
     """Give arguments and variables the shapes and dtypes of arrays; --example-inputs adds this.
 
-    file: an .npz file with the keys arg0, arg1, ... and var.NAME.
+    file: an .npz file with the inputs' names or arg0, arg1, ..., and var.NAME, as its keys.
     """
 
     name = "tf-set-input-types"
     file: str
 
     def run(self, module: ModuleOp) -> None:
-        set_input_types(module, _entry(module), load_npz(self.file))
+        set_input_types(module, _entry(module), load_npz_shapes(self.file))
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,11 @@ def _entry(module: ModuleOp) -> FuncOp:
 
 
 def set_input_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]) -> None:
+    with listing_inputs(examples):
+        _set_types(module, entry, by_key(entry, examples))
+
+
+def _set_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]) -> None:
     args = entry.regions[0].blocks[0].args
     keyed = [*zip(args, argument_keys(entry), strict=True)]
     named = [(op.results[0], key) for op, key in variable_keys(module).items() if key in examples]

@@ -54,8 +54,9 @@ from tflower.rewrite.tensors import reshape
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.stablehlo import slicing
+from tflower.dialect.names import NAME
 
-_KEPT_ATTRS = (RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT, SIZE_NAMES)
+_KEPT_ATTRS = (NAME, RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT, SIZE_NAMES)
 _RENAMED = {
     "tf.WhileRegion": "stablehlo.while",
     "tf.IfRegion": "stablehlo.if",

@@ -11,7 +11,8 @@ from tflower.dialect import ir
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
-from tflower.dialect.open_sizes import SizesOp, input_names
+from tflower.dialect.names import input_names
+from tflower.dialect.open_sizes import SizesOp
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
