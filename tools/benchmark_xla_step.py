@@ -13,8 +13,6 @@ import numpy as np
 import tensorflow as tf
 
 import tflower
-from tflower.engines.signature import argument_keys, find_entry, result_keys
-from tflower.engines.xla_engine import compile_text, on_device
 
 MAX_SLOWDOWN = 1.2
 STEPS_IN_A_ROUND = 5
@@ -85,19 +83,11 @@ WORKLOADS = {
 
 
 def lowered_step(step, batch):
-    """The state stays on the device, and each step's results are the next one's arguments."""
+    """The state stays on the device, and so does the batch, as it does for the peer."""
     module, state = tflower.import_function(step, *batch)
     tflower.run_pipeline(module, "tf-lower-to-stablehlo")
-    main, program = find_entry(module, "main"), compile_text(tflower.to_text(module))
-    arguments, results = argument_keys(main), result_keys(main)
-    given = state | {f"arg{index}": x for index, x in enumerate(batch)}
-    values = dict(zip(given, on_device(list(given.values())), strict=True))
-
-    def run():
-        values.update(zip(results, program.execute([values[k] for k in arguments]), strict=True))
-        return float(values["result0"])
-
-    return run
+    executable = tflower.Executable(module, state | {f"arg{i}": x for i, x in enumerate(batch)})
+    return lambda: float(executable()["result0"])
 
 
 def peer_step(step, batch):

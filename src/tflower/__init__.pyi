@@ -11,6 +11,7 @@ from .dialect.types import FLOATS as FLOATS
 from .dialect.types import INTEGERS as INTEGERS
 from .dialect.types import Spec as Spec
 from .dialect.verifier import verify as verify
+from .engines.executable import Executable as Executable
 from .engines.running import run as run
 from .importers.api import import_function as import_function
 from .importers.api import import_graph_def as import_graph_def

@@ -27,7 +27,9 @@ def checked_version(version: str | None) -> str:
     try:
         from jaxlib.mlir.dialects import stablehlo
     except ImportError:
-        remedy = f"pip install 'tflower[xla]', or write text by a name that does not end in {SUFFIX}"
+        remedy = (
+            f"pip install 'tflower[xla]', or write text by a name that does not end in {SUFFIX}"
+        )
         raise TflowerError(f"a portable artifact needs jaxlib: {remedy}") from None
     if version is None:
         age = stablehlo.StablehloCompatibilityRequirement.WEEK_12

@@ -3,22 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import zip_longest
 from typing import TYPE_CHECKING, NoReturn
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Data, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.attributes import from_python, to_python
+from tflower.dialect.attributes import from_python
 from tflower.dialect.dims import Dim, Dims, OpenSize, variable
 from tflower.dialect.effects import Effect
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import arg_attrs, marked, set_arg_attrs
-from tflower.dialect.locations import node_name
+from tflower.dialect.names import input_names
 from tflower.dialect.ops import OpenOp
 from tflower.dialect.types import HANDLES, spec_of
-from tflower.dialect.names import input_names
 
 if TYPE_CHECKING:
     from xdsl.parser import AttrParser

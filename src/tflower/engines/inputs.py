@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import SSAValue
 
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.names import input_names
+from tflower.dialect.types import spec_of
 from tflower.engines.npz import describe_array
 from tflower.engines.signature import argument_keys
-from xdsl.ir import SSAValue
-from tflower.dialect.types import spec_of
 
 _MAX_LISTED = 12
 

@@ -16,6 +16,7 @@ from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
+from tflower.engines.inputs import by_key, listing_inputs, missing_input
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
@@ -25,7 +26,6 @@ from tflower.flow.graphs import graphs_in
 from tflower.flow.ref_reads import has_stale_reads, read_refs_again
 from tflower.kernels.handles import Ref, Variable
 from tflower.kernels.tensors import Array
-from tflower.engines.inputs import by_key, listing_inputs, missing_input
 
 
 def run(

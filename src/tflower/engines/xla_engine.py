@@ -63,7 +63,9 @@ class Program:
     def __init__(self, module: ModuleOp, blamed: Operation) -> None:
         ops = ir.walk(module)
         for op in ops:
-            if op.name == "stablehlo.custom_call" and "_python_" in attr_value(op, "call_target_name"):
+            if op.name == "stablehlo.custom_call" and "_python_" in attr_value(
+                op, "call_target_name"
+            ):
                 cause = "calls back into the Python process that traced it; trace without callbacks"
                 raise CannotRunError(diagnose(op, cause))  # XLA would crash
         try:

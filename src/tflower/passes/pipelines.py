@@ -152,6 +152,16 @@ class Decompose(_StatePipeline):
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
+def flatten(module: ModuleOp) -> None:
+    """Leave only the entries, without graphs or calls, and with inferred shapes."""
+    if any(map(saved_model_ops, modules(module))):
+        run_passes(module, NameBoundInputs())
+    _keep_only_entries_public(module)
+    run_passes(module, NameVariables(), SymbolDce())
+    run_passes(module, LeaveExecutor(), FunctionalControlFlowToRegions())
+    run_passes(module, Inline(all=True), SymbolDce(), ShapeInference(thorough=True))
+
+
 class LowerToPure(_StatePipeline):
     """Make each entry a pure function: state comes in as arguments and goes out as results.
 
@@ -162,12 +172,7 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
-        if any(map(saved_model_ops, modules(module))):
-            run_passes(module, NameBoundInputs())
-        _keep_only_entries_public(module)
-        run_passes(module, NameVariables(), SymbolDce())
-        run_passes(module, LeaveExecutor(), FunctionalControlFlowToRegions())
-        run_passes(module, Inline(all=True), SymbolDce(), ShapeInference(thorough=True))
+        flatten(module)
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]

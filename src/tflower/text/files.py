@@ -44,6 +44,15 @@ def read_source(path: str | os.PathLike[str]) -> Source:
         raise TflowerError(f"cannot read '{name}': {error.strerror}") from None
 
 
+def is_bytecode(path: str | os.PathLike[str]) -> bool:
+    """Only a regular file is looked into, since a pipe can be read just once."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(len(BYTECODE_MAGIC)) == BYTECODE_MAGIC
+    return False
+
+
 @contextmanager
 def replacing(path: str | os.PathLike[str], seekable: bool = False) -> Iterator[BinaryIO]:
     """A stream that becomes the file only if the block succeeds; standard output for "-".

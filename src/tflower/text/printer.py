@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from io import StringIO
+from typing import TypeGuard
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
@@ -17,7 +18,6 @@ from tflower.dialect.literals import name_or_string, quote
 from tflower.dialect.ops import OpenOp, TFOp
 from tflower.text.attribute_printer import AttributeTexts, LocationAliases
 from tflower.text.value_names import ValueNames
-from typing import TypeGuard
 
 _OPS_IN_A_BATCH = 2000
 _BYTES_IN_A_PIECE = 1 << 20

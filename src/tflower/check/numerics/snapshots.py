@@ -17,8 +17,8 @@ from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.functions import functions, is_public, symbol_name
 from tflower.dialect.verifier import verify
 from tflower.engines.errors import RejectedError, TypeMismatchError
-from tflower.engines.random_inputs import random_inputs
 from tflower.engines.inputs import by_key
+from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import find_entry
 
 _SEEDS = 6

@@ -7,14 +7,19 @@ import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from tflower.cli.arguments import refuse_to_overwrite, whole_number
 from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic
+from tflower.dialect.functions import marked, result_attrs
+from tflower.dialect.names import NAME
 from tflower.dialect.traits import is_variable
+from tflower.engines.inputs import by_key
 from tflower.engines.npz import load_npz, save_npz
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.running import run
@@ -22,18 +27,20 @@ from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, ENGINES
 from tflower.engines.xla_engine import first_unlowered_op, is_stablehlo
 from tflower.kernels.tensors import Array, spec_of_array
-from tflower.text.files import read_source
+from tflower.text.files import is_bytecode, read_source
 from tflower.text.parser import parse_source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add_number = partial(add, type=whole_number, metavar="N")
-    add("file", metavar="FILE", help="an .mlir file, or - for standard input")
+    add("file", metavar="FILE", help="MLIR text, a portable artifact, or - for standard input")
     add(
         "--inputs",
+        action="append",
         metavar="IN.npz",
-        help="values named arg<i> and var.<shared_name> (default: seeded random ones)",
+        help="values by the inputs' names or as arg<i>, and var.<shared_name>; may be repeated, "
+        "and later files win (default: seeded random ones)",
     )
     add("-o", "--output", metavar="OUT.npz", help="save the values instead of printing them")
     add("--entry", default="main", metavar="NAME", help="the function to run (default: main)")
@@ -52,9 +59,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     refuse_to_overwrite(arguments.output, [arguments.file])
-    module = parse_source(read_source(arguments.file))
+    module = _read_program(arguments.file)
     if arguments.inputs is not None:
-        inputs = load_npz(arguments.inputs)
+        function, inputs = find_entry(module, arguments.entry), {}
+        for file in arguments.inputs:
+            inputs |= by_key(function, load_npz(file))
     elif inputs := random_inputs(module, arguments.entry, arguments.seed):
         note = f"no --inputs, so they are random (--seed={arguments.seed})"
         report([Diagnostic(note, severity="note")])
@@ -77,6 +86,14 @@ def main(arguments: argparse.Namespace) -> None:
         _print(outputs, find_entry(module, arguments.entry))
 
 
+def _read_program(file: str) -> ModuleOp:
+    if is_bytecode(file):
+        from tflower.importers.stablehlo import import_stablehlo
+
+        return import_stablehlo(Path(file))
+    return parse_source(read_source(file))
+
+
 @contextmanager
 def _ended_by_ctrl_c() -> Iterator[None]:
     """Python's own handler would wait for XLA to return, which from a loop it may never do."""
@@ -92,8 +109,10 @@ def _print(outputs: dict[str, Array], function: FuncOp) -> None:
     pairs = zip(argument_keys(function), function.args, strict=True)
     plain = {key for key, arg in pairs if key.startswith("arg") and not is_variable(arg)}
     hidden = plain - set(result_keys(function))
+    names = {f"result{i}": name for i, name in marked(result_attrs(function), NAME).items()}
     for key, value in outputs.items():
         if key not in hidden:
-            name = key if key.isprintable() else ascii(key)
+            label = f"{key} ({names[key]})" if key in names else key
+            name = label if label.isprintable() else ascii(label)
             gap = "\n" if value.ndim > 1 else " "
             print(f"{name}: {spec_of_array(value)} ={gap}{np.array2string(value, separator=', ')}")

@@ -21,6 +21,7 @@ from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
+from tflower.passes.stablehlo.cuts import Cut, computes_strings, find_cut
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
 from tflower.passes.stablehlo.padding import PadToBounds
 from tflower.passes.stablehlo.shape_errors import (
@@ -135,9 +136,22 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        original = ir.clone(module, {}) if computes_strings(module) else None
+        try:
+            self.lower(module)
+        except TflowerError as error:
+            if original is None or (cut := self.find_cut(original, error)) is None:
+                raise
+            raise type(error)(*error.diagnostics, cut.advice()) from None
+
+    def find_cut(self, original: ModuleOp, error: TflowerError) -> Cut | None:
+        plain = LowerToStablehlo(self.max_elements, self.unique_indices)
+        return find_cut(original, error.diagnostics, plain.lower)
+
+    def lower(self, module: ModuleOp) -> None:
         had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
-            self._lower_to_pure(module)
+            self.lower_to_pure(module)
             _expand_and_drop(module)
             is_open = any(map(open_functions, modules(module)))
             if not is_open:
@@ -152,7 +166,7 @@ class LowerToStablehlo(Pass):
             run_pass(MakeShapesStatic(), module)
         run_pass(_ConvertChecked() if was_static else ConvertToStablehlo(), module)
 
-    def _lower_to_pure(self, module: ModuleOp) -> None:
+    def lower_to_pure(self, module: ModuleOp) -> None:
         try:
             run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
         except TflowerError as error:

@@ -25,6 +25,7 @@ from tflower.dialect.functions import (
     set_result_attrs,
     sync_signature,
 )
+from tflower.dialect.names import NAME
 from tflower.dialect.open_sizes import SIZE_NAMES, SizesOp
 from tflower.dialect.ops import CONSTANT_OPS, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
@@ -54,7 +55,6 @@ from tflower.rewrite.tensors import reshape
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import UNBROADCASTING
 from tflower.rules.stablehlo import slicing
-from tflower.dialect.names import NAME
 
 _KEPT_ATTRS = (NAME, RESOURCE_NAME, INITIAL_VALUE, ALIASING_OUTPUT, SIZE_NAMES)
 _RENAMED = {

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import MutableMapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -52,8 +52,8 @@ class FreezeVariables(Pass):
             raise TflowerError(f"'{unset[0]}' cannot be frozen, since it has no value; {remedy}")
 
 
-def freeze(module: ModuleOp, values: MutableMapping[str, Array]) -> None:
-    """For a pure module. A value that becomes a constant leaves `values`, to save its memory."""
+def freeze(module: ModuleOp, values: Mapping[str, Array]) -> None:
+    """For a pure module. Only the values that become constants are read, one at a time."""
     while True:
         # A frozen flag may rule out the only branch that writes another variable.
         step = _MakeConstants(values, frozen=[])
@@ -66,7 +66,7 @@ def freeze(module: ModuleOp, values: MutableMapping[str, Array]) -> None:
 @dataclass(frozen=True)
 class _MakeConstants(Pass):
     name = "tf-freeze-variables"
-    values: MutableMapping[str, Array]
+    values: Mapping[str, Array]
     frozen: list[str]
 
     def run(self, module: ModuleOp) -> None:
@@ -80,12 +80,10 @@ class _MakeConstants(Pass):
             for key, arg in only_read[entry].items():
                 if key in written or (key not in self.values and arg.index not in initial):
                     continue
-                if key not in self.values:
-                    value = initial_array(initial[arg.index], entry)
-                elif any(key in only_read[other] for other in entries[entries.index(entry) + 1 :]):
+                if key in self.values:
                     value = self.values[key]
                 else:
-                    value = self.values.pop(key)
+                    value = initial_array(initial[arg.index], entry)
                 _make_constant(entry, arg, conform(key, value, spec_of(arg)))
                 args.append(arg)
                 self.frozen.append(key)
