@@ -19,7 +19,13 @@ from tflower.engines.errors import CannotRunError
 from tflower.engines.inputs import by_key, listing_inputs, missing_input
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import argument_keys, find_entry, initial_array, result_keys
+from tflower.engines.signature import (
+    argument_keys,
+    check_named_sizes,
+    find_entry,
+    initial_array,
+    result_keys,
+)
 from tflower.engines.store import VARIABLE_PREFIX, VariableStore
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Job, Observer, find_engine
 from tflower.flow.graphs import graphs_in
@@ -62,6 +68,7 @@ def run_observed(
     refuse_initializers(module, function)
     with listing_inputs(inputs):
         arguments = _bind(function, completed_inputs(module, function, inputs), state)
+    check_named_sizes(function, arguments)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
     # A lowered function no longer shows which arguments were variables, so all come back.
