@@ -78,11 +78,14 @@ def _encoded(array: Array) -> Array:
 
 
 def save_npz(path: str | os.PathLike[str], values: Mapping[str, Array]) -> None:
-    """Write all of a file or none of it. The same values give the same bytes."""
+    """Write all of a file or none of it. The same values give the same bytes.
+
+    Only one value is held at a time, so `values` may read them lazily.
+    """
     with replacing(path, seekable=True) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for key, value in values.items():
+        for key in values:
             with archive.open(zipfile.ZipInfo(f"{key}.npy"), "w", force_zip64=True) as member:
-                np.lib.format.write_array(member, _encoded(value), allow_pickle=False)
+                np.lib.format.write_array(member, _encoded(values[key]), allow_pickle=False)
 
 
 def conform(key: str, value: Any, expected: Spec | None) -> Array:

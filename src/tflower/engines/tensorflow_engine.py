@@ -7,10 +7,10 @@ in a small graph for a ref, since eager execution has no refs.
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -19,25 +19,19 @@ from xdsl.ir import Operation
 from tflower.dialect.locations import node_name
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
 from tflower.dialect.types import HANDLES, QUANTIZED
-from tflower.engines.errors import CannotRunError, NoKernel
+from tflower.engines.errors import NoKernel
 from tflower.engines.interpreter import Interpreter
 from tflower.engines.table import Job
+from tflower.engines.tensorflow_import import load_tensorflow
 from tflower.engines.values import Environment
 from tflower.kernels.handles import Handle, Ref, Variable, boxed, unboxed, variable_of
 from tflower.kernels.table import KernelError, run_kernel
 from tflower.kernels.tensors import has_numpy_dtype, numpy_dtype
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-try:
-    import tensorflow as tf
-    from tensorflow.python.eager import context
-    from tensorflow.python.eager import execute as eager
-    from tensorflow.python.framework import op_def_registry
-except ImportError as missing:
-    raise CannotRunError(
-        "the tensorflow engine needs TensorFlow; install it with: pip install 'tflower[tensorflow]'"
-    ) from missing
+tf = load_tensorflow("the tensorflow engine")
+eager = import_module("tensorflow.python.eager.execute")
+context = import_module("tensorflow.python.eager.context")
+op_def_registry = import_module("tensorflow.python.framework.op_def_registry")
 
 # These only make or forward a variable, and variables are the interpreter's.
 _BOOKKEEPING = frozenset(

@@ -1,4 +1,4 @@
-"""From a TensorFlow model to a module with inferred shapes. TensorFlow is loaded on first use."""
+"""From a TensorFlow model to a module with inferred shapes."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def import_saved_model(
     from tflower.importers.saved_models import convert_saved_model
 
     module, state = convert_saved_model(Path(path), signature, _names(tags), _names(targets))
-    return ImportedModel(_shaped(module, input_shapes or {}, example_inputs or {}), state)
+    return ImportedModel(_shaped(module, input_shapes or {}, example_inputs or {}), dict(state))
 
 
 def import_function(function: Any, /, *args: Any, **kwargs: Any) -> ImportedModel:

@@ -3,31 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import deepcopy
 
+import numpy as np
+from google.protobuf import text_format
 from xdsl.dialects.builtin import ArrayAttr, UnitAttr
 from xdsl.ir import Attribute
 
 from tflower.dialect.attributes import ShapeAttr, VerbatimAttr, from_python
 from tflower.dialect.dense import DenseAttr
-from tflower.dialect.scalars import optional_codec
-from tflower.dialect.types import Shape, Spec, element_type
-from tflower.importers.protos import Proto, text_format, tf
+from tflower.dialect.scalars import codec, optional_codec
+from tflower.dialect.types import HANDLES, QUANTIZED, Shape, Spec, element_type
+from tflower.importers.protos import DATA_TYPES, Proto, TensorShape
+
+MAX_FILLED_BYTES = 1 << 31
+"""Of a constant that lists only its first elements. No message can hold a larger one in full."""
 
 _DTYPES = {
-    **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
-    **{f"int{bits}": f"i{bits}" for bits in (4, 8, 16, 32, 64)},
-    **{f"uint{bits}": f"ui{bits}" for bits in (4, 8, 16, 32, 64)},
-    **{name: name for name in ("qint8", "quint8", "qint16", "quint16", "qint32")},
-    **{name: name for name in ("string", "resource", "variant")},
-    "bool": "i1",
-    "bfloat16": "bf16",
-    "complex64": "complex<f32>",
-    "complex128": "complex<f64>",
-    "float8_e4m3fn": "f8E4M3FN",
-    "float8_e5m2": "f8E5M2",
+    **{f"INT{bits}": f"i{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{f"UINT{bits}": f"ui{bits}" for bits in (4, 8, 16, 32, 64)},
+    **{name.upper(): name for name in ("string", *QUANTIZED, *HANDLES)},
+    "BOOL": "i1",
+    "HALF": "f16",
+    "BFLOAT16": "bf16",
+    "FLOAT": "f32",
+    "DOUBLE": "f64",
+    "COMPLEX64": "complex<f32>",
+    "COMPLEX128": "complex<f64>",
+    "FLOAT8_E4M3FN": "f8E4M3FN",
+    "FLOAT8_E5M2": "f8E5M2",
 }
-_BY_NUMBER = {tf.as_dtype(name).as_datatype_enum: dtype for name, dtype in _DTYPES.items()}
+_BY_NUMBER = {DATA_TYPES[f"DT_{name}"]: dtype for name, dtype in _DTYPES.items()}
+_VALUE_FIELDS = {
+    **{f"i{bits}": ("int_val", f"<i{max(bits // 8, 1)}") for bits in (4, 8, 16, 32)},
+    **{f"ui{bits}": ("int_val", f"<u{max(bits // 8, 1)}") for bits in (4, 8, 16)},
+    **dict.fromkeys(["f16", "bf16"], ("half_val", "<u2")),
+    **dict.fromkeys(["f8E4M3FN", "f8E5M2"], ("float8_val", "u1")),
+    "i1": ("bool_val", "?"),
+    "i64": ("int64_val", "<i8"),
+    "ui32": ("uint32_val", "<u4"),
+    "ui64": ("uint64_val", "<u8"),
+    "f32": ("float_val", "<f4"),
+    "f64": ("double_val", "<f8"),
+    "complex<f32>": ("scomplex_val", "<f4"),
+    "complex<f64>": ("dcomplex_val", "<f8"),
+}
+"""The field that lists the elements of each dtype, and how its numbers are stored."""
 _REF_OFFSET = 100
 _LIST_FIELDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
 
@@ -53,8 +73,18 @@ def shape_from(proto: Proto) -> Shape:
     return tuple(None if dim.size < 0 else dim.size for dim in proto.dim)
 
 
+def shape_proto(shape: Shape) -> Proto:
+    if shape is None:
+        return TensorShape(unknown_rank=True)
+    return TensorShape(dim=[{"size": -1 if size is None else size} for size in shape])
+
+
 def tensor_spec(proto: Proto) -> Spec:
-    spec = Spec(dtype_from(proto.dtype), shape_from(proto.tensor_shape))
+    return tensor_spec_of(proto.dtype, proto.tensor_shape)
+
+
+def tensor_spec_of(dtype: int, shape: Proto) -> Spec:
+    spec = Spec(dtype_from(dtype), shape_from(shape))
     if spec.size is None or spec.size >= 1 << 63:
         raise BadValue(f"a constant cannot have the type {spec}")
     return spec
@@ -79,17 +109,32 @@ def constant_from(proto: Proto) -> Attribute:
 
 def _listed_elements(proto: Proto, spec: Spec) -> bytes | tuple[bytes, ...]:
     """The last of the listed elements fills the rest of the tensor. A splat is not expanded."""
-    listed = sum(len(value) for field, value in proto.ListFields() if field.name.endswith("_val"))
-    if listed <= (2 if spec.dtype.startswith("complex") else 1):
-        proto = deepcopy(proto)
-        proto.tensor_shape.Clear()
-    try:
-        array = tf.make_ndarray(proto)
-    except (ValueError, TypeError, OverflowError, StopIteration):
-        raise BadValue(f"{listed} values cannot be the elements of a {spec}") from None
     if spec.dtype == "string":
-        return tuple(item or b"" for item in array.flat)
-    return bytes(array.tobytes())
+        strings = tuple(proto.string_val) or (b"",)
+        return strings + strings[-1:] * _unlisted(len(strings), spec, np.dtype(object).itemsize)
+    width = codec(spec.dtype).size
+    field, stored_as = _VALUE_FIELDS[spec.dtype]
+    try:
+        numbers = np.fromiter(getattr(proto, field), stored_as)
+    except OverflowError:
+        raise BadValue(f"a listed value is out of the range of a {spec}") from None
+    if spec.dtype in ("i4", "ui4"):
+        numbers &= 0xF
+    data = numbers.tobytes() or bytes(width)
+    if len(data) % width:
+        raise BadValue(f"{len(numbers)} values cannot be the elements of a {spec}")
+    return data + data[-width:] * _unlisted(len(data) // width, spec, width)
+
+
+def _unlisted(listed: int, spec: Spec, width: int) -> int:
+    """How often the last element has to be repeated."""
+    if listed == 1:
+        return 0
+    if spec.size is None or listed > spec.size:
+        raise BadValue(f"{listed} values cannot be the elements of a {spec}")
+    if spec.size * width > MAX_FILLED_BYTES:
+        raise BadValue(f"a {spec} is too large to be filled from {listed} values")
+    return spec.size - listed
 
 
 def attribute_from(value: Proto, function_attr: Callable[[Proto], Attribute]) -> Attribute:

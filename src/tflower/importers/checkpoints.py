@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import re
-from functools import cache, partial
-from pathlib import Path
+from collections.abc import Callable, Container, Iterator, Mapping
+from functools import cache, cached_property, partial
 from typing import NamedTuple
-
-import numpy as np
 
 from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.traits import ASSIGNS, FORWARDING, tf_names
-from tflower.dialect.types import HANDLES, QUANTIZED, Spec, compatible
+from tflower.dialect.types import Spec, compatible
+from tflower.importers.bundles import Bundle, shape_of
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, origin
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import DecodeError, TrackableObjectGraph, tf
-from tflower.kernels.tensors import Array, spec_of_array
+from tflower.importers.protos import TrackableObjectGraph
+from tflower.importers.sorted_tables import Damaged
+from tflower.kernels.tensors import Array
 
 _OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _ASSIGNS = tf_names(ASSIGNS)
@@ -78,55 +78,59 @@ def _restored(
     return found
 
 
-class Checkpoint:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder / "variables"
-        # The reader would take a relative path such as `gs://x` for an address.
-        prefix = self._folder.resolve() / "variables"
-        if not prefix.with_suffix(".index").is_file():
-            raise TflowerError(
-                f"the model has variables, but no checkpoint: '{self._folder}/variables.index' "
-                "is missing; copy the whole folder of the SavedModel"
-            )
-        try:
-            self._reader = tf.train.load_checkpoint(str(prefix))
-        except (tf.errors.OpError, ValueError, RuntimeError) as error:
-            raise self._damaged("its index", error) from None
+class State(Mapping[str, Array]):
+    """Variables' values by key, sorted. A value is read each time that it is asked for."""
 
-    def _damaged(self, what: str, error: Exception) -> TflowerError:
-        cause = str(getattr(error, "message", error)).partition("\n")[0]
-        return TflowerError(
-            f"the checkpoint in '{self._folder}' is incomplete or damaged: "
-            f"cannot read {what} ({cause})"
-        )
+    def __init__(self, readers: Mapping[str, Callable[[], Array]]) -> None:
+        self._readers = dict(sorted(readers.items()))
 
+    def __getitem__(self, key: str) -> Array:
+        return self._readers[key]()
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._readers
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._readers)
+
+    def __len__(self) -> int:
+        return len(self._readers)
+
+    def updated(self, keys: Container[str], values: Mapping[str, Array]) -> State:
+        """With `values` in place of all of `keys`."""
+        kept = {key: reader for key, reader in self._readers.items() if key not in keys}
+        return State(kept | {key: value.copy for key, value in values.items()})
+
+
+class Checkpoint(Bundle):
+    @cached_property
     def object_keys(self) -> dict[int, list[str]]:
         """The keys of each object's entries, by its number in the model's object graph."""
-        try:
-            objects = TrackableObjectGraph.FromString(self._reader.get_tensor(_OBJECT_GRAPH_KEY))
-        except (tf.errors.OpError, ValueError, RuntimeError, TypeError, DecodeError) as error:
-            raise self._damaged("its graph of objects", error) from None
+        with self.reading("its graph of objects"):
+            if self.spec(_OBJECT_GRAPH_KEY) != Spec("string"):
+                raise Damaged("it is not a string")
+            objects = TrackableObjectGraph.FromString(self.read(_OBJECT_GRAPH_KEY).item())
         return {
             index: [attribute.checkpoint_key for attribute in node.attributes]
             for index, node in enumerate(objects.nodes)
         }
 
-    def read(self, entry: CheckpointEntry, spec: Spec) -> Array | None:
-        """The value of a variable of type `spec`; None if no array can hold that type."""
-        if spec.dtype in HANDLES | QUANTIZED:
-            return None
-        try:
-            stored = self._reader.get_tensor(entry.key)
-        except (tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
-            raise self._damaged(f"'{entry.key}'", error) from None
-        value = np.asarray(stored, object if isinstance(stored, bytes) else None)
-        ranges = re.findall(r"(\d+),(\d+)|-", entry.part.rpartition(" ")[2])
-        if ranges and len(ranges) == value.ndim:
-            slices = [slice(int(a), int(a) + int(n)) if a else slice(None) for a, n in ranges]
-            value = value[tuple(slices)]
-        if not compatible(spec_of_array(value), spec):
-            raise TflowerError(
-                f"the checkpoint in '{self._folder}' is not this model's: "
-                f"'{entry.key}' is {spec_of_array(value)}, but its variable is {spec}"
+    def reader(self, entry: CheckpointEntry, spec: Spec) -> Callable[[], Array]:
+        """Of the value of a variable of type `spec`. All but the checksum is verified now."""
+        if entry.key not in self:
+            raise self._foreign(f"it has no '{entry.key}'")
+        stored, box = self.spec(entry.key), None
+        spans = re.findall(r"(\d{1,18}),(\d{1,18})|-", entry.part.rpartition(" ")[2])
+        if spans and len(spans) == stored.rank:
+            box = tuple(
+                range(int(start), int(start) + int(length)) if start else range(size)
+                for (start, length), size in zip(spans, stored.static_shape or (), strict=True)
             )
-        return value
+            stored = stored.with_shape(shape_of(box))
+        if not compatible(stored, spec):
+            raise self._foreign(f"'{entry.key}' is {stored}, but its variable is {spec}")
+        self.check(entry.key, box)
+        return partial(self.read, entry.key, box)
+
+    def _foreign(self, cause: str) -> TflowerError:
+        return TflowerError(f"the checkpoint '{self.prefix}' is not this model's: {cause}")

@@ -17,13 +17,13 @@ from tflower.dialect.custom_gradients import FUNCTION, WHY_MISSING, GradientFunc
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.traits import GRADIENT_NAME, is_custom_gradient_name
 from tflower.dialect.types import HANDLES, Spec
-from tflower.importers.attr_values import dtype_number
+from tflower.importers.attr_values import dtype_number, shape_proto
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import check_importable
 from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.importers.protos import AttrValue, Proto
 
 MAX_ORDER = 2
 """A gradient function may hold custom gradients, even its own. Beyond this order they are names."""
@@ -197,7 +197,7 @@ class GradientAttacher:
             if len(self._bodies[step].outputs) < len(node.inputs):
                 self._bodies[step].outputs.append((tensors[step].node, tensors[step]))
             if shapes := _listed(node, "output_shapes").shape:
-                shapes.append(tf.TensorShape(spec.shape).as_proto())
+                shapes.append(shape_proto(spec.shape))
 
     def _write(self, site: _Site, closure: Closure) -> None:
         """The node's name goes to the mark, so that its users need no change."""

@@ -15,7 +15,7 @@ from tflower.importers.library import Library, listed_shapes
 from tflower.importers.modules import convert_subgraph
 from tflower.importers.nodes import FED_OPS, Endpoint, Feed, GraphNode, Subgraph, by_name, find_node
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import FunctionDef, GraphDef, Proto, read_proto
+from tflower.importers.protos import FunctionDef, GraphDef, Proto, own_message, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 
 _MAX_NAMES_SHOWN = 12
@@ -28,7 +28,7 @@ def convert_graph(
     outputs: Sequence[str],
     targets: Sequence[str],
 ) -> ModuleOp:
-    proto, label = source, "the GraphDef"
+    proto, label = own_message(source), "the GraphDef"
     if isinstance(source, str | os.PathLike):
         proto, label = read_proto(Path(source), GraphDef, FunctionDef), f"'{source}'"
     if isinstance(proto, FunctionDef):
@@ -38,7 +38,7 @@ def convert_graph(
         body = function_body(library, name, library.bindings(name, {}))
         return convert_subgraph(body, library, GraphDef().versions)
     if not isinstance(proto, GraphDef):
-        raise TflowerError(f"expected a path, a GraphDef or a FunctionDef, not {type(proto)}")
+        raise TflowerError(f"expected a path, a GraphDef or a FunctionDef, not {type(source)}")
     if not proto.node and not proto.library.function:
         raise TflowerError(f"{label} has no nodes: it is empty, cut short, or not a GraphDef")
 

@@ -13,11 +13,20 @@ from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
+from tflower.importers.attr_values import dtype_number
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, find_node, origin
+from tflower.importers.nodes import (
+    VARIABLES,
+    Endpoint,
+    GraphNode,
+    Subgraph,
+    find_node,
+    origin,
+    variable_key,
+)
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.importers.protos import AttrValue, Proto, TensorProto
 from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
@@ -46,7 +55,8 @@ def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: 
             packed.Unpack(assets[-1])
     for asset in assets:
         node = find_node(nodes, Endpoint.parse(asset.tensor_info.name).node, "asset")
-        path = tf.make_tensor_proto(bytes(folder.absolute() / "assets" / asset.filename))
+        name = bytes(folder.absolute() / "assets" / asset.filename)
+        path = TensorProto(dtype=dtype_number("string"), tensor_shape={}, string_val=[name])
         node.op, node.inputs = "Const", []
         node.attrs = {"value": AttrValue(tensor=path), "dtype": AttrValue(type=path.dtype)}
 
@@ -71,22 +81,24 @@ def after_init(
     library: Library,
     versions: Proto,
 ) -> dict[str, Array]:
-    """The variables, once the `setters` of each key have run. Those that cannot be are left out."""
+    """The value of each key once its `setters` have run. Those that cannot be are left out."""
 
     def values_of(keys: list[str]) -> dict[str, Array]:
         targets = list(dict.fromkeys(name for key in keys for name in setters[key]))
+        body = Subgraph(nodes, [], [], targets)
+        used = [variable_key(node) for node in nodes_to_run(body, library) if node.op in VARIABLES]
+        inputs = {key: restored[key] for key in used if key in restored}
         try:
             with collecting_warnings():
-                module = convert_subgraph(Subgraph(nodes, [], [], targets), library, versions)
-                outputs = run(module, restored)
+                module = convert_subgraph(body, library, versions)
+                outputs = run(module, inputs)
         except TflowerError:
             if len(keys) == 1:
                 return {}
             return values_of(keys[: len(keys) // 2]) | values_of(keys[len(keys) // 2 :])
         return {key: outputs[key] for key in keys if key in outputs}
 
-    untouched = {key: value for key, value in restored.items() if key not in setters}
-    return untouched | (values_of(list(setters)) if setters else {})
+    return values_of(list(setters)) if setters else {}
 
 
 def fill_tables(

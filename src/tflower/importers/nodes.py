@@ -15,6 +15,7 @@ from tflower.dialect.locations import WrittenLoc
 from tflower.dialect.traits import tf_names
 from tflower.dialect.types import Spec
 from tflower.dialect.variables import DEFAULT_CONTAINER, REF_VARIABLE_OPS, VARIABLE_OPS
+from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
@@ -99,6 +100,11 @@ def variable_identity(node: GraphNode) -> tuple[bytes, str]:
     if container == DEFAULT_CONTAINER.encode():
         container = b""
     return container, name.decode("utf-8", "surrogateescape") or node.name
+
+
+def variable_key(node: GraphNode) -> str:
+    """Among a program's inputs."""
+    return VARIABLE_PREFIX + variable_identity(node)[1]
 
 
 def _name_unnamed_handles(nodes: Iterable[GraphNode]) -> None:

@@ -1,35 +1,62 @@
-"""TensorFlow's protocol buffers, and reading them from files."""
+"""TensorFlow's protocol buffers, and reading them from files.
+
+Their classes live in a pool of our own, so they neither need TensorFlow nor clash with it.
+"""
 
 from __future__ import annotations
 
-import os
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from google.protobuf import text_format
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pool import DescriptorPool
+from google.protobuf.message import DecodeError, Message
+from google.protobuf.message_factory import GetMessageClass
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 
 from tflower.dialect.errors import Diagnostic, TflowerError
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-try:
-    import tensorflow as tf
-    from google.protobuf import text_format
-    from google.protobuf.message import DecodeError
-    from tensorflow.core.framework.function_pb2 import FunctionDef
-    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-    from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
-except ImportError as missing:
-    raise TflowerError(
-        "importing a model needs TensorFlow; install it with: pip install 'tflower[tensorflow]'"
-    ) from missing
-
-__all__ = ["DecodeError", "FunctionDef", "SavedModel", "TrackableObjectGraph", "text_format", "tf"]
-
 Proto: TypeAlias = Any
-AttrValue = tf.compat.v1.AttrValue
-GraphDef = tf.compat.v1.GraphDef
+
+
+def _load_pool() -> Any:
+    pool = DescriptorPool()
+    for line in Path(__file__).with_name("proto_schema.jsonl").read_text("utf-8").splitlines():
+        pool.Add(FileDescriptorProto(**json.loads(line)))
+    return pool
+
+
+_POOL = _load_pool()
+
+
+def _message_class(name: str) -> Any:
+    return GetMessageClass(_POOL.FindMessageTypeByName(f"tensorflow.{name}"))
+
+
+AttrValue = _message_class("AttrValue")
+BundleEntry = _message_class("BundleEntryProto")
+BundleHeader = _message_class("BundleHeaderProto")
+FunctionDef = _message_class("FunctionDef")
+GraphDef = _message_class("GraphDef")
+MetaGraphDef = _message_class("MetaGraphDef")
+SavedModel = _message_class("SavedModel")
+TensorProto = _message_class("TensorProto")
+TensorShape = _message_class("TensorShapeProto")
+TrackableObjectGraph = _message_class("TrackableObjectGraph")
+DATA_TYPES: dict[str, int] = {
+    value.name: value.number for value in _POOL.FindEnumTypeByName("tensorflow.DataType").values
+}
+
+
+def own_message(message: Any) -> Proto:
+    """A copy, in our pool, of a message that TensorFlow made. Anything else stays as it is."""
+    if isinstance(message, Message):
+        with suppress(KeyError):
+            return _message_class(message.DESCRIPTOR.name).FromString(message.SerializeToString())
+    return message
 
 
 def read_proto(path: Path, *kinds: Any) -> Proto:
@@ -43,7 +70,7 @@ def read_proto(path: Path, *kinds: Any) -> Proto:
     if (text := _as_text(data)) is not None:
         for kind in kinds:
             try:
-                return text_format.Parse(text, kind())
+                return text_format.Parse(text, kind(), descriptor_pool=_POOL)
             except text_format.ParseError as fault:
                 faults.append(fault)
     with suppress(DecodeError):

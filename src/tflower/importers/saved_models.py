@@ -14,9 +14,8 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import refine
-from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import shape_from
-from tflower.importers.checkpoints import Checkpoint, CheckpointEntry, checkpoint_entries
+from tflower.importers.checkpoints import Checkpoint, CheckpointEntry, State, checkpoint_entries
 from tflower.importers.graph_defs import graph_body, graph_nodes, listing
 from tflower.importers.init_ops import (
     after_init,
@@ -27,11 +26,11 @@ from tflower.importers.init_ops import (
 )
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, GraphNode, Subgraph, variable_identity
+from tflower.importers.nodes import VARIABLES, GraphNode, Subgraph, variable_identity, variable_key
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
-from tflower.kernels.tensors import Array
+from tflower.kernels.tensors import Array, has_numpy_dtype
 
 _FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
@@ -39,7 +38,7 @@ _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
 def convert_saved_model(
     path: Path, signature: str | None, tags: Sequence[str], targets: Sequence[str]
-) -> tuple[ModuleOp, dict[str, Array]]:
+) -> tuple[ModuleOp, State]:
     """The module, and the value of every variable by its key among a program's inputs."""
     file = _model_file(path)
     meta_graph = _meta_graph(file, tags)
@@ -60,6 +59,7 @@ def convert_saved_model(
 
     restore = meta_graph.saver_def.restore_op_name
     entries = checkpoint_entries(nodes, library, restore)
+    checkpoint = _checkpoint(file.parent) if entries else None
     initialized = writers(nodes, library, init_targets(meta_graph))
     fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
     _name_variables(nodes, entries)
@@ -68,22 +68,23 @@ def convert_saved_model(
         library,
         graph.library.registered_gradients,
         meta_graph.object_graph_def,
-        partial(_variable_node, file.parent, entries),
+        partial(_variable_node, checkpoint, entries),
     )
     module = convert_subgraph(body, library, graph.versions, bodies=bodies)
-    state: dict[str, Array] = {}
-    if entries:
-        checkpoint = Checkpoint(file.parent)
-        for name, entry in entries.items():
-            (spec,) = library.result_specs(nodes[name])
-            if (value := checkpoint.read(entry, spec.content or spec)) is not None:
-                state[_key(nodes[name])] = value
+    readers = {}
+    for name, entry in entries.items():
+        (spec,) = library.result_specs(nodes[name])
+        if checkpoint is not None and has_numpy_dtype((spec.content or spec).dtype):
+            readers[variable_key(nodes[name])] = checkpoint.reader(entry, spec.content or spec)
+    state = State(readers)
     setters: dict[str, list[str]] = {}
     for node in (node for node in initialized if node.op in VARIABLES):
-        setters.setdefault(_key(node), []).extend(setter.name for setter in initialized[node])
-    state = after_init(state, setters, nodes, library, graph.versions)
+        setters.setdefault(variable_key(node), []).extend(
+            setter.name for setter in initialized[node]
+        )
+    state = state.updated(setters, after_init(state, setters, nodes, library, graph.versions))
     _warn_of_unset_variables(body, library, state, initialized)
-    return module, dict(sorted(state.items()))
+    return module, state
 
 
 def _model_file(path: Path) -> Path:
@@ -131,13 +132,15 @@ def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
     return [(key, infos[key].name) for key in sorted(infos)]
 
 
-def _variable_node(folder: Path, entries: Mapping[str, CheckpointEntry], number: int) -> str | None:
-    keys = Checkpoint(folder).object_keys().get(number, [])
+def _checkpoint(folder: Path) -> Checkpoint:
+    return Checkpoint(folder / "variables" / "variables")
+
+
+def _variable_node(
+    checkpoint: Checkpoint | None, entries: Mapping[str, CheckpointEntry], number: int
+) -> str | None:
+    keys = checkpoint.object_keys.get(number, []) if checkpoint else []
     return next((name for name, entry in entries.items() if entry.key in keys), None)
-
-
-def _key(variable: GraphNode) -> str:
-    return VARIABLE_PREFIX + variable_identity(variable)[1]
 
 
 def _name_variables(nodes: Mapping[str, GraphNode], entries: Mapping[str, CheckpointEntry]) -> None:
@@ -165,14 +168,16 @@ def _warn_of_unset_variables(
 ) -> None:
     needed = dict.fromkeys(nodes_to_run(body, library))
     for node in needed:
-        if node.op not in VARIABLES or _key(node) in state:
+        if node.op not in VARIABLES or variable_key(node) in state:
             continue
         setters = initialized.get(node, [])
         left_out = next((setter for setter in setters if setter not in needed), None)
         if left_out is not None:
-            cause = f"loading the model sets '{_key(node)}' by '{left_out.name}'"
+            cause = f"loading the model sets '{variable_key(node)}' by '{left_out.name}'"
             message = f"{cause}, which tflower cannot run; add its value to the inputs"
             warn(Diagnostic(message, node.location, "warning"))
         elif not setters:
-            message = f"the checkpoint has no value for '{_key(node)}'; add one to the inputs"
+            message = (
+                f"the checkpoint has no value for '{variable_key(node)}'; add one to the inputs"
+            )
             warn(Diagnostic(message, node.location, "warning"))

@@ -11,15 +11,18 @@ from xdsl.dialects.builtin import ModuleOp
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec, resource_of
 from tflower.engines.store import VARIABLE_PREFIX
+from tflower.engines.tensorflow_import import load_tensorflow
 from tflower.importers.attr_values import dtype_from, shape_from
 from tflower.importers.function_defs import function_body
 from tflower.importers.gradient_marks import GradientAttacher, Locator
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
 from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph
-from tflower.importers.protos import AttrValue, tf
+from tflower.importers.protos import AttrValue, own_message
 from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
+
+tf = load_tensorflow("import_function")
 
 
 def convert_function(
@@ -27,7 +30,7 @@ def convert_function(
 ) -> tuple[ModuleOp, dict[str, Array]]:
     """The module, and the values of the variables that the function captures."""
     concrete = _traced(function, args, kwargs)
-    graph, proto = concrete.graph.as_graph_def(), concrete.function_def
+    graph, proto = own_message(concrete.graph.as_graph_def()), own_message(concrete.function_def)
     name = proto.signature.name
     library = Library([*graph.library.function, proto], graph.library.gradient)
     body = function_body(library, name, {})
@@ -58,14 +61,14 @@ class _Captures:
         variable = variables.get(id(captured), _owner_of(captured))
         if variable is not None:
             op, attrs = "VarHandleOp", {"shared_name": AttrValue(s=self._keep(variable).encode())}
-            attrs["shape"] = AttrValue(shape=variable.shape.as_proto())
+            attrs["shape"] = AttrValue(shape=own_message(variable.shape.as_proto()))
         elif captured.dtype in (tf.resource, tf.variant) or not hasattr(captured, "numpy"):
             raise TflowerError(
                 f"the function captures '{label}', which is neither a variable nor a "
                 "plain tensor; make tables, datasets and lists inside the function"
             )
         else:
-            constant = tf.make_tensor_proto(captured.numpy(), captured.dtype)
+            constant = own_message(tf.make_tensor_proto(captured.numpy(), captured.dtype))
             op, attrs = "Const", {"value": AttrValue(tensor=constant)}
         dtype = captured.dtype if variable is None else variable.dtype
         attrs["dtype"] = AttrValue(type=dtype.as_datatype_enum)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
 from tflower.dialect.errors import TflowerError
+from tflower.engines.tensorflow_import import load_tensorflow
 from tflower.importers.gradient_marks import Closure, Locator
 from tflower.importers.library import Library
 from tflower.importers.nodes import Endpoint, GraphNode, Subgraph
-from tflower.importers.protos import Proto, tf
+from tflower.importers.protos import Proto, own_message
+
+tf = load_tensorflow("import_function")
 
 EagerLocator = Callable[[Any, Any], Locator]
 """Takes a tensor that is in no graph, and the concrete function that captures it."""
@@ -41,7 +43,7 @@ class TracedGradients:
             raise TflowerError(f"tracing it raised {type(error).__name__}: {cause}") from None
         self._note_graphs(concrete)
         proto = _with_variable_types(concrete)
-        self._library.add([*concrete.graph.as_graph_def().library.function, proto])
+        self._library.add([*own_message(concrete.graph.as_graph_def()).library.function, proto])
         captures = [
             partial(self._locate, tensor)
             if tf.is_symbolic_tensor(tensor)
@@ -77,11 +79,11 @@ def _with_variable_types(concrete: Any) -> Proto:
     """Its FunctionDef, which does not say by itself what a captured variable holds."""
     from tensorflow.python.ops.handle_data_util import get_resource_handle_data
 
-    proto = deepcopy(concrete.function_def)
+    proto = own_message(concrete.function_def)
     for arg, tensor in zip(proto.signature.input_arg, concrete.inputs, strict=True):
         if tensor.dtype == tf.resource and not arg.handle_data:
             for held in get_resource_handle_data(tensor).shape_and_type:
-                arg.handle_data.add(dtype=held.dtype, shape=held.shape)
+                arg.handle_data.add(dtype=held.dtype, shape=own_message(held.shape))
     return proto
 
 

@@ -14,6 +14,7 @@ from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.npz import load_npz
 from tflower.engines.running import run
 from tflower.importers.api import import_saved_model
+from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
 v1 = tf.compat.v1
@@ -98,7 +99,7 @@ TRAIN = ["--signature=train"]
         ([*TRAIN, "--tags=gpu"], None, "no graph has the tags 'gpu'; the model has 'serve'"),
         ([*TRAIN, "--inputs=x"], None, "--inputs is for a GraphDef"),
         ([*TRAIN, "--input-shape=x=5,3"], None, "tensor<?x2xf32>, so it cannot be tensor<5x3xf32>"),
-        (TRAIN, lambda model: shutil.rmtree(model / "variables"), "no checkpoint"),
+        (TRAIN, lambda model: shutil.rmtree(model / "variables"), "incomplete or damaged"),
         (TRAIN, lambda model: (model / DATA).unlink(), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / DATA), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "variables/variables.index"), "incomplete or damaged"),
@@ -121,12 +122,29 @@ def test_bad_input_gives_one_error_and_spares_the_output(
     assert not (tmp_path / "s.npz").exists()
 
 
-def test_without_tensorflow_the_error_says_how_to_install_it(line):
-    script = "import sys; sys.modules['tensorflow'] = None; from tflower.cli.main import run; run()"
-    command = [sys.executable, "-c", script, "import", line]
+WITHOUT_TENSORFLOW = """
+import sys
+sys.modules["tensorflow"] = None
+import tflower
+from tflower.cli.main import run
+try:
+    tflower.import_function(abs, 1)
+except tflower.TflowerError as error:
+    print(error, flush=True)
+run()
+"""
+
+
+def test_only_import_function_needs_tensorflow(line, tmp_path):
+    program, state = tmp_path / "p.mlir", tmp_path / "state.npz"
+    flags = ["--signature=predict", f"--state={state}", "-o", program]
+    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, "import", line, *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 1
-    assert done.stderr.endswith("pip install 'tflower[tensorflow]'\n")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith("pip install 'tflower[tensorflow]'\n")
+    model = Line()
+    got = run(parse(program.read_text()), {"arg0": floats(3, 2), **load_npz(state)})
+    assert_results(got, [model.predict(floats(3, 2))])
 
 
 def test_nothing_of_the_model_runs(tmp_path):
