@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from typing import Any
 
@@ -19,11 +20,12 @@ SUFFIX = ".mlirbc"
 
 _MIN_WEIGHT_BYTES = 1 << 10
 _STAND_IN = "tflower.weight."
-_MAX_MESSAGE_CHARACTERS = 600
+_MAX_MESSAGE_CHARACTERS = 300
 
 
 def checked_version(version: str | None) -> str:
     """By default, the newest version that is twelve weeks old."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # XLA reads it once, when it is loaded
     try:
         from jaxlib.mlir.dialects import stablehlo
     except ImportError:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import DictionaryAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from tflower.dialect.attributes import to_python
 from tflower.dialect.functions import (
     arg_attrs,
     marked,
@@ -47,8 +46,9 @@ def keep_names(function: FuncOp) -> None:
 
 
 def _stated(function: FuncOp, end: str, entries: Sequence[dict[str, Attribute]]) -> dict[int, str]:
-    entry = to_python(mark) if (mark := function.attributes.get("tf.entry_function")) else None
-    listed = str(entry.get(end, "") if isinstance(entry, dict) else "").split(",")
+    mark = function.attributes.get("tf.entry_function")
+    joined = mark.data.get(end) if isinstance(mark, DictionaryAttr) else None
+    listed = joined.data.split(",") if isinstance(joined, StringAttr) else []
     names = {index: _short(name) for index, name in enumerate(listed[: len(entries)]) if name}
     return names | {index: str(name) for index, name in marked(entries, NAME).items()}
 

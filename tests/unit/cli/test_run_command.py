@@ -68,7 +68,7 @@ def text_member(path):
         (text_member, "'arg0' in 'bad.npz' cannot be read as an array"),
         (lambda path: np.savez(path, arg0=np.array([{}])), "'arg0' in 'bad.npz' is a pickled"),
         (lambda path: np.savez(path, np.ones(2)), "no 'arg0', which must be tensor<2xf32>"),
-        (lambda path: np.savez(path, arg0=np.ones(2)), "'arg0' is float64 with shape (2,), but"),
+        (lambda path: np.savez(path, arg0=np.ones(2, "i1")), "'arg0' is int8 with shape (2,), but"),
         (lambda path: np.savez(path, arg0=np.ones(2, "f")), "give 'var.w' (tensor<2xf32>)"),
     ],
 )

@@ -320,7 +320,7 @@ def test_the_keys_are_the_same_before_and_after_lowering(text):
         ({"arg1": None}, r"no 'arg1', which must be tensor<i32>"),
         ({"var.a": None}, r"'var.a'.*tensor<i32>"),
         ({"var.a": np.zeros(2, np.int32)}, r"'var.a' is int32 with shape \(2,\), but tensor<i32>"),
-        ({"arg0": np.int64(1)}, r"'arg0' is int64 with shape \(\), but tensor<i32> was expected"),
+        ({"arg0": np.int16(1)}, r"'arg0' is int16 with shape \(\), but tensor<i32> was expected"),
         ({"arg0": 1.5}, r"'arg0' is float64"),
         ({"arg0": 2**40}, r"'arg0' is not a tensor"),
         ({"arg0": {}}, r"'arg0' is not a tensor"),

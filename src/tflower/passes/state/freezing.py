@@ -46,8 +46,7 @@ class FreezeVariables(Pass):
         values = {} if self.state is None else load_npz(self.state)
         run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
         freeze(module, values)
-        unset = [key for entry in entry_functions(module) for key in _only_read(entry)]
-        if unset:
+        if unset := [key for read in _only_read(module).values() for key in read]:
             remedy = "give a file that has it with state=FILE.npz"
             raise TflowerError(f"'{unset[0]}' cannot be frozen, since it has no value; {remedy}")
 
@@ -70,34 +69,37 @@ class _MakeConstants(Pass):
     frozen: list[str]
 
     def run(self, module: ModuleOp) -> None:
-        entries = entry_functions(module)
-        only_read = {entry: _only_read(entry) for entry in entries}
-        written = {
-            key for entry in entries for key in result_keys(entry) if key not in only_read[entry]
-        }
-        for entry in entries:
+        for entry, read in _only_read(module).items():
             initial, args = initial_values(module, entry), []
-            for key, arg in only_read[entry].items():
-                if key in written or (key not in self.values and arg.index not in initial):
-                    continue
+            for key, arg in read.items():
                 if key in self.values:
                     value = self.values[key]
-                else:
+                elif arg.index in initial:
                     value = initial_array(initial[arg.index], entry)
+                else:
+                    continue
                 _make_constant(entry, arg, conform(key, value, spec_of(arg)))
                 args.append(arg)
                 self.frozen.append(key)
             _drop_variables(entry, args)
 
 
-def _only_read(function: FuncOp) -> dict[str, BlockArgument]:
-    """The named variables that end as they began, by key."""
-    body, results = Body.of(function), result_keys(function)
-    finals = dict(zip(results, body.yielded, strict=True))
+def _only_read(module: ModuleOp) -> dict[FuncOp, dict[str, BlockArgument]]:
+    """Of each entry, by key: the arguments for named variables that no entry changes."""
+    args = {f: dict(zip(argument_keys(f), f.args, strict=True)) for f in entry_functions(module)}
+    written = {
+        key
+        for entry in args
+        for key, final in zip(result_keys(entry), Body.of(entry).yielded, strict=True)
+        if final is not args[entry].get(key)
+    }
     return {
-        key: arg
-        for key, arg in zip(argument_keys(function), function.args, strict=True)
-        if key.startswith(VARIABLE_PREFIX) and finals.get(key, arg) is arg
+        entry: {
+            key: arg
+            for key, arg in own.items()
+            if key.startswith(VARIABLE_PREFIX) and key not in written
+        }
+        for entry, own in args.items()
     }
 
 
