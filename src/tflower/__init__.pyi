@@ -3,6 +3,7 @@ from .analysis.aliases import Aliases as Aliases
 from .analysis.effects import effects_of as effects_of
 from .check.rules.gradients import check_gradients as check_gradients
 from .check.rules.subjects import check_rules as check_rules
+from .cli.converting import convert as convert
 from .cli.lit_suites import configure_lit as configure_lit
 from .cli.pictures.drawing import draw as draw
 from .dialect.errors import TflowerError as TflowerError

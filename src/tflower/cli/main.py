@@ -19,6 +19,8 @@ from tflower.dialect.plugins import load_plugins
 
 # name: (module, summary)
 SUBCOMMANDS = {
+    "convert": ("convert", "turn a model into a file of StableHLO that holds its weights"),
+    "inspect": ("inspect", "show a model's signatures, variables and ops, and what will not lower"),
     "import": ("import_", "turn a GraphDef, a SavedModel or StableHLO into MLIR"),
     "run": ("run", "run a program on inputs from an .npz file"),
     "check": ("check", "test rules with numbers, on instances of their own patterns"),

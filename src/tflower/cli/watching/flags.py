@@ -41,7 +41,7 @@ def add_watch_flags(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name}", action="store_true", help=text)
 
 
-def _as_step(pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
+def as_step(pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> None:
     with step(pass_.name):
         run()
 
@@ -49,7 +49,7 @@ def _as_step(pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> No
 @contextmanager
 def watching(flags: argparse.Namespace) -> Iterator[None]:
     with ExitStack() as stack:
-        stack.enter_context(instrumented(_as_step))
+        stack.enter_context(instrumented(as_step))
         if any(vars(flags)[name.replace("-", "_")] for name in (*WATCH_LISTS, *WATCH_SWITCHES)):
             from tflower.cli.watching.watchers import start_watchers
 

@@ -1,0 +1,63 @@
+"""`tflower convert`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from tflower.cli.arguments import refuse_to_overwrite
+from tflower.cli.model_arguments import (
+    add_lowering_arguments,
+    add_model_arguments,
+    add_output_arguments,
+    import_options,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "-o",
+        "--output",
+        required=True,
+        metavar="OUT",
+        help="a portable artifact if it ends in .mlirbc, and else text (- for standard output)",
+    )
+    add_model_arguments(parser)
+    add_output_arguments(parser)
+    add_lowering_arguments(parser)
+    add(
+        "--target-version",
+        metavar="X.Y.Z",
+        help="the version of StableHLO of an artifact (default: one that is 12 weeks old)",
+    )
+    add(
+        "--check",
+        action="store_true",
+        help="compare the result on XLA with the imported program, and with TensorFlow if it is "
+        "installed, on --example-inputs or on random inputs",
+    )
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from tflower.cli.converting import convert
+    from tflower.engines.npz import load_npz
+
+    for output in (arguments.output, arguments.state):
+        refuse_to_overwrite(output, [arguments.example_inputs])
+    options = import_options(arguments)
+    if arguments.check and arguments.example_inputs:
+        options["example_inputs"] = load_npz(arguments.example_inputs)
+    signature = convert(
+        arguments.path,
+        arguments.output,
+        state=arguments.state,
+        target_version=arguments.target_version,
+        check=arguments.check,
+        max_elements=arguments.max_elements,
+        unique_indices=arguments.unique_indices,
+        locations=not arguments.no_locations,
+        **options,
+    )
+    uses_stdout = "-" in (arguments.output, arguments.state)
+    print(signature, end="", file=sys.stderr if uses_stdout else sys.stdout)

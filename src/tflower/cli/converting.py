@@ -1,0 +1,102 @@
+"""From a model file to a file that runs: what `tflower convert` and `tflower.convert` do."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from xdsl.dialects.builtin import ModuleOp
+
+from tflower.cli.model_arguments import check_outputs
+from tflower.cli.progress import step
+from tflower.cli.watching.flags import as_step
+from tflower.converter import artifacts
+from tflower.converter.lowering import LowerModel
+from tflower.converter.signatures import signature_text
+from tflower.dialect import ir
+from tflower.dialect.errors import TflowerError
+from tflower.engines.npz import save_npz
+from tflower.engines.signature import find_entry
+from tflower.engines.xla_engine import first_unlowered_op
+from tflower.importers.api import import_model
+from tflower.importers.stablehlo import import_stablehlo
+from tflower.kernels.tensors import Array
+from tflower.passes.infra.base import instrumented
+from tflower.passes.infra.manager import run_pipeline
+from tflower.text.files import replacing
+from tflower.text.printer import write_text
+
+
+def convert(
+    model: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    state: str | os.PathLike[str] | None = None,
+    target_version: str | None = None,
+    check: bool = False,
+    max_elements: int | None = None,
+    unique_indices: bool = False,
+    locations: bool = True,
+    **import_options: Any,
+) -> str:
+    """Lower a model to a file of StableHLO, and return a table of its arguments and results.
+
+    An `output` that ends in `.mlirbc` is a portable artifact, and any other is text. The variables
+    become constants, unless `state` names an `.npz` file for them. The other options are those
+    of `import_saved_model`.
+    """
+    path, version = Path(model), None
+    check_outputs(path, output, state, import_options.get("checkpoint"))
+    if os.fspath(output).endswith(artifacts.SUFFIX):
+        version = artifacts.checked_version(target_version)
+    elif target_version is not None:
+        raise TflowerError(f"--target-version is for an output that ends in {artifacts.SUFFIX}")
+
+    with step("import"):
+        module, values = import_model(path, **import_options)
+    imported = ir.clone(module, {}) if check else None
+    if first_unlowered_op(module) is not None:
+        with instrumented(as_step):
+            weights = values if state is None else {}
+            run_pipeline(module, LowerModel(max_elements, unique_indices, weights))
+    signature = signature_text(find_entry(module, "main"))
+
+    with replacing(output) as stream:
+        artifact = None
+        if version is not None:
+            with step("serialize"):
+                artifact = artifacts.serialize(module, version, locations)
+        if imported is not None:
+            with step("check"):
+                written = module if artifact is None else import_stablehlo(artifact)
+                _check(path, import_options, imported, written, values)
+        with step("write"):
+            if artifact is None:
+                write_text(module, partial(_write, stream), debug_info=locations)
+            else:
+                stream.write(artifact)
+            if state is not None:
+                stream.flush()  # a full disk has to show before the state is replaced
+                save_npz(state, values)
+    return signature
+
+
+def _write(stream: BinaryIO, text: str) -> None:
+    stream.write(text.encode("utf-8", "surrogateescape"))
+
+
+def _check(
+    path: Path,
+    options: Mapping[str, Any],
+    imported: ModuleOp,
+    written: ModuleOp,
+    state: Mapping[str, Array],
+) -> None:
+    from tflower.converter.checking import check_conversion
+    from tflower.converter.sessions import run_in_session
+
+    run_model = partial(run_in_session, path, options, find_entry(imported, "main"))
+    check_conversion(imported, written, state, options.get("example_inputs"), run_model)
