@@ -222,7 +222,7 @@ def _view(array: Array, box: Box, part: Box) -> Array:
     """Of an array that holds `box`."""
     pairs = zip(part, box, strict=True)
     slices = [slice(inner.start - outer.start, inner.stop - outer.start) for inner, outer in pairs]
-    return array[(*slices, ...)]
+    return array[tuple(slices)] if slices else array
 
 
 def _slice_key(key: bytes, spans: list[tuple[int, int]]) -> bytes:

@@ -5,34 +5,59 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import HANDLES, Spec
+from tflower.importers.cutting import leave_out_unneeded
 from tflower.importers.function_defs import function_body
+from tflower.importers.inlining import InlinedGraph
+from tflower.importers.input_values import fix_inputs
 from tflower.importers.library import Library, listed_shapes
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import FED_OPS, Endpoint, Feed, GraphNode, Subgraph, by_name, find_node
-from tflower.importers.ordering import nodes_to_run
+from tflower.importers.nodes import (
+    FED_OPS,
+    Endpoint,
+    Feed,
+    GraphNode,
+    Subgraph,
+    by_name,
+    find_node,
+    listing,
+)
+from tflower.importers.ordering import descendants, nodes_to_run
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, own_message, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 
-_MAX_NAMES_SHOWN = 12
 _FIRST_VERSION_WITH_SCALAR_PLACEHOLDERS = 22
 
 
-def convert_graph(
-    source: str | os.PathLike[str] | Proto,
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    targets: Sequence[str],
-) -> ModuleOp:
+class Ends(NamedTuple):
+    """The tensors and nodes that the user names."""
+
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    targets: Sequence[str] = ()
+    values: Mapping[str, Any] = {}
+    """Of the inputs that become constants."""
+
+
+class SignatureEnds(NamedTuple):
+    """The names of a signature's tensors by their keys, and of its nodes without results."""
+
+    inputs: Mapping[str, str]
+    outputs: Mapping[str, str]
+    steps: Sequence[str]
+
+
+def convert_graph(source: str | os.PathLike[str] | Proto, ends: Ends) -> ModuleOp:
     proto, label = own_message(source), "the GraphDef"
     if isinstance(source, str | os.PathLike):
         proto, label = read_proto(Path(source), GraphDef, FunctionDef), f"'{source}'"
     if isinstance(proto, FunctionDef):
-        if inputs or outputs or targets:
+        if any(ends):
             raise TflowerError("a FunctionDef names its own inputs and outputs; leave them out")
         library, name = Library([proto]), proto.signature.name
         body = function_body(library, name, library.bindings(name, {}))
@@ -44,11 +69,11 @@ def convert_graph(
 
     library, nodes = Library(proto.library.function, proto.library.gradient), graph_nodes(proto)
     extra_functions = []
-    if not outputs and not targets:
+    if not ends.outputs and not ends.targets:
         outputs, targets = _loose_ends(nodes, library)
+        ends = ends._replace(outputs=outputs, targets=targets)
         extra_functions = [n for n, f in library.functions.items() if not f.signature.attr]
-    named_inputs = [(name, name) for name in inputs] if inputs else None
-    body = graph_body(nodes, library, named_inputs, [(name, name) for name in outputs], targets)
+    body = graph_body(nodes, library, ends)
     bodies = attach_saved_gradients(body, library, proto.library.registered_gradients)
     return convert_subgraph(body, library, proto.versions, sorted(extra_functions), bodies)
 
@@ -76,40 +101,88 @@ def graph_nodes(graph: Proto) -> dict[str, GraphNode]:
 def graph_body(
     nodes: dict[str, GraphNode],
     library: Library,
-    inputs: Sequence[tuple[str, str]] | None,
-    outputs: Sequence[tuple[str, str]],
-    targets: Sequence[str],
+    ends: Ends,
+    signature: SignatureEnds | None = None,
 ) -> Subgraph:
-    """The part of a graph between its ends, each given as a label and the name of a tensor.
+    """The part of a graph between its ends. What `ends` leave open is as in the signature.
 
-    Without `inputs`, they are the placeholders that are needed.
+    With neither inputs nor a signature, the inputs are the placeholders that are needed.
     """
-    arguments = [_argument(nodes, library, label, name) for label, name in inputs or ()]
+    own = signature or SignatureEnds({}, {}, ())
+    inputs = [(key, own.inputs.get(key, key)) for key in (*ends.inputs, *ends.values)]
+    outputs = [(key, own.outputs.get(key) or own.inputs.get(key, key)) for key in ends.outputs]
+    targets = [Endpoint.parse(target.removeprefix("^")).node for target in ends.targets]
+    if not ends.outputs:
+        outputs, targets = list(own.outputs.items()), [*own.steps, *targets]
+    named = [Endpoint.parse(name).node for _, name in (*inputs, *outputs)]
+    is_inside = bool(library.functions) and not nodes.keys() >= {*named, *targets}
+    is_cut = is_inside or (signature is not None and bool(ends.inputs or ends.outputs))
+    if is_cut:
+        graph = InlinedGraph(nodes, library, _scope(nodes, library, signature, [*named, *targets]))
+        nodes, targets = graph.nodes, [graph.node(name, "target") for name in targets]
+        inputs = [(key, graph.tensor(name, "input")) for key, name in inputs]
+        outputs = [(key, graph.tensor(name, "output")) for key, name in outputs]
+
+    listed = [_argument(nodes, library, key, name) for key, name in inputs]
+    others = _other_inputs(nodes, library, own, listed)
+    body = Subgraph(
+        nodes,
+        _distinct([*listed, *others]),
+        [(key, _tensor(nodes, library, name, "output")) for key, name in outputs],
+        [find_node(nodes, name, "target").name for name in targets],
+    )
+    if is_cut:
+        leave_out_unneeded(body, library, [argument.tensor for argument in others])
+    _feed_placeholders(body, library, is_default=signature is None and not ends.inputs)
+    if ends.values:
+        fix_inputs(body, ends.values)
+    return body
+
+
+def _scope(
+    nodes: dict[str, GraphNode], library: Library, signature: SignatureEnds | None, named: list[str]
+) -> Iterable[GraphNode]:
+    """Where to look for the names of nodes in functions: not in other signatures or the saver."""
+    if signature is None:
+        return nodes.values()
+    roots = [Endpoint.parse(name).node for name in signature.outputs.values()]
+    roots += [*signature.steps, *named]
+    return nodes_to_run(Subgraph(nodes, [], [], [name for name in roots if name in nodes]), library)
+
+
+def _other_inputs(
+    nodes: dict[str, GraphNode], library: Library, signature: SignatureEnds, listed: list[Feed]
+) -> list[Feed]:
+    """Those of the signature that neither are listed nor come after one that is."""
+    tensors = {argument.tensor for argument in listed}
+    users = [node for node in nodes.values() if not tensors.isdisjoint(node.inputs)]
+    later = descendants(nodes, users) if users and signature.inputs else set()
+    arguments = [_argument(nodes, library, key, name) for key, name in signature.inputs.items()]
+    return [a for a in arguments if a.tensor not in tensors and nodes[a.tensor.node] not in later]
+
+
+def _distinct(arguments: list[Feed]) -> list[Feed]:
     fed: set[Endpoint] = set()
     for argument in arguments:
         if argument.tensor in fed:
             raise TflowerError(f"the input '{argument.tensor}' is listed twice")
         fed.add(argument.tensor)
-    results = [(label, _tensor(nodes, library, name, "output")) for label, name in outputs]
-    wanted = [Endpoint.parse(target.removeprefix("^")).node for target in targets]
-    names = [find_node(nodes, name, "target").name for name in wanted]
-    body = Subgraph(nodes, arguments, results, names)
+    return arguments
+
+
+def _feed_placeholders(body: Subgraph, library: Library, is_default: bool) -> None:
+    """Only by default may a placeholder that is needed become an argument unasked."""
+    nodes, fed = body.nodes, {argument.tensor.node for argument in body.arguments}
     unfed = [node for node in nodes_to_run(body, library) if node.op in FED_OPS]
-    if inputs is None:
-        unfed = _by_index([*unfed, *(n for n in nodes.values() if n.op == "_Arg")])
-        body.arguments = [_argument(nodes, library, node.name, node.name) for node in unfed]
+    if is_default:
+        unfed += [node for node in nodes.values() if node.op == "_Arg" and node.name not in fed]
+        body.arguments += [_argument(nodes, library, n.name, n.name) for n in _by_index(unfed)]
     elif unfed:
         raise TflowerError(
             "these placeholders are needed, but are not among the inputs: "
             + listing(f"{node.name}:0" for node in unfed)
+            + "; list them in --inputs, or fix them with --input-value"
         )
-    return body
-
-
-def listing(names: Iterable[str]) -> str:
-    quoted = [f"'{name}'" for name in names]
-    more = len(quoted) - _MAX_NAMES_SHOWN
-    return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
 
 
 def _by_index(nodes: Iterable[GraphNode]) -> list[GraphNode]:
@@ -153,9 +226,7 @@ def _dtype_taken(tensor: Endpoint, nodes: Mapping[str, GraphNode], library: Libr
 
 def _loose_ends(nodes: Mapping[str, GraphNode], library: Library) -> tuple[list[str], list[str]]:
     """The outputs and the targets of a whole graph: the nodes that nothing uses."""
-    used = {tensor.node for node in nodes.values() for tensor in node.inputs}
-    used.update(name for node in nodes.values() for name in node.controls)
-    ends = [n for n in nodes.values() if n.name not in used and n.op not in FED_OPS]
+    ends = _unused(nodes)
     returned = _by_index(node for node in ends if node.op == "_Retval")
     outputs = [str(tensor) for node in returned for tensor in node.inputs]
     targets = []
@@ -164,10 +235,40 @@ def _loose_ends(nodes: Mapping[str, GraphNode], library: Library) -> tuple[list[
         outputs += [f"{node.name}:{port}" for port in range(count)]
         if count == 0:
             targets.append(node.name)
-    if len(ends) > 1 and not returned:
+    if not returned:
+        _warn_of_several_ends(ends)
+    return outputs, targets
+
+
+def computed_ends(nodes: dict[str, GraphNode], library: Library, saver: Proto) -> list[str]:
+    """The default outputs of a model with a checkpoint: unused tensors that depend on an input.
+
+    So neither an initializer nor the saver is run.
+    """
+    file_name = Endpoint.parse(saver.filename_tensor_name).node
+    fed = [node for node in nodes.values() if node.op in FED_OPS and node.name != file_name]
+    computed = descendants(nodes, fed)
+    ends = [node for node in _unused(nodes) if node in computed and library.knows(node)]
+    ends = [node for node in ends if library.result_specs(node)]
+    if not ends:
+        raise TflowerError(
+            "the model has no signature, and no tensor that is plainly its output; "
+            "choose with --outputs and --targets"
+        )
+    _warn_of_several_ends(ends)
+    return [f"{n.name}:{port}" for n in ends for port in range(len(library.result_specs(n)))]
+
+
+def _unused(nodes: Mapping[str, GraphNode]) -> list[GraphNode]:
+    used = {tensor.node for node in nodes.values() for tensor in node.inputs}
+    used.update(name for node in nodes.values() for name in node.controls)
+    return [node for node in nodes.values() if node.name not in used and node.op not in FED_OPS]
+
+
+def _warn_of_several_ends(ends: list[GraphNode]) -> None:
+    if len(ends) > 1:
         message = (
             "no outputs or targets were named, so every node that nothing uses is one: "
             f"{listing(node.name for node in ends)}; choose with --outputs and --targets"
         )
         warn(Diagnostic(message, severity="warning"))
-    return outputs, targets

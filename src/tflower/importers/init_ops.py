@@ -31,8 +31,9 @@ from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+_TABLE_COLLECTION = "table_initializer"
 _ASSET_COLLECTION = "saved_model_assets"
-_CONSTANT_TABLES = ("HashTable", "HashTableV2")
+CONSTANT_TABLES = ("HashTable", "HashTableV2")
 _PASS_HANDLES_ON = (*tf_names(FORWARDING), "Switch", "Enter", "RefSwitch", "RefEnter")
 
 
@@ -43,6 +44,12 @@ def init_targets(meta_graph: Proto) -> list[str]:
         collections = meta_graph.collection_def
         key = next((key for key in _INIT_COLLECTIONS if key in collections), None)
         names = list(collections[key].node_list.value) if key else []
+    return [Endpoint.parse(name).node for name in names]
+
+
+def table_initializers(meta_graph: Proto) -> list[str]:
+    """A `.meta` file has no init op. Whoever loads one runs these."""
+    names = meta_graph.collection_def[_TABLE_COLLECTION].node_list.value
     return [Endpoint.parse(name).node for name in names]
 
 
@@ -66,8 +73,14 @@ def writers(
 ) -> dict[GraphNode, list[GraphNode]]:
     """For each variable, table or other resource, the nodes that may change it as `targets` run."""
     body = Subgraph(nodes, [], [], [name for name in targets if name in nodes])
+    return writers_among(nodes_to_run(body, library), nodes, library)
+
+
+def writers_among(
+    users: Iterable[GraphNode], nodes: Mapping[str, GraphNode], library: Library
+) -> dict[GraphNode, list[GraphNode]]:
     found: dict[GraphNode, list[GraphNode]] = {}
-    for node, index, resource in _uses(nodes_to_run(body, library), nodes, library):
+    for node, index, resource in _uses(users, nodes, library):
         read_only = node.attr("_read_only_resource_inputs").list.i
         if index not in read_only and not _only_reads(node, library):
             found.setdefault(resource, []).append(node)
@@ -108,19 +121,21 @@ def fill_tables(
 
     Refuses a body that needs any other resource of `written` but a variable.
     """
+    # By name, since a cut copies nodes.
+    fillers_of = {resource.name: [each.name for each in written[resource]] for resource in written}
     needed = nodes_to_run(body, library)
     for resource in needed:
-        if resource in written and resource.op not in (*VARIABLES, *_CONSTANT_TABLES):
+        if resource.name in fillers_of and resource.op not in (*VARIABLES, *CONSTANT_TABLES):
             raise resource.error(
                 f"loading the model fills this {resource.op}, but only variables and constant "
                 "tables can be imported; export a signature that does not use it"
             )
     for node, index, resource in _uses(needed, body.nodes, library):
-        fillers = written.get(resource, ())
+        fillers = fillers_of.get(resource.name, [])
         # A user inside a branch or a loop gets the table through one that is outside.
         is_direct = node.inputs[index].node == resource.name
-        if resource.op in _CONSTANT_TABLES and is_direct and node not in fillers:
-            node.controls += [filler.name for filler in fillers]
+        if resource.op in CONSTANT_TABLES and is_direct and node.name not in fillers:
+            node.controls += fillers
 
 
 def _only_reads(node: GraphNode, library: Library) -> bool:

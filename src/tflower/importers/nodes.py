@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import LocationAttr
@@ -22,6 +22,7 @@ from tflower.importers.protos import AttrValue, Proto
 FED_OPS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
 REF_VARIABLES = tf_names(REF_VARIABLE_OPS)
 VARIABLES = tf_names(VARIABLE_OPS)
+_MAX_NAMES_SHOWN = 12
 
 
 class Endpoint(NamedTuple):
@@ -56,6 +57,11 @@ class GraphNode:
     def attr(self, name: str) -> Proto:
         """An empty value if it is not set."""
         return self.attrs.get(name, AttrValue())
+
+    def rewired(self, replacements: Mapping[Endpoint, Endpoint]) -> GraphNode:
+        """With other inputs. It is a copy only if one changes."""
+        inputs = [replacements.get(tensor, tensor) for tensor in self.inputs]
+        return self if inputs == self.inputs else replace(self, inputs=inputs)
 
     def error(self, message: str) -> TflowerError:
         return TflowerError(Diagnostic(message, self.location))
@@ -141,3 +147,9 @@ def find_node(nodes: Mapping[str, GraphNode], name: str, role: str) -> GraphNode
     if name not in nodes:
         raise TflowerError(f"the {role} '{name}' is not in the graph{suggestion(name, nodes)}")
     return nodes[name]
+
+
+def listing(names: Iterable[str]) -> str:
+    quoted = [f"'{name}'" for name in names]
+    more = len(quoted) - _MAX_NAMES_SHOWN
+    return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

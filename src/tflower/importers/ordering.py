@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
@@ -11,6 +12,7 @@ from tflower.importers.library import Library
 from tflower.importers.nodes import FED_OPS, REF_VARIABLES, VARIABLES, Endpoint, GraphNode, Subgraph
 
 NEXT_ITERATIONS = ("NextIteration", "RefNextIteration")
+_CONTROL_FLOW_STARTS = ("Switch", "RefSwitch", "_SwitchN", "Enter", "RefEnter")
 
 
 class NodeEdges:
@@ -49,17 +51,31 @@ def nodes_to_run(body: Subgraph, library: Library) -> list[GraphNode]:
         raise TflowerError(f"the node '{absent[0]}' has to run, but is not in the graph")
     starts = [body.nodes[name] for name in roots]
     if body.keeps_effects:
-        starts += [node for node in body.nodes.values() if _has_effect(node, library)]
+        starts += [node for node in body.nodes.values() if has_effect(node, library)]
     needed = set(breadth_first(starts, edges.before))
     return [node for node in body.nodes.values() if node in needed]
 
 
-def _has_effect(node: GraphNode, library: Library) -> bool:
+def has_effect(node: GraphNode, library: Library) -> bool:
     definition = library.definition(node)
     effect = declared_effect(definition)
     if effect is Effect.NESTED:
         return definition.stateful
     return effect is Effect.ANY and node.op not in FED_OPS
+
+
+def descendants(nodes: Mapping[str, GraphNode], roots: Iterable[GraphNode]) -> set[GraphNode]:
+    """The roots, and all that comes after them by data or control edges."""
+    users = defaultdict(list)
+    for node in nodes.values():
+        for name in (*(tensor.node for tensor in node.inputs), *node.controls):
+            users[name].append(node)
+    return set(breadth_first(roots, lambda node: users[node.name]))
+
+
+def under_tf1_control_flow(nodes: Mapping[str, GraphNode]) -> set[GraphNode]:
+    """The nodes that may be dead, or run once for each iteration."""
+    return descendants(nodes, [node for node in nodes.values() if node.op in _CONTROL_FLOW_STARTS])
 
 
 def _is_snapshot(node: GraphNode, body: Subgraph) -> bool:

@@ -1,4 +1,4 @@
-"""Imports one signature of a SavedModel.
+"""Imports a SavedModel, or a `.meta` file with its checkpoint.
 
 TF1 and TF2 both save a graph with a placeholder for each input, a node for each variable and a
 node that restores them, so one route serves both. No object of the model is rebuilt.
@@ -16,124 +16,144 @@ from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import refine
 from tflower.importers.attr_values import shape_from
 from tflower.importers.checkpoints import Checkpoint, CheckpointEntry, State, checkpoint_entries
-from tflower.importers.graph_defs import graph_body, graph_nodes, listing
+from tflower.importers.formats import checkpoint_files, checkpoint_prefix, graph_file, is_meta_file
+from tflower.importers.graph_defs import Ends, SignatureEnds, computed_ends, graph_body, graph_nodes
 from tflower.importers.init_ops import (
     after_init,
     fill_tables,
     init_targets,
     name_asset_files,
+    table_initializers,
     writers,
 )
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, GraphNode, Subgraph, variable_identity, variable_key
+from tflower.importers.nodes import (
+    VARIABLES,
+    Endpoint,
+    GraphNode,
+    Subgraph,
+    listing,
+    variable_identity,
+    variable_key,
+)
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AttrValue, Proto, SavedModel, read_proto
+from tflower.importers.protos import AttrValue, Proto
+from tflower.importers.saved_functions import add_call, saved_functions
 from tflower.importers.saved_gradients import attach_saved_gradients
+from tflower.importers.signatures import (
+    choose_signature,
+    is_step,
+    read_meta_graph,
+    signature_defs,
+    tensor_names,
+)
 from tflower.kernels.tensors import Array, has_numpy_dtype
 
-_FILE_NAMES = ("saved_model.pb", "saved_model.pbtxt")
 _VALUE_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
 
 def convert_saved_model(
-    path: Path, signature: str | None, tags: Sequence[str], targets: Sequence[str]
+    path: Path, signature: str | None, tags: Sequence[str], ends: Ends, prefix: Path | None
 ) -> tuple[ModuleOp, State]:
-    """The module, and the value of every variable by its key among a program's inputs."""
-    file = _model_file(path)
-    meta_graph = _meta_graph(file, tags)
-    ends = _signature(meta_graph, signature)
-    graph = meta_graph.graph_def
+    """The module, and the value of every variable by its key among a program's inputs.
+
+    `prefix` names a checkpoint other than the model's own.
+    """
+    file = graph_file(path)
+    meta_graph = read_meta_graph(file, tags)
+    signatures = signature_defs(meta_graph)
+    chosen = choose_signature(signatures, signature)
+    graph, objects = meta_graph.graph_def, meta_graph.object_graph_def
     library, nodes = Library(graph.library.function, graph.library.gradient), graph_nodes(graph)
     name_asset_files(meta_graph, nodes, file.parent)
-    inputs, outputs = _tensor_names(ends.inputs), _tensor_names(ends.outputs)
-    # A TF1 signature may list an op without results, such as a training step, as an output.
-    steps = [name for key, name in outputs if not ends.outputs[key].dtype and ":" not in name]
-    outputs = [(key, name) for key, name in outputs if name not in steps]
-    body = graph_body(nodes, library, inputs, outputs, [*steps, *targets])
-    for index, argument in enumerate(body.arguments):
-        info = ends.inputs[argument.name]
-        if info.HasField("tensor_shape"):
-            stated = argument.spec.with_shape(shape_from(info.tensor_shape))
-            body.arguments[index] = argument._replace(spec=refine(argument.spec, stated))
 
     restore = meta_graph.saver_def.restore_op_name
     entries = checkpoint_entries(nodes, library, restore)
-    checkpoint = _checkpoint(file.parent) if entries else None
-    initialized = writers(nodes, library, init_targets(meta_graph))
-    fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
+    has_variables = any(node.op in VARIABLES for node in nodes.values())
+    checkpoint = _checkpoint(file, prefix) if has_variables else None
+    if checkpoint is not None and restore not in nodes:
+        entries = _entries_by_name(nodes, checkpoint)
     _name_variables(nodes, entries)
-    bodies = attach_saved_gradients(
-        body,
-        library,
-        graph.library.registered_gradients,
-        meta_graph.object_graph_def,
-        partial(_variable_node, checkpoint, entries),
-    )
+    variable_node = partial(_variable_node, checkpoint, entries)
+    init = init_targets(meta_graph)
+    if is_meta_file(file):
+        init += table_initializers(meta_graph)
+    initialized = writers(nodes, library, init)
+
+    if chosen is None:
+        if not ends.outputs and not ends.targets:
+            ends = ends._replace(outputs=computed_ends(nodes, library, meta_graph.saver_def))
+        body = graph_body(nodes, library, ends)
+    else:
+        if chosen not in meta_graph.signature_def:
+            add_call(saved_functions(meta_graph)[chosen], objects, nodes, variable_node)
+        body = _signature_body(nodes, library, signatures[chosen], ends)
+    fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
+    registered = graph.library.registered_gradients
+    bodies = attach_saved_gradients(body, library, registered, objects, variable_node)
     module = convert_subgraph(body, library, graph.versions, bodies=bodies)
+
+    state = _restored(nodes, library, entries, checkpoint)
+    setters: dict[str, list[str]] = {}
+    for node in (node for node in initialized if node.op in VARIABLES):
+        setters.setdefault(variable_key(node), []).extend(each.name for each in initialized[node])
+    state = state.updated(setters, after_init(state, setters, nodes, library, graph.versions))
+    absent = checkpoint_prefix(file) if checkpoint is None else None
+    _warn_of_unset_variables(body, library, state, initialized, absent)
+    return module, state
+
+
+def _signature_body(
+    nodes: dict[str, GraphNode], library: Library, signature: Proto, ends: Ends
+) -> Subgraph:
+    inputs, outputs = tensor_names(signature.inputs), tensor_names(signature.outputs)
+    steps = [outputs.pop(key) for key in list(outputs) if is_step(signature.outputs[key])]
+    body = graph_body(nodes, library, ends, SignatureEnds(inputs, outputs, steps))
+    infos = {Endpoint.parse(info.name): info for info in signature.inputs.values()}
+    for index, argument in enumerate(body.arguments):
+        info = infos.get(argument.tensor)
+        if info is not None and info.HasField("tensor_shape"):
+            stated = argument.spec.with_shape(shape_from(info.tensor_shape))
+            body.arguments[index] = argument._replace(spec=refine(argument.spec, stated))
+    return body
+
+
+def _checkpoint(file: Path, given: Path | None) -> Checkpoint | None:
+    """None if the model comes without one. One that lacks some of its files is an error."""
+    prefix = checkpoint_prefix(file, given)
+    if checkpoint_files(prefix):
+        return Checkpoint(prefix)
+    if prefix.is_file():
+        raise TflowerError(
+            f"'{prefix}' is not a checkpoint with an .index file; if it is from before "
+            "TensorFlow 1.0, restore it and save it again with tf.compat.v1.train.Saver"
+        )
+    if given is not None:
+        raise TflowerError(f"there is no checkpoint '{prefix}': '{prefix}.index' is missing")
+    return None
+
+
+def _entries_by_name(
+    nodes: Mapping[str, GraphNode], checkpoint: Checkpoint
+) -> dict[str, CheckpointEntry]:
+    """For a graph without a saver, TensorFlow makes one that takes the nodes' names for keys."""
+    variables = [name for name, node in nodes.items() if node.op in VARIABLES]
+    return {name: CheckpointEntry(name, "") for name in variables if name in checkpoint}
+
+
+def _restored(
+    nodes: Mapping[str, GraphNode],
+    library: Library,
+    entries: Mapping[str, CheckpointEntry],
+    checkpoint: Checkpoint | None,
+) -> State:
     readers = {}
     for name, entry in entries.items():
         (spec,) = library.result_specs(nodes[name])
         if checkpoint is not None and has_numpy_dtype((spec.content or spec).dtype):
             readers[variable_key(nodes[name])] = checkpoint.reader(entry, spec.content or spec)
-    state = State(readers)
-    setters: dict[str, list[str]] = {}
-    for node in (node for node in initialized if node.op in VARIABLES):
-        setters.setdefault(variable_key(node), []).extend(
-            setter.name for setter in initialized[node]
-        )
-    state = state.updated(setters, after_init(state, setters, nodes, library, graph.versions))
-    _warn_of_unset_variables(body, library, state, initialized)
-    return module, state
-
-
-def _model_file(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    for name in _FILE_NAMES:
-        if (path / name).exists():
-            return path / name
-    raise TflowerError(f"'{path}' is not a SavedModel: it has no {' or '.join(_FILE_NAMES)}")
-
-
-def _meta_graph(file: Path, tags: Sequence[str]) -> Proto:
-    graphs = read_proto(file, SavedModel).meta_graphs
-    if not any(graph.graph_def.node for graph in graphs):
-        raise TflowerError(f"'{file}' has no graph: it is empty, cut short, or not a SavedModel")
-    if len(graphs) == 1 and not tags:
-        return graphs[0]
-    for graph in graphs:
-        if set(graph.meta_info_def.tags) == set(tags or ["serve"]):
-            return graph
-    known = listing(",".join(graph.meta_info_def.tags) for graph in graphs)
-    cause = f"no graph has the tags '{','.join(tags)}'" if tags else "choose a graph with --tags"
-    raise TflowerError(f"{cause}; the model has {known}")
-
-
-def _signature(meta_graph: Proto, name: str | None) -> Proto:
-    known = sorted(key for key in meta_graph.signature_def if not key.startswith("__saved_model_"))
-    if name in known:
-        return meta_graph.signature_def[name]
-    if not known:
-        raise TflowerError("the model has no signatures; save it again with `signatures=`")
-    cause = f"there is no signature '{name}'"
-    if name is None:
-        cause = "choose a signature with --signature"
-    raise TflowerError(f"{cause}; the model has " + ", ".join(f"'{key}'" for key in known))
-
-
-def _tensor_names(infos: Mapping[str, Proto]) -> list[tuple[str, str]]:
-    for key in sorted(infos):
-        if infos[key].WhichOneof("encoding") != "name":
-            raise TflowerError(
-                f"'{key}' in the signature is a sparse or composite tensor; "
-                "export a signature that has its parts as plain tensors"
-            )
-    return [(key, infos[key].name) for key in sorted(infos)]
-
-
-def _checkpoint(folder: Path) -> Checkpoint:
-    return Checkpoint(folder / "variables" / "variables")
+    return State(readers)
 
 
 def _variable_node(
@@ -165,19 +185,30 @@ def _warn_of_unset_variables(
     library: Library,
     state: Mapping[str, Array],
     initialized: Mapping[GraphNode, list[GraphNode]],
+    absent: Path | None,
 ) -> None:
-    needed = dict.fromkeys(nodes_to_run(body, library))
-    for node in needed:
+    """`absent` is where the checkpoint would be, if there is none."""
+    needed = {node.name: node for node in nodes_to_run(body, library)}
+    unset = []
+    for node in needed.values():
         if node.op not in VARIABLES or variable_key(node) in state:
             continue
         setters = initialized.get(node, [])
-        left_out = next((setter for setter in setters if setter not in needed), None)
+        left_out = next((setter for setter in setters if setter.name not in needed), None)
         if left_out is not None:
             cause = f"loading the model sets '{variable_key(node)}' by '{left_out.name}'"
             message = f"{cause}, which tflower cannot run; add its value to the inputs"
             warn(Diagnostic(message, node.location, "warning"))
+        elif not setters and absent is not None:
+            unset.append(variable_key(node))
         elif not setters:
             message = (
                 f"the checkpoint has no value for '{variable_key(node)}'; add one to the inputs"
             )
             warn(Diagnostic(message, node.location, "warning"))
+    if unset:
+        message = (
+            f"the model has no checkpoint at '{absent}'; name one with --checkpoint, "
+            f"or add to the inputs of a run {listing(unset)}"
+        )
+        warn(Diagnostic(message, severity="warning"))

@@ -4,7 +4,7 @@ import pytest
 
 from tflower.check.reduce.reducer import Reducer
 from tflower.check.reduce.steps import inner_ops
-from tflower.importers.graph_defs import convert_graph
+from tflower.importers.graph_defs import Ends, convert_graph
 
 tf = pytest.importorskip("tensorflow").compat.v1
 
@@ -20,7 +20,7 @@ def module():
         x = tf.placeholder(tf.float32, [2], "x")
         y = tf.while_loop(lambda i, _: i < 2, step, [0, x])[1]
     tf.enable_control_flow_v2()
-    return convert_graph(graph.as_graph_def(), ["x"], [y.name], [])
+    return convert_graph(graph.as_graph_def(), Ends(["x"], [y.name]))
 
 
 @pytest.mark.parametrize(

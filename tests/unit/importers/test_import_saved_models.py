@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -11,9 +12,10 @@ from import_checks import accepted_text, assert_results, floats, run_imported
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.dialect.types import Spec
 from tflower.engines.npz import load_npz
 from tflower.engines.running import run
-from tflower.importers.api import import_saved_model
+from tflower.importers.api import import_model, import_saved_model, list_signatures
 from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
@@ -83,6 +85,42 @@ def test_example_inputs_fix_the_batch_size(line, tmp_path, capfd):
     assert "loc(" not in text
 
 
+def test_signatures_are_listed_with_their_types(line):
+    rows = Spec("f32", (None, 2))
+    assert list_signatures(line) == {
+        "predict": ({"x": rows}, {"output_0": rows}),
+        "train": ({"labels": rows, "x": rows}, {"guess": rows, "loss": Spec("f32")}),
+    }
+
+
+@pytest.mark.parametrize("names", [["only"], ["other", "serving_default"]])
+def test_the_default_signature_is_the_only_one_or_serving_default(tmp_path, names):
+    def returning(name):
+        return tf.function(lambda x: {name: x}).get_concrete_function(ROWS)
+
+    tf.saved_model.save(tf.Module(), tmp_path, {name: returning(name) for name in names})
+    assert f'outputs = "{names[-1]}"' in to_text(import_saved_model(tmp_path).module)
+
+
+def test_the_command_holds_one_variable_at_a_time(tmp_path):
+    model, size = tf.Module(), 1 << 20
+    model.weights = [tf.Variable(tf.fill([size // 4], float(index))) for index in range(12)]
+    tf.saved_model.save(model, tmp_path, tf.function(lambda x: x).get_concrete_function(ROWS))
+    import_model(tmp_path)  # loads the importer's modules
+    tracemalloc.start()
+    status = tflower("import", tmp_path, f"--state={tmp_path / 's.npz'}", "-o", tmp_path / "p.mlir")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert status == 0
+    assert peak < 5 * size
+    assert load_npz(tmp_path / "s.npz")["var.weights/11"][-1] == 11
+
+
+def flip_a_bit(path):
+    data = path.read_bytes()
+    path.write_bytes(bytes([data[0] ^ 1]) + data[1:])
+
+
 def cut(path):
     path.write_bytes(path.read_bytes()[:20])
 
@@ -97,10 +135,18 @@ TRAIN = ["--signature=train"]
         ([], None, "with --signature; the model has 'predict', 'train'"),
         (["--signature=fit"], None, "no signature 'fit'; the model has 'predict', 'train'"),
         ([*TRAIN, "--tags=gpu"], None, "no graph has the tags 'gpu'; the model has 'serve'"),
-        ([*TRAIN, "--inputs=x"], None, "--inputs is for a GraphDef"),
+        ([*TRAIN, "--inputs=z"], None, "the input 'z' is not in the graph"),
+        ([*TRAIN, "--input-value=x=no"], None, "the value of 'x' must be a number"),
+        ([*TRAIN, "--input-value=x=[1]"], None, "but tensor<?x2xf32> was expected"),
+        ([*TRAIN, "--checkpoint=absent"], None, "there is no checkpoint 'absent'"),
         ([*TRAIN, "--input-shape=x=5,3"], None, "tensor<?x2xf32>, so it cannot be tensor<5x3xf32>"),
-        (TRAIN, lambda model: shutil.rmtree(model / "variables"), "incomplete or damaged"),
+        (
+            TRAIN,
+            lambda model: (model / "variables/variables.index").unlink(),
+            "incomplete or damaged",
+        ),
         (TRAIN, lambda model: (model / DATA).unlink(), "incomplete or damaged"),
+        (TRAIN, lambda model: flip_a_bit(model / DATA), "a checksum does not match"),
         (TRAIN, lambda model: cut(model / DATA), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "variables/variables.index"), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "saved_model.pb"), "cut short"),

@@ -5,16 +5,10 @@ from __future__ import annotations
 import argparse
 from os.path import realpath
 from pathlib import Path
+from typing import Any
 
 from tflower.cli.arguments import comma_separated, refuse_to_overwrite
 from tflower.dialect.errors import TflowerError
-
-_GRAPH_DEF, _SAVED_MODEL, _STABLEHLO = "a GraphDef", "a SavedModel", "StableHLO"
-_KINDS_OF_FLAGS = {
-    **dict.fromkeys(["inputs", "outputs"], (_GRAPH_DEF,)),
-    **dict.fromkeys(["signature", "tags", "state"], (_SAVED_MODEL,)),
-    **dict.fromkeys(["targets", "input_shape", "example_inputs"], (_GRAPH_DEF, _SAVED_MODEL)),
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,16 +19,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "path",
         metavar="PATH",
-        help="a GraphDef, a text FunctionDef, a SavedModel's folder, "
+        help="a GraphDef, a text FunctionDef, a SavedModel's folder, a .meta file, "
         "or StableHLO as text or as a portable artifact (- for standard input)",
     )
     add("-o", "--output", default="-", metavar="OUT.mlir", help="(default: standard output)")
-    add_list("--inputs", "A:0,...", "GraphDef: the arguments (default: the placeholders)")
-    add_list("--outputs", "B:0,...", "GraphDef: the results")
+    add_list("--inputs", "A:0,...", "the arguments (default: the signature's, or the placeholders)")
+    add_list("--outputs", "B:0,...", "the results (default: the signature's)")
     add_list("--targets", "NODE,...", "the nodes to run for their effects, as a training step")
-    add("--signature", metavar="NAME", help="SavedModel: the signature to import")
+    add(
+        "--signature",
+        metavar="NAME",
+        help="SavedModel: which signature (default: the only one, or serving_default)",
+    )
     add_list("--tags", "TAG,...", "SavedModel: which graph, if it has several (default: serve)")
-    add("--state", metavar="OUT.npz", help="SavedModel: save the variables' values here")
+    add("--checkpoint", type=Path, metavar="PREFIX", help="SavedModel, .meta: another checkpoint")
+    add("--state", metavar="OUT.npz", help="SavedModel, .meta: save the variables' values here")
+    add(
+        "--input-value",
+        type=_name_and_value,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="make a constant of an input, as in is_training=false; may be repeated",
+    )
     add(
         "--input-shape",
         action="append",
@@ -46,62 +53,48 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-locations", action="store_true", help="leave out the nodes' names")
 
 
-def _kind(arguments: argparse.Namespace) -> str:
-    """Also rejects the flags of other kinds of model, before TensorFlow's slow start."""
-    from tflower.importers.stablehlo import is_mlir_file
+def _name_and_value(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"expected a name and a value, as rate=0.5, not '{text}'")
+    return name, value
+
+
+def check_outputs(arguments: argparse.Namespace) -> None:
+    """That `-o` and `--state` fit the model, and destroy neither it nor each other."""
+    from tflower.importers.formats import WITH_CHECKPOINT, model_files, require_format
 
     path = Path(arguments.path)
-    if arguments.path == "-" or is_mlir_file(path):
-        kind = _STABLEHLO
-    elif not path.exists():
-        raise TflowerError(f"cannot read '{path}': No such file or directory")
-    else:
-        kind = _SAVED_MODEL if path.is_dir() or path.stem == "saved_model" else _GRAPH_DEF
-    for flag, kinds in _KINDS_OF_FLAGS.items():
-        if getattr(arguments, flag) and kind not in kinds:
-            raise TflowerError(
-                f"--{flag.replace('_', '-')} is for {' or '.join(kinds)}, "
-                f"but '{path}' is read as {kind}"
-            )
-    return kind
-
-
-def _check_outputs(arguments: argparse.Namespace, is_saved_model: bool) -> None:
-    if arguments.state and realpath(arguments.state) == realpath(arguments.output):
-        raise TflowerError("--state and -o name the same file")
-    path = Path(arguments.path)
-    folder = path if path.is_dir() else path.parent
-    parts = ("saved_model.pb*", "variables/*", "assets/*") if is_saved_model else ()
-    sources = [path, arguments.example_inputs, *(f for part in parts for f in folder.glob(part))]
+    if arguments.state:
+        require_format(path, "--state", WITH_CHECKPOINT)
+        if realpath(arguments.state) == realpath(arguments.output):
+            raise TflowerError("--state and -o name the same file")
+    sources = [*model_files(path, arguments.checkpoint), arguments.example_inputs]
     for output in (arguments.output, arguments.state):
         refuse_to_overwrite(output, sources)
 
 
-def main(arguments: argparse.Namespace) -> None:
+def import_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments of `import_model`."""
     from tflower.analysis.shapes.inputs import parse_input_shape
-    from tflower.engines.npz import load_npz, save_npz
-    from tflower.importers.api import import_graph_def, import_saved_model
-    from tflower.importers.stablehlo import import_stablehlo
-    from tflower.text.files import replacing
-    from tflower.text.printer import write_text
+    from tflower.engines.npz import load_npz
 
-    kind = _kind(arguments)
-    _check_outputs(arguments, kind == _SAVED_MODEL)
-    options = {
-        "targets": arguments.targets,
+    same = ("signature", "tags", "checkpoint", "inputs", "outputs", "targets")
+    return {name: getattr(arguments, name) for name in same} | {
+        "input_values": dict(arguments.input_value),
         "input_shapes": dict(map(parse_input_shape, arguments.input_shape)),
         "example_inputs": arguments.example_inputs and load_npz(arguments.example_inputs),
     }
-    if kind == _STABLEHLO:
-        module = import_stablehlo(Path(arguments.path))
-    elif kind == _SAVED_MODEL:
-        module, state = import_saved_model(
-            arguments.path, arguments.signature, tags=arguments.tags, **options
-        )
-    else:
-        module = import_graph_def(
-            arguments.path, inputs=arguments.inputs, outputs=arguments.outputs, **options
-        )
+
+
+def main(arguments: argparse.Namespace) -> None:
+    from tflower.engines.npz import save_npz
+    from tflower.importers.api import import_model
+    from tflower.text.files import replacing
+    from tflower.text.printer import write_text
+
+    check_outputs(arguments)
+    module, state = import_model(arguments.path, **import_options(arguments))
     with replacing(arguments.output) as stream:
         write_text(
             module,

@@ -5,7 +5,7 @@ import pytest
 
 from tflower.dialect.variables import ANONYMOUS
 from tflower.engines.running import run
-from tflower.importers.graph_defs import convert_graph
+from tflower.importers.graph_defs import Ends, convert_graph
 from tflower.passes.infra.manager import run_pipeline
 from tflower.text.parser import parse
 from tflower.text.printer import to_text
@@ -178,7 +178,7 @@ def text_and_examples(build):
                 session.run(variable.initializer)
                 inputs["var.v"] = START
             examples.append((inputs, session.run(outputs, dict(zip(feeds, values, strict=True)))))
-    module = convert_graph(built.as_graph_def(), list(specs), [y.name for y in outputs], [])
+    module = convert_graph(built.as_graph_def(), Ends(list(specs), [y.name for y in outputs]))
     return to_text(module), examples
 
 
