@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from argparse import Namespace
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.cli.model_arguments import check_outputs
+from tflower.cli.commands.import_ import check_outputs
 from tflower.cli.progress import step
 from tflower.cli.watching.flags import as_step
 from tflower.converter import artifacts
@@ -49,7 +50,9 @@ def convert(
     of `import_saved_model`.
     """
     path, version = Path(model), None
-    check_outputs(path, output, state, import_options.get("checkpoint"))
+    checkpoint = import_options.get("checkpoint")
+    files = {"path": path, "output": output, "state": state, "example_inputs": None}
+    check_outputs(Namespace(**files, checkpoint=checkpoint and Path(checkpoint)))
     if os.fspath(output).endswith(artifacts.SUFFIX):
         version = artifacts.checked_version(target_version)
     elif target_version is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from tflower.dialect.names import input_names, output_names
 from tflower.engines.signature import argument_keys
 from tflower.engines.tensorflow_import import load_tensorflow
 from tflower.importers.formats import Format, checkpoint_prefix, graph_file, model_format
-from tflower.importers.input_values import parse_value
 from tflower.importers.protos import GraphDef, read_proto
 from tflower.importers.signatures import choose_signature, read_meta_graph, signature_defs
 
@@ -37,7 +37,7 @@ def run_in_session(
             for name, value in (options.get("input_values") or {}).items():
                 tensor = session.graph.get_tensor_by_name(_tensor(name, fed))
                 is_text = isinstance(value, str) and tensor.dtype != tf.string
-                value = parse_value(name, value) if is_text else value
+                value = json.loads(value.lower()) if is_text else value
                 is_known = tensor.shape.is_fully_defined()
                 feeds[tensor.name] = np.broadcast_to(value, tensor.shape) if is_known else value
             fetches = [_tensor(name, fetched) for name in outputs.values()]

@@ -62,10 +62,8 @@ class Program:
 
     def __init__(self, module: ModuleOp, blamed: Operation) -> None:
         ops = ir.walk(module)
-        for op in ops:
-            if op.name == "stablehlo.custom_call" and "_python_" in attr_value(
-                op, "call_target_name"
-            ):
+        for op in (op for op in ops if op.name == "stablehlo.custom_call"):
+            if "_python_" in attr_value(op, "call_target_name"):
                 cause = "calls back into the Python process that traced it; trace without callbacks"
                 raise CannotRunError(diagnose(op, cause))  # XLA would crash
         try:
@@ -82,6 +80,12 @@ class Program:
             raise CannotRunError(diagnose(op, cause))
         return Program(_with_entry(module, entry), entry)
 
+    def refined(self, arguments: Sequence[Any]) -> str | bytes:
+        """XLA takes only static shapes. StableHLO's own passes make them of the arguments."""
+        if not self._is_open:
+            return self._text
+        return _refined(self._text, tuple(str(spec_of_array(x)) for x in arguments))
+
     def run(self, arguments: Sequence[Any]) -> list[Any]:
         return [np.asarray(result) for result in self.run_on_device(on_device(arguments))]
 
@@ -89,10 +93,9 @@ class Program:
         """An argument that a result aliases is used up."""
         import jax
 
-        types = tuple(str(spec_of_array(x)) for x in arguments) if self._is_open else None
         compiled = None
         try:
-            compiled = compile_text(_refined(self._text, types))
+            compiled = compile_text(self.refined(arguments))
             results: list[Any] = jax.block_until_ready(compiled.execute(arguments))
             return results
         except (jax.errors.JaxRuntimeError, _NotRefined) as error:
@@ -109,11 +112,12 @@ class _NotRefined(Exception):
     pass
 
 
+def refined(module: ModuleOp, arguments: Sequence[Any]) -> str | bytes:
+    return Program(module, module).refined(arguments)
+
+
 @lru_cache(maxsize=_PROGRAMS_KEPT)
-def _refined(text: str, types: tuple[str, ...] | None) -> str | bytes:
-    """XLA takes only static shapes. StableHLO's own passes make them of the arguments' types."""
-    if types is None:
-        return text
+def _refined(text: str, types: tuple[str, ...]) -> bytes:
     from jax.extend.mlir import refine_polymorphic_shapes
     from jax.interpreters.mlir import make_ir_context
     from jaxlib.mlir import ir as mlir

@@ -6,12 +6,7 @@ import argparse
 import sys
 
 from tflower.cli.arguments import refuse_to_overwrite
-from tflower.cli.model_arguments import (
-    add_lowering_arguments,
-    add_model_arguments,
-    add_output_arguments,
-    import_options,
-)
+from tflower.cli.model_arguments import add_model_arguments, model_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="a portable artifact if it ends in .mlirbc, and else text (- for standard output)",
     )
-    add_model_arguments(parser)
-    add_output_arguments(parser)
-    add_lowering_arguments(parser)
+    add_model_arguments(parser, "-o")
     add(
         "--target-version",
         metavar="X.Y.Z",
@@ -41,13 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     from tflower.cli.converting import convert
-    from tflower.engines.npz import load_npz
 
     for output in (arguments.output, arguments.state):
         refuse_to_overwrite(output, [arguments.example_inputs])
-    options = import_options(arguments)
-    if arguments.check and arguments.example_inputs:
-        options["example_inputs"] = load_npz(arguments.example_inputs)
     signature = convert(
         arguments.path,
         arguments.output,
@@ -57,7 +46,7 @@ def main(arguments: argparse.Namespace) -> None:
         max_elements=arguments.max_elements,
         unique_indices=arguments.unique_indices,
         locations=not arguments.no_locations,
-        **options,
+        **model_options(arguments, load_examples=arguments.check),
     )
     uses_stdout = "-" in (arguments.output, arguments.state)
     print(signature, end="", file=sys.stderr if uses_stdout else sys.stdout)

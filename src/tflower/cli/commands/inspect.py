@@ -5,15 +5,14 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from tflower.cli.model_arguments import add_lowering_arguments, add_model_arguments, import_options
+from tflower.cli.model_arguments import add_model_arguments, model_options
 from tflower.cli.progress import step
 from tflower.cli.watching.flags import as_step
 from tflower.passes.infra.base import instrumented
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser)
-    add_lowering_arguments(parser)
+    add_model_arguments(parser, "-o", "--state", "--no-locations")
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -22,7 +21,7 @@ def main(arguments: argparse.Namespace) -> None:
     from tflower.importers.formats import model_format
     from tflower.importers.signatures import default_signature
 
-    path, options = Path(arguments.path), import_options(arguments)
+    path, options = Path(arguments.path), model_options(arguments)
     signatures = list_signatures(path, arguments.tags)
     chosen = arguments.signature or default_signature(signatures)
     print(f"format: {model_format(path).value}")
