@@ -18,8 +18,6 @@ import training_steps
 from timing import cost_of, tflower_command
 
 import tflower
-from tflower.engines.signature import argument_keys, find_entry, result_keys
-from tflower.engines.xla_engine import compile_text, on_device, refined
 
 MAX_LOWERING_RATIO, MAX_STEP_RATIO = 2, 1.1
 
@@ -36,16 +34,11 @@ def lowered(text, runs):
 
 def stepper(module, inputs):
     """Gives the loss and the time of one step, whose state stays on the device."""
-    main = find_entry(module, "main")
-    arguments, results = argument_keys(main), result_keys(main)
-    given = [inputs[key] for key in arguments]
-    program = compile_text(refined(module, given))
-    values = dict(zip(arguments, on_device(given), strict=True))
+    executable = tflower.Executable(module, inputs)
 
     def step():
         start = time.perf_counter()
-        values.update(zip(results, program.execute([values[k] for k in arguments]), strict=True))
-        return float(values["result0"]), time.perf_counter() - start
+        return float(executable()["result0"]), time.perf_counter() - start
 
     return step
 

@@ -80,7 +80,7 @@ class Program:
             raise CannotRunError(diagnose(op, cause))
         return Program(_with_entry(module, entry), entry)
 
-    def refined(self, arguments: Sequence[Any]) -> str | bytes:
+    def _static_form(self, arguments: Sequence[Any]) -> str | bytes:
         """XLA takes only static shapes. StableHLO's own passes make them of the arguments."""
         if not self._is_open:
             return self._text
@@ -95,7 +95,7 @@ class Program:
 
         compiled = None
         try:
-            compiled = compile_text(self.refined(arguments))
+            compiled = compile_text(self._static_form(arguments))
             results: list[Any] = jax.block_until_ready(compiled.execute(arguments))
             return results
         except (jax.errors.JaxRuntimeError, _NotRefined) as error:
@@ -110,10 +110,6 @@ class Program:
 
 class _NotRefined(Exception):
     pass
-
-
-def refined(module: ModuleOp, arguments: Sequence[Any]) -> str | bytes:
-    return Program(module, module).refined(arguments)
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)

@@ -6,11 +6,11 @@ each op that is refused, and tries again.
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from shlex import quote
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
@@ -50,13 +50,19 @@ class Cut:
 
     inputs: dict[str, Spec]
     outputs: dict[str, Spec]
+    inner: frozenset[str]
+    """Those of the inputs that are not the model's own."""
     has_work: bool
     """Whether any op is left between them."""
     lowers: bool = False
 
     def advice(self) -> Diagnostic:
         ends = {"inputs": self.inputs, "outputs": self.outputs}
-        flags = " ".join(quote(f"--{end}={','.join(ends[end])}") for end in ends if ends[end])
+        flags = [f"--{end}={','.join(tensors)}" for end, tensors in ends.items() if tensors]
+        for name, spec in self.inputs.items():
+            if name in self.inner and spec.shape is not None:  # the importer may not know it
+                sizes = ",".join("?" if size is None else str(size) for size in spec.shape)
+                flags.append(f"--input-shape={name}={sizes}")
         outcome = "the rest lowers" if self.lowers else "the rest may need --input-shape"
         if not self.has_work:
             outcome = "no numeric work is left then"
@@ -64,7 +70,7 @@ class Cut:
             Diagnostic(f"'{name}' is {spec}", severity="note")
             for name, spec in (self.inputs | self.outputs).items()
         )
-        return Diagnostic(f"cut the model with `{flags}`; {outcome}", notes=notes)
+        return Diagnostic(f"cut the model with `{shlex.join(flags)}`; {outcome}", notes=notes)
 
 
 def computes_strings(module: ModuleOp) -> bool:
@@ -229,7 +235,8 @@ class _Search:
         if not (inputs or outputs) or not all(x in names for x in (*inputs, *outputs)):
             return None
         ends = [{names[x]: spec_of(x) for x in values} for values in (inputs, outputs)]
-        return Cut(ends[0], ends[1], _count_work(kept) > 0)
+        inner = frozenset(names[x] for x in inputs if ir.producer(x))
+        return Cut(ends[0], ends[1], inner, _count_work(kept) > 0)
 
     def _rest(
         self, fed: list[SSAValue], kept: list[Operation], returned: list[SSAValue]
