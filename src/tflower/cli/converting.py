@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 from argparse import Namespace
 from collections.abc import Mapping
@@ -67,22 +68,25 @@ def convert(
             run_pipeline(module, LowerModel(max_elements, unique_indices, weights))
     signature = signature_text(find_entry(module, "main"))
 
-    with replacing(output) as stream:
-        artifact = None
-        if version is not None:
-            with step("serialize"):
-                artifact = artifacts.serialize(module, version, locations)
-        if imported is not None:
-            with step("check"):
-                written = module if artifact is None else import_stablehlo(artifact)
-                _check(path, import_options, imported, written, values)
+    def write(stream: BinaryIO) -> None:
         with step("write"):
-            if artifact is None:
+            if version is None:
                 write_text(module, partial(_write, stream), debug_info=locations)
             else:
-                stream.write(artifact)
-            if state is not None:
-                stream.flush()  # a full disk has to show before the state is replaced
+                artifacts.write_artifact(module, stream, version, locations)
+
+    with replacing(output) as stream:
+        if imported is None:
+            write(stream)
+        else:
+            write(content := io.BytesIO())
+            with step("check"):
+                written = module if version is None else import_stablehlo(content.getvalue())
+                _check(path, import_options, imported, written, values)
+            stream.write(content.getbuffer())
+        if state is not None:
+            stream.flush()  # a full disk has to show before the state is replaced
+            with step("write the state"):
                 save_npz(state, values)
     return signature
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp, StringAttr
@@ -14,6 +14,7 @@ from tflower.dialect.context import find_dialect_op
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.ops import make_op
+from tflower.text.files import BYTECODE_MAGIC
 from tflower.text.printer import to_text
 
 SUFFIX = ".mlirbc"
@@ -48,12 +49,13 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".")]
 
 
-def serialize(module: ModuleOp, version: str, debug_info: bool) -> bytes:
+def write_artifact(module: ModuleOp, stream: BinaryIO, version: str, debug_info: bool) -> None:
     """The module loses its weights, so that jaxlib's copies of them can take their memory."""
     # These are what `jax.extend.mlir` offers, without the time that it takes to import jax.
     from jaxlib import _jax
     from jaxlib.mlir import ir as mlir
     from jaxlib.mlir.dialects import stablehlo
+    from jaxlib.mlir.passmanager import PassManager
 
     weights = _take_weights(module)
     try:
@@ -63,16 +65,50 @@ def serialize(module: ModuleOp, version: str, debug_info: bool) -> bytes:
             to_text(module, debug_info=debug_info), version
         )
         if not weights:
-            return bytes(outline)
+            stream.write(outline)
+            return
+        stablehlo.register_stablehlo_passes()
         with mlir.Context() as context:
             stablehlo.register_dialect(context)
             whole = stablehlo.deserialize_portable_artifact(context, outline)
             _put_weights(whole, weights)
-            return bytes(stablehlo.serialize_portable_artifact(whole, version))
+            # The steps of `serialize_portable_artifact`, which would copy the weights twice more.
+            passes = f"stablehlo-legalize-to-vhlo,vhlo-to-version{{target={version}}}"
+            PassManager.parse(f"builtin.module({passes})").run(whole.operation)
+            writer = _WithHeaderOf(outline, stream)
+            whole.operation.write_bytecode(writer, desired_version=writer.bytecode_version)
+            writer.raise_failure()
     except (_jax.JaxRuntimeError, mlir.MLIRError, ValueError) as error:
         cause = " ".join(str(error).split())[:_MAX_MESSAGE_CHARACTERS]
         remedy = "try a later --target-version, or write text"
         raise TflowerError(f"cannot write StableHLO {version}; {remedy} ({cause})") from None
+
+
+class _WithHeaderOf:
+    """Passes bytecode on with the header of an artifact, which names the version of StableHLO.
+
+    A header is the magic number, a byte for the version of the format, and a name up to a zero.
+    """
+
+    def __init__(self, artifact: bytes, stream: BinaryIO) -> None:
+        self.bytecode_version = artifact[len(BYTECODE_MAGIC)] >> 1
+        self._stream, self._is_past_header = stream, False
+        self._failure: BaseException | None = None
+        stream.write(artifact[: artifact.index(b"\0") + 1])
+
+    def write(self, data: bytes) -> None:
+        if not self._is_past_header:
+            _, zero, data = data.partition(b"\0")
+            self._is_past_header = bool(zero)
+        try:
+            if self._failure is None:
+                self._stream.write(data)
+        except BaseException as failure:  # it must not unwind through MLIR's writer
+            self._failure = failure
+
+    def raise_failure(self) -> None:
+        if self._failure is not None:
+            raise self._failure
 
 
 def _take_weights(module: ModuleOp) -> dict[str, bytes]:
