@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 
+import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.check.numerics.comparing import Difference, Values, first_difference
@@ -65,7 +66,7 @@ class _Differs(TflowerError):
 
 def _require_none(difference: Difference | None, reference: str) -> None:
     if difference is not None:
-        raise _Differs(f"on XLA, the result differs from {reference}: {difference}")
+        raise _Differs(f"the result differs from {reference}: {difference}")
 
 
 def _inputs(module: ModuleOp, examples: Values | None) -> dict[str, Array]:
@@ -98,7 +99,13 @@ def _compare_with_tensorflow(
     if results is None or not all(key.startswith("result") for key in keys):
         expected = dict(replace(old, engine="tensorflow").outputs) | expected
     expected = {key: value for key, value in expected.items() if not key.startswith(_RANDOM_STATE)}
-    difference = first_difference(expected, new.outputs, comparison.wrong_elements)
+
+    def wrong_elements(key: str, theirs: Array, ours: Array) -> Array:
+        # The allowance for rounding is estimated around the imported program's own values.
+        lost = np.isfinite(theirs) & ~np.isfinite(ours)
+        return np.asarray(lost | comparison.wrong_elements(key, ours, theirs))
+
+    difference = first_difference(expected, old.outputs, wrong_elements)
     if difference is not None and any(key.startswith(_RANDOM_STATE) for key in keys):
         cause = "TensorFlow gives other values, as it does if a random op has no seed"
         warn(Diagnostic(f"{cause}: {difference}", severity="warning"))
