@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from google.protobuf.message import DecodeError
+
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.traits import FORWARDING, tf_names
@@ -26,7 +28,7 @@ from tflower.importers.nodes import (
     variable_key,
 )
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AttrValue, Proto, TensorProto
+from tflower.importers.protos import AssetFileDef, AttrValue, Proto, TensorProto
 from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
@@ -58,8 +60,10 @@ def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: 
     assets = list(meta_graph.asset_file_def)
     if not assets and _ASSET_COLLECTION in meta_graph.collection_def:
         for packed in meta_graph.collection_def[_ASSET_COLLECTION].any_list.value:
-            assets.append(type(meta_graph)().asset_file_def.add())
-            packed.Unpack(assets[-1])
+            try:
+                assets.append(AssetFileDef.FromString(packed.value))
+            except DecodeError:
+                raise TflowerError(f"the list of assets of '{folder}' is damaged") from None
     for asset in assets:
         node = find_node(nodes, Endpoint.parse(asset.tensor_info.name).node, "asset")
         name = bytes(folder.absolute() / "assets" / asset.filename)

@@ -36,6 +36,7 @@ def _message_class(name: str) -> Any:
     return GetMessageClass(_POOL.FindMessageTypeByName(f"tensorflow.{name}"))
 
 
+AssetFileDef = _message_class("AssetFileDef")
 AttrValue = _message_class("AttrValue")
 BundleEntry = _message_class("BundleEntryProto")
 BundleHeader = _message_class("BundleHeaderProto")

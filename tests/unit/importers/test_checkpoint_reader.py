@@ -19,10 +19,8 @@ from tflower.importers.bundles import Bundle
 from tflower.importers.protos import BundleEntry, BundleHeader
 
 DTYPES = [
-    *map(
-        np.dtype,
-        ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8", "c8", "c16"],
-    ),
+    *map(np.dtype, ["?", "f2", "f4", "f8", "c8", "c16"]),
+    *(np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)),
     *map(np.dtype, (ml_dtypes.bfloat16, ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2)),
 ]
 MUTANTS = 600

@@ -16,6 +16,7 @@ from tflower.dialect.types import Spec
 from tflower.engines.npz import load_npz
 from tflower.engines.running import run
 from tflower.importers.api import import_model, import_saved_model, list_signatures
+from tflower.importers.protos import SavedModel
 from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
@@ -121,6 +122,12 @@ def flip_a_bit(path):
     path.write_bytes(bytes([data[0] ^ 1]) + data[1:])
 
 
+def add_a_damaged_asset(path):
+    model = SavedModel.FromString(path.read_bytes())
+    model.meta_graphs[0].collection_def["saved_model_assets"].any_list.value.add(value=b"\xff")
+    path.write_bytes(model.SerializeToString())
+
+
 def cut(path):
     path.write_bytes(path.read_bytes()[:20])
 
@@ -151,6 +158,7 @@ TRAIN = ["--signature=train"]
         (TRAIN, lambda model: cut(model / "variables/variables.index"), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "saved_model.pb"), "cut short"),
         (TRAIN, lambda model: (model / "saved_model.pb").unlink(), "is not a SavedModel"),
+        (TRAIN, lambda model: add_a_damaged_asset(model / "saved_model.pb"), "list of assets"),
         (TRAIN, shutil.rmtree, "No such file"),
     ],
 )
