@@ -39,7 +39,7 @@ def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject
 
 def check_rules(
     *rules: Rule | RuleSet | ModuleType | Iterable[Rule | RuleSet],
-    instances: int = USERS_INSTANCES,
+    instances: int | None = None,
     seed: int = 0,
 ) -> None:
     """Test rules with numbers. Raises `AssertionError` unless each of them passes.
@@ -48,6 +48,7 @@ def check_rules(
     wrong rule, and the reason for each that could not be checked.
     """
     __tracebackhide__ = True  # pytest shows the message, and not this function
-    effort, listed = Effort(instances, seed), RuleSet(*rules)
+    effort = Effort(instances or USERS_INSTANCES, seed, is_asked_for=bool(instances))
+    listed = RuleSet(*rules)
     subjects = lowerings.with_open_sizes_too(subjects_of(listed), listed)
     require_passed([subject.check(effort) for subject in subjects], "rules")
