@@ -23,7 +23,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.engines.npz import save_npz
 from tflower.engines.signature import find_entry
 from tflower.engines.xla_engine import first_unlowered_op
-from tflower.importers.api import import_model
+from tflower.importers.api import LazyModel, import_model
 from tflower.importers.stablehlo import import_stablehlo
 from tflower.kernels.tensors import Array
 from tflower.passes.infra.base import instrumented
@@ -60,7 +60,7 @@ def convert(
         raise TflowerError(f"--target-version is for an output that ends in {artifacts.SUFFIX}")
 
     with step("import"):
-        module, values = import_model(path, **import_options)
+        module, values = _imported(path, import_options)
     imported = ir.clone(module, {}) if check else None
     if first_unlowered_op(module) is not None:
         with instrumented(as_step):
@@ -89,6 +89,16 @@ def convert(
             with step("write the state"):
                 save_npz(state, values)
     return signature
+
+
+def _imported(path: Path, options: Mapping[str, Any]) -> LazyModel:
+    try:
+        return import_model(path, **options)
+    except TflowerError as error:
+        if "unregistered dialect" not in str(error):  # from jaxlib, which reads all MLIR here
+            raise
+        remedy = "lower it with `tflower-opt --tf-lower-to-stablehlo`, and convert the result"
+        raise TflowerError(f"'{path}' is MLIR, but not StableHLO; {remedy}") from None
 
 
 def _write(stream: BinaryIO, text: str) -> None:

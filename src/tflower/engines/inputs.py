@@ -23,7 +23,7 @@ _MAX_LISTED = 12
 
 def keys_by_name(function: FuncOp) -> dict[str, str]:
     """The key `arg<i>` of each input that has a name of its own. Its tensor's name counts too."""
-    names, keys = input_names(function), {}
+    names, keys = input_names(function), dict[str, str]()
     for name, key in zip(names, argument_keys(function), strict=True):
         if key.startswith("arg") and not re.fullmatch(r"arg\d+", name) and names.count(name) == 1:
             keys |= {name: key, f"{name}:0": key}

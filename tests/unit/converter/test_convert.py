@@ -216,6 +216,11 @@ def test_a_mistake_leaves_the_output_alone(user, flags, message):
     assert Path("out.mlir").read_text() == "old"
 
 
+def test_mlir_of_tensorflows_dialect_gets_a_remedy(user):
+    errors = user.tflower("convert", str(ROOT / "examples" / "adagrad_step.mlir"), "-o", "out")[2]
+    assert "is MLIR, but not StableHLO; lower it with `tflower-opt" in errors
+
+
 def test_a_damaged_checkpoint_is_one_error(user):
     shutil.copytree(QUADRANTS, "model")
     (shard,) = Path("model/variables").glob("*.data-*")

@@ -61,7 +61,7 @@ def main(arguments: argparse.Namespace) -> None:
     refuse_to_overwrite(arguments.output, [arguments.file])
     module = _read_program(arguments.file)
     if arguments.inputs is not None:
-        function, inputs = find_entry(module, arguments.entry), {}
+        function, inputs = find_entry(module, arguments.entry), dict[str, Array]()
         for file in arguments.inputs:
             inputs |= by_key(function, load_npz(file))
     elif inputs := random_inputs(module, arguments.entry, arguments.seed):

@@ -13,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.effects import is_removable
@@ -247,6 +247,7 @@ class _Search:
             ir.clone(op, copies, block)
         make_return(block, [copies[x] for x in returned], self._main.location)
         main = make_function("main", block, self._main.location, private=False)
+        attrs: dict[SSAValue, dict[str, Attribute]]
         attrs = dict(zip(self._block.args, arg_attrs(self._main), strict=True))
         set_arg_attrs(main, [attrs.get(x, {}) for x in fed])
         others = [f for f in functions(self._module) if f is not self._main]
