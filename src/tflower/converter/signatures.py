@@ -10,7 +10,7 @@ from tflower.dialect.functions import arg_attrs, marked
 from tflower.dialect.names import input_names, output_names
 from tflower.dialect.open_sizes import SIZE_NAMES
 from tflower.dialect.types import Spec, spec_of_type
-from tflower.engines.signature import argument_keys, result_keys
+from tflower.engines.signature import argument_keys, result_keys, size_results
 from tflower.engines.store import VARIABLE_PREFIX
 
 _MAX_LISTED_VARIABLES = 10
@@ -47,6 +47,8 @@ def input_rows(function: FuncOp) -> list[Row]:
 
 def output_rows(function: FuncOp) -> list[Row]:
     names, types = output_names(function), function.function_type.outputs.data
+    for index, (result, axis) in size_results(function).items():
+        names[index] = f"the size of axis {axis} of result{result}"
     return [
         [key, names.get(i, ""), _text(spec_of_type(types[i]))]
         for i, key in enumerate(result_keys(function))

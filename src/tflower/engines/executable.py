@@ -13,7 +13,13 @@ from tflower.dialect.types import spec_of
 from tflower.engines.inputs import by_key, keys_by_name, listing_inputs, missing_input
 from tflower.engines.npz import conform
 from tflower.engines.running import completed_inputs
-from tflower.engines.signature import argument_keys, check_named_sizes, find_entry, result_keys
+from tflower.engines.signature import (
+    argument_keys,
+    check_named_sizes,
+    find_entry,
+    result_keys,
+    trimmed,
+)
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.engines.xla_engine import Program, on_device
 from tflower.kernels.tensors import Array
@@ -52,7 +58,7 @@ class Executable:
             if key in self._state or key.startswith(VARIABLE_PREFIX):
                 self._state[key] = value
         outputs = {}
-        for index, result in enumerate(results):
+        for index, result in trimmed(self._function, results).items():
             key = self._result_keys[index]
             if key.startswith("result"):
                 outputs[key] = np.array(result)

@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from tflower.dialect.dense import as_dense
+from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import arg_attrs, marked, result_attrs
 from tflower.dialect.open_sizes import SIZE_OF, first_of_name
@@ -71,9 +71,17 @@ def check_named_sizes(function: FuncOp, arguments: Sequence[Any]) -> None:
             )
 
 
+def size_results(function: FuncOp) -> dict[int, Any]:
+    """What `tflower.size_of` says of each result. A portable artifact has made a tensor of it."""
+    return {
+        index: place.ints if isinstance(place, DenseAttr) and place.spec.size == 2 else place
+        for index, place in marked(result_attrs(function), SIZE_OF).items()
+    }
+
+
 def trimmed(function: FuncOp, results: Sequence[Any]) -> dict[int, Any]:
     """The results by position, with the padding cut off, and without those that are its sizes."""
-    sizes = marked(result_attrs(function), SIZE_OF)
+    sizes = size_results(function)
     kept = {index: result for index, result in enumerate(results) if index not in sizes}
     for index, place in sizes.items():
         size = np.asarray(results[index])

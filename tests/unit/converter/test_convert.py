@@ -52,6 +52,10 @@ class Model(tf.Module):
     def only_words(self, words):
         return tf.strings.length(words)
 
+    @signature(tf.TensorSpec([4], tf.int32))
+    def distinct(self, ids):
+        return tf.gather(self.table, tf.unique(ids).y)
+
     @signature(tf.TensorSpec([3, 4], tf.float32))
     def unlowered(self, x):
         return tf.tanh(tf.math.special.spence(x) * 2 + 1) * 3
@@ -60,7 +64,7 @@ class Model(tf.Module):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path, made = str(tmp_path_factory.mktemp("model")), Model()
-    names = ("count", "from_words", "to_words", "only_words", "unlowered")
+    names = ("count", "from_words", "to_words", "only_words", "distinct", "unlowered")
     tf.saved_model.save(made, path, signatures={name: getattr(made, name) for name in names})
     return path
 
@@ -117,6 +121,14 @@ def test_a_write_that_a_constant_input_rules_out_needs_no_state(user, model):
     assert "and with TensorFlow, on the example inputs" in errors
     found = results("out.mlirbc", {"ids": [5, 299]})["result0"]
     np.testing.assert_allclose(found, Model().scores([5, 299]), 1e-5)
+
+
+def test_a_padded_result_of_an_artifact_is_trimmed(model, tmp_path):
+    table = tflower.convert(model, tmp_path / "out.mlirbc", signature="distinct")
+    assert "the size of axis 0 of result0" in table
+    found = results(tmp_path / "out.mlirbc", {"ids": [7, 2, 7, 7]})
+    assert list(found) == ["result0"]
+    np.testing.assert_array_equal(found["result0"], TABLE[[7, 2]])
 
 
 def test_the_check_notices_a_wrong_lowering(user):
