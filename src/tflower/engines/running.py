@@ -17,6 +17,7 @@ from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.errors import CannotRunError
+from tflower.engines.inputs import by_key, listing_inputs, missing_input
 from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import (
@@ -48,9 +49,9 @@ def run(
 ) -> dict[str, Array]:
     """The results as `result<i>`, and the final value of each `arg<i>` and `var.<shared_name>`.
 
-    `inputs` has the keys `arg<i>` and `var.<shared_name>`, and is not changed. Without it,
-    the inputs are random ones made from `seed`. That also seeds each random op which has no seed
-    of its own and no state among the inputs.
+    `inputs` has the keys `var.<shared_name>`, and `arg<i>` or the inputs' names, and is not
+    changed. Without it, the inputs are random ones made from `seed`. That also seeds each random
+    op which has no seed of its own and no state among the inputs.
     """
     if inputs is None:
         inputs = random_inputs(module, entry, seed)
@@ -72,8 +73,9 @@ def run_observed(
     store = VariableStore(module)
     state = dict(store.by_key)
     refuse_initializers(module, function)
-    inputs = {**_fresh_random_states(function, state, seed), **inputs}
-    arguments = _bind(function, _with_initial_values(module, function, inputs), state)
+    with listing_inputs(inputs):
+        fresh = fresh_random_states(function, state, seed)
+        arguments = _bind(function, {**fresh, **completed_inputs(module, function, inputs)}, state)
     check_named_sizes(function, arguments)
     results = execute(Job(module, function, arguments, store, max_iterations, observer))
 
@@ -125,7 +127,7 @@ def _with_separate_draws(module: ModuleOp) -> ModuleOp:
     return module
 
 
-def _fresh_random_states(
+def fresh_random_states(
     function: FuncOp, state: Mapping[str, Variable], seed: int | None
 ) -> dict[str, Array]:
     specs = {key: variable.declared for key, variable in state.items()}
@@ -150,10 +152,11 @@ def _key_order(key: str) -> tuple[bool, bool, int, str]:
     return named, key.startswith("arg"), 0 if named else len(key), key
 
 
-def _with_initial_values(
+def completed_inputs(
     module: ModuleOp, function: FuncOp, inputs: Mapping[str, Any]
 ) -> Mapping[str, Any]:
-    keys, added = argument_keys(function), {}
+    """By key, and with the initial value of each variable that has one and is left out."""
+    inputs, keys, added = by_key(function, inputs), argument_keys(function), {}
     for index, value in initial_values(module, function).items():
         key = keys[index]
         if key in inputs:
@@ -169,7 +172,7 @@ def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable
     """The function's arguments. `state` learns the value that each key starts with."""
     keys, arguments = argument_keys(function), []
     missing = [
-        f"the inputs have no '{key}', which must be {spec_of(arg).content or 'a tensor'}"
+        missing_input(function, key, arg)
         for key, arg in zip(keys, function.args, strict=True)
         if key not in inputs and not (key.startswith(VARIABLE_PREFIX) and is_variable(arg))
     ]

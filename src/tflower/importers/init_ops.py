@@ -9,21 +9,33 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from google.protobuf.message import DecodeError
+
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.engines.running import run
+from tflower.importers.attr_values import dtype_number
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, find_node, origin
+from tflower.importers.nodes import (
+    VARIABLES,
+    Endpoint,
+    GraphNode,
+    Subgraph,
+    find_node,
+    origin,
+    variable_key,
+)
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AttrValue, Proto, tf
+from tflower.importers.protos import AssetFileDef, AttrValue, Proto, TensorProto
 from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
 _INIT_COLLECTIONS = ("saved_model_main_op", "legacy_init_op")
+_TABLE_COLLECTION = "table_initializer"
 _ASSET_COLLECTION = "saved_model_assets"
-_CONSTANT_TABLES = ("HashTable", "HashTableV2")
+CONSTANT_TABLES = ("HashTable", "HashTableV2")
 _PASS_HANDLES_ON = (*tf_names(FORWARDING), "Switch", "Enter", "RefSwitch", "RefEnter")
 
 
@@ -37,16 +49,25 @@ def init_targets(meta_graph: Proto) -> list[str]:
     return [Endpoint.parse(name).node for name in names]
 
 
+def table_initializers(meta_graph: Proto) -> list[str]:
+    """A `.meta` file has no init op. Whoever loads one runs these."""
+    names = meta_graph.collection_def[_TABLE_COLLECTION].node_list.value
+    return [Endpoint.parse(name).node for name in names]
+
+
 def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: Path) -> None:
     """Make a constant of each path that TensorFlow would feed."""
     assets = list(meta_graph.asset_file_def)
     if not assets and _ASSET_COLLECTION in meta_graph.collection_def:
         for packed in meta_graph.collection_def[_ASSET_COLLECTION].any_list.value:
-            assets.append(type(meta_graph)().asset_file_def.add())
-            packed.Unpack(assets[-1])
+            try:
+                assets.append(AssetFileDef.FromString(packed.value))
+            except DecodeError:
+                raise TflowerError(f"the list of assets of '{folder}' is damaged") from None
     for asset in assets:
         node = find_node(nodes, Endpoint.parse(asset.tensor_info.name).node, "asset")
-        path = tf.make_tensor_proto(bytes(folder.absolute() / "assets" / asset.filename))
+        name = bytes(folder.absolute() / "assets" / asset.filename)
+        path = TensorProto(dtype=dtype_number("string"), tensor_shape={}, string_val=[name])
         node.op, node.inputs = "Const", []
         node.attrs = {"value": AttrValue(tensor=path), "dtype": AttrValue(type=path.dtype)}
 
@@ -56,8 +77,14 @@ def writers(
 ) -> dict[GraphNode, list[GraphNode]]:
     """For each variable, table or other resource, the nodes that may change it as `targets` run."""
     body = Subgraph(nodes, [], [], [name for name in targets if name in nodes])
+    return writers_among(nodes_to_run(body, library), nodes, library)
+
+
+def writers_among(
+    users: Iterable[GraphNode], nodes: Mapping[str, GraphNode], library: Library
+) -> dict[GraphNode, list[GraphNode]]:
     found: dict[GraphNode, list[GraphNode]] = {}
-    for node, index, resource in _uses(nodes_to_run(body, library), nodes, library):
+    for node, index, resource in _uses(users, nodes, library):
         read_only = node.attr("_read_only_resource_inputs").list.i
         if index not in read_only and not _only_reads(node, library):
             found.setdefault(resource, []).append(node)
@@ -71,22 +98,24 @@ def after_init(
     library: Library,
     versions: Proto,
 ) -> dict[str, Array]:
-    """The variables, once the `setters` of each key have run. Those that cannot be are left out."""
+    """The value of each key once its `setters` have run. Those that cannot be are left out."""
 
     def values_of(keys: list[str]) -> dict[str, Array]:
         targets = list(dict.fromkeys(name for key in keys for name in setters[key]))
+        body = Subgraph(nodes, [], [], targets)
+        used = [variable_key(node) for node in nodes_to_run(body, library) if node.op in VARIABLES]
+        inputs = {key: restored[key] for key in used if key in restored}
         try:
             with collecting_warnings():
-                module = convert_subgraph(Subgraph(nodes, [], [], targets), library, versions)
-                outputs = run(module, restored)
+                module = convert_subgraph(body, library, versions)
+                outputs = run(module, inputs)
         except TflowerError:
             if len(keys) == 1:
                 return {}
             return values_of(keys[: len(keys) // 2]) | values_of(keys[len(keys) // 2 :])
         return {key: outputs[key] for key in keys if key in outputs}
 
-    untouched = {key: value for key, value in restored.items() if key not in setters}
-    return untouched | (values_of(list(setters)) if setters else {})
+    return values_of(list(setters)) if setters else {}
 
 
 def fill_tables(
@@ -100,21 +129,25 @@ def fill_tables(
     Refuses a body that needs any other resource of `written` but a variable. The `restored`
     tables, with their fillers, count as constant.
     """
+    # By name, since a cut copies nodes.
+    pairs = (*written.items(), *restored.items())
+    fillers_of = {resource.name: [each.name for each in fillers] for resource, fillers in pairs}
     needed = nodes_to_run(body, library)
+    constant = {node.name for node in needed if node.op in CONSTANT_TABLES}
+    constant.update(table.name for table in restored)
     for resource in needed:
-        is_taken = resource in restored or resource.op in (*VARIABLES, *_CONSTANT_TABLES)
-        if resource in written and not is_taken:
+        is_taken = resource.name in constant or resource.op in VARIABLES
+        if resource.name in fillers_of and not is_taken:
             raise resource.error(
                 f"loading the model fills this {resource.op}, but only variables and constant "
                 "tables can be imported; export a signature that does not use it"
             )
     for node, index, resource in _uses(needed, body.nodes, library):
-        fillers = written.get(resource, []) if resource.op in _CONSTANT_TABLES else []
-        fillers = restored.get(resource, fillers)
+        fillers = fillers_of.get(resource.name, [])
         # A user inside a branch or a loop gets the table through one that is outside.
         is_direct = node.inputs[index].node == resource.name
-        if is_direct and node not in fillers:
-            node.controls += [filler.name for filler in fillers]
+        if resource.name in constant and is_direct and node.name not in fillers:
+            node.controls += fillers
 
 
 def _only_reads(node: GraphNode, library: Library) -> bool:

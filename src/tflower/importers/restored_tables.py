@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from xdsl.ir import Operation
 
@@ -13,13 +12,14 @@ from tflower.dialect.traits import EDITS_TABLE
 from tflower.dialect.types import Spec
 from tflower.importers.attr_values import dtype_from
 from tflower.importers.checkpoints import Checkpoint, CheckpointEntry
+from tflower.importers.input_values import tensor_proto
 from tflower.importers.nodes import Endpoint, GraphNode
-from tflower.importers.protos import AttrValue, Proto
-from tflower.kernels.tensors import Array
+from tflower.importers.protos import AttrValue
+from tflower.kernels.tensors import has_numpy_dtype
 
 
 def add_fillers(
-    nodes: dict[str, GraphNode], tables: Mapping[str, CheckpointEntry], folder: Path
+    nodes: dict[str, GraphNode], tables: Mapping[str, CheckpointEntry], checkpoint: Checkpoint
 ) -> dict[GraphNode, list[GraphNode]]:
     """The node that fills each table from constants. An entry is that of the table's keys."""
     fillers = {}
@@ -29,27 +29,16 @@ def add_fillers(
         for part, type_attr in (("key", "Tin"), ("value", "Tout")):
             dtype = filler.attrs[type_attr] = table.attr(f"{part}_dtype")
             stored = entry._replace(key=f"{entry.key.removesuffix('keys')}{part}s")
-            value = Checkpoint(folder).read(stored, Spec(dtype_from(dtype.type), None))
-            if value is None:
+            spec = Spec(dtype_from(dtype.type), None)
+            if not has_numpy_dtype(spec.dtype):
                 raise table.error("this table holds values that no array can hold")
-            attrs = {"dtype": dtype, "value": _tensor_attr(value, dtype.type)}
+            tensor = tensor_proto(checkpoint.reader(stored, spec)())
+            attrs = {"dtype": dtype, "value": AttrValue(tensor=tensor)}
             constant = GraphNode(f"{filler.name}/{part}s", "Const", attrs)
             nodes[constant.name] = constant
             filler.inputs.append(Endpoint(constant.name, 0))
         nodes[filler.name], fillers[table] = filler, [filler]
     return fillers
-
-
-def _tensor_attr(value: Array, dtype: int) -> Proto:
-    attr = AttrValue()
-    attr.tensor.dtype = dtype
-    for size in value.shape:
-        attr.tensor.tensor_shape.dim.add().size = size
-    if value.dtype == object:
-        attr.tensor.string_val.extend(value.flat)
-    else:
-        attr.tensor.tensor_content = value.tobytes()
-    return attr
 
 
 def refuse_table_edits(module: Operation) -> None:

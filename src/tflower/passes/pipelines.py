@@ -171,6 +171,28 @@ class Decompose(_StatePipeline):
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
+def flatten(module: ModuleOp) -> None:
+    """Leave only the entries, without graphs or calls, and with inferred shapes."""
+    from tflower.passes.state.generators import DecomposeRandomOps, NameRandomStates
+
+    if any(map(saved_model_ops, modules(module))):
+        run_passes(module, NameBoundInputs())
+    _keep_only_entries_public(module)
+    names = {op.name for op in ir.walk(module)}
+    run_passes(module, NameVariables())
+    if draws := not DRAWS.isdisjoint(names):
+        run_passes(module, NameRandomStates())  # as a run of the module names them
+    run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
+    run_passes(module, Inline(all=True), SymbolDce())
+    if not TABLES.isdisjoint(names):
+        from tflower.passes.state.tables import FreezeTables  # it loads NumPy
+
+        run_passes(module, FreezeTables())
+    if draws:
+        run_passes(module, DecomposeRandomOps())
+    run_passes(module, ShapeInference(thorough=True))
+
+
 class LowerToPure(_StatePipeline):
     """Make each entry a pure function: state comes in as arguments and goes out as results.
 
@@ -181,24 +203,7 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
-        from tflower.passes.state.generators import DecomposeRandomOps, NameRandomStates
-
-        if any(map(saved_model_ops, modules(module))):
-            run_passes(module, NameBoundInputs())
-        _keep_only_entries_public(module)
-        names = {op.name for op in ir.walk(module)}
-        run_passes(module, NameVariables())
-        if draws := not DRAWS.isdisjoint(names):
-            run_passes(module, NameRandomStates())  # as a run of the module names them
-        run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
-        run_passes(module, Inline(all=True), SymbolDce())
-        if not TABLES.isdisjoint(names):
-            from tflower.passes.state.tables import FreezeTables  # it loads NumPy
-
-            run_passes(module, FreezeTables())
-        if draws:
-            run_passes(module, DecomposeRandomOps())
-        run_passes(module, ShapeInference(thorough=True))
+        flatten(module)
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]

@@ -2,6 +2,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -12,9 +13,12 @@ from tflower import run_pipeline
 from tflower.cli.main import dispatch
 from tflower.cli.shell import run_command
 from tflower.dialect.errors import TflowerError, collecting_warnings
+from tflower.dialect.types import Spec
 from tflower.engines.npz import load_npz
 from tflower.engines.running import run
-from tflower.importers.api import import_saved_model
+from tflower.importers.api import import_model, import_saved_model, list_signatures
+from tflower.importers.protos import SavedModel
+from tflower.text.parser import parse
 from tflower.text.printer import to_text
 
 v1 = tf.compat.v1
@@ -83,6 +87,48 @@ def test_example_inputs_fix_the_batch_size(line, tmp_path, capfd):
     assert "loc(" not in text
 
 
+def test_signatures_are_listed_with_their_types(line):
+    rows = Spec("f32", (None, 2))
+    assert list_signatures(line) == {
+        "predict": ({"x": rows}, {"output_0": rows}),
+        "train": ({"labels": rows, "x": rows}, {"guess": rows, "loss": Spec("f32")}),
+    }
+
+
+@pytest.mark.parametrize("names", [["only"], ["other", "serving_default"]])
+def test_the_default_signature_is_the_only_one_or_serving_default(tmp_path, names):
+    def returning(name):
+        return tf.function(lambda x: {name: x}).get_concrete_function(ROWS)
+
+    tf.saved_model.save(tf.Module(), tmp_path, {name: returning(name) for name in names})
+    assert f'outputs = "{names[-1]}"' in to_text(import_saved_model(tmp_path).module)
+
+
+def test_the_command_holds_one_variable_at_a_time(tmp_path):
+    model, size = tf.Module(), 1 << 20
+    model.weights = [tf.Variable(tf.fill([size // 4], float(index))) for index in range(12)]
+    tf.saved_model.save(model, tmp_path, tf.function(lambda x: x).get_concrete_function(ROWS))
+    import_model(tmp_path)  # loads the importer's modules
+    tracemalloc.start()
+    status = tflower("import", tmp_path, f"--state={tmp_path / 's.npz'}", "-o", tmp_path / "p.mlir")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert status == 0
+    assert peak < 5 * size
+    assert load_npz(tmp_path / "s.npz")["var.weights/11"][-1] == 11
+
+
+def flip_a_bit(path):
+    data = path.read_bytes()
+    path.write_bytes(bytes([data[0] ^ 1]) + data[1:])
+
+
+def add_a_damaged_asset(path):
+    model = SavedModel.FromString(path.read_bytes())
+    model.meta_graphs[0].collection_def["saved_model_assets"].any_list.value.add(value=b"\xff")
+    path.write_bytes(model.SerializeToString())
+
+
 def cut(path):
     path.write_bytes(path.read_bytes()[:20])
 
@@ -97,14 +143,23 @@ TRAIN = ["--signature=train"]
         ([], None, "with --signature; the model has 'predict', 'train'"),
         (["--signature=fit"], None, "no signature 'fit'; the model has 'predict', 'train'"),
         ([*TRAIN, "--tags=gpu"], None, "no graph has the tags 'gpu'; the model has 'serve'"),
-        ([*TRAIN, "--inputs=x"], None, "--inputs is for a GraphDef"),
+        ([*TRAIN, "--inputs=z"], None, "the input 'z' is not in the graph"),
+        ([*TRAIN, "--input-value=x=no"], None, "the value of 'x' must be a number"),
+        ([*TRAIN, "--input-value=x=[1]"], None, "but tensor<?x2xf32> was expected"),
+        ([*TRAIN, "--checkpoint=absent"], None, "there is no checkpoint 'absent'"),
         ([*TRAIN, "--input-shape=x=5,3"], None, "tensor<?x2xf32>, so it cannot be tensor<5x3xf32>"),
-        (TRAIN, lambda model: shutil.rmtree(model / "variables"), "no checkpoint"),
+        (
+            TRAIN,
+            lambda model: (model / "variables/variables.index").unlink(),
+            "incomplete or damaged",
+        ),
         (TRAIN, lambda model: (model / DATA).unlink(), "incomplete or damaged"),
+        (TRAIN, lambda model: flip_a_bit(model / DATA), "a checksum does not match"),
         (TRAIN, lambda model: cut(model / DATA), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "variables/variables.index"), "incomplete or damaged"),
         (TRAIN, lambda model: cut(model / "saved_model.pb"), "cut short"),
         (TRAIN, lambda model: (model / "saved_model.pb").unlink(), "is not a SavedModel"),
+        (TRAIN, lambda model: add_a_damaged_asset(model / "saved_model.pb"), "list of assets"),
         (TRAIN, shutil.rmtree, "No such file"),
     ],
 )
@@ -122,12 +177,29 @@ def test_bad_input_gives_one_error_and_spares_the_output(
     assert not (tmp_path / "s.npz").exists()
 
 
-def test_without_tensorflow_the_error_says_how_to_install_it(line):
-    script = "import sys; sys.modules['tensorflow'] = None; from tflower.cli.main import run; run()"
-    command = [sys.executable, "-c", script, "import", line]
+WITHOUT_TENSORFLOW = """
+import sys
+sys.modules["tensorflow"] = None
+import tflower
+from tflower.cli.main import run
+try:
+    tflower.import_function(abs, 1)
+except tflower.TflowerError as error:
+    print(error, flush=True)
+run()
+"""
+
+
+def test_only_import_function_needs_tensorflow(line, tmp_path):
+    program, state = tmp_path / "p.mlir", tmp_path / "state.npz"
+    flags = ["--signature=predict", f"--state={state}", "-o", program]
+    command = [sys.executable, "-c", WITHOUT_TENSORFLOW, "import", line, *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 1
-    assert done.stderr.endswith("pip install 'tflower[tensorflow]'\n")
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.endswith("pip install 'tflower[tensorflow]'\n")
+    model = Line()
+    got = run(parse(program.read_text()), {"arg0": floats(3, 2), **load_npz(state)})
+    assert_results(got, [model.predict(floats(3, 2))])
 
 
 def test_nothing_of_the_model_runs(tmp_path):
