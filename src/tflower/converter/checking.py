@@ -14,6 +14,7 @@ from tflower.check.numerics.rounding import Comparison
 from tflower.check.numerics.snapshots import blind_spot
 from tflower.check.numerics.versions import Version
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
+from tflower.dialect.generators import STATE_PREFIX
 from tflower.dialect.types import spec_of
 from tflower.engines.errors import CannotRunError
 from tflower.engines.inputs import by_key
@@ -23,7 +24,7 @@ from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.kernels.tensors import Array
 
-_RANDOM_STATE = f"{VARIABLE_PREFIX}random/"
+_RANDOM_STATE = VARIABLE_PREFIX + STATE_PREFIX
 _TRY_EXAMPLES = "; the inputs are random, so try --example-inputs"
 
 

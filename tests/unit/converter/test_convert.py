@@ -56,6 +56,10 @@ class Model(tf.Module):
     def distinct(self, ids):
         return tf.gather(self.table, tf.unique(ids).y)
 
+    @signature(tf.TensorSpec([2], tf.int32))
+    def noisy(self, ids):
+        return self.scores(ids) + tf.random.uniform([2, 4])
+
     @signature(tf.TensorSpec([3, 4], tf.float32))
     def unlowered(self, x):
         return tf.tanh(tf.math.special.spence(x) * 2 + 1) * 3
@@ -64,7 +68,7 @@ class Model(tf.Module):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     path, made = str(tmp_path_factory.mktemp("model")), Model()
-    names = ("count", "from_words", "to_words", "only_words", "distinct", "unlowered")
+    names = ("count", "from_words", "to_words", "only_words", "distinct", "noisy", "unlowered")
     tf.saved_model.save(made, path, signatures={name: getattr(made, name) for name in names})
     return path
 
@@ -129,6 +133,16 @@ def test_a_padded_result_of_an_artifact_is_trimmed(model, tmp_path):
     found = results(tmp_path / "out.mlirbc", {"ids": [7, 2, 7, 7]})
     assert list(found) == ["result0"]
     np.testing.assert_array_equal(found["result0"], TABLE[[7, 2]])
+
+
+def test_the_state_of_a_random_op_stays_an_argument(user, model):
+    flags = ["--signature=noisy", "--check", "-o", "out.mlirbc"]
+    status, printed, errors = user.tflower("convert", model, *flags)
+    assert status == 0 and "var.random/" in printed and "var.table" not in printed
+    assert "warning: TensorFlow gives other values" in errors
+    step = tflower.Executable(tflower.import_stablehlo("out.mlirbc"))
+    first, second = (step({"ids": [1, 2]})["result0"] for _ in range(2))
+    assert (first != second).all()
 
 
 def test_the_check_notices_a_wrong_lowering(user):
