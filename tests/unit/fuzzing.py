@@ -23,7 +23,7 @@ from tflower.passes.infra.registry import built_in_pass_names, find_pass
 from tflower.text.parser import parse_source
 
 PIPELINES = ("tf-decompose", "tf-lower-to-pure", "canonicalize", "tf-lower-to-stablehlo")
-NEED_OPTIONS = ("tf-set-input-types", "tf-gradients")
+NEED_OPTIONS = ("tf-set-input-types", "tf-set-input-shape", "tf-gradients")
 
 _TOKEN = re.compile(r'"(?:[^"\\\n]|\\.)*"|->|::|[%@#!^]?[\w$.]+(?:[-+]\d+)?(?:#\d+)?|\S')
 _TYPE = re.compile(r"tensor<(?:[^<>]|<(?:[^<>]|<[^<>]*>)*>)*>")

@@ -8,7 +8,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.pattern_rules import Rewrite, rule
 from tflower.rewrite.patterns import either
 from tflower.rewrite.rules import RuleSet
-from tflower.rewrite.tensors import known_dims, reshape, sized_shape
+from tflower.rewrite.tensors import known_dims, reshape, sized_shape, static_size
 from tflower.rewrite.values import Val
 
 
@@ -23,7 +23,7 @@ def repeated_axes(whole: Dims, own: Dims) -> list[int]:
     return [axis for axis, (size, kept) in pairs if size != kept and equal(kept, 1) is not False]
 
 
-def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
+def _summed_to(whole: Val, operand_shape: Val, other_shape: Val, result_shape: Val) -> Val:
     """An axis of size n that may stand for one of size s is split into n - s + 1 by s.
 
     That is n by 1 if it was repeated, and 1 by n if not. The first of the two is summed.
@@ -31,7 +31,9 @@ def _summed_to(whole: Val, operand_shape: Val, result_shape: Val) -> Val:
     own, shape = known_dims(operand_shape, "shape"), sized_shape(whole)
     wanted = known_dims(result_shape, "shape")
     require(product(own) == product(wanted), "it does not get as many elements as its operand")
-    require(len(own) <= len(shape), "its operand has more axes than the gradient")
+    rank, pairs = max(len(own), static_size(other_shape)), zip(shape[::-1], own[::-1], strict=False)
+    fits = all((equal(size, kept) | equal(kept, 1)) is not False for size, kept in pairs)
+    require(len(shape) == rank and fits, "it does not sum a gradient of the broadcast shape")
     split: list[Dim] = []
     axes, repeated = [], repeated_axes(shape, own)
     for axis, (size, kept) in enumerate(zip(shape, aligned(own, len(shape)), strict=True)):
@@ -51,7 +53,7 @@ def _total(whole: Val, own: Val, other: Val, keep_dims: bool) -> Val:
 @rule(exact=False)
 def sum_open_broadcast(whole: Val, own: Val, other: Val, shape: Val, *, keep_dims: bool) -> Rewrite:
     total = _total(whole, own, other, keep_dims)
-    return Rewrite(tf.Reshape(total, shape), to=lambda: _summed_to(whole, own, shape))
+    return Rewrite(tf.Reshape(total, shape), to=lambda: _summed_to(whole, own, other, shape))
 
 
 @rule(exact=False)
@@ -59,7 +61,7 @@ def negate_open_broadcast(
     whole: Val, own: Val, other: Val, shape: Val, *, keep_dims: bool
 ) -> Rewrite:
     total = _total(whole, own, other, keep_dims)
-    return Rewrite(tf.Reshape(-total, shape), to=lambda: -_summed_to(whole, own, shape))
+    return Rewrite(tf.Reshape(-total, shape), to=lambda: -_summed_to(whole, own, other, shape))
 
 
 UNBROADCASTING = RuleSet(sum_open_broadcast, negate_open_broadcast)

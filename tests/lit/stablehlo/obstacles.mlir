@@ -18,10 +18,10 @@ func.func @main(%x: tensor<2x3xf32>, %axis: tensor<i32>, %size: tensor<1xi32>) -
 
 // -----
 
-// expected-error @+1 {{argument 0 of @main is tensor<?xf32>; fix its shape with --example-inputs}}
-func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
-  %y = "tf.Exp"(%x) : (tensor<?xf32>) -> tensor<?xf32>
-  return %y : tensor<?xf32>
+// expected-error @+1 {{argument 0 of @main is tensor<*xf32>, whose rank is not known; give it, as in --input-shape=arg0=}}
+func.func @main(%x: tensor<*xf32>) -> tensor<*xf32> {
+  %y = "tf.Exp"(%x) : (tensor<*xf32>) -> tensor<*xf32>
+  return %y : tensor<*xf32>
 }
 
 // -----

@@ -32,7 +32,8 @@ STATEFUL = re.compile(
 
 def test_each_kernel_has_a_lowering():
     missing = {n for n in KERNELS.names() if not is_lowered(n) and not STATEFUL.fullmatch(n)}
-    assert missing - set(tf_names(DRAWS)) == set()
+    # BroadcastGradientArgs goes with the sum that takes its axes; see `rules/open_sizes.py`.
+    assert missing - set(tf_names(DRAWS)) == {"BroadcastGradientArgs"}
 
 
 def faults_of(cases, backend="xla"):
