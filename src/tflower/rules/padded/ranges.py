@@ -129,6 +129,9 @@ def _places(op: Operation, index: int, known: Known) -> Range:
     if op.name == "tf.Range" and spec_of(op.results[0]).dtype in INTEGERS:
         start, limit, step = (known.range_of(x).any_element() for x in operands)
         return Range(lowest(start), highest(limit - 1)) if (step > 0) is True else ANY
+    if op.name == "tf.SparseFillEmptyRows" and index == 0:
+        top = known.range_of(operands[2]).high
+        return Range(0, None if top is None else top - 1)
     is_place = op.name in ("tf.Where", "tf.ArgMax", "tf.ArgMin")
     if not (is_place or (op.name in _VALUES_AND_PLACES and index == 1)):
         return ANY

@@ -8,12 +8,12 @@ from tflower.dialect.dims import (
     Dims,
     is_sized,
 )
-from tflower.dialect.types import tensor_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
+from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import (
-    pad_axis,
+    cast,
     part,
     with_dim,
 )
@@ -25,6 +25,8 @@ from tflower.rules.padded.tensors import (
     resized,
     skipping_padding,
 )
+from tflower.rules.primitives.segments import averaged
+from tflower.rules.primitives.sparse import scattered
 
 
 @padded_form(
@@ -46,13 +48,18 @@ def _sorted_count(site: PaddedOp, ids: Padded, position: int, row: Dims) -> tupl
 
 @padded_form(tf.SegmentSum, tf.SegmentMean, tf.SegmentProd, tf.SegmentMax, tf.SegmentMin)
 def sorted_segments(data: Padded, ids: Padded, /, site: PaddedOp) -> Padded:
-    """One more row in the spare segment makes the number of segments static."""
+    """In ops that are told the number of segments, which may be open."""
     count, bound = _sorted_count(site, ids, 1, data.dims[1:])
-    rows = resized(data.data, with_dim(data.bounds, 0, data.bounds[0] + 1))
-    places = pad_axis(ids.filled(bound), 0, 0, 1, bound)
-    spec = tensor_of(data.dtype, with_dim(data.bounds, 0, bound + 1))
-    totals = site.again(rows, places, result_spec=spec)
-    return Padded(part(totals, 0, 0, bound), with_dim(data.dims, 0, count))
+    places = ids.filled(-1)
+    if site.name in ("SegmentMax", "SegmentMin"):
+        # An empty segment gives 0, so each of the others starts from one of its own rows.
+        start = scattered([places], data.data, constant(0, data.dtype), (bound, *data.bounds[1:]))
+        extreme = tf.TensorScatterMax if site.name == "SegmentMax" else tf.TensorScatterMin
+        totals = extreme(start, tf.ExpandDims(places, 1), data.data, bad_indices_policy="IGNORE")
+    else:
+        combine = tf.UnsortedSegmentProd if site.name == "SegmentProd" else tf.UnsortedSegmentSum
+        totals = averaged(combine(widen(data.data), places, bound), places, site.name)
+    return Padded(cast(totals, data.dtype), with_dim(data.dims, 0, count))
 
 
 @padded_form(

@@ -34,7 +34,7 @@ def _sizes(ids: Val, count: Dim, rows: Val) -> Val:
     return along(totals, 0, rank_of(rows))
 
 
-def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
+def averaged(totals: Val, ids: Val, op_name: str) -> Val:
     if op_name not in _MEANS | _BY_ROOT:
         return totals
     divisors = cast(tf.Maximum(_sizes(ids, sized_shape(totals)[0], totals), 1), totals.dtype)
@@ -44,7 +44,7 @@ def _averaged(totals: Val, ids: Val, op_name: str) -> Val:
 @in_primitives(tf.SegmentSum, tf.SegmentMean)
 @widened
 def segment_sum(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
-    return _averaged(tf.UnsortedSegmentSum(data, ids, sized_shape(result_spec)[0]), ids, op_name)
+    return averaged(tf.UnsortedSegmentSum(data, ids, sized_shape(result_spec)[0]), ids, op_name)
 
 
 @in_primitives(tf.SegmentProd)
@@ -56,7 +56,7 @@ def segment_product(data: Val, segment_ids: Val, result_spec: Spec) -> Val:
 @widened
 def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
     totals = tf.UnsortedSegmentSum(tf.GatherV2(data, indices, 0), ids, sized_shape(result_spec)[0])
-    return _averaged(totals, ids, op_name)
+    return averaged(totals, ids, op_name)
 
 
 @in_primitives(tf.SparseSegmentSumGrad, tf.SparseSegmentMeanGrad, tf.SparseSegmentSqrtNGrad)
@@ -64,7 +64,7 @@ def sparse_segments(data: Val, indices: Val, ids: Val, /, op_name: str, result_s
 def sparse_segments_grad(
     dy: Val, indices: Val, ids: Val, /, op_name: str, result_spec: Spec
 ) -> Val:
-    shares = tf.GatherV2(_averaged(dy, ids, op_name), ids, 0)
+    shares = tf.GatherV2(averaged(dy, ids, op_name), ids, 0)
     return tf.UnsortedSegmentSum(shares, indices, sized_shape(result_spec)[0])
 
 

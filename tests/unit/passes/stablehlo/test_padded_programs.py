@@ -299,6 +299,17 @@ def test_a_bound_may_be_an_open_size(body):
     assert_agrees(built(body, rows=None), [inputs_for(MASKS[2], rows) for rows in (1, 5)])
 
 
+def test_the_rows_of_a_filled_sparse_tensor_bound_its_segments():
+    def body(x, mask):
+        places = tf.Where(tf.ExpandDims(mask, 1) & (x > 0))
+        shape = tf.Shape(x, out_type="i64")
+        indices, values, _, _ = tf.SparseFillEmptyRows(places, tf.GatherNd(x, places), shape, 7.0)
+        rows = tf.Unpack(indices, num=2, axis=1)[0]
+        return tf.SegmentSum(values, rows), tf.SegmentMax(values, rows)
+
+    assert_agrees(built(body, rows=None), [inputs_for(MASKS[2], rows) for rows in (1, 5)])
+
+
 def test_a_bound_beyond_i32_does_not_wrap_around():
     def body(x, mask):
         stop = tf.Minimum(tf.Cast(opaque(count(mask)), DstT="i64"), 3 * 2**30)
