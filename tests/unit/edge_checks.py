@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from samples.edges import GRID, edge_groups
+from scipy.special import gammaln
 
 from tflower.kernels.precision import finite_range, is_half, is_integer, widen
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array
@@ -69,6 +70,7 @@ _MAX_POOLING = """MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax MaxPoolGrad MaxP
 _CONVOLUTIONS = """Conv2DBackpropInput Conv2DBackpropFilter Conv3DBackpropInputV2
     Conv3DBackpropFilterV2 DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput
     DepthwiseConv2dNativeBackpropFilter Conv2D Conv3D _FusedConv2D"""
+_FACTORIZATIONS = "Qr SelfAdjointEigV2 Svd MatrixSolveLs MatrixSquareRoot"
 _RECURRENT = """BlockLSTM BlockLSTMV2 BlockLSTMGrad BlockLSTMGradV2 LSTMBlockCell LSTMBlockCellGrad
     GRUBlockCell GRUBlockCellGrad"""
 _MASKED_GRADIENTS = """FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient
@@ -99,7 +101,65 @@ EXCLUSIONS = [
         (TENSORFLOW,),
         lambda case, *_: is_half(case.inputs[0]) and case.edge in ("ties", "zeros", "halves"),
     ),
-    Exclusion("the place of a NaN depends on k", "TopKV2", (TENSORFLOW,), _at("nan")),
+    Exclusion(
+        "outside the domain of a parameter, TensorFlow may never stop",
+        """RandomGamma StatelessRandomGammaV2 StatelessRandomGammaV3 RandomPoissonV2
+        StatelessRandomPoisson StatelessRandomBinomial ParameterizedTruncatedNormal
+        StatelessParameterizedTruncatedNormal""",
+        (TENSORFLOW,),
+        lambda *_: True,
+    ),
+    Exclusion(
+        "the count is cast out of range",
+        "StatelessRandomBinomial StatelessRandomPoisson",
+        (XLA,),
+        _at("nan", "inf", "large"),
+    ),
+    Exclusion(
+        "TensorFlow rounds other elements up, and may wrap where the kernel saturates",
+        "StochasticCastToInt",
+        (TENSORFLOW,),
+        _at("halves", "inf", "large"),
+    ),
+    Exclusion(
+        "TensorFlow gives 0 where the density underflows, so that no sample lies there",
+        "RandomGammaGrad",
+        (TENSORFLOW,),
+        lambda _, a, x: a * np.log(x) - x - gammaln(a) < -80,
+    ),
+    Exclusion("the place of a NaN depends on k", "TopKV2 NthElement", (TENSORFLOW,), _at("nan")),
+    Exclusion(
+        "which channels a NaN or infinity spoils depends on the order of the comparisons",
+        "RGBToHSV AdjustHue AdjustSaturation",
+        (TENSORFLOW, XLA),
+        _not_finite,
+    ),
+    Exclusion(
+        "the matrix may be singular, or have equal values, and then its factors are not unique",
+        _FACTORIZATIONS,
+        (TENSORFLOW, XLA),
+        _at("ties", "halves"),
+    ),
+    Exclusion(
+        "TensorFlow's squares overflow or vanish",
+        "Qr MatrixSolveLs",
+        (TENSORFLOW,),
+        _at("large", "tiny"),
+    ),
+    Exclusion(
+        "for a singular matrix, TensorFlow gives an error, NaN or zeros, by the op and the dtype",
+        "BandedTriangularSolve TridiagonalSolve MatrixSquareRoot",
+        (TENSORFLOW,),
+        lambda case, *_: (
+            case.rejected or not np.isfinite(case.run()[0]).all() or case.edge == "zeros"
+        ),
+    ),
+    Exclusion(
+        "where no sum is above the lowest number, TensorFlow still gives the gradient to a place",
+        "Dilation2DBackpropInput Dilation2DBackpropFilter",
+        (TENSORFLOW,),
+        _at("masked", "ends"),
+    ),
     Exclusion(
         "TensorFlow skips a NaN or not, by its place",
         f"{_MAX_POOLING} CumulativeLogsumexp",
@@ -115,6 +175,8 @@ EXCLUSIONS = [
     Exclusion(
         "how far a NaN or infinity spreads depends on the algorithm",
         f"{_CONVOLUTIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky "
+        "IsotonicRegression "
+        "Conv Lu Qr MatrixSolveLs MatrixSquareRoot BandedTriangularSolve TridiagonalSolve "
         "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),
         _not_finite,
@@ -185,7 +247,7 @@ EXCLUSIONS = [
     ),
     Exclusion(
         "TensorFlow's approximations fail at huge operands",
-        "Erf Expint Spence Zeta Polygamma Igamma Igammac Betainc",
+        "Erf Expint Spence Zeta Polygamma Igamma Igammac IgammaGradA RandomGammaGrad Betainc",
         (TENSORFLOW, XLA),
         _any_is_beyond(1e4),
     ),

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from xdsl.ir import Block, Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value
+from tflower.dialect.ops import attr_value, attr_values
+from tflower.dialect.traits import TABLES
+from tflower.dialect.types import INTEGERS
 
 HANDLE_OP = "tf.VarHandleOp"
 REF_VARIABLE_OPS = frozenset({"tf.VariableV2", "tf.Variable"})
@@ -43,6 +45,19 @@ def variable_name(op: Operation) -> tuple[str, str] | None:
         return None
     name = attr_value(op, "shared_name") or node_name(op.location)
     return (_container(op), name) if name and name != ANONYMOUS else None
+
+
+def table_identity(op: Operation) -> Hashable:
+    """It is equal for the ops that give one lookup table."""
+    name = attr_value(op, "shared_name")
+    if not name and attr_value(op, "use_node_name_sharing"):
+        name = node_name(op.location)
+    return (_container(op), name) if name else op
+
+
+def is_table_of_integers(op: Operation) -> bool:
+    """Whether an op gives a lookup table with integer keys."""
+    return op.name in TABLES and attr_values(op)["key_dtype"] in INTEGERS
 
 
 def is_nameless(op: Operation) -> bool:

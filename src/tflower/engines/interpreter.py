@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,17 +16,20 @@ from tflower.dialect.calls import XLA_CALL, Kind
 from tflower.dialect.dense import as_dense
 from tflower.dialect.errors import diagnose
 from tflower.dialect.functions import symbol_name
+from tflower.dialect.generators import STATE_NAME
 from tflower.dialect.ops import (
     CONSTANT_OPS,
+    attr_value,
     attr_values,
     definition_of,
     group_operands,
     operand_defs,
 )
+from tflower.dialect.quantized import stored_integers
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import forwards
+from tflower.dialect.traits import DRAWS, TABLES, forwards
 from tflower.dialect.types import HANDLES, is_tensor, shapes_compatible, spec_of
-from tflower.dialect.variables import VARIABLE_OPS
+from tflower.dialect.variables import VARIABLE_OPS, table_identity
 from tflower.engines.errors import CannotRunError, NoKernel, RejectedError
 from tflower.engines.graphs import Graph, GraphRun
 from tflower.engines.table import Job
@@ -46,7 +50,9 @@ _Step: TypeAlias = Callable[[list[Any], Environment], Sequence[Any]]
 MAX_CALL_DEPTH = 1000
 
 # TensorFlow types the sequences that these give one element too short.
-_MISTYPED = frozenset({"tf.FractionalAvgPool", "tf.FractionalMaxPool"})
+_MISTYPED = frozenset(
+    {"tf.FractionalAvgPool", "tf.FractionalMaxPool", "tf.SelfAdjointEigV2", "tf.Svd"}
+)
 
 
 class Interpreter:
@@ -54,6 +60,7 @@ class Interpreter:
         self._job, self._run_kernel = job, run_op
         self._symbols = Symbols(job.module)
         self._steps: dict[Operation, _Step] = {}
+        self._tables: dict[Hashable, Sequence[Any]] = {}
         self._depth = 0
         self._trusts_shapes = True
 
@@ -129,6 +136,8 @@ class Interpreter:
             return lambda *_: constant
         if op.name in VARIABLE_OPS:
             return lambda *_: [self._job.variables.handle_of(op)]
+        if op.name in TABLES and attr_value(op, "shared_name") is not None:
+            return partial(self._named_table, table_identity(op), self._kernel_step(op))
         if op.name.startswith(stablehlo.PREFIXES) and KERNELS.find(op.name) is None:
             return lambda _, environment: run_on_xla(op, environment, self._job.module)
         if op.name == SYMBOLIC_GRADIENT:
@@ -138,6 +147,13 @@ class Interpreter:
         if _only_forwards(op):
             return lambda values, _: values[: len(op.results)]
         return self._kernel_step(op)
+
+    def _named_table(
+        self, table: Hashable, make: _Step, values: list[Any], environment: Environment
+    ) -> Sequence[Any]:
+        if table not in self._tables:
+            self._tables[table] = make(values, environment)
+        return self._tables[table]
 
     def _call(self, flow: Flow, values: list[Any], environment: Environment) -> list[Any]:
         return self._run_body(flow.bodies[0], values, environment, flow.op)
@@ -168,6 +184,8 @@ class Interpreter:
         if definition is None:
             return self._expansion(op, "is not an op that tflower can run")
         attrs = attr_values(op)
+        if op.name in DRAWS:
+            attrs = {**attrs, STATE_NAME: self._job.variables.state_of(op)}
         groups = group_operands(op, range(len(ir.operands(op))))
         args = operand_defs(op)
 
@@ -231,6 +249,8 @@ def _constant(op: Operation) -> Any:
             return to_array(dense)
         if isinstance(attr, IntegerAttr | FloatAttr) and not is_tensor(op.results[0].type):
             return np.array(to_python(attr), numpy_dtype(spec.dtype))
+    if (integers := stored_integers(attr)) is not None:
+        return to_array(integers)
     raise CannotRunError(diagnose(op, "can be run only as dense<...> of a dtype that NumPy has"))
 
 

@@ -57,8 +57,11 @@ def zeta(dy: Val, x: Val, q: Val) -> Gradients:
 
 @gradient(tf.Igamma, tf.Igammac)
 def igamma(dy: Val, a: Val, x: Val, op_name: str) -> Gradients:
+    dy = dy if op_name == "Igamma" else -dy
     dx = dy * tf.Exp(tf.Xlogy(a - 1, x) - x - tf.Lgamma(a))
-    return _not_by("a"), sum_to(dx if op_name == "Igamma" else -dx, x, a)
+    wide = "f64" if x.dtype == "f64" else "f32"  # IgammaGradA takes no 16-bit floats
+    da = dy * cast(tf.IgammaGradA(cast(a, wide), cast(x, wide)), x.dtype)
+    return sum_to(da, a, x), sum_to(dx, x, a)
 
 
 @gradient(tf.Betainc)
@@ -117,3 +120,39 @@ def bessel_j0(dy: Val, x: Val) -> Val:
 @gradient(tf.BesselJ1)
 def bessel_j1(dy: Val, y: Val, x: Val) -> Val:
     return dy * (tf.BesselJ0(x) - _over(y, x))
+
+
+@gradient(tf.BesselY0)
+def bessel_y0(dy: Val, x: Val) -> Val:
+    return -dy * tf.BesselY1(x)
+
+
+@gradient(tf.BesselY1)
+def bessel_y1(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (tf.BesselY0(x) - y / x)
+
+
+@gradient(tf.BesselK0)
+def bessel_k0(dy: Val, x: Val) -> Val:
+    return -dy * tf.BesselK1(x)
+
+
+@gradient(tf.BesselK1)
+def bessel_k1(dy: Val, y: Val, x: Val) -> Val:
+    return -dy * (tf.BesselK0(x) + y / x)
+
+
+@gradient(tf.BesselK0e)
+def bessel_k0e(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (y - tf.BesselK1e(x))
+
+
+@gradient(tf.BesselK1e)
+def bessel_k1e(dy: Val, y: Val, x: Val) -> Val:
+    return dy * (y - tf.BesselK0e(x) - y / x)
+
+
+@gradient(tf.Spence)
+def spence(dy: Val, x: Val) -> Val:
+    at_one = tf.Equal(x, 1)
+    return dy * tf.SelectV2(at_one, x / 2 - 1.5, tf.Log(x) / tf.SelectV2(at_one, 1, 1 - x))

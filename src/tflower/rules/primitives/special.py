@@ -4,16 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import broadcast, cast, rank_of, sized_shape
 from tflower.rewrite.values import Val
+from tflower.rules import expansions
 from tflower.rules.primitives.static import in_primitives
 
 _PRECISION = 1e-15
+_SLOPE_PRECISION = 1e-13
 _TINY = 1e-300
 _MAX_TERMS = 100_000
 _NEWTON_STEPS = 4
@@ -90,6 +94,55 @@ def incomplete_gamma(a: Val, x: Val, op_name: str, result_spec: Spec) -> Val:
     return cast(value, result_spec.dtype)
 
 
+def _gamma_fraction(a: Val, x: Val, is_lower: Val, wanted: Val) -> tuple[Val, Val]:
+    """The fraction of `incomplete_gamma`, and the derivative of its logarithm by `a`.
+
+    The lower one is divided by `a`, whose derivative would swamp the rest.
+    """
+
+    def goes_on(n: Val, open_: Val, *_: Val) -> Val:
+        return _any(open_) & (n < _MAX_TERMS)
+
+    def step(n: Val, open_: Val, value: Val, slope: Val, *ratios: Val) -> list[Val]:
+        upper, d_upper, lower, d_lower = ratios  # each derivative is that of a logarithm
+        has_a = _is_odd(n) & (n > 1)
+        top = tf.SelectV2(has_a, -(a + (n - 1) / 2), tf.SelectV2(n > 1, n / 2, -1)) * x
+        top = tf.SelectV2(is_lower, top, n * (a - n))
+        d_top = tf.SelectV2(is_lower, tf.SelectV2(has_a, -x, 0), n)
+        base, d_base = (
+            tf.SelectV2(is_lower, a + n, x + 2 * n + 1 - a),
+            2 * cast(is_lower, "f64") - 1,
+        )
+        new_upper, new_lower = base + top / upper, 1 / (base + top * lower)
+        d_upper = (d_base + (d_top - top * d_upper) / upper) / new_upper
+        d_lower = -(d_base + (d_top + top * d_lower) * lower) * new_lower
+        factor, change = new_upper * new_lower, d_upper + d_lower
+        value = tf.SelectV2(open_, value * factor, value)
+        slope = tf.SelectV2(open_, slope + change, slope)
+        error = tf.Maximum(tf.Abs(factor - 1), tf.Abs(change / d_upper))
+        is_open = open_ & (error > _SLOPE_PRECISION)
+        return [n + 1, is_open, value, slope, new_upper, d_upper, new_lower, d_lower]
+
+    first, zeros = tf.SelectV2(is_lower, 1, x + 1 - a), constant(0, "f64", sized_shape(x))
+    d_first = tf.SelectV2(is_lower, 0, -1 / first)
+    state = [constant(1, "f64"), wanted, first, d_first, first, d_first, zeros, zeros]
+    value, slope = while_loop(goes_on, step, state)[2:4]
+    return value, slope
+
+
+@in_primitives(tf.IgammaGradA, tf.RandomGammaGrad)
+def by_shape_parameter(a: Val, x: Val, /, op_name: str, result_spec: Spec) -> Val:
+    a, x = (broadcast(cast(operand, "f64"), sized_shape(result_spec)) for operand in (a, x))
+    is_valid, is_finite, is_lower = (a > 0) & (x > 0), tf.IsFinite(a) & tf.IsFinite(x), x < a + 1
+    fraction, d_fraction = _gamma_fraction(a, x, is_lower, is_valid & is_finite)
+    growth = tf.Log(x) - tf.Digamma(a + cast(is_lower, "f64")) - d_fraction
+    slope = growth / fraction * tf.SelectV2(is_lower, -x / a, x)
+    if op_name == "IgammaGradA":
+        slope *= -tf.Exp((a - 1) * tf.Log(x) - x - tf.Lgamma(a))
+    slope = tf.SelectV2(is_valid, tf.SelectV2(is_finite, slope, 0), math.nan)
+    return cast(tf.SelectV2(tf.Equal(x, 0), 0, slope), result_spec.dtype)
+
+
 @in_primitives(tf.Betainc)
 def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
     a, b, x = (broadcast(cast(operand, "f64"), sized_shape(result_spec)) for operand in (a, b, x))
@@ -130,3 +183,40 @@ def bessel_i(x: Val, op_name: str) -> Val:
     wide = cast(x, "f64")
     scaled = tf.BesselI0e(wide) if op_name == "BesselI0" else tf.BesselI1e(wide)
     return cast(scaled * tf.Exp(tf.Abs(wide)), x.dtype)
+
+
+@in_primitives(tf.BesselJ0, tf.BesselJ1)
+def bessel_j(x: Val, op_name: str) -> Val:
+    wide, order = cast(x, "f64"), int(op_name == "BesselJ1")
+    value, _ = expansions.bessel_j_and_y(tf.Abs(wide), order)
+    return cast(tf.SelectV2(wide < 0, -value, value) if order else value, x.dtype)
+
+
+@in_primitives(tf.BesselY0, tf.BesselY1)
+def bessel_y(x: Val, op_name: str) -> Val:
+    _, value = expansions.bessel_j_and_y(cast(x, "f64"), int(op_name == "BesselY1"))
+    is_pole = x < 0 if op_name == "BesselY1" and x.dtype != "f64" else x <= 0  # NaN in TensorFlow
+    return cast(tf.SelectV2(is_pole, -math.inf, value), x.dtype)
+
+
+@in_primitives(tf.BesselK0, tf.BesselK0e, tf.BesselK1, tf.BesselK1e)
+def bessel_k(x: Val, op_name: str) -> Val:
+    wide = cast(x, "f64")
+    value = expansions.scaled_bessel_k(wide, int(op_name in ("BesselK1", "BesselK1e")))
+    if op_name in ("BesselK0", "BesselK1"):
+        value *= tf.Exp(-wide)
+    return cast(tf.SelectV2(wide <= 0, math.inf, value), x.dtype)
+
+
+_EXPANDED: dict[str, Callable[[Val], Val]] = {
+    "Dawsn": expansions.dawson,
+    "Expint": expansions.exponential_integral,
+    "FresnelCos": partial(expansions.fresnel, is_sine=False),
+    "FresnelSin": partial(expansions.fresnel, is_sine=True),
+    "Spence": expansions.spence,
+}
+
+
+@in_primitives(*ops_named(_EXPANDED))
+def by_expansion(x: Val, op_name: str) -> Val:
+    return cast(_EXPANDED[op_name](cast(x, "f64")), x.dtype)
