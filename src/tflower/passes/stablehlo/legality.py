@@ -158,13 +158,21 @@ def _cause(op: Operation, declined: str) -> str | None:
     if op.name == "tf.WhileRegion":
         carried = [*op.results, *(arg for region in op.regions for arg in region.block.args)]
         if not all(map(has_size, carried)):
-            return _why_unpadded(op) or (
-                "a value changes its shape as the loop goes round, and has no bound; "
-                "give the loop maximum_iterations, or the value its final size at once"
-            )
+            return _changing_shape(op)
     elif all(map(_has_bound, yielded)) and not all(map(has_size, op.results)):
         return "its branches give different ranks or shapes; give them one shape"
     return None
+
+
+def _changing_shape(loop: Operation) -> str:
+    cause = _why_unpadded(loop) or (
+        "a value changes its shape as the loop goes round, and has no bound; "
+        "give the loop maximum_iterations, or the value its final size at once"
+    )
+    pairs = zip(ir.operands(loop), loop.results, strict=True)
+    if any(spec_of(start).open_shape and not has_size(end) for start, end in pairs):
+        return f"{cause}. If two open sizes are always equal, give them one name with --input-shape"
+    return cause
 
 
 def _in_signature(function: FuncOp) -> Iterator[Diagnostic]:

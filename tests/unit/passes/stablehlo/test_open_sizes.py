@@ -130,7 +130,7 @@ def carried(x, y):
 
 
 def test_two_sizes_are_not_taken_to_be_equal():
-    with pytest.raises(TflowerError, match="changes its shape"):
+    with pytest.raises(TflowerError, match=r"changes its shape.* one name with --input-shape"):
         lowered(program(carried, ("n",), ("m",)))
 
 
