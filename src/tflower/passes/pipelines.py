@@ -171,26 +171,31 @@ class Decompose(_StatePipeline):
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
-def flatten(module: ModuleOp) -> None:
-    """Leave only the entries, without graphs or calls, and with inferred shapes."""
-    from tflower.passes.state.generators import DecomposeRandomOps, NameRandomStates
+def flatten(module: ModuleOp) -> set[str]:
+    """Leave only the entries, without graphs or calls. Returns the names of the ops before."""
+    from tflower.passes.state.generators import NameRandomStates
 
     if any(map(saved_model_ops, modules(module))):
         run_passes(module, NameBoundInputs())
     _keep_only_entries_public(module)
     names = {op.name for op in ir.walk(module)}
     run_passes(module, NameVariables())
-    if draws := not DRAWS.isdisjoint(names):
+    if not DRAWS.isdisjoint(names):
         run_passes(module, NameRandomStates())  # as a run of the module names them
     run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
     run_passes(module, Inline(all=True), SymbolDce())
+    return names
+
+
+def _decompose_tables_and_draws(module: ModuleOp, names: set[str]) -> None:
+    from tflower.passes.state.generators import DecomposeRandomOps
+
     if not TABLES.isdisjoint(names):
         from tflower.passes.state.tables import FreezeTables  # it loads NumPy
 
         run_passes(module, FreezeTables())
-    if draws:
+    if not DRAWS.isdisjoint(names):
         run_passes(module, DecomposeRandomOps())
-    run_passes(module, ShapeInference(thorough=True))
 
 
 class LowerToPure(_StatePipeline):
@@ -203,7 +208,9 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
-        flatten(module)
+        names = flatten(module)
+        _decompose_tables_and_draws(module, names)
+        run_passes(module, ShapeInference(thorough=True))
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]
         found += [d for entry in entries for d in legality.reshaped_variables(entry)]

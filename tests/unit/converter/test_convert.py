@@ -62,7 +62,8 @@ class Model(tf.Module):
 
     @signature(tf.TensorSpec([3, 4], tf.float32))
     def unlowered(self, x):
-        return tf.tanh(tf.math.special.spence(x) * 2 + 1) * 3
+        y = tf.numpy_function(np.sort, [x], tf.float32, stateful=False)
+        return tf.tanh(tf.reshape(y, [4, 3]) * 2 + 1) * 3
 
 
 @pytest.fixture(scope="module")
@@ -192,6 +193,22 @@ def test_the_cut_in_front_of_strings_converts(user, model):
     assert results("out.mlir", {"ids": [7]})["result0"] == TABLE[7].argmax()
 
 
+def test_a_table_of_labels_in_a_file_is_cut_off(user):
+    user.write("labels.txt", "a\nb\nc\nd\n")
+    made, index = Model(), tf.lookup.TextFileIndex
+    lines = tf.lookup.TextFileInitializer(
+        "labels.txt", tf.int64, index.LINE_NUMBER, tf.string, index.WHOLE_LINE
+    )
+    made.names = tf.lookup.StaticHashTable(lines, "")
+    name = signature(tf.TensorSpec([None], tf.int32))(
+        lambda ids: made.names.lookup(tf.argmax(made.scores(ids), 1))
+    )
+    tf.saved_model.save(made, "model", signatures=name)
+    flags = ["convert", "model", "-o", "out.mlir"]
+    assert user.tflower(*flags, *advised_flags(user.tflower(*flags)[2]))[0] == 0
+    assert results("out.mlir", {"ids": [7]})["result0"] == TABLE[7].argmax()
+
+
 def test_the_pass_names_the_cut_too(model):
     module, _ = tflower.import_saved_model(model, "only_words")
     with pytest.raises(tflower.TflowerError, match=r"--inputs=StringLength@.*no numeric work"):
@@ -209,7 +226,7 @@ def test_inspect_shows_all_signatures_or_one(user, model):
 
 def test_inspect_finds_a_cut_at_any_op_without_a_lowering(user, model):
     printed = user.tflower("inspect", model, "--signature=unlowered")[1]
-    assert "'tf.Spence' op has no lowering" in printed
+    assert "'tf.PyFuncStateless' op has no lowering" in printed
     flags = ["--signature=unlowered", *advised_flags(printed)]
     assert "All of it lowers." in user.tflower("inspect", model, *flags)[1]
 

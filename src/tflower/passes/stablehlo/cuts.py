@@ -34,9 +34,10 @@ from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import REPORTING, forwards, is_state
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import Spec, spec_of
-from tflower.passes.infra.base import uninstrumented
+from tflower.passes.infra.base import run_pass, uninstrumented
 from tflower.passes.infra.gradient_functions import drop_custom_gradients
 from tflower.passes.pipelines import flatten
+from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.rules.primitives.static import DTYPES
 
 _MAX_TRIALS = 12
@@ -115,6 +116,7 @@ class _Search:
         nodes = {(id(op.location), op.name): op.location for op in ir.walk(module)}
         drop_custom_gradients(module)
         flatten(module)
+        run_pass(ShapeInference(thorough=True), module)
         self._module, self._main = module, Symbols(module)["main"]
         self._block = body_of(self._main)
         self._ops = [op for op in ir.ops_in(self._block)[:-1] if op.name not in REPORTING]
