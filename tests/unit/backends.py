@@ -19,7 +19,7 @@ from tflower.dialect.traits import REPORTING
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.tensors import dtype_name, spec_of_array, to_constant
-from tflower.passes.stablehlo.padding import PADDED_FORMS
+from tflower.passes.stablehlo.padding.walk import PADDED_FORMS
 from tflower.passes.stablehlo.tables import has_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
@@ -27,7 +27,7 @@ from tflower.rewrite.values import Val
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 
 SETTINGS = re.compile(
-    r"axis|dims?|dimension|.*_dim0?|reduction_indices|perm|multiples|paddings|crops|k|ksize|strides"
+    r"axis|dims?|dimension|.*_dim0?|reduction_(indices|axes)|perm|multiples|paddings|crops|k|ksize|strides"
     r"|.*shape|.*sizes?|size_.*|end|depth|num|num_(segments|rows|cols|bits)|s[01]|.*_sequence"
     r"|alg|num_samples|fft_length"
 )

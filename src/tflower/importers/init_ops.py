@@ -119,17 +119,26 @@ def after_init(
 
 
 def fill_tables(
-    body: Subgraph, library: Library, written: Mapping[GraphNode, list[GraphNode]]
+    body: Subgraph,
+    library: Library,
+    written: Mapping[GraphNode, list[GraphNode]],
+    restored: Mapping[GraphNode, list[GraphNode]],
 ) -> None:
     """Let the users of a constant table wait for the nodes that fill it, which may run again.
 
-    Refuses a body that needs any other resource of `written` but a variable.
+    Refuses a body that needs any other resource of `written` but a variable. The `restored`
+    tables, with their fillers, count as constant.
     """
     # By name, since a cut copies nodes.
-    fillers_of = {resource.name: [each.name for each in written[resource]] for resource in written}
+    written_names = {resource.name for resource in written}
+    tables = {table: written[table] for table in written if table.op in CONSTANT_TABLES} | dict(
+        restored
+    )
+    fillers_of = {table.name: [filler.name for filler in tables[table]] for table in tables}
     needed = nodes_to_run(body, library)
     for resource in needed:
-        if resource.name in fillers_of and resource.op not in (*VARIABLES, *CONSTANT_TABLES):
+        is_taken = resource.name in fillers_of or resource.op in (*VARIABLES, *CONSTANT_TABLES)
+        if resource.name in written_names and not is_taken:
             raise resource.error(
                 f"loading the model fills this {resource.op}, but only variables and constant "
                 "tables can be imported; export a signature that does not use it"
@@ -138,7 +147,7 @@ def fill_tables(
         fillers = fillers_of.get(resource.name, [])
         # A user inside a branch or a loop gets the table through one that is outside.
         is_direct = node.inputs[index].node == resource.name
-        if resource.op in CONSTANT_TABLES and is_direct and node.name not in fillers:
+        if is_direct and node.name not in fillers:
             node.controls += fillers
 
 

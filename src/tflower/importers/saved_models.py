@@ -39,6 +39,7 @@ from tflower.importers.nodes import (
 )
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import AttrValue, Proto
+from tflower.importers.restored_tables import add_fillers, refuse_table_edits
 from tflower.importers.saved_functions import add_call, saved_functions
 from tflower.importers.saved_gradients import attach_saved_gradients
 from tflower.importers.signatures import (
@@ -70,8 +71,9 @@ def convert_saved_model(
 
     restore = meta_graph.saver_def.restore_op_name
     entries = checkpoint_entries(nodes, library, restore)
+    tables = {name: entries.pop(name) for name in [*entries] if nodes[name].op not in VARIABLES}
     has_variables = any(node.op in VARIABLES for node in nodes.values())
-    checkpoint = _checkpoint(file, prefix) if has_variables else None
+    checkpoint = _checkpoint(file, prefix) if has_variables or tables else None
     if checkpoint is not None and restore not in nodes:
         entries = _entries_by_name(nodes, checkpoint)
     _name_variables(nodes, entries)
@@ -89,10 +91,14 @@ def convert_saved_model(
         if chosen not in meta_graph.signature_def:
             add_call(saved_functions(meta_graph)[chosen], objects, nodes, variable_node)
         body = _signature_body(nodes, library, signatures[chosen], ends)
-    fill_tables(body, library, writers(nodes, library, [restore]) | initialized)
+    tables = {n.name: tables[n.name] for n in nodes_to_run(body, library) if n.name in tables}
+    written = writers(nodes, library, [restore]) | initialized
+    fill_tables(body, library, written, add_fillers(body.nodes, tables, checkpoint))
     registered = graph.library.registered_gradients
     bodies = attach_saved_gradients(body, library, registered, objects, variable_node)
     module = convert_subgraph(body, library, graph.versions, bodies=bodies)
+    if tables:
+        refuse_table_edits(module)
 
     state = _restored(nodes, library, entries, checkpoint)
     setters: dict[str, list[str]] = {}

@@ -1,4 +1,4 @@
-"""Kernels on boxes in images: cropping, its gradients, and non-maximum suppression."""
+"""Kernels on boxes in images: cropping, and its gradients."""
 
 from __future__ import annotations
 
@@ -115,33 +115,3 @@ def box_gradient(dy: Array, x: Array, boxes: Array, images: Array, *, method: st
         totals = by_position[axis].sum(2 - axis) * (x.shape[axis + 1] - 1)
         by_box[:, axis], by_box[:, axis + 2] = totals @ (1 - along), totals @ along
     return by_box
-
-
-@kernel("NonMaxSuppressionV3")
-def suppress(boxes: Array, scores: Array, most: Array, max_overlap: Array, floor: Array) -> Array:
-    check_rank(scores, 1, "scores")
-    check_shape(boxes, (len(scores), 4), "boxes")
-    check(most.ndim == max_overlap.ndim == floor.ndim == 0, "the limits must be scalars")
-    check(most >= 0, "max_output_size must not be negative")
-    check(0 <= max_overlap.item() <= 1, "iou_threshold must be in [0, 1]")
-    low, high = np.sort(boxes.astype(np.float32).reshape(-1, 2, 2), 1).swapaxes(0, 1)
-    areas = (high - low).prod(1)
-    waiting = np.argsort(-scores, kind="stable")
-    waiting = waiting[scores[waiting] > floor]
-    chosen: list[int] = []
-    while waiting.size and len(chosen) < most:
-        best, waiting = waiting[0], waiting[1:]
-        chosen.append(best)
-        sides = np.minimum(high[best], high[waiting]) - np.maximum(low[best], low[waiting])
-        shared = np.maximum(sides, 0).prod(1)
-        waiting = waiting[~(shared / (areas[best] + areas[waiting] - shared) > max_overlap)]
-    return np.array(chosen, np.int32)
-
-
-@kernel("NonMaxSuppressionV4")
-def suppress_and_count(
-    boxes: Array, scores: Array, most: Array, *limits: Array, pad_to_max_output_size: bool
-) -> tuple[Array, Array]:
-    chosen = suppress(boxes, scores, most, *limits)
-    spare = int(most) - chosen.size if pad_to_max_output_size else 0
-    return np.pad(chosen, (0, spare)), np.array(chosen.size, np.int32)

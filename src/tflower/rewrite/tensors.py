@@ -111,6 +111,14 @@ def magnitude(x: Val) -> Val:
     return tf.ComplexAbs(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else tf.Abs(x)
 
 
+def real_part(x: Val) -> Val:
+    return tf.Real(x, Tout=PARTS[x.dtype]) if x.dtype in COMPLEX else x
+
+
+def adjoint_of(matrices: Val) -> Val:
+    return conj(tf.Einsum([matrices], equation="...ij->...ji"))
+
+
 def typed_like(x: Val, other: Val) -> Spec:
     """For `result_spec=`: the element type of `x` in the shape of `other`."""
     return tensor_of(x.dtype, other.spec.dims)
@@ -260,6 +268,10 @@ def positions(shape: Sequence[Dim], axis: int, dtype: str = "i32") -> Val:
     return along(count_to(shape[axis], dtype), axis % len(shape), len(shape))
 
 
+def unit_matrix(rows: Dim, columns: Dim, dtype: str) -> Val:
+    return cast(tf.Equal(tf.ExpandDims(count_to(rows), 1), count_to(columns)), dtype)
+
+
 def part(x: Val, axis: int, start: Dim, size: Dim) -> Val:
     shape = sized_shape(x)
     if size == shape[axis]:
@@ -294,3 +306,18 @@ def with_room(x: Val, least: Sequence[Dim]) -> Val:
 
 def concat(values: Sequence[Val], axis: int) -> Val:
     return values[0] if len(values) == 1 else tf.ConcatV2(list(values), axis)
+
+
+def shifted(x: Val, axis: int, by: int, value: Operand = 0) -> Val:
+    """`x` moved towards the end of an axis, or the start if `by` is negative. `value` moves in."""
+    start = max(-by, 0)
+    return part(pad_axis(x, axis, max(by, 0), start, value), axis, start, sized_shape(x)[axis])
+
+
+def row_at(x: Val, index: Operand) -> Val:
+    return tf.GatherV2(x, index, 0)
+
+
+def with_row(x: Val, index: Val, row: Val) -> Val:
+    start = tf.Pack([index, *[constant(0)] * rank_of(row)])
+    return tf.XlaDynamicUpdateSlice(x, tf.ExpandDims(row, 0), start)

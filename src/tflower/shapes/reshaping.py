@@ -49,9 +49,8 @@ from tflower.shapes.checks import (
     same_shape,
     stated_shape,
 )
-from tflower.shapes.elementwise import like_first
 from tflower.shapes.forwarding import scalar_result
-from tflower.shapes.operands import Operand
+from tflower.shapes.operands import Operand, as_dims
 from tflower.shapes.table import Result, shape_rule
 
 
@@ -88,6 +87,8 @@ def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
     if asked == -1 and (0 in sizes or (product(ours) > 0) is True):
         # An empty tensor fits any size, so the kernel goes by the sizes that are not 0.
         return product(maximum(n, 1) for n in ours) // product(maximum(n, 1) for n in theirs)
+    if asked == -1 and (product(theirs) > 0) is True:  # as above, but the sizes depend on data
+        return product(ours) // product(theirs)
     return UNKNOWN
 
 
@@ -153,9 +154,6 @@ def invert_permutation(x: Operand) -> Result:
     listed = [axis_in(i, len(elements)) for i in elements if isinstance(i, int)]
     expect(len(set(listed)) == len(listed), f"the axes {listed} have a repeat")
     return shape
-
-
-shape_rule("DataFormatDimMap", "DataFormatVecPermute")(like_first)
 
 
 @shape_rule("Fill")
@@ -276,6 +274,17 @@ def concat(values: list[Operand], axis: Operand) -> Result:
 @shape_rule("Concat")
 def concat_axis_first(axis: Operand, values: list[Operand]) -> Result:
     return concat(values, axis)
+
+
+@shape_rule("ParallelConcat")
+def concat_rows(values: list[Operand], *, shape: Shape) -> Result:
+    if shape is None:
+        return None
+    rows, *row = as_dims(shape) or ()
+    expect(equal(rows, len(values)), "its shape must start with the number of values")
+    for value in values:
+        expect_shape(value, [1, *row])
+    return (len(values), *row)
 
 
 @shape_rule("ConcatOffset")

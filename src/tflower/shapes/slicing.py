@@ -5,20 +5,30 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tflower.dialect.dims import UNKNOWN, Dim, Dims, Truth, ceil_div, maximum, minimum, numbers
+from tflower.dialect.dims import (
+    UNKNOWN,
+    Dim,
+    Dims,
+    Truth,
+    ceil_div,
+    is_sized,
+    maximum,
+    minimum,
+    numbers,
+)
 from tflower.shapes.axes import unknown, vector_of
 from tflower.shapes.checks import (
     as_declared,
     expect,
     expect_at_least,
     expect_broadcast,
+    expect_min_rank,
     expect_rank,
     expect_same_shapes,
     expect_shape,
     merge,
     stated_shape,
 )
-from tflower.shapes.elementwise import like_first
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Attrs, Result, shape_rule
 
@@ -76,7 +86,12 @@ def dynamic_update_slice(x: Operand, update: Operand, starts: Operand) -> Result
     return x.shape
 
 
-shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")(like_first)
+@shape_rule("InplaceUpdate", "InplaceAdd", "InplaceSub")
+def update_rows(x: Operand, indices: Operand, rows: Operand) -> Result:
+    expect_min_rank(x, 1)
+    count = expect_rank(indices, 1)
+    expect_shape(rows, None if x.shape is None else [*count, *x.shape[1:]])
+    return x.shape
 
 
 class Pick(NamedTuple):
@@ -104,7 +119,16 @@ def picked(dim: Dim, begin: Dim | None, end: Dim | None, step: Dim) -> Pick:
     if (step >= 0) is True:
         first = 0 if begin is None else maximum(_from_front(begin, dim), 0)
         stop = dim if end is None else minimum(_from_front(end, dim), dim)
-        return Pick(first, step, maximum(ceil_div(stop - first, step), 0))
+        length = maximum(ceil_div(stop - first, step), 0)
+        if is_sized(length) or begin is None:
+            return Pick(first, step, length)
+        if end is None and isinstance(begin, int) and begin < 0:
+            return Pick(first, step, ceil_div(minimum(dim, -begin), step))
+        span = None if end is None else end - begin
+        # From 1 to -1 is a negative span, yet nearly all.
+        if isinstance(span, int) and span > 0:
+            length = minimum(length, ceil_div(span, step))
+        return Pick(first, step, length)
     if (step <= 0) is True:
         first = dim - 1 if begin is None else minimum(_from_front(begin, dim), dim - 1)
         stop = -1 if end is None else maximum(_from_front(end, dim), -1)

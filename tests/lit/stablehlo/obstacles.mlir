@@ -2,17 +2,17 @@
 
 // Every cause is listed, and nothing that merely follows from one.
 func.func @main(%x: tensor<2x3xf32>, %axis: tensor<i32>, %size: tensor<1xi32>) -> (tensor<2x3xf32>, tensor<*xf32>, tensor<?xf32>, tensor<2x3xf32>) {
-  %shape = "tf.Shape"(%x) : (tensor<2x3xf32>) -> tensor<2xi32>
+  %shape = "tf.Shape"(%x) : (tensor<2x3xf32>) -> tensor<2xi64>
   %one = "tf.Const"() {value = dense<1.0> : tensor<f32>} : () -> tensor<f32>
   // expected-error @+1 {{has no lowering to StableHLO; draw the numbers outside}}
-  %noise = "tf.RandomUniform"(%shape) : (tensor<2xi32>) -> tensor<2x3xf32>
+  %noise = "tf.RandomCrop"(%x, %shape) : (tensor<2x3xf32>, tensor<2xi64>) -> tensor<2x3xf32>
   // expected-error @+1 {{its axis is known only at run time; make it a constant}}
   %sum = "tf.Sum"(%x, %axis) : (tensor<2x3xf32>, tensor<i32>) -> tensor<*xf32>
   // expected-error @+1 {{the shape of its result depends on values}}
   %ones = "tf.Fill"(%size, %one) : (tensor<1xi32>, tensor<f32>) -> tensor<?xf32>
   %follows = "tf.Exp"(%ones) : (tensor<?xf32>) -> tensor<?xf32>
   // expected-error @+1 {{has no lowering to StableHLO; state it in other ops}}
-  %own = "tf.Dawsn"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
+  %own = "tf.MatrixExponential"(%x) : (tensor<2x3xf32>) -> tensor<2x3xf32>
   return %noise, %sum, %follows, %own : tensor<2x3xf32>, tensor<*xf32>, tensor<?xf32>, tensor<2x3xf32>
 }
 
@@ -26,16 +26,15 @@ func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {
 
 // -----
 
-func.func @main(%x: tensor<4xi32>) -> (tensor<?xi32>, tensor<?xi32>) {
-  %axis = "tf.Const"() {value = dense<0> : tensor<1xi32>} : () -> tensor<1xi32>
+func.func @main(%x: tensor<4xi32>) -> tensor<?xi32> {
+  %widths = "tf.Const"() {value = dense<1> : tensor<1x2xi32>} : () -> tensor<1x2xi32>
+  %axis = "tf.Const"() {value = dense<0> : tensor<i32>} : () -> tensor<i32>
   // expected-note @+1 {{its size depends on data}}
   %y, %places = "tf.Unique"(%x) : (tensor<4xi32>) -> (tensor<?xi32>, tensor<4xi32>)
   // expected-error @+1 {{padding cannot be masked for it}}
-  %back = "tf.ReverseV2"(%y, %axis) : (tensor<?xi32>, tensor<1xi32>) -> tensor<?xi32>
-  // expected-note @+1 {{its size depends on data}}
-  %twice = "tf.AddV2"(%y, %y) : (tensor<?xi32>, tensor<?xi32>) -> tensor<?xi32>
-  // expected-error @+1 {{returns a value whose size depends on data}}
-  return %back, %twice : tensor<?xi32>, tensor<?xi32>
+  %wide = "tf.MirrorPad"(%y, %widths) {mode = "SYMMETRIC"} : (tensor<?xi32>, tensor<1x2xi32>) -> tensor<?xi32>
+  %both = "tf.ConcatV2"(%y, %wide, %axis) : (tensor<?xi32>, tensor<?xi32>, tensor<i32>) -> tensor<?xi32>
+  return %both : tensor<?xi32>
 }
 
 // -----

@@ -14,14 +14,17 @@ from samples.making import rand, sample
 import tflower
 from tflower.dialect.families import family_of
 from tflower.dialect.opdefs import opdef
+from tflower.dialect.traits import DRAWS
+from tflower.kernels.factorizations import leading_phases
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.table import KERNELS, KernelError, run_kernel
 from tflower.kernels.tensors import dtype_name, numpy_dtype, spec_of_array, to_array
 
-STATELESS = [op for op in KERNELS.names() if not has_state(op)]
+STATELESS = [op for op in KERNELS.names() if not has_state(op) and op != "Dequantize"]
+"""NumPy has no quantized types to draw samples of. `test_dequantize.py` has that op."""
 TOLERANCES = {"bf16": 4e-2, "f16": 5e-3, "f64": 1e-9, "complex<f64>": 1e-9}
 EXACT = {"Cast", "Bitcast", "NextAfter"}
-GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2"}
+GRAPH_ONLY = {"Const", "HostConst", "AccumulateNV2", "ParallelConcat"}
 STAND_INS = dict.fromkeys(
     ("RefIdentity", "DebugGradientRefIdentity", "XlaClusterOutput"), "Identity"
 )
@@ -62,7 +65,7 @@ def run_tensorflow(tf, case):
 
     if case.needs_xla:
         results = tf.function(in_graph, jit_compile=True, autograph=False)()
-    elif name in GRAPH_ONLY or not hasattr(tf.raw_ops, name):
+    elif name in GRAPH_ONLY or f"tf.{name}" in DRAWS or not hasattr(tf.raw_ops, name):
         results = tf.function(in_graph, autograph=False)()
     else:
         operands = tf.nest.map_structure(tf.constant, list(inputs.values()))
@@ -73,13 +76,26 @@ def run_tensorflow(tf, case):
             **dict(zip(inspect.signature(raw_op).parameters, operands, strict=False)), **attrs
         )
     tensors = [result for result in tf.nest.flatten(results) if result is not None]
-    return [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
+    arrays = [np.array(tensor.numpy(), tensor.dtype.as_numpy_dtype) for tensor in tensors]
+    return with_our_signs(case, *arrays) if case.op in ("SelfAdjointEigV2", "Svd") else arrays
+
+
+def with_our_signs(case, values, *vectors):
+    """No rule fixes the signs of TensorFlow's vectors, and those not asked for are scalars."""
+    if vectors[0].ndim == 0:
+        return [values, *(np.zeros(0, values.dtype) for _ in vectors)]
+    rows, columns = case.inputs[0].shape[-2:]
+    with np.errstate(all="ignore"):
+        phases = leading_phases(widen(vectors[0 if rows < columns else -1]))
+        return [values, *((x / phases).astype(x.dtype) for x in vectors)]
 
 
 def is_uninitialised(case, position):
     """Whether TensorFlow gives this result a shape but no values."""
     if case.op in ("FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"):
         return position >= (5 if case.all_attrs["is_training"] else 3)
+    if case.op in ("BlockLSTM", "BlockLSTMV2"):
+        return position not in (1, 6) and case.inputs[0] < len(case.inputs[1])
     return case.op == "FakeParam"
 
 
@@ -92,7 +108,7 @@ def assert_same(actual, expected, case, position):
         np.testing.assert_array_equal(widen(actual), widen(expected), str(case))
         return
     tolerance = TOLERANCES.get(dtype_name(expected.dtype), 2e-5)
-    if case.op.startswith(("Resize", "CropAndResize")):  # their gradients are added up in f32
+    if case.op.startswith(("Resize", "CropAndResize", "CTCLoss")):  # parts are added up in f32
         tolerance = max(tolerance, 2e-5)
     np.testing.assert_allclose(
         widen(actual), widen(expected), tolerance, tolerance, err_msg=str(case)
@@ -111,7 +127,7 @@ def runnable_form(case):
 
 def lacks_kernel(tf, error):
     is_missing = isinstance(error, tf.errors.NotFoundError | tf.errors.UnimplementedError)
-    return is_missing or "No registered" in error.message
+    return is_missing or "No registered" in error.message or "No OpKernel" in error.message
 
 
 def compare(tf, case):
@@ -229,3 +245,13 @@ def test_the_squares_of_an_integer_norm_wrap(tf):
     x, axes = np.uint16([406, 12462]), np.int32([0])
     (norm,) = run_kernel("EuclideanNorm", [x, axes], {"keep_dims": False})
     assert norm == tf.raw_ops.EuclideanNorm(input=x, axis=axes).numpy()
+
+
+@pytest.mark.parametrize(
+    ("shape", "k"), [((1, 100), 4), ((1, 129), 1), ((1, 700), 3), ((1, 1100), 20), ((5000,), 4)]
+)
+def test_approximate_top_k_has_as_many_candidates_as_tensorflow_infers(tf, shape, k):
+    case = sample("ApproxTopK", rand(*shape), k=k, recall_target=0.875, aggregate_to_topk=False)
+    with tf.Graph().as_default():
+        expected, _ = tf.raw_ops.ApproxTopK(input=case.inputs[0], **case.attrs)
+    assert case.run()[0].shape == expected.shape

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
 from tflower.analysis.collections.elements import written_shapes
 from tflower.analysis.counting.interpreter import Heap
-from tflower.analysis.counting.values import UNSET, Occupancy, indices_below, joined
+from tflower.analysis.counting.values import UNSET, Occupancy, indices_below, joined, settled
 from tflower.dialect import ir
 from tflower.dialect.collections import (
     READS,
@@ -28,18 +28,14 @@ from tflower.dialect.dims import (
     UNKNOWN,
     Dim,
     Expr,
-    highest,
-    is_sized,
-    lowest,
     maximum,
     number,
     numbers,
+    variable,
 )
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
 
-MAX_BOUND = 1 << 24
-"""The largest bound on a length that depends on data."""
 _MAX_SHAPES = 4096
 _KEEP_ELEMENTS = (Action.EMPTY, Action.PUSH, Action.POP)
 
@@ -54,10 +50,8 @@ def _sized(count: Any, shapes: tuple[Any, ...] | None) -> Occupancy:
 
 
 def _widest(now: Occupancy) -> Occupancy:
-    """What holds on every run. A bound that only the range of a dtype gives is of no use."""
-    least, most = lowest(now.least), highest(now.most)
-    is_vast = not is_sized(now.most) and isinstance(most, int) and most > MAX_BOUND
-    return Occupancy(0 if least is None else least, UNKNOWN if most is None or is_vast else most)
+    """What holds on every run."""
+    return Occupancy(*settled(now)[:2])
 
 
 def _positions(indices: Any) -> Sequence[Dim] | None:
@@ -145,7 +139,8 @@ class Lengths:
         if action is Action.RESERVE:
             return _sized(operands[-1], no_shapes), []
         if action is Action.LENGTH:
-            return None, [now.length]
+            most = None if now.most is UNKNOWN else now.most
+            return None, [variable(object(), now.least, most)]
         if action is Action.PUSH:
             placed = self._placed(op, now, _positions(now.length), operands[1])
             return placed._replace(least=now.least + 1, most=now.most + 1), []
@@ -219,8 +214,7 @@ class Lengths:
         if now.shapes is not None:
             known = dict(enumerate(now.shapes))
             places = numbers(picks)
-            shapes = tuple(known.values()) if places is None else tuple(map(known.get, places))
-            shapes = tuple(None if shape == UNSET else shape for shape in shapes)
+            shapes = now.shapes if places is None else tuple(known.get(i, UNSET) for i in places)
         if self.read_shapes.setdefault(op, shapes) != shapes:
             self.read_shapes[op] = (None,)
 

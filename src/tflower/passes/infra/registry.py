@@ -30,6 +30,9 @@ _BUILT_IN = {
         "state.resource_ops:DecomposeResourceOpsInCluster"
     ),
     "tf-decompose-collections": "state.collections:DecomposeCollections",
+    "tf-decompose-random-ops": "state.generators:DecomposeRandomOps",
+    "tf-name-random-states": "state.generators:NameRandomStates",
+    "tf-freeze-tables": "state.tables:FreezeTables",
     "tf-decompose-optionals": "state.collections:DecomposeOptionals",
     "tf-separate-branch-optionals": "state.branch_optionals:SeparateBranchOptionals",
     "tf-stack-ops-decomposition": "state.collections:DecomposeStacks",
@@ -56,6 +59,8 @@ _BUILT_IN = {
     "tf-lower-tf": "simplify.lower_tf:LowerTF",
     "test-tf-lower-tf": "simplify.lower_tf:LowerTFByTestName",
     "tf-expand-composites": "simplify.composites:ExpandComposites",
+    "tf-upgrade-old-ops": "simplify.old_ops:UpgradeOldOps",
+    "tf-expand-symbolic-gradients": "gradients.symbolic:ExpandSymbolicGradients",
     "tf-gradients": "gradients:Gradients",
     "tf-name-bound-inputs": "state.saved_model:NameBoundInputs",
     "tf-name-variables": "state.variable_names:NameVariables",

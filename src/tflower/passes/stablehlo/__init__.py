@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -16,13 +17,15 @@ from tflower.dialect.functions import functions, modules
 from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
+from tflower.flow.xla_modules import inline_modules
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
-from tflower.passes.stablehlo.padding import PadToBounds
+from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
 from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
     FailureRecorder,
@@ -30,12 +33,15 @@ from tflower.passes.stablehlo.shape_errors import (
     refuse_failures,
 )
 from tflower.passes.stablehlo.tables import users_lowerings
+from tflower.passes.state.collections import DecomposeCollections, NoLayoutError
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.open_sizes import following_sizes
 from tflower.rewrite.rules import RuleSet
 from tflower.rules.collections import assumptions
 from tflower.rules.open_sizes import UNBROADCASTING
+from tflower.rules.padded.slicing import updates_open_window
+from tflower.rules.primitives.layouts import index_of_cpu
 
 
 @dataclass(frozen=True)
@@ -111,14 +117,36 @@ class _ConvertIfSized(ConvertToStablehlo):
     def run(self, module: ModuleOp) -> None:
         with following_sizes(module) as opened:
             Driver(UNBROADCASTING).run(opened)
-            if all(map(_is_ready, ir.walk(module))):
-                convert_sized(module, opened)
+            if not all(map(_is_ready, ir.walk(module))):
+                return
+            convert_sized(module, opened)
+        inline_modules(module)
 
 
 def _is_ready(op: Operation) -> bool:
     if op.name in BRANCH_REGIONS and constant_of(ir.operands(op)[0]) is not None:
         return False
+    if updates_open_window(op):
+        return False
     return all(x.first_use is None or spec_of(x).sized_dims is not None for x in op.results)
+
+
+@dataclass(frozen=True)
+class _LowerToPureWithPadding(LowerToPure):
+    """A collection whose elements or length depend on data may get a layout by padding."""
+
+    def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
+        faults = math.inf
+        while True:
+            try:
+                run_pass(DecomposeCollections(max_elements=self.max_elements), module)
+            except TflowerError as error:
+                if not isinstance(error, NoLayoutError) or len(error.diagnostics) >= faults:
+                    return list(error.diagnostics)
+                faults = len(error.diagnostics)
+            else:
+                return []
+            run_passes(module, PadCollections(), MakeShapesStatic())
 
 
 @dataclass(frozen=True)
@@ -135,6 +163,7 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
+        upgrade_if_needed(module)  # a SymbolicGradient needs the custom gradients
         had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self._lower_to_pure(module)
@@ -154,7 +183,7 @@ class LowerToStablehlo(Pass):
 
     def _lower_to_pure(self, module: ModuleOp) -> None:
         try:
-            run_pass(LowerToPure(self.max_elements, self.unique_indices), module)
+            run_pass(_LowerToPureWithPadding(self.max_elements, self.unique_indices), module)
         except TflowerError as error:
             reported = {id(diagnostic.location) for diagnostic in error.diagnostics}
             found = [*error.diagnostics]
@@ -178,6 +207,9 @@ def _expand_and_drop(module: ModuleOp) -> None:
         Driver(own, simplify=False, keep_gradients=False).run(functions(module))
         run_passes(module, ExpandComposites(), MakeShapesStatic())
         names = _op_names(module)
+    if "tf.DeviceIndex" in names:  # the branches for other devices need have no lowering
+        Driver(index_of_cpu, keep_gradients=False).run(functions(module))
+        run_passes(module, MakeShapesStatic())
     if not names.isdisjoint(REPORTING):
         run_passes(module, DropAssertions())
         if not _is_open(module):
@@ -185,7 +217,7 @@ def _expand_and_drop(module: ModuleOp) -> None:
 
 
 def _pad(module: ModuleOp) -> None:
-    if not is_static(module):
+    if not is_static(module) or any(map(updates_open_window, ir.walk(module))):
         refuse_failures(module)
         run_passes(module, PadToBounds(), MakeShapesStatic())
 

@@ -1,21 +1,15 @@
-"""The boxes that suppression keeps."""
+"""Crops to boxes whose number depends on data."""
 
 from __future__ import annotations
 
-from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.tensors import known
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.rows import Rows, Tensor
+from tflower.rules.padded.tensors import (
+    Padded,
+)
 
 
-@padded_form(tf.NonMaxSuppressionV3, tf.NonMaxSuppressionV4)
-def suppress(*operands: Val, site: PaddedOp) -> list[Tensor]:
-    bound = max(known(operands[2], "max_output_size")[0], 0)
-    specs = [Spec("i32", (bound,)), Spec("i32")]
-    chosen, count = tf.NonMaxSuppressionV4(
-        *operands, pad_to_max_output_size=True, result_spec=specs
-    )
-    first = chosen if site.attrs.get("pad_to_max_output_size") else Rows(chosen, count)
-    return [first, count] if site.name == "NonMaxSuppressionV4" else [first]
+@padded_form(tf.CropAndResize)
+def crop(image: Val, boxes: Padded, box_ind: Padded, crop_size: Val, site: PaddedOp) -> Val:
+    return site.again(image, boxes.filled(0), box_ind.filled(0), crop_size)

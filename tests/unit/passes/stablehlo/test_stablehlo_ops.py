@@ -13,7 +13,7 @@ from backends import difference, is_lowered, lowered, program_of, run_on
 from samples import FAMILIES, family_samples
 
 import tflower
-from tflower.dialect.traits import REPORTING
+from tflower.dialect.traits import DRAWS, REPORTING, tf_names
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
 from tflower.passes.stablehlo.tables import has_lowering
@@ -25,18 +25,14 @@ DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 4
 STATEFUL = re.compile(
     r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
+    r"|Stateful.*|.*Table.*"
 )
 """These are gone after --tf-lower-to-pure."""
-WITHOUT_LOWERING = {
-    "StableHLO and CHLO lack it, and no approximation has been written": """
-        BesselJ0 BesselJ1 BesselK0 BesselK0e BesselK1 BesselK1e BesselY0 BesselY1
-        Dawsn Expint FresnelCos FresnelSin Spence""",
-}
 
 
-def test_each_kernel_has_a_lowering_or_a_reason():
+def test_each_kernel_has_a_lowering():
     missing = {n for n in KERNELS.names() if not is_lowered(n) and not STATEFUL.fullmatch(n)}
-    assert missing == {name for names in WITHOUT_LOWERING.values() for name in names.split()}
+    assert missing - set(tf_names(DRAWS)) == set()
 
 
 def faults_of(cases, backend="xla"):
@@ -56,7 +52,7 @@ def is_comparable(case):
         return False
     if case.op in ("ReluGrad", "Relu6Grad"):  # XLA turns infinity times a false flag into 0
         return np.isfinite(widen(case.inputs[0])).all()
-    if case.op == "ImageProjectiveTransformV3":  # its weights have only the digits of f32
+    if case.op.startswith("ImageProjectiveTransform"):  # its weights have only the digits of f32
         return case.inputs[0].dtype != np.float64
     return case.all_attrs.get("pad_to_max_output_size", True)
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property, reduce
+from typing import Any
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 
 from tflower.analysis.collections.aliases import USE_LISTS, AliasGroup, CollectionAliases
 from tflower.analysis.collections.capacities import CapacityAnalysis
@@ -18,6 +19,7 @@ from tflower.analysis.collections.elements import (
     shapes_if_unwritten,
 )
 from tflower.analysis.collections.lengths import Lengths, may_grow
+from tflower.analysis.counting.values import UNSET
 from tflower.analysis.integers import known_elements, known_ints
 from tflower.dialect import ir
 from tflower.dialect.collections import (
@@ -229,7 +231,10 @@ class Planner:
             forms = {declared_shape(maker) for maker in group.makers}
             shape, known = forms.pop()
             dims = None if shape is None else tuple(-1 if d is None else d for d in shape)
-            return Site(specs, shapes=(dims,) if known and not forms else ())
+            if known and not forms:
+                return Site(specs, shapes=(dims,))
+            # Lists that are made like this one get their layout from what is written to them.
+            return Site(specs, shapes=(None,) if _only_declares(op.results[0]) else ())
         if _scatters_anywhere(op):
             return self._scatter_site(op, group, specs)
         root = group.root
@@ -277,7 +282,7 @@ class Planner:
         if group in self._lengths.uncounted:
             return (None,)
         if op in self._lengths.at:
-            found = self._lengths.read_shapes.get(op, (None,))
+            found = self._with_unset(op, group, self._lengths.read_shapes.get(op, (None,)))
             # An element that is set on one path only has the shape that the read asks for.
             is_sure = all(_fits_if_unset(op, index, shape) for index, shape in enumerate(found))
             return found if is_sure else (None,)
@@ -285,6 +290,20 @@ class Planner:
         wanted = spec_of(op.results[-1]).shape if action_of(op) in READS_ONE else None
         fitting = (s for s in self.elements[group].shapes if shapes_compatible(s, wanted))
         return (next(fitting, None),) * (number(length) or 1)
+
+    def _with_unset(
+        self, read: Operation, group: AliasGroup, shapes: tuple[Any, ...]
+    ) -> tuple[Dims | None, ...]:
+        """A concat may be told the height of each element that is not set."""
+        stated: dict[int, Dims] = {}
+        is_resized = any(action_of(op) is Action.RESIZE for op in group.ops)  # that forgets shapes
+        if action_of(read) is Action.CONCAT and not is_resized:
+            stated = dict(enumerate(shapes_if_unset(read, self.elements[group].shapes[0])))
+        return tuple(stated.get(i) if shape == UNSET else shape for i, shape in enumerate(shapes))
+
+
+def _only_declares(shape: SSAValue) -> bool:
+    return all(user.name == "tf.TensorListReserve" and index == 0 for user, index in ir.uses(shape))
 
 
 def _joins_fewer_elements(gradient: AliasGroup, array: AliasGroup) -> bool:
