@@ -76,7 +76,7 @@ def model_files(path: Path, checkpoint: Path | None = None) -> list[Path]:
     """Those that an import may read."""
     if model_format(path) not in WITH_CHECKPOINT:
         return [path]
-    file = graph_file(path)
+    file = path / _SAVED_MODEL_FILES[0] if path.is_dir() else path
     parts = ("saved_model.pb*", "variables/*", "assets/*")
     own = [found for part in parts for found in file.parent.glob(part)]
     return [file, *own, *checkpoint_files(checkpoint_prefix(file, checkpoint))]
