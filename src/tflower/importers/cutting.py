@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from tflower.dialect.traits import READS_TABLE
 from tflower.dialect.traversal import breadth_first, topological_order
 from tflower.importers.init_ops import CONSTANT_TABLES, writers_among
 from tflower.importers.library import Library
@@ -36,7 +37,7 @@ class _Cut:
         body, essential = self._body, self._essential()
         used = {tensor for node in essential for tensor in node.inputs}
         unused = set(optional) - used - {tensor for _, tensor in body.outputs}
-        # The users of resources that are not essential by now only look into constant tables.
+        # The users of resources that are not essential by now only look into tables.
         unwanted = self._cut_off(essential, unused).union(*self._written.values())
         effects = [n for n in self._nodes if n not in unwanted and self._has_effect(n)]
         self._skip_all_but(essential.union(breadth_first(effects, self._needs)))
@@ -60,7 +61,7 @@ class _Cut:
         roots = self._named(self._edges.sources(results, self._body.targets))
         for resource, users in self._written.items():
             if resource.op not in CONSTANT_TABLES:
-                roots += users
+                roots += [user for user in users if f"tf.{user.op}" not in READS_TABLE]
         essential = set(breadth_first(roots, self._needs))
         for resource, users in self._written.items():
             if resource in essential:

@@ -130,14 +130,14 @@ def fill_tables(
     tables, with their fillers, count as constant.
     """
     # By name, since a cut copies nodes.
-    pairs = (*written.items(), *restored.items())
-    fillers_of = {resource.name: [each.name for each in fillers] for resource, fillers in pairs}
+    written_names = {resource.name for resource in written}
+    tables = {table: written[table] for table in written if table.op in CONSTANT_TABLES}
+    tables.update(restored)
+    fillers_of = {table.name: [filler.name for filler in tables[table]] for table in tables}
     needed = nodes_to_run(body, library)
-    constant = {node.name for node in needed if node.op in CONSTANT_TABLES}
-    constant.update(table.name for table in restored)
     for resource in needed:
-        is_taken = resource.name in constant or resource.op in VARIABLES
-        if resource.name in fillers_of and not is_taken:
+        is_taken = resource.name in fillers_of or resource.op in (*VARIABLES, *CONSTANT_TABLES)
+        if resource.name in written_names and not is_taken:
             raise resource.error(
                 f"loading the model fills this {resource.op}, but only variables and constant "
                 "tables can be imported; export a signature that does not use it"
@@ -146,7 +146,7 @@ def fill_tables(
         fillers = fillers_of.get(resource.name, [])
         # A user inside a branch or a loop gets the table through one that is outside.
         is_direct = node.inputs[index].node == resource.name
-        if resource.name in constant and is_direct and node.name not in fillers:
+        if is_direct and node.name not in fillers:
             node.controls += fillers
 
 

@@ -19,12 +19,18 @@ from tflower.kernels.tensors import has_numpy_dtype
 
 
 def add_fillers(
-    nodes: dict[str, GraphNode], tables: Mapping[str, CheckpointEntry], checkpoint: Checkpoint
+    nodes: dict[str, GraphNode],
+    tables: Mapping[str, CheckpointEntry],
+    checkpoint: Checkpoint | None,
 ) -> dict[GraphNode, list[GraphNode]]:
     """The node that fills each table from constants. An entry is that of the table's keys."""
     fillers = {}
     for name, entry in tables.items():
         table, filler = nodes[name], GraphNode(f"{name}/restore", "LookupTableImportV2", {})
+        if checkpoint is None:
+            raise table.error(
+                "this table's contents are in a checkpoint; name it with --checkpoint"
+            )
         filler.inputs.append(Endpoint(name, 0))
         for part, type_attr in (("key", "Tin"), ("value", "Tout")):
             dtype = filler.attrs[type_attr] = table.attr(f"{part}_dtype")
@@ -32,8 +38,8 @@ def add_fillers(
             spec = Spec(dtype_from(dtype.type), None)
             if not has_numpy_dtype(spec.dtype):
                 raise table.error("this table holds values that no array can hold")
-            tensor = tensor_proto(checkpoint.reader(stored, spec)())
-            attrs = {"dtype": dtype, "value": AttrValue(tensor=tensor)}
+            value = checkpoint.reader(stored, spec)()
+            attrs = {"dtype": dtype, "value": AttrValue(tensor=tensor_proto(value))}
             constant = GraphNode(f"{filler.name}/{part}s", "Const", attrs)
             nodes[constant.name] = constant
             filler.inputs.append(Endpoint(constant.name, 0))

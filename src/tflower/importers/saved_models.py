@@ -93,9 +93,7 @@ def convert_saved_model(
         body = _signature_body(nodes, library, signatures[chosen], ends)
     tables = {n.name: tables[n.name] for n in nodes_to_run(body, library) if n.name in tables}
     written = writers(nodes, library, [restore]) | initialized
-    fill_tables(
-        body, library, written, add_fillers(nodes, tables, checkpoint) if checkpoint else {}
-    )
+    fill_tables(body, library, written, add_fillers(body.nodes, tables, checkpoint))
     registered = graph.library.registered_gradients
     bodies = attach_saved_gradients(body, library, registered, objects, variable_node)
     module = convert_subgraph(body, library, graph.versions, bodies=bodies)

@@ -6,7 +6,8 @@ import argparse
 import sys
 
 from tflower.cli.arguments import refuse_to_overwrite
-from tflower.cli.model_arguments import add_model_arguments, model_options
+from tflower.cli.commands.import_ import import_options
+from tflower.cli.model_arguments import add_model_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def main(arguments: argparse.Namespace) -> None:
         max_elements=arguments.max_elements,
         unique_indices=arguments.unique_indices,
         locations=not arguments.no_locations,
-        **model_options(arguments, load_examples=arguments.check),
+        **import_options(arguments, load_examples=arguments.check),
     )
     uses_stdout = "-" in (arguments.output, arguments.state)
     print(signature, end="", file=sys.stderr if uses_stdout else sys.stdout)

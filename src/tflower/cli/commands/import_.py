@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Container
 from os.path import realpath
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,14 @@ from tflower.cli.arguments import comma_separated, refuse_to_overwrite
 from tflower.dialect.errors import TflowerError
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, without: Container[str] = ()) -> None:
+    def add(*flags: str, **options: Any) -> None:
+        if flags[0] not in without:
+            parser.add_argument(*flags, **options)
+
     def add_list(flag: str, metavar: str, summary: str) -> None:
         add(flag, type=comma_separated, action="extend", default=[], metavar=metavar, help=summary)
 
-    add = parser.add_argument
     add(
         "path",
         metavar="PATH",
@@ -74,16 +78,17 @@ def check_outputs(arguments: argparse.Namespace) -> None:
         refuse_to_overwrite(output, sources)
 
 
-def import_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The keyword arguments of `import_model`."""
+def import_options(arguments: argparse.Namespace, load_examples: bool = False) -> dict[str, Any]:
+    """The keyword arguments of `import_model`. By default the examples are only shapes."""
     from tflower.analysis.shapes.inputs import parse_input_shape
-    from tflower.engines.npz import load_npz
+    from tflower.engines.npz import load_npz, load_npz_shapes
 
+    load = load_npz if load_examples else load_npz_shapes
     same = ("signature", "tags", "checkpoint", "inputs", "outputs", "targets")
     return {name: getattr(arguments, name) for name in same} | {
         "input_values": dict(arguments.input_value),
         "input_shapes": dict(map(parse_input_shape, arguments.input_shape)),
-        "example_inputs": arguments.example_inputs and load_npz(arguments.example_inputs),
+        "example_inputs": arguments.example_inputs and load(arguments.example_inputs),
     }
 
 
