@@ -26,7 +26,7 @@ COUNT = int(os.environ.get("TFLOWER_RANDOM_PROGRAMS", "16"))
 ROOMY = "{max-elements=64}"
 # These need options, change what a program computes, or leave what NumPy can run.
 NOT_APPLICABLE = re.compile(
-    "tf-gradients|assume-variables-set|tf-set-input-|stablehlo|pad-to-bounds"
+    "tf-gradients|assume-variables-set|tf-set-input-|freeze|stablehlo|pad-to-bounds"
 )
 PASSES = [
     name + ROOMY * bool(re.search("ops-decomposition|collections|pure|decompose$", name))

@@ -53,6 +53,8 @@ _DIFFERENT = {
     "Svd": lambda attrs, x: attrs["full_matrices"] and x.shape[-1] != x.shape[-2],
     # The CPU kernel gives k elements, whatever its result type says.
     "ApproxTopK": lambda attrs, *_: not attrs["aggregate_to_topk"],
+    # TensorFlow leaves the solution of no equations unset.
+    "MatrixSolveLs": lambda _, matrix, *__: matrix.size == 0,
     # The order is not fixed.
     "TopKV2": lambda attrs, *_: not attrs["sorted"],
     # With no positive element the range is empty, and only the kernel gives NaN or infinity.

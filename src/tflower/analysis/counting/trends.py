@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from tflower.analysis.counting.values import Condition, Occupancy, joined
-from tflower.dialect.dims import UNKNOWN, Dim, Expr, highest, maximum, minimum
+from tflower.dialect.dims import UNKNOWN, Dim, Expr, highest, lowest, maximum, minimum
 
 
 class Trend(NamedTuple):
@@ -42,7 +42,10 @@ class Trend(NamedTuple):
             return self
         if not (isinstance(guess, Occupancy) and isinstance(found, Occupancy)):
             return Trend(None, misses=isinstance(found, int | Expr | Sequence))
-        trend = self._changed(nested=joined(guess, found, widen=True).nested)
+        nested = joined(guess, _in_any_iteration(found), widen=self.misses > 0).nested
+        trend = self._changed(nested=nested)
+        if nested != guess.nested and any(isinstance(inner, Occupancy) for inner in nested):
+            trend = trend._replace(misses=self.misses + 1)
         if (found.least >= guess.least) is not True:
             trend = trend._changed(least=0)._replace(step=0, misses=self.misses + 1)
         if guess.most is not UNKNOWN and (found.most <= guess.most) is not True:
@@ -55,6 +58,17 @@ class Trend(NamedTuple):
 
     def _changed(self, **fields: Any) -> Trend:
         return self._replace(start=self.start._replace(**fields))
+
+
+def _in_any_iteration(value: Any) -> Any:
+    """For what a list holds, which does not change with the iteration once it is in there."""
+    if not isinstance(value, Occupancy):
+        return value
+    least, most = lowest(value.least), highest(value.most)
+    nested = tuple(map(_in_any_iteration, value.nested))
+    return Occupancy(
+        0 if least is None else least, UNKNOWN if most is None else most, value.shapes, nested
+    )
 
 
 def _is_dim(value: Any) -> bool:

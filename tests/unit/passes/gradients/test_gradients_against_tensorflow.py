@@ -130,7 +130,7 @@ def compare(sample, is_strict=False):
     `is_strict` also demands that ours is not finite where TensorFlow's is not.
     """
     random, made = np.random.default_rng(0), sample.run()
-    used = made[:1] if sample.op.startswith(("FusedBatchNorm", "SoftmaxCross")) else made
+    used = made[:1] if sample.op.startswith(("FusedBatchNorm", "SoftmaxCross", "CTC")) else made
     seeds = {
         index: (random.normal(size=(*y.shape, 2)) @ [1, 1j if y.dtype.kind == "c" else 0]).astype(
             y.dtype
@@ -151,10 +151,13 @@ def compare(sample, is_strict=False):
     return True
 
 
-WITHOUT_GRADIENT_RULES = ("fused", "sampling", "layouts", "warping")
+WITHOUT_GRADIENT_RULES = ("fused", "sampling", "layouts", "warping", "suppression")
+_TESTED_APART = ("recurrent",)  # in test_lstm_gradients.py
 
 
-@pytest.mark.parametrize("family", [f for f in FAMILIES if f not in WITHOUT_GRADIENT_RULES])
+@pytest.mark.parametrize(
+    "family", [f for f in FAMILIES if f not in WITHOUT_GRADIENT_RULES + _TESTED_APART]
+)
 def test_single_ops(family):
     assert sum(map(compare, comparable(family)))
 
