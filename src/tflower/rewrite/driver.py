@@ -40,6 +40,8 @@ from tflower.rewrite.templates import Expander, Inherit, Instruction, Template
 
 REWRITES_FOR_EACH_OP = 100
 MIN_BUDGET = 10_000
+_MIN_EXPANSION, _EXPANSIONS_FOR_EACH_OP, _REWRITES_FOR_EACH_NEW_OP = 10, 4, 10
+"""One op may expand into thousands, which are lowered in their turn. That earns more rewrites."""
 
 Edit = Callable[[Operation], bool]
 """The way out for what a rule cannot say: changes the IR at an op, and says whether it did."""
@@ -94,7 +96,7 @@ class Driver:
             isinstance(rule, PatternRule) and len(rule.pattern.nodes) > 1 for rule in rules
         )
         self._recent: deque[str] = deque(maxlen=60)
-        self._budget = 0
+        self._budget = self._spent = self._expansions_left = 0
         self._pool = ConstantPool()
         self._stack: list[Operation] = []
         self._queued: set[Operation] = set()
@@ -107,6 +109,7 @@ class Driver:
             for root in roots:
                 ops = ir.walk(root)
                 self._budget = max(MIN_BUDGET, REWRITES_FOR_EACH_OP * len(ops))
+                self._expansions_left = _EXPANSIONS_FOR_EACH_OP * len(ops)
                 for stage in self._stages:
                     ops = ops if stage is self._stages[0] else ir.walk(root)
                     while self._sweep(ops, stage) and self._sweeps_again:
@@ -115,7 +118,7 @@ class Driver:
         return outcome
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
-        budget, simplify, self._pool = self._budget, self._simplify, ConstantPool()
+        spent, simplify, self._pool = self._spent, self._simplify, ConstantPool()
         if simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
@@ -151,7 +154,7 @@ class Driver:
             if op.name in edits and op.parent is not None:
                 self._try_edits(op)
         self._pool.erase_unused()
-        return self._budget != budget
+        return self._spent != spent
 
     def _push(self, ops: Sequence[Operation]) -> None:
         fresh = [op for op in reversed(ops) if op not in self._queued]
@@ -284,6 +287,9 @@ class Driver:
         constants = self._constant if self._simplify else None
         before = op if at is None else at.last
         values, ops = template.instantiate(match.inputs, before, constants, self._inherit)
+        if len(ops) >= _MIN_EXPANSION and self._expansions_left:
+            self._expansions_left -= 1
+            self._budget += _REWRITES_FOR_EACH_NEW_OP * len(ops)
         if at is None:
             self._replace(op, values)
         else:
@@ -317,7 +323,7 @@ class Driver:
 
     def _spend(self, name: str, op: Operation) -> None:
         self._recent.append(name)
-        self._budget -= 1
+        self._budget, self._spent = self._budget - 1, self._spent + 1
         if self._budget < 0:
             cycling = ", ".join(sorted(set(self._recent)))
             raise op_error(

@@ -22,6 +22,7 @@ pytest.importorskip("jax")
 
 SAMPLES_IN_A_PROGRAM = 60
 DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 4
+_DRAWN_BY_COST = {"elementwise": None, "distributions": 1, "factorizations": 2}
 STATEFUL = re.compile(
     r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
@@ -59,7 +60,7 @@ def is_comparable(case):
 
 
 def lowered_samples(family):
-    most = None if family == "elementwise" else DRAWN_FOR_EACH_OP  # those compile quickly
+    most = DRAWN_FOR_EACH_OP and _DRAWN_BY_COST.get(family, DRAWN_FOR_EACH_OP)
     return [
         case
         for case in family_samples(family, most)

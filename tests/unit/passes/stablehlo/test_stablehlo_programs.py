@@ -359,3 +359,11 @@ def test_check_finds_a_wrong_lowering(monkeypatch):
     assert check_lowering(rule, Effort(instances=16)).status == "passed"
     monkeypatch.setitem(elementwise._UNARY, "Sin", tflower.stablehlo.cosine)
     assert check_lowering(rule, Effort(instances=16)).status == "failed"
+
+
+def test_ops_that_expand_into_thousands_are_not_taken_for_a_cycle(monkeypatch):
+    monkeypatch.setattr("tflower.rewrite.driver.MIN_BUDGET", 0)
+    seed = Spec("i32", (2,))
+    module = tflower.build_module(lambda s: tflower.tf.StatelessRandomGammaV2([3], s, 2.0), seed)
+    tflower.run_pipeline(module, "tf-convert-to-stablehlo")
+    assert '"tf.' not in tflower.to_text(module)
