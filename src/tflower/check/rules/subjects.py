@@ -20,7 +20,7 @@ def all_subjects() -> list[Subject]:
 
 
 def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject]:
-    """Those whose names start with one of the prefixes.
+    """Those whose names start with one of the prefixes. A whole name picks only its own.
 
     With no prefix: the user's own, if any are loaded, or else all.
     """
@@ -34,7 +34,8 @@ def select(subjects: Sequence[Subject], prefixes: Sequence[str]) -> list[Subject
             if prefix.endswith(".py"):
                 hint = f"; for the rules of a file, write --load {prefix}"
             raise TflowerError(f"there is no rule named '{prefix}'{hint}")
-    return [subject for subject in subjects if subject.name.startswith(tuple(prefixes))]
+    starts = tuple(prefix for prefix in prefixes if prefix not in names)
+    return [s for s in subjects if s.name in prefixes or s.name.startswith(starts)]
 
 
 def check_rules(
