@@ -9,7 +9,7 @@ demo: $(VENV)/.installed
 	$(BIN)/tflower-opt examples/adagrad_step.mlir --tf-decompose
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 	$(BIN)/lit -sv tests/lit
 	$(BIN)/tflower check
 

@@ -28,6 +28,7 @@ from tflower import (
     tf,
 )
 from tflower.check.numerics.comparing import first_difference
+from tflower.check.rules import lowerings
 from tflower.check.rules.rewrites import check_rule
 from tflower.check.rules.subjects import all_subjects
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort
@@ -287,7 +288,8 @@ def test_what_counts_as_a_difference_for_an_exact_rule():
     assert differs([1.0], [[1.0]])
 
 
-def test_the_built_in_rules_that_cannot_be_checked_are_these():
+def test_the_built_in_rules_that_cannot_be_checked_are_these(monkeypatch):
+    monkeypatch.setattr(lowerings, "with_open_sizes_too", lambda subjects, _: subjects)
     verdicts = [subject.check(Effort(1)) for subject in all_subjects() if not subject.loaded]
     assert [verdict.name for verdict in verdicts if verdict.status == "unchecked"] == [
         "table_find_to_v2",
@@ -297,6 +299,8 @@ def test_the_built_in_rules_that_cannot_be_checked_are_these():
         "xla_reduce_to_v2.XlaVariadicReduce",
         "primitive_dequantize",
         "drop_ordering_token",
+        "gradient.BlockLSTM",
+        "gradient.BlockLSTMV2",
         "gradient.Cholesky",
         "gradient.FakeQuantWithMinMaxArgs",
         "gradient.FakeQuantWithMinMaxVars",

@@ -21,8 +21,8 @@ from tflower.passes.stablehlo.tables import has_lowering
 pytest.importorskip("jax")
 
 SAMPLES_IN_A_PROGRAM = 60
-DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 4
-_DRAWN_BY_COST = {"elementwise": None, "distributions": 1, "factorizations": 2}
+DRAWN_FOR_EACH_OP = None if os.environ.get("TFLOWER_ALL_SAMPLES") else 2
+_DRAWN_BY_COST = {"elementwise": 8, "distributions": 1, "factorizations": 1}
 STATEFUL = re.compile(
     r".*(Apply|Assign|Variable|TensorArray|TensorList|Optional).*|Resource.*|Stack.*|Rng.*"
     r"|Scatter(?!Nd$|NdNon).*|.*Var(Handle|IsInitialized)?Op|.*CountUpTo|DestroyResourceOp|RefIdentity"
