@@ -175,7 +175,6 @@ EXCLUSIONS = [
     Exclusion(
         "how far a NaN or infinity spreads depends on the algorithm",
         f"{_CONVOLUTIONS} LRN LRNGrad MatrixInverse MatrixSolve Cholesky "
-        "IsotonicRegression "
         "Conv Lu Qr MatrixSolveLs MatrixSquareRoot BandedTriangularSolve TridiagonalSolve "
         "ScaleAndTranslate ScaleAndTranslateGrad CropAndResizeGradBoxes",
         (TENSORFLOW, XLA),

@@ -35,6 +35,7 @@ from tflower.flow.view import region_flow
 from tflower.flow.xla_modules import inline_modules
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_unsigned_counters
+from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
@@ -112,6 +113,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
             erase_dead(function, may_go=is_removable)
             compute_sizes(function, lambda x, axis: stablehlo.get_dimension_size(x, dimension=axis))
             convert([function], rules, TARGET, keep_gradients=False)
+            guard_divisors(function)
         for op in ir.walk(function):
             _convert(op)
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:

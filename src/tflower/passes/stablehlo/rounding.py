@@ -55,15 +55,16 @@ def _is_discontinuous(op: Operation) -> bool:
     if op.name == "stablehlo.compare":
         # Tests for NaN and for the sign, as in each Relu's gradient, are left to the backend.
         x, y = ir.operands(op)
-        return x is not y and not _is_zero(x) and not _is_zero(y)
+        return x is not y and splat_of(x) != 0 and splat_of(y) != 0
     return op.name in _STEPS
 
 
-def _is_zero(value: SSAValue) -> bool:
+def splat_of(value: SSAValue) -> object:
+    """The one number that a constant holds, broadcast or not, or else None."""
     if (op := ir.producer(value)) is not None and op.name in _BROADCASTS:
-        return _is_zero(ir.operands(op)[0])
+        return splat_of(ir.operands(op)[0])
     known = constant_of(value)
-    return known is not None and known.is_splat and known.stored_elements()[0] == 0
+    return known.stored_elements()[0] if known is not None and known.is_splat else None
 
 
 def _sources(users: list[Operation]) -> set[Operation]:

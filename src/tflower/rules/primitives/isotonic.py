@@ -1,18 +1,10 @@
-"""Isotonic regression, from the means of all runs of elements."""
+"""Isotonic regression, which pools each element in turn with the runs before it."""
 
 from __future__ import annotations
 
-import math
-
 from tflower.rewrite import tf
-from tflower.rewrite.tensors import (
-    cast,
-    pad_axis,
-    part,
-    positions,
-    rank_of,
-    sized_shape,
-)
+from tflower.rewrite.control import for_loop
+from tflower.rewrite.tensors import cast, count_to, full_like, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.pooled_runs import run_means
 from tflower.rules.primitives.static import in_primitives
@@ -20,13 +12,24 @@ from tflower.rules.primitives.static import in_primitives
 
 @in_primitives(tf.IsotonicRegression)
 def isotonic(input: Val, output_dtype: str) -> list[Val]:
-    """Two neighbours are pooled if a run up to one has a lower mean than a run from the other."""
-    x, last, size = cast(input, "f64"), rank_of(input) - 1, sized_shape(input)[-1]
-    lengths = positions((size, size), 1) - positions((size, size), 0) + 1
-    sums = tf.Cumsum(tf.SelectV2(lengths > 0, tf.ExpandDims(x, -2), 0), -1)
-    means = sums / cast(lengths, "f64")  # of the elements from its row's number to its column's
-    lowest_up_to = tf.Min(tf.SelectV2(lengths > 0, means, math.inf), -2)
-    highest_from = tf.Max(tf.SelectV2(lengths > 0, means, -math.inf), -1)
-    highest_after = part(pad_axis(highest_from, last, 0, 1), last, 1, size)
-    runs = tf.Cumsum(cast(~(lowest_up_to < highest_after), "i32"), -1, exclusive=True)
+    """A loop, since the order of pooling decides the runs around an infinity or a NaN."""
+    x, size = cast(input, "f64"), sized_shape(input)[-1]
+    at = count_to(size)
+
+    def element(values: Val, index: Val) -> Val:
+        return tf.Sum(tf.SelectV2(tf.Equal(at, index), values, 0), -1, keep_dims=True)
+
+    def pool(i: Val, starts: Val, totals: Val, mean_before: Val) -> list[Val]:
+        """For each place: whether a run starts there, the sum from it, the mean of the last run."""
+        seen = at <= i
+        totals = totals + tf.SelectV2(seen, element(x, i), 0)
+        means = totals / cast(i - at + 1, "f64")
+        stops = starts & seen & ~(mean_before < means)
+        first = tf.Max(tf.SelectV2(stops, at, 0), -1, keep_dims=True)
+        mean_before = tf.SelectV2(tf.Equal(at, i + 1), element(means, first), mean_before)
+        return [starts & ((at <= first) | ~seen), totals, mean_before]
+
+    zeros = full_like(x, 0)
+    starts, _, _ = for_loop(size, pool, [full_like(x, True, "i1"), zeros, zeros])
+    runs = tf.Cumsum(cast(starts, "i32"), -1) - 1
     return [cast(run_means(x, runs), output_dtype), runs]

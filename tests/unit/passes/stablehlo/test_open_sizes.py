@@ -222,3 +222,9 @@ def pushes(condition, step):
 def test_a_counted_loop_gives_its_list_a_length(condition, step, count):
     text = tflower.to_text(lowered(pushes(condition, step), "tf-lower-to-pure"))
     assert f"-> tensor<{count}x2xf32> {{" in text
+
+
+def test_a_size_of_zero_is_never_a_divisor():
+    shapes = [(2, "n"), ("m",)]
+    module = program(lambda x, y: tf.Roll(x, [size(y, 0)], [1]), *shapes)
+    assert_right(module, shapes, [{"n": 0, "m": 3}, {"n": 6, "m": 4}])
