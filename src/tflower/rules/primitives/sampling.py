@@ -140,7 +140,7 @@ def normals(words: Sequence[Val], dtype: str) -> list[Val]:
     fractions, columns = uniforms(words, "f64" if dtype == "f64" else "f32"), []
     for first, second in zip(fractions[::2], fractions[1::2], strict=True):
         radius = tf.Sqrt(tf.Log(tf.Maximum(first, _SMALLEST_UNIFORM)) * -2)
-        angle = second * math.tau
+        angle = cast(cast(second, "f64") * math.tau, second.dtype)  # rounded once, as by the kernel
         columns += [radius * tf.Sin(angle), radius * tf.Cos(angle)]
     return columns
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from xdsl.ir import SSAValue
 
-from tflower.dialect.dims import Dims, product
+from tflower.dialect.dims import Dims, minimum, product
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import FLOATS, INTEGERS, Spec, shapes_compatible
 from tflower.rewrite import stablehlo, tf
@@ -97,6 +97,7 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
     if table[along] == 0:  # an empty buffer is read only in code that does not run
         return constant(0, params.dtype, shape)
     params = with_room(params, [int(i == along) for i in range(len(table))])
+    slices = [1 if i == along else size for i, size in enumerate(table)]
     return stablehlo.gather(
         params,
         _clamped(indices, (sized_shape(params)[along],)),
@@ -106,7 +107,7 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
         start_indices_batching_dims=range(batch),
         start_index_map=[along],
         index_vector_dim=index_rank,
-        slice_sizes=[1 if i < batch or i == along else size for i, size in enumerate(table)],
+        slice_sizes=[*(minimum(size, 1) for size in table[:batch]), *slices[batch:]],
     )
 
 

@@ -228,3 +228,9 @@ def test_a_size_of_zero_is_never_a_divisor():
     shapes = [(2, "n"), ("m",)]
     module = program(lambda x, y: tf.Roll(x, [size(y, 0)], [1]), *shapes)
     assert_right(module, shapes, [{"n": 0, "m": 3}, {"n": 6, "m": 4}])
+
+
+def test_a_batched_gather_takes_an_empty_batch():
+    shapes = [("n", 3)]
+    module = program(lambda x: tf.GatherV2(x, tf.ArgMax(x, 1), 1, batch_dims=1), *shapes)
+    assert_right(module, shapes, [{"n": 0}, {"n": 2}])
