@@ -21,6 +21,8 @@ from tflower.rewrite.rules import Rule
 from tflower.rules.primitives.static import StaticRule
 
 _TRIES_WITH_OPEN_SIZES = 8
+_COST_OF_OPEN_SIZES = 4
+"""Such an instance is lowered all the way, with its sizes as ops, and refined for XLA."""
 
 
 def subjects() -> list[Subject]:
@@ -51,6 +53,7 @@ def with_open_sizes_too(subjects: Iterable[Subject], rules: Iterable[Rule]) -> l
         if (verdict := subject.check(effort)).status != "passed":
             return verdict
         brief = effort._replace(tries=_TRIES_WITH_OPEN_SIZES * effort.instances)
+        brief = brief.divided_by(_COST_OF_OPEN_SIZES)
         opened = check_lowering(lowerings[subject.name], brief, is_open=True)
         if opened.status == "failed":
             return opened._replace(detail=f"with open sizes, {opened.detail}")
