@@ -119,6 +119,14 @@ def test_a_number_of_instances_holds_for_a_lowering_too(user, monkeypatch):
     assert efforts == [("mine", 16), ("mine", 64), ("move_inside", 16)]
 
 
+def test_a_lowering_that_is_wrong_only_for_open_sizes_fails(user):
+    pytest.importorskip("jax")
+    body = "return x if None in x.shape else stablehlo.negate(x)"
+    user.write("mine.py", f"from tflower import *\n@lowering(tf.Neg)\ndef mine(x): {body}\n")
+    _, printed, _ = user.tflower("check", "--load=mine.py", "--instances=8")
+    assert "FAILED mine: with open sizes" in printed
+
+
 def inside(outer):
     @rule(exact=False)
     def move_inside(x: Val) -> Rewrite:
