@@ -34,7 +34,7 @@ from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
 from tflower.flow.xla_modules import inline_modules
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
-from tflower.passes.stablehlo.counters import hide_unsigned_counters
+from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
 from tflower.passes.stablehlo.prefetching import prefetch_rows
@@ -105,7 +105,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     missed = (op for op in left if op.name not in STRUCTURAL_OPS and type(op) is not SizesOp)
     raise_if_any(diagnose(op, f"cannot be lowered: {left[op]}") for op in missed)
     for loop in (loop for loop in loops if loop.parent is not None):
-        hide_unsigned_counters(loop)
+        hide_wrapping_counters(loop)
     for function in bodies:
         pin_rounding(function)
         copy_aliased_arguments(function)

@@ -7,7 +7,7 @@ import pytest
 from backends import run_on
 
 import tflower
-from tflower import Spec, constant, for_loop, if_else, tf
+from tflower import Spec, constant, for_loop, if_else, tf, while_loop
 from tflower.dialect.types import resource_of
 from tflower.engines.xla_engine import compile_text
 from tflower.kernels.tensors import spec_of_array
@@ -218,3 +218,15 @@ def test_the_first_of_equal_maxima_gets_the_gradient(backend, size, padding):
     assert_agrees(
         backend, body, np.random.default_rng(0).integers(2, size=(2, 7, 8, 3)).astype("f")
     )
+
+
+@on_both
+@pytest.mark.parametrize(("dtype", "unit"), [("i8", 1), ("i32", 2**24)])
+def test_a_signed_counter_wraps(backend, dtype, unit):
+    def body(x):
+        def step(i, total):
+            return [i + 50 * unit, total + x]
+
+        return while_loop(lambda i, _: i < 120 * unit, step, [constant(0, dtype), x])[1]
+
+    assert_agrees(backend, body, np.float32([1, 2]))
