@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from tflower.dialect.dims import UNKNOWN, Dim, broadcast_size, equal
+from tflower.dialect.dims import UNKNOWN, Dim, broadcast_size, equal, maximum
 from tflower.shapes.checks import axis_in, expect_shape, merge, merge_dims
 from tflower.shapes.operands import Operand, ShapeError
 from tflower.shapes.table import Result
@@ -23,9 +23,16 @@ def _broadcast_dim(a: Dim, b: Dim) -> Dim:
     is_stretched = equal(a, 1), equal(b, 1)
     if is_stretched[0] is False and is_stretched[1] is False:
         return merge_dims(a, b)
-    return (
-        a if is_stretched[0] is False else b if is_stretched[1] is False else broadcast_size(a, b)
-    )
+    if is_stretched[0] is False or _differs_only_at_zero(b, a):
+        return a
+    if is_stretched[1] is False or _differs_only_at_zero(a, b):
+        return b
+    return broadcast_size(a, b)
+
+
+def _differs_only_at_zero(size: Dim, other: Dim) -> bool:
+    """Whether `size` is `other`, or else 1 where that is 0, as the -1 of a reshape can be."""
+    return ((size >= other) & (size <= maximum(other, 1))) is True
 
 
 def broadcast(a: Result, b: Result) -> Result:

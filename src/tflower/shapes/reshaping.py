@@ -14,6 +14,7 @@ from tflower.dialect.dims import (
     equal,
     is_sized,
     maximum,
+    minimum,
     number,
     product,
 )
@@ -81,15 +82,12 @@ def _spare_size(shape: Dims, sizes: Dims, asked: Dim) -> Dim:
             theirs.remove(size)
     if (product(sizes) > 0) is True:
         return divide(product(ours), product(theirs))
-    if asked == -1 and 0 not in sizes and all(map(is_sized, (*shape, *sizes))):
-        # The kernel differs only if two sizes are 0 at once, and then in the shape of no elements.
-        return product(ours) // product(theirs)
-    if asked == -1 and (0 in sizes or (product(ours) > 0) is True):
-        # An empty tensor fits any size, so the kernel goes by the sizes that are not 0.
-        return product(maximum(n, 1) for n in ours) // product(maximum(n, 1) for n in theirs)
-    if asked == -1 and (product(theirs) > 0) is True:  # as above, but the sizes depend on data
-        return product(ours) // product(theirs)
-    return UNKNOWN
+    is_stated = all(map(is_sized, (*shape, *sizes))) or 0 in sizes
+    if asked != -1 or not (is_stated or ((product(ours) > 0) | (product(theirs) > 0)) is True):
+        return UNKNOWN
+    # An empty tensor fits any size. If another size is 0, the kernel goes by those that are not.
+    least = 1 - minimum(product(sizes), 1)
+    return product(maximum(n, least) for n in ours) // product(maximum(n, 1) for n in theirs)
 
 
 @shape_rule("Reshape")

@@ -96,6 +96,8 @@ def is_uninitialised(case, position):
         return position >= (5 if case.all_attrs["is_training"] else 3)
     if case.op in ("BlockLSTM", "BlockLSTMV2"):
         return position not in (1, 6) and case.inputs[0] < len(case.inputs[1])
+    if case.op == "MatrixSolveLs":
+        return case.inputs[0].size == 0
     return case.op == "FakeParam"
 
 

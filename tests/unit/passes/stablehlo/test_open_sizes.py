@@ -234,3 +234,25 @@ def test_a_batched_gather_takes_an_empty_batch():
     shapes = [("n", 3)]
     module = program(lambda x: tf.GatherV2(x, tf.ArgMax(x, 1), 1, batch_dims=1), *shapes)
     assert_right(module, shapes, [{"n": 0}, {"n": 2}])
+
+
+@pytest.mark.parametrize(
+    ("shape", "asked"),
+    [
+        ((2, "n"), lambda x, y: [-1, size(y, 0)]),
+        (("n", "m", 3), lambda x, y: [size(x, 0), -1]),
+        (("n", "m"), lambda x, y: [size(y, 0), -1, 1]),
+    ],
+)
+def test_a_reshape_goes_by_the_sizes_that_are_not_zero(shape, asked):
+    shapes = [shape, ("m",)]
+    module = program(lambda x, y: tf.Shape(tf.Reshape(x, asked(x, y))), *shapes)
+    assert_right(module, shapes, [{"n": 0, "m": 0}, {"n": 0, "m": 2}, {"n": 4, "m": 2}])
+
+
+def test_the_spare_size_of_a_reshape_broadcasts_back_to_the_size_that_it_stands_for():
+    def body(x):
+        return tf.Reshape(x, [size(x, 0), -1, 2]) + x
+
+    module = program(body, ("n", "t", 2))
+    assert_right(module, [("n", "t", 2)], [{"n": 0, "t": 0}, {"n": 2, "t": 3}])
