@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from xdsl.dialects.builtin import (
@@ -39,7 +40,7 @@ def functions(module: Operation) -> list[FuncOp]:
 
 def ops_within(holders: Iterable[Operation]) -> list[Operation]:
     """All that some functions hold, at any depth."""
-    return [op for holder in holders for op in ir.walk(holder)]
+    return list(chain.from_iterable(map(ir.walk, holders)))
 
 
 def symbol_name(op: Operation) -> str:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -33,9 +34,18 @@ defining_op: Callable[[SSAValue], Operation] = attrgetter("op")
 position: Callable[[SSAValue], int] = attrgetter("index")
 """Of a value among the results of its op, or the arguments of its block."""
 
+_name, _results = attrgetter("name"), attrgetter("results")
 _new = object.__new__
-_NO_VALUES: SSAValues[Any] = SSAValues()
 _WIDE = 32
+
+
+class _Values(SSAValues[Any]):
+    """xDSL indexes its tuples of values in Python."""
+
+    __getitem__ = tuple.__getitem__  # type: ignore[assignment]
+
+
+_NO_VALUES = _Values()
 
 
 class _Light:
@@ -124,7 +134,7 @@ def create(
         result.index = index
         results.append(result)
         index += 1  # noqa: SIM113
-    op.results = SSAValues(results) if results else _NO_VALUES
+    op.results = _Values(results) if results else _NO_VALUES
     op.properties = properties
     op.attributes = attributes
     op.location = location
@@ -144,6 +154,31 @@ def create(
     else:
         previous._next_op = op
     return op
+
+
+def unwrap(holder: Operation, before: Operation) -> bool:
+    """If `holder` has just one op and yields its results, move that op in front of another.
+
+    It takes over the first results of `holder`, which is then good only for erasing.
+    """
+    (region,) = holder.regions
+    block: Any = region._first_block
+    op, end = block._first_op, block._last_op
+    if op._next_op is not end or end._operands != op.results:
+        return False
+    given = holder.results[: len(op.results)]
+    for result, inner in zip(given, op.results, strict=True):
+        if result._type is not inner._type:
+            return False
+    for result in given:
+        result.op = op
+    for inner in op.results:
+        inner.first_use = None
+    op.results = _Values(given)
+    op.parent = end.parent = block.parent = region.parent = end._prev_op = None
+    holder.regions, holder.results, end._operand_uses = (), _NO_VALUES, ()
+    move(op, before.parent, before)  # type: ignore[arg-type]
+    return True
 
 
 def add_body(op: Operation) -> Block:
@@ -180,7 +215,8 @@ def move(op: Operation, block: Block, before: Operation | None = None) -> None:
     """Put an op into `block`: before another op, or at the end."""
     if op is before:
         return
-    detach(op)
+    if op.parent is not None:
+        detach(op)
     previous = block._last_op if before is None else before._prev_op
     op.parent, op._prev_op, op._next_op = block, previous, before
     if previous is None:
@@ -203,7 +239,13 @@ def erase(op: Operation) -> None:
 def _cut_links(op: Operation) -> None:
     """With its cycles cut, an op is freed at once, although the collector is paused."""
     for value, use in zip(op._operands, op._operand_uses, strict=False):
-        value.remove_use(use)
+        previous, following = use._prev_use, use._next_use
+        if following is not None:
+            following._prev_use = previous
+        if previous is None:
+            value.first_use = following
+        else:
+            previous._next_use = following
     op.parent, op._operand_uses = None, ()
     if op._successors:
         op.successors = ()
@@ -217,6 +259,16 @@ def _cut_links(op: Operation) -> None:
 
 def types(values: Iterable[SSAValue]) -> tuple[Attribute, ...]:
     return tuple(map(type_of, values))
+
+
+def names(ops: Iterable[Operation]) -> set[str]:
+    return set(map(_name, ops))
+
+
+def result_types(ops: Iterable[Operation]) -> Iterable[Attribute]:
+    """Each once, as far as equal types are one object. Many ops have few types among them."""
+    found = list(map(type_of, chain.from_iterable(map(_results, ops))))
+    return dict(zip(map(id, found), found, strict=True)).values()
 
 
 def ops_in(block: Block) -> list[Operation]:
@@ -272,10 +324,14 @@ def _collect(block: Block, found: list[Operation]) -> None:
         op = op._next_op
 
 
+def block_args(ops: Sequence[Operation]) -> list[SSAValue]:
+    """Those of the regions of some ops."""
+    return [arg for op in ops if op.regions for block in blocks_of(op) for arg in block._args]
+
+
 def defined_by(ops: Sequence[Operation]) -> list[SSAValue]:
     """The arguments of the blocks of some ops, and then their results."""
-    args = [arg for op in ops if op.regions for block in blocks_of(op) for arg in block._args]
-    return [*args, *(result for op in ops for result in op.results)]
+    return [*block_args(ops), *chain.from_iterable(map(_results, ops))]
 
 
 def operands_within(root: Operation) -> list[SSAValue]:
@@ -303,7 +359,12 @@ def is_unused(op: Operation) -> bool:
 
 
 def users(value: SSAValue) -> list[Operation]:
-    return [op for op, _ in uses(value)]
+    found = []
+    use = value.first_use
+    while use is not None:
+        found.append(use._operation)
+        use = use._next_use
+    return found
 
 
 def producer(value: SSAValue) -> Operation | None:
@@ -341,9 +402,23 @@ def set_uses(places: Iterable[tuple[Operation, int]], value: SSAValue) -> None:
 
 
 def replace_uses(old: SSAValue, new: SSAValue) -> None:
-    if old is not new:
-        while (use := old.first_use) is not None:
-            set_operand(use._operation, use._index, new)
+    if old is new:
+        return
+    while (use := old.first_use) is not None:
+        op, following = use._operation, use._next_use
+        if type(op._operands) is not tuple or len(op._operands) > _WIDE:  # type: ignore[comparison-overlap]
+            set_operand(op, use._index, new)
+            continue
+        changed = list(op._operands)
+        changed[use._index] = new
+        op._operands = tuple(changed)
+        old.first_use = following
+        if following is not None:
+            following._prev_use = None
+        use._next_use = head = new.first_use
+        if head is not None:
+            head._prev_use = use
+        new.first_use = use
 
 
 def replace(op: Operation, values: Sequence[SSAValue]) -> None:
@@ -359,7 +434,7 @@ def set_type(value: SSAValue, type_: Attribute) -> None:
 
 def set_results(op: Operation, results: Iterable[OpResult | Attribute]) -> Sequence[OpResult]:
     """Keep the listed results, and make a new one for each listed type."""
-    op.results = SSAValues([_as_value(_Result, r) for r in results])
+    op.results = _Values([_as_value(_Result, r) for r in results])
     for index, result in enumerate(op.results):
         result.op, result.index = op, index
     return op.results
@@ -444,5 +519,8 @@ def likeness(op: Operation) -> Hashable:
 
     Equal types and attributes are mostly one object, so they go by their identity.
     """
-    attrs = op.properties | op.attributes
-    return op.name, *attrs, *map(id, (*attrs.values(), *types(op._operands), *types(op.results)))
+    key = op.name, *map(id, map(type_of, (*op._operands, *op.results))), len(op.results)
+    if op.properties or op.attributes:
+        attrs = op.properties | op.attributes
+        return key, *attrs, *map(id, attrs.values())
+    return key

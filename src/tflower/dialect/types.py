@@ -132,7 +132,7 @@ class Spec(NamedTuple):
         return f"Spec({', '.join(f'{name}={value!r}' for name, value in fields)})"
 
     def __str__(self) -> str:
-        return str(self.type)
+        return _type_text(self)
 
 
 def static(shape: Shape) -> tuple[int, ...] | None:
@@ -245,6 +245,12 @@ def _tensor_type(spec: Spec) -> TypeAttribute:
         made = trusted(TensorType, shape=shape, element_type=element, encoding=_NO_ENCODING)
     vars(made)["spec"] = spec
     return made
+
+
+@lru_cache(maxsize=1 << 10)
+def _type_text(spec: Spec) -> str:
+    """Checks word their messages before they know whether they fail, and xDSL prints slowly."""
+    return str(spec.type)
 
 
 def is_tensor(type_: Attribute) -> bool:

@@ -23,7 +23,8 @@ DEFAULT_MAX_OPS = 1_000_000
 
 def named_by(ops: Iterable[Operation]) -> list[str]:
     """The symbols that some ops name, once for each mention."""
-    return [name for op in ops for name in referenced_symbols(op)]
+    with_attrs = [op for op in ops if op.properties or op.attributes]
+    return [name for op in with_attrs for name in referenced_symbols(op)]
 
 
 def mentions(root: Operation) -> list[str]:

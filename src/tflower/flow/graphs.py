@@ -103,6 +103,14 @@ def needed_nodes(
     return [node for node in nodes if node in needed]
 
 
+def drop_idle_islands(graph: Operation) -> None:
+    """Keep only the `running_nodes` of a graph of islands, in which each edge leads forwards."""
+    runs_effects = not is_session(graph)
+    for node in reversed(ir.children(graph)[:-1]):
+        if ir.is_unused(node) and not (runs_effects and has_effect(node)):
+            ir.erase(node)
+
+
 def keep_only(graph: Operation, nodes: Iterable[Operation]) -> None:
     kept = set(nodes)
     for node in reversed(ir.children(graph)[:-1]):

@@ -33,20 +33,24 @@ def _bind(block: Block, before: Operation, arguments: Sequence[SSAValue]) -> Non
 
 def replace_with_block(op: Operation, block: Block, arguments: Sequence[SSAValue] = ()) -> None:
     """Erase an op, and run a block in its place. The block is left empty."""
-    _forward_results(op, splice(block, op, arguments))
+    _forward_results(op, splice(block, op, arguments), op)
 
 
 def inline_graph(graph: Operation) -> None:
     """For a graph of islands. Text order is an order that all edges allow, so tokens can go."""
-    for op in (*ir.children(graph)[:-1], graph):
-        replace_with_block(op, op.regions[0].block)
+    for island in ir.children(graph)[:-1]:
+        if ir.unwrap(island, graph):
+            ir.erase(island)
+        else:
+            _forward_results(island, splice(island.regions[0].block, graph), graph)
+    replace_with_block(graph, graph.regions[0].block)
 
 
-def _forward_results(op: Operation, values: Sequence[SSAValue]) -> None:
+def _forward_results(op: Operation, values: Sequence[SSAValue], casts_at: Operation) -> None:
     """Erase an op, and use `values` for it. Control tokens, which come last, are dropped."""
     for result, value in zip(op.results, values, strict=False):
         if result.first_use is not None and not is_control(result):
-            ir.replace_uses(result, cast_before(op, value, result.type))
+            ir.replace_uses(result, cast_before(casts_at, value, result.type))
     ir.erase(op)
 
 
@@ -86,4 +90,4 @@ def inline_body(call: Operation, callee: FuncOp) -> None:
     for op in ir.ops_in(blocks[0]):
         ir.move(op, head)
     region.insert_block_before([body.detach_block(block) for block in blocks[1:]], rest)
-    _forward_results(call, rest.args)
+    _forward_results(call, rest.args, call)

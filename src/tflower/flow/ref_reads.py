@@ -30,7 +30,7 @@ from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import ASSIGN, READ, READS_NO_ELEMENTS, is_identity
-from tflower.dialect.types import spec_of
+from tflower.dialect.types import spec_of, spec_of_type
 from tflower.dialect.variables import variable_name
 from tflower.flow.graphs import insert_island, is_back_edge, running_nodes, token_of, used_values
 from tflower.flow.outlining import substitute
@@ -57,8 +57,8 @@ def _snapshots_in(graph: Operation) -> _Snapshots | None:
     """None unless the graph reads a ref variable that it updates."""
     function = enclosing_function(graph)
     assert function is not None
-    values = (*function.args, *(result for node in ir.children(graph) for result in node.results))
-    if READS_ARE_COPIES in graph.attributes or not any(spec_of(value).ref for value in values):
+    types = (*ir.types(function.args), *ir.result_types(ir.children(graph)))
+    if READS_ARE_COPIES in graph.attributes or not any(spec_of_type(t).ref for t in types):
         return None
     nodes, symbols = running_nodes(graph), Symbols(function.parent_op() or function)
     updates = Updates(nodes, symbols)

@@ -26,7 +26,7 @@ from tflower.passes.infra.base import Pass, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import gradient_functions_apart
 from tflower.passes.simplify.canonicalize import Canonicalize
 from tflower.passes.simplify.cse import Cse
-from tflower.passes.simplify.old_ops import upgrade_if_needed
+from tflower.passes.simplify.old_ops import upgraded
 from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.passes.state import legality
 from tflower.passes.state.branch_optionals import SeparateBranchOptionals
@@ -44,7 +44,7 @@ _RESOURCES = frozenset({"resource"})
 
 
 def _has_collections(module: ModuleOp) -> bool:
-    return not ROLES.keys().isdisjoint(op.name for op in ir.walk(module))
+    return not ROLES.keys().isdisjoint(ir.names(ir.walk(module)))
 
 
 class BypassIdentities(Pass):
@@ -107,7 +107,7 @@ class _StatePipeline(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        upgrade_if_needed(module)
+        upgraded(module, ir.walk(module))
         with gradient_functions_apart(module, self):
             self.lower(module)
 
@@ -178,7 +178,7 @@ def flatten(module: ModuleOp) -> set[str]:
     if any(map(saved_model_ops, modules(module))):
         run_passes(module, NameBoundInputs())
     _keep_only_entries_public(module)
-    names = {op.name for op in ir.walk(module)}
+    names = ir.names(ir.walk(module))
     run_passes(module, NameVariables())
     if not DRAWS.isdisjoint(names):
         run_passes(module, NameRandomStates())  # as a run of the module names them

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -11,6 +12,7 @@ from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import ops_within
 from tflower.dialect.ops import definition_of
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.builders import OpBuilder
@@ -43,14 +45,20 @@ class Target:
             if guard is not None and isinstance(ops, OpBuilder):
                 Parameters.of(inspect.unwrap(guard), ops.definition)
             self._guards.setdefault(_name_of(ops), []).append(guard)
+        self._guards_of = cache(self._find_guards)
 
     def why_illegal(self, op: Operation) -> str | None:
         """Empty for an op that is not listed. An op's own entry goes before its dialect's."""
-        if op.name.startswith(_STRUCTURE):
-            return None
-        guards = self._guards.get(op.name) or self._guards.get(op.name.partition(".")[0], [])
-        reasons = [None if guard is None else _refusal(guard, op) for guard in guards]
-        return None if None in reasons else next(iter(reasons), "")
+        guards = self._guards_of(op.name)
+        if not guards or None in guards:
+            return None if guards else ""
+        reasons = [_refusal(guard, op) for guard in filter(None, guards)]
+        return None if None in reasons else reasons[0]
+
+    def _find_guards(self, name: str) -> list[Callable[..., object] | None]:
+        if name.startswith(_STRUCTURE):
+            return [None]
+        return self._guards.get(name) or self._guards.get(name.partition(".")[0], [])
 
     def is_legal(self, op: Operation) -> bool:
         return self.why_illegal(op) is None
@@ -90,6 +98,6 @@ def convert(
 ) -> dict[Operation, str]:
     """Returns each op that is left, with the reason if there is one. `options` are the driver's."""
     declined = Driver(rules, final=target.is_legal, **options).run(roots).declined
-    ops = (op for root in roots for op in ir.walk(root))
-    found = ((op, target.why_illegal(op)) for op in ops)
+    ops = ops_within(roots)
+    found = zip(ops, map(target.why_illegal, ops), strict=True)
     return {op: declined.get(op, why) for op, why in found if why is not None}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 from xdsl.ir import Operation
@@ -59,7 +59,8 @@ class Parameters:
 
     def plain_values(self, op: Operation) -> tuple[Any, ...]:
         """All that the function takes of an op besides its values and their types."""
-        return tuple([attr_value(op, name) for name in self._written_attrs])
+        names = self._written_attrs
+        return tuple([attr_value(op, name) for name in names]) if names else ()
 
     def call(
         self, function: _Function, op: Operation, inputs: Sequence[Any], **offered: Any
@@ -119,7 +120,7 @@ class Decomposition(Rule):
 
     def matches(self, op: Operation, misses: list[str] | None = None) -> Iterable[Match]:
         plain = self.parameters.plain_values(op)
-        return [Match(tuple(ir.operands(op)), plain, lambda inputs: self.emit(op, inputs))]
+        return [Match(tuple(ir.operands(op)), plain, partial(self.emit, op))]
 
 
 def decomposition(

@@ -126,7 +126,7 @@ class Driver:
         ops.reverse()
         self._stack, self._queued = stack, queued = ops, set(ops)
         rules, edits, constants = stage.rules, self._edits, self._pool.values
-        operands_of, prefilter = ir.operands, stage.for_op
+        operands_of, prefilter, integers = ir.operands, stage.for_op, self._integers
         while stack:
             op = stack.pop()
             queued.discard(op)
@@ -144,8 +144,8 @@ class Driver:
                         self._fold(op, operands)
                 elif op.name in CONSTANT_OPS:
                     self._push(self._pool.adopt(op))
-            if self._integers and op.parent is not None:
-                self._settle(op, settled_results(op, self._integers))
+            if integers and op.parent is not None and (settled := settled_results(op, integers)):
+                self._settle(op, settled)
             if op.name in rules and op.parent is not None:
                 # A listener may want to hear why each rule missed.
                 candidates = rules[op.name] if self._listeners else prefilter(op, constants)
@@ -157,19 +157,22 @@ class Driver:
         return self._spent != spent
 
     def _push(self, ops: Sequence[Operation]) -> None:
-        fresh = [op for op in reversed(ops) if op not in self._queued]
-        self._stack += fresh
-        self._queued.update(fresh)
+        queued = self._queued
+        if not queued.issuperset(ops):
+            fresh = [op for op in reversed(ops) if op not in queued]
+            self._stack += fresh
+            queued.update(fresh)
 
     def _erase(self, op: Operation) -> None:
-        inner = ir.walk(op) if op.regions else ()
-        released = [value for user in (op, *inner) for value in ir.operands(user)]
+        released = ir.operands_within(op)
         ir.erase(op)
         self._outcome.changed = True
         self._push_unused(released)
 
     def _push_unused(self, values: Sequence[SSAValue]) -> None:
-        self._push([p for v in values if v.first_use is None and (p := ir.producer(v))])
+        for value in reversed(values):
+            if value.first_use is None and (op := ir.producer(value)) is not None:
+                self._push([op])
 
     def _erase_if_dead(self, op: Operation) -> bool:
         is_pooled = op.name in CONSTANT_OPS and as_dense(op.properties.get("value")) is not None
@@ -223,7 +226,7 @@ class Driver:
         return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)
 
     def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> None:
-        if self._keep_gradients and has_custom_gradient(op):
+        if self._keep_gradients and op.attributes and has_custom_gradient(op):
             self._outcome.declined[op] = "it has a custom gradient; run --tf-gradients first"
             return None
         listeners = self._listeners
@@ -237,7 +240,7 @@ class Driver:
                     misses.append(str(template))
                 elif isinstance(placement := self._placement(match, op, template), Declined):
                     misses.append(str(placement))
-                elif may_apply(rule, op):
+                elif not listeners or may_apply(rule, op):
                     return self._apply(rule, template, match, op, placement)
                 else:
                     misses.append(f"the rule {rule.name} is turned off")

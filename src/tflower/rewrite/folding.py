@@ -98,12 +98,17 @@ Settled: TypeAlias = list[tuple[SSAValue, Spec, Dims]]
 
 def settled_results(op: Operation, integers: Integers) -> Settled:
     """The results in use whose every element is known, though the operands are no constants."""
+    if not op.results:
+        return []
+    first = spec_of(op.results[0])
+    is_empty = 0 in (first.shape or ()) and first.size == 0
+    if not is_empty and not holds_ints(first.dtype):
+        return []
     definition = definition_of(op)
-    if definition is None or op.regions or not op.results or not ir.operands(op):
+    if definition is None or op.regions or not ir.operands(op):
         return []
     foldable = op.name not in _CHECK_SHAPES and not is_never_folded(op)
-    first = spec_of(op.results[0])
-    if first.shape and first.size == 0 and len(op.results) == 1 and foldable and is_pure(op):
+    if is_empty and len(op.results) == 1 and foldable and is_pure(op):
         return [(op.results[0], first, ())] if first.dtype in NUMBERS else []
     if not holds_ints(first.dtype):
         return []

@@ -149,7 +149,8 @@ class FastPath:
                     return offset
                 if waits and not _are_controls(waits):
                     return offset
-                op = create(cls, operands, result_types, properties, attributes, location, block)
+                parent = None if island else block
+                op = create(cls, operands, result_types, properties, attributes, location, parent)
                 if island:
                     op = _island_class().around(op, waits, block)
                 results = tuple(op.results)
@@ -304,7 +305,11 @@ def _are_controls(values: Sequence[SSAValue]) -> bool:
 
 def _positions(bindings: str | None, count: int) -> dict[str, int] | None:
     """The result that each of `%a` and `%a#1` stands for; None unless the names fit `count`."""
-    positions: dict[str, int] = {}
+    if bindings and ":" not in bindings:
+        names = bindings.split(", ")
+        positions = dict(zip(names, range(count), strict=False))
+        return positions if len(names) == len(positions) == count else None
+    positions = {}
     first = 0
     for binding in bindings.split(", ") if bindings else ():
         name, _, digits = binding.partition(":")

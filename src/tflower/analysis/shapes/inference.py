@@ -16,7 +16,7 @@ from tflower.analysis.solver import Place, Solver
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, warn
 from tflower.dialect.functions import modules, symbol_name
-from tflower.dialect.types import HANDLES, Spec, spec_of
+from tflower.dialect.types import HANDLES, Spec, spec_of, spec_of_type
 from tflower.shapes.operands import Fact
 
 
@@ -63,8 +63,9 @@ def solve(scope: Operation, given: Mapping[SSAValue, Fact], thorough: bool = Tru
 
 
 def _has_vague_types(scope: Operation) -> bool:
-    one_of_each_type = {id(value.type): value for value in ir.defined_by(ir.walk(scope))}.values()
-    return not all(map(_is_exact, map(spec_of, one_of_each_type)))
+    ops = ir.walk(scope)
+    types = (*ir.result_types(ops), *ir.types(ir.block_args(ops)))
+    return not all(map(_is_exact, map(spec_of_type, types)))
 
 
 def _is_exact(spec: Spec) -> bool:

@@ -127,8 +127,9 @@ def _without(x: Spec, axes: _Ints) -> list[Dim | None]:
 
 def _common(*operands: Spec) -> Spec:
     for other in operands[1:]:
-        fault = f"needs operands of one type, but has {operands[0]} and {other}"
-        _expect(compatible(operands[0], other), f"{fault}; it neither broadcasts nor converts")
+        if not compatible(operands[0], other):
+            fault = f"needs operands of one type, but has {operands[0]} and {other}"
+            raise ShapeError(f"{fault}; it neither broadcasts nor converts")
     return reduce(refine, operands)
 
 

@@ -33,7 +33,7 @@ class Pass(ModulePass):
     is_instrumented: ClassVar[bool] = True
     """False for one that only stands around another pass, so that instruments see just that."""
     keeps_graph_edges: ClassVar[bool] = False
-    """Whether it is sure to drop no operand of an op in an island, so that none is looked for."""
+    """Whether it leaves the edges of graphs alone, or itself sees to what they mean."""
 
     @abstractmethod
     def run(self, module: ModuleOp) -> None:

@@ -21,7 +21,13 @@ from tflower.dialect.custom_gradients import (
     remove_mark,
 )
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import arg_attrs, make_private, modules, symbol_name
+from tflower.dialect.functions import (
+    arg_attrs,
+    enclosing_function,
+    make_private,
+    modules,
+    symbol_name,
+)
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
@@ -35,18 +41,23 @@ from tflower.passes.infra.base import Pass
 from tflower.passes.infra.function_copies import copy_after, move_over
 
 
-def _marks(module: Operation) -> list[Operation]:
-    return [op for op in ir.walk(module) if op.attributes and has_custom_gradient(op)]
+def _marks(ops: list[Operation]) -> list[Operation]:
+    return [op for op in ops if op.attributes and has_custom_gradient(op)]
 
 
 def _marks_with_function(functions: Iterable[Operation]) -> list[Operation]:
     return [op for function in functions for op in ir.walk(function) if FUNCTION in op.attributes]
 
 
+def _with_symbol(marks: list[Operation], scope: Operation) -> list[Operation]:
+    """Those in a module's own functions that name one, unless a pass further out has hidden it."""
+    named = (mark for mark in marks if isinstance(mark.attributes.get(FUNCTION), SymbolRefAttr))
+    own = set(own_functions(scope))
+    return [mark for mark in named if enclosing_function(mark) in own]
+
+
 def _marks_with_symbol(scope: Operation) -> list[Operation]:
-    """Those that a pass further out has not hidden."""
-    marks = _marks_with_function(own_functions(scope))
-    return [mark for mark in marks if not isinstance(mark.attributes[FUNCTION], StringAttr)]
+    return _with_symbol(_marks_with_function(own_functions(scope)), scope)
 
 
 def _function_name(mark: Operation) -> str:
@@ -88,13 +99,16 @@ def _take_out(scope: Operation, marks: list[Operation]) -> None:
             ir.erase(op)
 
 
-def drop_custom_gradients(module: ModuleOp) -> bool:
-    """For output that is never differentiated. Returns whether a mark had a function."""
+def drop_custom_gradients(module: ModuleOp, ops: list[Operation] | None = None) -> bool:
+    """For output that is never differentiated. Returns whether a mark had a function.
+
+    `ops` are all in the module, if the caller has them at hand.
+    """
     module.attributes.pop(WHY_MISSING, None)
-    marks = _marks(module)
+    marks = _marks(ops or ir.walk(module))
     if had_functions := any(FUNCTION in mark.attributes for mark in marks):
         for scope in modules(module):
-            _take_out(scope, _marks_with_symbol(scope))
+            _take_out(scope, _with_symbol(marks, scope))
     for mark in marks:
         remove_mark(mark)
     return had_functions
@@ -114,7 +128,7 @@ def drop_unused_variables(module: ModuleOp) -> None:
 @contextmanager
 def gradient_functions_apart(module: ModuleOp, lowering: Pass) -> Iterator[None]:
     """Around a lowering: each gradient function is lowered on its own afterwards, or given up."""
-    marks = _marks(module)
+    marks = _marks(ir.walk(module))
     for mark in marks:
         if any(spec_of(value).dtype in HANDLES for value in ir.operands(mark)):
             name = attr_value(mark, GRADIENT_NAME)

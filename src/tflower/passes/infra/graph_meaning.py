@@ -22,25 +22,27 @@ def run_keeping_graphs(
     if is_pipeline:
         with assigned(_graphless, [] if graphless is None else graphless):
             return run()
-    if graphless and module in graphless:
+    if keeps_edges or (graphless and module in graphless):
         return run()
     if graphs := graphs_in(module):
-        return _run_on_graphs(run, module, graphs, keeps_edges)
+        return _run_on_graphs(run, module, graphs)
     if graphless is not None:
         graphless.append(module)
     return run()
 
 
-def _run_on_graphs(
-    run: Callable[[], None], module: Operation, graphs: list[Operation], keeps_edges: bool
-) -> None:
-    from tflower.flow.graph_edges import IslandEdges
-    from tflower.flow.ref_reads import read_refs_again
-
+def keep_reads_of_refs(graphs: list[Operation]) -> None:
+    """Before any change to the edges, which tell what each read of a ref variable sees."""
     for graph in graphs:
+        from tflower.flow.ref_reads import read_refs_again
+
         read_refs_again(graph)
-    if keeps_edges:
-        return run()
+
+
+def _run_on_graphs(run: Callable[[], None], module: Operation, graphs: list[Operation]) -> None:
+    from tflower.flow.graph_edges import IslandEdges
+
+    keep_reads_of_refs(graphs)
     edges = list(map(IslandEdges, graphs))
     sessions = {graph.parent_op() for graph in graphs if is_session(graph)}
     run()

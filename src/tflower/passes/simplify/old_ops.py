@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from tflower.dialect import ir
 from tflower.dialect.functions import functions
@@ -35,9 +36,11 @@ class UpgradeOldOps(Pass):
         upgrade_old_ops(module)
 
 
-def upgrade_if_needed(module: ModuleOp) -> None:
-    names = {op.name for op in ir.walk(module)}
-    if not names.isdisjoint(OLD_OPS | IN_PLACE):
+def upgraded(module: ModuleOp, ops: list[Operation]) -> list[Operation]:
+    """Upgrade a module that needs it. Takes all of its ops, and returns them as they are then."""
+    names = ir.names(ops)
+    if has_old_ops := not names.isdisjoint(OLD_OPS | IN_PLACE):
         run_pass(UpgradeOldOps(), module)
     if SYMBOLIC_GRADIENT in names:  # by name, since the gradient passes import the pipelines
         run_pass(find_pass("tf-expand-symbolic-gradients")(), module)
+    return ir.walk(module) if has_old_ops or SYMBOLIC_GRADIENT in names else ops

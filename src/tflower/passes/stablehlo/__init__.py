@@ -22,7 +22,7 @@ from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
-from tflower.passes.simplify.old_ops import upgrade_if_needed
+from tflower.passes.simplify.old_ops import upgraded
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.cuts import Cut, computes_strings, find_cut
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
@@ -136,6 +136,9 @@ def _is_ready(op: Operation) -> bool:
 class _LowerToPureWithPadding(LowerToPure):
     """A collection whose elements or length depend on data may get a layout by padding."""
 
+    def run(self, module: ModuleOp) -> None:
+        self.lower(module)  # old ops and custom gradients are gone by now
+
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
         faults = math.inf
         while True:
@@ -164,9 +167,10 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        original = ir.clone(module, {}) if computes_strings(module) else None
+        ops = ir.walk(module)
+        original = ir.clone(module, {}) if computes_strings(module, ops) else None
         try:
-            self.lower(module)
+            self.lower(module, ops)
         except TflowerError as error:
             if original is None or (cut := self.find_cut(original, error)) is None:
                 raise
@@ -176,20 +180,19 @@ class LowerToStablehlo(Pass):
         plain = LowerToStablehlo(self.max_elements, self.unique_indices)
         return find_cut(original, error.diagnostics, plain.lower)
 
-    def lower(self, module: ModuleOp) -> None:
-        upgrade_if_needed(module)  # a SymbolicGradient needs the custom gradients
-        had_gradient_functions = drop_custom_gradients(module)
+    def lower(self, module: ModuleOp, ops: list[Operation] | None = None) -> None:
+        ops = upgraded(module, ops or ir.walk(module))  # a SymbolicGradient needs the gradients
+        had_gradient_functions = drop_custom_gradients(module, ops)
+        ops.clear()  # so that those that are erased are freed
         with instrumented(FailureRecorder()):
             self.lower_to_pure(module)
             _expand_and_drop(module)
             is_open = _is_open(module)
-            if not is_open:
-                _pad(module)
+            was_static = not is_open and _pad(module)
         if had_gradient_functions:
             drop_unused_variables(module)
         if is_open:
             return _convert_open(module)
-        was_static = is_static(module)
         run_pass(RewriteToPrimitives(), module)
         if not is_static(module):
             run_pass(MakeShapesStatic(), module)
@@ -209,18 +212,14 @@ def _is_open(module: ModuleOp) -> bool:
     return any(map(open_functions, modules(module)))
 
 
-def _op_names(module: ModuleOp) -> set[str]:
-    return {op.name for op in ir.walk(module)}
-
-
 def _expand_and_drop(module: ModuleOp) -> None:
-    names = _op_names(module)
+    names = ir.names(ir.walk(module))
     if any(map(find_composite, names)):
         # A user's lowering of a composite goes before its formula.
         own = RuleSet(rule for rule in users_lowerings() if find_composite(rule.root.full_name))
         Driver(own, simplify=False, keep_gradients=False).run(functions(module))
         run_passes(module, ExpandComposites(), MakeShapesStatic())
-        names = _op_names(module)
+        names = ir.names(ir.walk(module))
     if "tf.DeviceIndex" in names:  # the branches for other devices need have no lowering
         Driver(index_of_cpu, keep_gradients=False).run(functions(module))
         run_passes(module, MakeShapesStatic())
@@ -230,10 +229,13 @@ def _expand_and_drop(module: ModuleOp) -> None:
             run_passes(module, MakeShapesStatic())
 
 
-def _pad(module: ModuleOp) -> None:
-    if not is_static(module) or any(map(updates_open_window, ir.walk(module))):
-        refuse_failures(module)
-        run_passes(module, PadToBounds(), MakeShapesStatic())
+def _pad(module: ModuleOp) -> bool:
+    """Returns whether all shapes are static afterwards."""
+    if is_static(module) and not any(map(updates_open_window, ir.walk(module))):
+        return True
+    refuse_failures(module)
+    run_passes(module, PadToBounds(), MakeShapesStatic())
+    return is_static(module)
 
 
 def _convert_open(module: ModuleOp) -> None:

@@ -34,8 +34,8 @@ def _is_lowerable(value: SSAValue) -> bool:
 
 def is_static(root: Operation) -> bool:
     """Whether each size is a number, or an open size that is being followed."""
-    types = {id(result.type): result.type for op in ir.walk(root) for result in op.results}
-    return all(spec_of_type(type_).sized_dims is not None for type_ in types.values())
+    types = ir.result_types(ir.walk(root))
+    return all(spec_of_type(type_).sized_dims is not None for type_ in types)
 
 
 def _no_lowering(op: Operation) -> Diagnostic:

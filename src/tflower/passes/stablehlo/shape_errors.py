@@ -7,7 +7,6 @@ about to be dropped. So a false `Assert` in front of it records the fault, and s
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator
-from typing import Any
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
@@ -16,10 +15,9 @@ from xdsl.passes import ModulePass
 from tflower.analysis.integers import Integers
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
-from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.traits import is_state
-from tflower.dialect.types import FLOATS, Spec, compatible, spec_of
+from tflower.dialect.types import FLOATS, Spec, compatible, spec_of, spec_of_type
 from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.shapes.operands import ShapeError, holds_ints
@@ -66,35 +64,28 @@ class FailureRecorder:
 def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
     problems: dict[Hashable, str | None] = {}
     integers = Integers()
+    readable = {id(type_) for type_ in ir.result_types(ops) if _is_readable(spec_of_type(type_))}
     for op in ops:
-        definition = definition_of(op)
-        if definition is None or op.regions:
+        if op.regions:
             continue
-        if definition.stateful and not has_shape_rule(definition.name):
-            continue
-        if op.name == "tf.Const":
-            value = constant_of(op.results[0])
-            problem = None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
-        elif (key := _key(op, integers)) in problems:
-            problem = problems[key]
-        else:
-            problem = problems[key] = _problem(op, definition, integers)
-        if problem:
+        key = ir.likeness(op)  # with these, all that `_problem` can see
+        for value in ir.operands(op):
+            key = key, _elements(value, integers) if id(value.type) in readable else None
+        if key not in problems:
+            problems[key] = _problem(op, integers)
+        if problem := problems[key]:
             yield op, diagnose(op, f"cannot be lowered: {problem}")
 
 
-def _key(op: Operation, integers: Integers) -> Hashable:
-    """All that `_problem` can see."""
-    return ir.likeness(op), *[_elements(value, integers) for value in ir.operands(op)]
+def _is_readable(spec: Spec) -> bool:
+    """Whether a shape function may look at the elements of such a result."""
+    return holds_ints(spec.dtype) or (spec.dtype in FLOATS and spec.size == 1)
 
 
-def _elements(value: SSAValue, integers: Integers) -> tuple[Any, ...] | None:
-    """Those that a shape function can read: integers, and a float constant of one element."""
-    spec = spec_of(value)
-    if holds_ints(spec.dtype):
-        return integers.of(value)
-    number = constant_of(value) if spec.dtype in FLOATS and spec.size == 1 else None
-    return None if number is None else tuple(number.elements())
+def _elements(value: SSAValue, integers: Integers) -> Hashable:
+    if (known := constant_of(value)) is not None:
+        return known.data
+    return integers.of(value) if holds_ints(spec_of(value).dtype) else None
 
 
 def _mismatch(inferred: Spec, declared: Spec) -> str | None:
@@ -103,7 +94,13 @@ def _mismatch(inferred: Spec, declared: Spec) -> str | None:
     return f"it gives {inferred}, not {declared}; correct the type of its result"
 
 
-def _problem(op: Operation, definition: OpDef, integers: Integers) -> str | None:
+def _problem(op: Operation, integers: Integers) -> str | None:
+    definition = definition_of(op)
+    if definition is None or (definition.stateful and not has_shape_rule(definition.name)):
+        return None
+    if op.name == "tf.Const":
+        value = constant_of(op.results[0])
+        return None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
     attrs, inputs = attr_values(op), group_operands(op, list(map(integers.known, ir.operands(op))))
     declared = list(map(spec_of, op.results))
     try:

@@ -25,7 +25,7 @@ from tflower.dialect.traits import (
     is_state,
     is_variable,
 )
-from tflower.dialect.types import HANDLES, shapes_compatible, spec_of
+from tflower.dialect.types import HANDLES, shapes_compatible, spec_of, spec_of_type
 from tflower.dialect.variables import is_table_of_integers
 from tflower.flow.entries import own_functions
 
@@ -34,8 +34,17 @@ LIFTED_AWAY = frozenset({IS_SET, DESTROY})
 
 
 def _state_of(op: Operation, dtypes: frozenset[str]) -> SSAValue | None:
-    values = (*ir.operands(op), *op.results)
-    return next((v for v in values if spec_of(v).ref or spec_of(v).dtype in dtypes), None)
+    for value in (*ir.operands(op), *op.results):
+        spec = spec_of(value)
+        if spec.ref or spec.dtype in dtypes:
+            return value
+    return None
+
+
+def _has_state(function: FuncOp, ops: list[Operation]) -> bool:
+    """A glance at the types, which spares most functions a look at each op."""
+    types = (*ir.types(function.args), *ir.result_types(ops))
+    return any(spec.ref or spec.dtype in HANDLES for spec in map(spec_of_type, types))
 
 
 def stateful_ops(
@@ -43,9 +52,9 @@ def stateful_ops(
 ) -> Iterator[Diagnostic]:
     """Ops that touch a ref, or a handle of one of `dtypes`, but do not read, assign or pass it."""
     for op in ops_within(functions(module)):
-        if op.name in _PLAIN or op.name in allowed or forwards_gradient(op):
+        if op.name in _PLAIN or op.name in allowed:
             continue
-        if (value := _state_of(op, dtypes)) is not None:
+        if (value := _state_of(op, dtypes)) is not None and not forwards_gradient(op):
             cause = "has no decomposition" if definition_of(op) else "is unknown"
             remedy = "take it out of the program, or give it a rule with @decomposition"
             if is_table_of_integers(op):
@@ -92,7 +101,10 @@ def impure_values(module: Operation) -> Iterator[Diagnostic]:
             if is_state(arg):
                 problem = f"takes {arg.type} as argument {arg.index} of @{symbol_name(function)}"
                 yield diagnose(function, f"{problem}; pass the tensors that it holds instead")
-        for op in ir.walk(function):
+        ops = ir.walk(function)
+        if not _has_state(function, ops):
+            continue
+        for op in ops:
             value = _state_of(op, HANDLES)
             if value is not None and not any(operand is value for operand in ir.operands(op)):
                 remedy = "a variable needs a shared_name, or an assignment before its first read"

@@ -16,6 +16,7 @@ from tflower.dialect.executor import IslandOp
 from tflower.dialect.functions import enclosing_function, symbol_name
 from tflower.dialect.traits import is_variable
 from tflower.flow.graphs import (
+    drop_idle_islands,
     graphs_in,
     has_effect,
     is_session,
@@ -26,6 +27,13 @@ from tflower.flow.graphs import (
 )
 from tflower.flow.inlining import inline_graph
 from tflower.passes.infra.base import Pass
+from tflower.passes.infra.graph_meaning import keep_reads_of_refs
+
+
+def _graphs_to_change(module: ModuleOp) -> list[Operation]:
+    graphs = graphs_in(module)
+    keep_reads_of_refs(graphs)
+    return graphs
 
 
 def _routing_nodes(graph: Operation) -> list[Operation]:
@@ -60,7 +68,7 @@ class ExecutorToFunctional(Pass):
     keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
-        graphs = graphs_in(module)
+        graphs = _graphs_to_change(module)
         cause = (
             "is not supported for lifting out of tf_executor.graph, expected tf_executor.island; "
             "run -tf-raise-v1-control-flow first"
@@ -84,7 +92,7 @@ class GraphPruning(Pass):
     ops_to_preserve: tuple[str, ...] = ()
 
     def run(self, module: ModuleOp) -> None:
-        for graph in graphs_in(module):
+        for graph in _graphs_to_change(module):
             function = enclosing_function(graph)
             assert function is not None
             # A TF1 graph that was imported without feeds and fetches would lose every node.
@@ -107,7 +115,7 @@ class IslandCoarsening(Pass):
     def run(self, module: ModuleOp) -> None:
         from tflower.passes.control_flow.executor.coarsening import coarsen
 
-        for graph in graphs_in(module):
+        for graph in _graphs_to_change(module):
             coarsen(graph)
 
 
@@ -118,7 +126,7 @@ class RaiseV1ControlFlow(Pass):
     keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
-        for graph in graphs_in(module):
+        for graph in _graphs_to_change(module):
             if _routing_nodes(graph):
                 _raise(graph)
 
@@ -130,9 +138,9 @@ class LeaveExecutor(Pass):
     keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
-        for graph in graphs_in(module):
+        for graph in _graphs_to_change(module):
             if _routing_nodes(graph):
                 _raise(graph)
             else:
-                keep_only(graph, running_nodes(graph))
+                drop_idle_islands(graph)
                 inline_graph(graph)
