@@ -209,23 +209,17 @@ class IslandOp(NodeOp):
     @property
     def wrapped(self) -> Operation | None:
         """The island's only op, if it has just one and yields exactly its results."""
-        block = self.regions[0].block
-        first, last = block.first_op, block.last_op
-        if first is None or last is None or first.next_op is not last:
-            return None
-        return first if tuple(ir.operands(last)) == tuple(first.results) else None
+        return ir.only_op(self)
 
     def soundly_wrapped(self) -> Operation | None:
         """The op inside, if the island is just as `around` makes it, and so cannot be at fault."""
-        blocks = ir.blocks_in(self.regions[0]) if len(self.regions) == 1 else []
-        ops = ir.ops_in(blocks[0]) if len(blocks) == 1 else []
-        if len(ops) != 2 or blocks[0].args or blocks[0].first_use is not None:
+        inner = ir.only_op(self) if len(self.regions) == 1 else None
+        if inner is None or inner.parent is None or inner.parent.first_use is not None:
             return None
-        inner, end = ops
+        end = inner.next_op
         is_sound = (
             type(end) is YieldOp
             and not (end.regions or end.results)
-            and [*ir.operands(end)] == [*inner.results]
             and [*map(ir.type_of, self.results)] == [*map(ir.type_of, inner.results), CONTROL]
             and all(map(is_control, ir.operands(self)))
             and type(self.parent_op()) is GraphOp

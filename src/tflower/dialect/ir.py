@@ -156,26 +156,32 @@ def create(
     return op
 
 
-def unwrap(holder: Operation, before: Operation) -> bool:
-    """If `holder` has just one op and yields its results, move that op in front of another.
+def only_op(holder: Operation) -> Operation | None:
+    """The op inside, if there is just one and a terminator that takes exactly its results."""
+    block = holder.regions[0]._first_block
+    if block is None or (op := block._first_op) is None or (end := op._next_op) is None:
+        return None
+    is_alone = end._next_op is None and block._next_block is None and not block._args
+    return op if is_alone and tuple(end._operands) == op.results else None
 
-    It takes over the first results of `holder`, which is then good only for erasing.
+
+def unwrap(holder: Operation, before: Operation) -> bool:
+    """Move the `only_op` in front of another op, if it can take over the first results of `holder`.
+
+    `holder` is then good only for erasing.
     """
-    (region,) = holder.regions
-    block: Any = region._first_block
-    op, end = block._first_op, block._last_op
-    if op._next_op is not end or end._operands != op.results:
+    if (op := only_op(holder)) is None:
         return False
     given = holder.results[: len(op.results)]
     for result, inner in zip(given, op.results, strict=True):
         if result._type is not inner._type:
             return False
-    for result in given:
-        result.op = op
-    for inner in op.results:
-        inner.first_use = None
+    for result, inner in zip(given, op.results, strict=True):
+        result.op, inner.first_use = op, None
     op.results = _Values(given)
-    op.parent = end.parent = block.parent = region.parent = end._prev_op = None
+    block: Any = op.parent
+    end = block._last_op
+    op.parent = end.parent = block.parent = holder.regions[0].parent = end._prev_op = None
     holder.regions, holder.results, end._operand_uses = (), _NO_VALUES, ()
     move(op, before.parent, before)  # type: ignore[arg-type]
     return True

@@ -41,7 +41,7 @@ class ArgDef:
     untied: bool = False
     """Whether TensorFlow's verifier lets it differ from others with its `type_attr`."""
 
-    @property
+    @cached_property
     def variadic(self) -> bool:
         return bool(self.count_attr or self.list_attr)
 

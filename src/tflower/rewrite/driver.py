@@ -19,6 +19,7 @@ from tflower.dialect.dims import numbers
 from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
+from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
 from tflower.rewrite.constant_pool import ConstantPool
 from tflower.rewrite.diagnostics import blame_rule, shape_fault
@@ -95,6 +96,13 @@ class Driver:
         self._sweeps_again = bool(edits) or any(
             isinstance(rule, PatternRule) and len(rule.pattern.nodes) > 1 for rule in rules
         )
+        self._looks_sideways = any(
+            isinstance(rule, PatternRule) and len(rule.pattern.roots) > 1 for rule in rules
+        )
+        self._is_in_order = True
+        """Whether each change of this sweep came before the visits of all that it leads to."""
+        self._undecided: dict[Operation, None] = {}
+        """The ops that were left for a reason that a change anywhere else may remove."""
         self._recent: deque[str] = deque(maxlen=60)
         self._budget = self._spent = self._expansions_left = 0
         self._pool = ConstantPool()
@@ -118,11 +126,24 @@ class Driver:
         return outcome
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
-        spent, simplify, self._pool = self._spent, self._simplify, ConstantPool()
-        if simplify:
+        """Returns whether it may have missed something, which only another sweep would find."""
+        first, self._pool = self._spent, ConstantPool()
+        if self._simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
                     self._pool.adopt(op)
+        self._is_in_order = not self._looks_sideways
+        while ops:
+            spent, self._undecided = self._spent, {}
+            self._visit(ops, stage)
+            if self._sweeps_again and self._is_in_order and self._spent != spent:
+                ops = list(self._undecided)
+        self._pool.erase_unused()
+        return self._spent != first and not self._is_in_order
+
+    def _visit(self, ops: list[Operation], stage: Prefilter) -> None:
+        """Uses up the list, as a stack."""
+        simplify = self._simplify
         ops.reverse()
         self._stack, self._queued = stack, queued = ops, set(ops)
         rules, edits, constants = stage.rules, self._edits, self._pool.values
@@ -140,10 +161,10 @@ class Driver:
                     if self._erase_if_dead(op):
                         continue
                 if operands := operands_of(op):
-                    if operands[0] in constants:
+                    if operands[0] in constants and not op.name.startswith(PREFIXES):
                         self._fold(op, operands)
                 elif op.name in CONSTANT_OPS:
-                    self._push(self._pool.adopt(op))
+                    self._push_users(self._pool.adopt(op))
             if integers and op.parent is not None and (settled := settled_results(op, integers)):
                 self._settle(op, settled)
             if op.name in rules and op.parent is not None:
@@ -153,15 +174,16 @@ class Driver:
                     self._try_rules(op, candidates)
             if op.name in edits and op.parent is not None:
                 self._try_edits(op)
-        self._pool.erase_unused()
-        return self._spent != spent
 
     def _push(self, ops: Sequence[Operation]) -> None:
-        queued = self._queued
-        if not queued.issuperset(ops):
-            fresh = [op for op in reversed(ops) if op not in queued]
-            self._stack += fresh
-            queued.update(fresh)
+        fresh = [op for op in reversed(ops) if op not in self._queued]
+        self._stack += fresh
+        self._queued.update(fresh)
+
+    def _push_users(self, users: Sequence[Operation]) -> None:
+        if not self._queued.issuperset(users):
+            self._is_in_order = False
+            self._push(users)
 
     def _erase(self, op: Operation) -> None:
         released = ir.operands_within(op)
@@ -204,7 +226,8 @@ class Driver:
     def _settle(self, op: Operation, results: Settled) -> None:
         for result, spec, elements in results:
             tell_of_change("(folded)")
-            self._push([op, *ir.users(result)])
+            self._push_users(ir.users(result))
+            self._push([op])
             if (known := numbers(elements)) is None:
                 value = Emitter.at(op).sizes(elements, spec).value
             else:
@@ -214,7 +237,7 @@ class Driver:
 
     def _replace(self, op: Operation, values: Sequence[SSAValue]) -> None:
         for old, new in zip(op.results, values, strict=True):
-            self._push(ir.users(old))
+            self._push_users(ir.users(old))
             replace_value(old, new, op)
         self._erase(op)
 
@@ -238,8 +261,11 @@ class Driver:
                 template = self._template(rule, match, op)
                 if isinstance(template, Declined):
                     misses.append(str(template))
+                    if template.has_looked_at_ir:
+                        self._undecided[op] = None
                 elif isinstance(placement := self._placement(match, op, template), Declined):
                     misses.append(str(placement))
+                    self._undecided[op] = None
                 elif not listeners or may_apply(rule, op):
                     return self._apply(rule, template, match, op, placement)
                 else:
@@ -286,7 +312,8 @@ class Driver:
         if self._keep_gradients and not rule.keeps_gradient:
             why = f"the rule {rule.name} has dropped a custom gradient of its op"
             note_lost_marks(op, f"{why}; run --tf-gradients before the pass that applies it")
-        tell_of_use(rule, op)
+        if self._listeners:
+            tell_of_use(rule, op)
         constants = self._constant if self._simplify else None
         before = op if at is None else at.last
         values, ops = template.instantiate(match.inputs, before, constants, self._inherit)
@@ -296,6 +323,7 @@ class Driver:
         if at is None:
             self._replace(op, values)
         else:
+            self._is_in_order = False
             self._replace_roots(at, values, template.skipped)
         self._stack += reversed(ops)
         self._queued.update(ops)
@@ -305,7 +333,7 @@ class Driver:
     ) -> None:
         results = enumerate(result for root in at.roots for result in root.results)
         for old, new in zip((r for i, r in results if i not in skipped), values, strict=True):
-            self._push(ir.users(old))
+            self._push_users(ir.users(old))
             replace_value(old, new, at.last)
         assert at.last.parent is not None
         for op in at.sinking:
@@ -321,8 +349,9 @@ class Driver:
                 tell_of_change(edit.__name__)
                 self._push([op, *users])
                 self._push_unused(used)
-                self._outcome.changed = True
+                self._outcome.changed, self._is_in_order = True, False
                 return self._spend(edit.__name__, op)
+        self._undecided[op] = None
 
     def _spend(self, name: str, op: Operation) -> None:
         self._recent.append(name)

@@ -206,6 +206,8 @@ class Expander:
         if found is None:
             emitter = (_CheckingEmitter if checked else _TemplateEmitter)(inputs, self)
             found = _trace(emitter, build, result_types)
+            if isinstance(found, Declined):
+                found.has_looked_at_ir = bool(emitter.questions)
             traces.questions.update(emitter.questions)
             traces.by_answers[traces.answers(inputs)] = found
         return found

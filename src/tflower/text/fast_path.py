@@ -153,7 +153,7 @@ class FastPath:
                 op = create(cls, operands, result_types, properties, attributes, location, parent)
                 if island:
                     op = _island_class().around(op, waits, block)
-                results = tuple(op.results)
+                results = op.results
                 for key, position in named.items():
                     values[key] = results[position]
             offset = match.end()
@@ -305,11 +305,11 @@ def _are_controls(values: Sequence[SSAValue]) -> bool:
 
 def _positions(bindings: str | None, count: int) -> dict[str, int] | None:
     """The result that each of `%a` and `%a#1` stands for; None unless the names fit `count`."""
-    if bindings and ":" not in bindings:
-        names = bindings.split(", ")
-        positions = dict(zip(names, range(count), strict=False))
-        return positions if len(names) == len(positions) == count else None
-    positions = {}
+    if bindings and count == 2 and ":" not in bindings:  # as nearly every island has them
+        output, _, control = bindings.partition(", ")
+        if control and control != output and "," not in control:
+            return {output: 0, control: 1}
+    positions: dict[str, int] = {}
     first = 0
     for binding in bindings.split(", ") if bindings else ():
         name, _, digits = binding.partition(":")

@@ -17,7 +17,7 @@ from tflower.dialect.functions import arg_attrs
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.rewrite import stablehlo
-from tflower.rewrite.emitter import Emitter, constant
+from tflower.rewrite.emitter import Emitter, constant, current_emitter
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier, compared, full
 
@@ -34,7 +34,8 @@ def copy_aliased_arguments(function: FuncOp) -> None:
     with Emitter(block, function.location, block.first_op):
         always = _true_to_xla_only()
         # The barrier keeps IREE from fusing a copy into its users, which may run too late.
-        copies = barrier(*(_copy(Val(arg), always) for arg in uses))
+        zeros = {spec: full(0, Val(arg)) for spec, arg in {spec_of(x): x for x in uses}.items()}
+        copies = barrier(*(_copy(Val(arg), always, zeros[spec_of(arg)]) for arg in uses))
     for old_uses, copy in zip(uses.values(), copies, strict=True):
         for user, index in old_uses:
             ir.set_operand(user, index, copy.value)
@@ -46,5 +47,5 @@ def _true_to_xla_only() -> Val:
     return compared("GT", stablehlo.power(unknown, zero), zero)
 
 
-def _copy(x: Val, always: Val) -> Val:
-    return stablehlo.select(always, x, full(0, x))
+def _copy(x: Val, always: Val, zeros: Val) -> Val:
+    return current_emitter().add("stablehlo.select", [always, x, zeros], [x.spec])[0]
