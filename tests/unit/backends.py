@@ -124,4 +124,8 @@ def run_on(backend, module, inputs):
 
 
 def is_lowered(name):
-    return has_lowering(f"tf.{name}") or f"tf.{name}" in PADDED_FORMS or f"tf.{name}" in REPORTING
+    return (
+        has_lowering(f"tf.{name}")
+        or f"tf.{name}" in PADDED_FORMS.by_root
+        or f"tf.{name}" in REPORTING
+    )

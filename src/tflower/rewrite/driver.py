@@ -92,13 +92,6 @@ class Driver:
         self._expander = Expander(settings)
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
         self._listeners = LISTENERS.get()
-        # A change can complete a pattern whose root is several ops away, and was seen before.
-        self._sweeps_again = bool(edits) or any(
-            isinstance(rule, PatternRule) and len(rule.pattern.nodes) > 1 for rule in rules
-        )
-        self._looks_sideways = any(
-            isinstance(rule, PatternRule) and len(rule.pattern.roots) > 1 for rule in rules
-        )
         self._is_in_order = True
         """Whether each change of this sweep came before the visits of all that it leads to."""
         self._undecided: dict[Operation, None] = {}
@@ -120,29 +113,30 @@ class Driver:
                 self._expansions_left = _EXPANSIONS_FOR_EACH_OP * len(ops)
                 for stage in self._stages:
                     ops = ops if stage is self._stages[0] else ir.walk(root)
-                    while self._sweep(ops, stage) and self._sweeps_again:
+                    while self._sweep(ops, stage):
                         ops = ir.walk(root)
         outcome.declined = {op: why for op, why in outcome.declined.items() if op.parent}
         return outcome
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
         """Returns whether it may have missed something, which only another sweep would find."""
-        first, self._pool = self._spent, ConstantPool()
+        self._pool = ConstantPool()
         if self._simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
                     self._pool.adopt(op)
-        self._is_in_order = not self._looks_sideways
-        while ops:
+        self._is_in_order = True
+        while True:
             spent, self._undecided = self._spent, {}
             self._visit(ops, stage)
-            if self._sweeps_again and self._is_in_order and self._spent != spent:
-                ops = list(self._undecided)
-        self._pool.erase_unused()
-        return self._spent != first and not self._is_in_order
+            # A change can complete a pattern whose root is several ops away, and was seen before.
+            may_miss = self._spent != spent and bool(self._edits or stage.rules.has_deep_patterns)
+            if not may_miss or not self._is_in_order or stage.rules.has_several_roots:
+                self._pool.erase_unused()
+                return may_miss
+            ops = list(self._undecided)
 
     def _visit(self, ops: list[Operation], stage: Prefilter) -> None:
-        """Uses up the list, as a stack."""
         simplify = self._simplify
         ops.reverse()
         self._stack, self._queued = stack, queued = ops, set(ops)
@@ -167,7 +161,7 @@ class Driver:
                     self._push_users(self._pool.adopt(op))
             if integers and op.parent is not None and (settled := settled_results(op, integers)):
                 self._settle(op, settled)
-            if op.name in rules and op.parent is not None:
+            if rules[op.name] and op.parent is not None:
                 # A listener may want to hear why each rule missed.
                 candidates = rules[op.name] if self._listeners else prefilter(op, constants)
                 if candidates:

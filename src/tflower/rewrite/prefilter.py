@@ -19,11 +19,27 @@ from tflower.rewrite.rules import Rule, RuleSet
 _MAX_OPERANDS = 5
 
 
+class _Index(dict[str, Sequence[Rule]]):
+    """The rules for each name of an op that has come up."""
+
+    def __init__(self, rules: RuleSet) -> None:
+        self._rules = rules
+        self.has_deep_patterns = self.has_several_roots = False
+
+    def __missing__(self, name: str) -> Sequence[Rule]:
+        found = self[name] = self._rules.for_op(name)
+        for rule in found:
+            if isinstance(rule, PatternRule):
+                self.has_deep_patterns |= len(rule.pattern.nodes) > 1
+                self.has_several_roots |= len(rule.pattern.roots) > 1
+        return found
+
+
 class Prefilter:
     """The answer is remembered for each op name with the kinds of its operands."""
 
     def __init__(self, rules: RuleSet) -> None:
-        self.rules = rules.by_root
+        self.rules = _Index(rules)
         self._answers: dict[Hashable, tuple[Sequence[Rule], object]] = {}
 
     def for_op(self, op: Operation, constants: Mapping[SSAValue, DenseAttr]) -> Sequence[Rule]:

@@ -6,12 +6,13 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from types import ModuleType
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
+from tflower.dialect.families import load_families, load_family
 from tflower.dialect.opdefs import OpDef, opdef
 from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.diagnostics import mistake_in, refuse_redefinition
@@ -120,6 +121,31 @@ class RuleSet:
         for found in self._rules:
             index.setdefault(found.root.full_name, []).append(found)
         return index
+
+    def for_op(self, name: str) -> Sequence[Rule]:
+        return self.by_root.get(name, ())
+
+
+class RuleTable(RuleSet):
+    """The rules of packages with a file for each family, which `for_op` loads only as needed.
+
+    The rules `ahead` are tried first.
+    """
+
+    def __init__(self, *packages: str, ahead: RuleSet | None = None) -> None:
+        self._packages, self._ahead = packages, ahead or RuleSet()
+
+    @cached_property
+    def _rules(self) -> tuple[Rule, ...]:  # type: ignore[override]
+        return tuple(RuleSet(self._ahead, *map(load_families, self._packages)))
+
+    def for_op(self, name: str) -> Sequence[Rule]:
+        files = filter(None, (load_family(package, name) for package in self._packages))
+        found = (rule for file in files for rule in _rules_of_file(file).for_op(name))
+        return [*self._ahead.for_op(name), *found]
+
+
+_rules_of_file = cache(RuleSet)
 
 
 def _rules_in(source: Any) -> Iterator[Rule]:

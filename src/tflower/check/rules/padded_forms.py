@@ -45,7 +45,7 @@ def subjects() -> list[Subject]:
             partial(_check, rule),
             instances=_INSTANCES_BY_TRAIT if rule in by_trait.elementwise else _INSTANCES,
         )
-        for (rule,) in PADDED_FORMS.values()
+        for rule in PADDED_FORMS
     ]
 
 

@@ -41,10 +41,10 @@ from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
 from tflower.passes.stablehlo.tables import (
-    LOWERINGS,
-    PRIMITIVE_RULES,
     STRUCTURAL_OPS,
     TARGET,
+    rules_to_primitives,
+    rules_to_stablehlo,
     users_lowerings,
 )
 from tflower.rewrite import stablehlo, tf
@@ -81,8 +81,7 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
 
 
 def rewrite_to_primitives(bodies: Sequence[FuncOp]) -> None:
-    rules = RuleSet(users_lowerings(), PRIMITIVE_RULES)
-    Driver(rules, follow_integers=True, keep_gradients=False).run(bodies)
+    Driver(rules_to_primitives(), follow_integers=True, keep_gradients=False).run(bodies)
 
 
 def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
@@ -98,7 +97,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
         _prepare(op)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
-    rules = RuleSet(users, PRIMITIVE_RULES, LOWERINGS)
+    rules = rules_to_stablehlo()
     left = convert(bodies, rules, TARGET, keep_gradients=False)
     raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, left)))
     # Those leave out an op that suffers from an earlier one, which may have been lowered since.

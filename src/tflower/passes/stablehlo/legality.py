@@ -61,7 +61,7 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
         and op.results
         and not has_lowering(op.name)
         and find_composite(op.name) is None
-        and op.name not in PADDED_FORMS
+        and op.name not in PADDED_FORMS.by_root
         and op.name not in REPORTING
         and op.name not in DRAWS
         and not any("func" in attr.kind for attr in definition.attrs.values())
@@ -90,7 +90,7 @@ def illegal_ops(function: FuncOp, left: Mapping[Operation, str]) -> Iterator[Dia
             yield from (_unmaskable(user, op) for user in users if _is_first_fault(user))
         elif op not in left or type(op) is SizesOp:
             continue
-        elif not has_lowering(op.name) and op.name not in PADDED_FORMS:
+        elif not has_lowering(op.name) and op.name not in PADDED_FORMS.by_root:
             yield _no_lowering(op)
         elif _has_good_operands(op) and (cause := _cause(op, left[op])):
             yield diagnose(op, f"cannot be lowered: {cause}")

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from tflower.dialect.calls import XLA_CALL
-from tflower.dialect.families import load_families
 from tflower.dialect.plugins import load_plugins
 from tflower.rewrite import stablehlo
 from tflower.rewrite.conversion import Target
-from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.rules import RuleSet, RuleTable
 from tflower.rules.catalog import added_rules
 from tflower.rules.stablehlo.building import Lowering, chlo
 
-PRIMITIVE_RULES = RuleSet(*load_families("tflower.rules.primitives"))
-LOWERINGS = RuleSet(*load_families("tflower.rules.stablehlo"))
+_PRIMITIVES, _STABLEHLO = "tflower.rules.primitives", "tflower.rules.stablehlo"
+PRIMITIVE_RULES, LOWERINGS = RuleTable(_PRIMITIVES), RuleTable(_STABLEHLO)
 
 STRUCTURAL_OPS = frozenset(
     {"tf.Const", "arith.constant", "tensor.cast", XLA_CALL}
@@ -28,7 +27,14 @@ def users_lowerings() -> RuleSet:
     return RuleSet(rule for rule in added_rules() if isinstance(rule, Lowering))
 
 
+def rules_to_primitives() -> RuleSet:
+    return RuleTable(_PRIMITIVES, ahead=users_lowerings())
+
+
+def rules_to_stablehlo() -> RuleSet:
+    return RuleTable(_PRIMITIVES, _STABLEHLO, ahead=users_lowerings())
+
+
 def has_lowering(op_name: str) -> bool:
     """Whether an op, by its full name, can be lowered in some form."""
-    built_in = (PRIMITIVE_RULES.by_root, LOWERINGS.by_root, STRUCTURAL_OPS)
-    return any(op_name in ops for ops in built_in) or op_name in users_lowerings().by_root
+    return op_name in STRUCTURAL_OPS or bool(rules_to_stablehlo().for_op(op_name))

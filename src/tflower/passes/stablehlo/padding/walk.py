@@ -12,7 +12,6 @@ from tflower.analysis.integers import is_tracked
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.dims import UndecidedError
-from tflower.dialect.families import load_families
 from tflower.dialect.ops import attr_values, definition_of, group_operands, replace_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import HANDLES, Spec, refine, spec_of
@@ -28,7 +27,7 @@ from tflower.passes.stablehlo.padding.values import (
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
-from tflower.rewrite.rules import RuleSet
+from tflower.rewrite.rules import RuleTable
 from tflower.rewrite.templates import flattened
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedForm, PaddedOp
@@ -38,7 +37,8 @@ from tflower.rules.primitives.static import DTYPES, needs_numbers
 from tflower.shapes.operands import ShapeError
 from tflower.shapes.table import infer_results
 
-PADDED_FORMS = RuleSet(*load_families("tflower.rules.padded")).by_root
+PADDED_FORMS = RuleTable("tflower.rules.padded")
+"""Some are by trait and not in a family's file, so they are looked up in `by_root`."""
 
 
 class Walk:
@@ -94,7 +94,7 @@ class Walk:
             if self._settle(op, infer_results(definition, inputs, attr_values(op))):
                 return
         site = PaddedOp(op, self.sizes)
-        for rule in PADDED_FORMS.get(op.name, ()):
+        for rule in PADDED_FORMS.by_root.get(op.name, ()):
             assert isinstance(rule, PaddedForm)
             try:
                 self._replace(op, self._applied(rule, site))
