@@ -1,47 +1,19 @@
-"""`Dim`, the one kind of size: a number, or an expression in sizes that only run time knows.
-
-`==` says that two `Dim`s are sure to be equal, and `!=` only that they are not sure to be. `equal`
-and the ordering comparisons give True or False where that is sure, and else `MAYBE`. A `Dim` is
-*open* if it is an expression in the sizes of the entry function's arguments alone.
-"""
+"""Sizes as sums of products, which are kept simplified, and the proof of their comparisons."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from types import NotImplementedType
-from typing import Any, Literal, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
-Bounds: TypeAlias = tuple[float, float]
-"""The lowest and the highest value. Each is an integer, or infinite."""
-_Function: TypeAlias = Literal["floordiv", "mod", "min", "max", "broadcast"]
+from tflower.dialect.dims.intervals import Bounds, Function, bounds_of_call, bounds_of_product
+from tflower.dialect.dims.truth import MAYBE, Truth, UndecidedError
+
 _MAX_PROOF_DEPTH = 4
-
-
-class UndecidedError(Exception):
-    """Code needed a number, or branched on a comparison, that only run time knows."""
-
-
-class Maybe:
-    """The answer to a comparison that may hold or not. It combines with bools by `&` and `|`."""
-
-    def __bool__(self) -> NoReturn:
-        raise UndecidedError
-
-    def __and__(self, other: Truth) -> Truth:
-        return False if other is False else self
-
-    def __or__(self, other: Truth) -> Truth:
-        return True if other is True else self
-
-    __rand__, __ror__ = __and__, __or__
-
-
-MAYBE = Maybe()
-Truth: TypeAlias = bool | Maybe
 
 
 @dataclass(frozen=True)
@@ -60,34 +32,45 @@ class OpenSize:
         return f"--input-shape={self.name}={','.join(sizes)}"
 
 
-@dataclass(frozen=True)
 class Size:
     """A variable. `origin` says what it is the size of, and sizes of one origin are equal."""
 
-    origin: Hashable
-    low: Dim | None = field(compare=False)
-    high: Dim | None = field(compare=False)
-    bounds: Bounds = field(compare=False)
+    __slots__ = ("bounds", "high", "low", "origin")
+
+    def __init__(self, origin: Hashable, low: Dim | None, high: Dim | None) -> None:
+        self.origin, self.low, self.high = origin, low, high
+        self.bounds: Bounds = (
+            -math.inf if low is None else bounds(low)[0],
+            math.inf if high is None else bounds(high)[1],
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Size) and self.origin == other.origin
+
+    def __hash__(self) -> int:
+        return hash(self.origin)
 
 
-class _Call:
+class Call:
+    """A function of two sizes that does not simplify."""
+
     __slots__ = ("_key", "bounds", "function", "left", "right")
 
-    def __init__(self, function: _Function, left: Dim, right: Dim) -> None:
+    def __init__(self, function: Function, left: Dim, right: Dim) -> None:
         self.function, self.left, self.right = function, left, right
-        self.bounds = _bounds_of_call(function, bounds(left), bounds(right))
+        self.bounds = bounds_of_call(function, bounds(left), bounds(right))
         is_ordered = function in ("floordiv", "mod")
         members = _members(function, left) | _members(function, right)
         self._key = function, (left, right) if is_ordered else members
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Call) and self._key == other._key
+        return isinstance(other, Call) and self._key == other._key
 
     def __hash__(self) -> int:
         return hash(self._key)
 
 
-def _members(function: _Function, dim: Dim) -> frozenset[Dim]:
+def _members(function: Function, dim: Dim) -> frozenset[Dim]:
     """The operands of nested calls of one function."""
     call = _lone_call(dim)
     if call is None or call.function != function:
@@ -95,33 +78,10 @@ def _members(function: _Function, dim: Dim) -> frozenset[Dim]:
     return _members(function, call.left) | _members(function, call.right)
 
 
-def _lone_call(dim: Dim) -> _Call | None:
-    (part, count), *others = _terms_of(dim).items()
+def _lone_call(dim: Dim) -> Call | None:
+    (part, count), *others = terms_of(dim).items()
     factor = part.factors[0] if count == 1 and not others and len(part.factors) == 1 else None
-    return factor if isinstance(factor, _Call) else None
-
-
-def _bounds_of_call(function: _Function, left: Bounds, right: Bounds) -> Bounds:
-    (low, high), (least, most) = left, right
-    if function == "min":
-        return min(low, least), min(high, most)
-    if function == "max":
-        return max(low, least), max(high, most)
-    if function == "broadcast":
-        return min(low, least), max(high, most)
-    if least < 0 or most < 1:
-        return -math.inf, math.inf
-    if function == "mod":
-        return 0, most - 1
-    # A division by zero has no result.
-    ends = [_quotient(end, divisor) for end in (low, high) for divisor in (max(least, 1), most)]
-    return min(ends), max(ends)
-
-
-def _quotient(a: float, b: float) -> float:
-    if math.isinf(a):
-        return a
-    return a // b if math.isfinite(b) else 0 if a >= 0 else -1
+    return factor if isinstance(factor, Call) else None
 
 
 class _Product:
@@ -129,7 +89,7 @@ class _Product:
 
     __slots__ = ("_key", "factors")
 
-    def __init__(self, *factors: Size | _Call) -> None:
+    def __init__(self, *factors: Size | Call) -> None:
         self.factors = factors
         self._key = frozenset(Counter(factors).items())
 
@@ -140,7 +100,7 @@ class _Product:
         return hash(self._key)
 
 
-_ONE = _Product()
+ONE = _Product()
 _Terms: TypeAlias = dict[_Product, int]
 
 
@@ -176,7 +136,7 @@ class Expr:
             return UNKNOWN
         if not isinstance(other, int | Expr):
             return _needs_number(other)
-        return _sum([*self._terms.items(), *_terms_of(other).items()])
+        return _sum([*self._terms.items(), *terms_of(other).items()])
 
     def __mul__(self, other: Dim) -> Dim:
         if not isinstance(other, int | Expr):
@@ -186,7 +146,7 @@ class Expr:
         return _sum(
             (_multiplied(*ours.factors, *theirs.factors), a * b)
             for ours, a in self._terms.items()
-            for theirs, b in _terms_of(other).items()
+            for theirs, b in terms_of(other).items()
         )
 
     __radd__, __rmul__ = __add__, __mul__
@@ -252,31 +212,27 @@ def variable(origin: Hashable, low: Dim | None = 0, high: Dim | None = None) -> 
     """None is an end that is not known."""
     if low is not None and low == high:
         return low
-    numeric = (
-        -math.inf if low is None else bounds(low)[0],
-        math.inf if high is None else bounds(high)[1],
-    )
-    return _of_factor(Size(origin, low, high, numeric))
+    return of_factor(Size(origin, low, high))
 
 
-def _of_factor(factor: Size | _Call) -> Dim:
+def of_factor(factor: Size | Call) -> Dim:
     low, high = factor.bounds
     return int(low) if low == high else Expr({_Product(factor): 1})
 
 
-def _multiplied(*factors: Size | _Call) -> _Product:
+def _multiplied(*factors: Size | Call) -> _Product:
     """`n * min(n, 1)` is `n`. The gradient of a reduction tiles by such a factor."""
 
-    def is_needless(factor: Size | _Call) -> bool:
-        if not isinstance(factor, _Call) or factor.function != "min" or factor.right != 1:
+    def is_needless(factor: Size | Call) -> bool:
+        if not isinstance(factor, Call) or factor.function != "min" or factor.right != 1:
             return False
-        return factor.bounds[0] >= 0 and factor.left in map(_of_factor, factors)
+        return factor.bounds[0] >= 0 and factor.left in map(of_factor, factors)
 
     return _Product(*(factor for factor in factors if not is_needless(factor)))
 
 
-def _terms_of(dim: Dim) -> _Terms:
-    return dim._terms if isinstance(dim, Expr) else {_ONE: dim}
+def terms_of(dim: Dim) -> _Terms:
+    return dim._terms if isinstance(dim, Expr) else {ONE: dim}
 
 
 def _sum(terms: Iterable[tuple[_Product, int]]) -> Dim:
@@ -284,16 +240,16 @@ def _sum(terms: Iterable[tuple[_Product, int]]) -> Dim:
     for product_, coefficient in terms:
         summed[product_] = summed.get(product_, 0) + coefficient
     summed = {product_: coefficient for product_, coefficient in summed.items() if coefficient}
-    return summed.get(_ONE, 0) if summed.keys() <= {_ONE} else Expr(summed)
+    return summed.get(ONE, 0) if summed.keys() <= {ONE} else Expr(summed)
 
 
-def _call(function: _Function, left: Dim, right: Dim) -> Dim:
+def _call(function: Function, left: Dim, right: Dim) -> Dim:
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     ours, theirs = _members(function, left), _members(function, right)
     if function not in ("floordiv", "mod") and (ours <= theirs or theirs <= ours):
         return right if ours <= theirs else left
-    return _of_factor(_Call(function, left, right))
+    return of_factor(Call(function, left, right))
 
 
 def _floordiv(dim: Dim, divisor: Dim) -> Dim:
@@ -308,13 +264,13 @@ def _floordiv(dim: Dim, divisor: Dim) -> Dim:
         return _call("floordiv", dim, divisor) if exact is None else exact
     if divisor < 0:
         return _floordiv(-dim, -divisor)
-    terms = _terms_of(dim).items()
+    terms = terms_of(dim).items()
     whole = _sum((part, count // divisor) for part, count in terms if count % divisor == 0)
     rest = dim - whole * divisor
     if isinstance(rest, int):
         return whole + rest // divisor
-    offset = rest._terms.get(_ONE, 0)
-    counts = [count for part, count in rest._terms.items() if part != _ONE]
+    offset = rest._terms.get(ONE, 0)
+    counts = [count for part, count in rest._terms.items() if part != ONE]
     if max(counts) < 0:
         return whole - ceil_div(-rest, divisor)
     if not 0 <= offset < divisor:
@@ -331,7 +287,7 @@ def _cancelled(dim: Dim, divisor: Expr) -> Dim | None:
     """The quotient, if the divisor is one term, and a factor of each term of `dim`."""
     (common, multiple), *others = divisor._terms.items()
     quotients = []
-    for part, count in _terms_of(dim).items():
+    for part, count in terms_of(dim).items():
         left = Counter(part.factors)
         left.subtract(common.factors)
         if others or count % multiple or min(left.values()) < 0:
@@ -359,7 +315,9 @@ def _is_not_negative(dim: Dim) -> Truth:
 
 
 def _decided(dim: Expr) -> Truth:
-    return True if _proves(dim, _MAX_PROOF_DEPTH) else False if _proves(-dim - 1, 1) else MAYBE
+    if _proves(dim, _MAX_PROOF_DEPTH):
+        return True
+    return False if _proves(-dim - 1, 1) else MAYBE
 
 
 _decided_once = lru_cache(maxsize=1 << 12)(_decided)
@@ -370,7 +328,7 @@ def _proves(dim: Dim, depth: int) -> bool:
     low, high = bounds(dim)
     if low >= 0 or high < 0 or depth == 0:
         return low >= 0
-    for part, count in _terms_of(dim).items():
+    for part, count in terms_of(dim).items():
         if len(part.factors) != 1:
             continue
         (factor,), rest = part.factors, dim - Expr({part: count})
@@ -397,60 +355,10 @@ def bounds(dim: Dim) -> Bounds:
     if dim is UNKNOWN:
         return -math.inf, math.inf
     ranges = [
-        reduce(_times, (factor.bounds for factor in part.factors), bounds(count))
+        reduce(bounds_of_product, (factor.bounds for factor in part.factors), bounds(count))
         for part, count in dim._terms.items()
     ]
     return sum(low for low, _ in ranges), sum(high for _, high in ranges)
-
-
-def _times(a: Bounds, b: Bounds) -> Bounds:
-    ends = [x * y if x and y else 0 for x in a for y in b]
-    return min(ends), max(ends)
-
-
-def highest(dim: Dim) -> Dim | None:
-    """A number or an open size that `dim` never exceeds; None if none is known."""
-    return _extreme(dim, upper=True)
-
-
-def lowest(dim: Dim) -> Dim | None:
-    return _extreme(dim, upper=False)
-
-
-def _extreme(dim: Dim | None, upper: bool) -> Dim | None:
-    if dim is None or is_sized(dim):
-        return dim
-    if dim is UNKNOWN:
-        return None
-    total: Dim = 0
-    for part, count in _terms_of(dim).items():
-        ends = [_extreme_of(factor, upper == (count > 0)) for factor in part.factors]
-        is_monotonic = len(ends) == 1 or all(factor.bounds[0] >= 0 for factor in part.factors)
-        if None in ends or not is_monotonic:
-            end = bounds(dim)[upper]
-            return int(end) if math.isfinite(end) else None
-        total += count * product(end for end in ends if end is not None)
-    return total
-
-
-def _extreme_of(factor: Size | _Call, upper: bool) -> Dim | None:
-    if is_sized(whole := _of_factor(factor)):
-        return whole
-    if isinstance(factor, Size):
-        return _extreme(factor.high if upper else factor.low, upper)
-    left, right = _extreme(factor.left, upper), _extreme(factor.right, upper)
-    if factor.function == ("min" if upper else "max") and (left is None or right is None):
-        return left if right is None else right
-    if factor.function == "mod" and upper and right is not None and factor.bounds[0] == 0:
-        return right - 1
-    if left is not None and right is not None:
-        if factor.function in ("min", "max", "broadcast"):
-            takes_larger = upper if factor.function == "broadcast" else factor.function == "max"
-            return maximum(left, right) if takes_larger else minimum(left, right)
-        if factor.function == "floordiv" and isinstance(factor.right, int):
-            return left // right
-    end = factor.bounds[upper]
-    return int(end) if math.isfinite(end) else None
 
 
 def is_sized(dim: Dim | None) -> bool:
@@ -463,11 +371,15 @@ def equal(a: Dim, b: Dim) -> Truth:
 
 
 def minimum(a: Dim, b: Dim) -> Dim:
-    return a if (a <= b) is True else b if (b <= a) is True else _call("min", a, b)
+    if (a <= b) is True:
+        return a
+    return b if (b <= a) is True else _call("min", a, b)
 
 
 def maximum(a: Dim, b: Dim) -> Dim:
-    return a if (a >= b) is True else b if (b >= a) is True else _call("max", a, b)
+    if (a >= b) is True:
+        return a
+    return b if (b >= a) is True else _call("max", a, b)
 
 
 def broadcast_size(a: Dim, b: Dim) -> Dim:
@@ -499,48 +411,8 @@ def numbers(dims: Iterable[Dim | None] | None) -> tuple[int, ...] | None:
 
 def origins(dim: Dim) -> Iterator[Hashable]:
     """Those of the sizes that it is an expression in."""
-    for factor in (factor for part in _terms_of(dim) for factor in part.factors):
+    for factor in (factor for part in terms_of(dim) for factor in part.factors):
         if isinstance(factor, Size):
             yield factor.origin
         else:
             yield from (*origins(factor.left), *origins(factor.right))
-
-
-_ON_DIMS: dict[str, Callable[[Any, Any], Any]] = {
-    "min": minimum,
-    "max": maximum,
-    "broadcast": lambda a, b: b if a == 1 else a if b in (1, a) else broadcast_size(a, b),
-}
-
-
-def evaluate(
-    dim: Dim,
-    value_of: Callable[[Any], Any],
-    functions: Mapping[str, Callable[[Any, Any], Any]] = _ON_DIMS,
-) -> Any:
-    """Computes with whatever `value_of` gives for each origin, by Python's operators.
-
-    `functions` has "min", "max" and "broadcast".
-    """
-
-    def factor_value(factor: Size | _Call) -> Any:
-        if isinstance(factor, Size):
-            return value_of(factor.origin)
-        left, right = (evaluate(x, value_of, functions) for x in (factor.left, factor.right))
-        if factor.function == "floordiv":
-            return left // right
-        if factor.function == "mod":
-            return left % right
-        return functions[factor.function](left, right)
-
-    if not isinstance(dim, Expr):
-        return dim
-    if dim is UNKNOWN:
-        raise UndecidedError
-    total: Any = None
-    for part, count in dim._terms.items():
-        if part != _ONE:
-            term = reduce(lambda a, b: a * b, map(factor_value, part.factors))
-            term = term if count == 1 else term * count
-            total = term if total is None else total + term
-    return total + dim._terms[_ONE] if _ONE in dim._terms else total
