@@ -91,7 +91,7 @@ def list_signatures(path: str | os.PathLike[str], tags: Sequence[str] = ()) -> d
 
     if model_format(Path(path)) not in WITH_CHECKPOINT:
         return {}
-    protos = signature_defs(read_meta_graph(graph_file(Path(path)), _names(tags)))
+    protos = signature_defs(read_meta_graph(graph_file(Path(path)), tags))
     return {name: describe_signature(proto) for name, proto in protos.items()}
 
 
@@ -143,10 +143,6 @@ def import_function(function: Any, /, *args: Any, **kwargs: Any) -> ImportedMode
     return ImportedModel(_shaped(module, None, None), state)
 
 
-def _names(names: Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
-
-
 def _ends(
     inputs: Sequence[str],
     outputs: Sequence[str],
@@ -154,8 +150,9 @@ def _ends(
     values: Mapping[str, Any] | None,
 ) -> Ends:
     from tflower.importers.graph_defs import Ends
+    from tflower.importers.nodes import as_names
 
-    return Ends(_names(inputs), _names(outputs), _names(targets), values or {})
+    return Ends(as_names(inputs), as_names(outputs), as_names(targets), values or {})
 
 
 def _graph_def(
@@ -178,7 +175,7 @@ def _saved_model(
     from tflower.importers.saved_models import convert_saved_model
 
     prefix = None if checkpoint is None else Path(checkpoint)
-    module, state = convert_saved_model(Path(path), signature, _names(tags), ends, prefix)
+    module, state = convert_saved_model(Path(path), signature, tags, ends, prefix)
     return LazyModel(_shaped(module, shapes, examples), state)
 
 

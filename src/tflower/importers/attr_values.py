@@ -11,6 +11,7 @@ from xdsl.ir import Attribute
 
 from tflower.dialect.attributes import ShapeAttr, VerbatimAttr, from_python
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.errors import TflowerError
 from tflower.dialect.scalars import codec, optional_codec
 from tflower.dialect.types import HANDLES, QUANTIZED, Shape, Spec, element_type
 from tflower.importers.protos import DATA_TYPES, Proto, TensorShape
@@ -52,8 +53,11 @@ _REF_OFFSET = 100
 _LIST_FIELDS = ("s", "i", "f", "b", "type", "shape", "tensor", "func")
 
 
-class BadValue(Exception):
-    """A value in a proto that has no meaning. The catcher knows whose it is."""
+class BadValue(TflowerError):
+    """A value in a proto that has no meaning. A catcher that knows whose it is adds that."""
+
+    def __str__(self) -> str:
+        return self.diagnostics[0].message
 
 
 def dtype_from(number: int) -> str:

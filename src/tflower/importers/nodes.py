@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, cast
@@ -153,3 +153,8 @@ def listing(names: Iterable[str]) -> str:
     quoted = [f"'{name}'" for name in names]
     more = len(quoted) - _MAX_NAMES_SHOWN
     return ", ".join(quoted[:_MAX_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")
+
+
+def as_names(names: Sequence[str]) -> Sequence[str]:
+    """A caller may give one name in place of a list."""
+    return [names] if isinstance(names, str) else names

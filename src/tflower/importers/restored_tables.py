@@ -35,7 +35,8 @@ def add_fillers(
         for part, type_attr in (("key", "Tin"), ("value", "Tout")):
             dtype = filler.attrs[type_attr] = table.attr(f"{part}_dtype")
             stored = entry._replace(key=f"{entry.key.removesuffix('keys')}{part}s")
-            spec = Spec(dtype_from(dtype.type), None)
+            with table.blamed():
+                spec = Spec(dtype_from(dtype.type), None)
             if not has_numpy_dtype(spec.dtype):
                 raise table.error("this table holds values that no array can hold")
             value = checkpoint.reader(stored, spec)()

@@ -10,7 +10,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec
 from tflower.importers.attr_values import BadValue, dtype_from, shape_from
 from tflower.importers.formats import is_meta_file
-from tflower.importers.nodes import listing
+from tflower.importers.nodes import as_names, listing
 from tflower.importers.protos import MetaGraphDef, Proto, SavedModel, read_proto
 from tflower.importers.saved_functions import saved_functions
 
@@ -28,6 +28,7 @@ class Signature(NamedTuple):
 
 
 def read_meta_graph(file: Path, tags: Sequence[str]) -> Proto:
+    tags = as_names(tags)
     if is_meta_file(file):
         graphs, wanted = [read_proto(file, MetaGraphDef)], "MetaGraphDef"
     else:

@@ -146,6 +146,11 @@ def test_the_state_of_a_random_op_stays_an_argument(user, model):
     assert (first != second).all()
 
 
+def test_the_check_takes_one_tag_as_the_import_does(tmp_path):
+    with pytest.warns(UserWarning, match="agrees with the imported program and with TensorFlow,"):
+        tflower.convert(QUADRANTS, tmp_path / "out.mlir", check=True, tags="serve")
+
+
 def test_the_check_notices_a_wrong_lowering(user):
     user.write(
         "wrong.py",

@@ -340,6 +340,14 @@ def test_tables_with_integer_keys_become_constants(tmp_path):
     with pytest.raises(TflowerError, match="only constant tables can be imported"):
         import_saved_model(tmp_path, "remove")
 
+    file = tmp_path / "saved_model.pb"
+    damaged = SavedModel.FromString(file.read_bytes())
+    for node in damaged.meta_graphs[0].graph_def.node:
+        node.attr.pop("key_dtype", None)
+    file.write_bytes(damaged.SerializeToString())
+    with pytest.raises(TflowerError, match=r"dtype with number 0 is not supported \(node '"):
+        import_saved_model(tmp_path, "find")
+
 
 def test_a_tf1_table_is_filled_from_its_asset(tmp_path):
     with tf.Graph().as_default(), v1.Session() as session:
