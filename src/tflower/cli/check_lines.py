@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
@@ -31,14 +32,8 @@ def sections_of(output: str, unstable: re.Pattern[str]) -> list[Section]:
         if header := FUNCTION.match(line):
             names, follows = _Captures(unstable), False
             checks = _header_checks(line, header.end(), names)
-            blank = False
-            for inner in lines if line.endswith("{") else ():
-                if inner.strip():
-                    pattern = names.pattern(inner[_indent(line) :])
-                    checks.append(("" if blank else "-NEXT", pattern))
-                blank = not inner.strip()
-                if _indent(inner) == _indent(line) and inner.lstrip().startswith("}"):
-                    break
+            if line.endswith("{"):
+                checks += _body_checks(lines, _indent(line), names)
             sections.append(Section(header[1], checks))
         elif _NOT_WORTH_CHECKING.fullmatch(line.strip()):
             follows = False
@@ -64,6 +59,17 @@ def _header_checks(line: str, end_of_label: int, names: _Captures) -> list[tuple
         ("-LABEL", names.literal(line[:end_of_label].strip())),
         *(("-SAME", "    " + names.pattern(part.strip(), is_header=True)) for part in parts),
     ]
+
+
+def _body_checks(lines: Iterator[str], indent: int, names: _Captures) -> Iterator[tuple[str, str]]:
+    """Takes `lines` up to the end of a function."""
+    after_blank = False
+    for line in lines:
+        if line.strip():
+            yield "" if after_blank else "-NEXT", names.pattern(line[indent:])
+        after_blank = not line.strip()
+        if _indent(line) == indent and line.lstrip().startswith("}"):
+            return
 
 
 def _stem(op_name: str) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-from argparse import Namespace
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, BinaryIO
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.cli.commands.import_ import check_outputs
+from tflower.cli.model_arguments import check_outputs
 from tflower.cli.progress import step
 from tflower.cli.watching.flags import as_step
 from tflower.converter import artifacts
@@ -28,7 +27,7 @@ from tflower.importers.stablehlo import import_stablehlo
 from tflower.kernels.tensors import Array
 from tflower.passes.infra.base import instrumented
 from tflower.passes.infra.manager import run_pipeline
-from tflower.text.files import replacing
+from tflower.text.files import replacing, text_writer
 from tflower.text.printer import write_text
 
 
@@ -50,11 +49,11 @@ def convert(
     become constants, unless `state` names an `.npz` file for them. The other options are those
     of `import_saved_model`.
     """
-    path, version = Path(model), None
+    path, output, version = Path(model), os.fspath(output), None
+    state = None if state is None else os.fspath(state)
     checkpoint = import_options.get("checkpoint")
-    files = {"path": path, "output": output, "state": state, "example_inputs": None}
-    check_outputs(Namespace(**files, checkpoint=checkpoint and Path(checkpoint)))
-    if os.fspath(output).endswith(artifacts.SUFFIX):
+    check_outputs(path, checkpoint and Path(checkpoint), output, state)
+    if output.endswith(artifacts.SUFFIX):
         version = artifacts.checked_version(target_version)
     elif target_version is not None:
         raise TflowerError(f"--target-version is for an output that ends in {artifacts.SUFFIX}")
@@ -71,7 +70,7 @@ def convert(
     def write(stream: BinaryIO) -> None:
         with step("write"):
             if version is None:
-                write_text(module, partial(_write, stream), debug_info=locations)
+                write_text(module, text_writer(stream), debug_info=locations)
             else:
                 artifacts.write_artifact(module, stream, version, locations)
 
@@ -99,10 +98,6 @@ def _imported(path: Path, options: Mapping[str, Any]) -> LazyModel:
             raise
         remedy = "lower it with `tflower-opt --tf-lower-to-stablehlo`, and convert the result"
         raise TflowerError(f"'{path}' is MLIR, but not StableHLO; {remedy}") from None
-
-
-def _write(stream: BinaryIO, text: str) -> None:
-    stream.write(text.encode("utf-8", "surrogateescape"))
 
 
 def _check(

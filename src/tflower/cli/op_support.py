@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tflower.cli.rule_names import all_rules
 from tflower.dialect.calls import FORMS
+from tflower.dialect.traits import tf_names
 from tflower.dialect.variables import VARIABLE_OPS
 from tflower.kernels.table import KERNELS
 from tflower.rewrite.composites import composites
@@ -33,11 +34,8 @@ def _field_for(rule: Rule) -> str:
     if isinstance(rule, StaticRule):
         return "lowering"
     simplifies = rule.function.__module__.startswith("tflower.rules.canonical")
-    return (
-        "other_rules"
-        if simplifies or isinstance(rule, PatternRule | PaddedForm)
-        else "decomposition"
-    )
+    is_other = simplifies or isinstance(rule, PatternRule | PaddedForm)
+    return "other_rules" if is_other else "decomposition"
 
 
 def support_table() -> dict[str, Support]:
@@ -45,15 +43,14 @@ def support_table() -> dict[str, Support]:
     table: dict[str, Support] = defaultdict(lambda: Support(*([] for _ in Support._fields)))
     for rule in all_rules():
         getattr(table[rule.root.name], _field_for(rule)).append(rule.name)
-    structural = [name[3:] for name in (*FORMS, "tf.Const") if name.startswith("tf.")]
-    for name in {*KERNELS.names(), *structural, *(name[3:] for name in VARIABLE_OPS)}:
+    structural = ["Const", *tf_names(FORMS)]
+    for name in {*KERNELS.names(), *structural, *tf_names(VARIABLE_OPS)}:
         table[name].kernel.append("yes")
     for name in {*SHAPES.names(), *structural}:
         table[name].shape_rule.append("yes")
     for gradient in (*builtin_gradients(), *added_gradients()):
-        table[gradient.definition.name].gradient[:] = [
-            gradient.name if gradient.function else "zero"
-        ]
+        name = gradient.name if gradient.function else "zero"
+        table[gradient.definition.name].gradient[:] = [name]
     for composite in composites():
         for job in table[composite.definition.name][:-1]:
             job[:] = job or ["by its formula"]

@@ -19,7 +19,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.dialect.locations import Source
 from tflower.passes.infra.manager import run_pipeline
 from tflower.text.expectations import SPLIT_MARKER, split_source, unmet_expectations
-from tflower.text.files import read_source, replacing
+from tflower.text.files import read_source, replacing, text_writer
 from tflower.text.parser import parse_source
 from tflower.text.printer import write_text
 
@@ -53,11 +53,12 @@ def _rewrite(invocation: Invocation) -> int:
         return 1
     with replacing(flags.o) as stream:
         for index, module in enumerate(modules):
-            stream.write(f"{SPLIT_MARKER}\n".encode() * (index > 0))
+            if index > 0:
+                stream.write(f"{SPLIT_MARKER}\n".encode())
             if module is not None:
                 write_text(
                     module,
-                    lambda text: stream.write(text.encode("utf-8", "surrogateescape")),
+                    text_writer(stream),
                     generic=flags.mlir_print_op_generic,
                     debug_info=flags.mlir_print_debuginfo,
                 )

@@ -96,17 +96,17 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
             else:
                 plain.append(f"{_spelt(name)}={given}")
         elif name in _SWITCHES or name in WATCH_SWITCHES:
-            plain += [_spelt(name)] * (value.lower() not in ("false", "0"))
+            if value.lower() not in ("false", "0"):
+                plain.append(_spelt(name))
         elif name not in _WITHOUT_EFFECT:
             requested.append((name, value))
     parser = _parser()
     flags = parser.parse_args(plain)
-    if flags.help or flags.version:
-        print(
-            f"{parser.format_help()}\n{_describe_passes()}"
-            if flags.help
-            else f"tflower {__version__}"
-        )
+    if flags.help:
+        print(parser.format_help(), _describe_passes(), sep="\n")
+        return None
+    if flags.version:
+        print(f"tflower {__version__}")
         return None
     passes = [p for name, text in requested for p in _passes(name, text)]
     if shapes or flags.example_inputs is not None:
@@ -130,8 +130,7 @@ def _describe_passes() -> str:
     for name in pass_names():
         cls = find_pass(name)
         options = " ".join(f"{key}=..." for key in option_fields(cls))
-        lines.append(f"  --{name}" + f'="{options}"' * bool(options))
-        lines += [
-            f"      {line}" for line in inspect.cleandoc(cls.__doc__ or "").splitlines() if line
-        ]
+        lines.append(f'  --{name}="{options}"' if options else f"  --{name}")
+        doc = inspect.cleandoc(cls.__doc__ or "")
+        lines += [f"      {line}" for line in doc.splitlines() if line]
     return "\n".join(lines)

@@ -21,16 +21,16 @@ _seconds: ContextVar[dict[tuple[str, ...], float] | None] = ContextVar("seconds"
 def step(name: str) -> Iterator[None]:
     """Steps nest. Call `erase_progress` before printing from within one."""
     path, seconds = (*_open_steps.get(), name), _seconds.get()
-    token, start = _open_steps.set(path), perf_counter()
+    start = perf_counter()
     if seconds is not None:
         seconds.setdefault(path, 0)
     _show(path)
     try:
-        yield
+        with assigned(_open_steps, path):
+            yield
     finally:
         if seconds is not None:
             seconds[path] += perf_counter() - start
-        _open_steps.reset(token)
         _show(path[:-1])
 
 

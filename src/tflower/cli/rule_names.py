@@ -19,7 +19,7 @@ def all_rules() -> list[Rule]:
 
 def goes_by(rule: Rule, name: str) -> bool:
     """A function's name stands for all of its rules, such as `adam` for `adam.ApplyAdam`."""
-    return name in (rule.name, rule.name.partition(".")[0])
+    return name in (rule.name, rule.stem)
 
 
 def rules_named(names: Sequence[str]) -> list[Rule]:
@@ -28,7 +28,7 @@ def rules_named(names: Sequence[str]) -> list[Rule]:
     for name in names:
         found = [rule for rule in known if goes_by(rule, name)]
         if not found:
-            hint = suggestion(name, {rule.name.partition(".")[0] for rule in known})
+            hint = suggestion(name, {rule.stem for rule in known})
             raise TflowerError(
                 f"there is no rule named '{name}'{hint or '; `tflower check --list` names them'}"
             )

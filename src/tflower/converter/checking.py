@@ -14,18 +14,14 @@ from tflower.check.numerics.rounding import Comparison
 from tflower.check.numerics.snapshots import blind_spot
 from tflower.check.numerics.versions import Version
 from tflower.dialect.errors import Diagnostic, TflowerError, warn
-from tflower.dialect.generators import STATE_PREFIX
 from tflower.dialect.types import spec_of
+from tflower.engines.arrays import conform
 from tflower.engines.errors import CannotRunError
 from tflower.engines.inputs import by_key
-from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
-from tflower.engines.signature import argument_keys, find_entry, result_keys
-from tflower.engines.store import VARIABLE_PREFIX
+from tflower.engines.signature import find_entry, keyed_arguments, result_keys
+from tflower.engines.store import RANDOM_PREFIX
 from tflower.kernels.tensors import Array
-
-_RANDOM_STATE = VARIABLE_PREFIX + STATE_PREFIX
-_TRY_EXAMPLES = "; the inputs are random, so try --example-inputs"
 
 
 def check_conversion(
@@ -39,7 +35,8 @@ def check_conversion(
 
     `run_model` gives the results of the model's own file in TensorFlow, if it can.
     """
-    has_tensorflow, remedy = find_spec("tensorflow") is not None, _TRY_EXAMPLES * (examples is None)
+    has_tensorflow = find_spec("tensorflow") is not None
+    remedy = "; the inputs are random, so try --example-inputs" if examples is None else ""
     try:
         inputs = _inputs(imported, examples) | dict(state)
         old, new = _running(Version(imported, inputs), has_tensorflow), Version(converted, inputs)
@@ -72,7 +69,7 @@ def _require_none(difference: Difference | None, reference: str) -> None:
 
 def _inputs(module: ModuleOp, examples: Values | None) -> dict[str, Array]:
     inputs, function = random_inputs(module), find_entry(module, "main")
-    args = dict(zip(argument_keys(function), function.args, strict=True))
+    args = dict(keyed_arguments(function))
     for key, value in by_key(function, examples or {}).items():
         inputs[key] = conform(key, value, spec_of(args[key]).content if key in args else None)
     return inputs
@@ -99,7 +96,7 @@ def _compare_with_tensorflow(
     expected = dict(results or {})
     if results is None or not all(key.startswith("result") for key in keys):
         expected = dict(replace(old, engine="tensorflow").outputs) | expected
-    expected = {key: value for key, value in expected.items() if not key.startswith(_RANDOM_STATE)}
+    expected = {key: value for key, value in expected.items() if not key.startswith(RANDOM_PREFIX)}
 
     def wrong_elements(key: str, theirs: Array, ours: Array) -> Array:
         # The allowance for rounding is estimated around the imported program's own values.
@@ -107,7 +104,7 @@ def _compare_with_tensorflow(
         return np.asarray(lost | comparison.wrong_elements(key, ours, theirs))
 
     difference = first_difference(expected, old.outputs, wrong_elements)
-    if difference is not None and any(key.startswith(_RANDOM_STATE) for key in keys):
+    if difference is not None and any(key.startswith(RANDOM_PREFIX) for key in keys):
         cause = "TensorFlow gives other values, as it does if a random op has no seed"
         warn(Diagnostic(f"{cause}: {difference}", severity="warning"))
         return None

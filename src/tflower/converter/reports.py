@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.converter.lowering import LowerModel
-from tflower.converter.signatures import Row, input_rows, output_rows, section
+from tflower.converter.signatures import Row, ends_text, section
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, collecting_warnings
 from tflower.dialect.locations import node_name
@@ -47,8 +47,7 @@ def contents_text(module: ModuleOp) -> str:
     counts = Counter(op.name for op in ir.walk(module) if op.name not in _SCAFFOLDING)
     by_count = sorted(counts, key=lambda name: (-counts[name], name))
     return (
-        section("inputs", input_rows(main))
-        + section("outputs", output_rows(main))
+        ends_text(main)
         + section(
             f"variables ({len(variables):,}, with {elements:,} elements)",
             [[key, str(spec or "")] for key, spec in sorted(variables.items())],

@@ -20,22 +20,25 @@ Row = Sequence[str]
 
 def signature_text(function: FuncOp) -> str:
     """The variables that are arguments are among them, in their order."""
-    inputs, outputs, variables = input_rows(function), output_rows(function), []
-    keys, results = argument_keys(function), result_keys(function)
-    types = dict(zip(results, function.function_type.outputs, strict=True))
-    types = dict(zip(keys, function.function_type.inputs, strict=True)) | types
-    for key, type_ in types.items():
-        if key.startswith(VARIABLE_PREFIX):
-            variables.append(
-                [key, "written" if key in results else "read", _text(spec_of_type(type_))]
-            )
+    results, signature = result_keys(function), function.function_type
+    types = dict(zip(argument_keys(function), signature.inputs, strict=True))
+    types |= zip(results, signature.outputs, strict=True)
+    variables = [
+        [key, "written" if key in results else "read", str(spec_of_type(type_))]
+        for key, type_ in types.items()
+        if key.startswith(VARIABLE_PREFIX)
+    ]
     hidden = len(variables) - _MAX_LISTED_VARIABLES
     if hidden > 1:
         variables[_MAX_LISTED_VARIABLES:] = [[f"and {hidden} more"]]
-    return section("inputs", inputs) + section("outputs", outputs) + section("variables", variables)
+    return ends_text(function) + section("variables", variables)
 
 
-def input_rows(function: FuncOp) -> list[Row]:
+def ends_text(function: FuncOp) -> str:
+    return section("inputs", _input_rows(function)) + section("outputs", _output_rows(function))
+
+
+def _input_rows(function: FuncOp) -> list[Row]:
     sizes, names = marked(arg_attrs(function), SIZE_NAMES), input_names(function)
     types = function.function_type.inputs.data
     return [
@@ -45,12 +48,12 @@ def input_rows(function: FuncOp) -> list[Row]:
     ]
 
 
-def output_rows(function: FuncOp) -> list[Row]:
+def _output_rows(function: FuncOp) -> list[Row]:
     names, types = output_names(function), function.function_type.outputs.data
     for index, (result, axis) in size_results(function).items():
         names[index] = f"the size of axis {axis} of result{result}"
     return [
-        [key, names.get(i, ""), _text(spec_of_type(types[i]))]
+        [key, names.get(i, ""), str(spec_of_type(types[i]))]
         for i, key in enumerate(result_keys(function))
         if not key.startswith(VARIABLE_PREFIX)
     ]
@@ -66,7 +69,7 @@ def section(title: str, rows: Sequence[Row]) -> str:
     return "".join([f"{title}:\n", *(f"  {line}\n" for line in lines)])
 
 
-def _text(spec: Spec, size_names: Sequence[str] = ()) -> str:
+def _text(spec: Spec, size_names: Sequence[str]) -> str:
     if not any(size_names):
         return str(spec)
     named = [f"axis {axis} is {name}" for axis, name in enumerate(size_names) if name]

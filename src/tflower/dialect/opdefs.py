@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -154,6 +154,11 @@ def group(
         grouped.append(list(values[start : start + known[key]]) if key else values[start])
         start += known[key] if key else 1
     return grouped
+
+
+def ungroup(groups: Iterable[Any]) -> list[Any]:
+    """The inverse of `group`."""
+    return [x for given in groups for x in (given if isinstance(given, list) else [given])]
 
 
 @cache

@@ -10,13 +10,13 @@ from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any, suggestion
 from tflower.dialect.types import spec_of
+from tflower.engines.arrays import conform
 from tflower.engines.inputs import by_key, keys_by_name, listing_inputs, missing_input
-from tflower.engines.npz import conform
 from tflower.engines.running import completed_inputs, fresh_random_states
 from tflower.engines.signature import (
-    argument_keys,
     check_named_sizes,
     find_entry,
+    keyed_arguments,
     result_keys,
     trimmed,
 )
@@ -36,7 +36,7 @@ class Executable:
     ) -> None:
         self._function = function = find_entry(module, entry)
         self._program = Program.of(module, function)
-        self._args = dict(zip(argument_keys(function), function.args, strict=True))
+        self._args = dict(keyed_arguments(function))
         self._result_keys = result_keys(function)
         self._unused: dict[str, Array] = {}
         fresh = fresh_random_states(function, {}, seed=0)

@@ -15,7 +15,7 @@ from xdsl.ir import SSAValue
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.names import input_names
 from tflower.dialect.types import spec_of
-from tflower.engines.npz import describe_array
+from tflower.engines.arrays import describe_array
 from tflower.engines.signature import argument_keys
 
 _MAX_LISTED = 12

@@ -26,7 +26,7 @@ from tflower.dialect.traits import (
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError
-from tflower.engines.signature import argument_keys, find_entry
+from tflower.engines.signature import find_entry, keyed_arguments
 from tflower.engines.store import declared_specs, is_random_state, variable_keys
 from tflower.flow.view import flow_of
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype
@@ -50,13 +50,13 @@ def random_inputs(
     Variables and scalars are positive, other floats of either sign, and integers small enough
     to be indices. `sizes` are those of an unknown first axis, and of any other.
     """
-    function, functions = find_entry(module, entry), Symbols(module)
+    function, symbols = find_entry(module, entry), Symbols(module)
     named = variable_keys(module)
     specs = declared_specs(named)
     values: dict[str, list[SSAValue]] = {}
     for op, key in named.items():
         values.setdefault(key, []).append(op.results[0])
-    for key, arg in zip(argument_keys(function), function.args, strict=True):
+    for key, arg in keyed_arguments(function):
         values.setdefault(key, []).append(arg)
         specs[key] = specs.get(key) or spec_of(arg).content
 
@@ -67,7 +67,7 @@ def random_inputs(
     for key, roots in values.items():
         if is_random_state(key, specs[key]):
             continue  # it starts afresh, as it does before the op is lowered
-        uses = list(_uses(roots, functions))
+        uses = list(_uses(roots, symbols))
         spec = specs[key] or _spec_from_uses(uses)
         is_state = not key.startswith("arg") or is_variable(roots[0])
         if has_numpy_dtype(spec.dtype):
@@ -83,11 +83,11 @@ def random_inputs(
     return inputs
 
 
-def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Operation, ArgDef]]:
+def _uses(roots: Sequence[SSAValue], symbols: Symbols) -> Iterator[tuple[Operation, ArgDef]]:
     """The ops that take some values, and as which input, also behind calls and islands."""
 
     def onward(value: SSAValue) -> list[SSAValue]:
-        return [alias for op, index in ir.uses(value) for alias in _aliases(op, index, functions)]
+        return [alias for op, index in ir.uses(value) for alias in _aliases(op, index, symbols)]
 
     for value in breadth_first(roots, onward):
         for op, index in ir.uses(value):
@@ -95,12 +95,12 @@ def _uses(roots: Sequence[SSAValue], functions: Symbols) -> Iterator[tuple[Opera
                 yield op, args[index]
 
 
-def _aliases(op: Operation, index: int, functions: Symbols) -> Sequence[SSAValue]:
+def _aliases(op: Operation, index: int, symbols: Symbols) -> Sequence[SSAValue]:
     if op.name in FORWARDING or op.name == READ:
         return op.results[index : index + 1]
     if op.name == "tf_executor.yield" and (island := op.parent_op()) is not None:
         return island.results[index : index + 1]
-    flow = flow_of(op, functions)
+    flow = flow_of(op, symbols)
     if flow is None or index < flow.first_input:
         return ()
     return flow.receivers(index - flow.first_input)
@@ -154,14 +154,14 @@ def _draw(
     shape: list[int],
     is_state: bool,
     uses: _Uses,
-    least: int,
+    unknown_size: int,
 ) -> Array:
     names = {arg.name for _, arg in uses}
     if dtype == "string":
         words = np.array([b"a", b"b", b"tensor", b""], object)
         return np.asarray(words[generator.integers(len(words), size=shape)], object)
     if dtype in INTEGERS or dtype == "i1":
-        low, high = (0, 2) if dtype == "i1" else (0, _index_limit(uses, least))
+        low, high = (0, 2) if dtype == "i1" else (0, _index_limit(uses, unknown_size))
         if any(op.name in DIVISIONS and arg.name == "y" for op, arg in uses):
             low, high = 1, 4
         low, high = next((r for n, r in _INTEGER_RANGES.items() if n in names), (low, high))

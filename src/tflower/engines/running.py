@@ -16,15 +16,16 @@ from tflower.dialect.generators import own_seed
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
+from tflower.engines.arrays import conform
 from tflower.engines.errors import CannotRunError
 from tflower.engines.inputs import by_key, listing_inputs, missing_input
-from tflower.engines.npz import conform
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.signature import (
     argument_keys,
     check_named_sizes,
     find_entry,
     initial_array,
+    keyed_arguments,
     result_keys,
     trimmed,
 )
@@ -68,7 +69,7 @@ def run_observed(
     seed: int | None = 0,
 ) -> dict[str, Array]:
     """With no `seed`, all unseeded ops draw alike, so that their names do not matter."""
-    module = _with_separate_draws(_with_fresh_reads(_without_old_ops(module)))
+    module = _prepared(module)
     execute, function = find_engine(engine), find_entry(module, entry)
     store = VariableStore(module)
     state = dict(store.by_key)
@@ -96,31 +97,19 @@ def run_observed(
     return {key: np.array(value, order="C") for key, value in ordered if _is_tensor(value)}
 
 
-def _without_old_ops(module: ModuleOp) -> ModuleOp:
-    if not any(op.name in OLD_OPS for op in ir.walk(module)):
-        return module
-    copy = ir.clone(module, {})
+def _prepared(module: ModuleOp) -> ModuleOp:
+    """The module, or if it has to be changed for a run, a copy."""
     try:
-        upgrade_old_ops(copy)
+        if any(op.name in OLD_OPS for op in ir.walk(module)):
+            module = ir.clone(module, {})
+            upgrade_old_ops(module)
+        # The interpreter's values never change, so it needs the reads that a pass does.
+        if any(map(has_stale_reads, graphs_in(module))):
+            module = ir.clone(module, {})
+            for graph in graphs_in(module):
+                read_refs_again(graph)
     except TflowerError as error:
         raise CannotRunError(*error.diagnostics) from None
-    return copy
-
-
-def _with_fresh_reads(module: ModuleOp) -> ModuleOp:
-    """The interpreter's values never change, so it needs the reads that a pass does."""
-    if not any(map(has_stale_reads, graphs_in(module))):
-        return module
-    copy = ir.clone(module, {})
-    try:
-        for graph in graphs_in(copy):
-            read_refs_again(graph)
-    except TflowerError as error:
-        raise CannotRunError(*error.diagnostics) from None
-    return copy
-
-
-def _with_separate_draws(module: ModuleOp) -> ModuleOp:
     if shared := functions_that_share_draws(module):
         module = ir.clone(module, {})
         copy_for_each_use(module, shared)
@@ -131,7 +120,7 @@ def fresh_random_states(
     function: FuncOp, state: Mapping[str, Variable], seed: int | None
 ) -> dict[str, Array]:
     specs = {key: variable.declared for key, variable in state.items()}
-    for key, arg in zip(argument_keys(function), function.args, strict=True):
+    for key, arg in keyed_arguments(function):
         specs[key] = spec_of(arg).content
     fresh = {}
     for key in (key for key, spec in specs.items() if is_random_state(key, spec)):
@@ -170,15 +159,15 @@ def completed_inputs(
 
 def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable]) -> list[Any]:
     """The function's arguments. `state` learns the value that each key starts with."""
-    keys, arguments = argument_keys(function), []
+    keyed, arguments = keyed_arguments(function), []
     missing = [
         missing_input(function, key, arg)
-        for key, arg in zip(keys, function.args, strict=True)
+        for key, arg in keyed
         if key not in inputs and not (key.startswith(VARIABLE_PREFIX) and is_variable(arg))
     ]
     if missing:
         raise TflowerError(*missing)
-    for key, arg in zip(keys, function.args, strict=True):
+    for key, arg in keyed:
         state.setdefault(key, Variable(key=key, declared=spec_of(arg).content))
     for key, value in inputs.items():
         if key in state or key.startswith(VARIABLE_PREFIX):
@@ -187,7 +176,7 @@ def _bind(function: FuncOp, inputs: Mapping[str, Any], state: dict[str, Variable
         elif not re.fullmatch(r"result\d+", key):  # one step's output may be the next one's input
             message = f"the input '{key}' is not used{suggestion(key, state.keys() - inputs)}"
             warn(Diagnostic(message, severity="warning"))
-    for key, arg in zip(keys, function.args, strict=True):
+    for key, arg in keyed:
         variable = state[key]
         handle = Ref(variable) if spec_of(arg).ref else variable
         arguments.append(handle if is_variable(arg) else variable.value)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, BlockArgument, Operation
 
 from tflower.dialect.dense import DenseAttr, as_dense
 from tflower.dialect.errors import diagnose, op_error
@@ -35,6 +35,10 @@ def argument_keys(function: FuncOp) -> list[str]:
         f"{VARIABLE_PREFIX}{names[index]}" if index in names else f"arg{index}"
         for index in range(len(function.function_type.inputs))
     ]
+
+
+def keyed_arguments(function: FuncOp) -> list[tuple[str, BlockArgument]]:
+    return list(zip(argument_keys(function), function.args, strict=True))
 
 
 def initial_array(value: Attribute, owner: Operation) -> Array:

@@ -14,6 +14,7 @@ from tflower.dialect.variables import HANDLE_OP, outside_names
 from tflower.kernels.handles import Ref, Variable
 
 VARIABLE_PREFIX = "var."
+RANDOM_PREFIX = VARIABLE_PREFIX + STATE_PREFIX
 
 
 def variable_keys(module: Operation) -> dict[Operation, str]:
@@ -31,7 +32,7 @@ def declared_specs(keys: Mapping[Operation, str]) -> dict[str, Spec | None]:
 
 
 def is_random_state(key: str, spec: Spec | None) -> bool:
-    return key.startswith(VARIABLE_PREFIX + STATE_PREFIX) and spec == STATE
+    return key.startswith(RANDOM_PREFIX) and spec == STATE
 
 
 class VariableStore:

@@ -26,7 +26,7 @@ from tflower.importers.stablehlo import import_stablehlo
 from tflower.shapes.operands import Fact
 
 if TYPE_CHECKING:
-    from tflower.importers.graph_defs import Ends
+    from tflower.importers.ends import Ends
     from tflower.importers.signatures import Signature
     from tflower.kernels.tensors import Array
 
@@ -149,7 +149,7 @@ def _ends(
     targets: Sequence[str],
     values: Mapping[str, Any] | None,
 ) -> Ends:
-    from tflower.importers.graph_defs import Ends
+    from tflower.importers.ends import Ends
     from tflower.importers.nodes import as_names
 
     return Ends(as_names(inputs), as_names(outputs), as_names(targets), values or {})
@@ -193,7 +193,7 @@ def _shaped(
 
 
 def _spec_of_example(key: str, value: Any) -> Spec:
-    from tflower.engines.npz import conform
+    from tflower.engines.arrays import conform
     from tflower.kernels.tensors import spec_of_array
 
     return spec_of_array(conform(key, value, None))

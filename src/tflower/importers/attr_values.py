@@ -14,7 +14,7 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.scalars import codec, optional_codec
 from tflower.dialect.types import HANDLES, QUANTIZED, Shape, Spec, element_type
-from tflower.importers.protos import DATA_TYPES, Proto, TensorShape
+from tflower.importers.protos import DATA_TYPES, AttrValue, Proto, TensorShape
 
 MAX_FILLED_BYTES = 1 << 31
 """Of a constant that lists only its first elements. No message can hold a larger one in full."""
@@ -69,6 +69,10 @@ def dtype_from(number: int) -> str:
 
 def dtype_number(dtype: str) -> int:
     return int(next(number for number, name in _BY_NUMBER.items() if name == dtype))
+
+
+def type_value(dtype: str) -> Proto:
+    return AttrValue(type=dtype_number(dtype))
 
 
 def shape_from(proto: Proto) -> Shape:

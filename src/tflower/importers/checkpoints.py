@@ -7,14 +7,13 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from functools import cache, cached_property, partial
 from typing import NamedTuple
 
-from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.traits import ASSIGNS, FORWARDING, TABLES, tf_names
 from tflower.dialect.types import Spec, compatible
 from tflower.importers.bundles import Bundle, shape_of
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
-from tflower.importers.nodes import VARIABLES, Endpoint, GraphNode, Subgraph, origin
+from tflower.importers.nodes import CALL_OPS, VARIABLES, Endpoint, GraphNode, Subgraph, origin
 from tflower.importers.ordering import nodes_to_run
 from tflower.importers.protos import TrackableObjectGraph
 from tflower.importers.sorted_tables import Damaged
@@ -23,7 +22,6 @@ from tflower.kernels.tensors import Array
 _OBJECT_GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _ASSIGNS = (*tf_names(ASSIGNS), "LookupTableImportV2")
 _FORWARDERS = (*tf_names(FORWARDING.keys() - {"tf.IdentityN", "tf.Cast"}), "Reshape")
-_CALLS = tf_names(PARTITIONED_CALLS)
 
 
 class CheckpointEntry(NamedTuple):
@@ -67,7 +65,7 @@ def _restored(
                 if keys:  # the last string of a constant fills the rest
                     key, part = (s[min(port, len(s) - 1)] for s in (keys, parts or [""]))
                     found.setdefault(behind(node.inputs[0]), CheckpointEntry(key, part))
-        elif node.op in _CALLS and "f" in node.attrs:
+        elif node.op in CALL_OPS and "f" in node.attrs:
             name = node.attrs["f"].func.name
             if name in library.functions and name not in callers:
                 callee = function_body(library, name, {})

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.custom_gradients import FUNCTION, WHY_MISSING, GradientFunction
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.traits import GRADIENT_NAME, is_custom_gradient_name
+from tflower.dialect.traits import GRADIENT_NAME
 from tflower.dialect.types import HANDLES, Spec
-from tflower.importers.attr_values import dtype_number, shape_proto
+from tflower.importers.attr_values import dtype_number, shape_proto, type_value
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import check_importable
@@ -114,7 +114,7 @@ class GradientAttacher:
         return True
 
     def _closure(self, function: str, node: GraphNode, order: int) -> Closure | None:
-        if GRADIENT_NAME not in node.attrs or not is_custom_gradient_name(gradient_name(node)):
+        if node.custom_gradient is None:
             return None
         if order > MAX_ORDER:
             _give_up(node, f"custom gradients are imported for derivatives up to order {MAX_ORDER}")
@@ -142,7 +142,7 @@ class GradientAttacher:
             is_variable = spec.dtype == "resource" and len(spec.subtypes) == 1
             is_usable = is_variable or spec.dtype not in HANDLES
             if not is_usable or (tensor := self._bring(capture, spec, site)) is None:
-                cause = "is a table, a list or an optional" if not is_usable else "it cannot reach"
+                cause = "it cannot reach" if is_usable else "is a table, a list or an optional"
                 name = arguments[position].name
                 _give_up(site.node, f"its function captures '{name}', which {cause}")
                 return False
@@ -220,10 +220,9 @@ class GradientAttacher:
             spec = self._bodies[closure.name].arguments[position].spec
             if spec.dtype == "resource":
                 spec, name = spec.subtypes[0], f"{node.name} read {position}"
-                attrs = {"dtype": AttrValue(type=dtype_number(spec.dtype))}
-                added.append(
-                    GraphNode(name, "ReadVariableOp", attrs, [tensor], function=node.function)
-                )
+                attrs = {"dtype": type_value(spec.dtype)}
+                read = GraphNode(name, "ReadVariableOp", attrs, [tensor], function=node.function)
+                added.append(read)
                 tensor = Endpoint(name)
             if tensor not in inputs:
                 inputs.append(tensor)
@@ -239,10 +238,6 @@ class GradientAttacher:
             nodes = list(body.nodes.values())
             place = nodes.index(node)
             body.nodes = {each.name: each for each in (*nodes[:place], *added, *nodes[place:])}
-
-
-def gradient_name(node: GraphNode) -> str:
-    return str(node.attrs[GRADIENT_NAME].s.decode(errors="replace"))
 
 
 def _give_up(node: GraphNode, why: str) -> None:

@@ -20,15 +20,16 @@ from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
 from tflower.importers.nodes import (
     VARIABLES,
-    Endpoint,
     GraphNode,
     Subgraph,
+    constant_node,
     find_node,
+    node_of,
     origin,
     variable_key,
 )
 from tflower.importers.ordering import nodes_to_run
-from tflower.importers.protos import AssetFileDef, AttrValue, Proto, TensorProto
+from tflower.importers.protos import AssetFileDef, Proto, TensorProto
 from tflower.kernels.tensors import Array
 
 _INIT_SIGNATURE = "__saved_model_init_op"
@@ -46,13 +47,13 @@ def init_targets(meta_graph: Proto) -> list[str]:
         collections = meta_graph.collection_def
         key = next((key for key in _INIT_COLLECTIONS if key in collections), None)
         names = list(collections[key].node_list.value) if key else []
-    return [Endpoint.parse(name).node for name in names]
+    return [node_of(name) for name in names]
 
 
 def table_initializers(meta_graph: Proto) -> list[str]:
     """A `.meta` file has no init op. Whoever loads one runs these."""
     names = meta_graph.collection_def[_TABLE_COLLECTION].node_list.value
-    return [Endpoint.parse(name).node for name in names]
+    return [node_of(name) for name in names]
 
 
 def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: Path) -> None:
@@ -65,24 +66,16 @@ def name_asset_files(meta_graph: Proto, nodes: Mapping[str, GraphNode], folder: 
             except DecodeError:
                 raise TflowerError(f"the list of assets of '{folder}' is damaged") from None
     for asset in assets:
-        node = find_node(nodes, Endpoint.parse(asset.tensor_info.name).node, "asset")
+        node = find_node(nodes, node_of(asset.tensor_info.name), "asset")
         name = bytes(folder.absolute() / "assets" / asset.filename)
         path = TensorProto(dtype=dtype_number("string"), tensor_shape={}, string_val=[name])
-        node.op, node.inputs = "Const", []
-        node.attrs = {"value": AttrValue(tensor=path), "dtype": AttrValue(type=path.dtype)}
+        node.op, node.attrs, node.inputs = "Const", constant_node(node.name, path).attrs, []
 
 
 def writers(
-    nodes: dict[str, GraphNode], library: Library, targets: Iterable[str]
-) -> dict[GraphNode, list[GraphNode]]:
-    """For each variable, table or other resource, the nodes that may change it as `targets` run."""
-    body = Subgraph(nodes, [], [], [name for name in targets if name in nodes])
-    return writers_among(nodes_to_run(body, library), nodes, library)
-
-
-def writers_among(
     users: Iterable[GraphNode], nodes: Mapping[str, GraphNode], library: Library
 ) -> dict[GraphNode, list[GraphNode]]:
+    """For each variable, table or other resource, those of `users` that may change it."""
     found: dict[GraphNode, list[GraphNode]] = {}
     for node, index, resource in _uses(users, nodes, library):
         read_only = node.attr("_read_only_resource_inputs").list.i

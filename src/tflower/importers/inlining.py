@@ -9,20 +9,15 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.effects import Effect, declared_effect
 from tflower.dialect.errors import TflowerError, suggestion
-from tflower.dialect.traits import GRADIENT_NAME, is_custom_gradient_name, tf_names
 from tflower.flow.call_graph import DEFAULT_MAX_OPS
-from tflower.importers.attr_values import dtype_number
+from tflower.importers.attr_values import type_value
 from tflower.importers.function_defs import function_body
-from tflower.importers.gradient_marks import gradient_name
 from tflower.importers.library import Library
-from tflower.importers.nodes import Endpoint, GraphNode, Subgraph, listing
+from tflower.importers.nodes import CALL_OPS, Endpoint, GraphNode, Subgraph, listing
 from tflower.importers.ordering import has_effect, under_tf1_control_flow
 from tflower.importers.protos import AttrValue
-
-_CALLS = tf_names(PARTITIONED_CALLS)
 
 
 class InlinedGraph:
@@ -85,7 +80,7 @@ class InlinedGraph:
         pending: list[tuple[GraphNode, tuple[str, ...]]] = [(first, ())]
         while pending:
             node, callers = pending.pop()
-            name = node.attr("f").func.name if node.op in _CALLS else node.op
+            name = node.attr("f").func.name if node.op in CALL_OPS else node.op
             if name in callers or (body := self._body(node, name)) is None:
                 done.append(node)
                 continue
@@ -97,11 +92,10 @@ class InlinedGraph:
     def _body(self, call: GraphNode, name: str) -> Subgraph | None:
         """None if the node is no call, or its function has to stay one."""
         library = self._library
-        if name not in library.functions or name in library.gradients:
+        has_own_gradient = name in library.gradients or call.custom_gradient is not None
+        if name not in library.functions or has_own_gradient:
             return None
-        if GRADIENT_NAME in call.attrs and is_custom_gradient_name(gradient_name(call)):
-            return None
-        attrs = call.attrs["f"].func.attr if call.op in _CALLS else call.attrs
+        attrs = call.attrs["f"].func.attr if call.op in CALL_OPS else call.attrs
         body = function_body(library, name, library.bindings(name, attrs))
         counts = len(call.inputs), len(library.result_specs(call))
         if counts != (len(body.arguments), len(body.outputs)):
@@ -140,7 +134,7 @@ class InlinedGraph:
         shapes, nodes = call.attr("_output_shapes").list.shape, []
         for port, spec in enumerate(self._library.result_specs(call)):
             attrs = {
-                "T": AttrValue(type=dtype_number(spec.dtype)),
+                "T": type_value(spec.dtype),
                 "_output_shapes": AttrValue(list={"shape": shapes[port : port + 1]}),
             }
             name = f"{call.name} result {port}"

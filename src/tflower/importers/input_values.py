@@ -11,11 +11,11 @@ import numpy as np
 
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.types import Spec
-from tflower.engines.npz import conform
+from tflower.engines.arrays import conform
 from tflower.importers.attr_values import dtype_number, shape_proto
-from tflower.importers.nodes import Endpoint, GraphNode, Subgraph
+from tflower.importers.nodes import Endpoint, Subgraph, constant_node
 from tflower.importers.ordering import NodeEdges
-from tflower.importers.protos import AttrValue, Proto, TensorProto
+from tflower.importers.protos import Proto, TensorProto
 from tflower.kernels.tensors import Array, dtype_name
 
 
@@ -25,9 +25,8 @@ def fix_inputs(body: Subgraph, values: Mapping[str, Any]) -> None:
     for argument in body.arguments:
         if argument.name in values:
             tensor = _tensor(argument.name, values[argument.name], argument.spec)
-            attrs = {"value": AttrValue(tensor=tensor), "dtype": AttrValue(type=tensor.dtype)}
             name = f"{argument.name} value"  # no node's name has a space
-            constants[name] = GraphNode(name, "Const", attrs)
+            constants[name] = constant_node(name, tensor)
             replaced[argument.tensor] = Endpoint(name)
     nodes = constants
     for name, node in body.nodes.items():

@@ -34,7 +34,7 @@ from tflower.importers.operations import NodeConverter
 from tflower.importers.ordering import NEXT_ITERATIONS, NodeEdges, ordered_nodes
 from tflower.importers.protos import GraphDef, Proto
 
-ENTRY = "main"
+_ENTRY = "main"
 
 
 def convert_subgraph(
@@ -80,11 +80,11 @@ class _ModuleBuilder:
         self._library, self._bodies = library, bodies
         self._ops = NodeConverter(library, self._function_attr)
         self._symbols: dict[tuple[object, ...], str] = {}
-        self._taken = {ENTRY}
+        self._taken = {_ENTRY}
         self._pending: deque[tuple[str, str, dict[str, Proto]]] = deque()
 
     def functions(self, entry: Subgraph) -> list[Operation]:
-        main = self._function(ENTRY, entry)
+        main = self._function(_ENTRY, entry)
         ends = {
             "control_outputs": entry.targets,
             "inputs": [argument.name for argument in entry.arguments],
@@ -145,7 +145,7 @@ class _ModuleBuilder:
         graph = ir.create(executor.GraphOp, (), ir.types(outputs), {}, {}, location, block)
         ir.add_regions(graph, [inner.block])
         make_return(block, graph.results, location)
-        function = make_function(symbol, block, location, private=symbol != ENTRY)
+        function = make_function(symbol, block, location, private=symbol != _ENTRY)
         try:
             function.attributes |= self._ops.attributes(body.attrs, "tf.")
             set_arg_attrs(function, [self._ops.attributes(a.attrs, "tf.") for a in body.arguments])

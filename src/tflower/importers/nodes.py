@@ -9,17 +9,18 @@ from typing import NamedTuple, cast
 
 from xdsl.dialects.builtin import LocationAttr
 
-from tflower.dialect import traits
+from tflower.dialect.calls import PARTITIONED_CALLS
 from tflower.dialect.errors import Diagnostic, TflowerError, suggestion
 from tflower.dialect.locations import WrittenLoc
-from tflower.dialect.traits import tf_names
+from tflower.dialect.traits import GRADIENT_NAME, PLACEHOLDERS, is_custom_gradient_name, tf_names
 from tflower.dialect.types import Spec
 from tflower.dialect.variables import DEFAULT_CONTAINER, REF_VARIABLE_OPS, VARIABLE_OPS
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.importers.attr_values import BadValue
 from tflower.importers.protos import AttrValue, Proto
 
-FED_OPS = (*tf_names(traits.PLACEHOLDERS), "_Arg")
+FED_OPS = (*tf_names(PLACEHOLDERS), "_Arg")
+CALL_OPS = tf_names(PARTITIONED_CALLS)
 REF_VARIABLES = tf_names(REF_VARIABLE_OPS)
 VARIABLES = tf_names(VARIABLE_OPS)
 _MAX_NAMES_SHOWN = 12
@@ -37,6 +38,10 @@ class Endpoint(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.node}:{self.port}"
+
+
+def node_of(tensor: str) -> str:
+    return Endpoint.parse(tensor).node
 
 
 @dataclass(eq=False)
@@ -57,6 +62,14 @@ class GraphNode:
     def attr(self, name: str) -> Proto:
         """An empty value if it is not set."""
         return self.attrs.get(name, AttrValue())
+
+    @property
+    def custom_gradient(self) -> str | None:
+        """The name of its gradient, unless that is just the derivative."""
+        if GRADIENT_NAME not in self.attrs:
+            return None
+        name: str = self.attrs[GRADIENT_NAME].s.decode(errors="replace")
+        return name if is_custom_gradient_name(name) else None
 
     def rewired(self, replacements: Mapping[Endpoint, Endpoint]) -> GraphNode:
         """With other inputs. It is a copy only if one changes."""
@@ -94,6 +107,11 @@ class Subgraph:
     attrs: Mapping[str, Proto] = field(default_factory=dict)
     keeps_effects: bool = False
     """A function runs all of its stateful nodes; a session runs only those that are needed."""
+
+
+def constant_node(name: str, tensor: Proto) -> GraphNode:
+    attrs = {"value": AttrValue(tensor=tensor), "dtype": AttrValue(type=tensor.dtype)}
+    return GraphNode(name, "Const", attrs)
 
 
 def named_location(name: str) -> LocationAttr:

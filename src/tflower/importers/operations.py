@@ -18,7 +18,7 @@ from tflower.importers.library import Library, dtypes_of
 from tflower.importers.nodes import VARIABLES, GraphNode
 from tflower.importers.protos import AttrValue, Proto
 
-STATED_IN_TYPES = ("_output_shapes", "_handle_dtypes", "_handle_shapes")
+_STATED_IN_TYPES = ("_output_shapes", "_handle_dtypes", "_handle_shapes")
 
 _ROUTERS: dict[str, type[executor.NodeOp]] = {
     "Switch": executor.SwitchOp,
@@ -39,7 +39,7 @@ class NodeConverter:
         return {
             prefix + name: attribute_from(attrs[name], self._function_attr)
             for name in sorted(attrs)
-            if name and name not in STATED_IN_TYPES
+            if name and name not in _STATED_IN_TYPES
         }
 
     def source(self, node: GraphNode, block: Block) -> Operation:

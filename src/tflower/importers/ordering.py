@@ -56,6 +56,13 @@ def nodes_to_run(body: Subgraph, library: Library) -> list[GraphNode]:
     return [node for node in body.nodes.values() if node in needed]
 
 
+def needed_by(
+    targets: Iterable[str], nodes: dict[str, GraphNode], library: Library
+) -> list[GraphNode]:
+    """The nodes that run for those of `targets` that are in the graph."""
+    return nodes_to_run(Subgraph(nodes, [], [], [t for t in targets if t in nodes]), library)
+
+
 def has_effect(node: GraphNode, library: Library) -> bool:
     definition = library.definition(node)
     effect = declared_effect(definition)

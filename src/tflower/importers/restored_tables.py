@@ -13,8 +13,7 @@ from tflower.dialect.types import Spec
 from tflower.importers.attr_values import dtype_from
 from tflower.importers.checkpoints import Checkpoint, CheckpointEntry
 from tflower.importers.input_values import tensor_proto
-from tflower.importers.nodes import Endpoint, GraphNode
-from tflower.importers.protos import AttrValue
+from tflower.importers.nodes import Endpoint, GraphNode, constant_node
 from tflower.kernels.tensors import has_numpy_dtype
 
 
@@ -39,9 +38,8 @@ def add_fillers(
                 spec = Spec(dtype_from(dtype.type), None)
             if not has_numpy_dtype(spec.dtype):
                 raise table.error("this table holds values that no array can hold")
-            value = checkpoint.reader(stored, spec)()
-            attrs = {"dtype": dtype, "value": AttrValue(tensor=tensor_proto(value))}
-            constant = GraphNode(f"{filler.name}/{part}s", "Const", attrs)
+            value = tensor_proto(checkpoint.reader(stored, spec)())
+            constant = constant_node(f"{filler.name}/{part}s", value)
             nodes[constant.name] = constant
             filler.inputs.append(Endpoint(constant.name, 0))
         nodes[filler.name], fillers[table] = filler, [filler]

@@ -121,9 +121,8 @@ def _settings(function: Proto, trace: Proto) -> list[str]:
     """The Python numbers and strings with which a function was traced, as `training=False`."""
     spec = function.function_spec
     declared = {pair.key: pair.value for pair in spec.fullargspec.named_tuple_value.values}
-    names = (
-        [n.string_value for n in declared["args"].list_value.values] if "args" in declared else []
-    )
+    parameters = declared["args"].list_value.values if "args" in declared else []
+    names = [name.string_value for name in parameters]
     if spec.is_method:
         names = names[1:]
     given: dict[str, Proto] = {}

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tflower.dialect.errors import TflowerError
-from tflower.importers.gradient_marks import Closure, GradientAttacher, Locator, gradient_name
+from tflower.importers.gradient_marks import Closure, GradientAttacher, Locator
 from tflower.importers.library import Library
 from tflower.importers.nodes import Endpoint, GraphNode, Subgraph
 from tflower.importers.protos import Proto
@@ -29,7 +29,7 @@ def attach_saved_gradients(
     functions = {each.registered_op_type: each.gradient_func for each in registered}
 
     def closure_of(_function: str, body: Subgraph, node: GraphNode) -> Closure | None:
-        name = functions.get(gradient_name(node))
+        name = functions.get(node.custom_gradient)
         if name not in library.functions:
             return None
         signature = library.functions[name].signature
@@ -63,7 +63,7 @@ def _given(structure: Proto) -> list[bool]:
 
 def _forward_count(node: GraphNode, body: Subgraph) -> int:
     """`tf.custom_gradient` puts its results in front of its arguments, and uses only the former."""
-    if node.op != "IdentityN" or not gradient_name(node).startswith("CustomGradient"):
+    if node.op != "IdentityN" or not str(node.custom_gradient).startswith("CustomGradient"):
         return 0
     used = [tensor for _, tensor in body.outputs]
     used += [tensor for user in body.nodes.values() for tensor in user.inputs]

@@ -16,8 +16,9 @@ from tflower.dialect.errors import Diagnostic, TflowerError, warn
 from tflower.dialect.types import refine
 from tflower.importers.attr_values import shape_from
 from tflower.importers.checkpoints import Checkpoint, CheckpointEntry, State, checkpoint_entries
+from tflower.importers.ends import Ends, SignatureEnds, computed_ends, graph_body
 from tflower.importers.formats import checkpoint_files, checkpoint_prefix, graph_file, is_meta_file
-from tflower.importers.graph_defs import Ends, SignatureEnds, computed_ends, graph_body, graph_nodes
+from tflower.importers.graph_defs import graph_nodes
 from tflower.importers.init_ops import (
     after_init,
     fill_tables,
@@ -37,7 +38,7 @@ from tflower.importers.nodes import (
     variable_identity,
     variable_key,
 )
-from tflower.importers.ordering import nodes_to_run
+from tflower.importers.ordering import needed_by, nodes_to_run
 from tflower.importers.protos import AttrValue, Proto
 from tflower.importers.restored_tables import add_fillers, refuse_table_edits
 from tflower.importers.saved_functions import add_call, saved_functions
@@ -81,7 +82,7 @@ def convert_saved_model(
     init = init_targets(meta_graph)
     if is_meta_file(file):
         init += table_initializers(meta_graph)
-    initialized = writers(nodes, library, init)
+    initialized = writers(needed_by(init, nodes, library), nodes, library)
 
     if chosen is None:
         if not ends.outputs and not ends.targets:
@@ -92,7 +93,7 @@ def convert_saved_model(
             add_call(saved_functions(meta_graph)[chosen], objects, nodes, variable_node)
         body = _signature_body(nodes, library, signatures[chosen], ends)
     tables = {n.name: tables[n.name] for n in nodes_to_run(body, library) if n.name in tables}
-    written = writers(nodes, library, [restore]) | initialized
+    written = writers(needed_by([restore], nodes, library), nodes, library) | initialized
     fill_tables(body, library, written, add_fillers(body.nodes, tables, checkpoint))
     registered = graph.library.registered_gradients
     bodies = attach_saved_gradients(body, library, registered, objects, variable_node)
@@ -157,8 +158,9 @@ def _restored(
     readers = {}
     for name, entry in entries.items():
         (spec,) = library.result_specs(nodes[name])
-        if checkpoint is not None and has_numpy_dtype((spec.content or spec).dtype):
-            readers[variable_key(nodes[name])] = checkpoint.reader(entry, spec.content or spec)
+        held = spec.content or spec
+        if checkpoint is not None and has_numpy_dtype(held.dtype):
+            readers[variable_key(nodes[name])] = checkpoint.reader(entry, held)
     return State(readers)
 
 
@@ -197,20 +199,18 @@ def _warn_of_unset_variables(
     needed = {node.name: node for node in nodes_to_run(body, library)}
     unset = []
     for node in needed.values():
-        if node.op not in VARIABLES or variable_key(node) in state:
+        if node.op not in VARIABLES or (key := variable_key(node)) in state:
             continue
         setters = initialized.get(node, [])
         left_out = next((setter for setter in setters if setter.name not in needed), None)
         if left_out is not None:
-            cause = f"loading the model sets '{variable_key(node)}' by '{left_out.name}'"
+            cause = f"loading the model sets '{key}' by '{left_out.name}'"
             message = f"{cause}, which tflower cannot run; add its value to the inputs"
             warn(Diagnostic(message, node.location, "warning"))
         elif not setters and absent is not None:
-            unset.append(variable_key(node))
+            unset.append(key)
         elif not setters:
-            message = (
-                f"the checkpoint has no value for '{variable_key(node)}'; add one to the inputs"
-            )
+            message = f"the checkpoint has no value for '{key}'; add one to the inputs"
             warn(Diagnostic(message, node.location, "warning"))
     if unset:
         message = (

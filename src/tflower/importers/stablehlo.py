@@ -23,10 +23,11 @@ def is_mlir_file(path: Path) -> bool:
     """Only a regular file is looked into, since a pipe can be read just once."""
     if not path.is_file():
         return False
+    if path.suffix in (".mlir", ".mlirbc"):
+        return True
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES)
-    is_named = path.suffix in (".mlir", ".mlirbc")
-    return is_named or start.startswith(BYTECODE_MAGIC) or bool(_MLIR_START.match(start))
+    return start.startswith(BYTECODE_MAGIC) or bool(_MLIR_START.match(start))
 
 
 def import_stablehlo(program: str | bytes | os.PathLike[str]) -> ModuleOp:

@@ -17,7 +17,7 @@ from tflower.importers.function_defs import function_body
 from tflower.importers.gradient_marks import GradientAttacher, Locator
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph
+from tflower.importers.nodes import Endpoint, Feed, GraphNode, Subgraph, constant_node
 from tflower.importers.protos import AttrValue, own_message
 from tflower.importers.traced_gradients import TracedGradients
 from tflower.kernels.tensors import Array
@@ -60,19 +60,21 @@ class _Captures:
     def add(self, label: str, captured: Any, variables: Mapping[int, Any]) -> None:
         variable = variables.get(id(captured), _owner_of(captured))
         if variable is not None:
-            op, attrs = "VarHandleOp", {"shared_name": AttrValue(s=self._keep(variable).encode())}
-            attrs["shape"] = AttrValue(shape=own_message(variable.shape.as_proto()))
+            attrs = {
+                "shared_name": AttrValue(s=self._keep(variable).encode()),
+                "shape": AttrValue(shape=own_message(variable.shape.as_proto())),
+                "dtype": AttrValue(type=variable.dtype.as_datatype_enum),
+            }
+            node = GraphNode(label, "VarHandleOp", attrs)
         elif captured.dtype in (tf.resource, tf.variant) or not hasattr(captured, "numpy"):
             raise TflowerError(
                 f"the function captures '{label}', which is neither a variable nor a "
                 "plain tensor; make tables, datasets and lists inside the function"
             )
         else:
-            constant = own_message(tf.make_tensor_proto(captured.numpy(), captured.dtype))
-            op, attrs = "Const", {"value": AttrValue(tensor=constant)}
-        dtype = captured.dtype if variable is None else variable.dtype
-        attrs["dtype"] = AttrValue(type=dtype.as_datatype_enum)
-        self._nodes[id(captured)] = captured, GraphNode(label, op, attrs)
+            tensor = tf.make_tensor_proto(captured.numpy(), captured.dtype)
+            node = constant_node(label, own_message(tensor))
+        self._nodes[id(captured)] = captured, node
 
     def _keep(self, variable: Any) -> str:
         name = str(variable.name.rpartition(":")[0] or variable.name)

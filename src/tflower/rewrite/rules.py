@@ -71,6 +71,11 @@ class Rule(ABC):
         if isinstance(earlier, RuleSet):
             refuse_redefinition(self.function, [rule.function for rule in earlier])
 
+    @property
+    def stem(self) -> str:
+        """The start of its name, which the rules of one function share."""
+        return self.name.partition(".")[0]
+
     @cached_property
     def is_built_in(self) -> bool:
         return is_built_in(self.function)

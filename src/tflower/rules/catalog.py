@@ -28,7 +28,7 @@ def add_rules(added: RuleSet) -> None:
 
 
 def _key(rule: Rule) -> tuple[str, str]:
-    return rule.function.__module__, rule.name.partition(".")[0]
+    return rule.function.__module__, rule.stem
 
 
 def added_rules() -> RuleSet:
@@ -38,8 +38,8 @@ def added_rules() -> RuleSet:
 
 def refuse_built_in_names() -> None:
     """Fail if a user's rule has a built-in one's name. Slow, as it imports all of those."""
-    taken = {rule.name.partition(".")[0] for rule in builtin_rules()} if _added else set()
+    taken = {rule.stem for rule in builtin_rules()} if _added else set()
     for rule in _added:
-        if (name := rule.name.partition(".")[0]) in taken:
+        if (name := rule.stem) in taken:
             message = f"there is already a built-in rule named '{name}'; rename yours"
             raise mistake_in(rule.function, message)

@@ -6,7 +6,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -77,6 +77,11 @@ def replacing(path: str | os.PathLike[str], seekable: bool = False) -> Iterator[
         raise
     except OSError as error:
         raise TflowerError(f"cannot write '{name}': {error.strerror}") from None
+
+
+def text_writer(stream: BinaryIO) -> Callable[[str], object]:
+    """Bytes of the input that were not UTF-8 are written as they were."""
+    return lambda text: stream.write(text.encode("utf-8", "surrogateescape"))
 
 
 def _descriptor_link(name: str) -> Path | None:

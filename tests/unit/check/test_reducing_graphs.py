@@ -4,7 +4,8 @@ import pytest
 
 from tflower.check.reduce.reducer import Reducer
 from tflower.check.reduce.steps import inner_ops
-from tflower.importers.graph_defs import Ends, convert_graph
+from tflower.importers.ends import Ends
+from tflower.importers.graph_defs import convert_graph
 
 tf = pytest.importorskip("tensorflow").compat.v1
 

@@ -9,7 +9,8 @@ from user_code import user as user
 import tflower
 from tflower import Spec, TflowerError
 from tflower.dialect.names import keep_names
-from tflower.engines.npz import conform, load_npz_shapes
+from tflower.engines.arrays import conform
+from tflower.engines.npz import load_npz_shapes
 from tflower.engines.signature import find_entry
 from tflower.engines.xla_engine import compile_text
 

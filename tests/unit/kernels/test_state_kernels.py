@@ -17,9 +17,9 @@ TOLERANCES = {"f16": 1e-2, "bf16": 8e-2, "f64": 1e-12}
 
 def compare(script):
     pytest.importorskip("tensorflow")
-    from tflower.engines import tensorflow_engine
+    from tflower.engines import tensorflow_kernels
 
-    wanted = log_of(script, tensorflow_engine.run_op)
+    wanted = log_of(script, tensorflow_kernels.run_op)
     found = log_of(script, numpy_engine.run_op)
     for step, ((op, got), (_, want)) in enumerate(zip(found, wanted, strict=True)):
         where = f"{op}, entry {step} of the log"

@@ -201,9 +201,9 @@ def run_op(
             return _run_in_module(definition, inputs, attrs, engine)
         if engine != "tensorflow":
             raise NoKernel(f"tf.{name} has no kernel") from None
-    from tflower.engines import tensorflow_engine
+    from tflower.engines import tensorflow_kernels
 
-    return tensorflow_engine.run_op(name, inputs, attrs)
+    return tensorflow_kernels.run_op(name, inputs, attrs)
 
 
 def _run_in_module(

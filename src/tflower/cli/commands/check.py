@@ -63,14 +63,14 @@ def main(arguments: argparse.Namespace) -> int:
     counts: Counter[str] = Counter()
     share = 2 if len(subjects) > _MANY_RULES else 1
     subjects = [s._replace(instances=arguments.instances or s.instances // share) for s in subjects]
-    is_asked_for, own_unchecked = bool(arguments.instances), 0
+    is_asked_for, own_unchecked = bool(arguments.instances), False
     effort = Effort(seed=arguments.seed, engine=arguments.engine, is_asked_for=is_asked_for)
     with closing(verdicts_of(subjects, effort, arguments.jobs)) as verdicts:
         for number, subject in enumerate(subjects, 1):
             with step(f"{number}/{len(subjects)} {subject.name}"):
                 verdict = next(verdicts)
             counts[verdict.status] += 1
-            own_unchecked += subject.loaded and verdict.status == "unchecked"
+            own_unchecked |= subject.loaded and verdict.status == "unchecked"
             if verdict.status != "passed" or arguments.verbose:
                 print(verdict, end="\n\n" if verdict.counterexample else "\n", flush=True)
     if counts["unchecked"]:

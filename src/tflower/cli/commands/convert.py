@@ -6,8 +6,7 @@ import argparse
 import sys
 
 from tflower.cli.arguments import refuse_to_overwrite
-from tflower.cli.commands.import_ import import_options
-from tflower.cli.model_arguments import add_model_arguments
+from tflower.cli.model_arguments import add_import_arguments, add_lowering_arguments, import_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OUT",
         help="a portable artifact if it ends in .mlirbc, and else text (- for standard output)",
     )
-    add_model_arguments(parser, "-o")
+    add_import_arguments(parser, "-o")
+    add_lowering_arguments(parser)
     add(
         "--target-version",
         metavar="X.Y.Z",

@@ -67,7 +67,7 @@ def main(arguments: argparse.Namespace) -> None:
         found.append(f"{title}\n\n{_source_of(function)}".rstrip())
     if not found:
         known = [*op_names(), *stablehlo.op_names(), *map(repr, composites()), *pass_names()]
-        known += [rule.name.partition(".")[0] for rule in all_rules()]
+        known += [rule.stem for rule in all_rules()]
         hint = _by_function_name(name) or suggestion(name.removeprefix("tf."), known)
         raise TflowerError(f"there is no op, rule or pass named '{name}'{hint}")
     print(*found, sep="\n\n")
@@ -76,9 +76,8 @@ def main(arguments: argparse.Namespace) -> None:
 def _ops_of_dialect(dialect: str) -> list[str]:
     load_plugins()
     names = {name if "." in name else f"tf.{name}" for name in (*op_names(), *added_op_names())}
-    return sorted(
-        name for name in {*names, *stablehlo.op_names()} if name.startswith(f"{dialect}.")
-    )
+    names.update(stablehlo.op_names())
+    return sorted(name for name in names if name.startswith(f"{dialect}."))
 
 
 def _by_function_name(name: str) -> str:
@@ -125,8 +124,12 @@ def _describe_op(definition: OpDef) -> str:
 
 
 def _arg(arg: ArgDef) -> str:
-    kind = f"{'ref of ' * arg.ref}{arg.dtype or arg.type_attr or arg.list_attr or 'any'}"
-    return f"{arg.name}: {f'list of {kind}' if arg.variadic else kind}"
+    kind = arg.dtype or arg.type_attr or arg.list_attr or "any"
+    if arg.ref:
+        kind = f"ref of {kind}"
+    if arg.variadic:
+        kind = f"list of {kind}"
+    return f"{arg.name}: {kind}"
 
 
 def _attr(attr: AttrDef, dtypes: frozenset[str] | None) -> str:

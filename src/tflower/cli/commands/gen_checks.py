@@ -17,7 +17,7 @@ from tflower.cli.lit_suites import ALIASES, VARIABLE_SETTING, as_word, search_pa
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.dialect.locations import Source, SourceLoc
 from tflower.text.expectations import SPLIT_MARKER
-from tflower.text.files import read_source, replacing
+from tflower.text.files import read_source, replacing, text_writer
 
 _RUN = re.compile(r"^[ \t]*//[ \t]*RUN:(.*)", re.MULTILINE)
 _CHECKER = re.compile(rf"\|\s*(?:env\s+)?{VARIABLE_SETTING}*(?:FileCheck|filecheck)\b([^|]*)$")
@@ -47,7 +47,7 @@ def main(arguments: argparse.Namespace) -> None:
         text = with_fresh_checks(source)
         if text != source.text:
             with replacing(path) as stream:
-                stream.write(text.encode("utf-8", "surrogateescape"))
+                text_writer(stream)(text)
         print(f"{path}: {'unchanged' if text == source.text else 'updated'}")
 
 

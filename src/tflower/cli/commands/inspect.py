@@ -5,15 +5,15 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from tflower.cli.commands.import_ import import_options
-from tflower.cli.model_arguments import add_model_arguments
+from tflower.cli.model_arguments import add_import_arguments, add_lowering_arguments, import_options
 from tflower.cli.progress import step
 from tflower.cli.watching.flags import as_step
 from tflower.passes.infra.base import instrumented
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser, "-o", "--state", "--no-locations")
+    add_import_arguments(parser, "-o", "--state", "--no-locations")
+    add_lowering_arguments(parser)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -16,9 +16,9 @@ from tflower.cli.shell import report
 from tflower.dialect.errors import Diagnostic, TflowerError
 from tflower.engines.npz import load_npz
 from tflower.passes.infra.options import parse_pipeline
-from tflower.text.files import read_source, replacing
+from tflower.text.files import read_source, replacing, text_writer
 from tflower.text.parser import parse_source
-from tflower.text.printer import to_text
+from tflower.text.printer import to_text, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,11 +52,11 @@ def main(arguments: argparse.Namespace) -> None:
     failure = failure_of(to_text(module))
     if failure is None:
         could_add = arguments.pass_pipeline is not None and not arguments.check_numerics
-        hint = "; if its values go wrong, add --check-numerics" * could_add
+        hint = "; if its values go wrong, add --check-numerics" if could_add else ""
         raise TflowerError(f"there is nothing to reduce, as '{arguments.file}' does not fail{hint}")
     reduced = Reducer(module, lambda text: failure_of(text) == failure, inputs, _show).reduce()
     with replacing(arguments.output) as stream:
-        stream.write(to_text(reduced).encode("utf-8", "surrogateescape"))
+        write_text(reduced, text_writer(stream))
     counts = f"from {len(inner_ops(module))} ops to {len(inner_ops(reduced))}"
     report([Diagnostic(f"reduced {counts}; the failure stays: {failure}", severity="note")])
 

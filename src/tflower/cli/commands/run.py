@@ -23,7 +23,7 @@ from tflower.engines.inputs import by_key
 from tflower.engines.npz import load_npz, save_npz
 from tflower.engines.random_inputs import random_inputs
 from tflower.engines.running import run
-from tflower.engines.signature import argument_keys, find_entry, result_keys
+from tflower.engines.signature import find_entry, keyed_arguments, result_keys
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, ENGINES
 from tflower.engines.xla_engine import first_unlowered_op, is_stablehlo
 from tflower.kernels.tensors import Array, spec_of_array
@@ -107,8 +107,8 @@ def _ended_by_ctrl_c() -> Iterator[None]:
 
 def _print(outputs: dict[str, Array], function: FuncOp) -> None:
     """The results and the variables, without the plain arguments, which cannot have changed."""
-    pairs = zip(argument_keys(function), function.args, strict=True)
-    plain = {key for key, arg in pairs if key.startswith("arg") and not is_variable(arg)}
+    keyed = keyed_arguments(function)
+    plain = {key for key, arg in keyed if key.startswith("arg") and not is_variable(arg)}
     hidden = plain - set(result_keys(function))
     names = {f"result{i}": name for i, name in marked(result_attrs(function), NAME).items()}
     for key, value in outputs.items():

@@ -7,10 +7,11 @@ from itertools import count
 
 from xdsl.ir import Operation
 
-from tflower.cli.pictures.graph import Box, Edge, Graph, Node, Subject, is_state
+from tflower.cli.pictures.graph import Box, Edge, Graph, Node, Subject
 from tflower.cli.pictures.labels import op_label, shortened, type_label, value_label
 from tflower.cli.pictures.selection import Mark
 from tflower.dialect.locations import node_name, position_of
+from tflower.dialect.traits import is_variable
 
 _STATE, _FAINT, _LINE = "#c2570c", "#6b7280", "#4b5563"
 _PLAIN_FILL, _STATE_FILL, _ARGUMENT_FILL = "#ffffff", "#ffedd5", "#e5e7eb"
@@ -53,7 +54,8 @@ class DotWriter:
 
     def add_panel(self, graph: Graph, title: str) -> None:
         for box in graph.boxes:
-            self._box(box, f"{shortened(box.title)}{title and ', '}{title}", _FUNCTION_FILL)
+            name = shortened(box.title)
+            self._box(box, f"{name}, {title}" if title else name, _FUNCTION_FILL)
 
     def text(self) -> str:
         edges = [
@@ -91,15 +93,12 @@ class DotWriter:
             style = f'shape=plain style="" fontsize=10 fontcolor="{_FAINT}"'
             return f"label={_quoted(shortened(value_label(node.constant)))} {style}"
         if isinstance(subject, Operation):
-            touches_state = any(map(is_state, (*subject.operands, *subject.results)))
-            label, fill, style = (
-                op_label(subject),
-                _STATE_FILL if touches_state else _PLAIN_FILL,
-                "",
-            )
+            touches_state = any(map(is_variable, (*subject.operands, *subject.results)))
+            label, style = op_label(subject), ""
+            fill = _STATE_FILL if touches_state else _PLAIN_FILL
         else:
             label = [f"{shortened(node.name)}: {shortened(type_label(subject))}"]
-            fill = _STATE_FILL if is_state(subject) else _ARGUMENT_FILL
+            fill = _STATE_FILL if is_variable(subject) else _ARGUMENT_FILL
             style = " style=filled penwidth=0"
         if node in self._marks:
             fill = _MARK_FILLS[self._marks[node]]
@@ -113,7 +112,7 @@ class DotWriter:
         """Where a part's op is in the whole, and how many of its edges the part leaves out."""
         neighbours = (*(edge.tail for edge in node.inputs), *node.users)
         hidden = sum(not self._is_shown(other) for other in neighbours)
-        more = f"+{hidden} edge{'s' * (hidden > 1)}" if hidden else ""
+        more = f"+{hidden} edge{'s' if hidden > 1 else ''}" if hidden else ""
         notes = ", ".join(filter(None, (_place(node.subject), more)))
         return [f"({notes})"] if notes else []
 

@@ -60,9 +60,8 @@ class Picture:
                 f"a .{format_} needs Graphviz's `dot`; install it, or write a .dot file"
             )
         # Placing and bending many long edges well takes forty times as long as this does.
-        haste = (
-            ["-Gnslimit=2", "-Gsplines=line"] if self._rows_crossed > _MAX_ROWS_FOR_CURVES else []
-        )
+        is_large = self._rows_crossed > _MAX_ROWS_FOR_CURVES
+        haste = ["-Gnslimit=2", "-Gsplines=line"] if is_large else []
         try:
             done = subprocess.run(
                 [dot, f"-T{format_}", *haste],
@@ -144,11 +143,8 @@ def draw(
 def _graph(module: ModuleOp, name: str | None) -> Graph:
     chosen = functions(module) if name is None else [Symbols(module)[name.removeprefix("@")]]
     if not any(function.body.blocks for function in chosen):
-        raise TflowerError(
-            "the module has no function to draw"
-            if name is None
-            else f"the function {name} has no body"
-        )
+        cause = f"the function {name} has no body" if name else "the module has no function to draw"
+        raise TflowerError(cause)
     return Graph(chosen)
 
 

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
-from tflower.cli.pictures.labels import is_control, op_name, operand_labels, variable_name
+from tflower.cli.pictures.labels import is_token, op_name, operand_labels, shared_name
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.executor import IslandOp
@@ -18,12 +18,11 @@ from tflower.dialect.functions import arg_attrs, symbol_name
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import CONSTANT_OPS, attr_value
 from tflower.dialect.symbols import referenced_symbols
-from tflower.dialect.types import is_tensor, spec_of
+from tflower.dialect.traits import is_variable
 from tflower.dialect.variables import RESOURCE_NAME
 
 Subject: TypeAlias = Operation | BlockArgument
 
-_CONSTANT_OPS = CONSTANT_OPS | {"stablehlo.constant"}
 _REGION_NAMES = {
     "tf.WhileRegion": ("condition", "body"),
     "stablehlo.while": ("condition", "body"),
@@ -55,10 +54,6 @@ class Box(NamedTuple):
     members: list[Node | Box]
 
 
-def is_state(value: SSAValue) -> bool:
-    return is_tensor(value.type) and (spec_of(value).dtype == "resource" or spec_of(value).ref)
-
-
 def unwrapped(op: Operation) -> Operation:
     """An island of one op is drawn as that op."""
     return (op.wrapped if type(op) is IslandOp else None) or op
@@ -67,7 +62,7 @@ def unwrapped(op: Operation) -> Operation:
 def _constant(op: Operation) -> DenseAttr | None:
     inner = unwrapped(op)
     # A constant with a control edge has a place in the order, so it is drawn as an op.
-    if inner.name not in _CONSTANT_OPS or op.operands or any(r.first_use for r in op.results[1:]):
+    if inner.name not in CONSTANT_OPS or op.operands or any(r.first_use for r in op.results[1:]):
         return None
     value = attr_value(inner, "value")
     return value if isinstance(value, DenseAttr) else None
@@ -114,7 +109,7 @@ class Graph:
         if len(ops) > 1 and not ops[-1].operands and not ops[-1].results and not ops[-1].regions:
             ops.pop()  # a terminator that gives nothing
         nodes = [
-            self._add(Node(unwrapped(op), variable_name(unwrapped(op))), box, op.results)
+            self._add(Node(unwrapped(op), shared_name(unwrapped(op))), box, op.results)
             for op in ops
         ]
         last_touched: dict[SSAValue, Node] = {}
@@ -135,16 +130,14 @@ class Graph:
                 if producer is not None and (constant := _constant(producer)) is not None:
                     beside = self._add(Node(unwrapped(producer), constant=constant), box)
                     _connect(Edge(beside, "value", side), node)
-            elif is_state(value):
+            elif is_variable(value):
                 if (last := last_touched.get(value)) is not node:
                     _connect(Edge(last or maker, "state", maker.name if last else ""), node)
                 last_touched[value] = node
-            elif is_control(value):
+            elif is_token(value):
                 _connect(Edge(maker, "control"), node)
             else:
-                _connect(
-                    Edge(maker, "value", side, getattr(value, "index", 0) if producer else 0), node
-                )
+                _connect(Edge(maker, "value", side, ir.position(value) if producer else 0), node)
 
     def _regions(self, op: Operation, node: Node, box: Box) -> None:
         names = _REGION_NAMES.get(op.name) or [f"region {n}" for n in range(len(op.regions))]

@@ -31,14 +31,14 @@ def op_name(op: Operation) -> str:
     return re.sub(r"^(tf|func)\.", "", op.name)
 
 
-def is_control(value: SSAValue) -> bool:
+def is_token(value: SSAValue) -> bool:
     return value.type.name.startswith("tf_executor.")
 
 
 def type_label(value: SSAValue) -> str:
     if is_tensor(value.type):
         return _spec_label(spec_of(value))
-    return "" if is_control(value) else str(value.type)
+    return "" if is_token(value) else str(value.type)
 
 
 def _spec_label(spec: Spec) -> str:
@@ -47,7 +47,7 @@ def _spec_label(spec: Spec) -> str:
     return "x".join([*sizes, spec.dtype])
 
 
-def variable_name(op: Operation) -> str:
+def shared_name(op: Operation) -> str:
     return str(attr_value(op, "shared_name", ""))
 
 
@@ -57,7 +57,7 @@ def op_label(op: Operation) -> list[str]:
     kept = [type_label(value) for value in op.operands[:1]]
     types = [label for label in map(type_label, op.results) if label]
     lines = [
-        variable_name(op),
+        shared_name(op),
         ", ".join(f"@{callee}" for callee in callees),
         "" if types == kept else ", ".join(types),
         *_attribute_lines(op, callees),
@@ -67,9 +67,8 @@ def op_label(op: Operation) -> list[str]:
 
 def _attribute_lines(op: Operation, callees: list[str]) -> list[str]:
     definition = definition_of(op)
-    defaults, derived = (
-        (definition.defaults, definition.derived) if definition else ({}, frozenset())
-    )
+    defaults = definition.defaults if definition else {}
+    derived = definition.derived if definition else ()
     values = {name: to_python(attr) for name, attr in (op.properties | op.attributes).items()}
     if definition is not None and definition.foreign:  # it has names of its own for some
         read = {name: x for name, x in attr_values(op).items() if x not in (None, ())}

@@ -79,9 +79,8 @@ def _ssa_names(subject: Subject) -> list[str]:
     source, offset, _ = subject.location.data
     if isinstance(subject, Operation):
         start = max(0, offset - _MAX_BINDING_CHARACTERS)
-        start = max(
-            start, source.text.rfind("\n", start, source.text.rfind("=", start, offset) + 1)
-        )
+        equals = source.text.rfind("=", start, offset)
+        start = max(start, source.text.rfind("\n", start, equals + 1))
         bindings = _BINDINGS.search(source.text, start, offset)
         return _SSA_NAME.findall(bindings[0]) if bindings else []
     name = _SSA_NAME.match(source.text, offset)

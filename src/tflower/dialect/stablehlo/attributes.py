@@ -32,7 +32,7 @@ _ENUMS = {
 """By attribute: the word that its text starts with, and its choices."""
 
 _VECTOR_DIM = "index_vector_dim"
-_NUMBERS = {
+_DIMENSION_NUMBERS = {
     "dot": """lhs_batching_dimensions rhs_batching_dimensions
         lhs_contracting_dimensions rhs_contracting_dimensions""",
     "gather": f"""offset_dims collapsed_slice_dims operand_batching_dims
@@ -54,8 +54,8 @@ _PLAIN_KINDS = {
 def plain_attrs(stored: Sequence[AttrDef]) -> Iterator[AttrDef]:
     """What a rule sees of the attributes that an op stores."""
     for attr in stored:
-        if attr.kind in _NUMBERS:
-            for name in _NUMBERS[attr.kind].split():
+        if attr.kind in _DIMENSION_NUMBERS:
+            for name in _DIMENSION_NUMBERS[attr.kind].split():
                 is_one = name == _VECTOR_DIM
                 yield AttrDef(name, "int", 0) if is_one else AttrDef(name, "list(int)", ())
         elif attr.name in _ENUMS:
@@ -79,14 +79,14 @@ class Attributes(Foreign):
             elif (value := _read(declared, attr)) is None:
                 raise ValueError(f"has a malformed attribute '{declared.name}': {str(attr)[:80]}")
             else:
-                values |= value if declared.kind in _NUMBERS else {declared.name: value}
+                values |= value if declared.kind in _DIMENSION_NUMBERS else {declared.name: value}
         return values
 
     def write(self, values: Mapping[str, Any]) -> tuple[dict[str, Attribute], dict[str, Attribute]]:
         properties = {}
         for declared in self._stored:
             name, kind = declared.name, declared.kind
-            value = values if kind in _NUMBERS else values.get(name)
+            value = values if kind in _DIMENSION_NUMBERS else values.get(name)
             try:
                 if value is not None:
                     properties[name] = _written(declared, value)
@@ -115,7 +115,7 @@ def _read(declared: AttrDef, attr: Attribute) -> Any:
         if len(found) < len(members):
             return None
         return tuple(found) if isinstance(attr, ArrayAttr) else found[0]
-    if kind in _NUMBERS or kind == "conv":
+    if kind in _DIMENSION_NUMBERS or kind == "conv":
         inside = re.fullmatch(rf"#stablehlo\.{kind}<(.*)>", str(attr), re.DOTALL)
         return inside and (inside[1] if kind == "conv" else _fields(inside[1], kind))
     if kind in ("array", "flags"):
@@ -135,7 +135,7 @@ def _fields(text: str, kind: str) -> dict[str, Any] | None:
     for name, value in re.findall(r"(\w+)\s*=\s*(\[[^\]]*\]|-?\d+)", text):
         numbers = tuple(map(int, re.findall(r"-?\d+", value)))
         fields[name] = numbers if value.startswith("[") else numbers[0]
-    return fields if set(fields) <= set(_NUMBERS[kind].split()) else None
+    return fields if set(fields) <= set(_DIMENSION_NUMBERS[kind].split()) else None
 
 
 def _written(declared: AttrDef, value: Any) -> Attribute:
@@ -148,8 +148,10 @@ def _written(declared: AttrDef, value: Any) -> Attribute:
         if value not in _ENUMS[name][1].split():
             raise ValueError
         return _verbatim(f"<{_ENUMS[name][0]} {value}>")
-    if kind in _NUMBERS:
-        given = {field: value[field] for field in _NUMBERS[kind].split() if field in value}
+    if kind in _DIMENSION_NUMBERS:
+        given = {
+            field: value[field] for field in _DIMENSION_NUMBERS[kind].split() if field in value
+        }
         fields = {field: v if isinstance(v, int) else list(v) for field, v in given.items()}
         shown = ", ".join(f"{field} = {v}" for field, v in fields.items() if v != [])
         return _verbatim(f".{kind}<{shown}>")

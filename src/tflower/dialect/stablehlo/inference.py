@@ -16,7 +16,7 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import Dim, Dims, ceil_div, equal, maximum, number
 from tflower.dialect.errors import ShapeError
 from tflower.dialect.families import keyword_names
-from tflower.dialect.opdefs import UNKNOWN_TYPE
+from tflower.dialect.opdefs import UNKNOWN_TYPE, ungroup
 from tflower.dialect.types import (
     COMPLEX,
     FLOATS,
@@ -63,8 +63,7 @@ def infer(
     name: str, inputs: Sequence[Any], attrs: Mapping[str, Any], declared: Sequence[Spec] | None
 ) -> list[Spec]:
     specs = [[x.spec for x in given] if isinstance(given, list) else given.spec for given in inputs]
-    flat = [x for given in specs for x in (given if isinstance(given, list) else [given])]
-    function = _FUNCTIONS.get(name)
+    flat, function = ungroup(specs), _FUNCTIONS.get(name)
     wanted = keyword_names(function) if function else ("result",)
     if declared is None and "result" in wanted:
         return [UNKNOWN_TYPE]
@@ -140,7 +139,7 @@ def _elementwise(*operands: Spec, name: str) -> Spec:
     return x
 
 
-@_types_of("abs real imag")
+@_types_of("abs", "real", "imag")
 def _part(x: Spec) -> Spec:
     return x._replace(dtype=PARTS.get(x.dtype, x.dtype))
 
@@ -150,7 +149,7 @@ def _complex(lhs: Spec, rhs: Spec) -> Spec:
     return _common(lhs, rhs)._replace(dtype=f"complex<{lhs.dtype}>")
 
 
-@_types_of("compare is_finite")
+@_types_of("compare", "is_finite")
 def _test(*operands: Spec) -> Spec:
     return _common(*operands)._replace(dtype="i1")
 
@@ -183,7 +182,7 @@ def _convert(x: Spec, *, result: Spec) -> Spec:
     return x._replace(dtype=result.dtype)
 
 
-@_types_of("optimization_barrier while")
+@_types_of("optimization_barrier", "while")
 def _same(operands: list[Spec]) -> list[Spec]:
     return operands
 

@@ -107,7 +107,7 @@ def missing_pass(name: str, flags: Iterable[str] = ()) -> TflowerError:
     from tflower.rules.catalog import added_rules
 
     function = name.replace("-", "_")
-    if any(rule.name.partition(".")[0] == function for rule in added_rules()):
+    if any(rule.stem == function for rule in added_rules()):
         remedy = f'rule_pass("{name}", {function}) makes a pass of it'
         return TflowerError(f"'{function}' is a rule and not a pass; {remedy}")
     # Many real passes have names alike, so only a very close one is taken for a misspelling.

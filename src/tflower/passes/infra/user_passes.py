@@ -137,7 +137,7 @@ def _pass_of_rules(
         def run(self, module: ModuleOp) -> None:
             apply(module)
 
-    names = dict.fromkeys(rule.name.partition(".")[0] for rule in rules)
+    names = dict.fromkeys(rule.stem for rule in rules)
     OfRules.name, OfRules.__doc__ = name, doc or f"Apply the rules {', '.join(names)}."
     OfRules.__module__ = caller.f_globals.get("__name__", "")
     _register(OfRules, caller)

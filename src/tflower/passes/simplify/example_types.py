@@ -15,8 +15,9 @@ from tflower.dialect.functions import sync_signature
 from tflower.dialect.ops import retype
 from tflower.dialect.traits import is_handle
 from tflower.dialect.types import refine, resource_of, spec_of
+from tflower.engines.arrays import conform
 from tflower.engines.inputs import by_key, listing_inputs
-from tflower.engines.npz import conform, load_npz_shapes
+from tflower.engines.npz import load_npz_shapes
 from tflower.engines.signature import argument_keys, find_entry
 from tflower.engines.store import variable_keys
 from tflower.flow.entries import entry_functions

@@ -16,8 +16,9 @@ from tflower.dialect.ops import insert_op, replace_value
 from tflower.dialect.saved_model import initial_values
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import ALIASING_OUTPUT
-from tflower.engines.npz import conform, load_npz
-from tflower.engines.signature import argument_keys, initial_array, result_keys
+from tflower.engines.arrays import conform
+from tflower.engines.npz import load_npz
+from tflower.engines.signature import initial_array, keyed_arguments, result_keys
 from tflower.engines.store import VARIABLE_PREFIX
 from tflower.flow.entries import entry_functions
 from tflower.flow.threading import thread_args, thread_yields
@@ -86,7 +87,7 @@ class _MakeConstants(Pass):
 
 def _only_read(module: ModuleOp) -> dict[FuncOp, dict[str, BlockArgument]]:
     """Of each entry, by key: the arguments for named variables that no entry changes."""
-    args = {f: dict(zip(argument_keys(f), f.args, strict=True)) for f in entry_functions(module)}
+    args = {f: dict(keyed_arguments(f)) for f in entry_functions(module)}
     written = {
         key
         for entry in args

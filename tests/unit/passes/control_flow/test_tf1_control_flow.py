@@ -5,7 +5,8 @@ import pytest
 
 from tflower.dialect.variables import ANONYMOUS
 from tflower.engines.running import run
-from tflower.importers.graph_defs import Ends, convert_graph
+from tflower.importers.ends import Ends
+from tflower.importers.graph_defs import convert_graph
 from tflower.passes.infra.manager import run_pipeline
 from tflower.text.parser import parse
 from tflower.text.printer import to_text

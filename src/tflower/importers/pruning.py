@@ -12,13 +12,13 @@ from dataclasses import replace
 
 from tflower.dialect.traits import READS_TABLE
 from tflower.dialect.traversal import breadth_first, topological_order
-from tflower.importers.init_ops import CONSTANT_TABLES, writers_among
+from tflower.importers.init_ops import CONSTANT_TABLES, writers
 from tflower.importers.library import Library
 from tflower.importers.nodes import FED_OPS, Endpoint, GraphNode, Subgraph
 from tflower.importers.ordering import NodeEdges, has_effect, nodes_to_run, under_tf1_control_flow
 
 
-def leave_out_unneeded(body: Subgraph, library: Library, optional: Collection[Endpoint]) -> None:
+def prune(body: Subgraph, library: Library, optional: Collection[Endpoint]) -> None:
     """Of the `optional` arguments, only those stay that a result or a change of state needs.
 
     Other effects, such as assertions, stay unless they need something that is cut off.
@@ -31,7 +31,7 @@ class _Cut:
         self._body, self._library, self._edges = body, library, NodeEdges(body)
         self._nodes = nodes_to_run(body, library)
         self._guarded = under_tf1_control_flow(body.nodes)
-        self._written = writers_among(self._nodes, body.nodes, library)
+        self._written = writers(self._nodes, body.nodes, library)
 
     def apply(self, optional: Collection[Endpoint]) -> None:
         body, essential = self._body, self._essential()
