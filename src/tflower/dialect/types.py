@@ -37,10 +37,11 @@ HALVES = frozenset({"f16", "bf16"})
 PARTS = {"complex<f32>": "f32", "complex<f64>": "f64"}
 """The dtype of the real and the imaginary part."""
 COMPLEX = frozenset(PARTS)
+INEXACT = FLOATS | COMPLEX
 SIGNED = frozenset({"i8", "i16", "i32", "i64"})
 UNSIGNED = frozenset({"ui8", "ui16", "ui32", "ui64"})
 INTEGERS = SIGNED | UNSIGNED
-NUMBERS = FLOATS | COMPLEX | INTEGERS
+NUMBERS = INEXACT | INTEGERS
 QUANTIZED = frozenset({"qint8", "quint8", "qint16", "quint16", "qint32"})
 HANDLES = frozenset({"resource", "variant"})
 
@@ -87,6 +88,11 @@ class Spec(NamedTuple):
     def sized_dims(self) -> Dims | None:
         """The sizes if each is a number or open."""
         return sized(self.dims)
+
+    @property
+    def leading_dim(self) -> Dim | None:
+        """The size of the first axis; None if there is none, or it is not known."""
+        return self.dims[0] if self.dims else None
 
     @property
     def closed(self) -> Spec:

@@ -6,10 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation
 
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
+from tflower.dialect.functions import arg_attrs, marked, result_attrs
 from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, attr_values
 from tflower.dialect.traits import TABLES
@@ -29,6 +31,12 @@ ALIASING_OUTPUT = "tf.aliasing_output"
 
 _DEVICE_FIELD = re.compile(r"/(?:device:)?(\w+)(?::([^/]*))?")
 _HOST_FIELDS = {"job": "localhost", "replica": "0", "task": "0"}
+
+
+def variable_results(function: FuncOp) -> set[int]:
+    """The positions of the results of a lowered function that are final values of variables."""
+    aliased = marked(arg_attrs(function), ALIASING_OUTPUT).values()
+    return {*aliased, *marked(result_attrs(function), RESOURCE_NAME)}
 
 
 def _container(op: Operation) -> str:

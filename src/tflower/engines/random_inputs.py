@@ -15,14 +15,7 @@ from tflower.dialect.opdefs import ArgDef
 from tflower.dialect.open_sizes import first_of_name
 from tflower.dialect.ops import attr_value, operand_defs
 from tflower.dialect.symbols import Symbols
-from tflower.dialect.traits import (
-    DIVISIONS,
-    FORWARDING,
-    READ,
-    UPDATES,
-    is_optimizer,
-    is_variable,
-)
+from tflower.dialect.traits import DIVISIONS, FORWARDING, READ, UPDATES, is_optimizer, is_variable
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import COMPLEX, HANDLES, INTEGERS, Spec, refine, spec_of
 from tflower.engines.errors import CannotRunError

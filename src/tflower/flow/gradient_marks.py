@@ -24,7 +24,7 @@ from tflower.dialect.executor import NodeOp
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import insert_op
 from tflower.dialect.traits import GRADIENT_NAME, READ, has_custom_gradient, is_state
-from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, spec_of, spec_of_type
+from tflower.dialect.types import HANDLES, INEXACT, spec_of, spec_of_type
 from tflower.flow.accesses import insert_read
 
 
@@ -39,7 +39,7 @@ def unify_gradient_marks(root: Operation | Block) -> None:
 
 
 def _is_number(value: SSAValue) -> bool:
-    return spec_of(value).dtype in FLOATS | COMPLEX and not spec_of(value).ref
+    return spec_of(value).dtype in INEXACT and not spec_of(value).ref
 
 
 def _has_gradient(value: SSAValue) -> bool:

@@ -12,11 +12,7 @@ from tflower.importers.ends import Ends, graph_body, loose_ends
 from tflower.importers.function_defs import function_body
 from tflower.importers.library import Library
 from tflower.importers.modules import convert_subgraph
-from tflower.importers.nodes import (
-    Endpoint,
-    GraphNode,
-    by_name,
-)
+from tflower.importers.nodes import Endpoint, GraphNode, by_name
 from tflower.importers.protos import FunctionDef, GraphDef, Proto, own_message, read_proto
 from tflower.importers.saved_gradients import attach_saved_gradients
 

@@ -33,7 +33,7 @@ from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.scalars import integer_range
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.stablehlo.inference import ELEMENTWISE, region_args
-from tflower.dialect.types import COMPLEX, FLOATS, HANDLES, Spec
+from tflower.dialect.types import HANDLES, INEXACT, Spec
 from tflower.rewrite import stablehlo
 from tflower.rewrite.dynamic_ops import dynamic_form
 from tflower.rewrite.values import TRACER, Operand, RuleError, Val, current_tracer
@@ -381,7 +381,7 @@ def to_dense(literal: Any, dtype: str | None) -> DenseAttr:
     if not all(isinstance(item, tuple(_PYTHON_DTYPES)) or hasattr(item, "dtype") for item in flat):
         raise RuleError(f"{literal!r} is neither a Val nor a number, nor a list of them")
     dtype = dtype or (_PYTHON_DTYPES.get(type(flat[0]), "i32") if flat else "i32")
-    if dtype not in FLOATS | COMPLEX and any(isinstance(x, float) and x % 1 for x in flat):
+    if dtype not in INEXACT and any(isinstance(x, float) and x % 1 for x in flat):
         raise RuleError(f"{literal} is not a value of {dtype}; guard the rule with is_float")
     return DenseAttr.of(Spec(dtype, shape), flat)
 

@@ -16,7 +16,7 @@ from tflower.dialect.families import importing_module, load_families, load_famil
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.ops import group_operands
 from tflower.dialect.plugins import load_plugins
-from tflower.dialect.types import COMPLEX, FLOATS, compatible, refine
+from tflower.dialect.types import INEXACT, compatible, refine
 from tflower.rewrite.decompositions import Parameters
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.emitter import current_emitter
@@ -31,7 +31,7 @@ Gradient: TypeAlias = "Val | Callable[[], Val] | Sequence[Val | None] | None"
 """For one operand. None is zero; a function is called only if that gradient is needed."""
 Gradients: TypeAlias = tuple[Gradient, ...]
 
-DIFFERENTIABLE = FLOATS | COMPLEX | {"variant"}
+DIFFERENTIABLE = INEXACT | {"variant"}
 
 PACKAGE = "tflower.rules.gradients"
 

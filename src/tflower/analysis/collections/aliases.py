@@ -59,6 +59,11 @@ class AliasGroup:
         return list(filter(makes_collection, self.ops))
 
     @property
+    def first_op(self) -> Operation:
+        """One that makes it, if any does."""
+        return (self.makers or self.ops)[0]
+
+    @property
     def root(self) -> AliasGroup:
         """For a gradient array of any order, the array that it goes back to."""
         return self if self.forward is None else self.forward.root
@@ -83,8 +88,10 @@ class AliasGroup:
 class CollectionAliases:
     """Callees are copied so that each sees the same groups from all of its callers."""
 
-    def __init__(self, symbols: Symbols, kinds: Iterable[Collection], suffix: str) -> None:
-        self.symbols = symbols
+    def __init__(
+        self, symbols: Symbols, entries: Sequence[FuncOp], kinds: Iterable[Collection], suffix: str
+    ) -> None:
+        self.symbols, self.entries = symbols, entries
         self.faults: list[Diagnostic] = []
         self.called: set[FuncOp] = set()
         """The callees of plain calls."""
@@ -94,6 +101,9 @@ class CollectionAliases:
         self._groups: dict[SSAValue, AliasGroup] = {}
         self._all: list[AliasGroup] = []
         self._active: set[FuncOp] = set()
+        self._specializer.taken.update(entries)
+        for function in entries:
+            self._visit_entry(function)
 
     def of(self, value: SSAValue) -> AliasGroup | None:
         group = self._groups.get(value)
@@ -105,16 +115,14 @@ class CollectionAliases:
     def members(self) -> list[tuple[SSAValue, AliasGroup]]:
         return [(value, group.find()) for value, group in self._groups.items()]
 
-    def add_entries(self, entries: Sequence[FuncOp]) -> None:
-        self._specializer.taken.update(entries)
-        for function in entries:
-            for arg in function.regions[0].blocks[0].args:
-                actions = set(map(action_of, ir.users(arg)))
-                is_read = Action.UNWRAP in actions or Action.HAS_VALUE in actions
-                if is_read and Collection.OPTIONAL in self._kinds:
-                    self._groups[arg] = group = self._new(Collection.OPTIONAL)
-                    group.given = arg
-            self._visit_function(function)
+    def _visit_entry(self, function: FuncOp) -> None:
+        for arg in function.args:
+            actions = set(map(action_of, ir.users(arg)))
+            is_read = Action.UNWRAP in actions or Action.HAS_VALUE in actions
+            if is_read and Collection.OPTIONAL in self._kinds:
+                self._groups[arg] = group = self._new(Collection.OPTIONAL)
+                group.given = arg
+        self._visit_function(function)
 
     def _new(self, kind: Collection) -> AliasGroup:
         self._all.append(group := AliasGroup(kind))

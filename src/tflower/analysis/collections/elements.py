@@ -191,7 +191,8 @@ def _asked_for(read: Operation) -> OpenShape:
     if read.name == "tf.TensorListConcat":
         stated: OpenShape = attr_value(read, "element_shape")
         return stated
-    asks = collection_of(read) is Collection.LIST
-    operand = operand_named(read, "element_shape") if asks else ir.operands(read)[-1]
-    ints = known_elements(operand) if asks and spec_of(operand).rank == 1 else None
+    if collection_of(read) is not Collection.LIST:
+        return None
+    operand = operand_named(read, "element_shape")
+    ints = known_elements(operand) if spec_of(operand).rank == 1 else None
     return None if ints is None else _as_shape(ints)

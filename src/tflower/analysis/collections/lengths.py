@@ -24,15 +24,7 @@ from tflower.dialect.collections import (
     makes_collection,
     places_of,
 )
-from tflower.dialect.dims import (
-    UNKNOWN,
-    Dim,
-    Expr,
-    maximum,
-    number,
-    numbers,
-    variable,
-)
+from tflower.dialect.dims import UNKNOWN, Dim, Expr, maximum, number, numbers, variable
 from tflower.dialect.ops import attr_value
 from tflower.dialect.types import spec_of
 
@@ -176,7 +168,7 @@ class Lengths:
             now = _sized(operands[3] if states_length else 0, () if group in self._ragged else None)
         if action in (Action.UNSTACK, Action.SPLIT):
             counted = places_of(op) if action is Action.SPLIT else ir.operands(op)[0]
-            count = (spec_of(counted).dims or (None,))[0]
+            count = spec_of(counted).leading_dim
             positions = None if count is None else indices_below(count)
         else:
             positions = _places(op, operands)
@@ -187,10 +179,9 @@ class Lengths:
                 if self._has_bound:
                     return now._replace(most=UNKNOWN)
                 self.kept_inside.add(op)
-            stays = not (makes or may_grow(op, group)) or (
-                states_length and (now.least > 0) is True
-            )
-            return now if stays else now._replace(most=UNKNOWN)
+            is_stated = states_length and (now.least > 0) is True
+            grows = (makes or may_grow(op, group)) and not is_stated
+            return now._replace(most=UNKNOWN) if grows else now
         if sets_item and not may_grow(op, group):
             return now
         needed = reduce(maximum, [-1, *positions]) + 1

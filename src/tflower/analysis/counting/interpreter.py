@@ -114,8 +114,9 @@ class Interpreter:
                     inner = [self._program(body.block) for body in bodies if body.is_one_block]
                     touches = any(program.has_state for program in inner)
                 has_state |= touches
-                counts = op.name in SCALAR_OPS or op.name in FORWARDING
-                if flow is not None:
+                if flow is None:
+                    counts = op.name in SCALAR_OPS or op.name in FORWARDING
+                else:
                     counts = flow.kind is not Kind.LOOP
                 if touches or (counts and any(map(is_countable, op.results))):
                     ops.append(op)
@@ -154,8 +155,8 @@ class Interpreter:
     def _run_branches(self, flow: Flow, operands: list[Any], heap: Heap) -> list[Any] | None:
         bodies = list(flow.bodies)
         if flow.kind is Kind.BRANCH and isinstance(choice := operands[0], int):
-            index = (choice if 0 <= choice < len(bodies) else -1) if flow.is_case else not choice
-            bodies = [bodies[index]]
+            index = choice if flow.is_case else int(not choice)
+            bodies = [bodies[index if 0 <= index < len(bodies) else -1]]
         if len(bodies) == 1:
             results = self.run_body(bodies[0], operands[flow.first_input :], heap)
             is_taken = flow.kind is Kind.BRANCH and not flow.is_case and operands[0] is True

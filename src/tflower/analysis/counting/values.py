@@ -87,7 +87,9 @@ def joined(old: Any, new: Any, widen: bool = False) -> Any:
 
 
 def _joined_shape(a: Any, b: Any) -> Any:
-    return b if a == UNSET else a if b in (a, UNSET) else None
+    if a == UNSET:
+        return b
+    return a if b in (a, UNSET) else None
 
 
 def _at_least_zero(dim: Dim) -> bool | Condition:
@@ -113,7 +115,9 @@ def _conjunction(a: Any, b: Any) -> Any:
 def _disjunction(a: Any, b: Any) -> Any:
     if a is True or b is True:
         return True
-    return b if a is False else a if b is False else None
+    if a is False:
+        return b
+    return a if b is False else None
 
 
 def _negation(a: Any) -> Any:
@@ -181,9 +185,9 @@ def _held_as(dtype: str, value: Any) -> Any:
     if value is MAYBE or value is UNKNOWN:
         return None
     if isinstance(value, int):
-        return (
-            bool(value) if dtype == "i1" else wrapped(value, dtype) if dtype in INTEGERS else None
-        )
+        if dtype == "i1":
+            return bool(value)
+        return wrapped(value, dtype) if dtype in INTEGERS else None
     if not isinstance(value, Expr):
         return value
     if dtype not in INTEGERS:

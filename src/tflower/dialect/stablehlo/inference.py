@@ -18,8 +18,7 @@ from tflower.dialect.errors import ShapeError
 from tflower.dialect.families import keyword_names
 from tflower.dialect.opdefs import UNKNOWN_TYPE, ungroup
 from tflower.dialect.types import (
-    COMPLEX,
-    FLOATS,
+    INEXACT,
     INTEGERS,
     PARTS,
     Spec,
@@ -134,7 +133,7 @@ def _common(*operands: Spec) -> Spec:
 @_types_of(*_OF_FLOATS, *_OF_BITS, *_OF_NUMBERS)
 def _elementwise(*operands: Spec, name: str) -> Spec:
     x = _common(*operands)
-    refused = INTEGERS | {"i1"} if name in _OF_FLOATS else FLOATS | COMPLEX
+    refused = INTEGERS | {"i1"} if name in _OF_FLOATS else INEXACT
     _expect(name in _OF_NUMBERS or x.dtype not in refused, f"does not take {x.dtype}")
     return x
 

@@ -40,10 +40,10 @@ class Gradients(Pass):
         if (taken := symbols.find(f"{name}_grad")) is not None:
             raise op_error(taken, f"already has the name @{name}_grad; rename or delete it")
         copy = prepared_copy(symbols[name], symbols)
-        if not self.ignore_missing_custom:
-            refuse_lost_marks(module)
-            refuse_lost_marks(copy or module)
         scope, ignore = copy or module, self.ignore_missing_custom
+        if not ignore:
+            refuse_lost_marks(module)
+            refuse_lost_marks(scope)
         differentiator = Differentiator(scope, ignore_missing_custom=ignore)
         function = add_gradient_function(differentiator, name, self.wrt, self.seeded)
         if copy is not None:

@@ -162,7 +162,7 @@ class Activity:
     def _visit_op(self, op: Operation, keys: list[Key]) -> list[Key]:
         if op.attributes and (operands := self._custom_operands(op)) is not None:
             keys = [key for key in map(self.key_of, operands) if key is not None]
-        inner = ir.walk(op) if op.regions else []
+        inner = ir.walk(op)
         captured = [key for o in inner for key in map(self.key_of, ir.operands(o)) if key]
         if forwards(op) and not forwards_gradient(op):
             for handle in filter(is_variable, op.results):

@@ -73,7 +73,7 @@ class CustomGradients:
         def argument(kind: str, index: int) -> SSAValue:
             result = op.results[index]
             if kind == "dy":
-                return backward.total(result, op) or backward.take_or_zeros(result, op, op)
+                return backward.total(result, op) or backward.zeros(result, op, op)
             return operands[index] if kind == "x" else result
 
         arguments = [argument(kind, index) for kind, index in function.arguments]

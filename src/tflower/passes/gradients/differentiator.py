@@ -125,7 +125,7 @@ class Differentiator:
             aliases = Aliases(self.module, self.symbols)
             custom = self._custom.differentiable_operands
             activity = Activity(ops, inputs, outputs, aliases, names, self._flattener, custom)
-            nested = (inner for op in ops for inner in (op, *(ir.walk(op) if op.regions else ())))
+            nested = (inner for op in ops for inner in (op, *ir.walk(op)))
             formulas = [
                 (op, rule)
                 for op in nested

@@ -102,10 +102,10 @@ class Backward:
         return total
 
     def take_or_zeros(self, key: Key, op: Operation, moment: Operation) -> SSAValue:
+        return self.take(key, op) or self.zeros(key, op, moment)
+
+    def zeros(self, key: Key, op: Operation, moment: Operation) -> SSAValue:
         """A variable's zeros have the shape that it has just before `moment` runs."""
-        total = self.take(key, op)
-        if total is not None:
-            return total
         spec = spec_of_key(key, op)
         if spec.dtype != "variant" and (shape := spec.static_shape) is not None:
             return self.emit(op, ("zeros", spec), lambda _: constant(0, spec.dtype, shape), ())

@@ -9,20 +9,11 @@ from xdsl.ir import SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
-from tflower.dialect.functions import (
-    arg_attrs,
-    body_of,
-    marked,
-    result_attrs,
-    set_arg_attrs,
-    symbol_name,
-)
+from tflower.dialect.functions import arg_attrs, body_of, set_arg_attrs, symbol_name
 from tflower.dialect.traits import READ
-from tflower.dialect.types import COMPLEX, FLOATS, spec_of, spec_of_type
-from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
+from tflower.dialect.types import INEXACT, spec_of, spec_of_type
+from tflower.dialect.variables import ALIASING_OUTPUT, variable_results
 from tflower.passes.gradients.differentiator import Differentiator
-
-_NUMBERS = FLOATS | COMPLEX
 
 
 def add_gradient_function(
@@ -40,9 +31,9 @@ def add_gradient_function(
 def _holds_floats(arg: SSAValue) -> bool:
     spec = spec_of(arg)
     if spec.dtype != "resource":
-        return spec.dtype in _NUMBERS
+        return spec.dtype in INEXACT
     reads = [user.results[0] for user in ir.users(arg) if user.name == READ]
-    return any(content.dtype in _NUMBERS for content in spec.subtypes or map(spec_of, reads))
+    return any(content.dtype in INEXACT for content in spec.subtypes or map(spec_of, reads))
 
 
 def _inputs(function: FuncOp, wrt: Sequence[int]) -> list[int]:
@@ -63,10 +54,9 @@ def _inputs(function: FuncOp, wrt: Sequence[int]) -> list[int]:
 
 def _outputs(function: FuncOp) -> list[int]:
     """The float results, less the final values of variables that lowering has appended."""
-    state = {*marked(arg_attrs(function), ALIASING_OUTPUT).values()}
-    state.update(marked(result_attrs(function), RESOURCE_NAME))
+    state = variable_results(function)
     specs = enumerate(map(spec_of_type, function.function_type.outputs))
-    found = [index for index, spec in specs if spec.dtype in _NUMBERS and index not in state]
+    found = [index for index, spec in specs if spec.dtype in INEXACT and index not in state]
     if not found:
         raise op_error(function, f"@{symbol_name(function)} has no float result to differentiate")
     return found

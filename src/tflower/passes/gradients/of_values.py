@@ -11,7 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import make_op
-from tflower.dialect.types import COMPLEX, FLOATS, compatible, spec_of
+from tflower.dialect.types import INEXACT, compatible, spec_of
 from tflower.flow.gradient_marks import unify_gradient_marks
 from tflower.passes.gradients.custom import refuse_lost_marks
 from tflower.passes.gradients.differentiator import Differentiator, preceding
@@ -42,7 +42,7 @@ def add_gradients(
     if not ys or len(weights) != len(ys):
         raise TflowerError(f"gradients need outputs, and a seed for each of the {len(ys)} if any")
     for y, weight in zip(ys, weights, strict=True):
-        if spec_of(y).dtype not in FLOATS | COMPLEX:
+        if spec_of(y).dtype not in INEXACT:
             raise TflowerError(f"an output of type {y.type} has no gradient")
         if weight is not None and not compatible(spec_of(y), spec_of(weight)):
             raise TflowerError(f"a seed of type {weight.type} does not fit the output {y.type}")

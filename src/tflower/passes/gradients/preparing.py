@@ -5,9 +5,9 @@ from __future__ import annotations
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from tflower.dialect import ir
 from tflower.dialect.collections import ROLES, Collection
 from tflower.dialect.errors import TflowerError
+from tflower.dialect.functions import ops_within
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import refuse_to_split_variables
 from tflower.flow.call_graph import reachable
@@ -21,7 +21,7 @@ def prepared_copy(source: FuncOp, symbols: Symbols) -> ModuleOp | None:
     functions = reachable([source], symbols)
     for function in functions:  # the gradient runs a copy of each
         refuse_to_split_variables(function)
-    names = {op.name for function in functions for op in ir.walk(function)}
+    names = {op.name for op in ops_within(functions)}
     if any(ROLES[name].collection is not Collection.LIST for name in names & ROLES.keys()):
         try:
             return copy_after(functions, Decompose())

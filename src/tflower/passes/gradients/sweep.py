@@ -15,7 +15,7 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.collections import Collection, collection_of
-from tflower.dialect.errors import TflowerError, diagnose, op_error
+from tflower.dialect.errors import diagnose, op_error
 from tflower.dialect.functions import terminator_of
 from tflower.dialect.ops import attr_value, definition_of
 from tflower.dialect.traits import ASSIGNS, READ, forwards_gradient, is_variable
@@ -25,7 +25,7 @@ from tflower.passes.gradients.custom import CustomGradients
 from tflower.passes.gradients.emission import Backward, spec_of_key
 from tflower.passes.gradients.flattening import has_plain_regions
 from tflower.passes.gradients.tapes import Mirror
-from tflower.rewrite.diagnostics import blame
+from tflower.rewrite.diagnostics import blaming
 from tflower.rewrite.gradients import GradientRule
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import tell_of_change
@@ -65,8 +65,8 @@ class Sweep:
         for op in reversed(ops):
             if has_plain_regions(op):
                 if self._is_reached(op, activity.outer[op], backward):
-                    is_loop = op.name == "tf.WhileRegion"
-                    mirrors.append((self._loop if is_loop else self._branch)(op, backward))
+                    mirror_of = self._loop if op.name == "tf.WhileRegion" else self._branch
+                    mirrors.append(mirror_of(op, backward))
             elif op in activity and self._is_reached(op, activity.changed.get(op, ()), backward):
                 self._op(op, backward)
         return mirrors
@@ -134,13 +134,8 @@ class Sweep:
 
         tell_of_change(rule.name)
         identity = (rule, rule.plain_values(op), wanted, present)
-        try:
+        with blaming(rule.function, diagnose(op, "was being differentiated", "note")):
             template = backward.expander.template(identity, build, inputs)
-        except (TflowerError, MemoryError):
-            raise
-        except Exception as error:
-            note = diagnose(op, "was being differentiated", "note")
-            raise blame(rule.function, error, note) from error
         if isinstance(template, Declined):
             raise op_error(op, f"cannot be differentiated: {template}")
         if traced:
@@ -190,7 +185,7 @@ class Sweep:
         initial = [backward.take_or_zeros(key, op, after) for key in keys]
         for index in slots:
             total = backward.total(op.results[index], op)
-            initial.append(total or backward.take_or_zeros(op.results[index], op, after))
+            initial.append(total or backward.zeros(op.results[index], op, after))
         specs = [_COUNT, *(spec_of_key(key, op) for key in keys)]
         specs += [_carried_spec(body, op.results[index]) for index in slots]
 

@@ -23,7 +23,7 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.ops import insert_op, make_op
 from tflower.dialect.symbols import Symbols, referenced_symbols
-from tflower.dialect.types import COMPLEX, FLOATS, spec_of
+from tflower.dialect.types import INEXACT, spec_of
 from tflower.flow.call_graph import reachable
 from tflower.flow.entries import own_functions
 from tflower.flow.gradient_marks import unify_gradient_marks
@@ -61,7 +61,7 @@ def _forward_function(op: Operation, symbols: Symbols) -> FuncOp:
     if (len(ir.operands(op)), len(op.results)) != (inputs + outputs, inputs):
         wanted = f"{inputs + outputs} operands and {inputs} results"
         raise op_error(op, f"needs {wanted} for @{symbol_name(forward)}")
-    if any(op in ir.walk(function) for function in reachable([forward], symbols)):
+    if op in ops_within(reachable([forward], symbols)):
         raise op_error(op, "asks for the gradient of a function that it is a part of")
     return forward
 
@@ -85,7 +85,7 @@ def _gradient_function(op: Operation, symbols: Symbols) -> FuncOp:
     block = body_of(function)
     end, inputs = terminator_of(block), block.args[:count]
     pairs = zip(ir.operands(end), block.args[count:], strict=True)
-    seeds = [(y, seed) for y, seed in pairs if spec_of(y).dtype in FLOATS | COMPLEX]
+    seeds = [(y, seed) for y, seed in pairs if spec_of(y).dtype in INEXACT]
     found = differentiator.gradients([y for y, _ in seeds], inputs, [s for _, s in seeds], end)
     gradients = [
         insert_op(end, "ZerosLike", [x], [x.type]).results[0] if gradient is None else gradient

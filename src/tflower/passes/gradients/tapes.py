@@ -175,8 +175,8 @@ class TapeRecorder:
         tapes = []
         for mirror in mirrors:
             if mirror.backward.parent is not None:  # or nothing needed it after all
-                is_loop = mirror.forward.name == "tf.WhileRegion"
-                tapes += (self._loop if is_loop else self._branch)(mirror, outermost)
+                tapes_of = self._loop if mirror.forward.name == "tf.WhileRegion" else self._branch
+                tapes += tapes_of(mirror, outermost)
         return tapes
 
     def _loop(self, mirror: Mirror, outermost: Operation) -> list[_Tape]:

@@ -18,7 +18,7 @@ from tflower.dialect.effects import is_deterministic
 from tflower.dialect.errors import op_error
 from tflower.dialect.ops import make_op
 from tflower.dialect.traits import is_identity, is_variable
-from tflower.dialect.types import COMPLEX, FLOATS, INTEGERS, Spec, spec_of
+from tflower.dialect.types import FLOATS, INEXACT, INTEGERS, Spec, spec_of
 from tflower.dialect.variables import VARIABLE_OPS, variable_name
 from tflower.flow.casts import cast_in
 
@@ -147,7 +147,7 @@ def _is_worth_repeating(op: Operation) -> bool:
         return variable_name(op) is not None
     if op.name == "tf.TensorArrayGradV3":  # gives the same array each time
         return True
-    is_data = any(spec_of(result).dtype in FLOATS | COMPLEX for result in op.results)
+    is_data = any(spec_of(result).dtype in INEXACT for result in op.results)
     is_cheap = op.name in _CHEAP or is_identity(op)
     return is_deterministic(op) and (is_cheap or not is_data)
 

@@ -12,9 +12,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
-from tflower.dialect.functions import functions, is_public, modules, symbol_name
+from tflower.dialect.functions import is_public, modules, symbol_name
 from tflower.dialect.symbols import Symbols
 from tflower.flow.call_graph import named_by
+from tflower.flow.entries import own_functions
 from tflower.passes.infra.base import Pass
 from tflower.passes.stablehlo.padding.collections import SavedValues
 from tflower.passes.stablehlo.padding.results import return_padded
@@ -38,8 +39,8 @@ class PadToBounds(Pass):
             padded = []
             for scope in modules(module):
                 symbols, called = Symbols(scope), set(named_by(ir.walk(scope)))
-                for function in functions(scope):
-                    if function.parent_op() is scope and needs_padding(function):
+                for function in own_functions(scope):
+                    if needs_padding(function):
                         is_entry = is_public(function) and symbol_name(function) not in called
                         self.pad(function, symbols, is_entry)
                         padded.append(function)

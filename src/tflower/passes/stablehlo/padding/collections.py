@@ -6,20 +6,19 @@ with its sizes written behind it in its own dtype, so that one collection still 
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
-from tflower.analysis.collections.capacities import CapacityAnalysis
+from tflower.analysis.collections.capacities import count_elements
 from tflower.analysis.collections.elements import declared_shape
 from tflower.analysis.collections.lengths import Lengths
 from tflower.analysis.integers import element_of
 from tflower.dialect import ir
-from tflower.dialect.collections import ROLES, Action, action_of
-from tflower.dialect.collections import Collection as Kind
+from tflower.dialect.collections import ROLES, Action, Collection, action_of
 from tflower.dialect.dims import Dim, Dims, is_sized, numbers
 from tflower.dialect.ops import replace_value
 from tflower.dialect.symbols import Symbols
@@ -75,37 +74,35 @@ class _Tape:
 @dataclass
 class SavedValues:
     tapes: dict[Operation, _Tape] = field(default_factory=dict)
-    most: dict[Operation, Dim] = field(default_factory=dict)
+    max_lengths: dict[Operation, Dim] = field(default_factory=dict)
     """The most elements that some ops find in their list."""
 
     @staticmethod
     def of(entry: FuncOp, symbols: Symbols) -> SavedValues:
-        aliases, saved = CollectionAliases(symbols, Kind, "_padded"), SavedValues()
-        aliases.add_entries([entry])
+        aliases, saved = CollectionAliases(symbols, [entry], Collection, "_padded"), SavedValues()
         if aliases.faults:
             return saved
         order = {op: position for position, op in enumerate(ir.walk(entry))}
-        lengths = CapacityAnalysis(aliases, [entry], Lengths(aliases, set(), False)).lengths
+        lengths = count_elements(aliases, ragged=set(), has_bound=False)
         for group in aliases.all():
-            for op in group.ops if group not in lengths.uncounted else ():
-                ends = (lengths.at[op].most, lengths.peak(group)) if op in lengths.at else ()
-                most = next((end for end in ends if is_sized(end)), None)
-                if op.name in _COUNTED and most is not None:
-                    saved.most[op] = most
-            if _is_tape(group, order, saved.most):
+            if group not in lengths.uncounted:
+                saved.max_lengths |= _max_lengths(group, lengths)
+            if _is_tape(group, order, saved.max_lengths):
                 declared = [shape for op in group.makers for shape in _declared(op)]
                 is_joined = Action.CONCAT in map(action_of, group.ops)
                 saved.tapes |= dict.fromkeys(group.ops, _Tape(declared, is_joined))
         return saved
 
     def follow(self, op: Operation, copy: Operation) -> None:
-        pairs = list(zip([op, *ir.walk(op)], [copy, *ir.walk(copy)], strict=True))
-        self.tapes |= {new: self.tapes[old] for old, new in pairs if old in self.tapes}
-        self.most |= {new: self.most[old] for old, new in pairs if old in self.most}
+        for old, new in zip([op, *ir.walk(op)], [copy, *ir.walk(copy)], strict=True):
+            if old in self.tapes:
+                self.tapes[new] = self.tapes[old]
+            if old in self.max_lengths:
+                self.max_lengths[new] = self.max_lengths[old]
 
     def rewrite(self, op: Operation, sizes: Sizes) -> bool:
         """Whether the op is one of a collection that is dealt with here."""
-        action, tape, most = action_of(op), self.tapes.get(op), self.most.get(op)
+        action, tape, most = action_of(op), self.tapes.get(op), self.max_lengths.get(op)
         if most is not None and action is Action.LENGTH:
             with Emitter.at(op):
                 ir.replace(op, [constant(_length(op, most, sizes), "i32").value])
@@ -122,10 +119,16 @@ class SavedValues:
         return True
 
 
-def _is_tape(
-    group: AliasGroup, order: dict[Operation, int], counted: Collection[Operation]
-) -> bool:
-    is_plain = not (group.nested or group.given or group.kind is Kind.ARRAY)
+def _max_lengths(group: AliasGroup, lengths: Lengths) -> Iterator[tuple[Operation, Dim]]:
+    for op in group.ops:
+        if op.name in _COUNTED and op in lengths.at:
+            ends = (lengths.at[op].most, lengths.peak(group))
+            if (most := next(filter(is_sized, ends), None)) is not None:
+                yield op, most
+
+
+def _is_tape(group: AliasGroup, order: dict[Operation, int], counted: Container[Operation]) -> bool:
+    is_plain = not (group.nested or group.given or group.kind is Collection.ARRAY)
     if not is_plain or not all(op in order and _is_tape_op(op, counted) for op in group.ops):
         return False
     actions = [action_of(op) for op in sorted(group.ops, key=order.__getitem__)]
@@ -134,7 +137,7 @@ def _is_tape(
     return writes[:1] == [True] and sum(writes) == 1 and not (has_gaps and Action.POP in actions)
 
 
-def _is_tape_op(op: Operation, counted: Collection[Operation]) -> bool:
+def _is_tape_op(op: Operation, counted: Container[Operation]) -> bool:
     action = action_of(op)
     if action is Action.CONCAT:
         return op in counted and spec_of(ir.operands(op)[2]).size == 0

@@ -85,14 +85,16 @@ def pad_loop(op: Operation, walk: Walker) -> None:
 
 def _pad_carried(op: Operation, walk: Walker) -> bool:
     carried = _carried_by(region_flow(op), walk.sizes)
-    for _ in range(_MAX_GUESSES if carried else 0):
+    if not carried:
+        return False
+    for _ in range(_MAX_GUESSES):
         guessed = [dict(value.bounds) for value in carried.values()]
         copy, is_proved = walk.cloned(op), False
         try:
             results = _padded_copy(region_flow(copy), carried, walk)
             is_proved = results is not None
             if not is_proved:
-                _note_obstacle(op, copy, walk.sizes)
+                _note_unpadded_op(op, copy, walk.sizes)
         finally:
             if not is_proved:
                 ir.erase(copy)
@@ -104,7 +106,7 @@ def _pad_carried(op: Operation, walk: Walker) -> bool:
     return False
 
 
-def _note_obstacle(op: Operation, copy: Operation, sizes: Sizes) -> None:
+def _note_unpadded_op(op: Operation, copy: Operation, sizes: Sizes) -> None:
     """An op that is left with a padded operand is the cause, and only the copy shows it."""
     for inner in ir.walk(copy):
         if inner.results and not sizes.padded.keys().isdisjoint(ir.operands(inner)):
@@ -116,8 +118,10 @@ def _note_obstacle(op: Operation, copy: Operation, sizes: Sizes) -> None:
 
 
 def _carried_by(loop: Flow, sizes: Sizes) -> dict[int, _Carried]:
+    if loop.bodies[0].changes_carried_values:
+        return {}
     carried = {}
-    for index, value in enumerate(() if loop.bodies[0].changes_carried_values else loop.inputs):
+    for index, value in enumerate(loop.inputs):
         receivers, first = loop.receivers(index), sizes.tensor(value)
         is_static = all(map(has_size, (*receivers, *loop.sources(index))))
         if first is not None and not is_static and first.dtype not in HANDLES:

@@ -7,16 +7,14 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.functions import (
-    arg_attrs,
     body_of,
-    marked,
     result_attrs,
     set_result_attrs,
     sync_signature,
     terminator_of,
 )
 from tflower.dialect.open_sizes import SIZE_OF
-from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
+from tflower.dialect.variables import variable_results
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rules.padded.sizes import Sizes
 
@@ -24,10 +22,7 @@ from tflower.rules.padded.sizes import Sizes
 def return_padded(function: FuncOp, sizes: Sizes) -> None:
     """The final value of a variable is left, since the next step would take its padding in."""
     end, entries = terminator_of(body_of(function)), result_attrs(function)
-    variables = {
-        *marked(arg_attrs(function), ALIASING_OUTPUT).values(),
-        *marked(entries, RESOURCE_NAME),
-    }
+    variables = variable_results(function)
     returned = list(ir.operands(end))
     with Emitter.at(end):
         for index, value in enumerate(ir.operands(end)):

@@ -47,8 +47,6 @@ def true_value(x: Padded, spec: Spec, sizes: Sizes) -> SSAValue:
     if not x.padded_axes:
         return x.data.value
     value = tf.Slice(x.data, [0] * x.rank, constant(x.dims, "i32"), result_spec=spec).value
-    producer = ir.producer(value)
-    assert producer is not None
-    producer.attributes[UNPADS] = UnitAttr()
+    ir.defining_op(value).attributes[UNPADS] = UnitAttr()
     sizes.padded[value] = x
     return value

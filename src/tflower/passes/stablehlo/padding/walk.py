@@ -88,8 +88,8 @@ class Walk:
     def _pad(self, op: Operation) -> None:
         operands, definition = ir.operands(op), definition_of(op)
         assert definition is not None
-        is_plain = all(map(has_size, operands))
-        if is_plain and not all(map(has_size, op.results)):
+        may_settle = all(map(has_size, operands)) and not all(map(has_size, op.results))
+        if may_settle:
             inputs = group_operands(op, list(map(Val, operands)))
             if self._settle(op, infer_results(definition, inputs, attr_values(op))):
                 return
@@ -106,7 +106,7 @@ class Walk:
                 tell_of_use(rule, op)
                 ir.erase(op)
                 return
-        if is_plain and not all(map(has_size, op.results)):
+        if may_settle:
             self._settle(op, [fact.spec for fact in site.facts])
 
     def _applied(self, rule: PaddedForm, site: PaddedOp) -> list[SSAValue]:
@@ -118,9 +118,8 @@ class Walk:
             site.align()
             inputs = [x or Val(v) for x, v in zip(site.operands, ir.operands(op), strict=True)]
             values = []
-            for old, new in zip(
-                op.results, flattened(rule.emit(op, inputs, site=site)), strict=True
-            ):
+            results = flattened(rule.emit(op, inputs, site=site))
+            for old, new in zip(op.results, results, strict=True):
                 if new.dtype in HANDLES:
                     values.append(new.value)
                     continue

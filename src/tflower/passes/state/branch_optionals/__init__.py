@@ -30,7 +30,7 @@ _FILL, _EMPTY, _READ = "tf.OptionalFromValue", "tf.OptionalNone", "tf.OptionalGe
 _PASSING = ("tf.WhileRegion", "tf.Yield")
 _VARIANT = Spec("variant")
 
-_Ways = dict[Operation, tuple[int, int]]
+_Branches = dict[Operation, tuple[int, int]]
 """For each op that fills or reads an optional: its branch, and how many there are."""
 
 
@@ -54,8 +54,7 @@ def _separate_outermost(scope: Operation) -> bool:
     """What a shared optional holds is mixed up too, until that one is separated."""
     unshare_empty_collections(scope)
     kinds = (Collection.LIST, Collection.OPTIONAL)
-    aliases = CollectionAliases(Symbols(scope), kinds, "_separated")
-    aliases.add_entries(entry_functions(scope))
+    aliases = CollectionAliases(Symbols(scope), entry_functions(scope), kinds, "_separated")
     inside = {group: _inside(group) for group in aliases.all()}
     shared = [g for g in inside if g.kind is Collection.OPTIONAL and _has_several_forms(g)]
     held = {inner for group in shared for inner in inside[group]}
@@ -63,7 +62,11 @@ def _separate_outermost(scope: Operation) -> bool:
     exposed = {group for value, group in members if _is_exposed(value)}
     exposed |= {group for group in inside if _is_mixed(group)}
     held |= exposed.union(*(inside[group] for group in exposed))
-    plans = {group: ways for group in shared if group not in held and (ways := _ways(group))}
+    plans = {
+        group: branches
+        for group in shared
+        if group not in held and (branches := _branches_of(group))
+    }
     for value, group in members:
         spec = spec_of(value)
         if group in plans:
@@ -71,9 +74,9 @@ def _separate_outermost(scope: Operation) -> bool:
         elif any(inner in plans for inner in inside[group]):
             plain = tuple(inner._replace(subtypes=()) for inner in spec.subtypes)
             ir.set_type(value, spec._replace(subtypes=plain).type)
-    for ways in plans.values():
-        for op, (way, count) in ways.items():
-            (_wrap if op.name == _FILL else _unwrap)(op, way, count)
+    for branches in plans.values():
+        for op, (branch, count) in branches.items():
+            (_wrap if op.name == _FILL else _unwrap)(op, branch, count)
     return bool(plans)
 
 
@@ -94,7 +97,7 @@ def _is_mixed(group: AliasGroup) -> bool:
 
 def _has_several_forms(group: AliasGroup) -> bool:
     fills = [op for op in group.ops if op.name == _FILL]
-    if len(set(map(_way, fills))) < 2:
+    if len(set(map(_branch_of, fills))) < 2:
         return False
     forms = list(map(ir.operands, fills))
     if all(_EMPTY in map(ir.producer_name, form) for form in forms):
@@ -103,7 +106,7 @@ def _has_several_forms(group: AliasGroup) -> bool:
     return len(specs) > 1 or any(s.size is None or s.dtype == "variant" for s in specs.pop())
 
 
-def _way(op: Operation) -> tuple[int, int] | None:
+def _branch_of(op: Operation) -> tuple[int, int] | None:
     region, optional = op.parent_region(), next(iter(ir.operands(op)), None)
     while region is not None and (owner := region.parent) is not None:
         if owner.name in BRANCH_REGIONS and (
@@ -114,28 +117,28 @@ def _way(op: Operation) -> tuple[int, int] | None:
     return None
 
 
-def _ways(group: AliasGroup) -> _Ways | None:
+def _branches_of(group: AliasGroup) -> _Branches | None:
     """None unless each read is sure to find what one certain branch has filled in."""
-    ways: _Ways = {}
+    branches: _Branches = {}
     for op in group.ops:
         if op.name not in (_EMPTY, "tf.OptionalHasValue"):
-            if op.name not in (_FILL, _READ) or (way := _way(op)) is None:
+            if op.name not in (_FILL, _READ) or (branch := _branch_of(op)) is None:
                 return None
-            ways[op] = way
-    return ways if len({count for _, count in ways.values()}) == 1 else None
+            branches[op] = branch
+    return branches if len({count for _, count in branches.values()}) == 1 else None
 
 
-def _wrap(fill: Operation, way: int, count: int) -> None:
+def _wrap(fill: Operation, branch: int, count: int) -> None:
     types = [_VARIANT.type]
     parts = [
         insert_op(fill, "OptionalFromValue", ir.operands(fill), types).results[0]
-        if other == way
+        if other == branch
         else insert_op(fill, "OptionalNone", (), types).results[0]
         for other in range(count)
     ]
     ir.replace(fill, insert_op(fill, "OptionalFromValue", parts, fill.result_types).results)
 
 
-def _unwrap(read: Operation, way: int, count: int) -> None:
+def _unwrap(read: Operation, branch: int, count: int) -> None:
     parts = insert_op(read, "OptionalGetValue", ir.operands(read), [_VARIANT.type] * count)
-    ir.set_operand(read, 0, parts.results[way])
+    ir.set_operand(read, 0, parts.results[branch])

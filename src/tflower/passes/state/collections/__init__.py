@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from tflower.analysis.collections.aliases import CollectionAliases
@@ -32,13 +31,11 @@ class NoLayoutError(TflowerError):
 
 def _analyses(
     module: Operation, kinds: Sequence[Collection], suffix: str
-) -> Iterator[tuple[CollectionAliases, list[FuncOp]]]:
+) -> Iterator[CollectionAliases]:
     if not all(kind.is_handle for kind in kinds):
         unshare_empty_collections(module)
     for scope in modules(module):
-        aliases, entries = CollectionAliases(Symbols(scope), kinds, suffix), entry_functions(scope)
-        aliases.add_entries(entries)
-        yield aliases, entries
+        yield CollectionAliases(Symbols(scope), entry_functions(scope), kinds, suffix)
 
 
 @dataclass(frozen=True)
@@ -49,18 +46,18 @@ class _Decompose(Pass):
 
     def run(self, module: ModuleOp) -> None:
         as_tf_opt = self.kinds != _ALL
-        for aliases, entries in _analyses(module, self.kinds, self.suffix):
-            planner = Planner(aliases, entries, self.max_elements, tight=not as_tf_opt)
+        for aliases in _analyses(module, self.kinds, self.suffix):
+            planner = Planner(aliases, self.max_elements, tight=not as_tf_opt)
             for group in aliases.all():
                 planner.layout(group)
             if faults := [*aliases.faults, *planner.faults]:
                 raise NoLayoutError(*faults)
-            rewriter = Rewriter(aliases, planner, tensor_casts=as_tf_opt)
-            rewriter.run(entries)
+            rewriter = Rewriter(planner, tensor_casts=as_tf_opt)
+            rewriter.run()
             raise_if_any(rewriter.faults)
             if self.kinds == (Collection.ARRAY,):
                 # As in `tf-opt`, a function that the program calls ends up private.
-                for function in aliases.called.difference(entries):
+                for function in aliases.called.difference(aliases.entries):
                     make_private(function)
 
 
@@ -128,9 +125,9 @@ class DecomposeCollections(_Decompose):
 def refine_collections(module: Operation, guesses: Guesses) -> bool:
     """Give reads the shapes, and sizes the values, that writes imply. Whether anything changed."""
     changed = False
-    for aliases, entries in _analyses(module, _ALL, ""):
+    for aliases in _analyses(module, _ALL, ""):
         if aliases.faults:  # ops that were not followed may write to any collection
             continue
         # Given any bound, a planner assumes nothing of scatters at unknown places.
-        changed |= refine_reads(aliases, Planner(aliases, entries, bound=0, tight=True), guesses)
+        changed |= refine_reads(Planner(aliases, bound=0, tight=True), guesses)
     return changed

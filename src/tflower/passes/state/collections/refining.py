@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.analysis.collections.aliases import AliasGroup, CollectionAliases
+from tflower.analysis.collections.aliases import AliasGroup
 from tflower.analysis.collections.elements import run_time_shape, sharing_ops, written_shapes
 from tflower.dialect import ir
 from tflower.dialect.collections import (
@@ -29,6 +29,7 @@ from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.ops import replace_value, retype
 from tflower.dialect.types import OpenShape, Spec, refine, shapes_compatible, spec_of
 from tflower.passes.state.collections.planning import Planner
+from tflower.passes.state.collections.sites import site_of
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.guards import Declined
@@ -43,16 +44,16 @@ Guesses = dict[Operation, Dims]
 """The element shape that each of some writes was taken to have."""
 
 
-def refine_reads(aliases: CollectionAliases, planner: Planner, guesses: Guesses) -> bool:
+def refine_reads(planner: Planner, guesses: Guesses) -> bool:
     """Whether anything changed."""
     raise_if_any(_disproved(guesses))
     sites = {
-        group: [(op, planner.site(op, group)) for op in sharing_ops(group)]
+        group: [(op, site_of(planner, op, group)) for op in sharing_ops(group)]
         for group in planner.elements
     }
     changes = [
         _refine_optional(group, planner)
-        for group in aliases.all()
+        for group in planner.aliases.all()
         if group.kind is Collection.OPTIONAL
     ]
     for group, elements in planner.elements.items():
@@ -85,7 +86,7 @@ def _disproved(guesses: Guesses) -> Iterator[Diagnostic]:
 
 
 def _assert_element_shape(op: Operation, element: Dims) -> None:
-    written, skipped = written_value(op), int(action_of(op) not in WRITES_ONE)
+    written, skipped = written_value(op), 0 if action_of(op) in WRITES_ONE else 1
     value = run_time_shape(op) if written is None else written
     assert value is not None
 
@@ -148,7 +149,7 @@ def _refine_op(op: Operation, site: Site, shapes: tuple[Dims, ...]) -> bool:
     if element is not None and action in READS_BATCH:
         count = site.length
         if action is Action.GATHER:
-            count = (spec_of(places_of(op)).dims or (None,))[0]
+            count = spec_of(places_of(op)).leading_dim
         return _refine(op.results[0], (count, *element))
     return False
 

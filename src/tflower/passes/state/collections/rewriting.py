@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from xdsl.dialects.func import FuncOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from tflower.analysis.collections.aliases import CollectionAliases
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.collections import Action, action_of, makes_collection
@@ -22,6 +20,7 @@ from tflower.flow.casts import cast_before
 from tflower.flow.threading import thread_args, thread_inputs, thread_results, thread_yields
 from tflower.flow.view import Body, Flow, flow_of
 from tflower.passes.state.collections.planning import Planner
+from tflower.passes.state.collections.sites import site_of
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
 from tflower.rewrite.rules import RuleSet
@@ -40,35 +39,38 @@ class _Form:
     types: list[Attribute]
 
 
-def _forms_of_values(aliases: CollectionAliases, planner: Planner) -> dict[SSAValue, _Form]:
+def _forms_of_values(planner: Planner) -> dict[SSAValue, _Form]:
     shared: dict[Layout, _Form] = {}
     forms = {}
-    for group in aliases.all():
+    for group in planner.aliases.all():
         layout = planner.layout(group)
         assert layout is not None
         if layout not in shared:
             shared[layout] = _Form(layout, [spec.type for spec in layout.parts])
         forms[group] = shared[layout]
-    return {value: forms[group] for value, group in aliases.members()}
+    return {value: forms[group] for value, group in planner.aliases.members()}
 
 
 class Rewriter:
     """Every group must have a layout. An op whose rule declines is left, and is in `faults`."""
 
-    def __init__(self, aliases: CollectionAliases, planner: Planner, tensor_casts: bool) -> None:
+    def __init__(self, planner: Planner, tensor_casts: bool) -> None:
+        aliases = planner.aliases
         self._redirect = _replace_with_tensor_cast if tensor_casts else replace_value
         self.faults: list[Diagnostic] = []
-        self._aliases, self._forms = aliases, _forms_of_values(aliases, planner)
+        self._aliases, self._forms = aliases, _forms_of_values(planner)
         self._expander = Expander(defaults=False)
         self._parts: dict[SSAValue, Sequence[SSAValue]] = {}
-        self._done: set[int] = set()
+        self._done: set[Region] = set()
         self._replaced: list[Operation] = []
-        self._sites = {op: planner.site(op, group) for group in aliases.all() for op in group.ops}
+        self._sites = {
+            op: site_of(planner, op, group) for group in aliases.all() for op in group.ops
+        }
         self._unplaced: dict[SSAValue, list[Operation]] = {}
 
-    def run(self, entries: Sequence[FuncOp]) -> None:
-        for function in entries:
-            self._rewrite_body(Body(function.regions[0], function))
+    def run(self) -> None:
+        for function in self._aliases.entries:
+            self._rewrite_body(Body.of(function))
         if not self.faults:
             for op in reversed(self._replaced):
                 ir.erase(op)
@@ -77,14 +79,14 @@ class Rewriter:
         forms = self._forms
         return {index: forms[value].types for index, value in enumerate(values) if value in forms}
 
-    def _bind(self, made: dict[int, list[Any]], old: Sequence[SSAValue]) -> None:
+    def _bind(self, made: Mapping[int, Sequence[SSAValue]], old: Sequence[SSAValue]) -> None:
         self._parts |= {old[index]: parts for index, parts in made.items()}
 
     def _rewrite_body(self, body: Body, skipped: Sequence[int] = ()) -> None:
         """The yielded values at `skipped` are handles that the op's user has at hand anyway."""
-        if id(body.region) in self._done or self.faults:
+        if body.region in self._done or self.faults:
             return
-        self._done.add(id(body.region))
+        self._done.add(body.region)
         if not body.is_one_block:
             for block in ir.blocks_in(body.region):
                 self._rewrite_block(block)
@@ -144,13 +146,13 @@ class Rewriter:
             self._rewrite_body(body, skipped)
         plan = {index: types[: 1 if index in skipped else None] for index, types in plan.items()}
         self._bind(thread_results(flow, plan), results)
-        self._bind(same, results)  # type: ignore[arg-type]
+        self._bind(same, results)
         if op.name == "func.call" and (passed or plan) and not self.faults:
             _fit_call(op, flow.bodies[0])
 
     def _passed(self, value: SSAValue, user: Operation) -> Sequence[SSAValue]:
         parts = self._parts[value]
-        for part in parts if self._unplaced else ():
+        for part in parts:
             self._place(part, user)
         return parts
 
