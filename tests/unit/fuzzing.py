@@ -35,45 +35,25 @@ _NUMBER = re.compile(r"(?<![%\w#.])-?\d+(?![\d.])|(?<=x)\d+(?=x)")
 LAYOUTS = (" ", "  ", "\t", "\n", "\n\n  ", ' // a "comment ) } > loc(\n', " //\n")
 _SCRAPS = (
     *'(){}[]<>,:=%@#!^"?*-+.x\\/\0\f\ré٣',
-    *("->", "::", "0x", "1e999", "9" * 30, "loc(", " loc(unknown)", ' loc("a":1:2)', "#loc", "{-#"),
-    *('"}) : ("', '"\\""', '" loc("', '"\\FF"', "^bb0:", "[^bb1]", "({})", "<{}>", "{a}", "() "),
-)
+    "->", "::", "0x", "1e999", "9" * 30, "loc(", " loc(unknown)", ' loc("a":1:2)', "#loc", "{-#",
+    '"}) : ("', '"\\""', '" loc("', '"\\FF"', "^bb0:", "[^bb1]", "({})", "<{}>", "{a}", "() ",
+)  # fmt: skip
 _TYPES = (
-    *("f32", "i1", "index", "none", "tuple<>", "() -> ()", "memref<2xf32>", "vector<2xi32>"),
-    *(
-        "!tf_executor.control",
-        "!tf_type.string",
-        "tensor<2xi7>",
-        "tensor<2xindex>",
-        "tensor<2xf80>",
-    ),
-    *("tensor<*xf32>", "tensor<*xi32>", "tensor<?xi32>", "tensor<0xf32>", "tensor<0xi32>"),
-    *("tensor<f32>", "tensor<i32>", "tensor<2x2xi32>", "tensor<1x?x3xf32>", "tensor<2xi1>"),
-    *("tensor<!tf_type.resource>", "tensor<*x!tf_type.variant>", "tensor<2x!tf_type.f32ref>"),
+    "f32", "i1", "index", "none", "tuple<>", "() -> ()", "memref<2xf32>", "vector<2xi32>",
+    "!tf_executor.control", "!tf_type.string", "tensor<2xi7>", "tensor<2xindex>", "tensor<2xf80>",
+    "tensor<*xf32>", "tensor<*xi32>", "tensor<?xi32>", "tensor<0xf32>", "tensor<0xi32>",
+    "tensor<f32>", "tensor<i32>", "tensor<2x2xi32>", "tensor<1x?x3xf32>", "tensor<2xi1>",
+    "tensor<!tf_type.resource>", "tensor<*x!tf_type.variant>", "tensor<2x!tf_type.f32ref>",
     "tensor<2x!tf_type.resource<tensor<f32>, tensor<i32>>>",
-)
+)  # fmt: skip
 _ATTRIBUTES = (
-    *("0", "-1", "7", "1.5", "true", "unit", "[]", "[1]", "[[1], 2]", '["a"]', "{}", "{a = 1}"),
-    *(
-        '""',
-        '"a}>, \\"b"',
-        "@main",
-        "@a::@b",
-        "f32",
-        "tensor<f32>",
-        "array<i32: 1, -1>",
-        "array<i1>",
-    ),
-    *(
-        "#tf_type.shape<*>",
-        "#tf_type.shape<?x2>",
-        "#tf_type.func<@f, {}>",
-        "affine_map<(a) -> (a)>",
-    ),
-    *("dense<-1> : tensor<i32>", "dense<> : tensor<0xi32>", "dense<[[1, 0]]> : tensor<1x2xi32>"),
-    *("dense<0x7FC00000> : tensor<f32>", 'dense<"a"> : tensor<!tf_type.string>', "1 : i1"),
+    "0", "-1", "7", "1.5", "true", "unit", "[]", "[1]", "[[1], 2]", '["a"]', "{}", "{a = 1}",
+    '""', '"a}>, \\"b"', "@main", "@a::@b", "f32", "tensor<f32>", "array<i32: 1, -1>", "array<i1>",
+    "#tf_type.shape<*>", "#tf_type.shape<?x2>", "#tf_type.func<@f, {}>", "affine_map<(a) -> (a)>",
+    "dense<-1> : tensor<i32>", "dense<> : tensor<0xi32>", "dense<[[1, 0]]> : tensor<1x2xi32>",
+    "dense<0x7FC00000> : tensor<f32>", 'dense<"a"> : tensor<!tf_type.string>', "1 : i1",
     "sparse<[[0]], [1]> : tensor<2xi32>",
-)
+)  # fmt: skip
 
 
 @cache

@@ -10,7 +10,6 @@ from tflower.check.drawing.programs import Program
 from tflower.check.rules.gradients import judge
 from tflower.check.rules.search import Kind
 from tflower.dialect import ir
-from tflower.dialect.functions import make_private, symbol_name
 from tflower.dialect.symbols import Symbols
 from tflower.engines.random_inputs import random_inputs
 
@@ -26,11 +25,8 @@ def gradient_as_main(module, options=""):
     module = copy_after(module, f"tf-gradients{{{options}}}")
     symbols = Symbols(module)
     old, new = symbols["main"], symbols["main_grad"]
-    make_private(old)
-    old.properties["sym_name"], new.properties["sym_name"] = new.sym_name, old.sym_name
-    assert symbol_name(new) == "main"
-    symbols = Symbols(module)
-    symbols.erase(old)
+    new.properties["sym_name"] = old.sym_name
+    ir.erase(old)
     return module
 
 

@@ -28,17 +28,17 @@ _CONSTANTS = {
 }
 USES = (
     "ScatterNd list real shape",
-    *("AddV2 x y", "RealDiv x y", "Mul y real", "Pow y y", "Maximum x x", "MatMul x y"),
-    *("BatchMatMulV2 image image", "SelectV2 mask x y", "Softmax x", "AddN x y y", "Pack x y"),
-    *("Sum x zero", "Sum real list", "Mean x list", "Cumsum x one", "Transpose x list"),
-    *("Reshape x list", "Fill shape real", "Fill list real", "BroadcastTo real shape"),
-    *("Tile x shape", "Tile x list", "ConcatV2 x y zero", "Pad x pads", "Slice x origin shape"),
-    *("StridedSlice x origin shape step", "ReverseV2 x list", "GatherV2 line ints zero"),
-    *("GatherNd real list", "GatherNd x ints", "DynamicStitch list line", "Diag line"),
-    *("UnsortedSegmentSum line list many", "SegmentSum line list", "OneHot list many real real"),
-    *("MatrixBandPart x zero one", "ResizeBilinear pixel vast", "LinSpace real real many"),
-    *("InvertPermutation:i32 list", "Range:i32 zero many one", "Where:i64 mask", "Cast:i32 x"),
-)
+    "AddV2 x y", "RealDiv x y", "Mul y real", "Pow y y", "Maximum x x", "MatMul x y",
+    "BatchMatMulV2 image image", "SelectV2 mask x y", "Softmax x", "AddN x y y", "Pack x y",
+    "Sum x zero", "Sum real list", "Mean x list", "Cumsum x one", "Transpose x list",
+    "Reshape x list", "Fill shape real", "Fill list real", "BroadcastTo real shape",
+    "Tile x shape", "Tile x list", "ConcatV2 x y zero", "Pad x pads", "Slice x origin shape",
+    "StridedSlice x origin shape step", "ReverseV2 x list", "GatherV2 line ints zero",
+    "GatherNd real list", "GatherNd x ints", "DynamicStitch list line", "Diag line",
+    "UnsortedSegmentSum line list many", "SegmentSum line list", "OneHot list many real real",
+    "MatrixBandPart x zero one", "ResizeBilinear pixel vast", "LinSpace real real many",
+    "InvertPermutation:i32 list", "Range:i32 zero many one", "Where:i64 mask", "Cast:i32 x",
+)  # fmt: skip
 
 
 def _constant(name):

@@ -11,7 +11,7 @@ from tflower.kernels.table import KernelError
 from tflower.kernels.tensors import spec_of_array
 
 COUNTS = {"num", "num_split", "num_partitions", "num_args"}
-"""The verifier holds these against the number of results or operands."""
+"""The verifier compares these with the number of results or operands."""
 BAD_INDEX = re.compile(
     r"(index|box_ind) .* is (not in|outside)|not a permutation|splits do not cover"
 )
@@ -90,12 +90,11 @@ def always_fails(case):
         return x if is_setting(case, name, x) else fill(x)
 
     named = list(zip(opdef(case.op).inputs, case.inputs, strict=True))
-    return _fails_on_more_than_an_index(case) and all(
-        _fails_on_more_than_an_index(
-            case._replace(inputs=[filled(a.name, x, fill) for a, x in named])
-        )
+    others = [
+        case._replace(inputs=[filled(arg.name, x, fill) for arg, x in named])
         for fill in (np.zeros_like, np.ones_like)
-    )
+    ]
+    return all(map(_fails_on_more_than_an_index, [case, *others]))
 
 
 def program_text(case, specs, spec_of_argument=spec_of_array):

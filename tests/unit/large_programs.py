@@ -102,6 +102,6 @@ def wide_sum(size):
 
 
 PROGRAMS = (
-    *(chain, unranked_identities, integer_chain, updates, islands, calls, recursion),
-    *(recursive_entry, doubling_calls, nested_branches, blocks, wide_sum),
-)
+    chain, unranked_identities, integer_chain, updates, islands, calls, recursion,
+    recursive_entry, doubling_calls, nested_branches, blocks, wide_sum,
+)  # fmt: skip

@@ -22,21 +22,15 @@ VALID = [
     *map(
         _with_attribute,
         [
-            *(
-                '"}) : (\\" loc("',
-                '"// no comment"',
-                '["]", ">", "{"]',
-                '"\\FF\\00é"',
-                "[1, // ]\n2]",
-            ),
-            *("0x7FC00000 : f32", "-0.0 : bf16", "255 : ui8", "1 : index", "1 : i7"),
-            *('{"a b" = 1}', '@"a b"::@c', "array<i1: true>", "array<f32: 1.0>", "array<i64>"),
-            *("dense<1> : vector<2xi32>", "dense<1> : tensor<2xi128>"),
+            '"}) : (\\" loc("', '"// no comment"', '["]", ">", "{"]', '"\\FF\\00é"', "[1, // ]\n2]",
+            "0x7FC00000 : f32", "-0.0 : bf16", "255 : ui8", "1 : index", "1 : i7",
+            '{"a b" = 1}', '@"a b"::@c', "array<i1: true>", "array<f32: 1.0>", "array<i64>",
+            "dense<1> : vector<2xi32>", "dense<1> : tensor<2xi128>",
             "dense<1.0> : tensor<f8E5M2FNUZ>",
-            *("affine_map<(a)[b] -> (a + b)>", "#tf_type.shape<>", 'loc("a":1:2)', "strided<[1]>"),
-            *("(i32) -> (() -> ())", "tensor<2 x f32>", 'tensor<2xf32, "e">', "tuple<i1, tuple<>>"),
-            *("dense_resource<blob> : tensor<2xf32>", "memref<?xf32, 1>"),
-            *('"s" : tensor<!tf_type.string>', "tensor<!quant.uniform<i8:f32, 0.5:1>>"),
+            "affine_map<(a)[b] -> (a + b)>", "#tf_type.shape<>", 'loc("a":1:2)', "strided<[1]>",
+            "(i32) -> (() -> ())", "tensor<2 x f32>", 'tensor<2xf32, "e">', "tuple<i1, tuple<>>",
+            "dense_resource<blob> : tensor<2xf32>", "memref<?xf32, 1>",
+            '"s" : tensor<!tf_type.string>', "tensor<!quant.uniform<i8:f32, 0.5:1>>",
         ],
     ),
     *map(
@@ -63,7 +57,7 @@ VALID = [
     f"!t = {T}\n#a = [1]\nfunc.func private @f(!t {{tf.a = #a}}) -> (!t {{tf.b}})",
     "func.func nested @f()",
     _generic_function(_NAMED),
-]
+]  # fmt: skip
 
 INVALID = [
     _in_function(
@@ -80,31 +74,14 @@ INVALID = [
     *map(
         _with_attribute,
         [
-            *('"' + "a" * 80, '"' + "a" * 80 + '\\q"', "9" * 5000, "1 : i0", "1 : i99999999999"),
-            *("dense<1> : tensor<2xi99999999999>", "dense<1> : tensor<?xi32>", "dense<[[1], 2]>"),
-            *(
-                "tensor<" + "9" * 5000 + "xf32>",
-                "tensor<-1xf32>",
-                "tensor<2xtensor<f32>>",
-                "#b",
-                "!b",
-            ),
-            *("array<i8: 999>", "array<f32: true>", "array<none>", "array<i1: 2.0>", "{a, a}", "@"),
-            *("#tf_type.shape<2xf32>", "#tf_type.func<1, 2>", "complex<none>"),
-            *(
-                "affine_map<(a) -> (a * a)>",
-                "affine_map<(a) -> (b)>",
-                "vector<*xf32>",
-                "#builtin.int<>",
-            ),
-            *(
-                "[" * 2000,
-                "(" * 2000,
-                "tensor<" * 2000,
-                "dense<" + "[" * 2000,
-                "loc(#a)",
-                "1.0 : i32",
-            ),
+            '"' + "a" * 80, '"' + "a" * 80 + '\\q"', "9" * 5000, "1 : i0", "1 : i99999999999",
+            "dense<1> : tensor<2xi99999999999>", "dense<1> : tensor<?xi32>", "dense<[[1], 2]>",
+            "tensor<" + "9" * 5000 + "xf32>", "tensor<-1xf32>", "tensor<2xtensor<f32>>", "#b", "!b",
+            "array<i8: 999>", "array<f32: true>", "array<none>", "array<i1: 2.0>", "{a, a}", "@",
+            "#tf_type.shape<2xf32>", "#tf_type.func<1, 2>", "complex<none>",
+            "affine_map<(a) -> (a * a)>", "affine_map<(a) -> (b)>", "vector<*xf32>",
+            "#builtin.int<>",
+            "[" * 2000, "(" * 2000, "tensor<" * 2000, "dense<" + "[" * 2000, "loc(#a)", "1.0 : i32",
             "affine_map<(a) -> " + "(" * 60000,
         ],
     ),
@@ -151,4 +128,4 @@ INVALID = [
     _generic_function('sym_name = "f", function_type = i32'),
     _generic_function(f"{_NAMED}, sym_visibility = 1"),
     _generic_function(f"{_NAMED}, arg_attrs = [1]"),
-]
+]  # fmt: skip
