@@ -5,7 +5,6 @@ from __future__ import annotations
 import inspect
 import linecache
 import sys
-import traceback
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import module_from_spec, spec_from_file_location
@@ -106,18 +105,16 @@ def _import_package_of(path: Path) -> str:
 
 
 def _located(error: BaseException, file: str) -> TflowerError:
-    from tflower.rewrite.diagnostics import mistake_at
+    from tflower.rewrite.diagnostics import last_line_run, mistake_at
     from tflower.rewrite.values import RuleError
 
     if isinstance(error, SyntaxError):
         return mistake_at(error.filename or file, error.lineno or 1, f"SyntaxError: {error.msg}")
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
     if isinstance(error, TflowerError):
         message = error.diagnostics[0].message
     else:
         message = str(error) if isinstance(error, RuleError) else f"{type(error).__name__}: {error}"
-    return mistake_at(file, lines[-1] if lines else 1, message)
+    return mistake_at(file, last_line_run(error, file) or 1, message)
 
 
 def _register(module: ModuleType) -> None:

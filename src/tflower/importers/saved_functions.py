@@ -32,8 +32,10 @@ class SavedFunction(NamedTuple):
 def saved_functions(meta_graph: Proto) -> dict[str, SavedFunction]:
     """By attribute. One that has several traces is told apart by its Python arguments."""
     objects, library = meta_graph.object_graph_def, Library(meta_graph.graph_def.library.function)
+    if not objects.nodes:
+        return {}
     traces: dict[str, list[str]] = defaultdict(list)
-    for child in objects.nodes[0].children if objects.nodes else ():
+    for child in objects.nodes[0].children:
         if not 0 <= child.node_id < len(objects.nodes):
             continue
         saved = objects.nodes[child.node_id]

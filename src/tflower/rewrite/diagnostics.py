@@ -84,12 +84,14 @@ def blame_rule(function: Callable[..., Any], error: Exception, op: Operation) ->
 
 
 def blame(function: Callable[..., Any], error: Exception, *notes: Diagnostic) -> TflowerError:
-    file, line = function.__code__.co_filename, function.__code__.co_firstlineno
-    frame = error.__traceback__
-    while frame is not None:
-        if frame.tb_frame.f_code.co_filename == file:
-            line = frame.tb_lineno
-        frame = frame.tb_next
+    file = function.__code__.co_filename
+    line = last_line_run(error, file) or function.__code__.co_firstlineno
     kind = "" if isinstance(error, RuleError) else f"{type(error).__name__}: "
     hint = _NOT_AN_ARRAY if isinstance(error, TypeError) and "'Val'" in str(error) else ""
     return mistake_at(file, line, f"in '{function.__name__}': {kind}{error}{hint}", *notes)
+
+
+def last_line_run(error: BaseException, file: str) -> int | None:
+    frames = traceback.walk_tb(error.__traceback__)
+    lines = [line for frame, line in frames if frame.f_code.co_filename == file]
+    return lines[-1] if lines else None

@@ -76,7 +76,9 @@ def refine_reads(planner: Planner, guesses: Guesses) -> bool:
 
 def _disproved(guesses: Guesses) -> Iterator[Diagnostic]:
     for op, guess in guesses.items():
-        for shape in written_shapes(op) if op.parent else ():
+        if op.parent is None:
+            continue
+        for shape in written_shapes(op):
             if not shapes_compatible(shape, guess):
                 yield diagnose(
                     op,
