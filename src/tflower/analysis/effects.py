@@ -23,7 +23,7 @@ class Effects(NamedTuple):
     writes: tuple[SSAValue, ...] = ()
     """The handles and refs through which it may change a variable. It may read those too."""
     is_ordered: bool = False
-    """Whether it prints, may stop the program or draws numbers, and so keeps its turn."""
+    """Whether it prints, may stop the program or draws numbers, and so keeps its place."""
     is_unknown: bool = False
     """Whether it may do anything to any variable, as a call may."""
 

@@ -18,7 +18,15 @@ from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import numbers
 from tflower.dialect.effects import is_removable
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.opdefs import NO_DEFAULT, ArgDef, AttrDef, OpDef, add_opdef, find_opdef
+from tflower.dialect.opdefs import (
+    NO_DEFAULT,
+    ArgDef,
+    AttrDef,
+    OpDef,
+    add_opdef,
+    find_opdef,
+    ungroup,
+)
 from tflower.dialect.ops import attr_values, definition_of, group_operands
 from tflower.dialect.signatures import type_fault
 from tflower.dialect.types import FLOATS, HANDLES, NUMBERS, QUANTIZED, Spec
@@ -50,7 +58,7 @@ class Composite(OpBuilder):
 
     def trace(self, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> Block:
         """The body as a block that yields the results. `inputs` are grouped `Known`s."""
-        flat = _members(inputs)
+        flat = ungroup(inputs)
         block = Block(arg_types=[(x if isinstance(x, Spec) else x.spec).type for x in flat])
         args = iter(block.args)
 
@@ -93,7 +101,7 @@ class Composite(OpBuilder):
             raise
         except Exception as error:
             if is_verified:
-                raise self._refusal(error, _members(inputs)) from error
+                raise self._refusal(error, ungroup(inputs)) from error
             # The body needs more than the types say. Expanding or running it reports any mistake.
             return unranked_results(self.definition, attrs)
         *ops, end = ir.ops_in(block)
@@ -109,10 +117,6 @@ class Composite(OpBuilder):
         if "NoneType" in str(error) and any(x.spec.static_shape is None for x in operands):
             return ShapeError("needs more of its operands' shapes than their types say")
         return blame(self.function, error)
-
-
-def _members(inputs: Sequence[Any]) -> list[Any]:
-    return [x for group in inputs for x in (group if isinstance(group, list) else [group])]
 
 
 def _each(function: Callable[[Any], Known], inputs: Sequence[Any]) -> list[Any]:

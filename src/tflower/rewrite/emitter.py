@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import Any, Self, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.analysis.integers import Axis, Element
 from tflower.dialect import ir
@@ -27,7 +27,7 @@ from tflower.dialect.dims import (
     variable,
 )
 from tflower.dialect.errors import ShapeError
-from tflower.dialect.opdefs import ArgDef, OpDef, opdef
+from tflower.dialect.opdefs import ArgDef, OpDef, opdef, ungroup
 from tflower.dialect.open_sizes import DimsAttr, SizesOp
 from tflower.dialect.ops import derive_attrs, make_op
 from tflower.dialect.scalars import integer_range
@@ -132,8 +132,7 @@ class Emitter:
         else:
             properties = {key: from_python(value) for key, value in (attrs or {}).items()}
             op = ir.create(_foreign_class(name), inputs, types, properties, {}, self.location)
-        for block in regions:
-            op.add_region(Region(block))
+        ir.add_regions(op, regions)
         return self._placed(op)
 
     def sizes(self, elements: Dims, spec: Spec) -> Val:
@@ -163,7 +162,7 @@ class Emitter:
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         given: Spec | Sequence[Spec] | None = attrs.pop("result_spec", None)
         inputs = self._as_vals(definition, inputs, attrs)
-        flat = [val for x in inputs for val in (x if isinstance(x, list) else [x])]
+        flat = ungroup(inputs)
         specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
         declared = definition.attrs
         attrs = {n: tuple(v) if isinstance(v, list | range) else v for n, v in attrs.items()}

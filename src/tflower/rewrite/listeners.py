@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 
 from xdsl.ir import Operation
 
+from tflower.dialect.process_state import assigned
 from tflower.rewrite.rules import Rule
 
 
@@ -34,13 +34,8 @@ def tell_of_change(how: str) -> None:
         listener.changed(how)
 
 
-@contextmanager
-def listening(listener: Listener) -> Iterator[None]:
-    token = LISTENERS.set((*LISTENERS.get(), listener))
-    try:
-        yield
-    finally:
-        LISTENERS.reset(token)
+def listening(listener: Listener) -> AbstractContextManager[None]:
+    return assigned(LISTENERS, (*LISTENERS.get(), listener))
 
 
 def may_apply(rule: Rule, op: Operation) -> bool:

@@ -21,7 +21,7 @@ from tflower.dialect.errors import Diagnostic, diagnose, raise_if_any
 from tflower.dialect.families import family_of
 from tflower.dialect.functions import arg_attrs, function_type, functions, set_arg_attrs
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
-from tflower.dialect.ops import CONSTANT_OPS, definition_of, group_args, insert_op
+from tflower.dialect.ops import CONSTANT_OPS, definition_of, group_args
 from tflower.dialect.traits import is_random
 from tflower.dialect.types import (
     FLOATS,
@@ -33,6 +33,7 @@ from tflower.dialect.types import (
     spec_of,
     spec_of_type,
 )
+from tflower.flow.casts import insert_cast
 from tflower.kernels.tensors import numpy_dtype, to_array, to_constant
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.listeners import may_apply, tell_of_use
@@ -197,16 +198,13 @@ def _kept_values(op: Operation, conversion: TypeConversion) -> tuple[dict[int, A
 
 def _restore(op: Operation, operands: dict[int, Attribute], results: dict[int, Attribute]) -> None:
     for index, old in operands.items():
-        cast = insert_op(op, "Cast", [ir.operands(op)[index]], [old], Truncate=False)
-        ir.set_operand(op, index, cast.results[0])
+        ir.set_operand(op, index, insert_cast(op, ir.operands(op)[index], old))
     for index, old in results.items():
         result = op.results[index]
         assert op.next_op is not None
         uses, new = ir.uses(result), result.type
         ir.set_type(result, old)
-        cast = insert_op(op.next_op, "Cast", [result], [new], Truncate=False)
-        for user, position in uses:
-            ir.set_operand(user, position, cast.results[0])
+        ir.set_uses(uses, insert_cast(op.next_op, result, new))
 
 
 def _convert_attrs(op: Operation, conversion: TypeConversion, is_kept: bool) -> None:

@@ -17,6 +17,7 @@ from tflower.dialect.executor import GraphOp
 from tflower.dialect.functions import body_of
 from tflower.dialect.open_sizes import open_dims, set_size_names, size_names
 from tflower.dialect.ops import attr_values, definition_of, group_operands
+from tflower.dialect.process_state import assigned
 from tflower.dialect.types import spec_of
 from tflower.flow.call_graph import named_by
 from tflower.flow.entries import own_functions
@@ -86,8 +87,8 @@ def _name_equal_sizes(function: FuncOp, facts: Mapping[Place, Fact]) -> bool:
 def _demanded(function: FuncOp, facts: Mapping[Place, Fact]) -> list[tuple[Dim, Dim]]:
     """What an op in a branch or a loop demands need not hold, since it may never run."""
     pairs: list[tuple[Dim, Dim]] = []
-    token, seen = EQUATED.set(pairs), set()
-    try:
+    seen = set()
+    with assigned(EQUATED, pairs):
         for op in ir.ops_in(body_of(function)):
             definition = definition_of(op)
             if definition is None or op.regions or len(ir.operands(op)) < 2:
@@ -98,6 +99,4 @@ def _demanded(function: FuncOp, facts: Mapping[Place, Fact]) -> list[tuple[Dim, 
                 seen.add(key)
                 with suppress(ShapeError):
                     infer_results(definition, group_operands(op, operands), attr_values(op))
-    finally:
-        EQUATED.reset(token)
     return pairs

@@ -7,7 +7,7 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.errors import collecting_warnings
-from tflower.dialect.functions import make_private, symbol_name
+from tflower.dialect.functions import make_private, ops_within, symbol_name
 from tflower.dialect.symbols import Symbols, rename_references
 from tflower.flow.call_graph import reachable
 from tflower.passes.infra.base import Pass, uninstrumented
@@ -39,5 +39,5 @@ def move_over(function: FuncOp, origin: Symbols, target: Symbols) -> None:
             make_private(each)
             each.properties["sym_name"] = StringAttr(f"{old}_for_grad")
         renamed[old] = symbol_name(target.add(each))
-    for op in (op for each in moved for op in ir.walk(each)):
+    for op in ops_within(moved):
         rename_references(op, lambda name: renamed.get(name, name))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from tflower.dialect.errors import TflowerError, diagnose, op_error, raise_if_any
+from tflower.dialect.errors import diagnose, op_error, raise_if_any
 from tflower.dialect.functions import functions
 from tflower.passes.infra.base import Pass
 from tflower.rewrite.composites import composites
-from tflower.rewrite.diagnostics import blame
+from tflower.rewrite.diagnostics import blaming
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.guards import Declined
 from tflower.rewrite.rules import Rule, RuleSet
@@ -30,13 +30,9 @@ class ExpandComposites(Pass):
 def expand(op: Operation, rule: Rule, expander: Expander) -> tuple[list[SSAValue], list[Operation]]:
     """Put the formula of an op in front of it. Returns its results, and the new ops."""
     (match,) = rule.matches(op)
-    try:
+    with blaming(rule.function, diagnose(op, "was being expanded", "note")):
         identity = (rule, match.plain_values)
         template = expander.template(identity, match.build, match.inputs, op.result_types)
-    except (TflowerError, MemoryError):
-        raise
-    except Exception as error:
-        raise blame(rule.function, error, diagnose(op, "was being expanded", "note")) from error
     if isinstance(template, Declined):
         raise op_error(op, f"cannot be expanded: {template}")
     return template.instantiate(match.inputs, op)

@@ -18,7 +18,7 @@ from tflower.dialect.types import refine, resource_of, spec_of
 from tflower.engines.arrays import conform
 from tflower.engines.inputs import by_key, listing_inputs
 from tflower.engines.npz import load_npz_shapes
-from tflower.engines.signature import argument_keys, find_entry
+from tflower.engines.signature import find_entry, keyed_arguments
 from tflower.engines.store import variable_keys
 from tflower.flow.entries import entry_functions
 from tflower.kernels.tensors import spec_of_array
@@ -67,8 +67,7 @@ def set_input_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]
 
 
 def _set_types(module: ModuleOp, entry: FuncOp, examples: Mapping[str, Any]) -> None:
-    args = entry.regions[0].blocks[0].args
-    keyed = [*zip(args, argument_keys(entry), strict=True)]
+    keyed = [(arg, key) for key, arg in keyed_arguments(entry)]
     named = [(op.results[0], key) for op, key in variable_keys(module).items() if key in examples]
     for value, key in [*keyed, *named]:
         known, spec = spec_of(value).content, spec_of(value)

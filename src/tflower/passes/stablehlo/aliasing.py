@@ -36,8 +36,7 @@ def copy_aliased_arguments(function: FuncOp) -> None:
         # The barrier keeps IREE from fusing a copy into its users, which may run too late.
         copies = barrier(*(_copy(Val(arg), always) for arg in uses))
     for old_uses, copy in zip(uses.values(), copies, strict=True):
-        for user, index in old_uses:
-            ir.set_operand(user, index, copy.value)
+        ir.set_uses(old_uses, copy.value)
 
 
 def _true_to_xla_only() -> Val:

@@ -65,7 +65,7 @@ def _recipe(read: Operation, body: Block) -> list[Operation] | None:
 def _replayed(
     recipe: list[Operation], body: Block, carried: Sequence[SSAValue], before: Operation
 ) -> SSAValue:
-    """What a recipe reads in a iteration that starts with `carried`."""
+    """What a recipe reads in an iteration that starts with `carried`."""
     mapping: dict[SSAValue, SSAValue] = dict(zip(body.args, carried, strict=True))
     copies = [ir.clone(op, mapping, before.parent, before) for op in recipe]
     return copies[-1].results[0]

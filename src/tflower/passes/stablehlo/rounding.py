@@ -11,12 +11,14 @@ works on StableHLO, so a rule needs no mark: it only has to compute in the kerne
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
+from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter
@@ -41,7 +43,8 @@ _PASSING_ON = _BROADCASTS | _named(
 
 def pin_rounding(function: FuncOp) -> None:
     ops = ir.walk(function)
-    sources = _sources([op for op in ops if _is_discontinuous(op)])
+    nearest = [source for op in ops if _is_discontinuous(op) for source in _float_sources(op)]
+    sources = set(breadth_first(nearest, _float_sources))
     for op in ops:
         if op in sources and _rounds(op):
             if op.name == "stablehlo.divide":
@@ -67,19 +70,13 @@ def splat_of(value: SSAValue) -> object:
     return known.stored_elements()[0] if known is not None and known.is_splat else None
 
 
-def _sources(users: list[Operation]) -> set[Operation]:
-    """The ops whose float results reach one of `users`."""
-    found: set[Operation] = set()
-    pending = list(users)
-    while pending:
-        for value in ir.operands(pending.pop()):
-            op = ir.producer(value)
-            if op is None or op in found or spec_of(value).dtype not in FLOATS:
-                continue
-            if op.name in _ARITHMETIC or op.name in _PASSING_ON:
-                found.add(op)
-                pending.append(op)
-    return found
+def _float_sources(user: Operation) -> Iterator[Operation]:
+    """The ops whose rounding reaches an operand."""
+    for value in ir.operands(user):
+        op = ir.producer(value)
+        is_followed = op is not None and (op.name in _ARITHMETIC or op.name in _PASSING_ON)
+        if is_followed and spec_of(value).dtype in FLOATS:
+            yield ir.defining_op(value)
 
 
 def _rounds(op: Operation) -> bool:
@@ -103,5 +100,4 @@ def _hide_result(op: Operation) -> None:
         hidden = stablehlo.select(compared("EQ", x, x), x, nan)
         if x.dtype in HALVES:  # IREE computes the select itself in f32
             (hidden,) = barrier(hidden)
-    for user, index in uses:
-        ir.set_operand(user, index, hidden.value)
+    ir.set_uses(uses, hidden.value)

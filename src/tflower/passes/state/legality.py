@@ -66,7 +66,7 @@ def shared_slots(module: Operation) -> Iterator[Diagnostic]:
 
 
 def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
-    args = entry.regions[0].blocks[0].args
+    args = entry.args
     untyped = [f"%arg{arg.index}" for arg in args if is_handle(arg) and not spec_of(arg).subtypes]
     if untyped:
         yield diagnose(
@@ -88,7 +88,7 @@ def reshaped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
 def impure_values(module: Operation) -> Iterator[Diagnostic]:
     """The origin of each resource, variant or ref that is left."""
     for function in functions(module):
-        for arg in function.regions[0].blocks[0].args:
+        for arg in function.args:
             if is_state(arg):
                 problem = f"takes {arg.type} as argument {arg.index} of @{symbol_name(function)}"
                 yield diagnose(function, f"{problem}; pass the tensors that it holds instead")
