@@ -343,7 +343,8 @@ def test_tables_with_integer_keys_become_constants(tmp_path):
     file = tmp_path / "saved_model.pb"
     damaged = SavedModel.FromString(file.read_bytes())
     for node in damaged.meta_graphs[0].graph_def.node:
-        node.attr.pop("key_dtype", None)
+        if node.op == "MutableHashTableOfTensorsV2":
+            del node.attr["key_dtype"]
     file.write_bytes(damaged.SerializeToString())
     with pytest.raises(TflowerError, match=r"dtype with number 0 is not supported \(node '"):
         import_saved_model(tmp_path, "find")
