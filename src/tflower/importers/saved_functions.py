@@ -32,8 +32,10 @@ class SavedFunction(NamedTuple):
 def saved_functions(meta_graph: Proto) -> dict[str, SavedFunction]:
     """By attribute. One that has several traces is told apart by its Python arguments."""
     objects, library = meta_graph.object_graph_def, Library(meta_graph.graph_def.library.function)
+    if not objects.nodes:
+        return {}
     traces: dict[str, list[str]] = defaultdict(list)
-    for child in objects.nodes[0].children if objects.nodes else ():
+    for child in objects.nodes[0].children:
         if not 0 <= child.node_id < len(objects.nodes):
             continue
         saved = objects.nodes[child.node_id]
@@ -121,9 +123,8 @@ def _settings(function: Proto, trace: Proto) -> list[str]:
     """The Python numbers and strings with which a function was traced, as `training=False`."""
     spec = function.function_spec
     declared = {pair.key: pair.value for pair in spec.fullargspec.named_tuple_value.values}
-    names = (
-        [n.string_value for n in declared["args"].list_value.values] if "args" in declared else []
-    )
+    parameters = declared["args"].list_value.values if "args" in declared else []
+    names = [name.string_value for name in parameters]
     if spec.is_method:
         names = names[1:]
     given: dict[str, Proto] = {}

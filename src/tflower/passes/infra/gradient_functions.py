@@ -26,6 +26,7 @@ from tflower.dialect.functions import (
     enclosing_function,
     make_private,
     modules,
+    ops_within,
     symbol_name,
 )
 from tflower.dialect.ops import attr_value
@@ -46,7 +47,7 @@ def _marks(ops: list[Operation]) -> list[Operation]:
 
 
 def _marks_with_function(functions: Iterable[Operation]) -> list[Operation]:
-    return [op for function in functions for op in ir.walk(function) if FUNCTION in op.attributes]
+    return [op for op in ops_within(functions) if FUNCTION in op.attributes]
 
 
 def _with_symbol(marks: list[Operation], scope: Operation) -> list[Operation]:
@@ -122,7 +123,7 @@ def drop_unused_variables(module: ModuleOp) -> None:
             for arg, attrs in zip(function.args, arg_attrs(function), strict=True)
             if arg.first_use is None and attrs.keys() == {RESOURCE_NAME}
         ]
-        thread_args(Body(function.body, function), {index: [] for index in unused})
+        thread_args(Body.of(function), {index: [] for index in unused})
 
 
 @contextmanager

@@ -37,8 +37,7 @@ def copy_aliased_arguments(function: FuncOp) -> None:
         zeros = {spec: full(0, Val(arg)) for spec, arg in {spec_of(x): x for x in uses}.items()}
         copies = barrier(*(_copy(Val(arg), always, zeros[spec_of(arg)]) for arg in uses))
     for old_uses, copy in zip(uses.values(), copies, strict=True):
-        for user, index in old_uses:
-            ir.set_operand(user, index, copy.value)
+        ir.set_uses(old_uses, copy.value)
 
 
 def _true_to_xla_only() -> Val:
