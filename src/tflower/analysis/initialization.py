@@ -16,7 +16,7 @@ from tflower.analysis.aliases import Aliases
 from tflower.dialect import ir
 from tflower.dialect.calls import Kind
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.ops import attr_value
+from tflower.dialect.ops import attr_value, find_ops
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import ASSIGN, IS_SET, READ
 from tflower.dialect.variables import variable_name
@@ -29,11 +29,10 @@ _Names = Mapping[SSAValue, Hashable]
 def unproven_queries(entry: FuncOp) -> list[Diagnostic]:
     module = entry.parent_op()
     assert module is not None
-    ops = ir.walk(module)
-    if not any(op.name == IS_SET for op in ops):
+    if not find_ops(module, [IS_SET]):
         return []
     # As in tf-opt, a handle may say whether its variable is set.
-    stated = {variable_name(op) for op in ops if attr_value(op, "_is_initialized")}
+    stated = {variable_name(op) for op in ir.walk(module) if attr_value(op, "_is_initialized")}
     walk = _Walk(module)
     walk.block(entry.regions[0].blocks[0], {}, set(stated), set())
     cause = (

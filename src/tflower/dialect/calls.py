@@ -66,6 +66,7 @@ PARTITIONED_CALLS = frozenset({"tf.PartitionedCall", "tf.StatefulPartitionedCall
 DEVICE_REGIONS = _named(Kind.CALL, has_regions=True)
 BRANCH_REGIONS = _named(Kind.BRANCH, has_regions=True)
 CONTROL_FLOW_REGIONS = BRANCH_REGIONS | _named(Kind.LOOP, has_regions=True)
+CONTROL_FLOW_FUNCTIONS = _named(Kind.BRANCH, False) | _named(Kind.LOOP, False)
 XLA_CALL = "tf.XlaCallModule"
 """It holds its code as serialized StableHLO."""
 RETURNS = frozenset({"func.return", "tf.Yield", "tf_device.return"})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from operator import attrgetter
 
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, NoMemoryEffect
@@ -33,6 +34,9 @@ _KEPT = frozenset(
     {*tf_names(PLACEHOLDERS), "CheckNumerics", "TPUCompilationResult"}
     | {"DebugIdentity", "DebugNanCount", "DebugNumericSummary", "SnapshotDataset"}
 )
+
+
+_is_ref = attrgetter("ref")
 
 
 def declared_effect(definition: OpDef | None) -> Effect:
@@ -70,7 +74,7 @@ def _effect_of_class(cls: type[Operation]) -> Effect:
 def is_pure(op: Operation) -> bool:
     """Whether an op's results depend on its operands' values alone, and it does nothing else."""
     # A ref operand is read when the op runs.
-    return own_effect(op) is Effect.NONE and not any(spec_of(v).ref for v in ir.operands(op))
+    return own_effect(op) is Effect.NONE and not any(map(_is_ref, map(spec_of, ir.operands(op))))
 
 
 def is_deterministic(op: Operation) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, ClassVar, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -45,6 +45,8 @@ class TFOp(ir.LightOp):
 _classes: dict[OpDef, type[TFOp]] = {}
 _unknown_classes: WeakValueDictionary[str, type[TFOp]] = WeakValueDictionary()
 """There is no end to unknown names, so such a class goes when its last op does."""
+_defined_names: set[str] = set()
+"""Of `_classes`. Classes are made on first use, so no op of `tf` has a name that is in neither."""
 _foreign: dict[type[Operation], OpDef] = {}
 
 
@@ -64,9 +66,24 @@ def class_of(definition: OpDef) -> type[Operation]:
 
 
 def _defined_class(definition: OpDef) -> type[TFOp]:
-    return _classes.get(definition) or _classes.setdefault(
-        definition, _new_class(definition.full_name, definition)
-    )
+    if definition not in _classes:
+        _defined_names.add(definition.full_name)
+        _classes.setdefault(definition, _new_class(definition.full_name, definition))
+    return _classes[definition]
+
+
+def find_ops(root: Operation | Block, names: Collection[str]) -> list[Operation]:
+    """Those of `ir.walk` that have one of some full names.
+
+    Most programs have few kinds of op, and a kind that was never made needs no walk.
+    """
+    if any(map(_may_exist, names)):
+        return [op for op in ir.walk(root) if op.name in names]
+    return []
+
+
+def _may_exist(name: str) -> bool:
+    return name in _defined_names or not name.startswith("tf.") or name[3:] in _unknown_classes
 
 
 def _new_class(name: str, definition: OpDef | None) -> type[TFOp]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
@@ -203,6 +203,11 @@ def type_class(name: str) -> type[DialectType]:
         made = type(f"{name.partition('.')[2].title()}Type", (DialectType,), fields)
         _type_classes.setdefault(name, made)  # threads that race get one class
     return _type_classes[name]
+
+
+def was_type_made(test: Callable[[type[DialectType]], bool]) -> bool:
+    """Whether an element type of `tf_type` of some kind exists. If not, no search will find one."""
+    return any(map(test, list(_type_classes.values())))
 
 
 _BUILTIN_ELEMENTS: dict[str, Attribute] = {

@@ -13,6 +13,7 @@ from xdsl.dialects.func import FuncOp
 from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
 from tflower.dialect.generators import own_seed
+from tflower.dialect.ops import find_ops
 from tflower.dialect.saved_model import initial_values, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
@@ -100,7 +101,7 @@ def run_observed(
 def _prepared(module: ModuleOp) -> ModuleOp:
     """The module, or if it has to be changed for a run, a copy."""
     try:
-        if any(op.name in OLD_OPS for op in ir.walk(module)):
+        if find_ops(module, OLD_OPS):
             module = ir.clone(module, {})
             upgrade_old_ops(module)
         # The interpreter's values never change, so it needs the reads that a pass does.

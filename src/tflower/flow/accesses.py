@@ -14,9 +14,11 @@ from tflower.dialect.traits import ASSIGN, DESTROY, IS_SET, READ, is_handle
 from tflower.dialect.types import refine, spec_of
 from tflower.dialect.variables import HANDLE_OP, variable_name
 
+LOCAL_MAKERS = ("tf.MlirLocalVarOp", HANDLE_OP)
+
 
 def is_local(handle: SSAValue) -> bool:
-    is_made = ir.producer_name(handle) in ("tf.MlirLocalVarOp", HANDLE_OP)
+    is_made = ir.producer_name(handle) in LOCAL_MAKERS
     return is_made and variable_name(ir.defining_op(handle)) is None
 
 

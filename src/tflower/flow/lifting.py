@@ -12,12 +12,13 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, Kind
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import symbol_name
-from tflower.dialect.ops import insert_op, make_op
+from tflower.dialect.ops import find_ops, insert_op, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import READ, forwards_gradient, is_handle, is_identity
 from tflower.dialect.types import Spec, refine, spec_of
-from tflower.dialect.variables import check_variable_names, variable_name
+from tflower.dialect.variables import VARIABLE_OPS, check_variable_names, variable_name
 from tflower.flow.accesses import (
+    LOCAL_MAKERS,
     Accesses,
     find_accesses,
     insert_read,
@@ -81,7 +82,7 @@ class Lifter:
     def _enter_function(self, function: FuncOp, hoist_handles: bool) -> None:
         self._seen.add(function)
         merge_named_handles(function, hoist_handles)
-        for op in ir.walk(function):
+        for op in find_ops(function, VARIABLE_OPS):
             name = variable_name(op)
             if name and (other := self._namers.setdefault(name, function)) is not function:
                 problem = f"names the variable '{name[1]}', and so does @{symbol_name(other)}"
@@ -96,7 +97,7 @@ class Lifter:
                 _bypass(op)
         found = find_accesses(block, self._handle_free)
         yielded = set(ir.operands(block.last_op)) if block.last_op else set()
-        for op in ir.ops_in(block):
+        for op in [op for op in ir.ops_in(block) if op.name in LOCAL_MAKERS]:
             for handle in filter(is_local, op.results):
                 accesses = found.get(handle, Accesses())
                 if not accesses.others and handle not in yielded:

@@ -30,7 +30,7 @@ from tflower.dialect.locations import node_name
 from tflower.dialect.ops import attr_value, make_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import ASSIGN, READ, READS_NO_ELEMENTS, is_identity
-from tflower.dialect.types import spec_of, spec_of_type
+from tflower.dialect.types import spec_of, spec_of_type, was_type_made
 from tflower.dialect.variables import variable_name
 from tflower.flow.graphs import insert_island, is_back_edge, running_nodes, token_of, used_values
 from tflower.flow.outlining import substitute
@@ -55,10 +55,12 @@ def has_stale_reads(graph: Operation) -> bool:
 
 def _snapshots_in(graph: Operation) -> _Snapshots | None:
     """None unless the graph reads a ref variable that it updates."""
+    if READS_ARE_COPIES in graph.attributes or not was_type_made(lambda element: element.ref):
+        return None
     function = enclosing_function(graph)
     assert function is not None
     types = (*ir.types(function.args), *ir.result_types(ir.children(graph)))
-    if READS_ARE_COPIES in graph.attributes or not any(spec_of_type(t).ref for t in types):
+    if not any(spec_of_type(t).ref for t in types):
         return None
     nodes, symbols = running_nodes(graph), Symbols(function.parent_op() or function)
     updates = Updates(nodes, symbols)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
+from tflower.dialect.ops import find_ops
 from tflower.dialect.traits import ASSIGN
 from tflower.dialect.types import Spec
 from tflower.dialect.variables import refuse_to_split_variables
@@ -20,13 +21,11 @@ from tflower.flow.view import Body, Flow, region_flow
 
 def rotate_loops(root: Operation) -> None:
     """Leave each condition only its verdict: what it assigns or changes has no other way out."""
-    for op in reversed(ir.walk(root)):
-        if op.name == "tf.WhileRegion":
-            loop = region_flow(op)
-            condition = loop.bodies[0]
-            writes = any(inner.name == ASSIGN for inner in ir.walk(condition.block))
-            if writes or condition.changes_carried_values:
-                _rotate(loop)
+    for op in reversed(find_ops(root, ["tf.WhileRegion"])):
+        loop = region_flow(op)
+        condition = loop.bodies[0]
+        if find_ops(condition.block, [ASSIGN]) or condition.changes_carried_values:
+            _rotate(loop)
 
 
 def _rotate(loop: Flow) -> None:

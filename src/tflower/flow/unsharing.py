@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import symbol_name
+from tflower.dialect.ops import find_ops
 from tflower.dialect.symbols import Symbols, rename_references
 from tflower.dialect.traits import DRAWS
 from tflower.flow import call_graph
@@ -40,7 +41,7 @@ def copy_for_each_use(module: Operation, names: Container[str]) -> None:
 def functions_that_share_draws(module: Operation) -> set[str]:
     """Those to copy so that each call has generators of its own, as once TensorFlow inlines it."""
     functions = call_graph.functions_by_name(module)
-    drawing = {name for name, f in functions.items() if any(op.name in DRAWS for op in ir.walk(f))}
+    drawing = {name for name, f in functions.items() if find_ops(f, DRAWS)}
     if not drawing:
         return set()
     edges = {name: call_graph.mentions(function) for name, function in functions.items()}

@@ -25,7 +25,7 @@ from tflower.dialect.functions import (
     symbol_name,
     sync_signature,
 )
-from tflower.dialect.ops import attr_value, make_op
+from tflower.dialect.ops import attr_value, find_ops, make_op
 from tflower.dialect.symbols import Symbols, rename_references
 from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
 from tflower.flow.entries import own_functions
@@ -117,8 +117,8 @@ def inline_modules(module: Operation) -> None:
     """Put each @main in the place of its op, and the functions that it calls beside the caller."""
     for scope in modules(module):
         symbols = Symbols(scope)
-        for op in ops_within(own_functions(scope)):
-            if op.name == XLA_CALL:
+        for function in own_functions(scope):
+            for op in find_ops(function, [XLA_CALL]):
                 _inline(op, symbols)
 
 

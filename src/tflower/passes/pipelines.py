@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
-from tflower.dialect.ops import definition_of
+from tflower.dialect.ops import definition_of, find_ops
 from tflower.dialect.traits import DRAWS, TABLES, is_state
 from tflower.dialect.types import HANDLES
 from tflower.flow.entries import entry_functions, own_functions
@@ -26,7 +26,7 @@ from tflower.passes.infra.base import Pass, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import gradient_functions_apart
 from tflower.passes.simplify.canonicalize import Canonicalize
 from tflower.passes.simplify.cse import Cse
-from tflower.passes.simplify.old_ops import upgraded
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.passes.state import legality
 from tflower.passes.state.branch_optionals import SeparateBranchOptionals
@@ -44,7 +44,7 @@ _RESOURCES = frozenset({"resource"})
 
 
 def _has_collections(module: ModuleOp) -> bool:
-    return not ROLES.keys().isdisjoint(ir.names(ir.walk(module)))
+    return bool(find_ops(module, ROLES))
 
 
 class BypassIdentities(Pass):
@@ -107,7 +107,7 @@ class _StatePipeline(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        upgraded(module, ir.walk(module))
+        upgrade_if_needed(module)
         with gradient_functions_apart(module, self):
             self.lower(module)
 
@@ -171,30 +171,28 @@ class Decompose(_StatePipeline):
         raise_if_any(_in_source_order(found + _unreported(found, left)))
 
 
-def flatten(module: ModuleOp) -> set[str]:
-    """Leave only the entries, without graphs or calls. Returns the names of the ops before."""
+def flatten(module: ModuleOp) -> None:
+    """Leave only the entries, without graphs or calls."""
     from tflower.passes.state.generators import NameRandomStates
 
     if any(map(saved_model_ops, modules(module))):
         run_passes(module, NameBoundInputs())
     _keep_only_entries_public(module)
-    names = ir.names(ir.walk(module))
     run_passes(module, NameVariables())
-    if not DRAWS.isdisjoint(names):
+    if find_ops(module, DRAWS):
         run_passes(module, NameRandomStates())  # as a run of the module names them
     run_passes(module, SymbolDce(), LeaveExecutor(), FunctionalControlFlowToRegions())
     run_passes(module, Inline(all=True), SymbolDce())
-    return names
 
 
-def _decompose_tables_and_draws(module: ModuleOp, names: set[str]) -> None:
+def _decompose_tables_and_draws(module: ModuleOp) -> None:
     from tflower.passes.state.generators import DecomposeRandomOps
 
-    if not TABLES.isdisjoint(names):
+    if find_ops(module, TABLES):
         from tflower.passes.state.tables import FreezeTables  # it loads NumPy
 
         run_passes(module, FreezeTables())
-    if not DRAWS.isdisjoint(names):
+    if find_ops(module, DRAWS):
         run_passes(module, DecomposeRandomOps())
 
 
@@ -208,8 +206,8 @@ class LowerToPure(_StatePipeline):
     name = "tf-lower-to-pure"
 
     def lower(self, module: ModuleOp) -> None:
-        names = flatten(module)
-        _decompose_tables_and_draws(module, names)
+        flatten(module)
+        _decompose_tables_and_draws(module)
         run_passes(module, ShapeInference(thorough=True))
         entries = entry_functions(module)
         found = [d for entry in entries for d in legality.untyped_variables(entry)]

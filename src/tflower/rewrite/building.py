@@ -21,6 +21,8 @@ def build_module(body: Callable[..., Any], *arguments: Spec, name: str = "main")
 
     `body` returns nothing, one value, or a tuple of them.
     """
+    if not hasattr(body, "__code__"):  # such as an op, or a partial
+        return build_module(lambda *values: body(*values), *arguments, name=name)
     code = body.__code__
     location = FileLineColLoc(
         StringAttr(code.co_filename), IntAttr(code.co_firstlineno), IntAttr(1)

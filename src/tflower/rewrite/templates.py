@@ -24,6 +24,7 @@ from tflower.shapes.operands import ShapeError
 _Answer = TypeVar("_Answer", bound=Hashable)
 _Question = tuple[int, Callable[[SSAValue], Hashable]]
 
+_NOWHERE = UnknownLoc()
 _Pick = Callable[[list[SSAValue]], Sequence[SSAValue]]
 
 Build = Callable[[list[Val]], Any]
@@ -128,7 +129,7 @@ class _TemplateEmitter(Emitter):
 
     def __init__(self, inputs: Sequence[SSAValue], owner: Expander) -> None:
         ir.set_args(block := Block(), ir.types(inputs))
-        super().__init__(block, UnknownLoc(), defaults=owner.defaults)
+        super().__init__(block, _NOWHERE, defaults=owner.defaults)
         self.settings = owner.settings
         self.questions: dict[_Question, None] = {}
         self._inputs = inputs

@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.calls import CALLS, DEVICE_REGIONS, PARTITIONED_CALLS, callee_names
 from tflower.dialect.errors import op_error
 from tflower.dialect.functions import modules, symbol_name
-from tflower.dialect.ops import TFOp, attr_value
+from tflower.dialect.ops import TFOp, attr_value, find_ops
 from tflower.dialect.symbols import referenced_symbols
 from tflower.dialect.traits import has_generator
 from tflower.dialect.variables import is_nameless, refuse_to_split_variables
@@ -43,7 +43,7 @@ class Inline(Pass):
         afterwards = parse_pipeline(self.default_pipeline)
         for scope in modules(module):
             _drop_unreachable(scope)
-            if any(op.name in CALLS or op.name in DEVICE_REGIONS for op in ir.walk(scope)):
+            if find_ops(scope, CALLS | DEVICE_REGIONS):
                 _Inliner(scope, self).run()
         for pass_ in afterwards:
             run_pass(pass_, module)

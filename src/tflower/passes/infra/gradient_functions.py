@@ -42,8 +42,8 @@ from tflower.passes.infra.base import Pass
 from tflower.passes.infra.function_copies import copy_after, move_over
 
 
-def _marks(ops: list[Operation]) -> list[Operation]:
-    return [op for op in ops if op.attributes and has_custom_gradient(op)]
+def _marks(module: Operation) -> list[Operation]:
+    return [op for op in ir.walk(module) if op.attributes and has_custom_gradient(op)]
 
 
 def _marks_with_function(functions: Iterable[Operation]) -> list[Operation]:
@@ -100,13 +100,10 @@ def _take_out(scope: Operation, marks: list[Operation]) -> None:
             ir.erase(op)
 
 
-def drop_custom_gradients(module: ModuleOp, ops: list[Operation] | None = None) -> bool:
-    """For output that is never differentiated. Returns whether a mark had a function.
-
-    `ops` are all in the module, if the caller has them at hand.
-    """
+def drop_custom_gradients(module: ModuleOp) -> bool:
+    """For output that is never differentiated. Returns whether a mark had a function."""
     module.attributes.pop(WHY_MISSING, None)
-    marks = _marks(ops or ir.walk(module))
+    marks = _marks(module)
     if had_functions := any(FUNCTION in mark.attributes for mark in marks):
         for scope in modules(module):
             _take_out(scope, _with_symbol(marks, scope))
@@ -129,7 +126,7 @@ def drop_unused_variables(module: ModuleOp) -> None:
 @contextmanager
 def gradient_functions_apart(module: ModuleOp, lowering: Pass) -> Iterator[None]:
     """Around a lowering: each gradient function is lowered on its own afterwards, or given up."""
-    marks = _marks(ir.walk(module))
+    marks = _marks(module)
     for mark in marks:
         if any(spec_of(value).dtype in HANDLES for value in ir.operands(mark)):
             name = attr_value(mark, GRADIENT_NAME)

@@ -19,7 +19,7 @@ from tflower.dialect import ir
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions
-from tflower.dialect.ops import constant_of, make_op
+from tflower.dialect.ops import constant_of, find_ops, make_op
 from tflower.dialect.traits import has_custom_gradient
 from tflower.passes.infra.base import Pass
 from tflower.passes.infra.gradient_functions import drop_custom_gradients
@@ -64,7 +64,7 @@ def rule_pass(
         for op, why in declined.items():
             if op.name not in banned:
                 warn(diagnose(op, f"was not decomposed: {why}", "warning"))
-        left = [op for op in ir.walk(module) if op.name in banned] if banned else []
+        left = find_ops(module, banned)
         _refuse_leftovers(name, {op: declined.get(op, "") for op in left}, rule_set)
 
     return _pass_of_rules(name, rule_set, run, doc, caller)

@@ -70,14 +70,17 @@ class _Merger:
 
     def _key(self, op: Operation, inner: dict[SSAValue, int]) -> Hashable:
         """`inner` numbers the values that the regions of one op define."""
-        attrs = (op.attributes | op.properties).items()
-        return (
+        operands = ir.operands(op)
+        key: tuple[Hashable, ...] = (
             op.name,
-            tuple(inner.get(x, x) for x in ir.operands(op)) if inner else tuple(ir.operands(op)),
-            tuple(self._text(result.type) for result in op.results),
-            frozenset((name, self._text(attr)) for name, attr in attrs),
-            *(self._block_key(block, inner) for block in ir.blocks_of(op)),
+            tuple(inner.get(x, x) for x in operands) if inner else tuple(operands),
+            tuple(map(self._text, ir.types(op.results))),
         )
+        if attrs := op.attributes | op.properties:
+            key += (frozenset(zip(attrs, map(self._text, attrs.values()), strict=True)),)
+        if op.regions:
+            key += tuple(self._block_key(block, inner) for block in ir.blocks_of(op))
+        return key
 
     def _block_key(self, block: Block, inner: dict[SSAValue, int]) -> Hashable:
         ops = ir.ops_in(block)

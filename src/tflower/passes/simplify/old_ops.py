@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
-from tflower.dialect import ir
 from tflower.dialect.functions import functions
+from tflower.dialect.ops import find_ops
 from tflower.flow.old_ops import (
     IN_PLACE,
     OLD_OPS,
@@ -28,7 +27,7 @@ class UpgradeOldOps(Pass):
     def run(self, module: ModuleOp) -> None:
         from tflower.rules import in_place
 
-        updates = [op for op in ir.walk(module) if op.name in IN_PLACE]
+        updates = find_ops(module, IN_PLACE)
         for op in updates:
             require_own_operand(op)
         if updates:
@@ -36,11 +35,9 @@ class UpgradeOldOps(Pass):
         upgrade_old_ops(module)
 
 
-def upgraded(module: ModuleOp, ops: list[Operation]) -> list[Operation]:
-    """Upgrade a module that needs it. Takes all of its ops, and returns them as they are then."""
-    names = ir.names(ops)
-    if has_old_ops := not names.isdisjoint(OLD_OPS | IN_PLACE):
+def upgrade_if_needed(module: ModuleOp) -> None:
+    if find_ops(module, OLD_OPS | IN_PLACE):
         run_pass(UpgradeOldOps(), module)
-    if SYMBOLIC_GRADIENT in names:  # by name, since the gradient passes import the pipelines
+    if find_ops(module, [SYMBOLIC_GRADIENT]):
+        # By name, since the gradient passes import the pipelines.
         run_pass(find_pass("tf-expand-symbolic-gradients")(), module)
-    return ir.walk(module) if has_old_ops or SYMBOLIC_GRADIENT in names else ops

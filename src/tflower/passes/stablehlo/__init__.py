@@ -14,7 +14,7 @@ from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.custom_gradients import note_lost_marks
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
 from tflower.dialect.functions import functions, modules
-from tflower.dialect.ops import constant_of
+from tflower.dialect.ops import constant_of, find_ops
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
 from tflower.flow.xla_modules import inline_modules
@@ -22,7 +22,7 @@ from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
-from tflower.passes.simplify.old_ops import upgraded
+from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.cuts import Cut, computes_strings, find_cut
 from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
@@ -167,10 +167,9 @@ class LowerToStablehlo(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        ops = ir.walk(module)
-        original = ir.clone(module, {}) if computes_strings(module, ops) else None
+        original = ir.clone(module, {}) if computes_strings(module) else None
         try:
-            self.lower(module, ops)
+            self.lower(module)
         except TflowerError as error:
             if original is None or (cut := self.find_cut(original, error)) is None:
                 raise
@@ -180,10 +179,9 @@ class LowerToStablehlo(Pass):
         plain = LowerToStablehlo(self.max_elements, self.unique_indices)
         return find_cut(original, error.diagnostics, plain.lower)
 
-    def lower(self, module: ModuleOp, ops: list[Operation] | None = None) -> None:
-        ops = upgraded(module, ops or ir.walk(module))  # a SymbolicGradient needs the gradients
-        had_gradient_functions = drop_custom_gradients(module, ops)
-        ops.clear()  # so that those that are erased are freed
+    def lower(self, module: ModuleOp) -> None:
+        upgrade_if_needed(module)  # a SymbolicGradient needs the custom gradients
+        had_gradient_functions = drop_custom_gradients(module)
         with instrumented(FailureRecorder()):
             self.lower_to_pure(module)
             _expand_and_drop(module)
@@ -231,7 +229,8 @@ def _expand_and_drop(module: ModuleOp) -> None:
 
 def _pad(module: ModuleOp) -> bool:
     """Returns whether all shapes are static afterwards."""
-    if is_static(module) and not any(map(updates_open_window, ir.walk(module))):
+    updates = find_ops(module, ["tf.TensorStridedSliceUpdate"])
+    if is_static(module) and not any(map(updates_open_window, updates)):
         return True
     refuse_failures(module)
     run_passes(module, PadToBounds(), MakeShapesStatic())

@@ -33,7 +33,7 @@ from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import REPORTING, forwards, is_state
 from tflower.dialect.traversal import breadth_first
-from tflower.dialect.types import Spec, spec_of, spec_of_type
+from tflower.dialect.types import Spec, spec_of, spec_of_type, was_type_made
 from tflower.passes.infra.base import run_pass, uninstrumented
 from tflower.passes.infra.gradient_functions import drop_custom_gradients
 from tflower.passes.pipelines import flatten
@@ -74,10 +74,12 @@ class Cut:
         return Diagnostic(f"cut the model with `{shlex.join(flags)}`; {outcome}", notes=notes)
 
 
-def computes_strings(module: ModuleOp, ops: list[Operation]) -> bool:
-    """`ops` are all that it holds. The constant messages of assertions do not count."""
+def computes_strings(module: ModuleOp) -> bool:
+    """The constant messages of assertions do not count."""
+    if not was_type_made(lambda element: element.dtype == "string"):
+        return False
     given = [type_ for function in functions(module) for type_ in ir.types(function.args)]
-    made = ir.result_types([op for op in ops if op.name not in CONSTANT_OPS])
+    made = ir.result_types([op for op in ir.walk(module) if op.name not in CONSTANT_OPS])
     return any(spec_of_type(type_).dtype == "string" for type_ in (*given, *made))
 
 

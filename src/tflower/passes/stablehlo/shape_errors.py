@@ -12,15 +12,16 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from tflower.analysis.integers import Integers
+from tflower.analysis.integers import Integers, is_tracked
 from tflower.dialect import ir
+from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
 from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.traits import is_state
-from tflower.dialect.types import FLOATS, Spec, compatible, spec_of, spec_of_type
+from tflower.dialect.types import Spec, compatible, spec_of
 from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
-from tflower.shapes.operands import ShapeError, holds_ints
+from tflower.shapes.operands import Elements, Known, ShapeError, holds_ints
 from tflower.shapes.table import has_shape_rule, infer_results
 
 FAILURE = "tflower.failure"
@@ -62,29 +63,53 @@ class FailureRecorder:
 
 
 def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
-    problems: dict[Hashable, str | None] = {}
     integers = Integers()
-    readable = {id(type_) for type_ in ir.result_types(ops) if _is_readable(spec_of_type(type_))}
+    by_types: dict[Hashable, str | None] = {}
+    """For the ops whose shape functions did not look at any operand's elements."""
+    by_elements: dict[Hashable, str | None] = {}
     for op in ops:
         if op.regions:
             continue
-        key = ir.likeness(op)  # with these, all that `_problem` can see
-        for value in ir.operands(op):
-            key = key, _elements(value, integers) if id(value.type) in readable else None
-        if key not in problems:
-            problems[key] = _problem(op, integers)
-        if problem := problems[key]:
+        likeness = ir.likeness(op)
+        if likeness in by_types:
+            problem = by_types[likeness]
+        elif (key := (likeness, *[_elements(x, integers) for x in ir.operands(op)])) in by_elements:
+            problem = by_elements[key]
+        else:
+            operands = [_Operand(integers.known(value)) for value in ir.operands(op)]
+            problem = by_elements[key] = _problem(op, operands)
+            # A constant may say more of its shape than its type does.
+            has_sizes = all(spec_of(value).size is not None for value in ir.operands(op))
+            if has_sizes and not any(operand.was_read for operand in operands):
+                by_types[likeness] = problem
+        if problem:
             yield op, diagnose(op, f"cannot be lowered: {problem}")
 
 
-def _is_readable(spec: Spec) -> bool:
-    """Whether a shape function may look at the elements of such a result."""
-    return holds_ints(spec.dtype) or (spec.dtype in FLOATS and spec.size == 1)
+class _Operand:
+    """Notes whether more than its type was looked at."""
+
+    dims = None
+
+    def __init__(self, known: Known) -> None:
+        self._known, self.spec = known, known.spec
+        self.was_read = False
+
+    @property
+    def elements(self) -> Elements | None:
+        self.was_read = True
+        return self._known.elements
+
+    @property
+    def constant(self) -> DenseAttr | None:
+        self.was_read = True
+        return self._known.constant
 
 
 def _elements(value: SSAValue, integers: Integers) -> Hashable:
+    """All that a shape function can know of a value besides its type."""
     if (known := constant_of(value)) is not None:
-        return known.data
+        return known.data if is_tracked(value) or known.is_splat else id(known)
     return integers.of(value) if holds_ints(spec_of(value).dtype) else None
 
 
@@ -94,14 +119,14 @@ def _mismatch(inferred: Spec, declared: Spec) -> str | None:
     return f"it gives {inferred}, not {declared}; correct the type of its result"
 
 
-def _problem(op: Operation, integers: Integers) -> str | None:
+def _problem(op: Operation, operands: list[_Operand]) -> str | None:
     definition = definition_of(op)
     if definition is None or (definition.stateful and not has_shape_rule(definition.name)):
         return None
     if op.name == "tf.Const":
         value = constant_of(op.results[0])
         return None if value is None else _mismatch(value.spec, spec_of(op.results[0]))
-    attrs, inputs = attr_values(op), group_operands(op, list(map(integers.known, ir.operands(op))))
+    attrs, inputs = attr_values(op), group_operands(op, operands)
     declared = list(map(spec_of, op.results))
     try:
         inferred = infer_results(definition, inputs, attrs, declared[0].shape if declared else None)

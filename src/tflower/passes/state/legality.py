@@ -13,7 +13,7 @@ from tflower.dialect.calls import FORMS, RETURNS
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, ops_within, symbol_name
-from tflower.dialect.ops import definition_of, operand_defs
+from tflower.dialect.ops import definition_of, find_ops, operand_defs
 from tflower.dialect.traits import (
     ASSIGN,
     DESTROY,
@@ -87,7 +87,7 @@ def untyped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
 
 def reshaped_variables(entry: FuncOp) -> Iterator[Diagnostic]:
     """Reads are taken to have the shape that the handle states, as after --example-inputs."""
-    for op in (op for op in ir.walk(entry) if op.name == ASSIGN):
+    for op in find_ops(entry, [ASSIGN]):
         handle, value = map(spec_of, ir.operands(op))
         if handle.subtypes and not shapes_compatible(handle.subtypes[0].shape, value.shape):
             remedy = "write ? in the handle's type for each dimension that changes"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, warn
 from tflower.dialect.functions import functions, modules, ops_within
+from tflower.dialect.ops import find_ops
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.variables import REF_VARIABLE_OPS
 from tflower.flow.call_graph import reachable
@@ -40,7 +40,7 @@ def decompose_resource_ops(
         # In a raw export, the handles that come out of a loop do not say what they hold.
         if infer_shapes(module):
             outcome = driver.run(roots)
-    if not _REF_OPS.isdisjoint(ir.names(ops_within(roots))):
+    if any(find_ops(root, _REF_OPS) for root in roots):
         from tflower.passes.state.refs import RefsToResources
 
         RefsToResources().run(module)

@@ -6,14 +6,18 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.dialect.calls import Kind
-from tflower.dialect.functions import modules, ops_within
+from tflower.dialect.calls import CONTROL_FLOW_FUNCTIONS
+from tflower.dialect.functions import modules
+from tflower.dialect.ops import find_ops
 from tflower.dialect.symbols import Symbols
 from tflower.flow.entries import own_functions
 from tflower.flow.view import flow_of
 from tflower.passes.control_flow.regions.to_functions import Outliner
 from tflower.passes.control_flow.regions.to_regions import flow_to_regions, generator_to_regions
 from tflower.passes.infra.base import Pass
+
+_GENERATOR = "tf.GeneratorDataset"
+_WITH_FUNCTIONS = CONTROL_FLOW_FUNCTIONS | {_GENERATOR}
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,12 @@ class FunctionalControlFlowToRegions(Pass):
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
             symbols = Symbols(scope)
-            for op in ops_within(own_functions(scope)):
-                flow = flow_of(op, symbols)
-                if flow is not None and flow.kind is not Kind.CALL and not flow.has_regions:
-                    flow_to_regions(flow, self.allow_passthrough_args)
-                elif op.name == "tf.GeneratorDataset" and self.allow_passthrough_args:
-                    generator_to_regions(op, symbols)
+            for function in own_functions(scope):
+                for op in find_ops(function, _WITH_FUNCTIONS):
+                    if (flow := flow_of(op, symbols)) is not None:
+                        flow_to_regions(flow, self.allow_passthrough_args)
+                    elif op.name == _GENERATOR and self.allow_passthrough_args:
+                        generator_to_regions(op, symbols)
 
 
 class RegionControlFlowToFunctional(Pass):

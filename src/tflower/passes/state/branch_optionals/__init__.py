@@ -16,7 +16,7 @@ from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.collections import Collection, collection_of
 from tflower.dialect.functions import modules
-from tflower.dialect.ops import insert_op
+from tflower.dialect.ops import find_ops, insert_op
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import forwards_gradient
 from tflower.dialect.traversal import breadth_first
@@ -41,7 +41,7 @@ class SeparateBranchOptionals(Pass):
 
     def run(self, module: ModuleOp) -> None:
         for scope in modules(module):
-            while any(op.name == _FILL for op in ir.walk(scope)) and _separate_outermost(scope):
+            while find_ops(scope, [_FILL]) and _separate_outermost(scope):
                 pass
 
 
