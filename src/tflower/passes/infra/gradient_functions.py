@@ -21,7 +21,7 @@ from tflower.dialect.custom_gradients import (
     remove_mark,
 )
 from tflower.dialect.errors import TflowerError
-from tflower.dialect.functions import arg_attrs, make_private, modules, ops_within, symbol_name
+from tflower.dialect.functions import arg_attrs, make_private, modules, symbol_name
 from tflower.dialect.ops import attr_value
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.traits import GRADIENT_NAME, has_custom_gradient
@@ -40,7 +40,7 @@ def _marks(module: Operation) -> list[Operation]:
 
 
 def _marks_with_function(functions: Iterable[Operation]) -> list[Operation]:
-    return [op for op in ops_within(functions) if FUNCTION in op.attributes]
+    return [op for function in functions for op in ir.walk(function) if FUNCTION in op.attributes]
 
 
 def _marks_with_symbol(scope: Operation) -> list[Operation]:
@@ -108,7 +108,7 @@ def drop_unused_variables(module: ModuleOp) -> None:
             for arg, attrs in zip(function.args, arg_attrs(function), strict=True)
             if arg.first_use is None and attrs.keys() == {RESOURCE_NAME}
         ]
-        thread_args(Body.of(function), {index: [] for index in unused})
+        thread_args(Body(function.body, function), {index: [] for index in unused})
 
 
 @contextmanager
