@@ -6,8 +6,8 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
-from importlib import import_module
 from multiprocessing import get_context
+from pkgutil import resolve_name
 
 import fuzzing
 import large_programs
@@ -20,14 +20,37 @@ from tflower.passes.infra.registry import built_in_pass_names
 
 EXAMPLE = (ROOT / "examples" / "adagrad_step.mlir").read_text()
 PASSES = [name for name in built_in_pass_names() if name not in fuzzing.NEED_OPTIONS]
+# How each row of the manual's table starts, and the constant that holds its figure.
+CONSTANTS = {
+    "Nesting": "text.attribute_parser:MAX_NESTING",
+    "Rank": "text.attribute_parser:MAX_RANK",
+    "Bytes of an imported constant": "importers.attr_values:MAX_FILLED_BYTES",
+    "Bytes of the operands": "rewrite.folding:MAX_OPERAND_BYTES",
+    "Bytes of a folded result": "rewrite.folding:MAX_GROWTH_BYTES",
+    "Elements of an integer tensor": "shapes.operands:MAX_KNOWN_INTS",
+    "Elements of a splat": "dialect.dense:MAX_LISTED_ELEMENTS",
+    "Average number of rewrites": "rewrite.driver:REWRITES_FOR_EACH_OP",
+    "Rewrites that are allowed": "rewrite.driver:MIN_BUDGET",
+    "Products unrolled": "rules.batch_matmul:MAX_PRODUCTS",
+    "Rows unrolled": "rules.lower_tf.gathering:MAX_STITCHED_ROWS",
+    "Writes unrolled": "rules.collections.arrays:MAX_UNROLLED_WRITES",
+    "Length of an axis": "rules.primitives.static:MAX_TABLE_ROWS",
+    "Ops added": "flow.call_graph:DEFAULT_MAX_OPS",
+    "Ops interpreted": "analysis.counting.interpreter:MAX_STEPS",
+    "Iterations that a collection": "analysis.counting.interpreter:MAX_DOUBTFUL_ITERATIONS",
+    "Iterations of a loop": "engines.table:DEFAULT_MAX_ITERATIONS",
+    "Depth of calls": "engines.interpreter:MAX_CALL_DEPTH",
+    "Python frames": "dialect.process_state:_RECURSION_LIMIT",
+}
 
 
 def test_the_table_matches_the_constants():
     page = (ROOT / "docs" / "limits.md").read_text()
-    rows = re.findall(r"\| ([\d,]+) \|[^|]*\| `([\w.]+)\.(\w+)` \|", page)
-    assert len(rows) == page.partition("\n\nOnly memory")[0].count("\n| ") - 1
-    for limit, module, name in rows:
-        assert f"{getattr(import_module(f'tflower.{module}'), name):,}" == limit, name
+    table = page.partition("\n## ")[0]
+    _header, *rows = re.findall(r"^\| (.+?) \| (.+?) \|", table, re.MULTILINE)
+    for (what, limit), (start, constant) in zip(rows, CONSTANTS.items(), strict=True):
+        assert what.startswith(start)
+        assert limit == f"{resolve_name(f'tflower.{constant}'):,}", what
 
 
 def test_the_rank_has_its_limit():

@@ -25,7 +25,11 @@ DTYPES = NUMBERS | {"i1", "f8E4M3FN", "f8E5M2"}
 
 
 class StaticRule(Decomposition):
-    """States an op in simpler ones, for operands of known sizes. It may round differently."""
+    """States an op in simpler ones, for operands of known sizes. It may round differently.
+
+    Sizes are numbers or open: `sized_shape(x)` gives them, and `static(size)` asks for a number.
+    A value that reaches a floor or a comparison must be computed in the kernel's order.
+    """
 
     prefix = "primitive_"
 

@@ -92,6 +92,10 @@ class Conditionals:
         return self._reached[value, block]
 
     def _bring(self, value: SSAValue, op: Operation, block: Block) -> SSAValue:
+        """Recompute a cheap value, hoist a handle, and make any other a result of its branch.
+
+        The other branches give zeros for that result, or an empty optional if it has no zeros.
+        """
         spec, operands = spec_of(value), ir.operands(op)
         if _is_worth_repeating(op):
             mapping = {operand: self.reach(operand, block) for operand in operands}
