@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from importlib import import_module
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ from tflower.kernels.checks import (
 from tflower.kernels.precision import in_double, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
+
+_FILTERS = Lock()
+"""Threads that overlap in `catch_warnings` would leave all warnings of the process turned off."""
 
 
 @kernel("Qr")
@@ -92,7 +96,7 @@ def square_root(x: Array) -> Array:
     roots = np.full_like(x, np.nan)
     for place in np.ndindex(x.shape[:-2]):
         if x.size and np.isfinite(x[place]).all():
-            with warnings.catch_warnings(action="ignore"):  # about singular matrices
+            with _FILTERS, warnings.catch_warnings(action="ignore"):  # about singular matrices
                 root = import_module("scipy.linalg").sqrtm(in_double(x[place]))
             if x.dtype.kind == "c":
                 roots[place] = root

@@ -4,9 +4,15 @@ import os
 import signal
 import subprocess
 import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from paths import ROOT
+
+import tflower
+from tflower import Spec, tf
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and /dev/full")
 
@@ -78,6 +84,17 @@ print(len(texts), sys.getrecursionlimit() == limit, gc.isenabled())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "1 True True\n", done.stderr
+
+
+def test_threads_that_run_one_module_leave_the_warnings_on():
+    module = tflower.build_module(lambda x: tf.MatrixSquareRoot(x), Spec("f32", (200, 2, 2)))
+    inputs = {"arg0": np.tile(np.float32([[4, 0], [0, 9]]), (200, 1, 1))}
+    tflower.run(module, inputs)  # importing SciPy adds filters
+    filters = list(warnings.filters)
+    with ThreadPoolExecutor(4) as pool:
+        outputs = list(pool.map(lambda _: tflower.run(module, inputs), range(8)))
+    assert warnings.filters == filters
+    assert all(np.allclose(output["result0"], [[2, 0], [0, 3]]) for output in outputs)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
