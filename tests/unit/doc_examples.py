@@ -1,6 +1,6 @@
 """Runs the examples of one Markdown page, in order, in the current folder.
 
-docs/testing.md has the conventions. As a script: `python doc_examples.py PAGE.md`.
+docs/contributing.md has the conventions. As a script: `python doc_examples.py PAGE.md`.
 """
 
 import doctest

@@ -1,4 +1,4 @@
-"""Tells rounding from a fault, element by element. docs/checking.md states the criterion."""
+"""Tells rounding from a fault, element by element. docs/checking.md sums up the criterion."""
 
 from __future__ import annotations
 
