@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -86,15 +87,19 @@ print(len(texts), sys.getrecursionlimit() == limit, gc.isenabled())
     assert done.stdout == "1 True True\n", done.stderr
 
 
-def test_threads_that_run_one_module_leave_the_warnings_on():
-    module = tflower.build_module(lambda x: tf.MatrixSquareRoot(x), Spec("f32", (200, 2, 2)))
-    inputs = {"arg0": np.tile(np.float32([[4, 0], [0, 9]]), (200, 1, 1))}
-    tflower.run(module, inputs)  # importing SciPy adds filters
+def test_threads_that_overlap_in_a_kernel_leave_the_warnings_on(monkeypatch):
+    def slow_root(x):
+        time.sleep(0.05)  # the other thread comes in meanwhile
+        return np.sqrt(x)
+
+    monkeypatch.setattr("scipy.linalg.sqrtm", slow_root)
+    module = tflower.build_module(lambda x: tf.MatrixSquareRoot(x), Spec("f32", (1, 1)))
+    tflower.run(module, {"arg0": [[1]]})  # imports may add filters
     filters = list(warnings.filters)
-    with ThreadPoolExecutor(4) as pool:
-        outputs = list(pool.map(lambda _: tflower.run(module, inputs), range(8)))
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(lambda x: tflower.run(module, {"arg0": [[x]]}), [4, 9]))
     assert warnings.filters == filters
-    assert all(np.allclose(output["result0"], [[2, 0], [0, 3]]) for output in outputs)
+    assert [output["result0"].item() for output in outputs] == [2, 3]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
