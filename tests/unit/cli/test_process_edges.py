@@ -4,9 +4,16 @@ import os
 import signal
 import subprocess
 import sys
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from paths import ROOT
+
+import tflower
+from tflower import Spec, tf
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and /dev/full")
 
@@ -78,6 +85,21 @@ print(len(texts), sys.getrecursionlimit() == limit, gc.isenabled())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "1 True True\n", done.stderr
+
+
+def test_threads_that_overlap_in_a_kernel_leave_the_warnings_on(monkeypatch):
+    def slow_root(x):
+        time.sleep(0.05)  # the other thread comes in meanwhile
+        return np.sqrt(x)
+
+    monkeypatch.setattr("scipy.linalg.sqrtm", slow_root)
+    module = tflower.build_module(lambda x: tf.MatrixSquareRoot(x), Spec("f32", (1, 1)))
+    tflower.run(module, {"arg0": [[1]]})  # imports may add filters
+    filters = list(warnings.filters)
+    with ThreadPoolExecutor(2) as pool:
+        outputs = list(pool.map(lambda x: tflower.run(module, {"arg0": [[x]]}), [4, 9]))
+    assert warnings.filters == filters
+    assert [output["result0"].item() for output in outputs] == [2, 3]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
