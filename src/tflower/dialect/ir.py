@@ -40,12 +40,12 @@ _WIDE = 32
 
 
 class _Values(SSAValues[Any]):
-    """xDSL indexes its tuples of values in Python."""
+    """xDSL indexes its tuples of values in Python. Only IRDL needs a slice to be one of those."""
 
     __getitem__ = tuple.__getitem__  # type: ignore[assignment]
 
 
-_NO_VALUES = _Values()
+_NO_VALUES: SSAValues[Any] = SSAValues()
 
 
 class _Light:
@@ -71,7 +71,7 @@ for _cls in (_Result, _Argument):
 class LightOp(_Light, Operation):
     """An op whose operands have no names in xDSL, so that a plain tuple can hold them."""
 
-    _pack_operands = tuple
+    _pack_operands, _pack_results = tuple, _Values
 
 
 class _WideOperands(list[SSAValue]):
@@ -134,7 +134,7 @@ def create(
         result.index = index
         results.append(result)
         index += 1  # noqa: SIM113
-    op.results = _Values(results) if results else _NO_VALUES
+    op.results = getattr(cls, "_pack_results", SSAValues)(results) if results else _NO_VALUES
     op.properties = properties
     op.attributes = attributes
     op.location = location
@@ -178,7 +178,7 @@ def unwrap(holder: Operation, before: Operation) -> bool:
             return False
     for result, inner in zip(given, op.results, strict=True):
         result.op, inner.first_use = op, None
-    op.results = _Values(given)
+    op.results = type(op.results)(given)
     block: Any = op.parent
     end = block._last_op
     op.parent = end.parent = block.parent = holder.regions[0].parent = end._prev_op = None
@@ -440,7 +440,7 @@ def set_type(value: SSAValue, type_: Attribute) -> None:
 
 def set_results(op: Operation, results: Iterable[OpResult | Attribute]) -> Sequence[OpResult]:
     """Keep the listed results, and make a new one for each listed type."""
-    op.results = _Values([_as_value(_Result, r) for r in results])
+    op.results = SSAValues([_as_value(_Result, r) for r in results])
     for index, result in enumerate(op.results):
         result.op, result.index = op, index
     return op.results
