@@ -95,9 +95,7 @@ class _DecomposeVariableOps(Pass):
 
     def run(self, module: ModuleOp) -> None:
         _expand_formulas_on_state(module)
-        self.left.extend(
-            decompose_resource_ops(module, [*functions(module)], True, self.unique_indices)
-        )
+        self.left.extend(decompose_resource_ops(module, [*functions(module)], self.unique_indices))
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.dense import DenseAttr, as_dense
-from tflower.dialect.ops import op_class
+from tflower.dialect.ops import CONSTANT_OPS, op_class
 
 
 class ConstantPool:
@@ -69,16 +69,54 @@ class ConstantPool:
         key = self._key(home, "tf.Const", value, type_, attrs)
         op = self._ops.get(key)
         if op is None:
-            cls, first = op_class("Const"), home.first_op
-            op = ir.create(
-                cls, (), [type_], {"value": value}, dict(attrs), user.location, home, first
-            )
-            self._ops[key] = op
-            self.values[op.results[0]] = value
+            op = self._ops[key] = self._create(value, type_, attrs, user, home, home.first_op)
         (result,) = op.results
         return result
+
+    def _create(
+        self,
+        value: DenseAttr,
+        type_: Attribute,
+        attrs: dict[str, Attribute],
+        user: Operation,
+        block: Block | None,
+        before: Operation | None,
+    ) -> Operation:
+        cls, location = op_class("Const"), user.location
+        op = ir.create(cls, (), [type_], {"value": value}, dict(attrs), location, block, before)
+        self.values[op.results[0]] = value
+        return op
 
     def erase_unused(self) -> None:
         for op in self._ops.values():
             if op.parent is not None and op.results[0].first_use is None:
                 ir.erase(op)
+
+
+class LocalConstants(ConstantPool):
+    """Leaves each constant where it is, and makes a new one just in front of its user."""
+
+    def note(self, op: Operation) -> None:
+        """Know the value of a constant op, without ever deleting the op."""
+        if (value := as_dense(op.properties.get("value"))) is not None:
+            self.values[op.results[0]] = value
+
+    def adopt(self, op: Operation) -> list[Operation]:
+        self.note(op)
+        self._ops[op] = op
+        return []
+
+    def get(
+        self, value: DenseAttr, type_: Attribute, attrs: dict[str, Attribute], user: Operation
+    ) -> SSAValue:
+        op = self._create(value, type_, attrs, user, user.parent, user)
+        self._ops[op] = op
+        return op.results[0]
+
+
+def hoist_constants(functions: Iterable[Operation]) -> None:
+    for function in functions:
+        pool = ConstantPool()
+        for op in ir.walk(function):
+            if op.name in CONSTANT_OPS:
+                pool.adopt(op)

@@ -20,7 +20,7 @@ from tflower.dialect.errors import TflowerError, op_error
 from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
-from tflower.rewrite.constant_pool import ConstantPool
+from tflower.rewrite.constant_pool import ConstantPool, LocalConstants
 from tflower.rewrite.diagnostics import blame_rule, shape_fault
 from tflower.rewrite.emitter import Emitter, inherited_attrs
 from tflower.rewrite.folding import Settled, fold, settled_results
@@ -56,6 +56,7 @@ class Outcome:
 
 class Driver:
     """With `simplify` off, it only applies the rules: nothing is folded, hoisted or deleted.
+    With `hoist` off, constants are neither moved nor merged, and a root need not be a function.
 
     `settings` are what `setting()` gives a rule. `edits` are by full op name.
     `follow_integers` also folds what static shapes settle. With an `inherit` of its own,
@@ -71,6 +72,7 @@ class Driver:
         rules: RuleSet,
         *,
         simplify: bool = True,
+        hoist: bool = True,
         settings: Mapping[str, Any] | None = None,
         edits: Mapping[str, Sequence[Edit]] | None = None,
         follow_integers: bool = False,
@@ -84,6 +86,7 @@ class Driver:
         self._aliases: dict[Operation, Aliases] = {}
         self._edits = edits or {}
         self._simplify = simplify
+        self._hoist = hoist
         self._integers = Integers() if follow_integers else None
         self._inherit = inherit
         self._keep_gradients = keep_gradients
@@ -118,13 +121,13 @@ class Driver:
         return outcome
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
-        spent, simplify, self._pool = self._spent, self._simplify, ConstantPool()
+        spent, simplify = self._spent, self._simplify
+        self._stack, self._queued = stack, queued = ops[::-1], set(ops)
+        self._pool = ConstantPool() if self._hoist else self._local_pool(ops)
         if simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
                     self._pool.adopt(op)
-        ops.reverse()
-        self._stack, self._queued = stack, queued = ops, set(ops)
         rules, edits, constants = stage.rules, self._edits, self._pool.values
         operands_of, prefilter = ir.operands, stage.for_op
         while stack:
@@ -155,6 +158,16 @@ class Driver:
                 self._try_edits(op)
         self._pool.erase_unused()
         return self._spent != spent
+
+    def _local_pool(self, ops: list[Operation]) -> LocalConstants:
+        """The ops outside the root that feed it count as queued, so that none is ever visited."""
+        pool = LocalConstants()
+        for value in (value for op in ops for value in ir.operands(op)):
+            if (producer := ir.producer(value)) is not None and producer not in self._queued:
+                self._queued.add(producer)
+                if producer.name in CONSTANT_OPS:
+                    pool.note(producer)
+        return pool
 
     def _push(self, ops: Sequence[Operation]) -> None:
         fresh = [op for op in reversed(ops) if op not in self._queued]

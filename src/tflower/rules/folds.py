@@ -5,14 +5,16 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.guards import (
     Guard,
+    is_complex,
     is_filled_with,
     is_float,
     is_integer,
+    is_static,
     keeps_shape,
     same_type,
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
-from tflower.rewrite.tensors import TfOp
+from tflower.rewrite.tensors import TfOp, full_like
 from tflower.rewrite.values import Const, Val
 from tflower.rules.canonical.uses import shows_sign_of_zero
 
@@ -37,3 +39,12 @@ def neutral_zero(op: TfOp, x: Val, c: Const) -> Rewrite:
     """Inexact only in that `-0.0 + 0.0` is `0.0`."""
     result = op(x, c)
     return _without_operand(result, x, c, 0, ~is_integer(x), ~shows_sign_of_zero(result))
+
+
+@rule(each={"op": [tf.MulNoNan, tf.DivNoNan, tf.Pow], "number": [0, 0, 1]})
+def zero_settles_result(op: TfOp, number: int, x: Val) -> Rewrite:
+    result = op(x, 0)
+    where = [is_static(result)]
+    if op is tf.Pow:  # a complex 0 ** 0 is NaN
+        where.append(~is_complex(x))
+    return Rewrite(result, to=lambda: full_like(result, number), where=where)

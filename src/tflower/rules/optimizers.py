@@ -6,6 +6,8 @@ Where `tf-opt` decomposes an op too, the order of evaluation here is the order o
 from __future__ import annotations
 
 from tflower.rewrite import tf
+from tflower.rewrite.emitter import current_emitter
+from tflower.rewrite.templates import setting
 from tflower.rewrite.values import Val
 from tflower.rules.optimizer_forms import optimizer
 from tflower.rules.slots import Slot
@@ -13,7 +15,7 @@ from tflower.rules.slots import Slot
 
 @optimizer(tf.ResourceApplyGradientDescent)
 def gradient_descent(var: Slot, alpha: Val, delta: Val) -> None:
-    var.sub(alpha * delta)
+    var.write(var.read() - alpha * delta)
 
 
 def _shrink(value: Val, rate: Val, l1: Val, l2: Val) -> Val:
@@ -56,10 +58,11 @@ def adagrad(
 
 @optimizer(tf.ResourceApplyProximalAdagrad)
 def proximal_adagrad(var: Slot, accum: Slot, lr: Val, l1: Val, l2: Val, grad: Val) -> None:
+    if setting("as_tf_opt"):  # it makes the constant 1 ahead of the 0
+        current_emitter().as_val(1, grad.dtype)
     power = accum.read() + tf.Square(grad)
     rate = lr * tf.Rsqrt(power)
-    step = grad * rate
-    var.write(_shrink(var.read() - step, rate, l1, l2))
+    var.write(_shrink(var.read() - grad * rate, rate, l1, l2))
     accum.write(power)
 
 
@@ -109,21 +112,26 @@ def ftrl(
     sparse: bool,
     l2_shrinkage: Val | None = None,
 ) -> None:
-    weights, old_power = var.read(), accum.read()
-    pull = grad if l2_shrinkage is None else grad + 2 * l2_shrinkage * weights
-    power = old_power + tf.Square(grad)
-    scale = power**-lr_power
-    growth = scale - old_power**-lr_power
+    pull = grad if l2_shrinkage is None else grad + l2_shrinkage * var.read() * 2
+    power = accum.read() + tf.Square(grad)
     if multiply_linear_by_lr:
-        pull, l1, l2 = pull * lr, l1 * lr, l2 * lr
-    else:
-        growth, scale = growth / lr, scale / lr
-    total = linear.read() + (pull - growth * weights)
-    shrunk = (tf.Maximum(tf.Minimum(total, l1), -l1) - total) / (scale + 2 * l2)
-    # At 0/0 TensorFlow's dense kernel gives 0, and its sparse one NaN.
-    var.write(shrunk if sparse else tf.SelectV2(tf.Abs(total) > l1, shrunk, 0))
-    accum.write(power)
+        pull *= lr
+    scale = power**-lr_power
+    growth = scale - accum.read() ** -lr_power
+    change = pull - (growth if multiply_linear_by_lr else growth / lr) * var.read()
+    total = linear.read() + change
     linear.write(total)
+    if multiply_linear_by_lr:
+        bound, quadratic = l1 * lr, scale + 2 * l2 * lr
+    else:
+        bound, quadratic = l1, scale / lr + 2 * l2
+    # At 0/0 TensorFlow's dense kernel gives 0, and its sparse one NaN.
+    if sparse:
+        var.write((tf.Maximum(tf.Minimum(total, bound), -bound) - total) / quadratic)
+    else:
+        shrunk = (bound * tf.Sign(total) - total) / quadratic
+        var.write(tf.SelectV2(tf.Abs(total) > bound, shrunk, 0))
+    accum.write(power)
 
 
 @optimizer(tf.ResourceApplyAdam, tf.ResourceApplyAdamWithAmsgrad)

@@ -10,6 +10,7 @@ from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import NOTHING_TO_DO, require
 from tflower.rewrite.rules import ops_named
+from tflower.rewrite.templates import setting
 from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
@@ -46,7 +47,10 @@ def count_up_to(variable: Val, /, limit: int, T: str) -> Val:
 @decomposition(tf.VariableShape)
 def variable_shape(input: Val, out_type: str) -> Val:
     require(input.spec.subtypes, "its handle does not say what it holds; give --example-inputs")
-    return tf.Shape(Slot(input, input.spec.subtypes[0].dtype).read(), out_type=out_type)
+    held = input.spec.subtypes[0]
+    if setting("as_tf_opt") and held.static_shape is not None:  # its driver folds the Shape
+        return constant(held.static_shape, out_type)
+    return tf.Shape(Slot(input, held.dtype).read(), out_type=out_type)
 
 
 @decomposition(tf.ResourceGather)
@@ -107,7 +111,8 @@ def scatter(variable: Val, indices: Val, updates: Val, /, op_name: str) -> Val |
         updates = _one_row_each(table, indices, updates)
     else:  # TensorScatter* rejects a lone index
         indices, updates = _as_vector(table, indices, updates)
-    slot.write(_SCATTERS[op_name](table, tf.ExpandDims(indices, -1), updates))
+    positions = tf.ExpandDims(indices, constant(-1, indices.dtype))
+    slot.write(_SCATTERS[op_name](table, positions, updates))
     return slot.op_result
 
 
@@ -169,14 +174,21 @@ def _read_and_skip(resource: Val, words: int, delta: Val) -> Val:
     size = slot.spec.size or 0
     require(size > words, "its state is not a vector that holds a counter and a key")
     state = slot.read()
-    low, *rest = tf.Unpack(tf.Bitcast(state, type="ui64"), num=size)
-    advanced = low + delta * _COUNTS_FOR_EACH_NUMBER
-    if words == 2:
-        rest[0] += tf.Cast(advanced < low, DstT="ui64")
-    slot.write(tf.Bitcast(tf.Pack([advanced, *rest]), type="i64"))
-    if size < _RNG_STATE_WORDS:
-        return tf.Pad(state, [[0, _RNG_STATE_WORDS - size]])
-    return state if size == _RNG_STATE_WORDS else tf.Slice(state, [0], [_RNG_STATE_WORDS])
+    parts = list(tf.Unpack(state, num=size))
+    step = delta * constant(_COUNTS_FOR_EACH_NUMBER, "ui64")
+    zero, one = constant(0, "ui64"), constant(1, "ui64")
+    for place in range(words):
+        old = tf.Cast(parts[place], DstT="ui64")
+        new = old + step
+        parts[place] = tf.Cast(new, DstT="i64")
+        if place + 1 < words:
+            step = tf.SelectV2(new < old, one, zero)  # the carry
+    slot.write(tf.Pack(parts))
+    if size > _RNG_STATE_WORDS:
+        return tf.Slice(state, [0], [_RNG_STATE_WORDS])
+    if size == _RNG_STATE_WORDS and not setting("as_tf_opt"):
+        return state
+    return tf.Pad(state, constant([[0, _RNG_STATE_WORDS - size]], "i64"))
 
 
 _KEYED_DRAWS = {

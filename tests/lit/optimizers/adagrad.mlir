@@ -59,8 +59,8 @@ func.func @adagrad_with_epsilon_and_fixed_slots(%var: tensor<!tf_type.resource<t
 // CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[READ_VARIABLE]], %[[SQUARE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[RSQRT:.*]] = "tf.Rsqrt"(%[[ADD]]) : (tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG2]], %[[RSQRT]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[ARG5]], %[[MUL]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[ARG5]], %[[MUL]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[READ_VARIABLE_1]], %[[MUL_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SIGN:.*]] = "tf.Sign"(%[[SUB]]) : (tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[ABS:.*]] = "tf.Abs"(%[[SUB]]) : (tensor<4xf32>) -> tensor<4xf32>
@@ -132,36 +132,36 @@ func.func @adagrad_dual_averaging(%var: tensor<!tf_type.resource<tensor<4xf32>>>
 // CHECK-SAME:      %[[ARG5:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG6:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG7:[^:]*]]: tensor<f32>) {
-// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
-// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<2.000000e+00> : tensor<f32>}> : () -> tensor<f32>
-// CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<2.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SQUARE:.*]] = "tf.Square"(%[[ARG3]]) : (tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[READ_VARIABLE_1]], %[[SQUARE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[READ_VARIABLE]], %[[SQUARE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[NEG:.*]] = "tf.Neg"(%[[ARG7]]) : (tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[POW:.*]] = "tf.Pow"(%[[ADD]], %[[NEG]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[NEG_1:.*]] = "tf.Neg"(%[[ARG7]]) : (tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[POW_1:.*]] = "tf.Pow"(%[[READ_VARIABLE_1]], %[[NEG_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[POW]], %[[POW_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[DIV:.*]] = "tf.Div"(%[[SUB]], %[[ARG4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[DIV_1:.*]] = "tf.Div"(%[[POW]], %[[ARG4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[READ_VARIABLE_2:.*]] = "tf.ReadVariableOp"(%[[ARG2]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[DIV]], %[[READ_VARIABLE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[READ_VARIABLE_2:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[DIV]], %[[READ_VARIABLE_2]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB_1:.*]] = "tf.Sub"(%[[ARG3]], %[[MUL]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[READ_VARIABLE_2]], %[[SUB_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MINIMUM:.*]] = "tf.Minimum"(%[[ADD_1]], %[[ARG5]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[NEG_2:.*]] = "tf.Neg"(%[[ARG5]]) : (tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[MAXIMUM:.*]] = "tf.Maximum"(%[[MINIMUM]], %[[NEG_2]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[SUB_2:.*]] = "tf.Sub"(%[[MAXIMUM]], %[[ADD_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[ARG6]], %[[CST_1]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+// CHECK-NEXT:    %[[READ_VARIABLE_3:.*]] = "tf.ReadVariableOp"(%[[ARG2]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[READ_VARIABLE_3]], %[[SUB_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG2]], %[[ADD_1]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
+// CHECK-NEXT:    %[[DIV_1:.*]] = "tf.Div"(%[[POW]], %[[ARG4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[ARG6]], %[[CST]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[ADD_2:.*]] = "tf.AddV2"(%[[DIV_1]], %[[MUL_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SIGN:.*]] = "tf.Sign"(%[[ADD_1]]) : (tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[ARG5]], %[[SIGN]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SUB_2:.*]] = "tf.Sub"(%[[MUL_2]], %[[ADD_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[DIV_2:.*]] = "tf.Div"(%[[SUB_2]], %[[ADD_2]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[ABS:.*]] = "tf.Abs"(%[[ADD_1]]) : (tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[GREATER:.*]] = "tf.Greater"(%[[ABS]], %[[ARG5]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xi1>
-// CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[GREATER]], %[[DIV_2]], %[[CST]]) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[GREATER]], %[[DIV_2]], %[[CST_1]]) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[SELECT]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG1]], %[[ADD]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
-// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG2]], %[[ADD_1]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    return
 // CHECK-NEXT:  }
 func.func @ftrl(%var: tensor<!tf_type.resource<tensor<4xf32>>>, %accum: tensor<!tf_type.resource<tensor<4xf32>>>, %linear: tensor<!tf_type.resource<tensor<4xf32>>>, %grad: tensor<4xf32>, %lr: tensor<f32>, %l1: tensor<f32>, %l2: tensor<f32>, %lr_power: tensor<f32>) {
@@ -179,40 +179,41 @@ func.func @ftrl(%var: tensor<!tf_type.resource<tensor<4xf32>>>, %accum: tensor<!
 // CHECK-SAME:      %[[ARG6:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG7:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG8:[^:]*]]: tensor<f32>) {
-// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
-// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<2.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<2.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG7]], %[[CST_1]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[MUL]], %[[READ_VARIABLE]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG7]], %[[READ_VARIABLE]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[MUL]], %[[CST]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[ARG3]], %[[MUL_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SQUARE:.*]] = "tf.Square"(%[[ARG3]]) : (tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[READ_VARIABLE_1]], %[[SQUARE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[ADD]], %[[ARG4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[NEG:.*]] = "tf.Neg"(%[[ARG8]]) : (tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[POW:.*]] = "tf.Pow"(%[[ADD_1]], %[[NEG]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[READ_VARIABLE_2:.*]] = "tf.ReadVariableOp"(%[[ARG1]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[NEG_1:.*]] = "tf.Neg"(%[[ARG8]]) : (tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[POW_1:.*]] = "tf.Pow"(%[[READ_VARIABLE_1]], %[[NEG_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[POW_1:.*]] = "tf.Pow"(%[[READ_VARIABLE_2]], %[[NEG_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[POW]], %[[POW_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[ADD]], %[[ARG4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_3:.*]] = "tf.Mul"(%[[ARG5]], %[[ARG4]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[MUL_4:.*]] = "tf.Mul"(%[[ARG6]], %[[ARG4]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[READ_VARIABLE_2:.*]] = "tf.ReadVariableOp"(%[[ARG2]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_5:.*]] = "tf.Mul"(%[[SUB]], %[[READ_VARIABLE]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[SUB_1:.*]] = "tf.Sub"(%[[MUL_2]], %[[MUL_5]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[ADD_2:.*]] = "tf.AddV2"(%[[READ_VARIABLE_2]], %[[SUB_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MINIMUM:.*]] = "tf.Minimum"(%[[ADD_2]], %[[MUL_3]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[NEG_2:.*]] = "tf.Neg"(%[[MUL_3]]) : (tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[MAXIMUM:.*]] = "tf.Maximum"(%[[MINIMUM]], %[[NEG_2]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[SUB_2:.*]] = "tf.Sub"(%[[MAXIMUM]], %[[ADD_2]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MUL_6:.*]] = "tf.Mul"(%[[MUL_4]], %[[CST_1]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+// CHECK-NEXT:    %[[READ_VARIABLE_3:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_3:.*]] = "tf.Mul"(%[[SUB]], %[[READ_VARIABLE_3]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SUB_1:.*]] = "tf.Sub"(%[[MUL_2]], %[[MUL_3]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[READ_VARIABLE_4:.*]] = "tf.ReadVariableOp"(%[[ARG2]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[ADD_2:.*]] = "tf.AddV2"(%[[READ_VARIABLE_4]], %[[SUB_1]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG2]], %[[ADD_2]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
+// CHECK-NEXT:    %[[MUL_4:.*]] = "tf.Mul"(%[[ARG5]], %[[ARG4]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+// CHECK-NEXT:    %[[MUL_5:.*]] = "tf.Mul"(%[[ARG6]], %[[CST]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+// CHECK-NEXT:    %[[MUL_6:.*]] = "tf.Mul"(%[[MUL_5]], %[[ARG4]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[ADD_3:.*]] = "tf.AddV2"(%[[POW]], %[[MUL_6]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SIGN:.*]] = "tf.Sign"(%[[ADD_2]]) : (tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL_7:.*]] = "tf.Mul"(%[[MUL_4]], %[[SIGN]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[SUB_2:.*]] = "tf.Sub"(%[[MUL_7]], %[[ADD_2]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[DIV:.*]] = "tf.Div"(%[[SUB_2]], %[[ADD_3]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[ABS:.*]] = "tf.Abs"(%[[ADD_2]]) : (tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[GREATER:.*]] = "tf.Greater"(%[[ABS]], %[[MUL_3]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xi1>
-// CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[GREATER]], %[[DIV]], %[[CST]]) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[GREATER:.*]] = "tf.Greater"(%[[ABS]], %[[MUL_4]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xi1>
+// CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[GREATER]], %[[DIV]], %[[CST_1]]) : (tensor<4xi1>, tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[SELECT]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG1]], %[[ADD_1]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
-// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG2]], %[[ADD_2]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    return
 // CHECK-NEXT:  }
 func.func @ftrl_with_shrinkage(%var: tensor<!tf_type.resource<tensor<4xf32>>>, %accum: tensor<!tf_type.resource<tensor<4xf32>>>, %linear: tensor<!tf_type.resource<tensor<4xf32>>>, %grad: tensor<4xf32>, %lr: tensor<f32>, %l1: tensor<f32>, %l2: tensor<f32>, %l2_shrinkage: tensor<f32>, %lr_power: tensor<f32>) {

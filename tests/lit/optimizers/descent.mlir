@@ -6,8 +6,8 @@
 // CHECK-SAME:      %[[ARG0:[^:]*]]: tensor<!tf_type.resource<tensor<4xf32>>>,
 // CHECK-SAME:      %[[ARG1:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG2:[^:]*]]: tensor<4xf32>) {
-// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG1]], %[[ARG2]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG1]], %[[ARG2]]) : (tensor<f32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[READ_VARIABLE]], %[[MUL]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[SUB]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    return
@@ -23,8 +23,8 @@ func.func @gradient_descent(%var: tensor<!tf_type.resource<tensor<4xf32>>>, %alp
 // CHECK-SAME:      %[[ARG2:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG3:[^:]*]]: tensor<f32>,
 // CHECK-SAME:      %[[ARG4:[^:]*]]: tensor<4xf32>) {
-// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<1.000000e+00> : tensor<f32>}> : () -> tensor<f32>
-// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<0.000000e+00> : tensor<f32>}> : () -> tensor<f32>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<1.000000e+00> : tensor<f32>}> : () -> tensor<f32>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4xf32>>>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG4]], %[[ARG1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[SUB:.*]] = "tf.Sub"(%[[READ_VARIABLE]], %[[MUL]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
@@ -32,12 +32,12 @@ func.func @gradient_descent(%var: tensor<!tf_type.resource<tensor<4xf32>>>, %alp
 // CHECK-NEXT:    %[[ABS:.*]] = "tf.Abs"(%[[SUB]]) : (tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[MUL_1:.*]] = "tf.Mul"(%[[ARG1]], %[[ARG2]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[SUB_1:.*]] = "tf.Sub"(%[[ABS]], %[[MUL_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[MAXIMUM:.*]] = "tf.Maximum"(%[[SUB_1]], %[[CST_1]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
+// CHECK-NEXT:    %[[MAXIMUM:.*]] = "tf.Maximum"(%[[SUB_1]], %[[CST]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[MUL_2:.*]] = "tf.Mul"(%[[SIGN]], %[[MAXIMUM]]) : (tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
-// CHECK-NEXT:    %[[GREATER:.*]] = "tf.Greater"(%[[ARG2]], %[[CST_1]]) : (tensor<f32>, tensor<f32>) -> tensor<i1>
+// CHECK-NEXT:    %[[GREATER:.*]] = "tf.Greater"(%[[ARG2]], %[[CST]]) : (tensor<f32>, tensor<f32>) -> tensor<i1>
 // CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[GREATER]], %[[MUL_2]], %[[SUB]]) : (tensor<i1>, tensor<4xf32>, tensor<4xf32>) -> tensor<4xf32>
 // CHECK-NEXT:    %[[MUL_3:.*]] = "tf.Mul"(%[[ARG1]], %[[ARG3]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
-// CHECK-NEXT:    %[[ADD:.*]] = "tf.Add"(%[[CST]], %[[MUL_3]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
+// CHECK-NEXT:    %[[ADD:.*]] = "tf.Add"(%[[CST_1]], %[[MUL_3]]) : (tensor<f32>, tensor<f32>) -> tensor<f32>
 // CHECK-NEXT:    %[[DIV:.*]] = "tf.Div"(%[[SELECT]], %[[ADD]]) : (tensor<4xf32>, tensor<f32>) -> tensor<4xf32>
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[DIV]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4xf32>>>, tensor<4xf32>) -> ()
 // CHECK-NEXT:    return

@@ -111,19 +111,25 @@ func.func @assign_slice(%v: tensor<!tf_type.resource<tensor<4x2xf32>>>, %x: tens
 // CHECK-LABEL: func.func @skip_random_numbers(
 // CHECK-SAME:      %[[ARG0:[^:]*]]: tensor<!tf_type.resource<tensor<3xi64>>>,
 // CHECK-SAME:      %[[ARG1:[^:]*]]: tensor<ui64>) -> tensor<3xi64> {
-// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<256> : tensor<ui64>}> : () -> tensor<ui64>
+// CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<0> : tensor<1x2xi64>}> : () -> tensor<1x2xi64>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<1> : tensor<ui64>}> : () -> tensor<ui64>
+// CHECK-NEXT:    %[[CST_2:.*]] = "tf.Const"() <{value = dense<0> : tensor<ui64>}> : () -> tensor<ui64>
+// CHECK-NEXT:    %[[CST_3:.*]] = "tf.Const"() <{value = dense<256> : tensor<ui64>}> : () -> tensor<ui64>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<3xi64>>>) -> tensor<3xi64>
-// CHECK-NEXT:    %[[BITCAST:.*]] = "tf.Bitcast"(%[[READ_VARIABLE]]) : (tensor<3xi64>) -> tensor<3xui64>
-// CHECK-NEXT:    %[[UNPACK:.*]]:3 = "tf.Unpack"(%[[BITCAST]]) <{axis = 0 : i64}> : (tensor<3xui64>) -> (tensor<ui64>, tensor<ui64>, tensor<ui64>)
-// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG1]], %[[CST]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
-// CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[UNPACK]]#0, %[[MUL]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
-// CHECK-NEXT:    %[[LESS:.*]] = "tf.Less"(%[[ADD]], %[[UNPACK]]#0) : (tensor<ui64>, tensor<ui64>) -> tensor<i1>
-// CHECK-NEXT:    %[[CAST:.*]] = "tf.Cast"(%[[LESS]]) <{Truncate = false}> : (tensor<i1>) -> tensor<ui64>
-// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[UNPACK]]#1, %[[CAST]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
-// CHECK-NEXT:    %[[PACK:.*]] = "tf.Pack"(%[[ADD]], %[[ADD_1]], %[[UNPACK]]#2) <{axis = 0 : i64}> : (tensor<ui64>, tensor<ui64>, tensor<ui64>) -> tensor<3xui64>
-// CHECK-NEXT:    %[[BITCAST_1:.*]] = "tf.Bitcast"(%[[PACK]]) : (tensor<3xui64>) -> tensor<3xi64>
-// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[BITCAST_1]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<3xi64>>>, tensor<3xi64>) -> ()
-// CHECK-NEXT:    return %[[READ_VARIABLE]] : tensor<3xi64>
+// CHECK-NEXT:    %[[UNPACK:.*]]:3 = "tf.Unpack"(%[[READ_VARIABLE]]) <{axis = 0 : i64}> : (tensor<3xi64>) -> (tensor<i64>, tensor<i64>, tensor<i64>)
+// CHECK-NEXT:    %[[MUL:.*]] = "tf.Mul"(%[[ARG1]], %[[CST_3]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[CAST:.*]] = "tf.Cast"(%[[UNPACK]]#0) <{Truncate = false}> : (tensor<i64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[ADD:.*]] = "tf.AddV2"(%[[CAST]], %[[MUL]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[CAST_1:.*]] = "tf.Cast"(%[[ADD]]) <{Truncate = false}> : (tensor<ui64>) -> tensor<i64>
+// CHECK-NEXT:    %[[LESS:.*]] = "tf.Less"(%[[ADD]], %[[CAST]]) : (tensor<ui64>, tensor<ui64>) -> tensor<i1>
+// CHECK-NEXT:    %[[SELECT:.*]] = "tf.SelectV2"(%[[LESS]], %[[CST_1]], %[[CST_2]]) : (tensor<i1>, tensor<ui64>, tensor<ui64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[CAST_2:.*]] = "tf.Cast"(%[[UNPACK]]#1) <{Truncate = false}> : (tensor<i64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[ADD_1:.*]] = "tf.AddV2"(%[[CAST_2]], %[[SELECT]]) : (tensor<ui64>, tensor<ui64>) -> tensor<ui64>
+// CHECK-NEXT:    %[[CAST_3:.*]] = "tf.Cast"(%[[ADD_1]]) <{Truncate = false}> : (tensor<ui64>) -> tensor<i64>
+// CHECK-NEXT:    %[[PACK:.*]] = "tf.Pack"(%[[CAST_1]], %[[CAST_3]], %[[UNPACK]]#2) <{axis = 0 : i64}> : (tensor<i64>, tensor<i64>, tensor<i64>) -> tensor<3xi64>
+// CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[PACK]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<3xi64>>>, tensor<3xi64>) -> ()
+// CHECK-NEXT:    %[[PAD:.*]] = "tf.Pad"(%[[READ_VARIABLE]], %[[CST]]) : (tensor<3xi64>, tensor<1x2xi64>) -> tensor<3xi64>
+// CHECK-NEXT:    return %[[PAD]] : tensor<3xi64>
 // CHECK-NEXT:  }
 func.func @skip_random_numbers(%v: tensor<!tf_type.resource<tensor<3xi64>>>, %delta: tensor<ui64>) -> tensor<3xi64> {
   %philox = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>

@@ -41,11 +41,11 @@ func.func @update_with_a_scalar(%v: tensor<!tf_type.resource<tensor<4x2xf32>>>, 
 // CHECK-SAME:      %[[ARG1:[^:]*]]: tensor<i32>,
 // CHECK-SAME:      %[[ARG2:[^:]*]]: tensor<2xf32>) {
 // CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<-1> : tensor<i32>}> : () -> tensor<i32>
-// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<[1, 2]> : tensor<2xi32>}> : () -> tensor<2xi32>
-// CHECK-NEXT:    %[[CST_2:.*]] = "tf.Const"() <{value = dense<-1> : tensor<1xi32>}> : () -> tensor<1xi32>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<-1> : tensor<1xi32>}> : () -> tensor<1xi32>
+// CHECK-NEXT:    %[[CST_2:.*]] = "tf.Const"() <{value = dense<[1, 2]> : tensor<2xi32>}> : () -> tensor<2xi32>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4x2xf32>>>) -> tensor<4x2xf32>
-// CHECK-NEXT:    %[[RESHAPE:.*]] = "tf.Reshape"(%[[ARG1]], %[[CST_2]]) : (tensor<i32>, tensor<1xi32>) -> tensor<1xi32>
-// CHECK-NEXT:    %[[RESHAPE_1:.*]] = "tf.Reshape"(%[[ARG2]], %[[CST_1]]) : (tensor<2xf32>, tensor<2xi32>) -> tensor<1x2xf32>
+// CHECK-NEXT:    %[[RESHAPE:.*]] = "tf.Reshape"(%[[ARG1]], %[[CST_1]]) : (tensor<i32>, tensor<1xi32>) -> tensor<1xi32>
+// CHECK-NEXT:    %[[RESHAPE_1:.*]] = "tf.Reshape"(%[[ARG2]], %[[CST_2]]) : (tensor<2xf32>, tensor<2xi32>) -> tensor<1x2xf32>
 // CHECK-NEXT:    %[[EXPAND_DIMS:.*]] = "tf.ExpandDims"(%[[RESHAPE]], %[[CST]]) : (tensor<1xi32>, tensor<i32>) -> tensor<1x1xi32>
 // CHECK-NEXT:    %[[TENSOR_SCATTER_MIN:.*]] = "tf.TensorScatterMin"(%[[READ_VARIABLE]], %[[EXPAND_DIMS]], %[[RESHAPE_1]]) <{bad_indices_policy = ""}> : (tensor<4x2xf32>, tensor<1x1xi32>, tensor<1x2xf32>) -> tensor<4x2xf32>
 // CHECK-NEXT:    "tf.AssignVariableOp"(%[[ARG0]], %[[TENSOR_SCATTER_MIN]]) <{validate_shape = false}> : (tensor<!tf_type.resource<tensor<4x2xf32>>>, tensor<4x2xf32>) -> ()
@@ -95,10 +95,10 @@ func.func @mul(%v: tensor<!tf_type.resource<tensor<4x2xf32>>>, %indices: tensor<
 // CHECK-SAME:      %[[ARG0:[^:]*]]: tensor<!tf_type.resource<tensor<4x2xf32>>>,
 // CHECK-SAME:      %[[ARG1:[^:]*]]: tensor<3x2xf32>) {
 // CHECK-NEXT:    %[[CST:.*]] = "tf.Const"() <{value = dense<{{\[\[}}2], [0], [1]]> : tensor<3x1xi32>}> : () -> tensor<3x1xi32>
-// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
-// CHECK-NEXT:    %[[CST_2:.*]] = "tf.Const"() <{value = dense<[2, 0, 1]> : tensor<3xi32>}> : () -> tensor<3xi32>
+// CHECK-NEXT:    %[[CST_1:.*]] = "tf.Const"() <{value = dense<[2, 0, 1]> : tensor<3xi32>}> : () -> tensor<3xi32>
+// CHECK-NEXT:    %[[CST_2:.*]] = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
 // CHECK-NEXT:    %[[READ_VARIABLE:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4x2xf32>>>) -> tensor<4x2xf32>
-// CHECK-NEXT:    %[[GATHER:.*]] = "tf.GatherV2"(%[[READ_VARIABLE]], %[[CST_2]], %[[CST_1]]) <{batch_dims = 0 : i64}> : (tensor<4x2xf32>, tensor<3xi32>, tensor<i32>) -> tensor<3x2xf32>
+// CHECK-NEXT:    %[[GATHER:.*]] = "tf.GatherV2"(%[[READ_VARIABLE]], %[[CST_1]], %[[CST_2]]) <{batch_dims = 0 : i64}> : (tensor<4x2xf32>, tensor<3xi32>, tensor<i32>) -> tensor<3x2xf32>
 // CHECK-NEXT:    %[[DIV:.*]] = "tf.Div"(%[[GATHER]], %[[ARG1]]) : (tensor<3x2xf32>, tensor<3x2xf32>) -> tensor<3x2xf32>
 // CHECK-NEXT:    %[[READ_VARIABLE_1:.*]] = "tf.ReadVariableOp"(%[[ARG0]]) : (tensor<!tf_type.resource<tensor<4x2xf32>>>) -> tensor<4x2xf32>
 // CHECK-NEXT:    %[[TENSOR_SCATTER_UPDATE:.*]] = "tf.TensorScatterUpdate"(%[[READ_VARIABLE_1]], %[[CST]], %[[DIV]]) <{bad_indices_policy = ""}> : (tensor<4x2xf32>, tensor<3x1xi32>, tensor<3x2xf32>) -> tensor<4x2xf32>

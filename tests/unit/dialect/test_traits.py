@@ -1,12 +1,11 @@
 """Each trait holds for the kernels, and no op that `tf-opt` keeps counts as free of effects."""
 
-import runpy
 from collections import defaultdict
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from paths import ROOT
+from lone_ops import function_of
 from samples import all_samples
 
 import tflower
@@ -17,8 +16,6 @@ from tflower.dialect.opdefs import op_names, opdef
 from tflower.dialect.traits import FORWARDING, Forwarding, tf_names
 from tflower.kernels.table import KernelError, run_kernel
 from tflower.rewrite.composites import find_composite
-
-TABLE_TOOL = runpy.run_path(str(ROOT / "tools" / "generate_op_table.py"))
 
 
 @pytest.fixture(scope="module")
@@ -162,34 +159,9 @@ def test_a_handle_whose_gradient_is_stopped_is_refused(op):
         tflower.run_pipeline(tflower.parse(through_variable(op)), "tf-gradients{func=main wrt=0}")
 
 
-def twice(definition, returned):
-    """A function with two copies of an op. Many ops do not verify in it, for their attributes."""
-
-    def tensor(arg):
-        dtypes = [arg.dtype] if arg.dtype else TABLE_TOOL["DTYPES"]
-        dtype = next((d for d in dtypes if arg.dtypes is None or d in arg.dtypes), "f32")
-        prefix = "!tf_type." if dtype in TABLE_TOOL["DIALECT"] else ""
-        held = "<tensor<*xf32>>" if dtype in ("resource", "variant") else ""
-        return f"tensor<*x{prefix}{dtype}{held}>"
-
-    def value(attr):
-        return f'"{attr.choices[0]}"' if attr.choices else TABLE_TOOL["PLAUSIBLE"].get(attr.kind)
-
-    inputs, outputs = list(map(tensor, definition.inputs)), list(map(tensor, definition.outputs))
-    args = [f"%a{index}" for index in range(len(inputs))]
-    attrs = [f"{a.name} = {value(a) or '[]'}" for a in definition.attrs.values() if a.required]
-    op = f'"tf.{definition.name}"({", ".join(args)}) {{{", ".join(attrs)}}}'
-    op += f" : ({', '.join(inputs)}) -> ({', '.join(outputs)})"
-    lines = [f"%{name}:{len(outputs)} = {op}" if outputs else op for name in "xy"]
-    types = ", ".join(outputs[:1] * 2) if returned else ""
-    lines.append(f"return %x#0, %y#0 : {types}" if types else "return")
-    signature = ", ".join(f"{arg}: {type_}" for arg, type_ in zip(args, inputs, strict=True))
-    return f"func.func @f({signature}) -> ({types}) {{\n" + "\n".join(lines) + "\n}"
-
-
 def copies_left(definition, pipeline, returned):
     try:
-        text = tf.mlir.experimental.run_pass_pipeline(twice(definition, returned), pipeline)
+        text = tf.mlir.experimental.run_pass_pipeline(function_of(definition, returned), pipeline)
     except tf.errors.OpError:
         return None
     return text.count(f'"tf.{definition.name}"')

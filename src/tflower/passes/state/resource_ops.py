@@ -14,6 +14,7 @@ from tflower.dialect.variables import REF_VARIABLE_OPS
 from tflower.flow.call_graph import reachable
 from tflower.flow.entries import own_functions
 from tflower.passes.infra.base import Pass
+from tflower.rewrite.constant_pool import hoist_constants
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import folds, optimizers, variables
@@ -23,17 +24,16 @@ _REF_OPS = REF_VARIABLE_OPS | {"tf.Assign"}
 
 
 def decompose_resource_ops(
-    module: ModuleOp,
-    roots: list[Operation],
-    simplify: bool,
-    unique_indices: bool,
-    keep_types: bool = False,
+    module: ModuleOp, roots: list[Operation], unique_indices: bool, as_tf_opt: bool = False
 ) -> list[Diagnostic]:
-    """Returns an error for each op that had to stay. The lone passes `keep_types`."""
-    rules = RuleSet(RULES, folds) if simplify else RULES
-    driver = Driver(rules, simplify=simplify, settings={"unique_indices": unique_indices})
+    """Returns an error for each op that had to stay.
+
+    The lone passes run `as_tf_opt`: they refine no types, and leave constants where they are made.
+    """
+    settings = {"unique_indices": unique_indices, "as_tf_opt": as_tf_opt}
+    driver = Driver(RuleSet(RULES, folds), hoist=not as_tf_opt, settings=settings)
     outcome = driver.run(roots)
-    if not keep_types and any(op.name == "tf.VariableShape" for op in outcome.declined):
+    if not as_tf_opt and any(op.name == "tf.VariableShape" for op in outcome.declined):
         from tflower.analysis.shapes.inference import infer_shapes
 
         # In a raw export, the handles that come out of a loop do not say what they hold.
@@ -57,10 +57,14 @@ class DecomposeResourceOps(Pass):
     unique_indices: bool = False
 
     def run(self, module: ModuleOp) -> None:
-        self._decompose(module, [*functions(module)], simplify=True)
+        # Hoisting before and after, and not on the way, gives the constants tf-opt's order.
+        roots: list[Operation] = [*functions(module)]
+        hoist_constants(roots)
+        self._decompose(module, roots)
+        hoist_constants(roots)
 
-    def _decompose(self, module: ModuleOp, roots: list[Operation], simplify: bool) -> None:
-        left = decompose_resource_ops(module, roots, simplify, self.unique_indices, keep_types=True)
+    def _decompose(self, module: ModuleOp, roots: list[Operation]) -> None:
+        left = decompose_resource_ops(module, roots, self.unique_indices, as_tf_opt=True)
         for diagnostic in left:
             warn(replace(diagnostic, severity="warning"))
 
@@ -79,4 +83,4 @@ class DecomposeResourceOpsInCluster(DecomposeResourceOps):
             ops = ops_within(own_functions(scope))
             clusters = [op for op in ops if op.name == "tf_device.cluster"]
             roots += reachable(clusters, Symbols(scope))
-        self._decompose(module, roots, simplify=False)
+        self._decompose(module, roots)

@@ -20,7 +20,7 @@ from tflower.rewrite.guards import (
     require,
 )
 from tflower.rewrite.pattern_rules import Rewrite, rule
-from tflower.rewrite.tensors import TfOp, full_like
+from tflower.rewrite.tensors import TfOp
 from tflower.rewrite.values import Const, Val
 from tflower.rules.canonical.uses import last_digit_decides_nothing, shows_sign_of_zero
 
@@ -136,15 +136,6 @@ def no_nan_without_zero(op: TfOp, plain: TfOp, x: Val, c: Const) -> Rewrite:
 @rule(exact=False, each={"op": [tf.MulNoNan, tf.DivNoNan], "plain": [tf.Mul, tf.Div]})
 def complex_no_nan_without_zero(op: TfOp, plain: TfOp, x: Val, c: Const) -> Rewrite:
     return Rewrite(op(x, c), to=lambda: plain(x, c), where=[is_complex(c), has_no_zero(c)])
-
-
-@rule(each={"op": [tf.MulNoNan, tf.DivNoNan, tf.Pow], "number": [0, 0, 1]})
-def zero_settles_result(op: TfOp, number: int, x: Val) -> Rewrite:
-    result = op(x, 0)
-    where = [is_static(result)]
-    if op is tf.Pow:  # a complex 0 ** 0 is NaN
-        where.append(~is_complex(x))
-    return Rewrite(result, to=lambda: full_like(result, number), where=where)
 
 
 @rule(exact=False)
