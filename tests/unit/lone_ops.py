@@ -14,7 +14,8 @@ def function_of(definition, returned, known=False):
     """
 
     def tensor(arg):
-        dtypes = [arg.dtype] if arg.dtype else ["i64" if known else "f32", *TABLE_TOOL["DTYPES"]]
+        preferred = "i64" if known or arg.name == "shape" else "f32"
+        dtypes = [arg.dtype] if arg.dtype else [preferred, *TABLE_TOOL["DTYPES"]]
         dtype = next((d for d in dtypes if arg.dtypes is None or d in arg.dtypes), "f32")
         prefix = "!tf_type." if dtype in TABLE_TOOL["DIALECT"] else ""
         content = "<tensor<3xi64>>" if known else "<tensor<*xf32>>"

@@ -37,3 +37,12 @@ func.func @strings_stay(%x: tensor<2x!tf_type.string>) -> tensor<2x!tf_type.stri
   %1 = "tf.ZerosLike"(%0) : (tensor<2x!tf_type.string>) -> tensor<2x!tf_type.string>
   return %1 : tensor<2x!tf_type.string>
 }
+
+// As in tf-opt, the shape is taken in i64 and then cast.
+// CHECK-LABEL: @resize_of_open_image
+// CHECK: %[[SHAPE:.*]] = "tf.Shape"(%arg0) : (tensor<2x?x?x3xf32>) -> tensor<4xi64>
+// CHECK: "tf.Cast"(%[[SHAPE]])
+func.func @resize_of_open_image(%x: tensor<2x?x?x3xf32>, %size: tensor<2xi32>) -> tensor<2x?x?x3xf32> {
+  %0 = "tf.ResizeNearestNeighbor"(%x, %size) : (tensor<2x?x?x3xf32>, tensor<2xi32>) -> tensor<2x?x?x3xf32>
+  return %0 : tensor<2x?x?x3xf32>
+}

@@ -85,3 +85,13 @@ def test_decomposition_matches_tensorflow(op):
         for key, value in expected.items():
             where = f"{key} with {flags} and {kind} indices"
             np.testing.assert_allclose(actual[key], value, 2e-5, 2e-6, err_msg=where)
+
+
+@pytest.mark.parametrize("by_lr", [False, True])
+def test_dense_ftrl_follows_its_kernel_for_a_negative_l1(by_lr):
+    pytest.importorskip("tensorflow")
+    text, inputs = program("ResourceApplyFtrl", {"multiply_linear_by_lr": by_lr}, "dense")
+    inputs["arg5"] = -inputs["arg5"]
+    expected = run(parse(text), inputs, engine="tensorflow")
+    run_pipeline(module := parse(text), "tf-device-decompose-resource-ops")
+    np.testing.assert_allclose(run(module, inputs)["arg0"], expected["arg0"], 2e-5, 2e-6)

@@ -26,7 +26,7 @@ def lower_resize_nearest(
         not align_corners and not half_pixel_centers, "its pixels are not counted from a corner"
     )
     require(has_rank(images, 4))
-    batch, height, width, channels = tf.Unpack(cast(shape_of(images), "i32"), num=4)
+    batch, height, width, channels = tf.Unpack(cast(shape_of(images, "i64"), "i32"), num=4)
     new_height, new_width = tf.Unpack(size, num=2)
     new_area, area = new_height * new_width, height * width
     shape = tf.Pack([batch, new_height, new_width, channels])

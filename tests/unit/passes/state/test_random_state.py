@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from backends import difference
+from backends import difference, run_on
 from user_code import user as user
 
 import tflower
@@ -156,3 +156,32 @@ def test_a_draw_in_a_composite_is_refused_with_a_remedy_that_works(user):
     tflower.run_pipeline(module, "tf-expand-composites")
     (first,), (second,) = steps(module, {"arg0": X})
     assert (first != second).all()
+
+
+SKIP = """
+!state = tensor<!tf_type.resource<tensor<3xi64>>>
+func.func @main(%state: !state, %delta: tensor<ui64>) -> tensor<3xi64> {
+  %philox = "tf.Const"() {value = dense<1> : tensor<i32>} : () -> tensor<i32>
+  %0 = "tf.RngReadAndSkip"(%state, %philox, %delta)
+      : (!state, tensor<i32>, tensor<ui64>) -> tensor<3xi64>
+  return %0 : tensor<3xi64>
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "advanced"),
+    [
+        ([-300, 2, 7], [-44, 2, 7]),
+        ([-5, 2, 7], [251, 3, 7]),
+        ([-5, -1, 7], [251, 0, 7]),
+        ([2**63 - 1, 2, 7], [255 - 2**63, 2, 7]),
+    ],
+)
+def test_the_counter_of_a_generator_is_unsigned_and_carries(before, advanced):
+    inputs = {"arg0": np.int64(before), "arg1": np.uint64(1)}
+    module = tflower.parse(SKIP)
+    decomposed = tflower.run(after("tf-device-decompose-resource-ops", module), inputs)
+    lowered = run_on("xla", after("tf-lower-to-stablehlo", module), inputs)
+    for outputs in (decomposed, lowered):
+        assert (outputs["result0"].tolist(), outputs["arg0"].tolist()) == (before, advanced)
