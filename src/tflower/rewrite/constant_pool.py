@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -15,6 +15,8 @@ from tflower.dialect.ops import CONSTANT_OPS, op_class
 class ConstantPool:
     def __init__(self) -> None:
         self.values: dict[SSAValue, DenseAttr] = {}
+        self.outside: set[Operation] = set()
+        """Ops that may be looked at, but neither rewritten nor deleted."""
         self._ops: dict[Hashable, Operation] = {}
         self._homes: dict[int, tuple[Block, Block]] = {}
 
@@ -96,13 +98,21 @@ class ConstantPool:
 class LocalConstants(ConstantPool):
     """Leaves each constant where it is, and makes a new one just in front of its user."""
 
-    def note(self, op: Operation) -> None:
-        """Know the value of a constant op, without ever deleting the op."""
+    def __init__(self, ops: Sequence[Operation]) -> None:
+        """`ops` are those to be rewritten. They may use values from outside, as a cluster's do."""
+        super().__init__()
+        producers = {ir.producer(value) for op in ops for value in ir.operands(op)}
+        self.outside = {op for op in producers.difference(ops) if op is not None}
+        for op in self.outside:
+            if op.name in CONSTANT_OPS:
+                self._note(op)
+
+    def _note(self, op: Operation) -> None:
         if (value := as_dense(op.properties.get("value"))) is not None:
             self.values[op.results[0]] = value
 
     def adopt(self, op: Operation) -> list[Operation]:
-        self.note(op)
+        self._note(op)
         self._ops[op] = op
         return []
 

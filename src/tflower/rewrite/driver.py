@@ -122,12 +122,13 @@ class Driver:
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
         spent, simplify = self._spent, self._simplify
-        self._stack, self._queued = stack, queued = ops[::-1], set(ops)
-        self._pool = ConstantPool() if self._hoist else self._local_pool(ops)
+        self._pool = ConstantPool() if self._hoist else LocalConstants(ops)
         if simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
                     self._pool.adopt(op)
+        ops.reverse()
+        self._stack, self._queued = stack, queued = ops, set(ops)
         rules, edits, constants = stage.rules, self._edits, self._pool.values
         operands_of, prefilter = ir.operands, stage.for_op
         while stack:
@@ -159,18 +160,9 @@ class Driver:
         self._pool.erase_unused()
         return self._spent != spent
 
-    def _local_pool(self, ops: list[Operation]) -> LocalConstants:
-        """The ops outside the root that feed it count as queued, so that none is ever visited."""
-        pool = LocalConstants()
-        for value in (value for op in ops for value in ir.operands(op)):
-            if (producer := ir.producer(value)) is not None and producer not in self._queued:
-                self._queued.add(producer)
-                if producer.name in CONSTANT_OPS:
-                    pool.note(producer)
-        return pool
-
     def _push(self, ops: Sequence[Operation]) -> None:
-        fresh = [op for op in reversed(ops) if op not in self._queued]
+        queued, outside = self._queued, self._pool.outside
+        fresh = [op for op in reversed(ops) if op not in queued and op not in outside]
         self._stack += fresh
         self._queued.update(fresh)
 
