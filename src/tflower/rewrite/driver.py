@@ -21,7 +21,7 @@ from tflower.dialect.functions import enclosing_function
 from tflower.dialect.ops import CONSTANT_OPS, replace_value
 from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.traits import CONSTANT_GOES_RIGHT, has_custom_gradient
-from tflower.rewrite.constant_pool import ConstantPool
+from tflower.rewrite.constant_pool import ConstantPool, LocalConstants
 from tflower.rewrite.diagnostics import blame_rule, shape_fault
 from tflower.rewrite.emitter import Emitter, inherited_attrs
 from tflower.rewrite.folding import Settled, fold, settled_results
@@ -57,6 +57,7 @@ class Outcome:
 
 class Driver:
     """With `simplify` off, it only applies the rules: nothing is folded, hoisted or deleted.
+    With `hoist` off, constants are neither moved nor merged, and a root need not be a function.
 
     `settings` are what `setting()` gives a rule. `edits` are by full op name.
     `follow_integers` also folds what static shapes settle. With an `inherit` of its own,
@@ -72,6 +73,7 @@ class Driver:
         rules: RuleSet,
         *,
         simplify: bool = True,
+        hoist: bool = True,
         settings: Mapping[str, Any] | None = None,
         edits: Mapping[str, Sequence[Edit]] | None = None,
         follow_integers: bool = False,
@@ -85,6 +87,7 @@ class Driver:
         self._aliases: dict[Operation, Aliases] = {}
         self._edits = edits or {}
         self._simplify = simplify
+        self._hoist = hoist
         self._integers = Integers() if follow_integers else None
         self._inherit = inherit
         self._keep_gradients = keep_gradients
@@ -120,7 +123,7 @@ class Driver:
 
     def _sweep(self, ops: list[Operation], stage: Prefilter) -> bool:
         """Returns whether it may have missed something, which only another sweep would find."""
-        self._pool = ConstantPool()
+        self._pool = ConstantPool() if self._hoist else LocalConstants(ops)
         if self._simplify:
             for op in ops:
                 if op.name in CONSTANT_OPS:
@@ -170,7 +173,8 @@ class Driver:
                 self._try_edits(op)
 
     def _push(self, ops: Sequence[Operation]) -> None:
-        fresh = [op for op in reversed(ops) if op not in self._queued]
+        queued, outside = self._queued, self._pool.outside
+        fresh = [op for op in reversed(ops) if op not in queued and op not in outside]
         self._stack += fresh
         self._queued.update(fresh)
 
