@@ -12,6 +12,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant, current_emitter, to_dense
 from tflower.rewrite.guards import require
+from tflower.rewrite.templates import setting
 from tflower.rewrite.tensors import rank_of
 from tflower.rewrite.values import Val
 from tflower.shapes.table import infer_results
@@ -55,7 +56,8 @@ def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Labe
 def _integers(values: Sequence[int], dtype: str = "i32") -> Val:
     """`tf-opt` writes these in the `arith` dialect."""
     value = to_dense(list(values), dtype)
-    return current_emitter().add("arith.constant", (), [value.spec], {"value": value})[0]
+    name = "arith.constant" if setting("as_tf_opt") else "tf.Const"
+    return current_emitter().add(name, (), [value.spec], {"value": value})[0]
 
 
 def reordered(x: Val, labels: Sequence[Label], wanted: Sequence[Label]) -> Val:

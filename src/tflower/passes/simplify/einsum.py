@@ -27,5 +27,6 @@ class LowerEinsum(Pass):
     def run(self, module: ModuleOp) -> None:
         # Hoisting the constants afterwards gives them, of either dialect, tf-opt's order.
         if not self.exact:
-            Driver(RuleSet(einsum), simplify=False).run(functions(module))
+            driver = Driver(RuleSet(einsum), simplify=False, settings={"as_tf_opt": True})
+            driver.run(functions(module))
         rewrite_functions(module, RuleSet(), self.exact)
