@@ -471,7 +471,7 @@ def clone(
     before: Operation | None = None,
 ) -> _Op:
     """A deep copy whose operands go through `mapping`, which learns the new results."""
-    if any(region._first_block is not region._last_block for region in op.regions):
+    if op.regions and any(region._first_block is not region._last_block for region in op.regions):
         copy = op.clone(mapping)
         if block is not None:
             move(copy, block, before)
@@ -483,12 +483,17 @@ def clone(
     if op._successors:
         copy.successors = op._successors
     for region in op.regions:
-        copy.add_region(Region([clone_block(inner, mapping) for inner in blocks_in(region)]))
+        if region._first_block is None:
+            copy.add_region(Region())
+        else:
+            clone_block(region._first_block, mapping, add_body(copy))
     return copy
 
 
-def clone_block(block: Block, mapping: dict[SSAValue, SSAValue]) -> Block:
-    copy = Block()
+def clone_block(
+    block: Block, mapping: dict[SSAValue, SSAValue], into: Block | None = None
+) -> Block:
+    copy = Block() if into is None else into
     for old, new in zip(block._args, set_args(copy, types(block._args)), strict=True):
         mapping[old], new.location = new, old.location
     for op in ops_in(block):

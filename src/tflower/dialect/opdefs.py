@@ -129,6 +129,10 @@ class OpDef:
     def has_variadic_input(self) -> bool:
         return any(arg.variadic for arg in self.inputs)
 
+    @cached_property
+    def has_variadic(self) -> bool:
+        return any(arg.variadic for arg in self.inputs + self.outputs)
+
 
 def group(
     args: Sequence[ArgDef], values: Sequence[_T], sizes: dict[str, int]
@@ -140,6 +144,8 @@ def group(
     """
     keys = [arg.count_attr or arg.list_attr for arg in args]
     variadic = [key for key in keys if key]
+    if not variadic:
+        return list(values) if len(values) == len(args) else None
     spare = len(values) - (len(args) - len(variadic))
     known = {key: sizes[key] for key in variadic if key in sizes and len(set(variadic)) > 1}
     spare -= sum(known.get(key, 0) for key in variadic)

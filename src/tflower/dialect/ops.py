@@ -180,8 +180,11 @@ def attr_values(op: Operation) -> dict[str, Any]:
     if definition is None:
         return {name: to_python(a) for name, a in (op.attributes | op.properties).items()}
     inputs, outputs = list(map(spec_of, ir.operands(op))), list(map(spec_of, op.results))
-    values = derive_attrs(definition.outputs, _grouped(op, definition.outputs, outputs))
-    values |= derive_attrs(definition.inputs, _grouped(op, definition.inputs, inputs))
+    values: dict[str, Any] = {}
+    if definition.derived:
+        for args, specs in ((definition.outputs, outputs), (definition.inputs, inputs)):
+            grouped = _grouped(op, args, specs) if definition.has_variadic else specs
+            values |= derive_attrs(args, grouped)
     if definition.foreign:
         unwritten = dict.fromkeys(definition.attrs) | definition.defaults
         return unwritten | definition.foreign.read(op) | values

@@ -59,7 +59,7 @@ def depends_on_attributes(definition: OpDef) -> bool:
 
 
 def _type_faults(op: Operation, definition: OpDef) -> Iterator[str]:
-    sizes = written_sizes(op, definition)
+    sizes = written_sizes(op, definition) if definition.has_variadic else {}
     bound: dict[str, tuple[str, str]] = {}
     yield from _value_faults(
         "operand", definition.inputs, ir.operands(op), definition, sizes, bound

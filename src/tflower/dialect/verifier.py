@@ -22,6 +22,7 @@ from tflower.dialect.functions import symbol_name
 from tflower.dialect.irdl_ops import complete
 from tflower.dialect.ops import OpenOp, TFOp, attr_value, definition_of, result_fault
 from tflower.dialect.signatures import attribute_fault, depends_on_attributes, type_fault
+from tflower.dialect.stablehlo import PREFIXES
 from tflower.dialect.symbols import Symbols
 from tflower.dialect.types import spec_of_type
 
@@ -108,6 +109,11 @@ class _Verifier:
         operands_of, type_of = ir.operands, ir.type_of
         types: _Key
         for op in ops:
+            defined = op.results
+            if op.regions and op.name == "tf_executor.island":
+                inner = cast("IslandOp", op).soundly_wrapped()
+                if inner is not None and visible.issuperset(operands_of(op)):
+                    op = inner
             operands, results = operands_of(op), op.results
             if not visible.issuperset(operands):
                 index = next(i for i, value in enumerate(operands) if value not in visible)
@@ -130,7 +136,7 @@ class _Verifier:
                 key += (*op.attributes, *map(id, op.attributes.values()))
             if key not in sound or op.regions:
                 self._check(op, types, key)
-            visible.update(results)
+            visible.update(defined)
 
     def _check(self, op: Operation, types: _Key, key: _Key) -> None:
         if type(op) in (ModuleOp, FuncOp):
@@ -141,11 +147,8 @@ class _Verifier:
             self._function(op) if isinstance(op, FuncOp) else self.module(op)
             self._symbols, self._visible = outer
             return
-        if op.name == "tf_executor.island" and (inner := cast("IslandOp", op).soundly_wrapped()):
-            self._ops([inner])
-            return self._visible.difference_update(inner.results)
         is_tf = TFOp in type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
-        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else foreign_fault(op)
+        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else self._other_fault(op, key)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
         elif fault is None and op.name == "tf.Yield":
@@ -158,6 +161,16 @@ class _Verifier:
             self._fault(op, fault)
         for region in op.regions:
             self._region(region)
+
+    def _other_fault(self, op: Operation, key: _Key) -> str | None:
+        """StableHLO's checks see no more of an op's regions and place than this."""
+        if not op.name.startswith(PREFIXES):
+            return foreign_fault(op)
+        key += (len(op.regions), op.next_op is None)
+        fault = None if key in self._sound_signatures else foreign_fault(op)
+        if fault is None:
+            self._sound_signatures.add(key)
+        return fault
 
     def _tf_fault(self, op: TFOp, types: _Key) -> str | None:
         fault = attribute_fault(op, op.definition)

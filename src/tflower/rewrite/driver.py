@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -55,6 +55,13 @@ class Outcome:
     """Ops that a decomposition is meant for but left alone, and why."""
 
 
+class _Choice(NamedTuple):
+    rule: Rule
+    template: Template
+    held: object
+    """The op's types and attributes, so that the ids in its likeness last."""
+
+
 class Driver:
     """With `simplify` off, it only applies the rules: nothing is folded, hoisted or deleted.
     With `hoist` off, constants are neither moved nor merged, and a root need not be a function.
@@ -93,6 +100,7 @@ class Driver:
         self._keep_gradients = keep_gradients
         self._places_constants = inherit is inherited_attrs
         self._expander = Expander(settings)
+        self._choices: dict[Hashable, _Choice] = {}
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
         self._listeners = LISTENERS.get()
         self._is_in_order = True
@@ -165,9 +173,11 @@ class Driver:
             if integers and op.parent is not None and (settled := settled_results(op, integers)):
                 self._settle(op, settled)
             if rules[op.name] and op.parent is not None:
-                # A listener may want to hear why each rule missed.
-                candidates = rules[op.name] if self._listeners else prefilter(op, constants)
-                if candidates:
+                if self._listeners:  # who may want to hear why each rule missed
+                    self._try_rules(op, rules[op.name])
+                elif op.name in rules.only_decomposed:
+                    self._decompose(op, rules[op.name])
+                elif candidates := prefilter(op, constants):
                     self._try_rules(op, candidates)
             if op.name in edits and op.parent is not None:
                 self._try_edits(op)
@@ -191,7 +201,9 @@ class Driver:
 
     def _push_unused(self, values: Sequence[SSAValue]) -> None:
         for value in reversed(values):
-            if value.first_use is None and (op := ir.producer(value)) is not None:
+            if value.first_use is not None or value in self._pool.values:
+                continue  # the pool erases its own constants in the end
+            if (op := ir.producer(value)) is not None:
                 self._push([op])
 
     def _erase_if_dead(self, op: Operation) -> bool:
@@ -246,32 +258,48 @@ class Driver:
         assert isinstance(value, DenseAttr)
         return self._pool.get(value, step.types[0], attrs if self._places_constants else {}, root)
 
-    def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> None:
+    def _decompose(self, op: Operation, rules: Sequence[Rule]) -> None:
+        """As `_try_rules`, but an op that is like an earlier one goes the same way at once."""
+        if self._final is not None and self._final(op):
+            return
+        key = ir.likeness(op)
+        if known := self._choices.get(key):
+            self._apply(known.rule, known.template, ir.operands(op), op, None)
+            return
+        held = op.properties | op.attributes, ir.types((*ir.operands(op), *op.results))
+        if (chosen := self._try_rules(op, rules)) is not None:
+            self._choices[key] = _Choice(*chosen, held)
+
+    def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> tuple[Rule, Template] | None:
+        """Returns what it has applied, if only the op's types and attributes led to that."""
         if self._keep_gradients and op.attributes and has_custom_gradient(op):
             self._outcome.declined[op] = "it has a custom gradient; run --tf-gradients first"
             return None
-        listeners = self._listeners
+        listeners, looked_at_ir = self._listeners, False
         if self._final is not None and self._final(op):
             rules = [rule for rule in rules if isinstance(rule, PatternRule)]
         for rule in rules:
             misses: list[str] = []
             for match in rule.matches(op, misses if listeners else None):
                 template = self._template(rule, match, op)
+                looked_at_ir |= self._expander.looked_at_ir
                 if isinstance(template, Declined):
                     misses.append(str(template))
-                    if template.has_looked_at_ir:
-                        self._undecided[op] = None
                 elif isinstance(placement := self._placement(match, op, template), Declined):
                     misses.append(str(placement))
-                    self._undecided[op] = None
+                    looked_at_ir = True
                 elif not listeners or may_apply(rule, op):
-                    return self._apply(rule, template, match, op, placement)
+                    self._apply(rule, template, match.inputs, op, placement)
+                    return None if looked_at_ir or placement else (rule, template)
                 else:
                     misses.append(f"the rule {rule.name} is turned off")
             if misses and misses[0] != NOTHING_TO_DO and not isinstance(rule, PatternRule):
                 self._outcome.declined[op] = misses[0]
             if listeners:
                 tell_of_miss(rule, op, misses[0])
+        if looked_at_ir:
+            self._undecided[op] = None
+        return None
 
     def _template(self, rule: Rule, match: Match, op: Operation) -> Template | Declined:
         results = [r for root in match.roots for r in root.results] if match.roots else op.results
@@ -304,7 +332,12 @@ class Driver:
             return reason
 
     def _apply(
-        self, rule: Rule, template: Template, match: Match, op: Operation, at: Placement | None
+        self,
+        rule: Rule,
+        template: Template,
+        inputs: Sequence[SSAValue],
+        op: Operation,
+        at: Placement | None,
     ) -> None:
         self._spend(rule.name, op)
         if self._keep_gradients and not rule.keeps_gradient:
@@ -314,7 +347,7 @@ class Driver:
             tell_of_use(rule, op)
         constants = self._constant if self._simplify else None
         before = op if at is None else at.last
-        values, ops = template.instantiate(match.inputs, before, constants, self._inherit)
+        values, ops = template.instantiate(inputs, before, constants, self._inherit)
         if len(ops) >= _MIN_EXPANSION and self._expansions_left:
             self._expansions_left -= 1
             self._budget += _REWRITES_FOR_EACH_NEW_OP * len(ops)

@@ -26,9 +26,6 @@ NOTHING_TO_DO = "it is already in its final form"
 class Declined(Exception):
     """The rule does not apply here; the message says why."""
 
-    has_looked_at_ir = True
-    """False if types and attributes alone were the reason."""
-
 
 @dataclass(frozen=True, eq=False)
 class Guard:

@@ -11,6 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.ops import CONSTANT_OPS
 from tflower.dialect.traits import COMMUTATIVE
+from tflower.rewrite.decompositions import Decomposition
 from tflower.rewrite.guards import is_rounding_of
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import Capture, Placeholder, Result
@@ -24,10 +25,14 @@ class _Index(dict[str, Sequence[Rule]]):
 
     def __init__(self, rules: RuleSet) -> None:
         self._rules = rules
+        self.only_decomposed: set[str] = set()
+        """The names for which each rule takes just the op, with its operands as they are."""
         self.has_deep_patterns = self.has_several_roots = False
 
     def __missing__(self, name: str) -> Sequence[Rule]:
         found = self[name] = self._rules.for_op(name)
+        if all(type(rule).matches is Decomposition.matches for rule in found):
+            self.only_decomposed.add(name)
         for rule in found:
             if isinstance(rule, PatternRule):
                 self.has_deep_patterns |= len(rule.pattern.nodes) > 1

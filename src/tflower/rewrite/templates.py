@@ -183,6 +183,8 @@ class Expander:
     def __init__(self, settings: Mapping[str, Any] | None = None, defaults: bool = True) -> None:
         self.settings = settings or {}
         self.defaults = defaults
+        self.looked_at_ir = False
+        """Whether the last answer depended on more than types and plain values."""
         self._traces: dict[Hashable, _Traces] = {}
 
     def template(
@@ -198,6 +200,7 @@ class Expander:
         With `result_types`, the results are checked against those types and take them.
         With `checked`, so are the operands of each new op against its definition.
         """
+        self.looked_at_ir = True  # unless it gets as far as to know better
         types = [*map(ir.type_of, inputs), *(result_types or ())]
         key = (identity, *map(id, types))
         traces = self._traces.get(key)
@@ -207,10 +210,9 @@ class Expander:
         if found is None:
             emitter = (_CheckingEmitter if checked else _TemplateEmitter)(inputs, self)
             found = _trace(emitter, build, result_types)
-            if isinstance(found, Declined):
-                found.has_looked_at_ir = bool(emitter.questions)
             traces.questions.update(emitter.questions)
             traces.by_answers[traces.answers(inputs)] = found
+        self.looked_at_ir = bool(traces.questions)
         return found
 
 
