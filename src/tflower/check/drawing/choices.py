@@ -8,7 +8,7 @@ from random import Random
 from typing import TypeAlias, TypeVar
 
 _T = TypeVar("_T")
-_LONGEST_CYCLE = 16
+_MAX_CYCLE = 16
 
 Decisions: TypeAlias = Mapping[tuple[Hashable, int], float]
 """A fraction for the n-th decision on each topic. 0 stands for the simplest option."""
@@ -28,14 +28,14 @@ class Unfit(Exception):
 class Choices:
     """Repeats the decisions in `kept`. Others come from `random`, or without it are 0.
 
-    `turn` counts through the combinations of what `cycle` is asked for.
+    `iteration` counts through the combinations of what `cycle` is asked for.
     """
 
-    def __init__(self, kept: Decisions, random: Random | None, turn: int = 0) -> None:
+    def __init__(self, kept: Decisions, random: Random | None, iteration: int = 0) -> None:
         self.made: dict[tuple[Hashable, int], float] = {}
         self._kept, self._random = kept, random
         self._counts: dict[Hashable, int] = {}
-        self._turn, self._period = turn, 1
+        self._iteration, self._period = iteration, 1
 
     def fraction(self, topic: Hashable, fresh: float | None = None) -> float:
         count = self._counts[topic] = self._counts.get(topic, 0) + 1
@@ -54,8 +54,8 @@ class Choices:
 
     def cycle(self, topic: Hashable, options: Sequence[_T]) -> _T:
         """Like `pick`, but successive instances go through every option."""
-        if self._kept or self._period * len(options) > _LONGEST_CYCLE:
+        if self._kept or self._period * len(options) > _MAX_CYCLE:
             return self.pick(topic, options)
-        position = self._turn // self._period % len(options)
+        position = self._iteration // self._period % len(options)
         self._period *= len(options)
         return options[int(self.fraction(topic, (position + 0.5) / len(options)) * len(options))]

@@ -14,7 +14,7 @@ from tflower.kernels.tensors import dtype_name, has_numpy_dtype
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.rules import Example, Rule
 
-_LARGEST_SIZE = 1024
+_MAX_SIZE = 1024
 _MAX_COLLECTION = 64
 
 
@@ -25,7 +25,7 @@ class Hints(NamedTuple):
     @property
     def sizes(self) -> list[int]:
         """Each number that may be a tile's size, with the sizes around it and around its double."""
-        tiles = [int(n) for n in self.numbers if 4 < n <= _LARGEST_SIZE and n == int(n)]
+        tiles = [int(n) for n in self.numbers if 4 < n <= _MAX_SIZE and n == int(n)]
         return [size for n in tiles for size in (n, n + 1, n - 1, 2 * n, 2 * n + 3)]
 
 

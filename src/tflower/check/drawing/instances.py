@@ -9,17 +9,19 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
 from tflower.check.drawing import numbers
 from tflower.check.drawing.attributes import any_value, dtypes_for
 from tflower.check.drawing.choices import Choices, Unfit, Volatile
+from tflower.check.drawing.drawn import Application, Goal, Instance, Tensor
 from tflower.check.drawing.given_examples import example_value
 from tflower.check.drawing.hints import Hints
+from tflower.check.drawing.leaves import draw_leaf
 from tflower.check.drawing.numbers import Bounds, Flavour, Style
+from tflower.check.drawing.shapes import MAX_LONG_ELEMENTS, ShapeDraw
 from tflower.dialect import stablehlo
 from tflower.dialect.families import OpTable
 from tflower.dialect.opdefs import ArgDef, OpDef, opdef
@@ -37,88 +39,12 @@ from tflower.rewrite.pattern_rules import Pattern
 from tflower.rewrite.patterns import AttrCapture, Node, Result
 from tflower.rewrite.rules import Example
 
-_T = TypeVar("_T")
-Dims = tuple[int, ...]
-
 SAMPLES = OpTable("sample", "tflower.check.samples")
 samples = SAMPLES.register
 
-_SIZES = (2, 3, 1, 2, 3, 1, 4)
-_RANKS = (1, 2, 0, 2, 3, 1, 2, 3, 4, 4, 5)
-_LONG_SIZES = (5, 6, 7, 8, 9, 12, 16, 17, 20, 24, 32, 33, 37, 43, 48, 64, 65, 75, 96, 131)
-"""Multiples of the usual tiles, and sizes that leave a tail."""
-_LONG_ELEMENTS = 5000
-"""The most that the long sizes of one instance multiply to."""
 _MAX_ELEMENTS = 100_000
 _CONTENT_ATTRS = ("T", "dtype", "element_dtype")
 """These say what a variable or a list holds."""
-
-
-@dataclass(eq=False)
-class Tensor:
-    """An input of an instance, or a result of one of its ops."""
-
-    value: Any
-    """For a variable, what it holds at the start. For a list, its elements as rows."""
-    constant: bool = False
-    handle: Variable | Ref | TensorList | None = None
-
-    @property
-    def operand(self) -> Any:
-        return self.value if self.handle is None else self.handle
-
-
-class Application(NamedTuple):
-    definition: OpDef
-    inputs: list[Any]
-    """A `Tensor` for each input of the definition; a list for a variadic one."""
-    attrs: dict[str, Any]
-    results: list[Tensor]
-
-
-class Goal(NamedTuple):
-    """What an op would like an operand to be."""
-
-    dtype: str | None = None
-    shape: Dims | None = None
-    bounds: Bounds | None = None
-    value: Array | None = None
-    constant: float = 0.1
-    """How likely it is to be a constant."""
-    handle: bool = False
-    """Whether it is a resource variable, which the other fields then describe."""
-    smooth: bool = False
-    """Whether its gradient is to be compared with finite differences."""
-
-
-@dataclass
-class Instance:
-    choices: Choices
-    run_op: OpRunner
-    style: Style
-    dtype: str
-    """What tensors are made of where their ops allow it."""
-    hints: Hints
-    example: Example
-    """Its shapes and values come before what the ops would like."""
-    room: int = 0
-    """What the long sizes that are still to be drawn may multiply to."""
-    favours_empty: bool = False
-    leaves: list[Tensor] = field(default_factory=list)
-    steps: dict[Node, Application] = field(default_factory=dict)
-    """In the order in which they run. The last is the root."""
-    roots: list[Node] = field(default_factory=list)
-    """Those whose results the program returns, if there are several."""
-    listed: list[tuple[Node, int]] = field(default_factory=list)
-    """The results that the pattern lists."""
-    bound: dict[Any, Any] = field(default_factory=dict)
-    shapes: list[Dims] = field(default_factory=list)
-    functions: dict[str, tuple[str, list[Tensor]]] = field(default_factory=dict)
-    """By name: the op that a function applies to each argument, and what it is called with."""
-    state: dict[str, Array] = field(default_factory=dict)
-    """What the variables hold that the instance's own ops name."""
-    habits: dict[Any, Any] = field(default_factory=dict)
-    started: int = 0
 
 
 def lone_op(definition: OpDef, example: Example | None = None) -> Node:
@@ -144,7 +70,7 @@ def draw_instance(
     instance = Instance(choices, run_op, style, dtype, hints or Hints(), example or {})
     if hints is not None:
         instance.style = Style(style.flavour, choices.fraction(Volatile("extent")), hints.numbers)
-        instance.room = _LONG_ELEMENTS if choices.chance(Volatile("long"), 0.4) else 0
+        instance.room = MAX_LONG_ELEMENTS if choices.chance(Volatile("long"), 0.4) else 0
         instance.favours_empty = choices.chance(Volatile("empty"), 0.2)
         if hints.dtypes and choices.chance("hinted dtype", 0.4):
             instance.dtype = choices.pick("hinted dtype", hints.dtypes)
@@ -166,14 +92,13 @@ def complete_pattern(instance: Instance, pattern: Pattern, copies: Mapping[Node,
         instance.steps = dict(sorted(instance.steps.items(), key=lambda x: order.get(x[0], -1)))
 
 
-class Draw:
-    """One op of an instance in the making. `goal` is what its user would like of its result."""
+class Draw(ShapeDraw):
+    """One op of an instance, while its operands and attributes are drawn."""
 
     def __init__(self, instance: Instance, node: Node, goal: Goal) -> None:
-        self.definition, self.name, self.goal = node.definition, node.definition.name, goal
-        self.full_name = node.definition.full_name
-        self._instance, self._node, self._choices = instance, node, instance.choices
-        self._topic = instance.started = instance.started + 1
+        super().__init__(instance, node.definition.name, goal)
+        self.definition, self.full_name = node.definition, node.definition.full_name
+        self._node = node
         self._args = {arg.name: arg for arg in node.definition.inputs}
         self._parts = dict(zip(self._args, node.inputs, strict=True))
         self._operands: dict[str, list[Tensor]] = {name: [] for name in self._args}
@@ -200,70 +125,6 @@ class Draw:
     @property
     def is_stablehlo(self) -> bool:
         return self.name.startswith(stablehlo.PREFIXES)
-
-    def pick(self, *options: _T) -> _T:
-        return self._choices.pick(self._topic, options)
-
-    def chance(self, probability: float) -> bool:
-        return self._choices.chance(self._topic, probability)
-
-    def habit(self, *options: _T) -> _T:
-        """Like `pick`, but the ops of one kind in a pattern mostly decide alike."""
-        own = self.pick(*options)
-        usual: _T = self._instance.habits.setdefault((self.name, options), own)
-        return own if self.chance(0.25) else usual
-
-    def between(self, low: int, high: int) -> int:
-        return self._choices.pick(self._topic, range(low, high + 1))
-
-    def shuffled(self, items: Collection[_T]) -> list[_T]:
-        rest = list(items)
-        return [rest.pop(self.between(0, len(rest) - 1)) for _ in items]
-
-    def size(self) -> int:
-        return self.or_long(self.short_size())
-
-    def short_size(self) -> int:
-        return self.pick(*_SIZES)
-
-    def or_long(self, size: int, most: int = _LONG_ELEMENTS) -> int:
-        """`size`, or now and then in an instance with long axes, some dozens."""
-        instance, topic = self._instance, Volatile(self._topic)
-        if not instance.room or not self._choices.chance(topic, 0.4):
-            return size
-        hinted = instance.hints.sizes if self._choices.chance(topic, 0.5) else ()
-        long = self._choices.pick(topic, hinted or _LONG_SIZES)
-        if long > min(instance.room, most):
-            return size
-        instance.room //= long
-        return long
-
-    def axis(self, rank: int) -> int:
-        return self.between(0, rank - 1) - rank * self.chance(0.3)
-
-    def shape(self, least: int = 0, most: int = 5) -> Dims:
-        """A shape with a rank in a range; often the goal's, or one that is in use already."""
-        known = [s for s in self._instance.shapes if least <= len(s) <= most]
-        wanted = self.goal.shape
-        if wanted is not None and least <= len(wanted) <= most and not self.chance(0.15):
-            return wanted
-        if known and self.chance(0.5):
-            return self.pick(*known)
-        rank = self.pick(*([r for r in _RANKS if least <= r <= most] or [least]))
-        shape = [self.size() for _ in range(rank)]
-        if shape and self.chance(0.3 if self._instance.favours_empty else 0.04):
-            shape[self.axis(rank)] = 0
-        return tuple(shape)
-
-    def broadcastable(self, shape: Dims, grow: bool = True) -> Dims:
-        """A shape that broadcasts against `shape`; without `grow`, to `shape`."""
-        way = self.habit("same", "same", "scalar", "scalar", "last", "ones", "larger", "larger")
-        if way in ("same", "scalar", "last"):
-            return {"same": shape, "scalar": (), "last": shape[-1:]}[way]
-        if way == "larger" and grow:
-            leading = [self.size() for _ in range(self.between(0, 1))]
-            return (*leading, *(self.size() if size == 1 else size for size in shape))
-        return tuple(self.pick(size, 1) for size in shape[self.between(0, len(shape) // 2) :])
 
     def only(self, dtypes: Collection[str]) -> None:
         """Keep to the dtypes that TensorFlow has a kernel for, where the OpDef allows more."""
@@ -421,7 +282,7 @@ class Draw:
             part = part[len(members)]
         topic = self._topic, name, len(members)
         if isinstance(part, patterns.Capture):
-            key = part, len(members) * part.many
+            key = part, len(members) if part.many else 0
             if key not in self._instance.bound:
                 if (given := self._instance.example.get(part.name)) is not None:
                     goal = _as_given(goal, given[len(members)] if part.many else given)
@@ -446,34 +307,10 @@ class Draw:
         return value
 
     def _leaf(self, arg: ArgDef, goal: Goal, topic: Any, constant_only: bool) -> Tensor:
-        instance, choices = self._instance, self._choices
-        is_variable = arg.ref or arg.dtype == "resource"
-        dtype, shape, value = goal.dtype or "", goal.shape or (), goal.value
-        if dtype in HANDLES:
-            raise Unfit(f"no {dtype} can be made for the {arg.name} of {self.full_name}")
-        is_plain = value is None and not goal.bounds and arg.dtype != "variant"
-        if is_plain and choices.chance(topic, 0.3 * is_variable + 0.06):
-            slots = [t for members in self._operands.values() for t in members if t.handle]
-            for other in instance.leaves:  # one value twice, or one variable for two ops
-                alike = other.value.shape == shape and other.value.dtype == numpy_dtype(dtype)
-                fits = is_variable == bool(other.handle) and (other.constant or not constant_only)
-                if alike and fits and other not in slots:
-                    return other
-        constant = not is_variable and (constant_only or choices.chance(topic, goal.constant))
-        if is_plain and constant and choices.chance(topic, 0.7):
-            hinted = instance.hints.numbers
-            fillings = hinted if hinted and choices.chance(topic, 0.3) else numbers.FILLINGS
-            value = numbers.filled(shape, dtype, choices.pick(topic, fillings))
-        if value is None:
-            seed = choices.fraction(Volatile(topic)) + len(instance.leaves)
-            value = numbers.elements(seed, shape, dtype, instance.style, goal.bounds)
-        leaf = Tensor(value, constant)
-        if is_variable:
-            leaf.handle = Ref(Variable(value)) if arg.ref else Variable(value)
-        elif arg.dtype == "variant":
-            leaf.handle = TensorList(dtype, value.shape[1:], tuple(map(np.asarray, value)))
-        instance.leaves.append(leaf)
-        return leaf
+        if goal.dtype in HANDLES:
+            raise Unfit(f"no {goal.dtype} can be made for the {arg.name} of {self.full_name}")
+        handles = [x for members in self._operands.values() for x in members if x.handle]
+        return draw_leaf(self._instance, arg, goal, topic, constant_only, taken=handles)
 
     def _note_dtype(self, arg: ArgDef, tensor: Tensor) -> None:
         if "." in self.name and not arg.dtype and not any(self._operands.values()):
@@ -501,7 +338,7 @@ class Draw:
 
 def _is_huge_shape(sizes: Array) -> bool:
     """As a computed shape, or as counts, these could exhaust the memory."""
-    return bool(np.maximum(abs(sizes.ravel()[:5] * 1.0), 1).prod() > _LONG_ELEMENTS)
+    return bool(np.maximum(abs(sizes.ravel()[:5] * 1.0), 1).prod() > MAX_LONG_ELEMENTS)
 
 
 def _as_given(goal: Goal, given: Any) -> Goal:
@@ -528,7 +365,9 @@ def _result(value: Any) -> Tensor:
 
 def alike_operands(d: Draw, broadcast: bool = True) -> None:
     """For an op with no entry: tensors of one shape, or of shapes that broadcast."""
-    shape, args = None, d.definition.inputs[:: d.habit(1, 1, -1) if broadcast else 1]
+    shape, args = None, d.definition.inputs
+    if broadcast and d.habit(False, False, True):
+        args = args[::-1]
     for arg in sorted(args, key=lambda arg: d.is_free(arg.name)):
         for _ in range(d.count(arg.name) if arg.variadic else 1):
             if shape is None and d.goal.value is not None:

@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, Operation
 
 from tflower.check.drawing.choices import Unfit
-from tflower.check.drawing.instances import Application, Instance, Tensor
+from tflower.check.drawing.drawn import Application, Instance, Tensor
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return

@@ -10,9 +10,10 @@ from typing import Any
 from xdsl.ir import Operation
 
 from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.drawn import Instance
 from tflower.check.drawing.given_examples import example_fault
 from tflower.check.drawing.hints import hints_of
-from tflower.check.drawing.instances import Instance, complete_pattern, draw_instance, lone_op
+from tflower.check.drawing.instances import complete_pattern, draw_instance, lone_op
 from tflower.check.drawing.numbers import ORDINARY, UNUSUAL, Flavour
 from tflower.check.drawing.programs import (
     DYNAMIC,

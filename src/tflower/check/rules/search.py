@@ -55,14 +55,14 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
     counts: Counter[Kind] = Counter()
     cases: dict[tuple[Kind, Hashable], list[Decisions]] = {}
     reasons: dict[tuple[Kind, Hashable], str] = {}
-    turn = 0
+    iteration = 0
     while not _is_done(counts, sum(kind is Kind.AGREED for kind, _ in cases), effort):
         tries = counts.total()
         fresh_every = 4 if counts[Kind.AGREED] else 2
         if tries > 8 and counts[Kind.AGREED] < tries / 3 and tries % fresh_every:
             choices = Choices(_varied(cases, random), random)
         else:
-            choices, turn = Choices({}, random, turn), turn + 1
+            choices, iteration = Choices({}, random, iteration), iteration + 1
         trial = _try(try_instance, choices)
         if trial.kind is Kind.DIFFERED:
             trial = _shrink(try_instance, choices.made, trial)

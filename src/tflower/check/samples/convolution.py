@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from tflower.check.drawing.instances import Dims, Draw, samples
-from tflower.dialect.types import FLOATS
+from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import FLOATS, StaticShape
 
 _T = TypeVar("_T")
 
@@ -22,11 +22,11 @@ def _laid_out(d: Draw, batch: _T, spatial: Sequence[_T], channels: _T) -> tuple[
     return (batch, channels, *spatial) if _channels_first(d) else (batch, *spatial, channels)
 
 
-def channels_of(d: Draw, shape: Dims) -> int:
+def channels_of(d: Draw, shape: StaticShape) -> int:
     return shape[1 if _channels_first(d) else -1]
 
 
-def image_shape(d: Draw) -> Dims:
+def image_shape(d: Draw) -> StaticShape:
     spatial = [d.or_long(d.between(2, 5), most=40) for _ in range(3 if "3D" in d.name else 2)]
     return _laid_out(d, d.or_long(d.between(1, 2), most=20), spatial, d.size())
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.drawing.instances import Dims, Draw, samples
-from tflower.dialect.types import FLOATS, INTEGERS
+from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import FLOATS, INTEGERS, StaticShape
 
 
-def index_shape(d: Draw) -> Dims:
-    shape: Dims = d.pick((3,), (2,), (1,), (), (2, 2), (4,), (1, 3), (0,))
+def index_shape(d: Draw) -> StaticShape:
+    shape: StaticShape = d.pick((3,), (2,), (1,), (), (2, 2), (4,), (1, 3), (0,))
     return tuple(map(d.or_long, shape))
 
 
@@ -26,7 +26,7 @@ def gather(d: Draw) -> None:
     d.indices("indices", (*shape[:batch], *index_shape(d)), shape[axis])
 
 
-def _index_tuples(d: Draw, shape: Dims) -> Dims:
+def _index_tuples(d: Draw, shape: StaticShape) -> StaticShape:
     """Sets `indices`, and gives the shape of what they pick."""
     depth = d.between(1, len(shape))
     indices = d.indices("indices", (*index_shape(d), depth), shape[:depth])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.check.drawing.instances import Dims, Draw, samples
-from tflower.dialect.types import COMPLEX, FLOATS
+from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import COMPLEX, FLOATS, StaticShape
 from tflower.kernels.tensors import Array
 
 _OF_MATRICES = ("ij,jk->ik", "ij,kj->ik", "ji,jk->ki", "bij,bjk->bik")
@@ -22,7 +22,9 @@ def _matrices(d: Draw, names: tuple[str, str], flags: tuple[str, str], batched: 
     first = int(d.is_free(names[0]) and not d.is_free(names[1]))
     shape = d.tensor(names[first], d.shape(2, 4 if batched else 2)).shape
     inner = shape[-1 if flipped[first] == bool(first) else -2]
-    batch: Dims = d.broadcastable(shape[:-2]) if batched and d.name != "BatchMatMul" else shape[:-2]
+    batch: StaticShape = (
+        d.broadcastable(shape[:-2]) if batched and d.name != "BatchMatMul" else shape[:-2]
+    )
     matrix = (inner, d.size()) if flipped[1 - first] == bool(first) else (d.size(), inner)
     other = d.tensor(names[1 - first], (*batch, *matrix)).shape
     return int((shape if first else other)[-2 if flipped[1] else -1])
@@ -70,13 +72,13 @@ def square_system(d: Draw) -> None:
         d.tensor("rhs", (*batch, size, d.size()))
 
 
-def generic_elements(d: Draw, name: str, shape: Dims) -> Array:
+def generic_elements(d: Draw, name: str, shape: StaticShape) -> Array:
     """Numbers for an operand among which none is zero, and none ties with another."""
     real, imag = np.random.default_rng(d.between(0, 999)).uniform(-1, 1, (2, *shape))
     return np.asarray(real + 1j * imag if d.dtype_of(name) in COMPLEX else real)
 
 
-def batch_of_matrices(d: Draw) -> Dims:
+def batch_of_matrices(d: Draw) -> StaticShape:
     return tuple(min(size, 3) for size in d.shape(0, 2))
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from tflower.check.drawing.instances import Dims, Draw, samples
+from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import StaticShape
 
 
 @samples("TensorListFromTensor", "TensorListStack", "TensorListPopBack", "TensorListLength")
 @samples("TensorListElementShape")
-def _rows(d: Draw) -> Dims:
+def _rows(d: Draw) -> StaticShape:
     """Sets the first operand, and the op's `element_shape` if it has one."""
     shape = d.tensor(d.first, d.shape(1, 3)).shape
     if any(arg.name == "element_shape" for arg in d.definition.inputs):

@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from tflower.check.drawing.instances import Dims, Draw, samples
+from tflower.check.drawing.instances import Draw, samples
 from tflower.check.samples.forwarding import unrelated
 from tflower.check.samples.gathering import index_shape
+from tflower.dialect.types import StaticShape
 
 
-def _replaced(shape: Dims, axis: int, size: int) -> list[int]:
+def _replaced(shape: StaticShape, axis: int, size: int) -> list[int]:
     changed = list(shape)
     changed[axis] = size
     return changed

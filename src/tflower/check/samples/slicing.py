@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.check.drawing.instances import Dims, Draw, samples
-from tflower.dialect.types import NUMBERS
+from tflower.check.drawing.instances import Draw, samples
+from tflower.dialect.types import NUMBERS, StaticShape
 
 _MASKS = ("begin_mask", "end_mask", "shrink_axis_mask", "new_axis_mask", "ellipsis_mask")
 
@@ -30,7 +30,7 @@ def dynamic_slice(d: Draw) -> None:
         d.tensor("update", sizes)
 
 
-def draw_strides(d: Draw, shape: Dims) -> Dims:
+def draw_strides(d: Draw, shape: StaticShape) -> StaticShape:
     """Sets the bounds and masks of a strided slice of `shape`, and gives the slice's shape."""
     masks = dict.fromkeys(_MASKS, 0)
     bounds = []
@@ -54,7 +54,7 @@ def draw_strides(d: Draw, shape: Dims) -> Dims:
     constant = d.pick(1.0, 1.0, 1.0, 0.5)
     names = "begin", "end", "strides"
     given = [d.put(name, column, constant) for name, column in zip(names, columns, strict=True)]
-    sliced: Dims = d.result_of("StridedSlice", np.zeros(shape), *given)[0].shape
+    sliced: StaticShape = d.result_of("StridedSlice", np.zeros(shape), *given)[0].shape
     return sliced
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 
-from tflower.check.drawing.instances import Dims, Draw, alike_operands, samples
+from tflower.check.drawing.instances import Draw, alike_operands, samples
 from tflower.check.drawing.numbers import DTYPES
-from tflower.dialect.types import Spec
+from tflower.dialect.types import Spec, StaticShape
 from tflower.kernels.tensors import Array, dtype_name
 
 _COMBINERS = ("stablehlo.add", "stablehlo.maximum", "stablehlo.multiply", "stablehlo.minimum")
 
 
-def _result(d: Draw, x: Array, shape: Dims) -> None:
+def _result(d: Draw, x: Array, shape: StaticShape) -> None:
     d.attr("result_spec", Spec(dtype_name(x.dtype), shape))
 
 
