@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias, TypeVar
+
+from tflower.dialect.errors import TflowerError
 
 _T = TypeVar("_T")
 _MAX_CYCLE = 16
@@ -23,6 +26,15 @@ class Volatile:
 
 class Unfit(Exception):
     """These choices give no instance that runs; the message says why."""
+
+
+@contextmanager
+def unfit_on_error() -> Iterator[None]:
+    """An instance that cannot be built, verified or run says nothing about a rule."""
+    try:
+        yield
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
 
 
 class Choices:

@@ -73,7 +73,7 @@ class Style(NamedTuple):
 
 def filled(shape: tuple[int, ...], dtype: str, number: float) -> Array:
     if dtype == "string":
-        return np.full(shape, b"a" * bool(number), object)
+        return np.full(shape, b"a" if number else b"", object)
     if dtype in INTEGERS:
         limits = np.iinfo(numpy_dtype(dtype))
         number = max(min(number, limits.max), -limits.max - 1)

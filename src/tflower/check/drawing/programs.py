@@ -8,10 +8,9 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, Operation
 
-from tflower.check.drawing.choices import Unfit
+from tflower.check.drawing.choices import Unfit, unfit_on_error
 from tflower.check.drawing.drawn import Application, Instance, Tensor
 from tflower.dialect import ir
-from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.ops import derive_attrs
 from tflower.dialect.stablehlo import PREFIXES
@@ -30,7 +29,7 @@ _VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
 """How likely a dimension of an input is to be unknown. Its rank is so a third as often."""
 DYNAMIC, UNRANKED = 1.0, 3.0
 _TYPINGS = ("inferred", "inferred", "exact", "vague")
-_MEDDLING = (*[None] * 9, "use", "read", "write")
+_INTERFERENCE = (*[None] * 9, "use", "read", "write")
 
 
 class Program(NamedTuple):
@@ -43,7 +42,8 @@ class Program(NamedTuple):
 def program_of(instance: Instance, vagueness: float | None = None, ranked: bool = False) -> Program:
     """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
     program = unverified_program(instance, vagueness, ranked)
-    require_valid(program.module)
+    with unfit_on_error():
+        verify(program.module)
     return program
 
 
@@ -55,13 +55,6 @@ def unverified_program(
         return _Builder(instance, vagueness, ranked).build()
     except (ShapeError, RuleError) as error:
         raise Unfit(f"its types cannot be inferred: {error}") from None
-
-
-def require_valid(module: ModuleOp) -> None:
-    try:
-        verify(module)
-    except TflowerError as error:
-        raise Unfit(error.diagnostics[0].message) from None
 
 
 class _Builder:
@@ -91,7 +84,7 @@ class _Builder:
                 made = self._emit(step)
                 self._disturb_variables()
                 if len(self._instance.roots) > 1 or self._variables:
-                    observed += self._meddle(made)
+                    observed += self._interfere(made)
             results = self._emit(last)
             root = self._block.last_op
             assert root is not None
@@ -122,14 +115,14 @@ class _Builder:
     def _variables(self) -> list[Tensor]:
         return [leaf for leaf in self._instance.leaves if isinstance(leaf.handle, Variable)]
 
-    def _meddle(self, made: list[Val]) -> list[Val]:
+    def _interfere(self, made: list[Val]) -> list[Val]:
         """Between two ops of a pattern: use a result, or read or write a variable."""
-        way, variables = self._choices.pick("meddling", _MEDDLING), self._variables
+        way, variables = self._choices.pick("interference", _INTERFERENCE), self._variables
         if way == "use":
             return [tf.Identity(x) for x in made if x.dtype not in HANDLES and not x.spec.ref]
         if way is None or not variables:
             return []
-        variable = self._choices.pick("meddled variable", variables)
+        variable = self._choices.pick("interfering variable", variables)
         handle, spec = self._vals[variable], spec_of_array(variable.value)
         if way == "read":
             return [tf.ReadVariableOp(handle, result_spec=spec)]

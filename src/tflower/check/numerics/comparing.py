@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tflower.check.numerics.floats import FORMATS, format_of, magnitudes, to_float64
+from tflower.check.numerics.floats import FORMATS, format_of, magnitudes
 from tflower.dialect.types import COMPLEX
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name, spec_of_array
 
 Values: TypeAlias = Mapping[str, Array]
@@ -63,14 +64,14 @@ def _unequal(expected: Array, actual: Array) -> Array:
         return np.asarray(unequal & ~slipped)
     if dtype not in FORMATS and not dtype.startswith("f8"):
         return np.asarray(expected != actual)
-    old, new = to_float64(expected), to_float64(actual)
+    old, new = in_double(expected), in_double(actual)
     same = (old == new) & (np.signbit(old) == np.signbit(new))
     return np.asarray(~(same | (np.isnan(old) & np.isnan(new))))
 
 
 def far_apart(key: str, expected: Array, actual: Array) -> Array:
     """A rough test, for values that cannot be computed again. `rounding.py` has the full one."""
-    old, new = to_float64(expected), to_float64(actual)
+    old, new = in_double(expected), in_double(actual)
     scale = np.abs(old) + magnitudes([old]).max(initial=0)
     tolerance = FORMATS[dtype_name(expected.dtype)].tolerance
     return np.asarray(np.isfinite(old) & ~(np.abs(new - old) <= tolerance * scale))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name
 
 
@@ -40,19 +41,15 @@ def float_arrays(values: Iterable[Any]) -> list[Array]:
     return [x for x in values if isinstance(x, np.ndarray) and format_of(x.dtype)]
 
 
-def to_float64(array: Array) -> Array:
-    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
-
-
 def magnitudes(arrays: Iterable[Array]) -> Array:
     """Those of all finite elements but the zeros, as one vector."""
-    sizes = np.concatenate([np.zeros(0), *(np.abs(to_float64(x)).ravel() for x in arrays)])
+    sizes = np.concatenate([np.zeros(0), *(np.abs(in_double(x)).ravel() for x in arrays)])
     return np.asarray(sizes[np.isfinite(sizes) & (sizes > 0)])
 
 
 def is_round(array: Array) -> Array:
     """Which elements, like 6 and 2.5, need at most half of the digits of their type."""
-    wide, epsilon = to_float64(array), FORMATS[dtype_name(array.dtype)].epsilon
+    wide, epsilon = in_double(array), FORMATS[dtype_name(array.dtype)].epsilon
     step = 2.0 ** (int(np.log2(epsilon)) // 2)
     real, imag = (np.frexp(part)[0] % step == 0 for part in (wide.real, wide.imag))
     return np.asarray(real & imag)

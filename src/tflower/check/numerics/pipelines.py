@@ -48,7 +48,7 @@ class _Entry:
     """The passes that have changed the module since."""
     approximations: set[Rule] = field(default_factory=set)
     """The rules with a tolerance, and the conversions of types, that those passes have applied."""
-    obstacle: str = ""
+    why_unchecked: str = ""
     checked: int = 0
     tolerated: set[str] = field(default_factory=set)
 
@@ -135,7 +135,7 @@ class _Checker:
             try:
                 entry.last = take_snapshots(copy, entry.name, self._inputs)
             except (CannotRunError, RejectedError, TypeMismatchError) as error:
-                entry.obstacle = self._obstacle(error)
+                entry.why_unchecked = self._why_unchecked(error)
 
     def _look(self, pass_: ModulePass, module: ModuleOp) -> None:
         if (text := to_text(module)) == self._text:
@@ -152,7 +152,7 @@ class _Checker:
             except NumericsError:
                 raise
             except TflowerError as error:
-                entry.obstacle = self._obstacle(error)
+                entry.why_unchecked = self._why_unchecked(error)
         self.approximations.applied.clear()
 
     def _advance(self, entry: _Entry, module: ModuleOp) -> None:
@@ -173,8 +173,8 @@ class _Checker:
                 # A rule for ops that take only the new floats has applied in no strict check yet.
                 self._check_strictly([Widened.of(x, conversion) for x in entry.last], entry.pending)
         _warn_of_lost_updates(entry.last[0], found[0])
-        if obstacle := next(filter(None, map(blind_spot, entry.last, found)), None):
-            entry.obstacle = obstacle + self._remedy
+        if reason := next(filter(None, map(blind_spot, entry.last, found)), None):
+            entry.why_unchecked = reason + self._remedy
             self._give_up(entry)
         entry.tolerated |= {rule.name for rule in entry.approximations if rule.tolerance}
         entry.checked += len(entry.pending)
@@ -204,16 +204,19 @@ class _Checker:
     def _give_up(self, entry: _Entry) -> None:
         if entry.pending:
             names = ", ".join(dict.fromkeys(pass_.name for pass_ in entry.pending))
-            self._unchecked.append(f"unchecked: @{entry.name} through {names}: {entry.obstacle}")
+            self._unchecked.append(
+                f"unchecked: @{entry.name} through {names}: {entry.why_unchecked}"
+            )
         entry.pending, entry.approximations = [], set()
 
     @property
     def _remedy(self) -> str:
-        return "; the inputs are random, so try --example-inputs" * (self._inputs is None)
+        return "; the inputs are random, so try --example-inputs" if self._inputs is None else ""
 
-    def _obstacle(self, error: TflowerError) -> str:
+    def _why_unchecked(self, error: TflowerError) -> str:
         reason = error.diagnostics[0].message.removesuffix("; try --engine=tensorflow")
-        return reason + self._remedy * isinstance(error, RejectedError | TypeMismatchError)
+        blames_inputs = isinstance(error, RejectedError | TypeMismatchError)
+        return reason + self._remedy if blames_inputs else reason
 
     def _error(
         self,

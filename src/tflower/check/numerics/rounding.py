@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from tflower.check.numerics.comparing import Difference, first_difference
-from tflower.check.numerics.floats import FORMATS, Format, magnitudes, to_float64
+from tflower.check.numerics.floats import FORMATS, Format, magnitudes
 from tflower.check.numerics.variants import PERTURBATION
 from tflower.check.numerics.versions import Version
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name
 
 _PERTURBED_RUNS = 16
@@ -46,7 +47,7 @@ class Comparison:
     def wrong_elements(self, key: str, expected: Array, actual: Array) -> Array:
         """Nothing is asked of an element that was NaN or infinite."""
         form = FORMATS[dtype_name(expected.dtype)]
-        old, new = to_float64(expected), to_float64(actual)
+        old, new = in_double(expected), in_double(actual)
         lost = np.isfinite(old) & ~np.isfinite(new)
         error = np.where(np.isfinite(old) & ~lost, np.abs(new - old), 0)
         size = np.abs(old)
@@ -143,7 +144,7 @@ class Comparison:
 
 
 class RetypedComparison(Comparison):
-    """Floats keep their digits however small they are, so each tensor is held to its own size."""
+    """Floats keep their digits however small they are, so each tensor has its own scale."""
 
     def unit(self, key: str, old: Array) -> float:
         # A tensor that cancels to nearly nothing shows the size of its terms by its noise.
@@ -158,7 +159,7 @@ def distance(values: Array, others: Array | None) -> Array:
     """Zero where there is none."""
     if others is None or others.shape != values.shape:
         return np.zeros(values.shape)
-    distance = np.abs(to_float64(others) - values)
+    distance = np.abs(in_double(others) - values)
     return np.asarray(np.where(np.isfinite(distance), distance, 0))
 
 

@@ -62,7 +62,9 @@ def take_snapshots(module: ModuleOp, entry: str, inputs: Values | None) -> list[
 
 def _at_other_sizes(first: Version) -> list[Version]:
     """One more version, if the program has open sizes and runs on others."""
-    for sizes in _OTHER_SIZES if size_names(find_entry(first.module, first.entry)) else ():
+    if not size_names(find_entry(first.module, first.entry)):
+        return []
+    for sizes in _OTHER_SIZES:
         inputs = random_inputs(first.module, first.entry, sizes=sizes)
         other = Version(first.module, inputs, first.entry)
         with suppress(TflowerError):

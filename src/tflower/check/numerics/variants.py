@@ -11,13 +11,14 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from tflower.check.numerics.comparing import Values
-from tflower.check.numerics.floats import FORMATS, format_of, is_round, to_float64
+from tflower.check.numerics.floats import FORMATS, format_of, is_round
 from tflower.dialect import ir
 from tflower.dialect.dense import as_dense
 from tflower.dialect.functions import function_type
 from tflower.dialect.ops import CONSTANT_OPS, definition_of
 from tflower.dialect.traits import is_random
 from tflower.dialect.types import Spec, element_type, is_tensor, spec_of, spec_of_type
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name, to_array, to_constant
 
 _WIDER = {"f16": "f64", "bf16": "f64", "f32": "f64", "complex<f32>": "complex<f64>"}
@@ -52,7 +53,7 @@ def _draws_floats(op: Operation) -> bool:
 
 
 def _wide_array(array: Array) -> Array:
-    return to_float64(array) if dtype_name(array.dtype) in _WIDER else array
+    return in_double(array) if dtype_name(array.dtype) in _WIDER else array
 
 
 def _wide_spec(spec: Spec) -> Spec:
@@ -98,7 +99,7 @@ def perturbed(
     def perturb(array: Array) -> Array:
         if (form := format_of(array.dtype)) is None:
             return array
-        wide, relative = to_float64(array), max(PERTURBATION * form.epsilon, step or 0)
+        wide, relative = in_double(array), max(PERTURBATION * form.epsilon, step or 0)
         moved = wide * (1 + generator.uniform(-relative, relative, array.shape))
         if step is None:
             is_exact = is_round(array) & (np.abs(wide) * form.epsilon < 1)

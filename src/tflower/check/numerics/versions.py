@@ -14,7 +14,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from tflower.check.numerics.comparing import Values
-from tflower.check.numerics.floats import FORMATS, float_arrays, is_round, magnitudes, to_float64
+from tflower.check.numerics.floats import FORMATS, float_arrays, is_round, magnitudes
 from tflower.check.numerics.variants import float_constants, in_float64, perturbed
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
@@ -24,6 +24,7 @@ from tflower.engines.running import run_observed
 from tflower.engines.store import VARIABLE_PREFIX, is_random_state
 from tflower.engines.table import DEFAULT_MAX_ITERATIONS, Observer
 from tflower.engines.xla_engine import is_stablehlo
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype, spec_of_array
 
 
@@ -54,7 +55,7 @@ class Trace:
         if any(np.isinf(array).any() for array in made):
             self.overflowed |= all(np.isfinite(array).all() for array in given)
         if op.name == "tf.Cast" and made:
-            before, after = to_float64(given[0]), to_float64(made[0])
+            before, after = in_double(given[0]), in_double(made[0])
             if not np.array_equal(before, after, equal_nan=True):
                 self.lossy_casts.add(dtype_name(made[0].dtype))
 

@@ -14,7 +14,7 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.check.numerics.comparing import Difference, Values
-from tflower.check.numerics.floats import FORMATS, to_float64
+from tflower.check.numerics.floats import FORMATS
 from tflower.check.numerics.rounding import Comparison, distance
 from tflower.check.numerics.variants import float_constants, set_constant
 from tflower.check.numerics.versions import Version, with_dtypes
@@ -22,6 +22,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
 from tflower.engines.errors import CannotRunError, TypeMismatchError
+from tflower.kernels.precision import in_double
 from tflower.kernels.table import KERNELS
 from tflower.kernels.tensors import Array
 from tflower.rewrite.composites import composites
@@ -86,10 +87,10 @@ class WidenedComparison(Comparison):
         wrong = super().wrong_elements(key, expected, actual)
         if not wrong.any():
             return wrong
-        error = np.abs(to_float64(actual) - to_float64(expected))
+        error = np.abs(in_double(actual) - in_double(expected))
         slack = np.zeros(error.shape)
         for version, runs in zip((self.old, self.new), self._moved_outputs, strict=True):
-            unmoved = to_float64(version.outputs[key])
+            unmoved = in_double(version.outputs[key])
             slack += np.max([distance(unmoved, run.get(key)) for run in runs], axis=0)
         return np.asarray(wrong & ~(error <= _MARGIN * slack))
 

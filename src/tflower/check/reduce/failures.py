@@ -47,7 +47,8 @@ def command_failure(
         path = Path(folder, "program.mlir")
         path.write_text(text, "utf-8", "surrogateescape")
         words = [str(path) if word == FILE_MARK else word for word in command]
-        words += [str(path)] * (FILE_MARK not in command)
+        if FILE_MARK not in command:
+            words.append(str(path))
         try:
             done = subprocess.run(
                 words, stdin=subprocess.DEVNULL, capture_output=True, timeout=timeout, check=False

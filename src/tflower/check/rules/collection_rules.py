@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.choices import Choices, unfit_on_error
 from tflower.check.drawing.programs import Program
 from tflower.check.rules.search import Trial, search
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
 from tflower.dialect.collections import ROLES, WRITES_ONE, Action, Collection
-from tflower.dialect.errors import TflowerError
 from tflower.dialect.opdefs import opdef
 from tflower.dialect.types import HANDLES, Spec
 from tflower.passes.infra.manager import run_pipeline
@@ -44,10 +43,8 @@ def _check(rule: Rule, effort: Effort) -> Verdict:
 
     def try_instance(choices: Choices) -> Trial:
         script = _Script(rule.root.full_name, choices)
-        try:
+        with unfit_on_error():
             module = build_module(script.run, Spec("i32"))
-        except TflowerError as error:
-            raise Unfit(error.diagnostics[0].message) from None
         inputs = {"arg0": np.array(choices.pick("index", range(script.count)), np.int32)}
         return judge_pass(rule, Program(module, inputs, module), decompose, effort.engine)
 

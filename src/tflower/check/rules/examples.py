@@ -7,8 +7,9 @@ from tflower.check.drawing.choices import Choices
 from tflower.check.drawing.instances import draw_instance
 from tflower.check.drawing.numbers import Flavour
 from tflower.check.drawing.programs import program_of
-from tflower.check.rules.rewrites import OnlyAt, instance_of, run_op
+from tflower.check.rules.rewrites import OnlyAt, instance_of
 from tflower.check.rules.search import Kind, Trial, search
+from tflower.check.rules.single_ops import run_op
 from tflower.check.rules.verdicts import Effort
 from tflower.dialect.effects import is_pure
 from tflower.dialect.functions import functions
@@ -31,7 +32,7 @@ def example_of(rule: Rule) -> str:
         with listening(listener):
             Driver(RuleSet(rule), simplify=False).run([function])
         if not listener.applied:
-            return Trial(Kind.DECLINED, listener.obstacle)
+            return Trial(Kind.DECLINED, listener.reason)
         erase_dead(function, may_go=is_pure)
         # The search shrinks what it takes for a failure, which makes a good example too.
         text = f"// Before\n{before.rstrip()}\n// After\n{to_text(function).rstrip()}"

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.choices import Choices, Unfit, unfit_on_error
 from tflower.check.drawing.given_examples import example_fault
 from tflower.check.drawing.instances import draw_instance, lone_op
 from tflower.check.drawing.numbers import Flavour
 from tflower.check.drawing.programs import Program, program_of
 from tflower.check.numerics.comparing import Values
+from tflower.check.numerics.floats import format_of
 from tflower.check.numerics.versions import with_dtypes
 from tflower.check.numerics.widening import widened
-from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Kind, Trial, describe, search
+from tflower.check.rules.single_ops import run_op
 from tflower.check.rules.verdicts import Effort, Subject, Verdict, require_passed
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError
@@ -46,8 +47,15 @@ _NARROWER_DTYPES = ("f32", "bf16", "f16")
 _WIDENING = {"bf16": "f32", "f16": "f32"}
 _FLAVOURS = (Flavour.POSITIVE, Flavour.SIGNED)
 _COMPOSITE_SHAPES = ((3,), (2, 3), (3, 3), (), (2, 3, 2), (1, 3, 3, 2))
-# The step and the tolerance. A few ops have only float32 kernels.
-_FINE, _COARSE = (1e-6, 1e-5), (4e-3, 1e-2)
+
+
+class _Precision(NamedTuple):
+    step: float
+    tolerance: float
+
+
+# A few ops have only float32 kernels.
+_FINE, _COARSE = _Precision(1e-6, 1e-5), _Precision(4e-3, 1e-2)
 _PRECISIONS = {"f64": _FINE, "complex<f64>": _FINE, "f32": _COARSE, "complex<f32>": _COARSE}
 _REFUSAL, _MISFIT = "cannot be differentiated", "do not fit together"
 
@@ -128,7 +136,7 @@ def draw_program(
     # Code that needs examples, and the body of a composite, may rely on ranks and on integers.
     for leaf in instance.leaves:
         is_known = leaf.constant or (bool(example) and leaf.handle is None)
-        leaf.constant = is_known and not _is_number(leaf.value)
+        leaf.constant = is_known and not _is_float(leaf.value)
     return program_of(instance, ranked=bool(example))
 
 
@@ -147,14 +155,13 @@ def _example(op: OpDef, choices: Choices) -> Example:
     return {name: [shape, shape] if is_list else shape for name, is_list in operands.items()}
 
 
-def _is_number(value: Array) -> bool:
-    return dtype_name(value.dtype) in ("f16", "bf16", *_PRECISIONS)
+def _is_float(value: Array) -> bool:
+    return format_of(value.dtype) is not None
 
 
 def _random_like(like: Array, generator: np.random.Generator) -> Array:
-    real, imag = generator.uniform(0.5, 1, (2, *like.shape)) * generator.choice(
-        [-1, 1], (2, *like.shape)
-    )
+    shape = (2, *like.shape)
+    real, imag = generator.uniform(0.5, 1, shape) * generator.choice([-1, 1], shape)
     return np.asarray(real + 1j * imag if like.dtype.kind == "c" else real, like.dtype)
 
 
@@ -165,7 +172,7 @@ def _products(first: Sequence[Array], second: Sequence[Array]) -> Array:
 
 
 def _results(outputs: Values) -> list[Array]:
-    return [v for key, v in outputs.items() if key.startswith("result") and _is_number(v)]
+    return [v for key, v in outputs.items() if key.startswith("result") and _is_float(v)]
 
 
 def _gradients(
@@ -182,17 +189,15 @@ def _gradients(
 
 
 def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
-    """Hold the gradient of @main, for all its float arguments or for one, against its values."""
+    """Compare the gradient of @main, by all its float arguments or one, with its slope."""
     module, shown = _to_run(program.module, program), partial(describe, program)
     if module is not program.module:
         program = program._replace(inputs=with_dtypes(program.inputs, _WIDENING))
     inputs = program.inputs
-    try:
+    with unfit_on_error():
         results = _results(run(module, inputs, engine=engine))
-    except TflowerError as error:
-        raise Unfit(error.diagnostics[0].message) from None
-    wrt = [int(key[3:]) for key, v in inputs.items() if key.startswith("arg") and _is_number(v)]
-    dtypes = {dtype_name(v.dtype) for v in (*results, *inputs.values()) if _is_number(v)}
+    wrt = [int(key[3:]) for key, v in inputs.items() if key.startswith("arg") and _is_float(v)]
+    dtypes = {dtype_name(v.dtype) for v in (*results, *inputs.values()) if _is_float(v)}
     if not wrt or not results or not dtypes <= _PRECISIONS.keys():
         raise Unfit("it has no operand, or no result, of 32-bit or 64-bit floats")
     wrt = choices.pick("wrt", [*([index] for index in wrt), *[wrt] * len(wrt)])
@@ -219,7 +224,7 @@ def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
         slope = _slope(module, inputs, key, direction, seeds, results, precision, engine)
         if slope is not None:
             terms, (expected, noise) = _products([gradient], [direction]), slope
-            allowed = noise + precision[1] * (abs(terms).sum() + abs(expected))
+            allowed = noise + precision.tolerance * (abs(terms).sum() + abs(expected))
             if not abs(terms.sum() - expected) <= allowed < np.inf:
                 cause = (
                     f"along a random direction in {key}, the gradient gives the slope "
@@ -227,8 +232,8 @@ def judge(program: Program, choices: Choices, engine: str = "numpy") -> Trial:
                 )
                 return Trial(Kind.DIFFERED, cause, shown)
             telling |= direction.size > 0
-    for cause in _differences_from_derived(program, wrt, seeds, found, precision[1], engine):
-        return Trial(Kind.DIFFERED, cause, shown)
+    if gap := _difference_from_derived(program, wrt, seeds, found, precision.tolerance, engine):
+        return Trial(Kind.DIFFERED, gap, shown)
     if not telling:
         return Trial(Kind.EMPTY, "its results were empty, not finite, or not smooth")
     return Trial(Kind.AGREED, " ".join(sorted(dtypes)))
@@ -241,11 +246,11 @@ def _slope(
     direction: Array,
     seeds: list[Array],
     results: list[Array],
-    precision: tuple[float, float],
+    precision: _Precision,
     engine: str,
 ) -> tuple[float, float] | None:
     """A central difference and its rounding error; None near a corner, a pole or a jump."""
-    step = precision[0]
+    step = precision.step
     here, sides = _products(seeds, results), []
     for sign in (-1, 1, 2):  # the third step shows a jump that the first two straddle evenly
         moved = {**inputs, key: np.asarray(inputs[key] + sign * step * direction)}
@@ -261,23 +266,24 @@ def _slope(
     return (float((sides[0] + sides[1]).sum() / 2), float(noise + bend)) if smooth else None
 
 
-def _differences_from_derived(
+def _difference_from_derived(
     program: Program,
     wrt: list[int],
     seeds: list[Array],
     found: list[Array],
     tolerance: float,
     engine: str,
-) -> Iterator[str]:
+) -> str | None:
     name = program.root.name
     if find_composite(name) is None or find_gradient(name.removeprefix("tf.")) is None:
-        return
+        return None
     try:
         derived = _gradients(program, wrt, seeds, engine, derived=True)
     except TflowerError:
-        return  # the body has no gradient, which may be why the op has its own
+        return None  # the body has no gradient, which may be why the op has its own
     for index, ours, theirs in zip(wrt, found, derived, strict=True):
         # Where the derived one is not finite, a stabler formula is the point.
         gaps = abs(ours - theirs)[np.isfinite(theirs)]
         if not (gaps <= tolerance * (1 + abs(theirs[np.isfinite(theirs)]))).all():
-            yield f"the gradient of arg{index} is off by {gaps.max():.6g} from that of the body"
+            return f"the gradient of arg{index} is off by {gaps.max():.6g} from that of the body"
+    return None

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.check.numerics.floats import FORMATS, Format, float_arrays, magnitudes, to_float64
+from tflower.check.numerics.floats import FORMATS, Format, float_arrays, magnitudes
 from tflower.check.numerics.rounding import ORDINARY_SIZE, Comparison
 from tflower.dialect.traits import MOVES_ELEMENTS
+from tflower.kernels.precision import in_double
 from tflower.kernels.tensors import Array, dtype_name
 
 _HEADROOM = 16
@@ -22,7 +23,7 @@ _SUMS_AND_PRODUCTS = frozenset(
 
 class InstanceComparison(Comparison):
     def wrong_elements(self, key: str, expected: Array, actual: Array) -> Array:
-        form, old = FORMATS[dtype_name(expected.dtype)], to_float64(expected)
+        form, old = FORMATS[dtype_name(expected.dtype)], in_double(expected)
         wrong = super().wrong_elements(key, expected, actual)
         wrong = wrong & (np.abs(old) < form.largest / _HEADROOM)
         if wrong.any() and self._has_extreme_inputs(form) and self._only_regroups:
@@ -33,7 +34,7 @@ class InstanceComparison(Comparison):
             wrong = wrong & ~np.isfinite(actual)
         if self._has_only_empty_inputs:
             # An infinity is then no overflow, but the maximum of nothing or the like.
-            wrong = wrong | (np.isinf(old) & (old != to_float64(actual)))
+            wrong = wrong | (np.isinf(old) & (old != in_double(actual)))
         return np.asarray(wrong)
 
     def unit(self, key: str, old: Array) -> float:

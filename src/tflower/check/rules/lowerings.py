@@ -11,8 +11,9 @@ from tflower.check.drawing.instances import draw_instance
 from tflower.check.drawing.numbers import ORDINARY
 from tflower.check.drawing.opening import with_open_sizes
 from tflower.check.drawing.programs import program_of
-from tflower.check.rules.rewrites import instance_of, run_op
+from tflower.check.rules.rewrites import instance_of
 from tflower.check.rules.search import Trial, search
+from tflower.check.rules.single_ops import run_op
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
 from tflower.passes.stablehlo.conversion import convert_module

@@ -12,8 +12,8 @@ from tflower.check.drawing.choices import Choices
 from tflower.check.drawing.instances import draw_instance, lone_op
 from tflower.check.drawing.numbers import ORDINARY, filled
 from tflower.check.drawing.programs import Program, program_of
-from tflower.check.rules.rewrites import run_op
 from tflower.check.rules.search import Trial, search
+from tflower.check.rules.single_ops import run_op
 from tflower.check.rules.verdicts import Effort, Subject, Verdict
 from tflower.check.rules.whole_passes import judge_pass
 from tflower.dialect import ir
@@ -69,7 +69,7 @@ def _open_sizes(program: Program, choices: Choices) -> None:
 
     def places(count: int) -> Val:
         """From 1 to `count`."""
-        flags = np.array([False, *[True] * count, *[False] * choices.pick("spare", (1, 0, 2))])
+        flags = np.array([False, *[True] * count, *[False] * choices.pick("padding", (1, 0, 2))])
         program.inputs[f"arg{len(main.args)}"] = flags
         mask = main.body.block.insert_arg(Spec("i1", flags.shape).type, len(main.args))
         return tf.Squeeze(tf.Where(Val(mask)), squeeze_dims=[1])

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any
 
 from xdsl.ir import Operation
 
-from tflower.check.drawing.choices import Choices, Unfit
+from tflower.check.drawing.choices import Choices, unfit_on_error
 from tflower.check.drawing.drawn import Instance
 from tflower.check.drawing.given_examples import example_fault
 from tflower.check.drawing.hints import hints_of
@@ -19,41 +18,30 @@ from tflower.check.drawing.programs import (
     DYNAMIC,
     UNRANKED,
     Program,
-    require_valid,
     unverified_program,
 )
 from tflower.check.numerics.comparing import Values, first_difference, is_telling
 from tflower.check.numerics.versions import Version
 from tflower.check.rules.instance_rounding import InstanceComparison
-from tflower.check.rules.search import Kind, Trial, describe, search
+from tflower.check.rules.search import EMPTY_TRIAL, Kind, Trial, describe, search
+from tflower.check.rules.single_ops import run_op
 from tflower.check.rules.unrolling import unrolled
 from tflower.check.rules.verdicts import USERS_INSTANCES, Effort, Subject, Verdict
 from tflower.dialect import ir
-from tflower.dialect.context import find_dialect_op
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
-from tflower.dialect.opdefs import OpDef, group, opdef
 from tflower.dialect.stablehlo import PREFIXES
-from tflower.dialect.types import resource_of, spec_of
+from tflower.dialect.types import spec_of
 from tflower.dialect.verifier import verify
-from tflower.engines import numpy_engine
 from tflower.engines.errors import CannotRunError, NoKernel
-from tflower.engines.running import run
-from tflower.kernels.handles import Variable
-from tflower.kernels.table import KernelError
-from tflower.kernels.tensors import spec_of_array
-from tflower.rewrite.building import build_module
 from tflower.rewrite.diagnostics import mistake_in
 from tflower.rewrite.driver import Driver
-from tflower.rewrite.emitter import current_emitter
 from tflower.rewrite.listeners import Listener, listening
 from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrCapture, Capture, Node
 from tflower.rewrite.rules import Example, Rule, RuleSet
-from tflower.rewrite.values import RuleError, Val
 from tflower.rules.catalog import added_rules, builtin_rules
 from tflower.rules.stablehlo.building import Lowering
-from tflower.shapes.operands import ShapeError
 from tflower.text.printer import to_text
 
 _FLAVOURS = (*ORDINARY, *UNUSUAL, Flavour.ROUND, Flavour.NEGATIVE)
@@ -190,60 +178,12 @@ class _Trials:
         return trial
 
 
-def run_op(
-    name: str, inputs: Sequence[Any], attrs: Mapping[str, Any], engine: str = "numpy"
-) -> list[Any]:
-    """Our own kernel where there is one, since some of TensorFlow's abort on bad operands."""
-    try:
-        return numpy_engine.run_op(name, inputs, attrs)
-    except NoKernel:
-        definition = find_dialect_op(name) or opdef(name)
-        if definition.infer is not None:
-            return _run_in_module(definition, inputs, attrs, engine)
-        if engine != "tensorflow":
-            raise NoKernel(f"tf.{name} has no kernel") from None
-    from tflower.engines import tensorflow_engine
-
-    return tensorflow_engine.run_op(name, inputs, attrs)
-
-
-def _run_in_module(
-    op: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any], engine: str
-) -> list[Any]:
-    """By its formula, or on XLA. Raises `KernelError` or `NoKernel`, as a kernel does."""
-
-    made: list[Val] = []
-
-    def body(*arguments: Val) -> list[Val]:
-        try:
-            results = current_emitter().call(op, group(op.inputs, arguments, {}) or [], dict(attrs))
-            made.extend(results)
-            return results
-        except (ShapeError, RuleError, ValueError) as error:
-            # The operands are to blame, and not this function.
-            raise TflowerError(str(error)) from None
-
-    flat = [x for given in inputs for x in (given if isinstance(given, list) else [given])]
-    values = {f"arg{i}": x.read() if isinstance(x, Variable) else x for i, x in enumerate(flat)}
-    specs = [
-        resource_of(spec_of_array(x.read())) if isinstance(x, Variable) else spec_of_array(x)
-        for x in flat
-    ]
-    try:
-        outputs = run(build_module(body, *specs), values, engine=engine)
-    except CannotRunError as error:
-        raise NoKernel(f"in {op.full_name}, {error.diagnostics[0].message}") from None
-    except TflowerError as error:
-        raise KernelError(error.diagnostics[0].message) from None
-    return [outputs[f"result{index}"] for index in range(len(made))]
-
-
 class OnlyAt(Listener):
     """Lets a rule apply to one op, and not again to what it makes."""
 
     def __init__(self, root: Operation) -> None:
         self._root = root
-        self.applied, self.obstacle = False, "it does not match"
+        self.applied, self.reason = False, "it does not match"
 
     def allows(self, rule: Rule, op: Operation) -> bool:
         return op is self._root
@@ -253,7 +193,7 @@ class OnlyAt(Listener):
 
     def missed(self, rule: Rule, op: Operation, reason: str) -> None:
         if op is self._root:
-            self.obstacle = reason
+            self.reason = reason
 
 
 class _Keeping(OnlyAt):
@@ -275,25 +215,24 @@ def _judge(rules: RuleSet, program: Program, engine: str) -> Trial:
         with listening(listener):
             Driver(rules, simplify=False).run(functions(after))
         if not listener.applied:
-            return Trial(Kind.DECLINED, listener.obstacle)
+            return Trial(Kind.DECLINED, listener.reason)
         verify(after)
     except TflowerError as error:
         fault = str(error)
-    require_valid(before := listener.before)
+    before = listener.before
+    old = Version(before, inputs, engine=engine)
+    with unfit_on_error():
+        verify(before)
+        expected = old.outputs
 
     def counterexample() -> str:
         rewritten = "".join(f"\n// {line}" for line in to_text(functions(after)[0]).splitlines())
-        outcome = f"\n// It became:{rewritten}" * listener.applied
+        outcome = f"\n// It became:{rewritten}" if listener.applied else ""
         return describe(program._replace(module=before)) + outcome
 
-    old = Version(before, inputs, engine=engine)
-    new = Version(after, inputs, engine=engine, max_iterations=_MAX_ITERATIONS)
-    try:
-        expected = old.outputs
-    except TflowerError as error:
-        raise Unfit(error.diagnostics[0].message) from None
     if fault is not None:
         return Trial(Kind.DIFFERED, fault, counterexample)
+    new = Version(after, inputs, engine=engine, max_iterations=_MAX_ITERATIONS)
     try:
         actual = new.outputs
     except CannotRunError as error:
@@ -311,7 +250,7 @@ def _judge(rules: RuleSet, program: Program, engine: str) -> Trial:
             hint = "; if the rule may change rounding, NaN or signed zeros, mark it exact=False"
         return Trial(Kind.DIFFERED, f"{difference}{hint}", counterexample)
     if expected and not has_telling_result(expected, rule.exact):
-        return Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
+        return EMPTY_TRIAL
     skipped = ("tf.Const", "tf.VarHandleOp")
     case = sorted({op.name for op in ir.walk(after) if op.name not in skipped})
     # As cases of their own, these are varied more where a guard makes them rare.

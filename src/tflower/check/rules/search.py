@@ -46,10 +46,13 @@ class Trial(NamedTuple):
     counterexample: Callable[[], str] = str
 
 
+EMPTY_TRIAL = Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
+
+
 def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) -> Verdict:
     """`try_instance` draws an instance and judges it. It may raise `Unfit` or `NoKernel`.
 
-    While few instances apply, most tries vary one that got far, or met a rare obstacle.
+    While few instances apply, most tries vary one that got far, or was declined for a rare reason.
     """
     random = Random(f"{effort.seed} {name}")
     counts: Counter[Kind] = Counter()
@@ -78,9 +81,9 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
         return Verdict(name, "passed")
     furthest = max(cases, key=lambda case: (case[0].value, len(cases[case])))
     if furthest[0] is Kind.DECLINED:
-        obstacles = sorted((c for c in cases if c[0] is Kind.DECLINED), key=lambda c: len(cases[c]))
+        declined = sorted((c for c in cases if c[0] is Kind.DECLINED), key=lambda c: len(cases[c]))
         detail = f"it applied to none of {counts[Kind.DECLINED]} instances of its pattern"
-        return Verdict(name, "unchecked", f"{detail}; at the closest, {reasons[obstacles[0]]}")
+        return Verdict(name, "unchecked", f"{detail}; at the closest, {reasons[declined[0]]}")
     return Verdict(name, "unchecked", reasons[furthest])
 
 

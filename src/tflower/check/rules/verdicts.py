@@ -40,8 +40,8 @@ class Verdict(NamedTuple):
     """MLIR text, with the inputs in comments."""
 
     def __str__(self) -> str:
-        headline = f"{self.status.upper()} {self.name}" + f": {self.detail}" * bool(self.detail)
-        return "\n".join([headline, *filter(None, [self.counterexample])])
+        headline = ": ".join(filter(None, [f"{self.status.upper()} {self.name}", self.detail]))
+        return f"{headline}\n{self.counterexample}" if self.counterexample else headline
 
 
 def require_passed(verdicts: Sequence[Verdict], kind: str) -> None:

@@ -8,12 +8,12 @@ from functools import partial
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from tflower.check.drawing.choices import Unfit
+from tflower.check.drawing.choices import unfit_on_error
 from tflower.check.drawing.programs import Program
 from tflower.check.numerics.versions import Version
 from tflower.check.rules.instance_rounding import InstanceComparison
 from tflower.check.rules.rewrites import has_telling_result
-from tflower.check.rules.search import Kind, Trial, describe
+from tflower.check.rules.search import EMPTY_TRIAL, Kind, Trial, describe
 from tflower.dialect import ir
 from tflower.dialect.errors import TflowerError, collecting_warnings
 from tflower.engines.errors import CannotRunError
@@ -26,14 +26,14 @@ class _Watching(Listener):
 
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
-        self.applied, self.obstacle = False, "the pass does not try it"
+        self.applied, self.reason = False, "the pass does not try it"
 
     def applying(self, rule: Rule, op: Operation) -> None:
         self.applied |= rule is self._rule
 
     def missed(self, rule: Rule, op: Operation, reason: str) -> None:
         if rule is self._rule:
-            self.obstacle = reason
+            self.reason = reason
 
 
 def judge_pass(
@@ -42,21 +42,17 @@ def judge_pass(
     before, inputs = ir.clone(program.module, {}), program.inputs
     listener = _Watching(rule)
     counterexample = partial(describe, program._replace(module=before))
-    old, new = (
-        Version(before, inputs, engine=engine),
-        Version(program.module, inputs, engine=engine),
-    )
-    try:
+    old = Version(before, inputs, engine=engine)
+    with unfit_on_error():
         expected = old.outputs
-    except TflowerError as error:
-        raise Unfit(error.diagnostics[0].message) from None
     try:
         with listening(listener), collecting_warnings():
             apply(program.module)
     except TflowerError as error:
         return Trial(Kind.DECLINED, error.diagnostics[0].message)
     if not listener.applied:
-        return Trial(Kind.DECLINED, listener.obstacle)
+        return Trial(Kind.DECLINED, listener.reason)
+    new = Version(program.module, inputs, engine=engine)
     try:
         difference = InstanceComparison(old, new, rule.tolerance).first_difference()
     except CannotRunError as error:
@@ -66,5 +62,5 @@ def judge_pass(
     if difference is not None:
         return Trial(Kind.DIFFERED, str(difference), counterexample)
     if not has_telling_result(expected, exact=False):
-        return Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
+        return EMPTY_TRIAL
     return Trial(Kind.AGREED)
