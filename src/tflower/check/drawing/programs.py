@@ -39,27 +39,33 @@ class Program(NamedTuple):
     """The op that the root of the pattern became."""
 
 
-def program_of(instance: Instance, vagueness: float | None = None, ranked: bool = False) -> Program:
+def program_of(instance: Instance, ranked: bool = False) -> Program:
     """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
-    program = unverified_program(instance, vagueness, ranked)
+    program = unverified_program(instance, ranked=ranked)
     with unfit_on_error():
         verify(program.module)
     return program
 
 
 def unverified_program(
-    instance: Instance, vagueness: float | None = None, ranked: bool = False
+    instance: Instance, vagueness: float | None = None, ranked: bool = False, static: bool = False
 ) -> Program:
-    """With `vagueness`, no type says more than follows from inputs that are so vague."""
+    """With `vagueness`, no type says more than follows from inputs that are so vague.
+
+    The inputs keep their ranks if they are to be `ranked`, and their sizes if `static`.
+    """
     try:
-        return _Builder(instance, vagueness, ranked).build()
+        return _Builder(instance, vagueness, ranked, static).build()
     except (ShapeError, RuleError) as error:
         raise Unfit(f"its types cannot be inferred: {error}") from None
 
 
 class _Builder:
-    def __init__(self, instance: Instance, vagueness: float | None, ranked: bool) -> None:
-        self._instance, self._choices, self._ranked = instance, instance.choices, ranked
+    def __init__(
+        self, instance: Instance, vagueness: float | None, ranked: bool, static: bool
+    ) -> None:
+        self._instance, self._choices = instance, instance.choices
+        self._ranked, self._static = ranked, static
         self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
         self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
         names = [step.definition.name for step in instance.steps.values()]
@@ -136,7 +142,7 @@ class _Builder:
         make_return(block, results, UnknownLoc())
         return make_function(name, block, UnknownLoc())
 
-    def _static_type(self, value: Array) -> Spec:
+    def _vague_type(self, value: Array) -> Spec:
         spec, vagueness = spec_of_array(value), self._vagueness
         if not vagueness:
             return spec
@@ -160,7 +166,8 @@ class _Builder:
             return stablehlo.constant(value=to_constant(leaf.value))
         if leaf.constant:
             return constant(to_constant(leaf.value))
-        spec, topic = self._static_type(leaf.value), ("handle", len(self._vals))
+        spec = spec_of_array(leaf.value) if self._static else self._vague_type(leaf.value)
+        topic = "handle", len(self._vals)
         if isinstance(leaf.handle, Ref):
             return self._argument(spec._replace(ref=True), leaf.value)
         if leaf.handle is None:
@@ -206,7 +213,7 @@ class _Builder:
                 if typing == "exact":
                     ir.set_type(result.value, result.spec.with_shape(tensor.value.shape).type)
                 elif typing == "vague" and self._vagueness:
-                    shape = self._static_type(tensor.value).shape
+                    shape = self._vague_type(tensor.value).shape
                     ir.set_type(result.value, result.spec.with_shape(shape).type)
         return results
 

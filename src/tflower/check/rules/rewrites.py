@@ -41,6 +41,7 @@ from tflower.rewrite.pattern_rules import PatternRule
 from tflower.rewrite.patterns import AttrCapture, Capture, Node
 from tflower.rewrite.rules import Example, Rule, RuleSet
 from tflower.rules.catalog import added_rules, builtin_rules
+from tflower.rules.primitives.static import StaticRule
 from tflower.rules.stablehlo.building import Lowering
 from tflower.text.printer import to_text
 
@@ -170,9 +171,11 @@ class _Trials:
             example=self._example,
         )
         instance = instance_of(self._rule, choices, draw, self._example, self._counts)
+        static = isinstance(self._rule, StaticRule)  # it would decline any other operands
         # Where a rule's result has the wrong shape, static types stop it and dynamic ones do not.
         for vagueness in (None, DYNAMIC, UNRANKED):
-            trial = _judge(self._rules, unverified_program(instance, vagueness), self._engine)
+            program = unverified_program(instance, vagueness, static=static)
+            trial = _judge(self._rules, program, self._engine)
             if trial.kind is not Kind.DECLINED or not trial.detail.startswith(_MISTYPED):
                 break
         return trial
