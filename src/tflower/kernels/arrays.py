@@ -7,7 +7,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tflower.dialect.types import Shape, static
-from tflower.kernels.checks import as_int, as_ints, check, merge_shapes, rows_at, show, split_rows
+from tflower.kernels.checks import (
+    as_count,
+    as_int,
+    as_ints,
+    check,
+    merge_shapes,
+    rows_at,
+    show,
+    split_rows,
+)
 from tflower.kernels.handles import Handle, add, as_handle, blank, check_dtype
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array
@@ -96,8 +105,7 @@ def tensor_array(
     clear_after_read: bool,
     identical_element_shapes: bool,
 ) -> tuple[TensorArray, Array]:
-    length = as_int(size, "size")
-    check(length >= 0, f"size must not be negative, but is {length}")
+    length = as_count(size, "size")
     array = TensorArray(
         dtype, element_shape, length, dynamic_size, clear_after_read, identical_element_shapes
     )

@@ -55,6 +55,12 @@ def as_int(x: Array, what: str) -> int:
     return int(x)
 
 
+def as_count(x: Array, what: str, least: int = 0) -> int:
+    count = as_int(x, what)
+    check(count >= least, f"{what} must be at least {least}, but is {count}")
+    return count
+
+
 def as_ints(x: Array, what: str) -> tuple[int, ...]:
     check_rank(x, 1, what)
     return tuple(x.tolist())

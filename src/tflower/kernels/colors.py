@@ -6,11 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    check,
-    check_min_rank,
-    check_scalar,
-)
+from tflower.kernels.checks import check, check_min_rank, check_scalar
 from tflower.kernels.precision import widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, check, check_min_rank, check_rank, check_shape
+from tflower.kernels.checks import as_ints, check, check_min_rank, check_scalar, check_shape
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, zeros
 
@@ -82,7 +82,7 @@ def get_diagonals(
     x: Array, k: Array = _MAIN, padding: Array | None = None, *, attrs: Attrs
 ) -> Array:
     padding = zeros((), x.dtype) if padding is None else padding
-    check_rank(padding, 0, "padding_value")
+    check_scalar(padding, "padding_value")
     band = _Band(x.shape, k, attrs)
     packed = np.full(band.full_shape, padding, x.dtype)
     packed[band.in_packed] = x[band.in_matrix]

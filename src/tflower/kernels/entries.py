@@ -6,7 +6,7 @@ import numpy as np
 
 from tflower.kernels.checks import (
     as_axis,
-    as_int,
+    as_count,
     as_shape,
     check,
     check_in_range,
@@ -15,7 +15,7 @@ from tflower.kernels.checks import (
     check_shape,
 )
 from tflower.kernels.precision import widen
-from tflower.kernels.segments import bincount
+from tflower.kernels.segments import bin_weights, bincount
 from tflower.kernels.sparse import row_ids
 from tflower.kernels.table import kernel, run_kernel
 from tflower.kernels.tensors import Array
@@ -88,12 +88,9 @@ def _count_by_row(
     rows: Array, count: int, values: Array, size: Array, weights: Array, binary: bool
 ) -> Array:
     check_rank(values, 1, "values")
-    if weights.size:
-        check_shape(weights, values.shape, "weights")
-    if binary or not weights.size:
-        weights = np.ones(values.shape, weights.dtype)
-    check(as_int(size, "size") >= 0 and (values >= 0).all(), "size or a value is negative")
-    counts = np.zeros((count, int(size)), weights.dtype)
+    check((values >= 0).all(), "a value is negative")
+    weights = bin_weights(values, weights, binary)
+    counts = np.zeros((count, as_count(size, "size")), weights.dtype)
     for row in range(count):
         counts[row] = bincount(values[rows == row], size, weights[rows == row])
     return np.minimum(counts, 1) if binary else counts

@@ -8,12 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    check,
-    check_min_rank,
-    check_scalar,
-    check_square,
-)
+from tflower.kernels.checks import check, check_min_rank, check_scalar, check_square
 from tflower.kernels.precision import in_double, widened
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array

@@ -8,7 +8,7 @@ import numpy as np
 
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.types import Shape, shapes_compatible
-from tflower.kernels.checks import check, check_rank, show
+from tflower.kernels.checks import check, check_scalar, show
 from tflower.kernels.table import KernelError, kernel
 from tflower.kernels.tensors import Array, has_numpy_dtype, numpy_dtype, to_array, zeros
 
@@ -48,7 +48,7 @@ def check_numerics(x: Array, *, message: str) -> Array:
 
 @kernel("Assert")
 def assert_true(condition: Array, data: list[Array], *, summarize: int) -> None:
-    check_rank(condition, 0, "the condition")
+    check_scalar(condition, "the condition")
     if not condition:
         shown = slice(None if summarize < 0 else summarize)
         details = " ".join(str(item.ravel()[shown].tolist()) for item in data)

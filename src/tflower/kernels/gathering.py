@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from tflower.kernels.checks import (
     check,
     check_in_range,
     check_min_rank,
-    check_rank,
+    check_scalar,
     check_shape,
 )
 from tflower.kernels.table import KernelError, kernel
@@ -42,6 +43,11 @@ def gather(params: Array, indices: Array, axis: int = 0, batch_dims: int = 0) ->
     return picked.swapaxes(1, 2).reshape(shape)
 
 
+def row_major_steps(shape: Sequence[int]) -> Array:
+    """How far a step along each axis moves in the flat tensor."""
+    return np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+
+
 def _addressed_rows(x: Array, indices: Array, policy: str) -> tuple[Array, Array, Array]:
     """`x` as rows of what one index tuple addresses; the row of each tuple; and which are valid."""
     check_min_rank(indices, 1, "indices")
@@ -54,8 +60,7 @@ def _addressed_rows(x: Array, indices: Array, policy: str) -> tuple[Array, Array
         raise KernelError(
             f"index {tuples[~valid][0].tolist()} is outside the shape {list(x.shape)}"
         )
-    steps = np.array([math.prod(sizes[axis + 1 :]) for axis in range(depth)], np.int64)
-    return x.reshape(math.prod(sizes), *x.shape[depth:]), tuples @ steps, valid
+    return x.reshape(math.prod(sizes), *x.shape[depth:]), tuples @ row_major_steps(sizes), valid
 
 
 @kernel("GatherNd")
@@ -162,7 +167,7 @@ def dynamic_stitch(indices: list[Array], data: list[Array]) -> Array:
 def sparse_to_dense(
     indices: Array, shape: Array, values: Array, default: Array, *, validate_indices: bool
 ) -> Array:
-    check_rank(default, 0, "default_value")
+    check_scalar(default, "default_value")
     target = np.full(as_shape(shape), default, values.dtype)
     tuples = indices.reshape(-1, 1) if indices.ndim < 2 else indices
     check_shape(tuples, (len(tuples), target.ndim), "the indices")

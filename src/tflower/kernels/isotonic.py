@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    check_min_rank,
-)
+from tflower.kernels.checks import check_min_rank
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, numpy_dtype
 

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from tflower.dialect.settings import device_index, format_order
-from tflower.kernels.checks import (
-    as_ints,
-    check,
-)
+from tflower.kernels.checks import as_ints, check
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from tflower.dialect.types import Shape, static
 from tflower.kernels.checks import (
+    as_count,
     as_int,
     as_ints,
     check,
@@ -69,12 +70,6 @@ def _shape(tensor: Array) -> Shape:
     return tuple(None if size == -1 else size for size in sizes)
 
 
-def _count(tensor: Array, name: str, least: int = 0) -> int:
-    count = as_int(tensor, name)
-    check(count >= least, f"{name} must be at least {least}, but is {count}")
-    return count
-
-
 def _filler(shape: Shape, dtype: str, witnesses: Iterable[Array | None] = ()) -> Array:
     """Zeros for an unset element. Elements that are set may tell what `shape` leaves open."""
     if static(shape) is None:
@@ -113,7 +108,7 @@ def empty(element_shape: Array, max_num_elements: Array, *, element_dtype: str) 
 
 @kernel("TensorListReserve")
 def reserve(element_shape: Array, num_elements: Array, *, element_dtype: str) -> TensorList:
-    length = _count(num_elements, "num_elements")
+    length = as_count(num_elements, "num_elements")
     return TensorList(element_dtype, _shape(element_shape), (None,) * length)
 
 
@@ -205,7 +200,7 @@ def set_item(
     element_dtype: str,
     resize_if_index_out_of_bounds: bool,
 ) -> TensorList:
-    source, place = _list(handle, element_dtype), _count(index, "index")
+    source, place = _list(handle, element_dtype), as_count(index, "index")
     if not resize_if_index_out_of_bounds:
         _check_index(source, place)
     merge_shapes(source.element_shape, item.shape)
@@ -216,7 +211,7 @@ def set_item(
 
 @kernel("TensorListResize")
 def resize(handle: TensorList, size: Array) -> TensorList:
-    source, length = _list(handle), _count(size, "size")
+    source, length = _list(handle), as_count(size, "size")
     return source.holding(_padded(source.elements[:length], length))
 
 
@@ -260,7 +255,7 @@ def scatter(
     *,
     element_dtype: str,
 ) -> TensorList:
-    length = -1 if num_elements is None else _count(num_elements, "num_elements", least=-1)
+    length = -1 if num_elements is None else as_count(num_elements, "num_elements", least=-1)
     unset = TensorList(element_dtype, _shape(element_shape), (None,) * length)
     made = scatter_into(unset, tensor, indices)
     if length not in (-1, len(made.elements)):

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tflower.kernels.checks import (
-    check,
-    check_rank,
-    check_shape,
-)
+from tflower.kernels.checks import check, check_rank, check_shape
 from tflower.kernels.precision import finite_range, widen
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array

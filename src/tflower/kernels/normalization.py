@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import check, check_rank, check_same_shapes, check_shape
+from tflower.kernels.checks import (
+    check,
+    check_min_rank,
+    check_rank,
+    check_same_shapes,
+    check_scalar,
+    check_shape,
+)
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
@@ -106,7 +113,7 @@ def local_response_grad(
 @kernel("AdjustContrastv2")
 @widened
 def adjust_contrast(images: Array, factor: Array) -> Any:
-    check(images.ndim >= 3, "the images must have rank 3 or more")
-    check(factor.ndim == 0, "contrast_factor must be a scalar")
+    check_min_rank(images, 3, "the images")
+    check_scalar(factor, "contrast_factor")
     mean = images.sum(axis=(-3, -2), keepdims=True) / (images.shape[-3] * images.shape[-2])
     return (images - mean) * factor + mean

@@ -6,7 +6,14 @@ import math
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, check, check_min_rank, check_rank, check_shape
+from tflower.kernels.checks import (
+    as_shape,
+    check,
+    check_min_rank,
+    check_rank,
+    check_scalar,
+    check_shape,
+)
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array, zeros
 
@@ -21,7 +28,7 @@ def _pairs(paddings: Array, rank: int) -> list[list[int]]:
 @kernel("Pad", "PadV2")
 def pad(x: Array, paddings: Array, value: Array | None = None) -> Array:
     value = zeros((), x.dtype) if value is None else value
-    check_rank(value, 0, "constant_values")
+    check_scalar(value, "constant_values")
     sides = list(zip(x.shape, _pairs(paddings, x.ndim), strict=True))
     if not sides:
         return x
@@ -68,8 +75,8 @@ def space_to_batch(x: Array, block_shape: Array, paddings: Array) -> Array:
     blocks = _blocks(x, block_shape)
     count, rest = len(blocks), x.shape[1 + len(blocks) :]
     x = pad(x, np.array([[0, 0], *_pairs(paddings, count), *[[0, 0]] * len(rest)]))
-    outer, spare = np.divmod(x.shape[1 : 1 + count], block_shape)
-    check(not spare.any(), f"blocks of {list(blocks)} do not divide the shape {list(x.shape)}")
+    outer, remainder = np.divmod(x.shape[1 : 1 + count], block_shape)
+    check(not remainder.any(), f"blocks of {list(blocks)} do not divide the shape {list(x.shape)}")
     outer = outer.astype(int)
     split = x.reshape(len(x), *np.stack([outer, block_shape], 1).ravel(), *rest)
     moved = np.moveaxis(split, range(2, 2 * count + 1, 2), range(count))
@@ -80,8 +87,8 @@ def space_to_batch(x: Array, block_shape: Array, paddings: Array) -> Array:
 def batch_to_space(x: Array, block_shape: Array, crops: Array) -> Array:
     blocks = _blocks(x, block_shape)
     count, rest = len(blocks), x.shape[1 + len(blocks) :]
-    batch, spare = divmod(len(x), math.prod(blocks))
-    check(not spare, f"blocks of {list(blocks)} do not divide a batch of {len(x)}")
+    batch, remainder = divmod(len(x), math.prod(blocks))
+    check(not remainder, f"blocks of {list(blocks)} do not divide a batch of {len(x)}")
     sizes = [size * block for size, block in zip(x.shape[1:], blocks, strict=False)]
     sides = list(zip(sizes, _pairs(crops, count), strict=True))
     check(all(sum(pair) <= size for size, pair in sides), "the crops exceed the size")
@@ -116,8 +123,8 @@ def trade_depth(x: Array, *, op_name: str, block_size: int, data_format: str) ->
         blocks = x.reshape(batch, height, block_size, width, block_size, depth)
         depth *= block_size**2
     else:
-        depth, spare = divmod(depth, block_size**2)
-        check(not spare, f"the square of block_size {block_size} does not divide the depth")
+        depth, remainder = divmod(depth, block_size**2)
+        check(not remainder, f"the square of block_size {block_size} does not divide the depth")
         blocks = x.reshape(batch, height, width, block_size, block_size, depth)
         height, width = height * block_size, width * block_size
     return np.moveaxis(blocks.swapaxes(2, 3).reshape(batch, height, width, depth), -1, channels)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_ints, as_shape, check, check_in_range, check_rank, check_shape
+from tflower.kernels.checks import as_ints, as_shape, check, check_in_range, check_shape
 from tflower.kernels.precision import full_range, widen
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype
@@ -112,7 +112,6 @@ def avg_pool_grad(sizes: Array, dy: Array, *, attrs: Attrs) -> Array:
 def max_pool_with_argmax(
     x: Array, *, include_batch_in_index: bool, Targmax: str, attrs: Attrs
 ) -> tuple[Array, Array]:
-    check_rank(x, 4, "the input")
     windows = _windows(x.shape, attrs)
     # TensorFlow does not pool there, and gives results that contradict their types.
     check(
@@ -127,7 +126,6 @@ def max_pool_with_argmax(
 def max_pool_grad_with_argmax(
     x: Array, dy: Array, winners: Array, *, include_batch_in_index: bool, attrs: Attrs
 ) -> Array:
-    check_rank(x, 4, "the input")
     check_shape(dy, _windows(x.shape, attrs).shape, "grad")
     check_shape(winners, dy.shape, "argmax")
     if not include_batch_in_index:

@@ -5,13 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tflower.kernels.checks import as_int, check, check_rank, check_shape
+from tflower.kernels.elementwise import sigmoid
 from tflower.kernels.precision import widen, widened
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
-
-
-def _sigmoid(x: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-x)))
 
 
 def _gate_order(op_name: str) -> str:
@@ -48,12 +45,12 @@ def lstm_cell(*operands: Array, op_name: str, attrs: Attrs) -> tuple[Array, ...]
     if attrs["use_peephole"]:
         gates["i"] += cs_prev * wci
         gates["f"] += cs_prev * wcf
-    i, ci = _sigmoid(gates["i"]), np.tanh(gates["c"])
-    f = _sigmoid(gates["f"] + attrs.get("forget_bias", 0))
+    i, ci = sigmoid(gates["i"]), np.tanh(gates["c"])
+    f = sigmoid(gates["f"] + attrs.get("forget_bias", 0))
     cs = ci * i + cs_prev * f
     if attrs["cell_clip"] > 0:
         cs = np.clip(cs, -attrs["cell_clip"], attrs["cell_clip"])
-    o = _sigmoid(gates["o"] + cs * wco if attrs["use_peephole"] else gates["o"])
+    o = sigmoid(gates["o"] + cs * wco if attrs["use_peephole"] else gates["o"])
     return i, cs, f, o, ci, np.tanh(cs), np.tanh(cs) * o
 
 
@@ -133,7 +130,7 @@ def _check_gru(x: Array, h_prev: Array, w_ru: Array, w_c: Array, b_ru: Array, b_
 def gru_cell(*operands: Array) -> tuple[Array, ...]:
     _check_gru(*operands)
     x, h_prev, w_ru, w_c, b_ru, b_c = operands
-    r, u = np.split(_sigmoid(np.hstack([x, h_prev]) @ w_ru + b_ru), 2, 1)
+    r, u = np.split(sigmoid(np.hstack([x, h_prev]) @ w_ru + b_ru), 2, 1)
     c = np.tanh(np.hstack([x, h_prev * r]) @ w_c + b_c)
     return r, u, c, u * (h_prev - c) + c
 

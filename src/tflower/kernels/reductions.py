@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_axis, check, check_rank
+from tflower.kernels.checks import as_axis, check, check_scalar
 from tflower.kernels.elementwise import divide
 from tflower.kernels.precision import full_range, is_integer, widen, widened
 from tflower.kernels.table import kernel
@@ -64,7 +64,7 @@ def euclidean_norm(x: Array, axes: Array, *, keep_dims: bool) -> Any:
 
 @kernel("ArgMax", "ArgMin")
 def position_of_extreme(x: Array, axis: Array, *, op_name: str, output_type: str) -> Any:
-    check_rank(axis, 0, "the axis")
+    check_scalar(axis, "the axis")
     x, find = widen(x), np.argmax if op_name == "ArgMax" else np.argmin
     if x.dtype.kind == "f":  # a NaN never wins
         x = np.where(np.isnan(x), -np.inf if find is np.argmax else np.inf, x)
@@ -74,7 +74,7 @@ def position_of_extreme(x: Array, axis: Array, *, op_name: str, output_type: str
 @kernel(*_SCANS)
 @widened
 def scan(x: Array, axis: Array, *, op_name: str, exclusive: bool, reverse: bool) -> Array:
-    check_rank(axis, 0, "the axis")
+    check_scalar(axis, "the axis")
     position, order = as_axis(axis, x.ndim), slice(None, None, -1 if reverse else 1)
     totals = _SCANS[op_name].accumulate(np.moveaxis(x, position, 0)[order], 0, x.dtype)
     if exclusive:

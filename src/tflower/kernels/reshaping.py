@@ -10,7 +10,7 @@ import numpy as np
 from tflower.dialect.types import Shape
 from tflower.kernels.checks import (
     as_axis,
-    as_int,
+    as_count,
     as_ints,
     as_shape,
     check,
@@ -18,6 +18,7 @@ from tflower.kernels.checks import (
     check_min_rank,
     check_rank,
     check_same_shapes,
+    check_scalar,
     check_shape,
     rows_of,
 )
@@ -182,7 +183,7 @@ def concat_rows(values: list[Array], *, shape: Shape) -> Array:
 
 @kernel("ConcatOffset")
 def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
-    check_rank(axis, 0, "the axis")
+    check_scalar(axis, "the axis")
     check_rank(shapes[0], 1, "each shape")
     sizes = np.stack(shapes)
     along = np.arange(sizes.shape[1]) == as_axis(axis, sizes.shape[1])
@@ -192,7 +193,7 @@ def concat_offset(axis: Array, shapes: list[Array]) -> list[Array]:
 
 @kernel("Split")
 def split(axis: Array, x: Array, *, num_split: int) -> list[Array]:
-    check_rank(axis, 0, "the axis")
+    check_scalar(axis, "the axis")
     return np.split(x, num_split, as_axis(axis, x.ndim))
 
 
@@ -255,7 +256,6 @@ def bitcast(x: Array, *, type: str) -> Array:
 @kernel("OneHot")
 def one_hot(indices: Array, depth: Array, on: Array, off: Array, *, axis: int) -> Array:
     check(depth.ndim == on.ndim == off.ndim == 0, "depth, on_value and off_value must be scalars")
-    check(depth >= 0, "depth must not be negative")
     check(-1 <= axis <= indices.ndim, f"axis {axis} is not in [-1, {indices.ndim}]")
-    hot = indices[..., None] == np.arange(as_int(depth, "depth"))
+    hot = indices[..., None] == np.arange(as_count(depth, "depth"))
     return np.moveaxis(np.where(hot, on, off), -1, axis)

@@ -18,7 +18,7 @@ from tflower.kernels.tensors import Array, numpy_dtype
 
 _AUTOMATIC = 3
 _SEEDING_KEY = 0x02461E29_3EC8F720
-_SMALLEST_UNIFORM = 1e-7
+_MIN_UNIFORM = 1e-7
 _TRUNCATION = 2
 
 
@@ -65,7 +65,7 @@ def uniform(words: Array, dtype: str) -> Array:
 def normal(words: Array, dtype: str) -> Array:
     """The Box-Muller transform."""
     first, second = uniform(words, "f64" if dtype == "f64" else "f32").reshape(-1, 2).T
-    radius = np.sqrt(-2 * np.log(np.maximum(first, _SMALLEST_UNIFORM)))
+    radius = np.sqrt(-2 * np.log(np.maximum(first, _MIN_UNIFORM)))
     angle = (2 * np.pi * second.astype(np.float64)).astype(second.dtype)
     pairs = np.stack([radius * np.sin(angle), radius * np.cos(angle)], axis=1)
     return pairs.ravel().astype(numpy_dtype(dtype))

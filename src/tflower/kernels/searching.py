@@ -9,11 +9,12 @@ import numpy as np
 from tflower.dialect.settings import candidate_count
 from tflower.kernels.checks import (
     as_axis,
-    as_int,
+    as_count,
     as_ints,
     check,
     check_min_rank,
     check_rank,
+    check_scalar,
     check_shape,
 )
 from tflower.kernels.precision import is_integer, widen
@@ -60,7 +61,7 @@ def list_diff(x: Array, y: Array, *, out_idx: str) -> tuple[Array, Array]:
 @kernel("TopKV2")
 def top_k(x: Array, k: Array, *, index_type: str) -> tuple[Array, Array]:
     check_min_rank(x, 1, "the input")
-    check_rank(k, 0, "k")
+    check_scalar(k, "k")
     size = x.shape[-1]
     check(0 <= int(k) <= size, f"k is {k}, but must be in [0, {size}]")
     # Sorting the reversed row and reversing the answer puts the first of equals first.
@@ -85,7 +86,7 @@ def approximate_top_k(x: Array, *, k: int, attrs: Attrs) -> tuple[Array, Array]:
 @kernel("NthElement")
 def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
     check_min_rank(x, 1, "the input")
-    check_rank(n, 0, "n")
+    check_scalar(n, "n")
     check(0 <= n < x.shape[-1], f"n is {n}, but must be in [0, {x.shape[-1]})")
     return np.asarray(np.sort(widen(x))[..., -1 - n if reverse else n], x.dtype)
 
@@ -93,8 +94,7 @@ def nth_element(x: Array, n: Array, *, reverse: bool) -> Array:
 @kernel("HistogramFixedWidth")
 def histogram(x: Array, ends: Array, bins: Array, *, dtype: str) -> Array:
     check_shape(ends, (2,), "value_range")
-    count, (low, high) = as_int(bins, "nbins"), ends.astype(np.float64)
-    check(count > 0, f"nbins is {count}, but must be positive")
+    count, (low, high) = as_count(bins, "nbins", 1), ends.astype(np.float64)
     check(low < high, "value_range must be increasing")
     check(count == 1 or not np.isnan(x).any(), "the values must not be NaN")
     distances = np.maximum(x.ravel().astype(np.float64), low) - low
@@ -106,7 +106,7 @@ def histogram(x: Array, ends: Array, bins: Array, *, dtype: str) -> Array:
 def in_top_k(predictions: Array, targets: Array, k: Array) -> Array:
     check_rank(predictions, 2, "predictions")
     check_shape(targets, predictions.shape[:1], "targets")
-    check_rank(k, 0, "k")
+    check_scalar(k, "k")
     valid = (targets >= 0) & (targets < predictions.shape[1]) & np.isfinite(predictions).all(1)
     if not predictions.size:
         return np.asarray(valid)

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from tflower.kernels.checks import as_int, check, check_rank, check_shape
+from tflower.kernels.checks import as_count, check, check_rank, check_shape
 from tflower.kernels.elementwise import divide
 from tflower.kernels.gathering import gather, rows_by_id, scatter_rows
 from tflower.kernels.precision import finite_range, widen
@@ -45,21 +45,21 @@ def _averaged(exponent: float, rows: Array, ids: Array, count: int) -> Array:
     return np.asarray(divide(totals, divisors.astype(totals.dtype)), rows.dtype)
 
 
-def _count(num_segments: Array) -> int:
-    count = as_int(num_segments, "the number of segments")
-    check(count >= 0, f"the number of segments is {count}")
-    return count
-
-
 def _unsorted(combine: np.ufunc, data: Array, ids: Array, num_segments: Array) -> Array:
     rows, kept = rows_by_id(data, ids), ids.ravel() >= 0
-    return _combined(combine, rows[kept], ids.ravel()[kept], _count(num_segments))
+    return _combined(
+        combine, rows[kept], ids.ravel()[kept], as_count(num_segments, "the number of segments")
+    )
 
 
 def _sorted(reduce: _Reducer, data: Array, ids: Array, num_segments: Array | None = None) -> Array:
     check_rank(ids, 1, "segment_ids")
     check((np.diff(ids, prepend=0) >= 0).all(), "segment ids must be sorted and not negative")
-    count = int(ids.max(initial=-1)) + 1 if num_segments is None else _count(num_segments)
+    count = (
+        int(ids.max(initial=-1)) + 1
+        if num_segments is None
+        else as_count(num_segments, "the number of segments")
+    )
     return reduce(rows_by_id(data, ids), ids, count)
 
 
@@ -72,7 +72,9 @@ def _sparse_grad(exponent: float, dy: Array, indices: Array, ids: Array, count: 
     check_rank(indices, 1, "indices")
     check_shape(ids, indices.shape, "segment_ids")
     shares = gather(widen(dy), ids) / _sizes(dy, ids, len(dy))[ids] ** exponent
-    return _combined(np.add, shares, indices, _count(count)).astype(dy.dtype)
+    return _combined(np.add, shares, indices, as_count(count, "the number of segments")).astype(
+        dy.dtype
+    )
 
 
 kernel("UnsortedSegmentSum", "SegmentSumV2")(partial(_unsorted, np.add))
@@ -92,13 +94,16 @@ kernel("SparseSegmentMeanGrad")(partial(_sparse_grad, 1))
 kernel("SparseSegmentSqrtNGrad")(partial(_sparse_grad, 0.5))
 
 
-@kernel("Bincount")
-def bincount(values: Array, size: Array, weights: Array) -> Array:
-    count = _count(size)
+def bin_weights(values: Array, weights: Array, binary: bool = False) -> Array:
+    """Empty weights stand for ones, and a binary count ignores them."""
     if weights.size:
         check_shape(weights, values.shape, "weights")
-    else:
-        weights = np.ones(values.shape, weights.dtype)
+    return np.ones(values.shape, weights.dtype) if binary or not weights.size else weights
+
+
+@kernel("Bincount")
+def bincount(values: Array, size: Array, weights: Array) -> Array:
+    count, weights = as_count(size, "size"), bin_weights(values, weights)
     kept = values < count
     return _combined(np.add, weights[kept], values[kept], count)
 
@@ -107,11 +112,8 @@ def bincount(values: Array, size: Array, weights: Array) -> Array:
 def dense_bincount(values: Array, size: Array, weights: Array, *, binary_output: bool) -> Array:
     """A matrix is counted row by row."""
     check(values.ndim <= 2, "the input must have rank 2 or less")
-    if weights.size:
-        check_shape(weights, values.shape, "weights")
-    if binary_output or not weights.size:
-        weights = np.ones(values.shape, weights.dtype)
-    counts = np.empty((*values.shape[:-1], _count(size)), weights.dtype)
+    weights = bin_weights(values, weights, binary_output)
+    counts = np.empty((*values.shape[:-1], as_count(size, "size")), weights.dtype)
     for row in np.ndindex(values.shape[:-1]):
         counts[row] = bincount(values[*row, ...], size, weights[*row, ...])
     return np.minimum(counts, 1) if binary_output else counts

@@ -12,8 +12,10 @@ from tflower.kernels.checks import (
     check_in_range,
     check_min_rank,
     check_rank,
+    check_scalar,
     check_shape,
 )
+from tflower.kernels.gathering import row_major_steps
 from tflower.kernels.table import kernel
 from tflower.kernels.tensors import Array
 
@@ -31,12 +33,8 @@ def sparse_reshape(indices: Array, shape: Array, new_shape: Array) -> tuple[Arra
         new[new.index(-1)] = math.prod(old) // stated
     check(math.prod(old) == math.prod(new), f"the shapes {old} and {new} differ in size")
     check_in_range(indices, shape, "an index")
-    flat = indices @ _steps(old)
-    return flat[:, None] // _steps(new) % np.array(new, np.int64), np.array(new, np.int64)
-
-
-def _steps(shape: list[int]) -> Array:
-    return np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+    flat = indices @ row_major_steps(old)
+    return flat[:, None] // row_major_steps(new) % np.array(new, np.int64), np.array(new, np.int64)
 
 
 @kernel("SparseFillEmptyRows")
@@ -46,7 +44,7 @@ def fill_empty_rows(
     check_rank(indices, 2, "indices")
     check_shape(values, indices.shape[:1], "values")
     check_shape(shape, indices.shape[1:], "dense_shape")
-    check_rank(default, 0, "default_value")
+    check_scalar(default, "default_value")
     check(shape.size > 0 and shape[0] >= 0, "dense_shape must start with a number of rows")
     check_in_range(indices[:, 0], shape[0], "a row")
     is_empty = np.bincount(indices[:, 0], minlength=shape[0]) == 0

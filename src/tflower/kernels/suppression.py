@@ -42,7 +42,7 @@ def _select(
     floor: Array,
     sigma: Array = _NOT_SOFT,
 ) -> tuple[Array, Array]:
-    """The chosen boxes and their scores. A box is compared with the chosen when its turn comes."""
+    """The chosen boxes and their scores. A box is compared with them once it is the best left."""
     check_rank(scores, 1, "scores")
     for limit in (most, max_overlap, floor, sigma):
         check_scalar(limit, "each limit")
@@ -85,8 +85,8 @@ def suppress_and_count(
 ) -> tuple[Array, ...]:
     found = _select(_overlaps_of(boxes, scores, limits[1]), scores, *limits)
     count = np.array(found[0].size, np.int32)
-    spare = int(limits[0] - count) if pad_to_max_output_size else 0
-    chosen, final = (np.pad(x, (0, spare)) for x in found)
+    padding = int(limits[0] - count) if pad_to_max_output_size else 0
+    chosen, final = (np.pad(x, (0, padding)) for x in found)
     return (chosen, final, count) if op_name == "NonMaxSuppressionV5" else (chosen, count)
 
 

@@ -19,7 +19,7 @@ from tflower.kernels.tensors import Array, dtype_name, numpy_dtype
 Target: TypeAlias = Variable | Ref
 
 
-def written(target: Target, value: Any) -> Ref | None:
+def _written(target: Target, value: Any) -> Ref | None:
     """Store a value, and give the op's result: a ref op gives its ref, a resource op nothing."""
     variable_of(target).value = np.asarray(value)
     return target if isinstance(target, Ref) else None
@@ -92,7 +92,7 @@ def assign(target: Target, value: Array, *, validate_shape: bool) -> Ref | None:
             _check_same_shape(old, value)
     elif validate_shape and isinstance(target, Ref) and variable.declared is not None:
         merge_shapes(variable.declared.shape, value.shape)
-    return written(target, value)
+    return _written(target, value)
 
 
 @kernel("AssignAddVariableOp", "AssignAdd", "AssignSubVariableOp", "AssignSub")
@@ -100,14 +100,14 @@ def assign_update(target: Target, value: Array, *, op_name: str) -> Ref | None:
     old = _read_like(target, value)
     _check_same_shape(old, value)
     adds = op_name in ("AssignAddVariableOp", "AssignAdd")
-    return written(target, old + value if adds else old - value)
+    return _written(target, old + value if adds else old - value)
 
 
 @kernel("CountUpTo", "ResourceCountUpTo")
 def count_up_to(target: Target, *, limit: int) -> Array:
     count = variable_of(target).read()
     check(as_int(count, "the variable") < limit, f"reached the limit of {limit}")
-    written(target, count + 1)
+    _written(target, count + 1)
     return count
 
 
@@ -136,8 +136,8 @@ def _scatter(*op_names: str, combine: np.ufunc | None) -> None:
     def by_rows(target: Target, indices: Array, updates: Array) -> Ref | None:
         old = _read_like(target, updates)
         if combine is np.divide and old.dtype.kind in "iu":
-            return written(target, _divide_integers(old, indices, updates))
-        return written(target, scatter_rows(old, indices, updates, combine))
+            return _written(target, _divide_integers(old, indices, updates))
+        return _written(target, scatter_rows(old, indices, updates, combine))
 
 
 _scatter("ScatterUpdate", "ResourceScatterUpdate", combine=None)
@@ -158,7 +158,7 @@ def _scatter_nd(*op_names: str, combine: np.ufunc | None) -> None:
         if indices.ndim == 1:  # of a longer vector, TensorFlow would drop all but the first
             check(len(indices) <= 1, "several indices must be given as a matrix")
             indices = indices[:, None]
-        return written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
+        return _written(target, scatter_nd(old, indices, updates, combine, bad_indices_policy))
 
 
 _scatter_nd("ScatterNdUpdate", "ResourceScatterNdUpdate", combine=None)
@@ -173,7 +173,7 @@ def strided_slice_assign(
     target: Target, begin: Array, end: Array, strides: Array, value: Array, *, attrs: Attrs
 ) -> Ref | None:
     index = strided_index(begin, end, strides, attrs)
-    return written(target, with_slice(_read_like(target, value), index, value))
+    return _written(target, with_slice(_read_like(target, value), index, value))
 
 
 _PHILOX_STATE_SIZE = 3
@@ -191,7 +191,7 @@ def rng_read_and_skip(resource: Variable, alg: Array, delta: Array) -> Array:
     skipped = as_int(delta, "delta") * COUNTS_PER_NUMBER % 2**64
     carry, words[0] = divmod(int(words[0]) + skipped, 2**64)
     words[1] = (int(words[1]) + carry) % 2**64
-    written(resource, words.astype(np.int64))
+    _written(resource, words.astype(np.int64))
     return state[:_PHILOX_STATE_SIZE]
 
 

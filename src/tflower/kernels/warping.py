@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tflower.kernels.checks import as_shape, check, check_rank, check_shape
+from tflower.kernels.checks import as_shape, check, check_rank, check_scalar, check_shape
 from tflower.kernels.precision import round_half_away, widen
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
@@ -42,7 +42,7 @@ def projective_transform(
     check(transforms.shape in ((1, 8), (count, 8)), "transforms must have 8 numbers per image")
     check_shape(output_shape, (2,), "output_shape")
     check(output_shape.all(), "output_shape must be positive")
-    check_rank(fill_value, 0, "fill_value")
+    check_scalar(fill_value, "fill_value")
     row, column = np.indices(as_shape(output_shape), np.float32)
     a, b, c, d, e, f, g, h = transforms.T[..., None, None]
     depth = g * column + h * row + 1
