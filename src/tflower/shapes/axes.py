@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import zip_longest
 
-from tflower.dialect.dims import UNKNOWN, Dim, broadcast_size, equal, maximum
+from tflower.dialect.dims import UNKNOWN, Dim, Dims, broadcast_size, equal, maximum
 from tflower.shapes.checks import axis_in, expect_shape, merge, merge_dims
 from tflower.shapes.operands import Operand, ShapeError
 from tflower.shapes.table import Result
@@ -36,8 +36,10 @@ def _differs_only_at_zero(size: Dim, other: Dim) -> bool:
 
 
 def broadcast(a: Result, b: Result) -> Result:
-    if a is None or b is None or a == b:
-        return b if a is not None else None
+    if a is None or b is None:
+        return None
+    if a == b:
+        return a
     pairs = zip_longest(reversed(a), reversed(b), fillvalue=1)
     try:
         return tuple(_broadcast_dim(*pair) for pair in pairs)[::-1]
@@ -71,6 +73,13 @@ def without(shape: Result, axes: Iterable[int]) -> Result:
         return None
     dropped = {axis_in(axis, len(shape)) for axis in axes}
     return tuple(dim for axis, dim in enumerate(shape) if axis not in dropped)
+
+
+def reduced(shape: Dims, axes: Iterable[int], keep_dims: bool) -> Result:
+    if not keep_dims:
+        return without(shape, axes)
+    listed = {axis_in(axis, len(shape)) for axis in axes}
+    return tuple(1 if axis in listed else dim for axis, dim in enumerate(shape))
 
 
 def insert(shape: Result, axis: int, dim: Dim) -> Result:

@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import equal
 from tflower.shapes.axes import broadcast, chain
-from tflower.shapes.checks import (
-    expect,
-    expect_that,
-    merge,
-    merge_dims,
-)
+from tflower.shapes.checks import expect, expect_that, merge, merge_dims
 from tflower.shapes.linalg import matrices
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import Dim, Dims
 from tflower.shapes.axes import dim_at
-from tflower.shapes.checks import (
-    expect_rank,
-    expect_shape,
-    stated_dims,
-)
+from tflower.shapes.checks import expect_rank, expect_shape, stated_dims
 from tflower.shapes.operands import Operand
 from tflower.shapes.resizing import expect_pixels, resize
 from tflower.shapes.table import Result, shape_rule

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import equal
 from tflower.shapes.axes import dim_at, splice
-from tflower.shapes.checks import (
-    expect_min_rank,
-    expect_scalar,
-    expect_that,
-)
+from tflower.shapes.checks import expect_min_rank, expect_scalar, expect_that
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 

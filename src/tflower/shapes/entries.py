@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN, Dim, Dims, maximum, minimum
-from tflower.shapes.axes import dim_at, splice, unknown
+from tflower.shapes.axes import dim_at, reduced, splice, unknown
 from tflower.shapes.checks import (
-    axis_in,
     expect,
     expect_at_least,
     expect_min_rank,
@@ -60,10 +59,7 @@ def reduce_sum(
     sizes = stated_shape(shape)
     if sizes is None or axes.numbers is None:
         return unknown(len(sizes)) if sizes and keep_dims else None
-    reduced = {axis_in(axis, len(sizes)) for axis in axes.numbers}
-    if keep_dims:
-        return tuple(1 if axis in reduced else size for axis, size in enumerate(sizes))
-    return tuple(size for axis, size in enumerate(sizes) if axis not in reduced)
+    return reduced(sizes, axes.numbers, keep_dims)
 
 
 @shape_rule("SparseFillEmptyRowsGrad")

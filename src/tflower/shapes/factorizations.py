@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import equal, minimum
 from tflower.shapes.axes import chain
-from tflower.shapes.checks import (
-    expect_scalar,
-    expect_that,
-    merge,
-)
+from tflower.shapes.checks import expect_scalar, expect_that, merge
 from tflower.shapes.linalg import matrices, square, square_matrices
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule

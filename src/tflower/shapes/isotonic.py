@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.shapes.checks import (
-    expect_min_rank,
-)
+from tflower.shapes.checks import expect_min_rank
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 

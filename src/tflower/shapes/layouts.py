@@ -13,6 +13,7 @@ from tflower.shapes.checks import (
     expect_shape,
     expect_that,
 )
+from tflower.shapes.forwarding import scalar_result
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
@@ -43,6 +44,4 @@ def unravel(indices: Operand, dims: Operand) -> Result:
     return chain(expect_rank(dims, 1), indices.shape)
 
 
-@shape_rule("DeviceIndex")
-def index_of_cpu() -> Result:
-    return ()
+shape_rule("DeviceIndex")(scalar_result)

@@ -3,12 +3,7 @@
 from __future__ import annotations
 
 from tflower.shapes.axes import splice
-from tflower.shapes.checks import (
-    expect,
-    expect_rank,
-    expect_shape,
-    merge_dims,
-)
+from tflower.shapes.checks import expect, expect_rank, expect_shape, merge_dims
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Attrs, Result, shape_rule
 from tflower.shapes.windows import window_counts

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN
-from tflower.shapes.axes import dim_at, splice, unknown, without
-from tflower.shapes.checks import axis_in, expect_axes, expect_scalar, expect_that
+from tflower.shapes.axes import dim_at, reduced, splice, unknown
+from tflower.shapes.checks import expect_axes, expect_scalar, expect_that
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 
@@ -18,10 +18,7 @@ def reduction(x: Operand, axes: Operand, *, keep_dims: bool) -> Result:
         if keep_dims:
             return tuple(1 if dim == 1 else UNKNOWN for dim in x.shape)
         return unknown(len(x.shape) - axes.size)
-    if not keep_dims:
-        return without(x.shape, listed)
-    reduced = {axis_in(axis, len(x.shape)) for axis in listed}
-    return tuple(1 if axis in reduced else dim for axis, dim in enumerate(x.shape))
+    return reduced(x.shape, listed, keep_dims)
 
 
 @shape_rule("Cumsum", "Cumprod", "CumulativeLogsumexp")

@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import Dims
-from tflower.shapes.checks import (
-    expect,
-    expect_at_least,
-    expect_rank,
-    expect_shape,
-    stated_dims,
-)
+from tflower.shapes.checks import expect, expect_at_least, expect_rank, expect_shape, stated_dims
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 

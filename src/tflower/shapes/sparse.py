@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import UNKNOWN, Dim, equal, product
-from tflower.shapes.axes import chain, dim_at, part, partial_shape, unknown
+from tflower.shapes.axes import chain, dim_at, part, partial_shape, splice, unknown
 from tflower.shapes.checks import (
     divide,
     expect,
@@ -23,12 +23,10 @@ from tflower.shapes.table import Result, shape_rule
 def reshaped_dense_shape(shape: Operand, new_shape: Operand) -> Result:
     """The elements of the shape that `SparseReshape` gives."""
     asked = partial_shape(new_shape)
-    if asked is None or shape.ints is None or (new_shape.ints or ()).count(-1) != 1:
+    if asked is None or shape.ints is None or (given := new_shape.ints or ()).count(-1) != 1:
         return asked
-    stated = product(size for size in new_shape.ints or () if size != -1)
-    spare = divide(product(shape.ints), stated)
-    pairs = zip(new_shape.ints or (), asked, strict=True)
-    return tuple(spare if given == -1 else size for given, size in pairs)
+    left = divide(product(shape.ints), product(size for size in given if size != -1))
+    return splice(asked, given.index(-1), left)
 
 
 @shape_rule("SparseReshape")
@@ -71,9 +69,10 @@ def ragged_to_dense(
     expect_broadcast(default, part(values.shape, 1))
     expect(len(partitions) == len(row_partition_types), "each partition needs a type")
     states_rows = row_partition_types[0] == "FIRST_DIM_SIZE"
-    for partition in partitions[states_rows:]:
+    levels = partitions[1:] if states_rows else partitions
+    for partition in levels:
         expect_rank(partition, 1)
-    ragged = unknown(1 + len(partitions) - states_rows)
+    ragged = unknown(1 + len(levels))
     sizes = merge(partial_shape(shape), chain(ragged, part(values.shape, 1)))
     if sizes is None or shape.rank is None or (shape.rank and dim_at(shape.ints, 0) != -1):
         return sizes

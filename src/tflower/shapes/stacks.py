@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.types import Spec
 from tflower.shapes.arrays import HANDLE_SHAPE
+from tflower.shapes.forwarding import identity
 from tflower.shapes.operands import Operand
 from tflower.shapes.table import Result, shape_rule
 from tflower.shapes.variables import content_of
@@ -16,7 +17,7 @@ def new_stack(_max_size: Operand) -> Result:
 
 @shape_rule("StackPushV2")
 def push(_handle: Operand, element: Operand) -> Spec:
-    return element.with_shape(element.shape)
+    return identity(element)
 
 
 shape_rule("StackPopV2")(content_of)

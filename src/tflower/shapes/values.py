@@ -18,7 +18,6 @@ from tflower.dialect.dims import (
     Dim,
     Expr,
     UndecidedError,
-    equal,
     maximum,
     minimum,
     number,
@@ -27,9 +26,9 @@ from tflower.dialect.dims import (
 )
 from tflower.dialect.families import Entry, keyword_names
 from tflower.dialect.opdefs import OpDef
-from tflower.dialect.scalars import integer_range
 from tflower.dialect.traits import FORWARDING, tf_names
 from tflower.shapes import reshaping
+from tflower.shapes.arithmetic import ARITHMETIC, wrapped
 from tflower.shapes.axes import broadcast, chain, dim_at, part, splice
 from tflower.shapes.checks import axis_in
 from tflower.shapes.entries import ragged_dense_shape, sliced_dense_shape
@@ -50,14 +49,6 @@ def value_rule(*op_names: str) -> Callable[[_F], _F]:
         return function
 
     return add
-
-
-def wrapped(value: int, dtype: str) -> int:
-    """An integer as a dtype holds it."""
-    if dtype == "i1":
-        return int(bool(value))
-    low, high = integer_range(dtype)
-    return (value - low) % (high - low + 1) + low
 
 
 def _held_as(dtype: str, element: Dim) -> Dim | None:
@@ -375,51 +366,6 @@ def select_v2(*operands: Operand) -> Result:
 @value_rule("Select")
 def select(condition: Operand, x: Operand, y: Operand) -> Result:
     return select_v2(condition, x, y) if condition.rank in (0, x.rank) else None
-
-
-def _magnitude(a: Dim) -> Dim:
-    return maximum(a, -a)
-
-
-def _truncated_quotient(a: Dim, b: Dim) -> Dim:
-    quotient = _magnitude(a) // _magnitude(b)
-    return quotient if bool(a < 0) == bool(b < 0) else -quotient
-
-
-def _truncated_remainder(a: Dim, b: Dim) -> Dim:
-    return a - b * _truncated_quotient(a, b)
-
-
-ARITHMETIC: dict[str, Callable[..., Any]] = {
-    "tf.Add": operator.add,
-    "tf.AddV2": operator.add,
-    "tf.Sub": operator.sub,
-    "tf.Mul": operator.mul,
-    "tf.FloorDiv": operator.floordiv,
-    "tf.FloorMod": operator.mod,
-    "tf.Div": _truncated_quotient,
-    "tf.TruncateDiv": _truncated_quotient,
-    "tf.Mod": _truncated_remainder,
-    "tf.TruncateMod": _truncated_remainder,
-    "tf.Maximum": maximum,
-    "tf.Minimum": minimum,
-    "tf.Neg": operator.neg,
-    "tf.Abs": _magnitude,
-    "tf.Square": lambda a: a * a,
-    "tf.LogicalOr": maximum,
-    "tf.LogicalAnd": minimum,
-    "tf.LogicalNot": operator.not_,
-    "tf.Equal": equal,
-    "tf.NotEqual": lambda a, b: (a < b) | (a > b),
-    "tf.Less": operator.lt,
-    "tf.LessEqual": operator.le,
-    "tf.Greater": operator.gt,
-    "tf.GreaterEqual": operator.ge,
-}
-"""What each op does to scalars, before the result is `wrapped`. Ints give an int or a bool.
-
-Expressions may also give `MAYBE`, or raise `UndecidedError`.
-"""
 
 
 def _compute(function: Callable[..., Any], *elements: Dim) -> Dim:

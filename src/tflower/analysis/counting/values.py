@@ -33,7 +33,7 @@ from tflower.dialect.dims import (
 from tflower.dialect.ops import constant_of
 from tflower.dialect.scalars import integer_range
 from tflower.dialect.types import INTEGERS, sized, spec_of
-from tflower.shapes.values import ARITHMETIC, wrapped
+from tflower.shapes.arithmetic import ARITHMETIC, wrapped
 
 UNSET = "unset"
 MAX_BOUND = 1 << 24

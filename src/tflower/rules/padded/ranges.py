@@ -30,14 +30,15 @@ from tflower.dialect.traits import FORWARDING, MOVES_ELEMENTS
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.flow.view import region_flow
 from tflower.rules.padded.demands import demanded_maximum
-from tflower.shapes.values import ARITHMETIC
+from tflower.shapes.arithmetic import ARITHMETIC
 
 _COUNTING = {"i32": 2**31 - 1, "i64": 2**63 - 1, "f32": 2**24, "f64": 2**53}
 """Up to where a sum of integers is exact in each dtype."""
-_FROM_FIRST = (MOVES_ELEMENTS | FORWARDING.keys() | {"tf.Gather", "tf.DynamicPartition"}) - {
-    *("tf.ConcatV2", "tf.Pack", "tf.Split", "tf.Pad", "tf.ExtractImagePatches"),
-    *("tf.Cast", "tf.IdentityN"),
-}
+_FROM_FIRST = (
+    (MOVES_ELEMENTS | FORWARDING.keys() | {"tf.Gather", "tf.DynamicPartition"})
+    - {"tf.ConcatV2", "tf.Pack", "tf.Split", "tf.IdentityN"}  # these move other operands
+    - {"tf.Pad", "tf.ExtractImagePatches", "tf.Cast"}  # and these make other elements
+)
 _TOTALS = ("tf.Sum", "tf.Cumsum", "tf.Max")
 _VALUES_AND_PLACES = ("tf.Unique", "tf.UniqueWithCounts", "tf.TopKV2")
 
@@ -99,8 +100,9 @@ def _sources(op: Operation, index: int) -> Sequence[SSAValue]:
         return operands[:1]
     if op.name in BRANCH_REGIONS:
         return region_flow(op).sources(index)
-    by_name = {"tf.Pack": operands, "tf.ConcatV2": operands[:-1], "tf.Fill": operands[1:]}
-    return operands[1:] if op.name in ("tf.Select", "tf.SelectV2") else by_name.get(op.name, ())
+    if op.name in ("tf.Fill", "tf.Select", "tf.SelectV2"):
+        return operands[1:]
+    return {"tf.Pack": operands, "tf.ConcatV2": operands[:-1]}.get(op.name, ())
 
 
 def _reduced(op: Operation, known: Known) -> Range:
