@@ -42,10 +42,10 @@ def parse_equation(equation: str, inputs: Sequence[Val]) -> tuple[list[list[Labe
     most = 0
     for term, x in zip(terms, inputs, strict=True):
         front, dots, back = _split(term)
-        spare = rank_of(x) - len(front) - len(back)
-        require(spare == 0 or (dots and spare > 0), f"'{term}' does not fit {x.spec}")
-        labels.append([*front, *range(-spare, 0), *back])
-        most = max(most, spare)
+        unnamed = rank_of(x) - len(front) - len(back)
+        require(unnamed == 0 or (dots and unnamed > 0), f"'{term}' does not fit {x.spec}")
+        labels.append([*front, *range(-unnamed, 0), *back])
+        most = max(most, unnamed)
     front, dots, back = _split(right)
     require(dots or not most, "its result has no place for the ellipsis")
     require(set(front + back) <= set(left), "its result has a label that no operand has")
@@ -81,7 +81,7 @@ def _folds_nothing(groups: _Groups, sizes: _Sizes) -> bool:
 
 def _stated(shape: Sequence[Dim | None]) -> Val | None:
     """The shape as a constant, if `Reshape` can work out what is unknown of it."""
-    if shape.count(None) > (0 not in shape):
+    if shape.count(None) > (0 if 0 in shape else 1):
         return None
     sizes = [-1 if size is None else size for size in shape]
     return constant(sizes, "i64") if (known := numbers(sizes)) is None else _integers(known, "i64")

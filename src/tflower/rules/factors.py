@@ -4,12 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import (
-    cast,
-    dims_of,
-    magnitude,
-    unit_matrix,
-)
+from tflower.rewrite.tensors import cast, dims_of, magnitude, unit_matrix
 from tflower.rewrite.values import Val
 
 

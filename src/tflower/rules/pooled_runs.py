@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from tflower.dialect.dims import product
 from tflower.rewrite import tf
-from tflower.rewrite.tensors import (
-    count_to,
-    dims_of,
-    full_like,
-)
+from tflower.rewrite.tensors import count_to, dims_of, full_like
 from tflower.rewrite.values import Val
 
 

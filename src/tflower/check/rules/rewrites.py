@@ -14,12 +14,7 @@ from tflower.check.drawing.given_examples import example_fault
 from tflower.check.drawing.hints import hints_of
 from tflower.check.drawing.instances import complete_pattern, draw_instance, lone_op
 from tflower.check.drawing.numbers import ORDINARY, UNUSUAL, Flavour
-from tflower.check.drawing.programs import (
-    DYNAMIC,
-    UNRANKED,
-    Program,
-    unverified_program,
-)
+from tflower.check.drawing.programs import DYNAMIC, UNRANKED, Program, unverified_program
 from tflower.check.numerics.comparing import Values, first_difference, is_telling
 from tflower.check.numerics.versions import Version
 from tflower.check.rules.instance_rounding import InstanceComparison

@@ -5,8 +5,9 @@ from __future__ import annotations
 from xdsl.ir import SSAValue
 
 from tflower.dialect.dense import DenseAttr
+from tflower.dialect.dims import numbers
 from tflower.dialect.ops import constant_of
-from tflower.dialect.types import FLOATS, INTEGERS, Spec, static
+from tflower.dialect.types import FLOATS, INTEGERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
@@ -33,7 +34,7 @@ def _splat(value: SSAValue) -> DenseAttr | None:
 def _spread(value: Val, dims: Val, result: Spec) -> Val:
     element = value.ask(_splat)
     require(element is not None, "the value is not one constant number")
-    shape = result.static_shape if result.static_shape is not None else static(dims.ints)
+    shape = result.static_shape if result.static_shape is not None else numbers(dims.ints)
     require(shape is not None and min(shape, default=1) > 0, "the shape is unknown or empty")
     assert element is not None
     return constant(element, shape=shape)

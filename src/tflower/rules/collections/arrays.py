@@ -12,7 +12,15 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
-from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, reshape, vector
+from tflower.rules.collections.buffers import (
+    SIZE,
+    Held,
+    Site,
+    Store,
+    collection_rule,
+    reshape,
+    vector,
+)
 
 MAX_UNROLLED_WRITES = 8
 """`tf-opt` writes scattered rows one by one; above this many, one scatter does it."""
@@ -34,8 +42,8 @@ class ArrayLayout(NamedTuple):
 
     @property
     def parts(self) -> tuple[Spec, ...]:
-        contents = [store.spec for store in self.stores] + [Spec("i32", (1,))] * (self.size is None)
-        return tuple(map(resource_of, contents))
+        contents = [store.spec for store in self.stores]
+        return tuple(map(resource_of, [*contents, SIZE] if self.size is None else contents))
 
 
 def _read(array: Held) -> Val:
@@ -67,7 +75,7 @@ def new_array(size: Val, /, layout: ArrayLayout) -> tuple[Held, Val]:
         tf.AssignVariableOp(parts[-1], buffers.zeros(store.spec))
     if layout.size is None:
         layout.store.check_room(size)
-        parts.append(buffers.local_variable(Spec("i32", (1,))))
+        parts.append(buffers.local_variable(SIZE))
         tf.AssignVariableOp(parts[-1], reshape(size, [1]))
     return Held(layout, parts), constant(0.0)
 
@@ -80,7 +88,7 @@ def gradient_array(array: Held, flow: Val, /, source: str) -> tuple[Held, Val]:
             break
         start += len(layout.stores)
     own = array.parts[start : start + len(layout.stores)]
-    return Held(layout, own + array.parts[-1:] * (layout.size is None)), flow
+    return Held(layout, [*own, array.parts[-1]] if layout.size is None else own), flow
 
 
 @collection_rule(tf.TensorArrayReadV3)

@@ -23,6 +23,9 @@ from tflower.rewrite.tensors import sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions
 
+SIZE = Spec("i32", (1,))
+"""How the size of a collection is stored."""
+
 
 class CollectionRule(Decomposition):
     """It takes each collection as a `Held`, and may ask for its `layout` and for the `site`."""
@@ -79,9 +82,8 @@ class Store(NamedTuple):
     def packed(self, value: Val, lead: Dims = ()) -> Val:
         """An element, or with `lead` a batch of them, in the shape in which it is stored."""
         if not self.ragged:
-            wanted = (*lead, *self.element)
             # Reshaping alone would let an element of another shape but equal size through.
-            return ensured(value, wanted)
+            return ensured(value, (*lead, *self.element))
         shape = value.spec.sized_dims
         require(shape is not None, "elements differ in shape, and that of this one is unknown")
         size = product((shape or ())[len(lead) :])
@@ -118,9 +120,9 @@ def ensured(value: Val, shape: Dims) -> Val:
 
 
 def slice_from_origin(value: Val, shape: Dims) -> Val:
-    return (
-        value if value.dims == shape else tf.Slice(value, vector([0] * len(shape)), vector(shape))
-    )
+    if value.dims == shape:
+        return value
+    return tf.Slice(value, vector([0] * len(shape)), vector(shape))
 
 
 def zeros(spec: Spec) -> Val:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rules.collections.buffers import Held, collection_rule
-from tflower.rules.collections.lists import counts
+from tflower.rules.collections.lists import counts, on_contents
 
 
 @collection_rule(tf.AddN)
@@ -21,5 +21,4 @@ def add_lists(lists: list[Held], /) -> Held:
 
 @collection_rule(tf.ZerosLike)
 def zeros_like(held: Held, /) -> Held:
-    pairs = zip(held.parts, counts(held.layout), strict=True)
-    return Held(held.layout, [part if is_count else tf.ZerosLike(part) for part, is_count in pairs])
+    return on_contents(tf.ZerosLike, held)

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rules.collections.buffers import Held, collection_rule
-from tflower.rules.collections.lists import counts
+from tflower.rules.collections.lists import on_contents
 
 
 @collection_rule(tf.StopGradient)
 def stop_gradient(held: Held, /) -> Held:
-    pairs = zip(held.parts, counts(held.layout), strict=True)
-    return Held(
-        held.layout, [part if is_count else tf.StopGradient(part) for part, is_count in pairs]
-    )
+    return on_contents(tf.StopGradient, held)

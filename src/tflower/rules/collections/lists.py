@@ -10,7 +10,7 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import Declined, require
-from tflower.rewrite.tensors import sized_shape
+from tflower.rewrite.tensors import TfOp, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.collections import assumptions, buffers
 from tflower.rules.collections.buffers import (
@@ -35,7 +35,7 @@ class ListLayout(NamedTuple):
 
     @property
     def parts(self) -> tuple[Spec, ...]:
-        return (*(store.spec for store in self.stores), Spec("i32", (1,)))
+        return (*(store.spec for store in self.stores), buffers.SIZE)
 
     @property
     def store(self) -> Store:
@@ -73,11 +73,8 @@ def _resized(held: Held, size: Val) -> Held:
     for buffer in rows:
         capacity, *element = sized_shape(buffer)
         live = tf.Range(0, capacity, 1) < old_size
-        cleared.append(
-            tf.SelectV2(
-                reshape(live, [capacity] + [1] * len(element)), buffer, tf.ZerosLike(buffer)
-            )
-        )
+        live = reshape(live, [capacity] + [1] * len(element))
+        cleared.append(tf.SelectV2(live, buffer, tf.ZerosLike(buffer)))
     return Held(held.layout, [*cleared, size])
 
 
@@ -232,4 +229,11 @@ def counts(layout: Layout | Spec) -> list[bool]:
     if isinstance(layout, ListLayout):
         return [*(counts(layout.inner) if layout.inner else [False]), True]
     assert isinstance(layout, OptionalLayout)
-    return [flag for member in layout.members for flag in counts(member)] + [True] * layout.flagged
+    flags = [flag for member in layout.members for flag in counts(member)]
+    return [*flags, True] if layout.flagged else flags
+
+
+def on_contents(op: TfOp, held: Held) -> Held:
+    """Applies a unary op to all parts but the sizes and flags."""
+    pairs = zip(held.parts, counts(held.layout), strict=True)
+    return Held(held.layout, [part if is_count else op(part) for part, is_count in pairs])

@@ -20,7 +20,7 @@ class OptionalLayout(NamedTuple):
     @property
     def parts(self) -> tuple[Spec, ...]:
         listed = [p for m in self.members for p in ([m] if isinstance(m, Spec) else m.parts)]
-        return (*listed, *[Spec("i1")] * self.flagged)
+        return (*listed, Spec("i1")) if self.flagged else tuple(listed)
 
 
 @collection_rule(tf.OptionalFromValue)

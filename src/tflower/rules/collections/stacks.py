@@ -8,9 +8,7 @@ from tflower.dialect.types import Spec, resource_of
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
 from tflower.rules.collections import buffers
-from tflower.rules.collections.buffers import Held, Site, Store, collection_rule, vector
-
-_SIZE = Spec("i32", (1,))
+from tflower.rules.collections.buffers import SIZE, Held, Site, Store, collection_rule, vector
 
 
 class StackLayout(NamedTuple):
@@ -18,13 +16,13 @@ class StackLayout(NamedTuple):
 
     @property
     def parts(self) -> tuple[Spec, ...]:
-        return resource_of(self.store.spec), resource_of(_SIZE)
+        return resource_of(self.store.spec), resource_of(SIZE)
 
 
 @collection_rule(tf.StackV2)
 def new_stack(layout: StackLayout) -> Held:
     empty = buffers.zeros(layout.store.spec)
-    buffer, size = buffers.local_variable(empty.spec), buffers.local_variable(_SIZE)
+    buffer, size = buffers.local_variable(empty.spec), buffers.local_variable(SIZE)
     tf.AssignVariableOp(size, vector([0]))
     tf.AssignVariableOp(buffer, empty)
     return Held(layout, [buffer, size])

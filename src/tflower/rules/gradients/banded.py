@@ -7,12 +7,7 @@ from typing import Any
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
-from tflower.rewrite.tensors import (
-    conj,
-    count_to,
-    dims_of,
-    rank_of,
-)
+from tflower.rewrite.tensors import conj, count_to, dims_of, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.gradients.linalg import sum_batches
 

@@ -6,10 +6,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.precision import widen
-from tflower.rewrite.tensors import (
-    cast,
-    sum_all,
-)
+from tflower.rewrite.tensors import cast, sum_all
 from tflower.rewrite.values import Val
 from tflower.rules.colors import by_brightest, channels, clipped, extremes, hue_of, ramps
 

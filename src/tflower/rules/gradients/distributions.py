@@ -7,6 +7,7 @@ import math
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient, no_gradient
+from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import cast, sum_to
 from tflower.rewrite.values import Val
 
@@ -17,8 +18,7 @@ no_gradient(tf.ParameterizedTruncatedNormal)  # as in TensorFlow
 @gradient(tf.RandomGamma, tf.StatelessRandomGammaV2, tf.StatelessRandomGammaV3, estimate=True)
 def gamma(dy: Val, y: Val, alpha: Val) -> Val:
     """The sample keeps its quantile. With its seed kept, it would jump at each rejection."""
-    wide = "f64" if y.dtype == "f64" else "f32"  # RandomGammaGrad takes no 16-bit floats
-    slope = tf.RandomGammaGrad(cast(alpha, wide), cast(y, wide))
+    slope = tf.RandomGammaGrad(widen(alpha), widen(y))  # it takes no 16-bit floats
     return sum_to(dy * cast(slope, y.dtype), alpha)
 
 

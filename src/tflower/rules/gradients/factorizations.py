@@ -65,16 +65,16 @@ def _gaps(values: Val) -> Val:
     return tf.ExpandDims(values, -2) - tf.ExpandDims(values, -1)
 
 
-def _turn(d_vectors: Val, vectors: Val) -> Val:
+def _by_phase(d_vectors: Val, vectors: Val) -> Val:
     """The gradient for the phase of each column, times i."""
     return _imaginary(tf.Sum(conj(vectors) * d_vectors, -2, keep_dims=True))
 
 
-def _through_phase(d_vectors: Val, vectors: Val, turn: Val) -> Val:
-    """Complex columns are turned to keep their leading element real."""
+def _through_phase(d_vectors: Val, vectors: Val, d_phase: Val) -> Val:
+    """Complex columns are rotated to keep their leading element real."""
     if vectors.dtype not in COMPLEX:
         return d_vectors
-    return d_vectors - tf.DivNoNan(turn, tf.SelectV2(leading_places(vectors), vectors, 0))
+    return d_vectors - tf.DivNoNan(d_phase, tf.SelectV2(leading_places(vectors), vectors, 0))
 
 
 @gradient(tf.SelfAdjointEigV2)
@@ -82,7 +82,7 @@ def eigenvectors(dy: list[Val], y: list[Val], input: Val, compute_v: bool) -> Va
     values, v = y if compute_v else tf.SelfAdjointEigV2(input)
     inner = tf.MatrixDiag(dy[0])
     if compute_v:
-        dv = _through_phase(dy[1], v, _turn(dy[1], v))
+        dv = _through_phase(dy[1], v, _by_phase(dy[1], v))
         inner += _inverse(_gaps(values)) * _times(v, dv, adj_x=True)
     whole = _times(_times(v, inner), v, adj_y=True)
     return lower_half(whole + adjoint_of(whole))  # only the lower triangle is read
@@ -102,7 +102,7 @@ def singular_values(
         refuse("the added singular vectors have no gradient; set full_matrices to false")
     if is_wide:
         u, v, du, dv = v, u, dv, du
-    dv = _through_phase(dv, v, _turn(du, u) + _turn(dv, v))
+    dv = _through_phase(dv, v, _by_phase(du, u) + _by_phase(dv, v))
     of_u, of_v = _times(u, du, adj_x=True), _times(v, dv, adj_x=True)
     across, down = tf.ExpandDims(s, -2), tf.ExpandDims(s, -1)
     skew_u, skew_v = of_u - adjoint_of(of_u), of_v - adjoint_of(of_v)

@@ -5,9 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
 from tflower.rewrite.precision import widen
-from tflower.rewrite.tensors import (
-    cast,
-)
+from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 from tflower.rules.pooled_runs import run_means
 

@@ -6,7 +6,16 @@ from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
 from tflower.rewrite.precision import in_double, widen
-from tflower.rewrite.tensors import adjoint_of, cast, conj, dims_of, magnitude, rank_of, sum_to
+from tflower.rewrite.tensors import (
+    adjoint_of,
+    cast,
+    conj,
+    count_to,
+    dims_of,
+    magnitude,
+    rank_of,
+    sum_to,
+)
 from tflower.rewrite.values import Val
 
 _ELLIPSIS = "."
@@ -49,11 +58,11 @@ def batch_mat_mul(dz: Val, x: Val, y: Val, adj_x: bool, adj_y: bool) -> Gradient
 def einsum(dy: Val, inputs: list[Val], equation: str) -> Gradient:
     left, output = equation.replace(" ", "").replace("...", _ELLIPSIS).split("->")
     terms = list(zip(left.split(","), inputs, strict=True))
-    return [
-        _einsum_operand(labels, x, [(output, dy), *((k, conj(v)) for k, v in others)])
-        for index, (labels, x) in enumerate(terms)
-        for others in [terms[:index] + terms[index + 1 :]]
-    ]
+    gradients = []
+    for index, (labels, x) in enumerate(terms):
+        others = [(term, conj(factor)) for term, factor in terms[:index] + terms[index + 1 :]]
+        gradients.append(_einsum_operand(labels, x, [(output, dy), *others]))
+    return gradients
 
 
 def _einsum_operand(labels: str, x: Val, factors: list[tuple[str, Val]]) -> Val:
@@ -61,8 +70,10 @@ def _einsum_operand(labels: str, x: Val, factors: list[tuple[str, Val]]) -> Val:
     offered = "".join(term for term, _ in factors)
     kept = "".join(label for label in dict.fromkeys(labels) if label in offered)
     has_batch = _ELLIPSIS in factors[0][0]
-    kept = kept.replace(_ELLIPSIS, "") if not has_batch else kept
-    wanted = _ELLIPSIS * (has_batch and _ELLIPSIS not in kept) + kept
+    if has_batch:
+        wanted = kept if _ELLIPSIS in kept else _ELLIPSIS + kept
+    else:
+        wanted = kept.replace(_ELLIPSIS, "")
     equation = f"{','.join(term for term, _ in factors)}->{wanted}".replace(_ELLIPSIS, "...")
     dx = tf.Einsum([factor for _, factor in factors], equation=equation)
     may_broadcast = has_batch and any(_ELLIPSIS in term for term, _ in factors[1:])
@@ -83,7 +94,7 @@ def _einsum_operand(labels: str, x: Val, factors: list[tuple[str, Val]]) -> Val:
 
     def positions(axis: int) -> Val:
         shape = [dim if other == axis else 1 for other, dim in enumerate(dims)]
-        return tf.Reshape(tf.Range(0, dims[axis], 1), shape)
+        return tf.Reshape(count_to(dims[axis]), shape)
 
     for axis, first in firsts.items():  # a repeated label reads only the diagonal
         dx = tf.SelectV2(tf.Equal(positions(axis), positions(first)), dx, 0)
@@ -165,8 +176,7 @@ def lower_half(x: Val) -> Val:
 @gradient(tf.Cholesky, estimate=True)
 def cholesky(dy: Val, y: Val) -> Val:
     """As in TensorFlow, both triangles share the gradient, though only the lower one is read."""
-    middle = tf.BatchMatMulV2(y, dy, adj_x=True)
-    middle = lower_half(middle)
+    middle = lower_half(tf.BatchMatMulV2(y, dy, adj_x=True))
     whole = middle + adjoint_of(middle)
     for _ in range(2):
         whole = adjoint_of(tf.MatrixTriangularSolve(y, whole, adjoint=True))

@@ -7,6 +7,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.tensors import (
+    count_to,
     dims_of,
     element_shape_for,
     masked,
@@ -92,15 +93,11 @@ def resize(dy: Val, input_handle: Val) -> Val:
     return tf.TensorListResize(dy, tf.TensorListLength(input_handle))
 
 
-def _is_same(indices: Val) -> Val:
-    """A matrix that says which of the indices are equal."""
-    return tf.Equal(tf.ExpandDims(indices, 0), tf.ExpandDims(indices, 1))
-
-
 def _last_places(indices: Val) -> tuple[Val, Val]:
     """The place of each index, and the last place at which the same index stands."""
-    places = tf.Range(0, size_of(indices), 1)
-    return places, tf.Max(tf.SelectV2(_is_same(indices), places, 0), 1)
+    places = count_to(size_of(indices))
+    is_same = tf.Equal(tf.ExpandDims(indices, 0), tf.ExpandDims(indices, 1))
+    return places, tf.Max(tf.SelectV2(is_same, places, 0), 1)
 
 
 @gradient(tf.TensorListGather)

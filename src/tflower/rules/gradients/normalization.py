@@ -81,10 +81,8 @@ def batch_norm_grad(
     """What goes to the mean and the variance reaches `x` through the op that gave them."""
     axes, spread = _layout(x, attrs["data_format"])
     flow, image, d_dx = (cast(each, scale.dtype) for each in (y_backprop, x, dy[0]))
-    inverse, centered = (
-        tf.Rsqrt(reserve_space_2 + attrs["epsilon"]),
-        image - spread(reserve_space_1),
-    )
+    inverse = tf.Rsqrt(reserve_space_2 + attrs["epsilon"])
+    centered = image - spread(reserve_space_1)
     normalized, d_rest = centered * spread(inverse), d_dx * spread(scale * inverse)
     rest, d_weighted, d_total, d_normalized = flow, dy[1], dy[2], None
     if attrs["is_training"]:  # the op takes the parts along ones and along `normalized` out

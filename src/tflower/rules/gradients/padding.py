@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tflower.dialect.types import static
+from tflower.dialect.dims import numbers
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradients, gradient
@@ -15,7 +15,7 @@ from tflower.rewrite.values import Val
 
 @gradient(tf.Pad)
 def pad(dy: Val, input: Val, paddings: Val) -> Val:
-    if (amounts := static(paddings.ints)) is None:
+    if (amounts := numbers(paddings.ints)) is None:
         begin = tf.GatherV2(paddings, 0, 1)
     else:
         begin = constant(amounts[::2], paddings.dtype)

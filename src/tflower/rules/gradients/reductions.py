@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 
-from tflower.dialect.dims import maximum
-from tflower.dialect.types import COMPLEX, static
+from tflower.dialect.dims import maximum, numbers
+from tflower.dialect.types import COMPLEX
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
 from tflower.rewrite.precision import widen
@@ -26,7 +26,7 @@ def _unreduced(reduced: Val, input: Val, axes: Val, keep_dims: bool) -> Val:
     """A result or its gradient, in a shape that broadcasts against the input."""
     if keep_dims or reduced.shape == ():
         return reduced
-    if input.rank is not None and static(axes.ints) is not None:
+    if input.rank is not None and numbers(axes.ints) is not None:
         named_axes = axes_in(axes, input.rank)
         dims = [1 if axis in named_axes else dim for axis, dim in enumerate(dims_of(input))]
         return tf.Reshape(reduced, dims)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tflower.dialect.dims import Dim
-from tflower.dialect.types import PARTS, static
+from tflower.dialect.dims import Dim, numbers
+from tflower.dialect.types import PARTS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.gradients import Gradient, Gradients, gradient
 from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import (
     cast,
+    count_to,
     dims_of,
     known,
     rank_of,
@@ -38,7 +39,7 @@ def change_rank(dy: Val, input: Val) -> Val:
 @gradient(tf.Transpose, tf.ConjugateTranspose)
 def transpose(dy: Val, perm: Val, op_name: str) -> Val:
     undo = tf.Transpose if op_name == "Transpose" else tf.ConjugateTranspose
-    if (axes := static(perm.ints)) is None:
+    if (axes := numbers(perm.ints)) is None:
         return undo(dy, tf.InvertPermutation(perm % cast(size_of(perm), perm.dtype)))
     places = {axis % len(axes): place for place, axis in enumerate(axes)}
     return undo(dy, [places[axis] for axis in range(len(axes))])
@@ -62,7 +63,7 @@ def one_hot(dy: Val, indices: Val, depth: Val, axis: int) -> Gradients:
 
 @gradient(tf.Range)
 def count_up(dy: Val) -> Gradients:
-    return tf.Sum(dy, 0), None, tf.Sum(dy * cast(tf.Range(0, size_of(dy), 1), dy.dtype), 0)
+    return tf.Sum(dy, 0), None, tf.Sum(dy * count_to(size_of(dy), dy.dtype), 0)
 
 
 @gradient(tf.LinSpace)
@@ -95,7 +96,7 @@ def unpack(dy: list[Val], axis: int) -> Val:
 
 def _split_like(whole: Val, parts: list[Val], axis: Val) -> Gradient:
     sizes: list[Val | Dim]
-    if static(axis.ints) is None or any(part.rank is None for part in parts):
+    if numbers(axis.ints) is None or any(part.rank is None for part in parts):
         axis = cast(axis, "i32")
         sizes = [tf.GatherV2(shape_of(part), axis % tf.Rank(part), 0) for part in parts]
     else:

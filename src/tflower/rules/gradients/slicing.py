@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tflower.dialect.types import static
+from tflower.dialect.dims import numbers
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient
 from tflower.rewrite.tensors import shape_of, sum_to, zeros_like
@@ -16,7 +16,7 @@ def _placed(part: Val, whole: Val, begin: Val) -> Val:
     """Zeros in the shape of `whole`, with `part` at `begin`."""
     sizes, lengths = whole.spec.static_shape, part.spec.static_shape
     if sizes is not None and lengths is not None:
-        if (starts := static(begin.ints)) is None:  # this keeps every shape static
+        if (starts := numbers(begin.ints)) is None:  # this keeps every shape static
             return tf.XlaDynamicUpdateSlice(zeros_like(whole), part, begin)
         spans = zip(starts, lengths, sizes, strict=True)
         return tf.Pad(part, [[at, size - at - n] for at, n, size in spans]) if sizes else part

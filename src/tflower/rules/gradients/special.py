@@ -6,6 +6,7 @@ import math
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradient, Gradients, gradient, refuse
+from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import cast, sum_to
 from tflower.rewrite.values import Val
 
@@ -37,8 +38,7 @@ def lgamma(dy: Val, x: Val) -> Val:
 
 @gradient(tf.Digamma)
 def digamma(dy: Val, x: Val) -> Val:
-    wide = "f64" if x.dtype == "f64" else "f32"  # Polygamma takes no 16-bit floats
-    return dy * cast(tf.Polygamma(1, cast(x, wide)), x.dtype)
+    return dy * cast(tf.Polygamma(1, widen(x)), x.dtype)  # it takes no 16-bit floats
 
 
 def _not_by(operand: str) -> Gradient:
@@ -59,8 +59,7 @@ def zeta(dy: Val, x: Val, q: Val) -> Gradients:
 def igamma(dy: Val, a: Val, x: Val, op_name: str) -> Gradients:
     dy = dy if op_name == "Igamma" else -dy
     dx = dy * tf.Exp(tf.Xlogy(a - 1, x) - x - tf.Lgamma(a))
-    wide = "f64" if x.dtype == "f64" else "f32"  # IgammaGradA takes no 16-bit floats
-    da = dy * cast(tf.IgammaGradA(cast(a, wide), cast(x, wide)), x.dtype)
+    da = dy * cast(tf.IgammaGradA(widen(a), widen(x)), x.dtype)  # it takes no 16-bit floats
     return sum_to(da, a, x), sum_to(dx, x, a)
 
 

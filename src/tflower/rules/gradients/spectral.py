@@ -6,14 +6,7 @@ from tflower.dialect.dims import Dims, product
 from tflower.dialect.types import PARTS
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import gradient
-from tflower.rewrite.tensors import (
-    TfOp,
-    as_dim,
-    cast,
-    count_to,
-    dims_of,
-    real_part,
-)
+from tflower.rewrite.tensors import TfOp, as_dim, cast, count_to, dims_of, real_part
 from tflower.rewrite.values import Val
 
 

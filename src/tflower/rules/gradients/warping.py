@@ -6,9 +6,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.gradients import Gradients, gradient, refuse
-from tflower.rewrite.tensors import (
-    dims_of,
-)
+from tflower.rewrite.tensors import dims_of
 from tflower.rewrite.values import Val
 
 

@@ -6,13 +6,7 @@ from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import (
-    known,
-    shape_of,
-    sized_count,
-    static_shape,
-    with_dim,
-)
+from tflower.rewrite.tensors import known, shape_of, sized_count, static_shape, with_dim
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf.operands import has_zero, longs, overwritten
 

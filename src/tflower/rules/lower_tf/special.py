@@ -6,6 +6,7 @@ import math
 
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
+from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import cast
 from tflower.rewrite.values import Val
 
@@ -37,7 +38,7 @@ def _log_factorial(z: Val) -> Val:
 @decomposition(tf.Lgamma, exact=False, keeps_gradient=False)
 def lower_lgamma(x: Val) -> Val:
     """Below 1/2 by reflection: gamma(x) gamma(1 - x) = pi / sin(pi x)."""
-    wide = x if x.dtype == "f64" else cast(x, "f32")
+    wide = widen(x)
     is_reflected, size = wide < 0.5, tf.Abs(wide)
     direct = _log_factorial(tf.SelectV2(is_reflected, -wide, wide - 1))
     fraction = size - tf.Floor(size)

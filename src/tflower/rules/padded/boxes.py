@@ -5,9 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-)
+from tflower.rules.padded.tensors import Padded
 
 
 @padded_form(tf.CropAndResize)

@@ -5,14 +5,9 @@ from __future__ import annotations
 from tflower.dialect.traits import DIVISIONS, ELEMENTWISE, FORWARDING, Forwarding, tf_names
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import (
-    broadcast,
-)
+from tflower.rewrite.tensors import broadcast
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    stretched,
-)
+from tflower.rules.padded.tensors import Padded, stretched
 from tflower.shapes.axes import broadcast as broadcast_shapes
 
 _FORWARDING = {name for name, kind in FORWARDING.items() if kind is not Forwarding.CHECK}

@@ -54,8 +54,10 @@ def demanded_size(value: SSAValue, dims: Dims, axis: int) -> Dim | None:
     known = (dim if is_sized(dim) else UNKNOWN for dim in dims)
     followed = [(value, tuple(size if i == axis else dim for i, dim in enumerate(known)))]
     for current, shape in followed:
+        if len(followed) >= _MAX_USERS:
+            break
         fact = Fact(spec_of(current).with_shape(shape), dims=shape)
-        for user in _users_beside(current) if len(followed) < _MAX_USERS else ():
+        for user in _users_beside(current):
             with suppress(ShapeError):
                 operands = [fact if x is current else Val(x) for x in ir.operands(user)]
                 facts, equations = infer_with_equations(user, operands)

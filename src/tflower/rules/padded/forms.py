@@ -28,6 +28,7 @@ from tflower.rules.padded.tensors import Padded
 from tflower.shapes.operands import Fact, Operand, as_dims
 
 _TOO_LARGE = 2**31 - 1
+NO_RANK = "the rank of its result is known only at run time"
 NO_BOUND = (
     "the size of its result depends on data, and the program sets it no bound; "
     "limit the size with tf.minimum, or state the result's shape with tf.ensure_shape"
@@ -81,7 +82,7 @@ class PaddedOp:
         found, declared = self.facts[index].dims, as_dims(spec_of(self.op.results[index]).dims)
         if found is None or declared is None:
             if (either := declared if found is None else found) is None:
-                raise Declined("the rank of its result is known only at run time")
+                raise Declined(NO_RANK)
             return either
         require(len(found) == len(declared), "its result does not have the rank of its type")
         return tuple(b if is_sized(b) else a for a, b in zip(found, declared, strict=True))

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rules.padded.forms import padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-)
+from tflower.rules.padded.tensors import Padded
 
 
 @padded_form(tf.EnsureShape, tf.PlaceholderWithDefault)

@@ -8,11 +8,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.tensors import pad_axis, part
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    require_plain,
-    stretched,
-)
+from tflower.rules.padded.tensors import Padded, require_plain, stretched
 
 
 @padded_form(tf.MatMul)

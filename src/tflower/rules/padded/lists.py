@@ -8,9 +8,7 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-)
+from tflower.rules.padded.tensors import Padded
 
 
 @padded_form(tf.TensorListFromTensor)

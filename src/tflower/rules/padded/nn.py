@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import (
-    is_sized,
-)
+from tflower.dialect.dims import is_sized
 from tflower.rewrite import tf
 from tflower.rewrite.guards import require
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    require_plain,
-    stretched,
-)
+from tflower.rules.padded.tensors import Padded, require_plain, stretched
 
 
 @padded_form(tf.SparseSoftmaxCrossEntropyWithLogits)

@@ -4,15 +4,10 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import (
-    broadcast,
-)
+from tflower.rewrite.tensors import broadcast
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    placed,
-)
+from tflower.rules.padded.tensors import Padded, placed
 from tflower.shapes.slicing import Pick
 
 

@@ -5,10 +5,7 @@ from __future__ import annotations
 from tflower.rewrite import tf
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    require_plain,
-)
+from tflower.rules.padded.tensors import Padded, require_plain
 
 
 @padded_form(tf.MaxPool, tf.AvgPool)

@@ -5,29 +5,17 @@ from __future__ import annotations
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.dims import (
-    maximum,
-    product,
-)
-from tflower.dialect.types import INTEGERS
+from tflower.dialect.dims import maximum, product
+from tflower.dialect.types import INTEGERS, UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.precision import value_range, widen
-from tflower.rewrite.tensors import (
-    axes_in,
-    axis_in,
-    cast,
-    sized_shape,
-    with_dim,
-)
+from tflower.rewrite.tensors import axes_in, axis_in, cast, sized_shape, with_dim
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import aligned, repeated_axes
-from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    nonempty,
-)
+from tflower.rules.padded.forms import NO_RANK, PaddedOp, padded_form
+from tflower.rules.padded.tensors import Padded, nonempty
 
 
 @padded_form(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any, tf.Mean, tf.EuclideanNorm)
@@ -43,7 +31,7 @@ def reduction(x: Padded, axes: Val, /, site: PaddedOp) -> Val | Padded:
         return site.again(x.filled(int(site.name in ("Prod", "All")), reduced), axes)
     wide, count = widen(x.filled(0, reduced)), product(x.dims[axis] for axis in reduced)
     if x.dtype in INTEGERS:
-        wide, count = cast(wide, "ui64" if x.dtype[0] == "u" else "i64"), maximum(count, 1)
+        wide, count = cast(wide, "ui64" if x.dtype in UNSIGNED else "i64"), maximum(count, 1)
     total = tf.Sum(wide, axes, keep_dims=site.attrs["keep_dims"])
     return cast(total / cast(constant(count, "i32"), total.dtype), x.dtype)
 
@@ -59,7 +47,7 @@ def _is_only_reshaped(op: Operation) -> bool:
 def _unbroadcast(x: Padded, axes: Val, site: PaddedOp) -> Padded:
     """The gradient of a broadcast, where only the sizes of a run say which axes are summed."""
     keeps_axes = site.attrs["keep_dims"] or _is_only_reshaped(site.op)
-    require(keeps_axes, "the rank of its result is known only at run time")
+    require(keeps_axes, NO_RANK)
     source = ir.producer(axes.value)
     assert source is not None
     first, second = (site.operand(Val(shape)).ints for shape in ir.operands(source))

@@ -2,15 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import (
-    Dim,
-    Dims,
-    ceil_div,
-    is_sized,
-    maximum,
-    minimum,
-    product,
-)
+from tflower.dialect.dims import Dim, Dims, ceil_div, is_sized, maximum, minimum, product
 from tflower.dialect.types import INTEGERS
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -26,14 +18,8 @@ from tflower.rewrite.tensors import (
     with_dim,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    gathered,
-    reshaped,
-    stretched,
-    taken,
-)
+from tflower.rules.padded.forms import NO_RANK, PaddedOp, padded_form
+from tflower.rules.padded.tensors import Padded, gathered, reshaped, stretched, taken
 from tflower.shapes.slicing import Pick
 
 
@@ -61,7 +47,7 @@ def move_axes(x: Padded, axes: Val, /, site: PaddedOp) -> Val:
 
 @padded_form(tf.Squeeze, tf.Pack, tf.Unpack)
 def add_or_drop_axes(x: Padded | list[Padded], /, site: PaddedOp) -> list[Val]:
-    require(site.facts[0].dims is not None, "the rank of its result is known only at run time")
+    require(site.facts[0].dims is not None, NO_RANK)
     return site.results(x)
 
 

@@ -3,28 +3,15 @@
 from __future__ import annotations
 
 from tflower.dialect import ir
-from tflower.dialect.dims import (
-    Dim,
-    Dims,
-    is_sized,
-)
+from tflower.dialect.dims import Dim, Dims, is_sized
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
-from tflower.rewrite.tensors import (
-    cast,
-    part,
-    with_dim,
-)
+from tflower.rewrite.tensors import cast, part, with_dim
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    nonempty,
-    resized,
-    skipping_padding,
-)
+from tflower.rules.padded.tensors import Padded, nonempty, resized, skipping_padding
 from tflower.rules.primitives.segments import averaged
 from tflower.rules.primitives.sparse import scattered
 
@@ -89,9 +76,9 @@ def sparse_segments_grad(dy: Padded, indices: Padded, ids: Padded, /, site: Padd
 
 
 def padded_segments_grad(name: str, dy: Padded, indices: Padded, ids: Padded, bound: Dim) -> Val:
-    spare = int(bool(ids.padded_axes))
-    rows = resized(dy.data, with_dim(dy.bounds, 0, dy.bounds[0] + spare))
-    totals = getattr(tf, name)(rows, indices.filled(bound), ids.filled(dy.bounds[0]), bound + spare)
+    extra = int(bool(ids.padded_axes))
+    rows = resized(dy.data, with_dim(dy.bounds, 0, dy.bounds[0] + extra))
+    totals = getattr(tf, name)(rows, indices.filled(bound), ids.filled(dy.bounds[0]), bound + extra)
     return part(totals, 0, 0, bound)
 
 

@@ -10,30 +10,16 @@ from collections.abc import Sequence
 from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.dims import (
-    UNKNOWN,
-    Dims,
-    UndecidedError,
-    is_sized,
-)
+from tflower.dialect.dims import UNKNOWN, Dims, UndecidedError, is_sized
 from tflower.dialect.ops import attr_values
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import Declined
-from tflower.rewrite.tensors import (
-    reshape,
-    sized_shape,
-)
+from tflower.rewrite.tensors import reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import aligned
 from tflower.rules.padded.forms import PaddedOp, padded_form
-from tflower.rules.padded.tensors import (
-    Padded,
-    placed,
-    room_for,
-    stretched,
-    taken,
-)
+from tflower.rules.padded.tensors import Padded, placed, room_for, stretched, taken
 from tflower.shapes.operands import Operand, ShapeError
 from tflower.shapes.slicing import Pick, strided_box
 

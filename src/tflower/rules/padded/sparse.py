@@ -6,10 +6,11 @@ from tflower.dialect.dims import UNKNOWN
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
-from tflower.rewrite.tensors import cast, count_to, pad_axis, part, reshape, sized_shape
+from tflower.rewrite.tensors import cast, count_to, pad_axis, part, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.tensors import Padded, require_plain, resized
+from tflower.rules.primitives.entries import first_column
 from tflower.rules.primitives.sparse import ragged_places, reshaped_indices, scattered
 
 
@@ -27,7 +28,7 @@ def fill_empty_rows(
     require_plain(indices, [1])
     (rows,), (count, rank) = site.dims(2), indices.bounds
     most = site.bounds(index=2)[0]
-    ids = values.like(cast(reshape(part(indices.data, 1, 0, 1), [count]), "i32")).filled(most)
+    ids = values.like(cast(first_column(indices.data), "i32")).filled(most)
     sizes = tf.UnsortedSegmentSum(constant(1, "i32", [count]), ids, most + 1)
     is_empty = tf.Equal(sizes, 0) & (count_to(most + 1) < rows)
     added = cast(is_empty, "i32")

@@ -22,10 +22,8 @@ def _selected(
     site: PaddedOp, overlaps: Callable[[Val], Val], scores: Padded, limit: Val, *thresholds: Val
 ) -> tuple[Val | Padded, Val | Padded, Val]:
     """The boxes, their scores, and how many they are."""
-    most, is_filled = (
-        maximum(site.operand(limit).scalar, 0),
-        site.attrs.get("pad_to_max_output_size"),
-    )
+    most = maximum(site.operand(limit).scalar, 0)
+    is_filled = site.attrs.get("pad_to_max_output_size")
     require(is_sized(most) or not is_filled, NO_BOUND)
     bound = most
     if not is_sized(most):
