@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 from typing import TypeAlias, TypeVar
 
+from tflower.dialect.errors import TflowerError
+
 _T = TypeVar("_T")
-_LONGEST_CYCLE = 16
+_MAX_CYCLE = 16
 
 Decisions: TypeAlias = Mapping[tuple[Hashable, int], float]
 """A fraction for the n-th decision on each topic. 0 stands for the simplest option."""
@@ -25,17 +28,26 @@ class Unfit(Exception):
     """These choices give no instance that runs; the message says why."""
 
 
+@contextmanager
+def unfit_on_error() -> Iterator[None]:
+    """An instance that cannot be built, verified or run says nothing about a rule."""
+    try:
+        yield
+    except TflowerError as error:
+        raise Unfit(error.diagnostics[0].message) from None
+
+
 class Choices:
     """Repeats the decisions in `kept`. Others come from `random`, or without it are 0.
 
-    `turn` counts through the combinations of what `cycle` is asked for.
+    `iteration` counts through the combinations of what `cycle` is asked for.
     """
 
-    def __init__(self, kept: Decisions, random: Random | None, turn: int = 0) -> None:
+    def __init__(self, kept: Decisions, random: Random | None, iteration: int = 0) -> None:
         self.made: dict[tuple[Hashable, int], float] = {}
         self._kept, self._random = kept, random
         self._counts: dict[Hashable, int] = {}
-        self._turn, self._period = turn, 1
+        self._iteration, self._period = iteration, 1
 
     def fraction(self, topic: Hashable, fresh: float | None = None) -> float:
         count = self._counts[topic] = self._counts.get(topic, 0) + 1
@@ -54,8 +66,8 @@ class Choices:
 
     def cycle(self, topic: Hashable, options: Sequence[_T]) -> _T:
         """Like `pick`, but successive instances go through every option."""
-        if self._kept or self._period * len(options) > _LONGEST_CYCLE:
+        if self._kept or self._period * len(options) > _MAX_CYCLE:
             return self.pick(topic, options)
-        position = self._turn // self._period % len(options)
+        position = self._iteration // self._period % len(options)
         self._period *= len(options)
         return options[int(self.fraction(topic, (position + 0.5) / len(options)) * len(options))]

@@ -8,10 +8,9 @@ import numpy as np
 from xdsl.dialects.builtin import ModuleOp, UnknownLoc
 from xdsl.ir import Block, Operation
 
-from tflower.check.drawing.choices import Unfit
-from tflower.check.drawing.instances import Application, Instance, Tensor
+from tflower.check.drawing.choices import Unfit, unfit_on_error
+from tflower.check.drawing.drawn import Application, Instance, Tensor
 from tflower.dialect import ir
-from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import make_function, make_return
 from tflower.dialect.ops import derive_attrs
 from tflower.dialect.stablehlo import PREFIXES
@@ -30,7 +29,7 @@ _VAGUENESS = (0.0, 0.0, 0.0, 0.3, 0.3, 0.7)
 """How likely a dimension of an input is to be unknown. Its rank is so a third as often."""
 DYNAMIC, UNRANKED = 1.0, 3.0
 _TYPINGS = ("inferred", "inferred", "exact", "vague")
-_MEDDLING = (*[None] * 9, "use", "read", "write")
+_INTERFERENCE = (*[None] * 9, "use", "read", "write")
 
 
 class Program(NamedTuple):
@@ -40,33 +39,33 @@ class Program(NamedTuple):
     """The op that the root of the pattern became."""
 
 
-def program_of(instance: Instance, vagueness: float | None = None, ranked: bool = False) -> Program:
+def program_of(instance: Instance, ranked: bool = False) -> Program:
     """@main runs the instance's ops, and returns the results of the last. Raises `Unfit`."""
-    program = unverified_program(instance, vagueness, ranked)
-    require_valid(program.module)
+    program = unverified_program(instance, ranked=ranked)
+    with unfit_on_error():
+        verify(program.module)
     return program
 
 
 def unverified_program(
-    instance: Instance, vagueness: float | None = None, ranked: bool = False
+    instance: Instance, vagueness: float | None = None, ranked: bool = False, static: bool = False
 ) -> Program:
-    """With `vagueness`, no type says more than follows from inputs that are so vague."""
+    """With `vagueness`, no type says more than follows from inputs that are so vague.
+
+    The inputs keep their ranks if they are to be `ranked`, and their sizes if `static`.
+    """
     try:
-        return _Builder(instance, vagueness, ranked).build()
+        return _Builder(instance, vagueness, ranked, static).build()
     except (ShapeError, RuleError) as error:
         raise Unfit(f"its types cannot be inferred: {error}") from None
 
 
-def require_valid(module: ModuleOp) -> None:
-    try:
-        verify(module)
-    except TflowerError as error:
-        raise Unfit(error.diagnostics[0].message) from None
-
-
 class _Builder:
-    def __init__(self, instance: Instance, vagueness: float | None, ranked: bool) -> None:
-        self._instance, self._choices, self._ranked = instance, instance.choices, ranked
+    def __init__(
+        self, instance: Instance, vagueness: float | None, ranked: bool, static: bool
+    ) -> None:
+        self._instance, self._choices = instance, instance.choices
+        self._ranked, self._static = ranked, static
         self._vagueness = vagueness or self._choices.pick("types", _VAGUENESS)
         self._typings = _TYPINGS if vagueness is None else _TYPINGS[:1]
         names = [step.definition.name for step in instance.steps.values()]
@@ -91,7 +90,7 @@ class _Builder:
                 made = self._emit(step)
                 self._disturb_variables()
                 if len(self._instance.roots) > 1 or self._variables:
-                    observed += self._meddle(made)
+                    observed += self._interfere(made)
             results = self._emit(last)
             root = self._block.last_op
             assert root is not None
@@ -122,14 +121,14 @@ class _Builder:
     def _variables(self) -> list[Tensor]:
         return [leaf for leaf in self._instance.leaves if isinstance(leaf.handle, Variable)]
 
-    def _meddle(self, made: list[Val]) -> list[Val]:
+    def _interfere(self, made: list[Val]) -> list[Val]:
         """Between two ops of a pattern: use a result, or read or write a variable."""
-        way, variables = self._choices.pick("meddling", _MEDDLING), self._variables
+        way, variables = self._choices.pick("interference", _INTERFERENCE), self._variables
         if way == "use":
             return [tf.Identity(x) for x in made if x.dtype not in HANDLES and not x.spec.ref]
         if way is None or not variables:
             return []
-        variable = self._choices.pick("meddled variable", variables)
+        variable = self._choices.pick("interfering variable", variables)
         handle, spec = self._vals[variable], spec_of_array(variable.value)
         if way == "read":
             return [tf.ReadVariableOp(handle, result_spec=spec)]
@@ -143,7 +142,7 @@ class _Builder:
         make_return(block, results, UnknownLoc())
         return make_function(name, block, UnknownLoc())
 
-    def _static_type(self, value: Array) -> Spec:
+    def _vague_type(self, value: Array) -> Spec:
         spec, vagueness = spec_of_array(value), self._vagueness
         if not vagueness:
             return spec
@@ -167,7 +166,8 @@ class _Builder:
             return stablehlo.constant(value=to_constant(leaf.value))
         if leaf.constant:
             return constant(to_constant(leaf.value))
-        spec, topic = self._static_type(leaf.value), ("handle", len(self._vals))
+        spec = spec_of_array(leaf.value) if self._static else self._vague_type(leaf.value)
+        topic = "handle", len(self._vals)
         if isinstance(leaf.handle, Ref):
             return self._argument(spec._replace(ref=True), leaf.value)
         if leaf.handle is None:
@@ -213,7 +213,7 @@ class _Builder:
                 if typing == "exact":
                     ir.set_type(result.value, result.spec.with_shape(tensor.value.shape).type)
                 elif typing == "vague" and self._vagueness:
-                    shape = self._static_type(tensor.value).shape
+                    shape = self._vague_type(tensor.value).shape
                     ir.set_type(result.value, result.spec.with_shape(shape).type)
         return results
 

@@ -46,23 +46,26 @@ class Trial(NamedTuple):
     counterexample: Callable[[], str] = str
 
 
+EMPTY_TRIAL = Trial(Kind.EMPTY, "all of its results were empty, NaN or infinite")
+
+
 def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) -> Verdict:
     """`try_instance` draws an instance and judges it. It may raise `Unfit` or `NoKernel`.
 
-    While few instances apply, most tries vary one that got far, or met a rare obstacle.
+    While few instances apply, most tries vary one that got far, or was declined for a rare reason.
     """
     random = Random(f"{effort.seed} {name}")
     counts: Counter[Kind] = Counter()
     cases: dict[tuple[Kind, Hashable], list[Decisions]] = {}
     reasons: dict[tuple[Kind, Hashable], str] = {}
-    turn = 0
+    iteration = 0
     while not _is_done(counts, sum(kind is Kind.AGREED for kind, _ in cases), effort):
         tries = counts.total()
         fresh_every = 4 if counts[Kind.AGREED] else 2
         if tries > 8 and counts[Kind.AGREED] < tries / 3 and tries % fresh_every:
             choices = Choices(_varied(cases, random), random)
         else:
-            choices, turn = Choices({}, random, turn), turn + 1
+            choices, iteration = Choices({}, random, iteration), iteration + 1
         trial = _try(try_instance, choices)
         if trial.kind is Kind.DIFFERED:
             trial = _shrink(try_instance, choices.made, trial)
@@ -78,9 +81,9 @@ def search(name: str, try_instance: Callable[[Choices], Trial], effort: Effort) 
         return Verdict(name, "passed")
     furthest = max(cases, key=lambda case: (case[0].value, len(cases[case])))
     if furthest[0] is Kind.DECLINED:
-        obstacles = sorted((c for c in cases if c[0] is Kind.DECLINED), key=lambda c: len(cases[c]))
+        declined = sorted((c for c in cases if c[0] is Kind.DECLINED), key=lambda c: len(cases[c]))
         detail = f"it applied to none of {counts[Kind.DECLINED]} instances of its pattern"
-        return Verdict(name, "unchecked", f"{detail}; at the closest, {reasons[obstacles[0]]}")
+        return Verdict(name, "unchecked", f"{detail}; at the closest, {reasons[declined[0]]}")
     return Verdict(name, "unchecked", reasons[furthest])
 
 
