@@ -85,6 +85,12 @@ def op_error(op: Operation, message: str) -> TflowerError:
     return TflowerError(diagnose(op, message))
 
 
+def unreported(found: Iterable[Diagnostic], more: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Those of `more` that are about another op than any that was `found`."""
+    reported = {id(diagnostic.location) for diagnostic in found}
+    return [diagnostic for diagnostic in more if id(diagnostic.location) not in reported]
+
+
 def raise_if_any(diagnostics: Iterable[Diagnostic]) -> None:
     if found := list(diagnostics):
         raise TflowerError(*found)

@@ -55,6 +55,8 @@ def sizes_in(value: SSAValue) -> Dims | None:
 def size_names(function: FuncOp) -> dict[OpenSize, str]:
     """Each `?` of an argument that is a plain tensor, with its name."""
     given, names = marked(arg_attrs(function), SIZE_NAMES), {}
+    if not given and not any(None in (spec_of(arg).shape or ()) for arg in function.args):
+        return {}
     for arg, name in zip(function.args, input_names(function), strict=True):
         spec = spec_of(arg)
         if spec.shape is None or spec.dtype in HANDLES or spec.ref:

@@ -13,7 +13,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, diagnose, op_error, raise_if_any
 from tflower.dialect.functions import arg_attrs, marked, result_attrs
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value, attr_values
+from tflower.dialect.ops import attr_value, attr_values, find_ops
 from tflower.dialect.traits import TABLES
 from tflower.dialect.types import INTEGERS
 
@@ -108,7 +108,7 @@ def outside_names(ops: Iterable[Operation]) -> dict[Operation, str]:
 
 def check_variable_names(root: Operation) -> None:
     """Call before relying on `variable_name` to tell which handles are one variable."""
-    outside_names(ir.walk(root))
+    outside_names(find_ops(root, VARIABLE_OPS))
 
 
 def _clash(op: Operation, cause: str) -> Diagnostic:

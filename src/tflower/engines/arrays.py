@@ -56,12 +56,11 @@ def conform(key: str, value: Any, expected: Spec | None) -> Array:
         if not has_numpy_dtype(found.dtype):
             raise TflowerError(f"the input '{key}' is {array.dtype}, which no tensor can hold")
         return array
-    problem = f"the input '{key}' is {describe_array(array)}, but {expected} was expected"
-    if not shapes_compatible(found.shape, expected.shape):
-        raise TflowerError(problem)
-    if found.dtype == expected.dtype:
+    fits = shapes_compatible(found.shape, expected.shape)
+    if fits and found.dtype == expected.dtype:
         return array
-    if not converts(found.dtype, expected.dtype):
+    problem = f"the input '{key}' is {describe_array(array)}, but {expected} was expected"
+    if not fits or not converts(found.dtype, expected.dtype):
         raise TflowerError(problem)
     return _converted(array, expected.dtype, problem)
 

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.errors import op_error
-from tflower.dialect.ops import insert_op, replace_value, replace_with_scalar
+from tflower.dialect.ops import find_ops, insert_op, replace_value, replace_with_scalar
 from tflower.dialect.traits import ASSIGN, DESTROY, IS_SET, READ, is_handle
 from tflower.dialect.types import refine, spec_of
 from tflower.dialect.variables import HANDLE_OP, variable_name
@@ -30,8 +30,8 @@ def merge_named_handles(function: FuncOp, hoist_all: bool) -> None:
     """Leave one `VarHandleOp` for each variable, where all of its users can see it."""
     entry = function.regions[0].blocks[0]
     kept: dict[tuple[str, str], Operation] = {}
-    for op in ir.walk(function):
-        if op.name != "tf.VarHandleOp" or (name := variable_name(op)) is None:
+    for op in find_ops(function, [HANDLE_OP]):
+        if (name := variable_name(op)) is None:
             continue
         first = kept.setdefault(name, op)
         if first.parent is not entry and (hoist_all or first is not op):

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
 from tflower.dialect.collections import ROLES
-from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any
+from tflower.dialect.errors import Diagnostic, TflowerError, raise_if_any, unreported
 from tflower.dialect.functions import functions, make_private, modules, symbol_name
 from tflower.dialect.ops import definition_of, find_ops
 from tflower.dialect.traits import DRAWS, TABLES, is_state
@@ -138,11 +138,6 @@ def _keep_only_entries_public(module: ModuleOp) -> None:
                 function.properties.pop("sym_visibility", None)
 
 
-def _unreported(found: list[Diagnostic], more: list[Diagnostic]) -> list[Diagnostic]:
-    reported = {id(diagnostic.location) for diagnostic in found}
-    return [diagnostic for diagnostic in more if id(diagnostic.location) not in reported]
-
-
 def _in_source_order(found: list[Diagnostic]) -> list[Diagnostic]:
     return sorted(dict.fromkeys(found), key=lambda d: d.position[1:3] if d.position else (0, 0))
 
@@ -166,7 +161,7 @@ class Decompose(_StatePipeline):
             run_passes(module, MakeShapesStatic(), SymbolDce())
             found += self.decompose_collections(module)
         left = list(legality.stateful_ops(module, _RESOURCES))
-        raise_if_any(_in_source_order(found + _unreported(found, left)))
+        raise_if_any(_in_source_order(found + unreported(found, left)))
 
 
 def flatten(module: ModuleOp) -> None:
@@ -219,7 +214,7 @@ class LowerToPure(_StatePipeline):
         # Where a collection is left, the ops that take it have been reported.
         dtypes = _RESOURCES if had_collections and _has_collections(module) else HANDLES
         left = list(legality.stateful_ops(module, dtypes, legality.LIFTED_AWAY))
-        raise_if_any(_in_source_order(found + _unreported(found, left)))
+        raise_if_any(_in_source_order(found + unreported(found, left)))
 
         if had_collections:  # which became variables, that a condition may assign
             rotate_loops(module)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
     from tflower.text.scopes import Scopes
 
 _NONE: ArrayAttr[StringAttr] = ArrayAttr([])
-_LONGEST_LINE = 4000
+_LONGEST_LINE, _LONGEST_CONSTANT = 1 << 17, 4000
+"""Longer texts are not worth copying and remembering."""
 NAME = r"%(?:\d++|[A-Za-z_$.-][\w$.-]*+)"
 _USE = rf"{NAME}(?:#\d++)?"
 _USES = rf"{_USE}(?:, {_USE})*+"
@@ -37,6 +39,7 @@ _LINE_END = rf"(?=\n)(?!{SPACE}(?:loc\b|[{{,<]))"
 _OP = re.compile(
     rf"{SPACE}(?:(?:({NAME})|({_BINDING}(?:, {_BINDING})*+)) = )?"
     rf"(tf_executor\.island(?:\(({_USES})\))? wraps )?"
+    rf'(?!"tf\.Const"[^\n]{{{_LONGEST_CONSTANT}}})'
     rf'"tf\.(\w++)"\(({_USES})?\) ([^\n]{{1,{_LONGEST_LINE}}}+){_LINE_END}',
     re.ASCII,
 )
@@ -58,6 +61,7 @@ _HEADER = re.compile(
 )
 FUNCTION_END = re.compile(rf"{SPACE}\}}{_LINE_END}")
 _NAMED_TYPE = re.compile(rf"({NAME}): ({TENSOR_TYPE})", re.ASCII)
+_ARGUMENT_END = re.compile(r", |(?=\))")
 _TENSOR_TYPE = re.compile(TENSOR_TYPE)
 
 
@@ -193,6 +197,21 @@ class FastPath:
             return None
         header = Header(match[3], match[2] and "private", arguments, results)
         return header, match.start(1), match.end()
+
+    def read_argument(self, offset: int) -> tuple[Argument, dict[str, Attribute], int] | None:
+        """One of a function or a block, its attributes, and where the next one starts."""
+        text = self._parser.text
+        named = _NAMED_TYPE.match(text, offset)
+        type_ = named and self._parser.known_type(named[2])
+        if named is None or type_ is None:
+            return None
+        attrs: dict[str, Attribute] = {}
+        end: int | None = named.end()
+        if text.startswith(" {", end):
+            with suppress(ParseError):  # the general parser will say what is wrong
+                end = self._parse_entries(named.end() + 2, attrs)
+        separator = None if end is None else _ARGUMENT_END.match(text, end)
+        return separator and ((named[1], type_, offset, None), attrs, separator.end())
 
     def known_types(self, text: str | None) -> list[Attribute] | None:
         """A list of tensor types, if the general parser has seen each of them."""

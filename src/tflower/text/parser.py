@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,14 +22,13 @@ from tflower.dialect.functions import function_type, set_arg_attrs, set_result_a
 from tflower.dialect.locations import Source, SourceLoc, WrittenLoc
 from tflower.dialect.ops import OpenOp, TFOp
 from tflower.dialect.verifier import verify
-from tflower.text.attribute_parser import TENSOR_TYPE, AttributeParser
+from tflower.text.attribute_parser import AttributeParser
 from tflower.text.constants import LiteralError
-from tflower.text.fast_path import FUNCTION_END, NAME, Argument, FastPath, Header, place_written
+from tflower.text.fast_path import FUNCTION_END, Argument, FastPath, Header, place_written
 from tflower.text.scopes import Scopes
 
 _UNKNOWN: LocationAttr = UnknownLoc()
 _A = TypeVar("_A", bound=Attribute)
-_PLAIN_ARGUMENT = re.compile(rf"({NAME}): ({TENSOR_TYPE})(?:, |(?=\)))", re.ASCII)
 _OP_STARTS = (Token.PERCENT_IDENT, Token.BARE_IDENT, Token.STRING_LIT, Token.BYTES_LIT)
 _WITHOUT_SUCCESSORS = ("tf_executor.", "tf_device.", "func.", "builtin.")
 # What xDSL's own ops and attributes raise when their text makes no sense.
@@ -296,12 +294,10 @@ class _ModuleParser(AttributeParser):
         self.parse_punctuation("(", " before the arguments")
         while True:
             offset = self.pos
-            while self._fast_path and (plain := _PLAIN_ARGUMENT.match(self.text, offset)):
-                if (type_ := self.known_type(plain[2])) is None:
-                    break
-                arguments.append((plain[1], type_, offset, None))
-                attrs.append({})
-                offset = plain.end()
+            while self._fast_path and (plain := self._fast_path.read_argument(offset)):
+                argument, written, offset = plain
+                arguments.append(argument)
+                attrs.append(written)
             self.seek(offset)
             if not self.text.endswith(", ", 0, offset) and self.parse_optional_punctuation(")"):
                 return arguments, attrs

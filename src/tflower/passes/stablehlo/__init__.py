@@ -12,7 +12,14 @@ from tflower.analysis.shapes.open_sizes import open_functions
 from tflower.dialect import ir
 from tflower.dialect.calls import BRANCH_REGIONS
 from tflower.dialect.custom_gradients import note_lost_marks
-from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, raise_if_any, warn
+from tflower.dialect.errors import (
+    Diagnostic,
+    TflowerError,
+    diagnose,
+    raise_if_any,
+    unreported,
+    warn,
+)
 from tflower.dialect.functions import functions, modules
 from tflower.dialect.ops import constant_of, find_ops
 from tflower.dialect.traits import REPORTING
@@ -200,9 +207,7 @@ class LowerToStablehlo(Pass):
         try:
             run_pass(_LowerToPureWithPadding(self.max_elements, self.unique_indices), module)
         except TflowerError as error:
-            reported = {id(diagnostic.location) for diagnostic in error.diagnostics}
-            found = [*error.diagnostics]
-            found += (d for d in find_failures(module) if id(d.location) not in reported)
+            found = [*error.diagnostics, *unreported(error.diagnostics, find_failures(module))]
             raise type(error)(*found, *ops_without_lowering(module, besides=found)) from None
 
 

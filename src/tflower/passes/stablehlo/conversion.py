@@ -68,9 +68,9 @@ _RENAMED = {
 
 
 def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
-    """`is_checked` says that the module is known to have no op that always fails."""
+    """`is_checked` says that all shapes are known to be static, and no op to fail always."""
     raise_if_any(ops_outside_functions(module))
-    if not is_static(module):
+    if not is_checked and not is_static(module):
         infer_shapes(module)
     with following_sizes(module) as opened:
         Driver(UNBROADCASTING).run(opened)

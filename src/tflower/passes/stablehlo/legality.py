@@ -11,7 +11,7 @@ from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.calls import XLA_CALL
 from tflower.dialect.dense import as_dense
-from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.errors import Diagnostic, diagnose, unreported
 from tflower.dialect.functions import arg_attrs, marked, modules, symbol_name
 from tflower.dialect.names import input_names
 from tflower.dialect.open_sizes import SizesOp
@@ -53,8 +53,7 @@ def _no_lowering(op: Operation) -> Diagnostic:
 
 def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> list[Diagnostic]:
     """For a module that is not yet pure: the ops on plain tensors that would be refused later."""
-    reported = {id(diagnostic.location) for diagnostic in besides}
-    return [
+    found = [
         _no_lowering(op)
         for op in ir.walk(module)
         if (definition := definition_of(op)) is not None
@@ -69,8 +68,8 @@ def ops_without_lowering(module: Operation, besides: Sequence[Diagnostic]) -> li
             spec.dtype in DTYPES and not spec.ref
             for spec in map(spec_of, (*ir.operands(op), *op.results))
         )
-        and id(op.location) not in reported
     ]
+    return unreported(besides, found)
 
 
 def ops_outside_functions(module: Operation) -> Iterator[Diagnostic]:

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.errors import diagnose, warn
 from tflower.dialect.locations import node_name
-from tflower.dialect.ops import attr_value, replace_with_scalar
+from tflower.dialect.ops import attr_value, find_ops, replace_with_scalar
 from tflower.dialect.traits import IS_SET
 from tflower.dialect.variables import VARIABLE_OPS, outside_names
 from tflower.passes.infra.base import Pass
@@ -24,8 +24,8 @@ class NameVariables(Pass):
     keeps_graph_edges = True
 
     def run(self, module: ModuleOp) -> None:
-        ops = ir.walk(module)
-        name_variables(ops, [op for op in ops if op.name in VARIABLE_OPS])
+        variables = find_ops(module, VARIABLE_OPS)
+        name_variables(variables, variables)
 
 
 def name_variables(all_ops: Sequence[Operation], variables: Sequence[Operation]) -> None:
