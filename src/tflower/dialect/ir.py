@@ -411,8 +411,9 @@ def replace_uses(old: SSAValue, new: SSAValue) -> None:
     if old is new:
         return
     while (use := old.first_use) is not None:
-        op, following = use._operation, use._next_use
-        if type(op._operands) is not tuple or len(op._operands) > _WIDE:  # type: ignore[comparison-overlap]
+        op: Any = use._operation
+        following = use._next_use
+        if type(op._operands) is not tuple or len(op._operands) > _WIDE:
             set_operand(op, use._index, new)
             continue
         changed = list(op._operands)

@@ -142,7 +142,8 @@ class RuleTable(RuleSet):
 
     @cached_property
     def _rules(self) -> tuple[Rule, ...]:  # type: ignore[override]
-        return tuple(RuleSet(self._ahead, *map(load_families, self._packages)))
+        files = [file for package in self._packages for file in load_families(package)]
+        return tuple(RuleSet(self._ahead, *files))
 
     def for_op(self, name: str) -> Sequence[Rule]:
         files = filter(None, (load_family(package, name) for package in self._packages))
