@@ -212,7 +212,7 @@ class IslandOp(NodeOp):
         return ir.only_op(self)
 
     def soundly_wrapped(self) -> Operation | None:
-        """The op inside, if the island is just as `around` makes it, and so cannot be at fault."""
+        """The op inside, if the island is just as `around` makes it, and so sound in a graph."""
         inner = ir.only_op(self) if len(self.regions) == 1 else None
         if inner is None or inner.parent is None or inner.parent.first_use is not None:
             return None
@@ -222,7 +222,6 @@ class IslandOp(NodeOp):
             and not (end.regions or end.results)
             and [*map(ir.type_of, self.results)] == [*map(ir.type_of, inner.results), CONTROL]
             and all(map(is_control, ir.operands(self)))
-            and type(self.parent_op()) is GraphOp
         )
         return inner if is_sound else None
 

@@ -107,10 +107,12 @@ class _Verifier:
     def _ops(self, ops: list[Operation]) -> None:
         visible, sound = self._visible, self._sound_signatures
         operands_of, type_of = ir.operands, ir.type_of
+        holder = ops[0].parent_op() if ops else None
+        is_graph = holder is not None and holder.name == "tf_executor.graph"
         types: _Key
         for op in ops:
             defined = op.results
-            if op.regions and op.name == "tf_executor.island":
+            if is_graph and op.name == "tf_executor.island":
                 inner = cast("IslandOp", op).soundly_wrapped()
                 if inner is not None and visible.issuperset(operands_of(op)):
                     op = inner

@@ -19,6 +19,7 @@ from tflower.dialect.errors import Diagnostic, TflowerError, diagnose
 from tflower.dialect.ops import attr_value, attr_values, constant_of, definition_of, group_operands
 from tflower.dialect.traits import is_state
 from tflower.dialect.types import Spec, compatible, spec_of
+from tflower.dialect.variables import HANDLE_OP
 from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.shapes.operands import Elements, Known, ShapeError, holds_ints
@@ -68,7 +69,7 @@ def _failing(ops: list[Operation]) -> Iterator[tuple[Operation, Diagnostic]]:
     """For the ops whose shape functions did not look at any operand's elements."""
     by_elements: dict[Hashable, str | None] = {}
     for op in ops:
-        if op.regions:
+        if op.regions or op.name == HANDLE_OP:  # which cannot fail, and each has its own name
             continue
         likeness = ir.likeness(op)
         if likeness in by_types:
