@@ -19,6 +19,7 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     cast,
+    concat,
     count_to,
     element,
     full_like,
@@ -27,6 +28,7 @@ from tflower.rewrite.tensors import (
     reshape,
     sized_count,
     sized_shape,
+    unit_matrix,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -81,6 +83,15 @@ def key_counter_and_algorithm(seed: Val) -> list[Val]:
     return [*tf.StatelessRandomGetKeyCounter(seed), constant(PHILOX, "i32")]
 
 
+def _computed_once(vector: Val) -> Val:
+    """The same integers, as sums, which XLA does not repeat for each element that uses them.
+
+    It would otherwise derive the key from the seed again for each number that is drawn.
+    """
+    (size,) = sized_shape(vector)
+    return tf.Sum(unit_matrix(size, size, vector.dtype) * vector, 1)
+
+
 class Stream(NamedTuple):
     """The blocks of Philox from a counter onwards. All three are scalars."""
 
@@ -92,7 +103,8 @@ class Stream(NamedTuple):
     def of(key: Val, counter: Val, alg: Val | None = None) -> Stream:
         is_philox = alg is None or known(alg, "algorithm")[0] in (PHILOX, _AUTOMATIC)
         require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-        return Stream(element(key, 0), element(counter, 0), element(counter, 1))
+        state = _computed_once(concat([part(key, 0, 0, 1), part(counter, 0, 0, 2)], 0))
+        return Stream(element(state, 0), element(state, 1), element(state, 2))
 
     def words(self, offsets: Val) -> list[Val]:
         """The four of each block that lies so many counts ahead."""
