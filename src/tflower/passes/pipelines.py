@@ -91,18 +91,23 @@ class _DecomposeVariableOps(Pass):
 
     name = "tf-device-decompose-resource-ops"
     unique_indices: bool
+    in_rounds: bool
     left: list[Diagnostic]
 
     def run(self, module: ModuleOp) -> None:
         _expand_formulas_on_state(module)
         self.left.extend(
-            decompose_resource_ops(module, [*functions(module)], True, self.unique_indices)
+            decompose_resource_ops(
+                module, [*functions(module)], True, self.unique_indices, in_rounds=self.in_rounds
+            )
         )
 
 
 @dataclass(frozen=True)
 class _StatePipeline(Pass):
     is_pipeline = True
+    in_rounds = False
+    """Whether a sparse update steps many rows at once before its loop: faster, but not as plain."""
     max_elements: int | None = None
     unique_indices: bool = False
 
@@ -117,7 +122,7 @@ class _StatePipeline(Pass):
     def decompose_variable_ops(self, module: ModuleOp) -> list[Diagnostic]:
         left = [found for scope in modules(module) for found in legality.shared_slots(scope)]
         try:
-            run_pass(_DecomposeVariableOps(self.unique_indices, left), module)
+            run_pass(_DecomposeVariableOps(self.unique_indices, self.in_rounds, left), module)
         except TflowerError as error:
             left += error.diagnostics
         return left

@@ -6,10 +6,20 @@ from collections.abc import Callable, Sequence
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.control import for_loop
+from tflower.rewrite.control import for_loop, while_loop
+from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import is_unique, require
 from tflower.rewrite.templates import setting
+from tflower.rewrite.tensors import cast, count_to, element, static_size
 from tflower.rewrite.values import Val
+
+_MIN_INDICES = 512
+_ELEMENTS_FOR_ROUNDS = range(17, 257)
+"""In the rows of one index. XLA compiles a loop over fewer into one quick kernel, and with more
+the arithmetic outweighs the loop."""
+_ITERATION_COST, _INDEX_COST = 512, 64
+"""Of an iteration of a loop, and of an index in a round, in updates of one element."""
+_BUCKETS_PER_INDEX = 32
 
 
 class Slot:
@@ -52,10 +62,13 @@ class Slot:
 
 
 class Rows(Slot):
-    """The rows of a variable that a vector of distinct indices picks."""
+    """The rows of a variable that a vector of indices picks.
 
-    def __init__(self, whole: Slot, indices: Val) -> None:
-        self._whole, self._indices = whole, indices
+    Only those that are `due` are written back, or else all. Their indices must be distinct.
+    """
+
+    def __init__(self, whole: Slot, indices: Val, due: Val | None = None) -> None:
+        self._whole, self._indices, self._due = whole, indices, due
         self._rows: Val | None = None
 
     def read(self) -> Val:
@@ -64,23 +77,79 @@ class Rows(Slot):
         return self._rows
 
     def write(self, value: Val) -> None:
-        positions = tf.ExpandDims(self._indices, -1)
-        self._whole.write(tf.TensorScatterUpdate(self._whole.read(), positions, value))
+        targets, policy = self._indices, ""
+        if self._due is not None:
+            targets, policy = tf.SelectV2(self._due, targets, -1), "IGNORE"
+        positions = tf.ExpandDims(targets, -1)
+        table = self._whole.read()
+        self._whole.write(
+            tf.TensorScatterUpdate(table, positions, value, bad_indices_policy=policy)
+        )
         self._rows = value
 
 
-def for_each_index(
-    slots: Sequence[Slot], indices: Val, rows: Val, step: Callable[[list[Slot], Val], object]
-) -> None:
+_Step = Callable[[list[Slot], Val], object]
+
+
+def for_each_index(slots: Sequence[Slot], indices: Val, rows: Val, step: _Step) -> None:
     """Run `step(slots, rows)` for each index in turn, or for all at once if none repeats."""
     if setting("unique_indices") or is_unique(indices):
         step([Rows(slot, indices) for slot in slots], rows)
         return
+    size = indices.spec.size
+    count = tf.Size(indices) if size is None else size
+    left = None
+    if setting("in_rounds") and size and _rounds_may_pay(slots, size, rows):
+        left, count = _positions_of(_run_rounds(slots, indices, rows, step))
 
     def one_step(position: Val) -> None:
         at = tf.Reshape(position, [1])
+        if left is not None:
+            at = tf.GatherV2(left, at, 0)
         index = tf.GatherV2(indices, at, 0)
         step([Rows(slot, index) for slot in slots], tf.GatherV2(rows, at, 0))
 
-    count = indices.spec.size
-    for_loop(tf.Size(indices) if count is None else count, one_step)
+    for_loop(count, one_step)
+
+
+def _rounds_may_pay(slots: Sequence[Slot], count: int, rows: Val) -> bool:
+    if count < _MIN_INDICES or rows.spec.size is None:
+        return False
+    return len(slots) * rows.spec.size // count in _ELEMENTS_FOR_ROUNDS
+
+
+def _run_rounds(slots: Sequence[Slot], indices: Val, rows: Val, step: _Step) -> Val:
+    """Steps the first occurrences of all indices at once, then the second ones, and so on.
+
+    A round computes all rows, so it stops where too few are due. Returns which are still pending.
+    """
+    count = static_size(indices)
+    elements = len(slots) * static_size(rows) // count
+    min_due = count * (_INDEX_COST + elements) // (_ITERATION_COST + elements)
+
+    def pays(_pending: Val, due: Val) -> Val:
+        return tf.Sum(cast(due, "i32"), 0) >= min_due
+
+    def one_round(pending: Val, due: Val) -> list[Val]:
+        step([Rows(slot, indices, due) for slot in slots], rows)
+        pending &= ~due
+        return [pending, _first_occurrences(indices, pending)]
+
+    everything = constant(True, "i1", [count])
+    return while_loop(pays, one_round, [everything, _first_occurrences(indices, everything)])[0]
+
+
+def _first_occurrences(indices: Val, pending: Val) -> Val:
+    """Among the pending indices. It hashes them, and two that collide just take turns."""
+    count = static_size(indices)
+    size, places = count * _BUCKETS_PER_INDEX + 1, count_to(count)
+    buckets = indices % size
+    firsts = tf.UnsortedSegmentMin(tf.SelectV2(pending, places, count), buckets, size)
+    return tf.Equal(tf.GatherV2(firsts, buckets, 0), places)
+
+
+def _positions_of(flags: Val) -> tuple[Val, Val]:
+    """Those of the flags that are set, followed by zeros; and how many they are."""
+    count, totals = static_size(flags), tf.Cumsum(cast(flags, "i32"), 0)
+    targets = tf.SelectV2(flags, totals - 1, -1)
+    return tf.UnsortedSegmentSum(count_to(count), targets, count), element(totals, count - 1)

@@ -136,6 +136,8 @@ def _is_ready(op: Operation) -> bool:
 class _LowerToPureWithPadding(LowerToPure):
     """A collection whose elements or length depend on data may get a layout by padding."""
 
+    in_rounds = True
+
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
         faults = math.inf
         while True:

@@ -37,6 +37,7 @@ from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
+from tflower.passes.stablehlo.ordering import order_after_reads
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures
@@ -119,6 +120,8 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
         for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
             prefetch_rows(loop)
         erase_dead(function, may_go=is_removable)
+        for op in ir.walk(function):
+            order_after_reads(op)
         _clear_signature(function)
     for scope in modules(module):
         scope.attributes.clear()

@@ -18,9 +18,11 @@ from tflower.dialect.functions import terminator_of
 from tflower.dialect.types import INTEGERS, spec_of
 from tflower.flow.threading import add_carried
 from tflower.flow.view import Body, Flow
+from tflower.rewrite.tensors import rank_of
+from tflower.rewrite.values import Val
 
-_READS = ("stablehlo.gather", "stablehlo.dynamic_slice")
-_WRITES = ("stablehlo.scatter", "stablehlo.dynamic_update_slice")
+READS = ("stablehlo.gather", "stablehlo.dynamic_slice")
+WRITES = ("stablehlo.scatter", "stablehlo.dynamic_update_slice")
 _MAX_INDEX_OPS = 16
 
 
@@ -30,9 +32,9 @@ def prefetch_rows(loop: Operation) -> None:
     recipes = [
         recipe
         for table in body.args
-        if any(user.name in _WRITES and index == 0 for user, index in ir.uses(table))
+        if any(user.name in WRITES and index == 0 for user, index in ir.uses(table))
         for user, index in reversed(ir.uses(table))
-        if user.name in _READS and index == 0 and user.parent is body
+        if user.name in READS and index == 0 and user.parent is body and _reads_one_block(user)
         if (recipe := _recipe(user, body)) is not None
     ]
     if len(recipes) < 2:
@@ -43,6 +45,14 @@ def prefetch_rows(loop: Operation) -> None:
     carried, _ = add_carried(flow, first, following)
     for recipe, row in zip(recipes, carried, strict=True):
         ir.replace_uses(recipe[-1].results[0], row)
+
+
+def _reads_one_block(read: Operation) -> bool:
+    """XLA repeats such a read in each of its users. A gather of many rows it computes once."""
+    if read.name != "stablehlo.gather":
+        return True
+    table, indices = map(Val, ir.operands(read))
+    return indices.spec.size is not None and indices.spec.size <= rank_of(table)
 
 
 def _recipe(read: Operation, body: Block) -> list[Operation] | None:

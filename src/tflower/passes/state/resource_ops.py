@@ -28,10 +28,12 @@ def decompose_resource_ops(
     simplify: bool,
     unique_indices: bool,
     keep_types: bool = False,
+    in_rounds: bool = False,
 ) -> list[Diagnostic]:
     """Returns an error for each op that had to stay. The lone passes `keep_types`."""
     rules = RuleSet(RULES, folds) if simplify else RULES
-    driver = Driver(rules, simplify=simplify, settings={"unique_indices": unique_indices})
+    settings = {"unique_indices": unique_indices, "in_rounds": in_rounds}
+    driver = Driver(rules, simplify=simplify, settings=settings)
     outcome = driver.run(roots)
     if not keep_types and any(op.name == "tf.VariableShape" for op in outcome.declined):
         from tflower.analysis.shapes.inference import infer_shapes

@@ -22,13 +22,20 @@ from tflower.rewrite.tensors import (
     broadcast,
     cast,
     count_to,
+    part,
     reshape,
+    shifted,
     sized_shape,
     static,
     with_room,
 )
 from tflower.rewrite.values import Operand, Val
 from tflower.rules.stablehlo.building import TfOp, lowering
+
+_MAX_PAIRED = 128
+"""So many indices are compared each with each, whatever the size of their table."""
+_SORTING_COST = 512
+"""Of one index, in elements that are filled."""
 
 _COMBINERS = {
     "TensorScatterAdd": "add",
@@ -197,6 +204,25 @@ def scatter(tensor: Val, indices: Val, updates: Val, op_name: str) -> Val:
     return combine_into(tensor, indices, updates, combiner, may_skip)
 
 
+def _are_last(indices: Val, writers: Val, sizes: Dims) -> Val:
+    """Whether each index tuple is the last of its equals. A writer is its position, or else -1."""
+    count = sized_shape(writers)[0]
+    order = count_to(count)
+    if (count <= _MAX_PAIRED) is True:
+        same = tf.All(tf.Equal(tf.ExpandDims(indices, 1), indices), 2)
+        return tf.Equal(tf.Max(tf.SelectV2(same, writers, -1), 1), order)
+    if (count * _SORTING_COST < product(sizes)) is not True:
+        by_place = _scatter(constant(-1, "i32", sizes), indices, writers, stablehlo.maximum)
+        return tf.Equal(tf.GatherNd(by_place, indices), order)
+    steps = [product(sizes[axis + 1 :]) for axis in range(len(sizes))]
+    places = tf.SelectV2(writers >= 0, tf.Sum(cast(indices, "i64") * steps, 1), -1)
+    # Those that are out of range come last, where nothing differs from the -1 that moves in.
+    places, origins = tf.TopKV2(places, count)
+    ends = tf.NotEqual(places, shifted(places, 0, -1, -1))
+    blank = constant(False, "i1", [count])
+    return _scatter(blank, tf.ExpandDims(origins, 1), ends, stablehlo.or_)
+
+
 @lowering(tf.TensorScatterUpdate)
 def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
     """Of repeated indices the last wins, but StableHLO promises no order.
@@ -215,12 +241,11 @@ def scatter_update(tensor: Val, indices: Val, updates: Val) -> Val:
     if count == 1:
         updates = _select_rows(valid, updates, tf.GatherNd(tensor, indices))
     else:
-        order = count_to(count)
-        writers = tf.SelectV2(valid, order, -1)
-        last_writers = _scatter(constant(-1, "i32", sizes), clamped, writers, stablehlo.maximum)
-        wins = tf.Equal(tf.GatherNd(last_writers, indices), order)
+        writers = tf.SelectV2(valid, count_to(count), -1)
+        wins = _are_last(clamped, writers, sizes)
         last = tf.Max(writers, 0, keep_dims=True)
+        old_row = tf.GatherNd(tensor, part(indices, 0, 0, 1))
+        row = _select_rows(last >= 0, tf.GatherV2(updates, last, 0), old_row)
         index = tf.GatherV2(clamped, last, 0)
-        row = _select_rows(last >= 0, tf.GatherV2(updates, last, 0), tf.GatherNd(tensor, index))
         clamped, updates = _select_rows(wins, clamped, index), _select_rows(wins, updates, row)
     return _scatter(tensor, clamped, updates, lambda _old, new: new)
