@@ -123,7 +123,7 @@ class Interpreter:
 
     def _prepare(self, op: Operation) -> _Step:
         if (flow := flow_of(op, self._symbols)) is not None:
-            run = {Kind.LOOP: self._loop, Kind.BRANCH: self._branch, Kind.CALL: self._call}
+            run = {Kind.LOOP: self.run_loop, Kind.BRANCH: self._branch, Kind.CALL: self._call}
             return lambda values, environment: run[flow.kind](flow, values, environment)
         if op.name == "tf_executor.graph":
             graph = Graph(op)
@@ -168,7 +168,7 @@ class Interpreter:
             index = int(selector) if 0 <= selector < len(bodies) else -1
         return self._run_body(bodies[index], values[1:], environment, flow.op)
 
-    def _loop(self, flow: Flow, values: list[Any], environment: Environment) -> list[Any]:
+    def run_loop(self, flow: Flow, values: list[Any], environment: Environment) -> list[Any]:
         (condition, body), op, count = flow.bodies, flow.op, 0
         while True:
             # A condition's region may pass on other values than those that it was given.

@@ -17,7 +17,7 @@ from tflower.kernels.checks import (
     check_shape,
 )
 from tflower.kernels.table import KernelError, kernel
-from tflower.kernels.tensors import Array, zeros
+from tflower.kernels.tensors import Array, writable, zeros
 
 
 @kernel("Gather")
@@ -80,7 +80,7 @@ def scatter_rows(
         check_shape(updates, rows.shape + target.shape[1:], "updates")
     updates = np.broadcast_to(updates, rows.shape + target.shape[1:])
     updates, rows = updates.reshape(rows.size, *target.shape[1:]), rows.ravel()
-    result = target.copy()
+    result = writable(target)
     if combine is None:
         written, from_end = np.unique(rows[::-1], return_index=True)
         result[written] = updates[::-1][from_end]

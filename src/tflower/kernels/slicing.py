@@ -9,7 +9,7 @@ import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, check, check_min_rank, check_rank, check_shape
 from tflower.kernels.table import Attrs, kernel
-from tflower.kernels.tensors import Array, zeros
+from tflower.kernels.tensors import Array, writable, zeros
 
 Index: TypeAlias = tuple[int | slice | EllipsisType | None, ...]
 
@@ -40,7 +40,7 @@ def strided_index(begin: Array, end: Array, strides: Array, attrs: Attrs) -> Ind
 
 def with_slice(x: Array, index: Index, value: Array) -> Array:
     """A copy of `x` with `value` broadcast into a slice."""
-    result = x.copy()
+    result = writable(x)
     result[index] = value
     return result
 

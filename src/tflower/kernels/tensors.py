@@ -56,6 +56,15 @@ def zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     return np.full(shape, b"", object) if dtype.kind == "O" else np.zeros(shape, dtype)
 
 
+class Scratch(np.ndarray[Any, Any]):
+    """An operand that nothing else holds, so that a kernel may make its result of it."""
+
+
+def writable(x: Array) -> Array:
+    """A copy, unless `x` is a `Scratch`."""
+    return x.view(np.ndarray) if isinstance(x, Scratch) else x.copy()
+
+
 def to_array(constant: DenseAttr) -> Array:
     """A read-only array. That of a splat takes the memory of one element."""
     spec, storage = constant.data
