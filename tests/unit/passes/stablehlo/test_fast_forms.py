@@ -1,0 +1,147 @@
+"""Lowerings that take another form for large operands: their values, and what XLA makes of them."""
+
+import re
+
+import numpy as np
+import pytest
+from backends import run_on
+
+import tflower
+from tflower import Spec, tf
+from tflower.dialect.types import resource_of
+from tflower.engines.xla_engine import compile_text
+from tflower.kernels.tensors import numpy_dtype, spec_of_array
+
+on_both = pytest.mark.parametrize("backend", ["xla", "iree"])
+
+
+def lowered(body, *specs):
+    module = tflower.build_module(body, *specs)
+    tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    return module
+
+
+def optimized_by_xla(module):
+    pytest.importorskip("jax")
+    return compile_text(tflower.to_text(module)).hlo_modules()[0].to_string()
+
+
+def assert_agrees(backend, body, specs, arguments, tolerance=0):
+    inputs = {f"arg{index}": x for index, x in enumerate(arguments)}
+    expected = tflower.run(tflower.build_module(body, *specs), inputs)
+    actual = inputs | run_on(backend, lowered(body, *specs), inputs)
+    for key, value in expected.items():
+        np.testing.assert_allclose(actual[key], value, tolerance, tolerance, err_msg=key)
+        if tolerance == 0 and value.dtype.kind == "f":
+            assert (np.signbit(actual[key]) == np.signbit(value))[value == 0].all()
+
+
+def rows_to_rank(dtype, size):
+    """Each has many ties. One is all at the lowest value, which is also that of the padding."""
+    random = np.random.default_rng(0)
+    rows = random.integers(0, 100, (5, size)).astype(numpy_dtype(dtype))
+    if rows.dtype.kind == "f":
+        rows[0], rows[1] = -np.inf, random.choice([0.0, -0.0, -1.0], size)
+        rows[2, [size // 2, 3, -1, 0]] = np.nan, -np.nan, np.nan, np.inf
+    else:
+        limits = np.iinfo(rows.dtype)
+        rows[0], rows[1, -2:] = limits.min, (limits.max - 1, limits.max)
+    rows[3] = np.sort(rows[3])
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("backend", "dtype", "size"),
+    [
+        ("xla", "f16", 4096),
+        ("xla", "f32", 4096),
+        ("xla", "f64", 4099),
+        ("xla", "i16", 300),
+        ("xla", "ui64", 4099),
+        ("iree", "f64", 403),
+    ],
+)
+def test_top_k_keeps_the_order_of_ties_and_nans(backend, dtype, size):
+    """The smaller k goes by blocks, and the larger by one sort."""
+    x = rows_to_rank(dtype, size)
+    assert_agrees(backend, lambda x: [*tf.TopKV2(x, 4), *tf.TopKV2(x, 90)], [spec_of_array(x)], [x])
+
+
+@pytest.mark.parametrize("shape", [(None, 4096), (None, None)])
+def test_top_k_of_open_sizes(shape):
+    arguments = [rows_to_rank("f32", 4096)]
+    assert_agrees("xla", lambda x: tf.TopKV2(x, 4), [Spec("f32", shape)], arguments)
+
+
+@pytest.mark.parametrize("spec", [Spec("f32", (2, 3, 40)), Spec("bf16", (4000,))])
+def test_xla_recognises_top_k(spec):
+    compiled = optimized_by_xla(lowered(lambda x: tf.TopKV2(x, 5), spec))
+    assert '"TopK"' in compiled and not re.search(r"\) sort\(", compiled)
+
+
+def ftrl_step(var, accum, linear, grad, ids):
+    before = tf.ResourceGather(var, tf.GatherV2(ids, 0, 0))
+    tf.ResourceSparseApplyFtrl(var, accum, linear, grad, ids, 0.1, 0.01, 0.01, -0.5)
+    return before * 2
+
+
+FTRL_SPECS = [resource_of(Spec("f32", (20_000, 6)))] * 3 + [Spec("f32", (512, 6))]
+
+
+def many_ids(kind):
+    random, places = np.random.default_rng(0), np.arange(512)
+    return {
+        "distinct": places * 3,
+        "equal": np.full(512, 7),
+        "skewed": np.where(places % 9, random.integers(0, 200, 512), 19_999),
+        "colliding": places // 2 % 200 + places % 2 * (512 * 32 + 1),
+    }[kind]
+
+
+@pytest.mark.parametrize(("backend", "dtype"), [("xla", "i32"), ("iree", "i64")])
+def test_rounds_step_each_index_in_order(backend, dtype):
+    specs = [*FTRL_SPECS, Spec(dtype, (512,))]
+    original, module = tflower.build_module(ftrl_step, *specs), lowered(ftrl_step, *specs)
+    assert tflower.to_text(module).count("stablehlo.while") == 2
+    random = np.random.default_rng(0)
+    values = [*random.uniform(0.5, 1, (3, 20_000, 6)), random.normal(size=(512, 6))]
+    inputs = {f"arg{index}": x.astype("f") for index, x in enumerate(values)}
+    is_thorough = backend == "xla"
+    for kind in ["distinct", "equal", "colliding", "skewed"] if is_thorough else ["skewed"]:
+        inputs["arg4"] = many_ids(kind).astype(numpy_dtype(dtype))
+        actual = run_on(backend, module, inputs)
+        for key, value in tflower.run(original, inputs).items():
+            if key in actual:
+                np.testing.assert_allclose(actual[key], value, 2e-4, 2e-4, err_msg=f"{kind} {key}")
+
+
+def test_a_read_before_a_sparse_update_copies_no_table():
+    def scatter(var, rows, ids):
+        before = tf.ResourceGather(var, ids)
+        tf.ResourceScatterAdd(var, ids, rows)
+        return before
+
+    ids = Spec("i32", (512,))
+    for module in (lowered(ftrl_step, *FTRL_SPECS, ids), lowered(scatter, *FTRL_SPECS[2:], ids)):
+        assert not re.search(r"f32\[20000,6\]\S* copy\(", optimized_by_xla(module))
+
+
+@on_both
+@pytest.mark.parametrize("shape", [(30, 20), (400, 400)])
+def test_the_last_of_many_updates_wins(backend, shape):
+    """A small table is searched for repeats by a scatter, and a large one by a sort."""
+
+    def body(table, indices, updates):
+        skip = {"bad_indices_policy": "IGNORE"}
+        return [tf.TensorScatterUpdate(table, i, updates, **skip) for i in (indices, indices - 99)]
+
+    random = np.random.default_rng(0)
+    table, updates = random.normal(size=shape).astype("f"), np.arange(200, dtype="f")
+    arguments = [table, random.integers(-1, 6, (200, 2), np.int32), updates]
+    assert_agrees(backend, body, list(map(spec_of_array, arguments)), arguments)
+
+
+def test_xla_derives_a_random_key_outside_the_loop_over_the_numbers():
+    module = lowered(lambda seed: tf.StatelessRandomUniform([4096], seed), Spec("i32", (2,)))
+    (drawing,) = [part for part in optimized_by_xla(module).split("\n\n") if "[1024]" in part]
+    assert not re.search(r"u64\[1?\]\S* multiply\(", drawing)
