@@ -36,6 +36,7 @@ from tflower.flow.xla_modules import inline_modules
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
+from tflower.passes.stablehlo.invariant_rows import drop_invariant_buffers
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
 from tflower.passes.stablehlo.ordering import order_after_reads
 from tflower.passes.stablehlo.prefetching import prefetch_rows
@@ -97,6 +98,8 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     loops = [op for op in ops if op.name == "tf.WhileRegion"]
     for op in ops:
         _prepare(op)
+    for loop in loops:
+        drop_invariant_buffers(loop)
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
     rules = RuleSet(users, PRIMITIVE_RULES, LOWERINGS)

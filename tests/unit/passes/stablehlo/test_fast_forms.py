@@ -7,7 +7,7 @@ import pytest
 from backends import run_on
 
 import tflower
-from tflower import Spec, tf
+from tflower import Spec, for_loop, tf
 from tflower.dialect.types import resource_of
 from tflower.engines.xla_engine import compile_text
 from tflower.kernels.tensors import numpy_dtype, spec_of_array
@@ -145,3 +145,24 @@ def test_xla_derives_a_random_key_outside_the_loop_over_the_numbers():
     module = lowered(lambda seed: tf.StatelessRandomUniform([4096], seed), Spec("i32", (2,)))
     (drawing,) = [part for part in optimized_by_xla(module).split("\n\n") if "[1024]" in part]
     assert not re.search(r"u64\[1?\]\S* multiply\(", drawing)
+
+
+@pytest.mark.parametrize(("backend", "width"), [("xla", 64), ("xla", None), ("iree", 64)])
+def test_a_buffer_of_equal_rows_becomes_flags(backend, width):
+    """The loop writes only some rows. The second buffer has to stay, since its rows differ."""
+
+    def body(weights, initial, count):
+        def step(i, same, different):
+            corner, row = tf.Pack([i + 1, 0]), tf.ExpandDims(weights * 2, 0)
+            scaled = row * tf.Cast(i, DstT="f32")
+            pairs = (same, row), (different, scaled)
+            return [tf.XlaDynamicUpdateSlice(buffer, new, corner) for buffer, new in pairs]
+
+        start = tf.ExpandDims(initial, 1) + weights
+        buffers = for_loop(count, step, [start, -start])
+        return [tf.Slice(x, [row, 0], [1, -1]) for x in buffers for row in range(5)]
+
+    specs = [Spec("f32", (width,)), Spec("f32", (5,)), Spec("i32", ())]
+    arguments = [np.arange(64, dtype="f"), np.float32([3, 1, 4, 1, 5]), np.int32(2)]
+    assert tflower.to_text(lowered(body, *specs)).count("xi1>, tensor<1x1xi1>") == 1
+    assert_agrees(backend, body, specs, arguments)
