@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tflower.dialect.dims import Dim, maximum, minimum
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.control import for_loop
+from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
@@ -80,7 +80,7 @@ def select(
         # A negative score rises as it decays, yet its box waits for its turn by the first score.
         ranks = scores if sigma is None else tf.Minimum(now, scores)
         best = tf.ExpandDims(tf.ArgMax(tf.SelectV2(left, ranks, _LAST), -1, output_type="i32"), -1)
-        is_real = tf.Any(left, -1, keep_dims=True)
+        is_real = _at(left, best)  # a box that is left ranks above all others
         is_due = is_real & tf.Equal(count_to(most), turn)
         chosen, final = (
             tf.SelectV2(is_due, best, chosen),
@@ -93,10 +93,15 @@ def select(
             now = tf.SelectV2(is_soft, now * tf.Exp(-0.5 / widen(sigma) * shared * shared), now)
             goes = tf.SelectV2(is_soft, ~(now > floor), goes)
         left &= ~goes & tf.NotEqual(count_to(count), best)
-        return [chosen, final, found + cast(is_real, "i32"), left, now]
+        return [turn + 1, chosen, final, found + cast(is_real, "i32"), left, now]
+
+    def goes_on(turn: Val, _chosen: Val, _final: Val, found: Val, *_: Val) -> Val:
+        """Until a turn finds no box in any row."""
+        some_found = tf.Any(tf.Equal(found, turn), list(range(rank_of(found))))
+        return some_found & (turn < minimum(count, most))
 
     if count != 0 and most != 0:
-        start = for_loop(minimum(count, most), take_best, [*start, scores > floor, scores])
+        start = while_loop(goes_on, take_best, [0, *start, scores > floor, scores])[1:]
     return Selection(start[0], cast(start[1], dtype), reshape(start[2], rows))
 
 
