@@ -19,16 +19,16 @@ from tflower.rewrite.guards import require
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     cast,
-    concat,
     count_to,
     element,
     full_like,
     known,
     part,
     reshape,
+    row_at,
     sized_count,
     sized_shape,
-    unit_matrix,
+    with_row,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -40,6 +40,7 @@ PHILOX, _AUTOMATIC = 1, 3
 COUNTS_PER_NUMBER = 256
 """How far apart the stretches of a stream lie from which single numbers are drawn."""
 
+_ROUNDS, _ROUNDS_PER_ITERATION = 10, 2
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _SMALLEST_UNIFORM = 1e-7
 _TRUNCATION = 2
@@ -55,15 +56,25 @@ def _joined(low: Val, high: Val) -> Val:
 
 
 def _philox(key: Val, lower: Val, upper: Val) -> list[Val]:
-    """The four words that Philox4x32-10 makes of each counter, which is given in two halves."""
-    (key_low, key_high), (a, b), (c, d) = _halves(key), _halves(lower), _halves(upper)
-    for turn in range(10):
-        low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
-        low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
-        a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low + turn * PHILOX_KEY_STEPS[0] % 2**32)
-        c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high + turn * PHILOX_KEY_STEPS[1] % 2**32)
-        b, d = low1, low0
-    return [a, b, c, d]
+    """The four words that Philox4x32-10 makes of each counter, which is given in two halves.
+
+    The loop makes a backend store them. XLA would compute straight code again for each use of a
+    word, and so derive a key from its seed once for every number.
+    """
+
+    def some_rounds(_turn: Val, *state: Val) -> list[Val]:
+        key_low, key_high, a, b, c, d = state
+        for _ in range(_ROUNDS_PER_ITERATION):
+            low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
+            low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
+            a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low)
+            c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high)
+            b, d = low1, low0
+            key_low, key_high = key_low + PHILOX_KEY_STEPS[0], key_high + PHILOX_KEY_STEPS[1]
+        return [key_low, key_high, a, b, c, d]
+
+    start = [*_halves(key), *_halves(lower), *_halves(upper)]
+    return for_loop(_ROUNDS // _ROUNDS_PER_ITERATION, some_rounds, start)[2:]
 
 
 @in_primitives(tf.StatelessRandomGetKeyCounter)
@@ -83,15 +94,6 @@ def key_counter_and_algorithm(seed: Val) -> list[Val]:
     return [*tf.StatelessRandomGetKeyCounter(seed), constant(PHILOX, "i32")]
 
 
-def _computed_once(vector: Val) -> Val:
-    """The same integers, as sums, which XLA does not repeat for each element that uses them.
-
-    It would otherwise derive the key from the seed again for each number that is drawn.
-    """
-    (size,) = sized_shape(vector)
-    return tf.Sum(unit_matrix(size, size, vector.dtype) * vector, 1)
-
-
 class Stream(NamedTuple):
     """The blocks of Philox from a counter onwards. All three are scalars."""
 
@@ -103,8 +105,7 @@ class Stream(NamedTuple):
     def of(key: Val, counter: Val, alg: Val | None = None) -> Stream:
         is_philox = alg is None or known(alg, "algorithm")[0] in (PHILOX, _AUTOMATIC)
         require(is_philox, "its algorithm is not Philox; ask for alg='philox'")
-        state = _computed_once(concat([part(key, 0, 0, 1), part(counter, 0, 0, 2)], 0))
-        return Stream(element(state, 0), element(state, 1), element(state, 2))
+        return Stream(element(key, 0), element(counter, 0), element(counter, 1))
 
     def words(self, offsets: Val) -> list[Val]:
         """The four of each block that lies so many counts ahead."""
@@ -256,12 +257,13 @@ def shuffle(value: Val, key: Val, counter: Val, alg: Val) -> Val:
     others = places + cast(words % cast(cast(rows, "i32") - places, "ui32"), "i32")
 
     def swap(place: Val, order: Val) -> Val:
-        other = tf.GatherV2(others, place, 0)
-        moved = tf.GatherV2(order, tf.Pack([other, place]), 0)
-        return tf.TensorScatterUpdate(order, reshape(tf.Pack([place, other]), [2, 1]), moved)
+        other = row_at(others, place)
+        first, second = row_at(order, place), row_at(order, other)
+        return with_row(with_row(order, place, second), other, first)
 
-    (order,) = for_loop(cast(rows, "i32") - 1, swap, [places])
-    return tf.GatherV2(value, order, 0)
+    # With a spare place, the swap compiles even if there are no rows.
+    (order,) = for_loop(cast(rows, "i32") - 1, swap, [count_to(rows + 1)])
+    return tf.GatherV2(value, part(order, 0, 0, rows), 0)
 
 
 @in_primitives(tf.StochasticCastToInt)

@@ -143,8 +143,9 @@ def test_the_last_of_many_updates_wins(backend, shape):
 
 def test_xla_derives_a_random_key_outside_the_loop_over_the_numbers():
     module = lowered(lambda seed: tf.StatelessRandomUniform([4096], seed), Spec("i32", (2,)))
-    (drawing,) = [part for part in optimized_by_xla(module).split("\n\n") if "[1024]" in part]
-    assert not re.search(r"u64\[1?\]\S* multiply\(", drawing)
+    over_numbers = [part for part in optimized_by_xla(module).split("\n\n") if "[1024]" in part]
+    assert over_numbers
+    assert not any(re.search(r"u64\[1?\]\S* multiply\(", part) for part in over_numbers)
 
 
 @pytest.mark.parametrize(("backend", "width"), [("xla", 64), ("xla", None), ("iree", 64)])
