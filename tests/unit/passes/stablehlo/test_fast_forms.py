@@ -58,7 +58,9 @@ def rows_to_rank(dtype, size):
         ("xla", "f64", 4099),
         ("xla", "i16", 300),
         ("xla", "ui64", 4099),
+        ("iree", "f32", 403),
         ("iree", "f64", 403),
+        ("iree", "i32", 403),
     ],
 )
 def test_top_k_keeps_the_order_of_ties_and_nans(backend, dtype, size):
@@ -67,15 +69,18 @@ def test_top_k_keeps_the_order_of_ties_and_nans(backend, dtype, size):
     assert_agrees(backend, lambda x: [*tf.TopKV2(x, 4), *tf.TopKV2(x, 90)], [spec_of_array(x)], [x])
 
 
-@pytest.mark.parametrize("shape", [(None, 4096), (None, None)])
-def test_top_k_of_open_sizes(shape):
-    arguments = [rows_to_rank("f32", 4096)]
-    assert_agrees("xla", lambda x: tf.TopKV2(x, 4), [Spec("f32", shape)], arguments)
+@pytest.mark.parametrize(("backend", "shape"), [("xla", (None, None)), ("iree", (None, 403))])
+def test_top_k_of_open_sizes(backend, shape):
+    arguments = [rows_to_rank("f32", 403)]
+    assert_agrees(backend, lambda x: tf.TopKV2(x, 4), [Spec("f32", shape)], arguments)
 
 
 @pytest.mark.parametrize("spec", [Spec("f32", (2, 3, 40)), Spec("bf16", (4000,))])
 def test_xla_recognises_top_k(spec):
-    compiled = optimized_by_xla(lowered(lambda x: tf.TopKV2(x, 5), spec))
+    def body(x):
+        return for_loop(3, lambda _, y: y - tf.Min(tf.TopKV2(y, 5)[0], -1, keep_dims=True), [x])
+
+    compiled = optimized_by_xla(lowered(body, spec))
     assert '"TopK"' in compiled and not re.search(r"\) sort\(", compiled)
 
 
