@@ -66,7 +66,7 @@ def _is_greater(a: Val, b: Val, *_places: Val) -> Val:
 
 
 def _by_sorting(x: Val, count: Dim) -> Val:
-    """XLA knows this very comparison of f32 keys, with the slice behind it, and sorts only the top."""
+    """XLA knows this very comparison of f32 keys, and the slices, and sorts only the top."""
     last = rank_of(x) - 1
     operands = [_keys(x), iota(sized_shape(x), last)]
     ranked = stablehlo.sort(operands, dimension=last, is_stable=True, comparator=_is_greater)
