@@ -268,6 +268,13 @@ def positions(shape: Sequence[Dim], axis: int, dtype: str = "i32") -> Val:
     return along(count_to(shape[axis], dtype), axis % len(shape), len(shape))
 
 
+def flagged_positions(flags: Val) -> tuple[Val, Val]:
+    """Where the flags of a vector are set, followed by zeros; and how many they are."""
+    (size,), ones = sized_shape(flags), cast(flags, "i32")
+    targets = tf.SelectV2(flags, tf.Cumsum(ones, 0) - 1, -1)
+    return tf.UnsortedSegmentSum(count_to(size), targets, size), tf.Sum(ones, 0)
+
+
 def unit_matrix(rows: Dim, columns: Dim, dtype: str) -> Val:
     return cast(tf.Equal(tf.ExpandDims(count_to(rows), 1), count_to(columns)), dtype)
 

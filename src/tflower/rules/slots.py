@@ -10,7 +10,7 @@ from tflower.rewrite.control import for_loop, while_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import is_unique, require
 from tflower.rewrite.templates import setting
-from tflower.rewrite.tensors import cast, count_to, element, static_size
+from tflower.rewrite.tensors import cast, count_to, flagged_positions, static_size
 from tflower.rewrite.values import Val
 
 _MIN_INDICES = 512
@@ -100,7 +100,7 @@ def for_each_index(slots: Sequence[Slot], indices: Val, rows: Val, step: _Step) 
     count = tf.Size(indices) if size is None else size
     left = None
     if setting("in_rounds") and size and _rounds_may_pay(slots, size, rows):
-        left, count = _positions_of(_run_rounds(slots, indices, rows, step))
+        left, count = flagged_positions(_run_rounds(slots, indices, rows, step))
 
     def one_step(position: Val) -> None:
         at = tf.Reshape(position, [1])
@@ -146,10 +146,3 @@ def _first_occurrences(indices: Val, pending: Val) -> Val:
     buckets = indices % size
     firsts = tf.UnsortedSegmentMin(tf.SelectV2(pending, places, count), buckets, size)
     return tf.Equal(tf.GatherV2(firsts, buckets, 0), places)
-
-
-def _positions_of(flags: Val) -> tuple[Val, Val]:
-    """Those of the flags that are set, followed by zeros; and how many they are."""
-    count, totals = static_size(flags), tf.Cumsum(cast(flags, "i32"), 0)
-    targets = tf.SelectV2(flags, totals - 1, -1)
-    return tf.UnsortedSegmentSum(count_to(count), targets, count), element(totals, count - 1)

@@ -14,6 +14,7 @@ from tflower.rewrite.tensors import (
     axis_in,
     cast,
     count_to,
+    flagged_positions,
     known,
     pad_axis,
     part,
@@ -36,8 +37,8 @@ def where(x: Padded, /, site: PaddedOp) -> Padded:
     # Not a cast, which would look only at the real part of a complex number.
     flags = x.like(x.data if x.dtype == "i1" else tf.NotEqual(x.data, 0)).filled(False)
     size = product(x.bounds)
-    found, count = compacted(count_to(size, "i64"), reshape(flags, [size]))
-    places = tf.ExpandDims(found, 1)
+    found, count = flagged_positions(reshape(flags, [size]))
+    places = tf.ExpandDims(cast(found, "i64"), 1)
     if x.rank > 1:
         shape = [maximum(bound, 1) for bound in x.bounds]
         places = places // [product(shape[axis + 1 :]) for axis in range(x.rank)] % shape
