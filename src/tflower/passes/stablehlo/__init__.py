@@ -143,6 +143,8 @@ def _is_ready(op: Operation) -> bool:
 class _LowerToPureWithPadding(LowerToPure):
     """A collection whose elements or length depend on data may get a layout by padding."""
 
+    in_rounds = True
+
     def run(self, module: ModuleOp) -> None:
         self.lower(module)  # old ops and custom gradients are gone by now
 

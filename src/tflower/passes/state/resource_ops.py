@@ -25,13 +25,17 @@ _REF_OPS = REF_VARIABLE_OPS | {"tf.Assign"}
 
 
 def decompose_resource_ops(
-    module: ModuleOp, roots: list[Operation], unique_indices: bool, as_tf_opt: bool = False
+    module: ModuleOp,
+    roots: list[Operation],
+    unique_indices: bool,
+    as_tf_opt: bool = False,
+    in_rounds: bool = False,
 ) -> list[Diagnostic]:
     """Returns an error for each op that had to stay.
 
     The lone passes run `as_tf_opt`: they refine no types, and leave constants where they are made.
     """
-    settings = {"unique_indices": unique_indices, "as_tf_opt": as_tf_opt}
+    settings = {"unique_indices": unique_indices, "as_tf_opt": as_tf_opt, "in_rounds": in_rounds}
     driver = Driver(RuleSet(RULES, folds), hoist=not as_tf_opt, settings=settings)
     outcome = driver.run(roots)
     if not as_tf_opt and any(op.name == "tf.VariableShape" for op in outcome.declined):

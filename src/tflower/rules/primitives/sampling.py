@@ -25,8 +25,10 @@ from tflower.rewrite.tensors import (
     known,
     part,
     reshape,
+    row_at,
     sized_count,
     sized_shape,
+    with_row,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -38,6 +40,7 @@ PHILOX, _AUTOMATIC = 1, 3
 COUNTS_PER_NUMBER = 256
 """How far apart the stretches of a stream lie from which single numbers are drawn."""
 
+_ROUNDS, _ROUNDS_PER_ITERATION = 10, 2
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _SMALLEST_UNIFORM = 1e-7
 _TRUNCATION = 2
@@ -53,15 +56,25 @@ def _joined(low: Val, high: Val) -> Val:
 
 
 def _philox(key: Val, lower: Val, upper: Val) -> list[Val]:
-    """The four words that Philox4x32-10 makes of each counter, which is given in two halves."""
-    (key_low, key_high), (a, b), (c, d) = _halves(key), _halves(lower), _halves(upper)
-    for turn in range(10):
-        low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
-        low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
-        a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low + turn * PHILOX_KEY_STEPS[0] % 2**32)
-        c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high + turn * PHILOX_KEY_STEPS[1] % 2**32)
-        b, d = low1, low0
-    return [a, b, c, d]
+    """The four words that Philox4x32-10 makes of each counter, which is given in two halves.
+
+    The loop makes a backend store them. XLA would compute straight code again for each use of a
+    word, and so derive a key from its seed once for every number.
+    """
+
+    def some_rounds(_turn: Val, *state: Val) -> list[Val]:
+        key_low, key_high, a, b, c, d = state
+        for _ in range(_ROUNDS_PER_ITERATION):
+            low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
+            low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
+            a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low)
+            c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high)
+            b, d = low1, low0
+            key_low, key_high = key_low + PHILOX_KEY_STEPS[0], key_high + PHILOX_KEY_STEPS[1]
+        return [key_low, key_high, a, b, c, d]
+
+    start = [*_halves(key), *_halves(lower), *_halves(upper)]
+    return for_loop(_ROUNDS // _ROUNDS_PER_ITERATION, some_rounds, start)[2:]
 
 
 @in_primitives(tf.StatelessRandomGetKeyCounter)
@@ -244,12 +257,13 @@ def shuffle(value: Val, key: Val, counter: Val, alg: Val) -> Val:
     others = places + cast(words % cast(cast(rows, "i32") - places, "ui32"), "i32")
 
     def swap(place: Val, order: Val) -> Val:
-        other = tf.GatherV2(others, place, 0)
-        moved = tf.GatherV2(order, tf.Pack([other, place]), 0)
-        return tf.TensorScatterUpdate(order, reshape(tf.Pack([place, other]), [2, 1]), moved)
+        other = row_at(others, place)
+        first, second = row_at(order, place), row_at(order, other)
+        return with_row(with_row(order, place, second), other, first)
 
-    (order,) = for_loop(cast(rows, "i32") - 1, swap, [places])
-    return tf.GatherV2(value, order, 0)
+    # With a spare place, the swap compiles even if there are no rows.
+    (order,) = for_loop(cast(rows, "i32") - 1, swap, [count_to(rows + 1)])
+    return tf.GatherV2(value, part(order, 0, 0, rows), 0)
 
 
 @in_primitives(tf.StochasticCastToInt)
