@@ -94,6 +94,11 @@ class Emitter:
         assert op.parent is not None
         return Emitter(op.parent, op.location, op, inherited_attrs(op), defaults)
 
+    @classmethod
+    def after(cls, op: Operation) -> Emitter:
+        assert op.parent is not None
+        return Emitter(op.parent, op.location, op.next_op)
+
     def __enter__(self) -> Self:
         self._token = TRACER.set(self)
         return self

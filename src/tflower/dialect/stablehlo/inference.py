@@ -34,26 +34,24 @@ _Function: TypeAlias = Callable[..., Any]
 _FUNCTIONS: dict[str, _Function] = {}
 
 
-def _full_names(names: str) -> list[str]:
-    return [name if "." in name else f"stablehlo.{name}" for name in names.split()]
+def full_names(names: str) -> frozenset[str]:
+    return frozenset(name if "." in name else f"stablehlo.{name}" for name in names.split())
 
 
-_OF_FLOATS = _full_names(
+_OF_FLOATS = full_names(
     """atan2 cbrt ceil cosine exponential exponential_minus_one floor log log_plus_one logistic
     reduce_precision round_nearest_afz round_nearest_even rsqrt sine sqrt tan tanh chlo.acos
     chlo.acosh chlo.asin chlo.asinh chlo.atan chlo.atanh chlo.bessel_i1e chlo.cosh chlo.digamma
     chlo.erf chlo.erf_inv chlo.erfc chlo.lgamma chlo.next_after chlo.polygamma chlo.sinh
     chlo.square chlo.tan chlo.zeta"""
 )
-_OF_BITS = _full_names(
+_OF_BITS = full_names(
     """and count_leading_zeros not or popcnt shift_left shift_right_arithmetic
     shift_right_logical xor"""
 )
-_OF_NUMBERS = _full_names(
-    "add divide maximum minimum multiply negate power remainder sign subtract"
-)
+_OF_NUMBERS = full_names("add divide maximum minimum multiply negate power remainder sign subtract")
 ELEMENTWISE = frozenset(
-    [*_OF_FLOATS, *_OF_BITS, *_OF_NUMBERS, *_full_names("abs compare complex imag real select")]
+    [*_OF_FLOATS, *_OF_BITS, *_OF_NUMBERS, *full_names("abs compare complex imag real select")]
 )
 """The operands of each have one shape."""
 
@@ -81,7 +79,7 @@ def infer(
     return results
 
 
-_MAY_CONVERT = _full_names("convolution dot_general reduce reduce_window scatter")
+_MAY_CONVERT = full_names("convolution dot_general reduce reduce_window scatter")
 """The result may have a wider element type than the operands."""
 
 
@@ -97,7 +95,7 @@ def region_args(name: str, operands: Sequence[Spec]) -> list[Spec]:
 
 def _types_of(*names: str) -> Callable[[_Function], _Function]:
     def add(function: _Function) -> _Function:
-        _FUNCTIONS.update(dict.fromkeys(_full_names(" ".join(names)), function))
+        _FUNCTIONS.update(dict.fromkeys(full_names(" ".join(names)), function))
         return function
 
     return add

@@ -38,6 +38,7 @@ from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.invariant_rows import drop_invariant_buffers
 from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
+from tflower.passes.stablehlo.nans import keep_nans
 from tflower.passes.stablehlo.ordering import order_after_reads
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
@@ -111,6 +112,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
         hide_wrapping_counters(loop)
     for function in bodies:
         pin_rounding(function)
+        keep_nans(function)
         copy_aliased_arguments(function)
         if function in opened:
             erase_dead(function, may_go=is_removable)

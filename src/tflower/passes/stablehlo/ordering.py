@@ -91,8 +91,7 @@ def _stored(read: Operation) -> Val:
     """
     rows, uses = Val(read.results[0]), ir.uses(read.results[0])
     unsigned = Spec(f"ui{8 * codec(rows.dtype).size}", rows.shape)
-    assert read.parent is not None
-    with Emitter(read.parent, read.location, read.next_op):
+    with Emitter.after(read):
         bits = stablehlo.bitcast_convert(rows, result_spec=unsigned)
         bits = stablehlo.divide(bits, *barrier(full(1, bits)))
         ir.set_uses(uses, stablehlo.bitcast_convert(bits, result_spec=rows.spec).value)

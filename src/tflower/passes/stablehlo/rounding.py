@@ -18,6 +18,7 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.ops import constant_of
+from tflower.dialect.stablehlo.inference import full_names
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
 from tflower.rewrite import stablehlo
@@ -25,15 +26,10 @@ from tflower.rewrite.emitter import Emitter
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier, compared, full
 
-
-def _named(names: str) -> frozenset[str]:
-    return frozenset(f"stablehlo.{name}" for name in names.split())
-
-
-_STEPS = _named("floor ceil round_nearest_even remainder")
-_ARITHMETIC = _named("add subtract multiply divide")
-_BROADCASTS = _named("broadcast_in_dim dynamic_broadcast_in_dim")
-_PASSING_ON = _BROADCASTS | _named(
+_STEPS = full_names("floor ceil round_nearest_even remainder")
+_ARITHMETIC = full_names("add subtract multiply divide")
+_BROADCASTS = full_names("broadcast_in_dim dynamic_broadcast_in_dim")
+PASSING_ON = _BROADCASTS | full_names(
     """abs negate maximum minimum select convert reshape transpose reverse slice dynamic_slice
     dynamic_update_slice concatenate pad gather dynamic_reshape real_dynamic_slice dynamic_pad
     dynamic_gather"""
@@ -74,7 +70,7 @@ def _float_sources(user: Operation) -> Iterator[Operation]:
     """The ops whose rounding reaches an operand."""
     for value in ir.operands(user):
         op = ir.producer(value)
-        is_followed = op is not None and (op.name in _ARITHMETIC or op.name in _PASSING_ON)
+        is_followed = op is not None and (op.name in _ARITHMETIC or op.name in PASSING_ON)
         if is_followed and spec_of(value).dtype in FLOATS:
             yield ir.defining_op(value)
 
@@ -94,8 +90,7 @@ def _hide_divisor(division: Operation) -> None:
 def _hide_result(op: Operation) -> None:
     """By a select, since XLA drops barriers before it fuses products into sums."""
     x, uses = Val(op.results[0]), ir.uses(op.results[0])
-    assert op.parent is not None
-    with Emitter(op.parent, op.location, op.next_op):
+    with Emitter.after(op):
         nan = full(math.nan, x)
         hidden = stablehlo.select(compared("EQ", x, x), x, nan)
         if x.dtype in HALVES:  # IREE computes the select itself in f32

@@ -76,21 +76,13 @@ def _by_sorting(x: Val, count: Dim) -> Val:
     return tf.SelectV2(keys < lowest, 0, places)
 
 
-def _maxima(blocks: Val) -> Val:
-    """XLA's maximum of many elements may drop a NaN, but their sum does not."""
-    maxima = tf.Max(blocks, -1)
-    if blocks.dtype not in FLOATS:
-        return maxima
-    return tf.SelectV2(tf.IsNan(tf.Sum(tf.Abs(blocks), -1)), math.nan, maxima)
-
-
 def _by_blocks(x: Val, count: Dim, width: int) -> Val:
     """The `count` largest elements lie in the `count` blocks that have the largest maxima."""
     *rows, size = sized_shape(x)
     last, total = len(rows), ceil_div(size, width)
     padded = pad_axis(x, last, 0, total * width - size, value_range(x.dtype)[0])
     blocks = reshape(padded, [*rows, total, width])
-    best = _by_sorting(_maxima(blocks), count)
+    best = _by_sorting(tf.Max(blocks, -1), count)
     # In their first order, so that the first of equal elements still wins.
     (best,) = stablehlo.sort([best], dimension=last, comparator=tf.Less)
     places = _by_sorting(reshape(_picked(blocks, best), [*rows, count * width]), count)
