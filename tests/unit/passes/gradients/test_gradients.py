@@ -360,7 +360,7 @@ def test_a_shared_callee_gets_one_gradient_function():
 
 
 def test_the_size_grows_by_a_constant_factor():
-    tool = runpy.run_path(str(ROOT / "tools" / "benchmark_gradients.py"))
+    tool = runpy.run_path(str(ROOT / "benchmarks" / "gradients.py"))
     for workload in tool["WORKLOADS"].values():
         forward, gradient, _ = tool["measure"](workload, 200, rounds=1)
         assert forward < gradient < 5 * forward

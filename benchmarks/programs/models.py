@@ -47,3 +47,7 @@ def adam_step(model):
         return loss
 
     return step
+
+
+def count_ops(text):
+    return text.count(' "tf.')

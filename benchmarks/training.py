@@ -1,24 +1,20 @@
-"""Times `--tf-lower-to-stablehlo` on full-size training steps, beside TensorFlow's C++ passes.
+"""Lowering full-size training steps to StableHLO, beside TensorFlow's C++ passes.
 
-Each lowered step also runs on XLA, and is compared with TensorFlow's results. Needs both extras.
-The exit status is 1 if they differ, or if lowering takes over 3 times as long as TensorFlow's.
+Each lowered step also runs on XLA, and is compared with TensorFlow's results.
 """
 
-import argparse
-import statistics
 import sys
-import tempfile
-from pathlib import Path
 
 import keras
 import numpy as np
-import training_steps
-from timing import cost_of, tensorflow_command, tflower_command
 
 import tflower
+from benchmarks.programs import models
+from benchmarks.reports import add_cases
+from benchmarks.timing import Scratch, tensorflow_command, tflower_command
 
-MODELS = ["resnet50", "transformer"]
-MAX_RATIO = 3
+MODELS = {"resnet50": models.resnet50, "transformer": models.transformer}
+MAX_RATIO = 1.8
 THEIR_PASSES = [
     "tf-standard-pipeline",
     "func.func(tf-executor-to-functional-conversion,tf-device-decompose-resource-ops)",
@@ -31,17 +27,16 @@ THEIR_PASSES = [
 
 def lowering_seconds(text, runs):
     """The median CPU time of tflower's process and of TensorFlow's, and what tflower printed."""
-    with tempfile.TemporaryDirectory() as folder:
-        file, ours, theirs = (Path(folder, name) for name in ("in", "ours", "theirs"))
-        file.write_text(text, encoding="utf-8")
-        sides = [
-            (tflower_command(file, "tf-lower-to-stablehlo"), ours),
-            (tensorflow_command(file, ",".join(THEIR_PASSES)), theirs),
+    with Scratch() as scratch:
+        file = scratch.write("in.mlir", text)
+        commands = [
+            tflower_command(file, "tf-lower-to-stablehlo"),
+            tensorflow_command(file, ",".join(THEIR_PASSES)),
         ]
-        times = [[cost_of(*side).seconds for side in sides] for _ in range(runs)]
-        if '"tf.' in theirs.read_text(encoding="utf-8"):
+        ours, theirs = scratch.costs(commands, runs)
+        if '"tf.' in theirs.output.read_text(encoding="utf-8"):
             sys.exit("error: TensorFlow's passes left ops of its dialect, so they did less")
-        return *map(statistics.median, zip(*times, strict=True)), ours.read_text(encoding="utf-8")
+        return ours.seconds, theirs.seconds, ours.output.read_text(encoding="utf-8")
 
 
 def run_on_tensorflow(step, batch, state):
@@ -86,30 +81,23 @@ def compare(lowered, step, batch, state):
     return wrong, *(np.median(x[change > 0] / change[change > 0]) for x in (error, noise))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=MODELS, help=f"default: {' '.join(MODELS)}")
+def add_options(parser):
+    add_cases(parser, MODELS)
     parser.add_argument("--runs", type=int, default=3)
-    args, failed = parser.parse_args(), False
+
+
+def run(options, report):
     columns = ["Model", "Ops", "Variables", "tflower", "TensorFlow's C++", "Ratio"]
-    columns += ["Values that differ", "Median error on XLA", "The same, from one rounding"]
-    print(f"| {' | '.join(columns)} |\n{'|---' * len(columns)}|")
-    for name in args.models:
+    report.table(*columns, "Median error on XLA", "The same, from one rounding")
+    for name in options.cases:
         keras.utils.set_random_seed(0)
-        step, batch = getattr(training_steps, name)()
+        step, batch = MODELS[name]()
         module, state = tflower.import_function(step, *batch)
         text = tflower.to_text(module)
-        ours, theirs, lowered = lowering_seconds(text, args.runs)
+        ours, theirs, lowered = lowering_seconds(text, options.runs)
         wrong, error, noise = compare(lowered, step, batch, state)
-        ops = text.count(' "tf.')
-        print(
-            f"| {name} | {ops:,} | {len(state):,} | {ours:.2f} s | {theirs:.2f} s | "
-            f"{ours / theirs:.2f} | {', '.join(wrong) or 'none'} | {error:.0e} | {noise:.0e} |",
-            flush=True,
-        )
-        failed |= bool(wrong) or ours > MAX_RATIO * theirs
-    return int(failed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        if wrong:
+            report.failures.append(f"{name}: {', '.join(wrong)} differ from TensorFlow's")
+        sizes = f"{models.count_ops(text):,}", f"{len(state):,}"
+        times = f"{ours:.2f} s", f"{theirs:.2f} s", report.ratio(name, ours / theirs, MAX_RATIO)
+        report.row(name, *sizes, *times, f"{error:.0e}", f"{noise:.0e}")

@@ -1,9 +1,8 @@
-"""Shows that a gradient has a constant factor more ops than its function, and takes linear time.
+"""The size of a gradient and the time to build it, for functions of two sizes.
 
-The exit status is 1 if the ratio of ops, or the time for each op, grows with the size.
+Neither the ratio of ops nor the time for each op may grow with the size.
 """
 
-import sys
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from tflower import Spec, Val, build_module, for_loop, if_else, run_pipeline, tf
 from tflower.dialect import ir
 from tflower.dialect.symbols import Symbols
 
-SIZES = (1_000, 10_000)
+GROWTH = 10
 MAX_RATIO_GROWTH, MAX_TIME_GROWTH = 1.1, 2.0
 ROUNDS = 3
 
@@ -61,23 +60,22 @@ def measure(workload: Callable[..., Val], ops: int, rounds: int = ROUNDS) -> Mea
     return Measure(forward, gradient, min(times))
 
 
-def main() -> int:
-    print("| Function | Its ops | Gradient's ops | Ratio | CPU seconds | µs for each op |")
-    print("|---|---|---|---|---|---|")
-    failed = False
+def add_options(parser):
+    parser.add_argument("--ops", type=int, default=1000, help="in the small function")
+
+
+def run(options, report):
+    report.table("Function", "Its ops", "Gradient's ops", "CPU time", "Growth of size", "Of time")
     for name, workload in WORKLOADS.items():
-        ratios, costs = [], []
-        for size in SIZES:
-            forward, gradient, seconds = measure(workload, size)
-            ratios.append(gradient / forward)
-            costs.append(seconds / forward * 1e6)
-            print(
-                f"| {name} | {forward:,} | {gradient:,} | {ratios[-1]:.2f} "
-                f"| {seconds:.2f} | {costs[-1]:.0f} |"
-            )
-        failed |= ratios[1] > MAX_RATIO_GROWTH * ratios[0] or costs[1] > MAX_TIME_GROWTH * costs[0]
-    return int(failed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+        small, large = (measure(workload, ops) for ops in (options.ops, GROWTH * options.ops))
+        growth = large.forward_ops / small.forward_ops
+        size = large.gradient_ops / small.gradient_ops / growth
+        seconds = large.seconds / small.seconds / growth
+        report.row(
+            name,
+            f"{large.forward_ops:,}",
+            f"{large.gradient_ops:,}",
+            f"{large.seconds:.2f} s",
+            report.ratio(f"{name}, size for each op", size, MAX_RATIO_GROWTH),
+            report.ratio(f"{name}, time for each op", seconds, MAX_TIME_GROWTH),
+        )

@@ -6,7 +6,7 @@ A `Topic` is the work, a subclass of `Function` is how it is written down, and a
 
 import itertools
 
-from workloads import F32, HANDLE, I32, Function, joined
+from benchmarks.programs.large import F32, HANDLE, I32, Function, joined
 
 X, BOOL = "tensor<2x2xf32>", "tensor<i1>"
 VARIANT, REF = f"tensor<!tf_type.variant<{X}>>", "tensor<2x2x!tf_type.f32ref>"

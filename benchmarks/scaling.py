@@ -1,26 +1,28 @@
-"""Times every pass on a program and on one ten times as large, and prints the ratios.
+"""Every pass on a program, and on one ten times as large.
 
-The exit status is 1 if a ratio is above 12. `--calls` counts Python's calls in place of the time,
-which tells a true superlinear term from a noisy machine.
+The large program is timed beside ten small ones. Both sides then take as long and touch as much
+memory, so neither the processor's cache nor a short quiet moment favours one. `--calls` counts
+Python's calls in place of the time, which does not depend on the machine.
 """
 
-import argparse
 import cProfile
 import gc
+import statistics
 import sys
-import tempfile
 import time
 import warnings
-from pathlib import Path
 from typing import NamedTuple
 
-import growing_programs as programs
 import numpy as np
-from growing_programs import GROWTHS, Cluster, Graph
-from workloads import Function
 
 import tflower
+from benchmarks.programs import growing as programs
+from benchmarks.programs.growing import GROWTHS, Cluster, Graph
+from benchmarks.programs.large import Function
+from benchmarks.reports import add_cases
+from benchmarks.timing import Scratch
 from tflower import Val, tf
+from tflower.dialect import ir
 from tflower.passes.infra.base import run_pass
 from tflower.passes.infra.options import parse_pipeline
 from tflower.passes.infra.registry import built_in_pass_names
@@ -102,67 +104,68 @@ def prepared(case, growth, count):
     return module
 
 
-def seconds(pass_, module):
+def seconds(pass_, modules):
     gc.disable()  # or the first object made after the pass would start a collection
     start = time.process_time()
-    run_pass(pass_, module)
+    for module in modules:
+        run_pass(pass_, module)
     elapsed = time.process_time() - start
     gc.enable()
     return elapsed
 
 
-def calls(pass_, module):
+def calls(pass_, modules):
     profile = cProfile.Profile()
-    profile.runcall(run_pass, pass_, module)
+    for module in modules:
+        profile.runcall(run_pass, pass_, module)
     return sum(entry.callcount for entry in profile.getstats())
 
 
 def measure(name, case, growth, count, examples, cost):
-    """The least costs of the small and the large program. A miss is tried again."""
+    """The cost of the large program over that of a small one. A miss is tried again."""
     (pass_,) = parse_pipeline(f"{name}{{{case.options.format(examples=examples)}}}")
+    small_module, large_module = (
+        prepared(case, growth, count),
+        prepared(case, growth, GROWTH * count),
+    )
     # This run also pays for the imports.
-    module = prepared(case, growth, count)
-    before = tflower.to_text(module)
-    tflower.run_pipeline(module, pass_)
-    if tflower.to_text(module) == before and name != "tf-set-input-types":
+    changed = ir.clone(small_module, {})
+    tflower.run_pipeline(changed, pass_)
+    if tflower.to_text(changed) == tflower.to_text(small_module) and name != "tf-set-input-types":
         sys.exit(f"error: {name} has nothing to do in {case.topic.__name__}, {growth.__name__}")
     small, large = [], []
     for _ in range(MAX_RUNS):
-        small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
-        large += [cost(pass_, prepared(case, growth, GROWTH * count))]
+        small.append(cost(pass_, [ir.clone(small_module, {}) for _ in range(GROWTH)]) / GROWTH)
+        large.append(cost(pass_, [ir.clone(large_module, {})]))
         if min(large) <= MAX_RATIO * min(small):
             break
-    return min(small), min(large)
+    return min(large) / min(small)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("passes", nargs="*", default=built_in_pass_names(), help="default: all")
+def add_options(parser):
+    add_cases(parser, built_in_pass_names())
     parser.add_argument("--steps", type=int, default=20, help="in the small program")
     parser.add_argument("--calls", action="store_true", help="count calls in place of the time")
-    args = parser.parse_args()
-    cost = calls if args.calls else seconds
-    if missing := [name for name in args.passes if name not in CASES]:
+
+
+def run(options, report):
+    cost = calls if options.calls else seconds
+    if missing := [name for name in options.cases if name not in CASES]:
         sys.exit(f"error: CASES has no program for {', '.join(missing)}")
-    print(f"| Pass | Program | {' | '.join(g.__name__.title() for g in GROWTHS)} | Longest |")
-    print("|---" * (len(GROWTHS) + 3) + "|")
-    worst = 0
+    report.table("Pass", "Program", *(growth.__name__.title() for growth in GROWTHS))
     warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder:
-        examples = Path(folder, "examples.npz")
+    ratios = []
+    with Scratch() as scratch:
+        examples = scratch.path("examples.npz")
         np.savez(examples, arg0=np.eye(2, dtype="f"))
-        for name in args.passes:
+        for name in options.cases:
             for case in CASES[name]:
-                costs = [measure(name, case, g, args.steps, examples, cost) for g in GROWTHS]
-                ratios = [large / small for small, large in costs]
-                cells = [f"**{r:.1f}**" if r > MAX_RATIO else f"{r:.1f}" for r in ratios]
-                most = max(large for _, large in costs)
-                longest = f"{most:,} calls" if args.calls else f"{most * 1000:.0f} ms"
-                row = [f"`{name}`", case.topic.__name__, *cells, longest]
-                print(f"| {' | '.join(row)} |", flush=True)
-                worst = max(worst, *ratios)
-    return int(worst > MAX_RATIO)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+                cells = []
+                for growth in GROWTHS:
+                    ratios.append(measure(name, case, growth, options.steps, examples, cost))
+                    cells.append(report.ratio(f"{name}, {growth.__name__}", ratios[-1], MAX_RATIO))
+                report.row(f"`{name}`", case.topic.__name__, *cells)
+    median = statistics.median(ratios)
+    print(
+        f"\n{len(ratios)} ratios, with a median of {median:.1f}; the largest is {max(ratios):.1f}"
+    )
