@@ -1,34 +1,49 @@
-"""Special functions of f64 tensors, by power series near zero and other expansions beyond."""
+"""Special functions, by power series near zero and other expansions beyond."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 
+import numpy as np
+from numpy.polynomial import chebyshev
+
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.values import Val
 
 _EULER = 0.5772156649015329
-_NODE_STEP, _NODE_COUNT = 0.25, 26
+_NODES = {"f32": (0.5, 10), "f64": (0.25, 26)}
+"""The step between the nodes of a sum under a bell curve, and how many of them count."""
 _ASYMPTOTIC_TERMS = 26
 
 
 def _series(x: Val, count: int, coefficient: Callable[[int], float]) -> Val:
-    total = constant(coefficient(count - 1), "f64")
+    total = constant(coefficient(count - 1), x.dtype)
     for k in reversed(range(count - 1)):
         total = total * x + coefficient(k)
     return total
 
 
-def _gaussian_integral(x: Val, integrand: Callable[[Val, Val], Val]) -> Val:
+def fitted(x: Val, function: Callable[[float], float], low: float, high: float, degree: int) -> Val:
+    """The polynomial that agrees with `function` at the Chebyshev points between two ends."""
+    middle, radius = (high + low) / 2, (high - low) / 2
+    sampled = np.vectorize(lambda point: function(middle + radius * point))
+    coefficients = chebyshev.cheb2poly(chebyshev.chebinterpolate(sampled, degree))
+    return _series((x - middle) * (1 / radius), degree + 1, lambda k: float(coefficients[k]))
+
+
+def _gaussian_integral(x: Val, integrand: Callable[[Val, float], Val]) -> Val:
     """Of `integrand(x, u * u) * exp(-u * u)` over all u, by the trapezoid rule.
 
     That is exact to the last digits if no singularity is within 2 of the real axis.
     """
-    squares = [(k * _NODE_STEP) ** 2 for k in range(_NODE_COUNT)]
-    weights = [_NODE_STEP * math.exp(-square) * (2 if square else 1) for square in squares]
-    return tf.Sum(integrand(tf.ExpandDims(x, -1), constant(squares, "f64")) * weights, -1)
+    step, count = _NODES[x.dtype]
+    total = integrand(x, 0) * step
+    for k in range(1, count):
+        square = (k * step) ** 2
+        total += integrand(x, square) * (2 * step * math.exp(-square))
+    return total
 
 
 def _digamma(n: int) -> float:
@@ -72,7 +87,7 @@ def bessel_j_and_y(x: Val, order: int) -> tuple[Val, Val]:
 def scaled_bessel_k(x: Val, order: int) -> Val:
     """K times `exp(x)`, for a positive `x`."""
 
-    def integrand(x: Val, square: Val) -> Val:
+    def integrand(x: Val, square: float) -> Val:
         root = tf.Sqrt(1 + square / (2 * x))
         return 2 * square * root if order else 1 / root
 
@@ -82,13 +97,10 @@ def scaled_bessel_k(x: Val, order: int) -> Val:
 
 
 def dawson(x: Val) -> Val:
-    """Rybicki's sum over odd multiples of a step, with each pair of opposite ones in one term."""
-    size, odd = tf.Abs(x), constant(list(range(1, 2 * _NODE_COUNT, 2)), "f64")
-    point, nodes = tf.ExpandDims(size, -1), odd * _NODE_STEP
-    terms = tf.Exp(-tf.Square(point - nodes)) * tf.Expm1(-4 * point * nodes) / odd
-    near = tf.Sum(terms, -1) / -math.sqrt(math.pi)
-    far = _series(0.5 / (x * x), _ASYMPTOTIC_TERMS, lambda k: math.prod(range(1, 2 * k, 2)) * 0.5)
-    return tf.SelectV2(size < 6, near * tf.Sign(x), far / x)
+    square = x * x
+    integral = x * _series(square, 110, lambda k: 1 / (math.factorial(k) * (2 * k + 1)))
+    far = _series(0.5 / square, _ASYMPTOTIC_TERMS, lambda k: math.prod(range(1, 2 * k, 2)) * 0.5)
+    return tf.SelectV2(square < 36, integral * tf.Exp(-square), far / x)
 
 
 def exponential_integral(x: Val) -> Val:
@@ -105,11 +117,15 @@ def fresnel(x: Val, is_sine: bool) -> Val:
     x = tf.Minimum(tf.Maximum(x, -1e18), 1e18)  # the limit is reached, and the square is finite
     angle = x * x * (math.pi / 2)
     near = x * _series(-angle * angle, 22, term)
-    f = _gaussian_integral(angle, lambda a, square: 1 / (1 + tf.Square(square / a)))
-    g = _gaussian_integral(angle, lambda a, square: square / a / (1 + tf.Square(square / a)))
-    reduced = x * x % 4 * (math.pi / 2)  # whole turns go before pi rounds them
+    turns = x * x / 4
+    reduced = (turns - tf.Floor(turns)) * (2 * math.pi)  # whole turns go before pi rounds them
     sine, cosine = tf.Sin(reduced), tf.Cos(reduced)
-    wave = f * cosine + g * sine if is_sine else g * cosine - f * sine
+
+    def integrand(inverse: Val, square: float) -> Val:
+        ratio = inverse * square
+        return (cosine + ratio * sine if is_sine else ratio * cosine - sine) / (1 + ratio * ratio)
+
+    wave = _gaussian_integral(1 / angle, integrand)
     far = tf.Sign(x) / 2 - wave / (math.pi**1.5 * x)
     return tf.SelectV2(angle < 8, near * angle if is_sine else near, far)
 

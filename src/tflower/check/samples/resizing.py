@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from tflower.check.drawing.instances import Draw, samples
 from tflower.check.samples.convolution import image_shape
+from tflower.dialect.types import INTEGERS
 
 
 @samples("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeNearestNeighborGrad")
 @samples("ResizeArea")
 def resize(d: Draw) -> None:
-    d.tensor(d.first, image_shape(d))
+    # In a sum of floats the ends of an integer's range cancel, and only rounding is left.
+    sums_integers = d.name in ("ResizeArea", "ResizeBicubic") and d.dtype_of(d.first) in INTEGERS
+    d.tensor(d.first, image_shape(d), (0, 100) if sums_integers else None)
     d.put("size", [d.between(1, 6), d.between(1, 6)])
 
 

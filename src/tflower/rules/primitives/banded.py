@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 
 from tflower.dialect.dims import product
+from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.precision import EPSILON
+from tflower.rewrite.precision import EPSILON, widened
 from tflower.rewrite.tensors import (
+    broadcast,
     cast,
     concat,
+    conj,
     magnitude,
     move_axis,
     pad_axis,
@@ -19,7 +22,10 @@ from tflower.rewrite.tensors import (
     positions,
     rank_of,
     reshape,
+    row_at,
     sized_shape,
+    with_dim,
+    with_row,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -34,10 +40,6 @@ def tridiagonal_product(superdiag: Val, maindiag: Val, subdiag: Val, rhs: Val) -
     from_next = part(above, axis, 0, size - 1) * part(rhs, axis, 1, size - 1)
     from_previous = part(below, axis, 1, size - 1) * part(rhs, axis, 0, size - 1)
     return main * rhs + pad_axis(from_next, axis, 0, 1) + pad_axis(from_previous, axis, 1, 0)
-
-
-def _with_row(table: Val, index: Val, row: Val) -> Val:
-    return tf.TensorScatterUpdate(table, reshape(index, [1, 1]), tf.ExpandDims(row, 0))
 
 
 def _eliminated(table: Val, exchanges: bool) -> Val:
@@ -57,7 +59,7 @@ def _eliminated(table: Val, exchanges: bool) -> Val:
             is_better = magnitude(part(row, 1, 0, 1)) > magnitude(part(pivot, 1, 0, 1))
             pivot, row = tf.SelectV2(is_better, row, pivot), tf.SelectV2(is_better, pivot, row)
         factor = tf.DivNoNan(part(row, 1, 0, 1), part(pivot, 1, 0, 1))
-        return [shifted(row - factor * pivot), _with_row(done, step, pivot)]
+        return [shifted(row - factor * pivot), with_row(done, step, pivot)]
 
     return for_loop(size, clear, [shifted(tf.GatherV2(table, 0, 0)), table])[1]
 
@@ -86,7 +88,7 @@ def tridiagonal_solve(
         row = tf.GatherV2(table, index, 0)
         rest = part(row, 1, 3, count) - part(row, 1, 1, 1) * near - part(row, 1, 2, 1) * far
         x = rest / tf.GatherV2(pivots, index, 0)
-        return [x, near, _with_row(done, index, x)]
+        return [x, near, with_row(done, index, x)]
 
     zeros = constant(0, rhs.dtype, [systems, count])
     solution = for_loop(size, substitute, [zeros, zeros, right])[2]
@@ -96,12 +98,29 @@ def tridiagonal_solve(
 
 
 @in_primitives(tf.BandedTriangularSolve)
-def banded_solve(matrix: Val, rhs: Val, lower: bool, adjoint: bool) -> Val:
+@widened
+def banded_solve(matrix: Val, rhs: Val, /, lower: bool, adjoint: bool, result_spec: Spec) -> Val:
+    """Substitution, row by row, which carries the last few rows of the solution."""
     *batch, count, size = sized_shape(matrix)
-    rows, columns = positions((size, size), 0), positions((size, size), 1)
-    band = rows - columns if lower else rows - columns + (count - 1)
-    is_inside = (band >= 0) & (band < count)
-    places = tf.SelectV2(is_inside, band * size + rows, 0)
+    goes_down, shape = lower != adjoint, sized_shape(result_spec)
+    rows, distances = positions((size, count), 0), positions((size, count), 1)
+    columns = rows - distances if goes_down else rows + distances
+    is_inside = (columns >= 0) & (columns < size)
+    places = (distances if lower else -distances + (count - 1)) * size
+    places += tf.SelectV2(is_inside, columns, 0) if adjoint else rows
     taken = tf.GatherV2(reshape(matrix, [*batch, count * size]), places, len(batch))
-    whole = tf.SelectV2(is_inside, taken, 0)
-    return tf.MatrixTriangularSolve(whole, rhs, lower=lower, adjoint=adjoint)
+    # As [row, ..., distance from the diagonal, 1].
+    bands = tf.SelectV2(is_inside, conj(taken) if adjoint else taken, 0)
+    bands = tf.ExpandDims(move_axis(bands, -2, 0), -1)
+    right, axis = move_axis(broadcast(rhs, shape), -2, 0), len(shape) - 2
+
+    def substitute(step: Val, recent: Val, done: Val) -> list[Val]:
+        index = step if goes_down else -step + (size - 1)
+        band = row_at(bands, index)
+        known = tf.Sum(part(band, len(batch), 1, count - 1) * recent, -2, keep_dims=True)
+        x = (tf.ExpandDims(row_at(right, index), -2) - known) / part(band, len(batch), 0, 1)
+        recent = part(concat([x, recent], axis), axis, 0, count - 1)
+        return [recent, with_row(done, index, tf.Squeeze(x, squeeze_dims=[axis]))]
+
+    zeros = constant(0, rhs.dtype, with_dim(shape, axis, count - 1))
+    return move_axis(for_loop(size, substitute, [zeros, right])[1], 0, -2)

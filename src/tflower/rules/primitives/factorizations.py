@@ -16,15 +16,17 @@ from tflower.rewrite.tensors import (
     broadcast,
     cast,
     conj,
-    count_to,
     magnitude,
+    move_axis,
     pad_axis,
     part,
     positions,
     real_part,
     reshape,
+    row_at,
     sized_shape,
     unit_matrix,
+    with_row,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.factors import is_tall, leading_places, regularized_gram
@@ -71,7 +73,7 @@ def _column(x: Val, index: Val) -> Val:
 
 
 def _reflected(x: Val, normal: Val, weight: Val) -> Val:
-    return x - weight * normal * tf.Sum(conj(normal) * x, 1, keep_dims=True)
+    return x - weight * normal * tf.BatchMatMulV2(normal, x, adj_x=True)
 
 
 def _householder(x: Val, width: Dim) -> tuple[Val, Val]:
@@ -90,16 +92,15 @@ def _householder(x: Val, width: Dim) -> tuple[Val, Val]:
         is_clear = tf.Equal(rest, 0) & tf.Equal(head, conj(head))
         weight = tf.SelectV2(is_clear, 0, (target - head) / target)
         normal = tf.SelectV2(tf.Equal(rows, step), 1, tf.DivNoNan(tail, head - target))
-        here = tf.Equal(columns, step)
         r = _reflected(r, normal, conj(weight))
-        return [r, tf.SelectV2(here, normal, normals), tf.SelectV2(here, weight, weights)]
+        return [r, with_row(normals, step, normal), with_row(weights, step, weight)]
 
-    start = [x, constant(0, x.dtype, shape), constant(0, x.dtype, (batch, 1, length))]
-    r, normals, weights = for_loop(count, clear_column, start)
+    tables = [constant(0, x.dtype, (count, batch, size, 1)) for size in (height, 1)]
+    r, normals, weights = for_loop(count, clear_column, [x, *tables])
 
     def undo(step: Val, q: Val) -> Val:
         place = -step + (count - 1)
-        return _reflected(q, _column(normals, place), _column(weights, place))
+        return _reflected(q, row_at(normals, place), row_at(weights, place))
 
     unit = broadcast(unit_matrix(height, width, x.dtype), (batch, height, width))
     return for_loop(count, undo, [unit])[0], tf.SelectV2(rows <= columns, r, 0)
@@ -121,7 +122,7 @@ def _jacobi(x: Val, is_hermitian: bool) -> tuple[Val, Val]:
     numbers add up to k, modulo their count, so that many steps in a row meet each pair once.
     """
     batch, _, size = sized_shape(x)
-    own = count_to(size)
+    own = positions((size, 1), 0)
 
     def goes_on(step: Val, idle: Val, *_: Val) -> Val:
         return (idle < size) & (step < size * _MAX_SWEEPS)
@@ -130,12 +131,12 @@ def _jacobi(x: Val, is_hermitian: bool) -> tuple[Val, Val]:
         partner = (step - own) % size
 
         def partners(y: Val) -> Val:
-            return tf.GatherV2(y, partner, 2)
+            return tf.GatherV2(y, reshape(partner, [size]), 1)
 
         def paired(y: Val) -> Val:
             if is_hermitian:
-                return tf.ExpandDims(tf.MatrixDiagPart(y), 1)
-            return tf.Sum(conj(x) * y, 1, keep_dims=True)
+                return tf.ExpandDims(tf.MatrixDiagPart(y), 2)
+            return tf.Sum(conj(x) * y, 2, keep_dims=True)
 
         # Both columns of a pair must see the same numbers, or the rotation is not unitary.
         diagonal, corner = real_part(paired(x)), paired(partners(x))
@@ -152,13 +153,17 @@ def _jacobi(x: Val, is_hermitian: bool) -> tuple[Val, Val]:
         def turned(y: Val) -> Val:
             return cosine * y + sine * partners(y)
 
-        rotated = turned(adjoint_of(turned(x))) if is_hermitian else turned(x)
+        rotated = turned(x)
+        if is_hermitian:
+            mirrored = tf.GatherV2(rotated, reshape(partner, [size]), 2)
+            rotated = adjoint_of(cosine) * rotated + adjoint_of(sine) * mirrored
         idle = tf.SelectV2(tf.Any(is_needed, [0, 1, 2]), 0, idle + 1)
         return [step + 1, idle, rotated, turned(vectors)]
 
     unit = broadcast(unit_matrix(size, size, x.dtype), (batch, size, size))
-    _, _, x, vectors = while_loop(goes_on, rotate, [0, 0, x, unit])
-    return x, vectors
+    # The loop holds the columns as rows, which are far quicker to gather.
+    _, _, x, vectors = while_loop(goes_on, rotate, [0, 0, move_axis(x, 1, 2), unit])
+    return move_axis(x, 1, 2), move_axis(vectors, 1, 2)
 
 
 def _descending(values: Val) -> list[Val]:

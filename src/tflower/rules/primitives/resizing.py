@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from tflower.rewrite.tensors import (
     cast,
     count_to,
     move_axis,
+    part,
     rank_of,
     reshape,
     sized_shape,
@@ -27,6 +28,8 @@ from tflower.rewrite.tensors import (
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives, tabulated
 from tflower.shapes.checks import same_shape
+
+_MAX_UNROLLED_TAPS = 12
 
 
 class _Taps(NamedTuple):
@@ -41,6 +44,9 @@ class _Taps(NamedTuple):
 
 _Method = Callable[[int, Dim, Dim], _Taps]
 """From the axis, its input size and its output size."""
+
+_Weights = Callable[[int, Dim, Dim], list[dict[int, float]]]
+"""Likewise. Each output pixel has the weight of each of its sources."""
 
 
 def _near_cubic(distance: Any, a: float) -> Any:
@@ -126,14 +132,14 @@ _FILTERS: dict[str, tuple[float, Callable[[float], float]]] = {
 """The radius of each, and its weight at a smaller distance."""
 
 
-def _filtered(scale: Val, translation: Val, kernel_type: str, antialias: bool) -> _Method:
+def _filtered(scale: Val, translation: Val, kernel_type: str, antialias: bool) -> _Weights:
     are_known = scale.constant is not None and translation.constant is not None
     require(are_known, "its scale or translation is known only at run time; make both constants")
     require(kernel_type.lower() in _FILTERS, f"'{kernel_type}' is not a known kernel_type")
     require((scale.array > 0).all(), "its scale is not positive")
     radius, weigh = _FILTERS[kernel_type.lower()]
 
-    def method(axis: int, old: Dim, new: Dim) -> _Taps:
+    def weights_of(axis: int, old: Dim, new: Dim) -> list[dict[int, float]]:
         step, shift = 1 / scale.array[axis - 1], translation.array[axis - 1]
         stretch, old = max(step, 1) if antialias else 1, tabulated(old)
         rows, shrink = [], np.float32(1 / stretch)
@@ -144,14 +150,13 @@ def _filtered(scale: Val, translation: Val, kernel_type: str, antialias: bool) -
             weights = {i: weigh(x) for i, x in distances.items() if x < radius and weigh(x)}
             total = sum(weights.values()) if 0 <= centre <= old else 0
             rows.append({i: weight / total for i, weight in weights.items()} if total else {})
-        return _table(rows)
+        return rows
 
-    return method
+    return weights_of
 
 
 def _table(rows: list[dict[int, float]]) -> _Taps:
-    """Each row has the weight of each source."""
-    if all(len(row) == 1 for row in rows):
+    if all(list(row.values()) == [1] for row in rows):
         return _Taps(constant([source for row in rows for source in row]))
     width = max(1, *map(len, rows))
     sources = [[*row, *[0] * (width - len(row))] for row in rows]
@@ -168,12 +173,32 @@ def _weighted(x: Val, weights: Val, used: Val | None, axis: int) -> Val:
     return products if used is None else tf.SelectV2(reshape(used, shape), products, 0)
 
 
-def _resampled(image: Val, result: Spec, method: _Method) -> Val:
-    for axis in (1, 2):
+def _in_pieces(sources: Val, weights: Val, used: Val | None) -> list[tuple[Val, Val, Val | None]]:
+    """A narrow table column by column. XLA fuses those, where it would store all of the taps."""
+    width = sized_shape(sources)[1]
+    if not isinstance(width, int) or width > _MAX_UNROLLED_TAPS:
+        return [(sources, weights, used)]
+    return [
+        (
+            part(sources, 1, i, 1),
+            part(weights, 1, i, 1),
+            None if used is None else part(used, 1, i, 1),
+        )
+        for i in range(width)
+    ]
+
+
+def _resampled(image: Val, result: Spec, method: _Method, axes: tuple[int, int] = (1, 2)) -> Val:
+    for axis in axes:
         sources, weights, used = method(axis, sized_shape(image)[axis], sized_shape(result)[axis])
-        image = tf.GatherV2(image, sources, axis)
-        if weights is not None:
-            image = tf.Sum(_weighted(image, weights, used, axis), axis + 1)
+        if weights is None:
+            image = tf.GatherV2(image, sources, axis)
+            continue
+        shares = [
+            tf.Sum(_weighted(tf.GatherV2(image, pixels, axis), factors, flags, axis), axis + 1)
+            for pixels, factors, flags in _in_pieces(sources, weights, used)
+        ]
+        image = reduce(tf.AddV2, shares)
     return image
 
 
@@ -182,10 +207,15 @@ def _scattered_back(dy: Val, result: Spec, method: _Method) -> Val:
     for axis in (1, 2):
         old = sized_shape(result)[axis]
         sources, weights, used = method(axis, old, sized_shape(dy)[axis])
-        shares = move_axis(dy, axis, 0)
-        if weights is not None:
-            shares = _weighted(tf.ExpandDims(shares, 1), weights, used, 0)
-        dy = move_axis(tf.UnsortedSegmentSum(shares, sources, old), 0, axis)
+        rows = move_axis(dy, axis, 0)
+        if weights is None:
+            totals = tf.UnsortedSegmentSum(rows, sources, old)
+        else:
+            totals = constant(0, dy.dtype, [old, *sized_shape(rows)[1:]])
+            for pixels, factors, flags in _in_pieces(sources, weights, used):
+                shares = _weighted(tf.ExpandDims(rows, 1), factors, flags, 0)
+                totals = tf.TensorScatterAdd(totals, tf.ExpandDims(pixels, 2), shares)
+        dy = move_axis(totals, 0, axis)
     return cast(dy, result.dtype)
 
 
@@ -212,7 +242,8 @@ def resize_bilinear(images: Val, attrs: dict[str, Any], result_spec: Spec) -> Va
 @in_primitives(tf.ResizeBicubic, tf.ResizeNearestNeighbor)
 def resize(images: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec) -> Val:
     method = partial(_interpolation, op_name, attrs, result_spec.dtype)
-    return _resampled(cast(images, result_spec.dtype), result_spec, method)
+    # The columns are slow to gather, so they go first, while there are few rows.
+    return _resampled(cast(images, result_spec.dtype), result_spec, method, axes=(2, 1))
 
 
 @in_primitives(tf.ResizeArea)
@@ -231,5 +262,21 @@ def resize_grad(grads: Val, op_name: str, attrs: dict[str, Any], result_spec: Sp
 def scale_and_translate(
     x: Val, /, scale: Val, translation: Val, op_name: str, attrs: dict[str, Any], result_spec: Spec
 ) -> Val:
-    apply = _scattered_back if op_name == "ScaleAndTranslateGrad" else _resampled
-    return apply(cast(x, "f32"), result_spec, _filtered(scale, translation, **attrs))
+    weights_of = _filtered(scale, translation, **attrs)
+
+    def forwards(axis: int, old: Dim, new: Dim) -> _Taps:
+        return _table(weights_of(axis, old, new))
+
+    def backwards(axis: int, new: Dim, old: Dim) -> _Taps:
+        """The transposed table, since a gather is quicker than a scatter."""
+        readers: list[dict[int, float]] = [{} for _ in range(tabulated(old))]
+        for pixel, row in enumerate(weights_of(axis, old, new)):
+            for source, weight in row.items():
+                readers[source][pixel] = weight
+        return _table(readers)
+
+    if op_name == "ScaleAndTranslate":
+        return _resampled(cast(x, "f32"), result_spec, forwards)
+    if 0 in sized_shape(x):
+        return constant(0, "f32", sized_shape(result_spec))
+    return _resampled(x, result_spec, backwards)

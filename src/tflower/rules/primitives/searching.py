@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from tflower.dialect.dims import Expr
-from tflower.dialect.types import Spec
+from tflower.dialect.scalars import codec, integer_range
+from tflower.dialect.types import FLOATS, Spec
 from tflower.rewrite import tf
+from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.precision import require_order
+from tflower.rewrite.precision import require_order, widened
 from tflower.rewrite.tensors import cast, element, move_axis, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
@@ -26,10 +28,35 @@ def approximate_top_k(
     return [move_axis(values if is_max_k else -values, -1, axis), move_axis(order, -1, axis)]
 
 
+def _mirrored_if_negative(bits: Val) -> Val:
+    """Turns the bits of floats into integers that have the same order, and back."""
+    return tf.SelectV2(bits < 0, tf.BitwiseXor(bits, integer_range(bits.dtype)[1]), bits)
+
+
+def _nth_integer(rows: Val, n: Val) -> Val:
+    """The largest number that at most `n` elements are below, found bit by bit."""
+    width = codec(rows.dtype).bits
+
+    def try_bit(step: Val, found: Val) -> Val:
+        bit = tf.LeftShift(constant(1, rows.dtype), cast(width - 1 - step, rows.dtype))
+        larger = tf.BitwiseXor(found, bit)  # which clears a sign bit, and sets any other
+        return tf.SelectV2(_count(rows < tf.ExpandDims(larger, -1), "i32") <= n, larger, found)
+
+    lowest = constant(integer_range(rows.dtype)[0], rows.dtype, sized_shape(rows)[:-1])
+    return for_loop(width, try_bit, [lowest])[0]
+
+
 @in_primitives(tf.NthElement)
-def nth_element(input: Val, n: Val, reverse: bool) -> Val:
-    size = sized_shape(input)[-1]
-    return tf.GatherV2(tf.TopKV2(input, size)[0], n if reverse else -n + (size - 1), -1)
+@widened
+def nth_element(x: Val, n: Val, /, reverse: bool) -> Val:
+    """Counting once for each bit takes a small part of the time of a sort."""
+    n = -n + (sized_shape(x)[-1] - 1) if reverse else n
+    if x.dtype not in FLOATS:
+        return _nth_integer(x, n)
+    dtype = "i64" if x.dtype == "f64" else "i32"
+    keys = _mirrored_if_negative(tf.Bitcast(x, type=dtype))
+    keys = tf.SelectV2(tf.IsNan(x), integer_range(dtype)[1], keys)  # the bits of a NaN too
+    return tf.Bitcast(_mirrored_if_negative(_nth_integer(keys, n)), type=x.dtype)
 
 
 @in_primitives(tf.HistogramFixedWidth)

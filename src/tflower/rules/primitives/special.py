@@ -1,15 +1,17 @@
-"""Special functions that CHLO lacks, by series and continued fractions in f64."""
+"""Special functions that CHLO lacks, by series and continued fractions, most of them in f64."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from functools import partial
+from statistics import NormalDist
 
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import broadcast, cast, rank_of, sized_shape
 from tflower.rewrite.values import Val
@@ -21,18 +23,37 @@ _SLOPE_PRECISION = 1e-13
 _TINY = 1e-300
 _MAX_TERMS = 100_000
 _NEWTON_STEPS = 4
-_BESSEL_SERIES_LIMIT = 20
-_BESSEL_TERMS = 36
+_BESSEL_SERIES = {"f32": (9, 16), "f64": (20, 36)}
+"""Where the asymptotic series takes over, and how many terms both need."""
+_CENTRAL_QUANTILES, _FARTHEST_QUANTILE = 5, 104
+"""Of -log(4p(1 - p)): where the tails begin, and its value at the least p of f32."""
 
 
 def _any(flags: Val) -> Val:
     return tf.Any(flags, list(range(rank_of(flags))))
 
 
+def _quantile_slope(depth: float) -> float:
+    """The quantile of p over 2p - 1, where `depth` is -log(4p(1 - p))."""
+    spread = math.sqrt(-math.expm1(-depth))
+    return -NormalDist().inv_cdf(math.exp(-depth) / (2 + 2 * spread)) / spread
+
+
+def _single_quantile(p: Val) -> Val:
+    depth = -tf.Log(4 * p * (1 - p))
+    central = expansions.fitted(depth, _quantile_slope, 0, _CENTRAL_QUANTILES, degree=9)
+    ends = math.log(_CENTRAL_QUANTILES), math.log(_FARTHEST_QUANTILE)
+    far = expansions.fitted(tf.Log(depth), lambda y: _quantile_slope(math.exp(y)), *ends, degree=12)
+    slope = tf.SelectV2(depth < _CENTRAL_QUANTILES, central, far)
+    return tf.SelectV2(tf.Equal(depth, math.inf), math.inf, slope) * (2 * p - 1)
+
+
 @in_primitives(tf.Ndtri)
-def normal_quantile(x: Val) -> Val:
+@widened
+def normal_quantile(p: Val, /) -> Val:
     """Erfinv loses the lower tail to rounding, so there Newton's method finishes the job."""
-    p = cast(x, "f64")
+    if p.dtype == "f32":
+        return _single_quantile(p)
     tail = tf.Minimum(p, 1 - p)
     spread = -2 * tf.Log(tail)
     z = -tf.Sqrt(spread - tf.Log(2 * math.pi * spread))
@@ -42,7 +63,7 @@ def normal_quantile(x: Val) -> Val:
     is_far = (tail > 0) & (tail < 1e-3)
     middle = math.sqrt(2) * tf.Erfinv(2 * p - 1)
     value = tf.SelectV2(is_far, tf.SelectV2(p < 0.5, z, -z), middle)
-    return cast(tf.SelectV2(tail < 0, math.nan, value), x.dtype)
+    return tf.SelectV2(tail < 0, math.nan, value)
 
 
 def _continued_fraction(first: Val, term: Callable[[Val], tuple[Val, Val]], wanted: Val) -> Val:
@@ -166,23 +187,25 @@ def incomplete_beta(a: Val, b: Val, x: Val, result_spec: Spec) -> Val:
 
 
 @in_primitives(tf.BesselI0e)
-def scaled_bessel_i0(x: Val) -> Val:
+@widened
+def scaled_bessel_i0(x: Val, /) -> Val:
     """The power series near 0, and the asymptotic one beyond."""
-    size = tf.Abs(cast(x, "f64"))
-    near = far = constant(1, "f64")
+    size, (limit, terms) = tf.Abs(x), _BESSEL_SERIES[x.dtype]
+    near = far = constant(1, x.dtype)
     square, inverse = size * size / 4, 1 / (8 * size)
-    for k in range(_BESSEL_TERMS, 0, -1):
+    for k in range(terms, 0, -1):
         near = 1 + near * square * (1 / k**2)
         far = 1 + far * inverse * ((2 * k - 1) ** 2 / k)
     scaled = near * tf.Exp(-size), far * tf.Rsqrt(size) / math.sqrt(2 * math.pi)
-    return cast(tf.SelectV2(size < _BESSEL_SERIES_LIMIT, *scaled), x.dtype)
+    return tf.SelectV2(size < limit, *scaled)
 
 
 @in_primitives(tf.BesselI0, tf.BesselI1)
-def bessel_i(x: Val, op_name: str) -> Val:
-    wide = cast(x, "f64")
-    scaled = tf.BesselI0e(wide) if op_name == "BesselI0" else tf.BesselI1e(wide)
-    return cast(scaled * tf.Exp(tf.Abs(wide)), x.dtype)
+@widened
+def bessel_i(x: Val, /, op_name: str) -> Val:
+    scaled = tf.BesselI0e(x) if op_name == "BesselI0" else tf.BesselI1e(x)
+    root = tf.Exp(tf.Abs(x) / 2)  # its square overflows before the result does
+    return scaled * root * root
 
 
 @in_primitives(tf.BesselJ0, tf.BesselJ1)
@@ -200,12 +223,12 @@ def bessel_y(x: Val, op_name: str) -> Val:
 
 
 @in_primitives(tf.BesselK0, tf.BesselK0e, tf.BesselK1, tf.BesselK1e)
-def bessel_k(x: Val, op_name: str) -> Val:
-    wide = cast(x, "f64")
-    value = expansions.scaled_bessel_k(wide, int(op_name in ("BesselK1", "BesselK1e")))
+@widened
+def bessel_k(x: Val, /, op_name: str) -> Val:
+    value = expansions.scaled_bessel_k(x, int(op_name in ("BesselK1", "BesselK1e")))
     if op_name in ("BesselK0", "BesselK1"):
-        value *= tf.Exp(-wide)
-    return cast(tf.SelectV2(wide <= 0, math.inf, value), x.dtype)
+        value *= tf.Exp(-x)
+    return tf.SelectV2(x <= 0, math.inf, value)
 
 
 _EXPANDED: dict[str, Callable[[Val], Val]] = {

@@ -259,6 +259,45 @@ def test_each_expansion_of_a_special_function():
         np.testing.assert_allclose(actual[key], value, 1e-10, 1e-11, err_msg=key)
 
 
+def test_special_functions_in_single_precision():
+    """They have shorter expansions, and still all but the last few bits."""
+    ops = [tf.BesselI0e, tf.BesselK0e, tf.BesselK1e, tf.BesselI0, tf.BesselI1]
+    x = np.geomspace(1e-3, 91, 500, dtype="f")  # where `exp` has overflowed, and I0 has not
+    p = np.concatenate([np.geomspace(1e-37, 0.5, 300), np.linspace(0, 1, 300)]).astype("f")
+    module = tflower.build_module(
+        lambda x, p: [*(op(x) for op in ops), tf.Ndtri(p)], *map(spec_of_array, (x, p))
+    )
+    expected = tflower.run(module, {"arg0": x, "arg1": p})
+    actual = tflower.run(lower(module)[0], {"arg0": x, "arg1": p}, engine="xla")
+    for key, value in expected.items():
+        np.testing.assert_allclose(actual[key], value, 2e-6, err_msg=key)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint16", "int64", "float16", "float64"])
+def test_each_nth_element_of_a_row_with_extremes(dtype):
+    is_float = dtype.startswith("float")
+    limits = np.finfo(dtype) if is_float else np.iinfo(dtype)
+    row = [3, limits.max, 0, limits.min, 3, 1]
+    if is_float:
+        row += [-np.nan, np.inf, -2.5, -np.inf, -0.0]
+    runs = [(np.array(row, dtype), np.array(n, np.int32)) for n in range(len(row))]
+    assert_agrees(lambda x, n: [tf.NthElement(x, n, reverse=way) for way in (False, True)], *runs)
+
+
+def test_loops_over_rows_that_are_longer_than_the_samples():
+    def body(bands, rhs):
+        solutions = [
+            tf.BandedTriangularSolve(bands, rhs, lower=lower, adjoint=adjoint)
+            for lower in (False, True)
+            for adjoint in (False, True)
+        ]
+        return *solutions, *tf.IsotonicRegression(bands, output_dtype="f64")
+
+    random = np.random.default_rng(0)
+    bands = random.normal(size=(2, 1, 3, 40)) + np.array([[5], [0], [5]])
+    assert_agrees(body, [bands, random.normal(size=(3, 40, 2))])
+
+
 def test_large_constants_keep_their_elements():
     flags, numbers = np.arange(300) % 3 == 0, np.linspace(-1, 1, 300, dtype="f")
     assert_agrees(lambda x: tf.SelectV2(flags, x, numbers), [numbers * 2])
