@@ -21,6 +21,7 @@ NAMES = [
     "gradients",
     "open_sizes",
     "steps",
+    "lowerings",
     "sparse_update",
 ]
 

@@ -1,6 +1,5 @@
 """One Python function, compiled by tflower and by TensorFlow. Operands stay on the device."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import jax
 import tensorflow as tf
 
 import tflower
+from benchmarks.timing import cpu_seconds
 from tflower.engines.running import fresh_random_states
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.engines.xla_engine import compile_text, on_device
@@ -30,9 +30,8 @@ def by_tflower(function, operands):
     given = fresh_random_states(main, {}, seed=0) | state
     given |= {f"arg{index}": operand for index, operand in enumerate(operands)}
     values = dict(zip(given, on_device(list(given.values())), strict=True))
-    start = time.process_time()
-    program = compile_text(text)
-    seconds = time.process_time() - start
+    seconds = cpu_seconds(lambda: compile_text(text))
+    program = compile_text(text)  # which has been kept
 
     def run():
         outputs = program.execute([values[key] for key in arguments])
@@ -46,11 +45,16 @@ def by_tensorflow(function, operands):
     """With `jit_compile=True`, or on TensorFlow's kernels where that does not compile."""
     tensors = list(map(tf.constant, operands))
     compiler, traced = "jit_compile", tf.function(function, jit_compile=True, autograph=False)
-    traced.get_concrete_function(*tensors)
-    start = time.process_time()
+    variables = traced.get_concrete_function(*tensors).variables
+    state = [variable.numpy() for variable in variables]
+
+    def run():
+        return tf.nest.flatten(traced(*tensors))[0]
+
     try:
-        traced.experimental_get_compiler_ir(*tensors)("optimized_hlo")
+        seconds = max(cpu_seconds(run) - cpu_seconds(run), 0)  # only the first call compiles
     except (tf.errors.OpError, ValueError):
-        compiler, traced = "kernels", tf.function(function, autograph=False)
-    seconds = time.process_time() - start
-    return Compiled(lambda: tf.nest.flatten(traced(*tensors))[0], compiler, seconds)
+        compiler, traced, seconds = "kernels", tf.function(function, autograph=False), 0
+    for variable, value in zip(variables, state, strict=True):
+        variable.assign(value)
+    return Compiled(run, compiler, seconds)

@@ -1,15 +1,14 @@
 """Every pass on a program, and on one ten times as large.
 
-The large program is timed beside ten small ones. Both sides then take as long and touch as much
-memory, so neither the processor's cache nor a short quiet moment favours one. `--calls` counts
-Python's calls in place of the time, which does not depend on the machine.
+Each timed run starts with the program pushed out of the processor's caches. Otherwise only the
+small one would still be there from its parsing, and a linear pass would seem not to be.
+`--calls` counts Python's calls in place of the time, which does not depend on the machine.
 """
 
 import cProfile
 import gc
 import statistics
 import sys
-import time
 import warnings
 from typing import NamedTuple
 
@@ -20,15 +19,15 @@ from benchmarks.programs import growing as programs
 from benchmarks.programs.growing import GROWTHS, Cluster, Graph
 from benchmarks.programs.large import Function
 from benchmarks.reports import add_cases
-from benchmarks.timing import Scratch
+from benchmarks.timing import Scratch, cpu_seconds
 from tflower import Val, tf
-from tflower.dialect import ir
 from tflower.passes.infra.base import run_pass
 from tflower.passes.infra.options import parse_pipeline
 from tflower.passes.infra.registry import built_in_pass_names
 
 GROWTH, MAX_RATIO = 10, 12
 MAX_RUNS = 5
+LARGER_THAN_THE_CACHES = np.zeros(64 << 20, np.uint8)
 
 
 class Case(NamedTuple):
@@ -104,39 +103,33 @@ def prepared(case, growth, count):
     return module
 
 
-def seconds(pass_, modules):
+def seconds(pass_, module):
+    LARGER_THAN_THE_CACHES[::64] += 1  # one byte of each cache line
     gc.disable()  # or the first object made after the pass would start a collection
-    start = time.process_time()
-    for module in modules:
-        run_pass(pass_, module)
-    elapsed = time.process_time() - start
+    elapsed = cpu_seconds(lambda: run_pass(pass_, module))
     gc.enable()
     return elapsed
 
 
-def calls(pass_, modules):
+def calls(pass_, module):
     profile = cProfile.Profile()
-    for module in modules:
-        profile.runcall(run_pass, pass_, module)
+    profile.runcall(run_pass, pass_, module)
     return sum(entry.callcount for entry in profile.getstats())
 
 
 def measure(name, case, growth, count, examples, cost):
-    """The cost of the large program over that of a small one. A miss is tried again."""
+    """The least cost of the large program over that of the small one."""
     (pass_,) = parse_pipeline(f"{name}{{{case.options.format(examples=examples)}}}")
-    small_module, large_module = (
-        prepared(case, growth, count),
-        prepared(case, growth, GROWTH * count),
-    )
     # This run also pays for the imports.
-    changed = ir.clone(small_module, {})
-    tflower.run_pipeline(changed, pass_)
-    if tflower.to_text(changed) == tflower.to_text(small_module) and name != "tf-set-input-types":
+    module = prepared(case, growth, count)
+    before = tflower.to_text(module)
+    tflower.run_pipeline(module, pass_)
+    if tflower.to_text(module) == before and name != "tf-set-input-types":
         sys.exit(f"error: {name} has nothing to do in {case.topic.__name__}, {growth.__name__}")
     small, large = [], []
     for _ in range(MAX_RUNS):
-        small.append(cost(pass_, [ir.clone(small_module, {}) for _ in range(GROWTH)]) / GROWTH)
-        large.append(cost(pass_, [ir.clone(large_module, {})]))
+        small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
+        large.append(cost(pass_, prepared(case, growth, GROWTH * count)))
         if min(large) <= MAX_RATIO * min(small):
             break
     return min(large) / min(small)

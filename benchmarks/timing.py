@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-MIN_TURNS = 5
+MIN_TURNS = 3
 
 # Only the one extension module is loaded: importing TensorFlow would take ten times as long.
 _TENSORFLOW = """
@@ -74,6 +74,12 @@ def _cost(command, output):
     if status:
         sys.exit(f"error: {command[0]} failed with status {status}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, output)
+
+
+def cpu_seconds(call):
+    start = time.process_time()
+    call()
+    return time.process_time() - start
 
 
 def milliseconds(call):

@@ -9,6 +9,10 @@ def normal(*shape):
     return RANDOM.standard_normal(shape, np.float32)
 
 
+def uniform(low, high, *shape):
+    return RANDOM.uniform(low, high, shape).astype("f")
+
+
 def ids(high, *shape):
     return RANDOM.integers(0, high, shape, np.int32)
 
