@@ -1,25 +1,25 @@
-"""Times every pass on a program and on one ten times as large, and prints the ratios.
+"""Every pass on a program, and on one ten times as large.
 
-The exit status is 1 if a ratio is above 12. `--calls` counts Python's calls in place of the time,
-which tells a true superlinear term from a noisy machine.
+Each timed run starts with the program pushed out of the processor's caches. Otherwise only the
+small one would still be there from its parsing, and a linear pass would seem not to be.
+`--calls` counts Python's calls in place of the time, which does not depend on the machine.
 """
 
-import argparse
 import cProfile
 import gc
+import statistics
 import sys
-import tempfile
-import time
 import warnings
-from pathlib import Path
 from typing import NamedTuple
 
-import growing_programs as programs
 import numpy as np
-from growing_programs import GROWTHS, Cluster, Graph
-from workloads import Function
 
 import tflower
+from benchmarks.programs import growing as programs
+from benchmarks.programs.growing import GROWTHS, Cluster, Graph
+from benchmarks.programs.large import Function
+from benchmarks.reports import add_cases
+from benchmarks.timing import Scratch, cpu_seconds
 from tflower import Val, tf
 from tflower.passes.infra.base import run_pass
 from tflower.passes.infra.options import parse_pipeline
@@ -27,6 +27,7 @@ from tflower.passes.infra.registry import built_in_pass_names
 
 GROWTH, MAX_RATIO = 10, 12
 MAX_RUNS = 5
+LARGER_THAN_THE_CACHES = np.zeros(64 << 20, np.uint8)
 
 
 class Case(NamedTuple):
@@ -103,10 +104,9 @@ def prepared(case, growth, count):
 
 
 def seconds(pass_, module):
+    LARGER_THAN_THE_CACHES[::64] += 1  # one byte of each cache line
     gc.disable()  # or the first object made after the pass would start a collection
-    start = time.process_time()
-    run_pass(pass_, module)
-    elapsed = time.process_time() - start
+    elapsed = cpu_seconds(lambda: run_pass(pass_, module))
     gc.enable()
     return elapsed
 
@@ -118,7 +118,7 @@ def calls(pass_, module):
 
 
 def measure(name, case, growth, count, examples, cost):
-    """The least costs of the small and the large program. A miss is tried again."""
+    """The least cost of the large program over that of the small one."""
     (pass_,) = parse_pipeline(f"{name}{{{case.options.format(examples=examples)}}}")
     # This run also pays for the imports.
     module = prepared(case, growth, count)
@@ -129,40 +129,36 @@ def measure(name, case, growth, count, examples, cost):
     small, large = [], []
     for _ in range(MAX_RUNS):
         small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
-        large += [cost(pass_, prepared(case, growth, GROWTH * count))]
+        large.append(cost(pass_, prepared(case, growth, GROWTH * count)))
         if min(large) <= MAX_RATIO * min(small):
             break
-    return min(small), min(large)
+    return min(large) / min(small)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("passes", nargs="*", default=built_in_pass_names(), help="default: all")
+def add_options(parser):
+    add_cases(parser, built_in_pass_names())
     parser.add_argument("--steps", type=int, default=20, help="in the small program")
     parser.add_argument("--calls", action="store_true", help="count calls in place of the time")
-    args = parser.parse_args()
-    cost = calls if args.calls else seconds
-    if missing := [name for name in args.passes if name not in CASES]:
+
+
+def run(options, report):
+    cost = calls if options.calls else seconds
+    if missing := [name for name in options.cases if name not in CASES]:
         sys.exit(f"error: CASES has no program for {', '.join(missing)}")
-    print(f"| Pass | Program | {' | '.join(g.__name__.title() for g in GROWTHS)} | Longest |")
-    print("|---" * (len(GROWTHS) + 3) + "|")
-    worst = 0
+    report.table("Pass", "Program", *(growth.__name__.title() for growth in GROWTHS))
     warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as folder:
-        examples = Path(folder, "examples.npz")
+    ratios = []
+    with Scratch() as scratch:
+        examples = scratch.path("examples.npz")
         np.savez(examples, arg0=np.eye(2, dtype="f"))
-        for name in args.passes:
+        for name in options.cases:
             for case in CASES[name]:
-                costs = [measure(name, case, g, args.steps, examples, cost) for g in GROWTHS]
-                ratios = [large / small for small, large in costs]
-                cells = [f"**{r:.1f}**" if r > MAX_RATIO else f"{r:.1f}" for r in ratios]
-                most = max(large for _, large in costs)
-                longest = f"{most:,} calls" if args.calls else f"{most * 1000:.0f} ms"
-                row = [f"`{name}`", case.topic.__name__, *cells, longest]
-                print(f"| {' | '.join(row)} |", flush=True)
-                worst = max(worst, *ratios)
-    return int(worst > MAX_RATIO)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+                cells = []
+                for growth in GROWTHS:
+                    ratios.append(measure(name, case, growth, options.steps, examples, cost))
+                    cells.append(report.ratio(f"{name}, {growth.__name__}", ratios[-1], MAX_RATIO))
+                report.row(f"`{name}`", case.topic.__name__, *cells)
+    median = statistics.median(ratios)
+    print(
+        f"\n{len(ratios)} ratios, with a median of {median:.1f}; the largest is {max(ratios):.1f}"
+    )
