@@ -138,7 +138,9 @@ class Spec(NamedTuple):
         return f"Spec({', '.join(f'{name}={value!r}' for name, value in fields)})"
 
     def __str__(self) -> str:
-        return _type_text(self)
+        # Checks word their messages before they know whether they fail, and xDSL prints slowly.
+        known = vars(self.type)
+        return str(known.get("text") or known.setdefault("text", str(self.type)))
 
 
 def static(shape: Shape) -> tuple[int, ...] | None:
@@ -256,12 +258,6 @@ def _tensor_type(spec: Spec) -> TypeAttribute:
         made = trusted(TensorType, shape=shape, element_type=element, encoding=_NO_ENCODING)
     vars(made)["spec"] = spec
     return made
-
-
-@lru_cache(maxsize=1 << 10)
-def _type_text(spec: Spec) -> str:
-    """Checks word their messages before they know whether they fail, and xDSL prints slowly."""
-    return str(spec.type)
 
 
 def is_tensor(type_: Attribute) -> bool:
