@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -45,7 +45,7 @@ class Target:
             if guard is not None and isinstance(ops, OpBuilder):
                 Parameters.of(inspect.unwrap(guard), ops.definition)
             self._guards.setdefault(_name_of(ops), []).append(guard)
-        self._guards_of = cache(self._find_guards)
+        self._guards_of = lru_cache(maxsize=1 << 10)(self._find_guards)
 
     def why_illegal(self, op: Operation) -> str | None:
         """Empty for an op that is not listed. An op's own entry goes before its dialect's."""
