@@ -130,5 +130,6 @@ def _objects_after(numbers):
 def test_a_process_does_not_grow():
     # In a process of its own, where no other test's garbage or threads move the count.
     with get_context("spawn").Pool(1) as process:
-        settled = process.apply(_objects_after, [range(10, 15)])
+        process.apply(_objects_after, [range(10, 14)])  # refilling the caches loads a little more
+        settled = process.apply(_objects_after, [range(14, 15)])
         assert process.apply(_objects_after, [range(15, 45)]) - settled < 30
