@@ -262,7 +262,7 @@ class Driver:
         """As `_try_rules`, but an op that is like an earlier one goes the same way at once."""
         if self._final is not None and self._final(op):
             return
-        key = ir.likeness(op)
+        key = id(rules), ir.likeness(op)  # each stage has its own list
         if known := self._choices.get(key):
             self._apply(known.rule, known.template, ir.operands(op), op, None)
             return

@@ -76,3 +76,21 @@ print(*sys.modules)
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "tflower.rules.stablehlo.elementwise" in modules
     assert not {"tflower.rules.primitives.factorizations", "numpy"} & set(modules)
+
+
+def test_a_rule_that_won_in_one_function_waits_for_its_turn_in_the_next():
+    @decomposition(tf.Sin)
+    def sine_of_a_scalar(x: Val) -> Val:
+        require(x.rank == 0)
+        return x
+
+    @decomposition(tf.Sin)
+    def any_sine(x: Val) -> Val:
+        return tf.Cos(x)
+
+    first = tflower.build_module(tf.Sin, VECTOR)
+    second = tflower.build_module(lambda x: tf.Exp(tf.Sin(x)), VECTOR)
+    driver = Driver(RuleSet(sine_of_a_scalar, no_exponential, any_sine), by_priority=True)
+    driver.run([*functions(first), *functions(second)])
+    assert "tf.Cos" in tflower.to_text(first)
+    assert "tf.Cos" not in tflower.to_text(second)
