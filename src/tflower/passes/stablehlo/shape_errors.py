@@ -110,7 +110,7 @@ class _Operand:
 def _elements(value: SSAValue, integers: Integers) -> Hashable:
     """All that a shape function can know of a value besides its type."""
     if (known := constant_of(value)) is not None:
-        return known.data if is_tracked(value) or known.is_splat else id(known)
+        return known.data if is_tracked(value) or known.is_splat else value
     return integers.of(value) if holds_ints(spec_of(value).dtype) else None
 
 
