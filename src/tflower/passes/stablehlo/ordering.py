@@ -57,7 +57,8 @@ def _small_reads(table: SSAValue, update: Operation) -> list[Operation]:
         return []
     reads = [user for user in ir.users(table) if user is not update]
     for read in reads:
-        size = spec_of(read.results[0]).size if read.name in READS else None
+        is_read = read.name in READS and ir.operands(read)[0] is table
+        size = spec_of(read.results[0]).size if is_read else None
         if not size or size * _MIN_RATIO > spec.size:
             return []
     return reads if reads and set(reads) <= set(_ops_before(update)) else []
@@ -75,8 +76,10 @@ def _producers(op: Operation) -> list[Operation]:
 
 def _index_operand(update: Operation, written: list[int]) -> int | None:
     """The position of an update's indices, or of a counter or a mask that a loop carries."""
-    if update.name in WRITES:
-        return 1
+    if update.name == "stablehlo.scatter":
+        return len(update.results)  # they follow its tables
+    if update.name == "stablehlo.dynamic_update_slice":
+        return 2
     for position in written:
         spec = spec_of(ir.operands(update)[position])
         if spec.dtype == "i1" or (spec.dtype in INTEGERS and spec.shape == ()):

@@ -18,16 +18,23 @@ from tflower.rewrite.rules import Example, RuleSet, ops_named
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, broadcast, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.catalog import add_rules
-from tflower.rules.primitives.static import StaticRule
+from tflower.rules.primitives.static import DTYPES, StaticRule
 
 chlo = Dialect("chlo")
 TfOp = Callable[..., Val]
+
+
+def _is_open_and_empty(spec: Spec) -> bool:
+    return spec.size is None and 0 in (spec.sized_dims or ()) and spec.dtype in DTYPES
 
 
 class Lowering(StaticRule):
     prefix = "stablehlo_"
 
     def emit(self, op: Operation, inputs: Sequence[Any], **offered: Any) -> Any:
+        if op.name == "tf.BroadcastTo" and _is_open_and_empty(spec := spec_of(op.results[0])):
+            # Any other op with such a result becomes this one.
+            return current_emitter().filled(to_dense(0, spec.dtype), sized_shape(spec))
         returned = super().emit(op, inputs)
         require(
             all(spec_of(result).sized_dims is not None for result in op.results),

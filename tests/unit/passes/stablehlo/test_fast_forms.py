@@ -131,6 +131,25 @@ def test_a_read_before_a_sparse_update_copies_no_table():
         assert not re.search(r"f32\[20000,6\]\S* copy\(", optimized_by_xla(module))
 
 
+@pytest.mark.parametrize("dtype", ["f32", "i32"])
+def test_a_slice_is_read_before_it_is_overwritten(dtype):
+    def body(table, corner, row):
+        old = tf.XlaDynamicSlice(table, corner, [1, 64])
+        return old, tf.XlaDynamicUpdateSlice(table, row, corner)
+
+    table = np.arange(1 << 16, dtype=numpy_dtype(dtype)).reshape(-1, 64)
+    arguments = [table, np.int32([3, 0]), -table[:1]]
+    assert_agrees("xla", body, list(map(spec_of_array, arguments)), arguments)
+
+
+def test_a_result_may_have_an_open_axis_and_an_empty_one():
+    def body(x):
+        values, places = tf.TopKV2(x, 0)
+        return places, tf.Sum(values + 1, 1)
+
+    assert_agrees("xla", body, [Spec("f32", (None, 4))], [np.ones((3, 4), "f")])
+
+
 @on_both
 @pytest.mark.parametrize("shape", [(30, 20), (400, 400)])
 def test_the_last_of_many_updates_wins(backend, shape):
