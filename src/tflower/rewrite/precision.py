@@ -29,6 +29,13 @@ def value_range(dtype: str, finite: bool = False) -> tuple[float, float]:
     return integer_range(dtype)
 
 
+def empty_reduction(op_name: str, dtype: str, finite: bool = False) -> float:
+    """What a reduction such as `Max` or `UnsortedSegmentMax` gives for no elements."""
+    if op_name.endswith(("Max", "Min")):
+        return value_range(dtype, finite)[op_name.endswith("Min")]
+    return int(op_name.endswith(("Prod", "All")))
+
+
 EPSILON = {"f32": 2.0**-23, "f64": 2.0**-52}
 """The distance from 1 to the next number."""
 

@@ -8,7 +8,7 @@ that can happen, the NaNs are found in another way and put back.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
@@ -26,7 +26,7 @@ from tflower.rules.stablehlo.building import compared, full
 
 _MIN_ELEMENTS = 4096
 """XLA compiles smaller ops itself."""
-_REDUCTIONS = {
+_REDUCTIONS: dict[str, Callable[..., Sequence[Val]]] = {
     "stablehlo.reduce": stablehlo.reduce,
     "stablehlo.reduce_window": stablehlo.reduce_window,
 }

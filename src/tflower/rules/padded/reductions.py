@@ -10,7 +10,7 @@ from tflower.dialect.types import INTEGERS, UNSIGNED
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import Declined, require
-from tflower.rewrite.precision import value_range, widen
+from tflower.rewrite.precision import empty_reduction, widen
 from tflower.rewrite.tensors import axes_in, axis_in, cast, sized_shape, with_dim
 from tflower.rewrite.values import Val
 from tflower.rules.open_sizes import aligned, repeated_axes
@@ -25,10 +25,8 @@ def reduction(x: Padded, axes: Val, /, site: PaddedOp) -> Val | Padded:
     reduced = axes_in(axes, x.rank)
     if set(reduced).isdisjoint(x.padded_axes):
         return site.again(x, axes)
-    if site.name in ("Max", "Min"):
-        return site.again(x.filled(value_range(x.dtype)[site.name == "Min"], reduced), axes)
     if site.name != "Mean":
-        return site.again(x.filled(int(site.name in ("Prod", "All")), reduced), axes)
+        return site.again(x.filled(empty_reduction(site.name, x.dtype), reduced), axes)
     wide, count = widen(x.filled(0, reduced)), product(x.dims[axis] for axis in reduced)
     if x.dtype in INTEGERS:
         wide, count = cast(wide, "ui64" if x.dtype in UNSIGNED else "i64"), maximum(count, 1)

@@ -15,13 +15,12 @@ from tflower.rewrite.emitter import current_emitter, to_dense
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import Example, RuleSet, ops_named
-from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, broadcast, sized_shape
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, TfOp, broadcast, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.catalog import add_rules
 from tflower.rules.primitives.static import DTYPES, StaticRule
 
 chlo = Dialect("chlo")
-TfOp = Callable[..., Val]
 
 
 def _is_open_and_empty(spec: Spec) -> bool:

@@ -21,6 +21,7 @@ from tflower.rewrite.tensors import (
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import lowering
+from tflower.shapes import windows
 
 
 def _groups(channels: Dim, fan_in: Dim) -> int:
@@ -42,7 +43,9 @@ class _Geometry:
         require(set(others) == {1}, "batch and channels cannot have strides or dilations")
         self.sizes, self.strides = self.spatial(image), self.spatial(attrs["strides"])
         self.dilations = self.spatial(attrs["dilations"])
-        self.reach = [(n - 1) * step + 1 for n, step in zip(filters, self.dilations, strict=False)]
+        self.reach = [
+            windows.reach(n, step) for n, step in zip(filters, self.dilations, strict=False)
+        ]
         given = attrs.get("explicit_paddings", ())
         explicit = [size for axis in self.axes for size in given[2 * axis : 2 * axis + 2]]
         self.pairs = window_padding(
@@ -64,7 +67,7 @@ class _Geometry:
     def spread(self, dy: Val) -> list[Dim]:
         """The distance from the first place of the window to the last, plus one."""
         places = self.spatial(sized_shape(dy))
-        return [(n - 1) * step + 1 for n, step in zip(places, self.strides, strict=True)]
+        return [windows.reach(n, step) for n, step in zip(places, self.strides, strict=True)]
 
 
 def _convolution(

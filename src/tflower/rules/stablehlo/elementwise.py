@@ -6,9 +6,9 @@ from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import broadcast, cast, reshape, sized_shape
+from tflower.rewrite.tensors import TfOp, broadcast, cast, reshape, sized_shape
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import TfOp, chlo, compared, in_chlo, lowering, on_each
+from tflower.rules.stablehlo.building import chlo, compared, in_chlo, lowering, on_each
 
 _UNARY: dict[str, TfOp] = {
     "Neg": stablehlo.negate,

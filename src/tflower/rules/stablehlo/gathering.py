@@ -18,11 +18,13 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
 from tflower.rewrite.tensors import (
+    TfOp,
     axis_in,
     broadcast,
     cast,
     count_to,
     part,
+    rank_of,
     reshape,
     shifted,
     sized_shape,
@@ -30,7 +32,7 @@ from tflower.rewrite.tensors import (
     with_room,
 )
 from tflower.rewrite.values import Operand, Val
-from tflower.rules.stablehlo.building import TfOp, lowering
+from tflower.rules.stablehlo.building import lowering
 
 _MAX_PAIRED = 128
 """So many indices are compared each with each, whatever the size of their table."""
@@ -89,7 +91,7 @@ def _tuples(indices: Val) -> tuple[Any, ...]:
 
 def _select_rows(flags: Val, rows: Val, other: Operand) -> Val:
     """The shape of `rows` starts with that of `flags`."""
-    ones = [1] * (len(sized_shape(rows)) - len(sized_shape(flags)))
+    ones = [1] * (rank_of(rows) - rank_of(flags))
     return tf.SelectV2(reshape(flags, [*sized_shape(flags), *ones]), rows, other)
 
 
@@ -98,7 +100,7 @@ def gather(params: Val, indices: Val, axis: Val, batch_dims: int, result_spec: S
     table, shape, index_rank = (
         sized_shape(params),
         sized_shape(result_spec),
-        len(sized_shape(indices)),
+        rank_of(indices),
     )
     along, batch = axis_in(axis, len(table)), batch_dims + index_rank * (batch_dims < 0)
     if table[along] == 0:  # an empty buffer is read only in code that does not run
@@ -149,7 +151,7 @@ def gather_nd(params: Val, indices: Val, bad_indices_policy: str, result_spec: S
 def _indexed_sizes(target: Val, indices: Val, updates: Val) -> Dims:
     """The sizes of the axes of `target` that a scatter's indices address."""
     *batch, depth = _tuples(indices)
-    require(depth <= len(sized_shape(target)), "its indices have more coordinates than it has axes")
+    require(depth <= rank_of(target), "its indices have more coordinates than it has axes")
     fitting = (*batch, *sized_shape(target)[depth:])
     fits = shapes_compatible(sized_shape(updates), fitting)
     require(depth and fits, f"its updates must have shape {list(fitting)}")
@@ -163,7 +165,7 @@ def _scatter(target: Val, indices: Val, updates: Val, combine: TfOp) -> Val:
         [target],
         indices,
         [updates],
-        update_window_dims=range(len(batch), len(sized_shape(updates))),
+        update_window_dims=range(len(batch), rank_of(updates)),
         inserted_window_dims=range(depth),
         scatter_dims_to_operand_dims=range(depth),
         index_vector_dim=len(batch),

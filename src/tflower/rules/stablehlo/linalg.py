@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import broadcast, conj, sized_shape
+from tflower.rewrite.tensors import broadcast, conj, rank_of, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import lowering
 
@@ -16,15 +16,15 @@ def _batched(x: Val, result: Spec) -> Val:
 
 def _product(a: Val, b: Val, turn_a: bool, turn_b: bool, result: Spec) -> Val:
     # One matrix on the right serves every batch as it is.
-    batch = range(len(sized_shape(result)) - 2 if len(sized_shape(b)) > 2 else 0)
+    batch = range(len(sized_shape(result)) - 2 if rank_of(b) > 2 else 0)
     a, b = _batched(a, result), _batched(b, result) if batch else b
     return stablehlo.dot_general(
         a,
         b,
         lhs_batching_dimensions=batch,
         rhs_batching_dimensions=batch,
-        lhs_contracting_dimensions=[len(sized_shape(a)) - 1 - turn_a],
-        rhs_contracting_dimensions=[len(sized_shape(b)) - 2 + turn_b],
+        lhs_contracting_dimensions=[rank_of(a) - 1 - turn_a],
+        rhs_contracting_dimensions=[rank_of(b) - 2 + turn_b],
     )
 
 

@@ -11,6 +11,7 @@ from tflower.rewrite.tensors import along, cast, count_to, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.windows import Pairs, window_padding
 from tflower.rules.stablehlo.building import iota, lowering, pad, reduce_window
+from tflower.shapes import windows
 
 
 @lowering(tf.MaxPool, tf.MaxPool3D)
@@ -84,7 +85,7 @@ def avg_pool_grad(grad: Val, ksize: Dims, strides: Dims, padding: str, result_sp
     pairs = window_padding(shape, ksize, strides, padding)
     shares = _shared_out(widen(grad), shape, ksize, strides, pairs)
     edges = [
-        (reach - 1 - low, size + low - maximum((places - 1) * step + 1, 0))
+        (reach - 1 - low, size + low - maximum(windows.reach(places, step), 0))
         for size, places, reach, step, (low, _) in zip(
             shape, sized_shape(grad), ksize, strides, pairs, strict=True
         )

@@ -10,19 +10,21 @@ from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.precision import value_range, widened
+from tflower.rewrite.precision import empty_reduction, widened
 from tflower.rewrite.tensors import (
+    TfOp,
     axes_in,
     axis_in,
     cast,
     pad_axis,
     part,
+    rank_of,
     reshape,
     sized_shape,
     with_dim,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.stablehlo.building import TfOp, lowering, reduce_window
+from tflower.rules.stablehlo.building import lowering, reduce_window
 
 _COMBINERS = {
     "Sum": stablehlo.add,
@@ -37,13 +39,10 @@ _COMBINERS = {
 @lowering(tf.Sum, tf.Prod, tf.Max, tf.Min, tf.All, tf.Any)
 @widened
 def reduce(x: Val, axes: Val, /, op_name: str, result_spec: Spec) -> Val:
-    reduced = axes_in(axes, len(sized_shape(x)))
+    reduced = axes_in(axes, rank_of(x))
     if not reduced:
         return x
-    if op_name in ("Max", "Min"):
-        start = value_range(x.dtype)[op_name == "Min"]
-    else:
-        start = int(op_name in ("Prod", "All"))
+    start = empty_reduction(op_name, x.dtype)
     starts, combine = [constant(start, x.dtype)], _COMBINERS[op_name]
     (total,) = stablehlo.reduce([x], starts, dimensions=reduced, body=combine)
     return reshape(total, sized_shape(result_spec))
@@ -81,7 +80,7 @@ def _doubling_scan(x: Val, axis: int, combine: TfOp, start: Val, reverse: bool) 
 @widened
 def scan(x: Val, axis: Val, /, op_name: str, exclusive: bool, reverse: bool) -> Val:
     """A window that reaches back to the start, which XLA turns into a tree of short ones."""
-    (combine, identity), rank = _SCANS[op_name], len(sized_shape(x))
+    (combine, identity), rank = _SCANS[op_name], rank_of(x)
     along, start = axis_in(axis, rank), constant(identity, x.dtype)
     size = sized_shape(x)[along]
     if exclusive:

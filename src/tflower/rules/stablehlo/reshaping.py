@@ -8,7 +8,7 @@ from tflower.dialect.types import COMPLEX, PARTS, Spec, tensor_of
 from tflower.rewrite import stablehlo, tensors, tf
 from tflower.rewrite.guards import is_filled_with
 from tflower.rewrite.precision import widened
-from tflower.rewrite.tensors import axes_in, axis_in, cast, known, sized_shape, static
+from tflower.rewrite.tensors import axes_in, axis_in, cast, known, rank_of, sized_shape, static
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo import building
 from tflower.rules.stablehlo.building import lowering
@@ -23,7 +23,7 @@ def reshape(tensor: Val, result_spec: Spec) -> Val:
 
 @lowering(tf.Transpose)
 def transpose(x: Val, perm: Val) -> Val:
-    order = [axis_in(axis, len(sized_shape(x))) for axis in known(perm, "permutation")]
+    order = [axis_in(axis, rank_of(x)) for axis in known(perm, "permutation")]
     if order == sorted(order):
         return x
     return stablehlo.transpose(x, permutation=order)
@@ -34,7 +34,7 @@ def broadcast_to(input: Val, result_spec: Spec) -> Val:
     shape = sized_shape(result_spec)
     if sized_shape(input) == shape:
         return input
-    axes = range(len(shape) - len(sized_shape(input)), len(shape))
+    axes = range(len(shape) - rank_of(input), len(shape))
     return stablehlo.broadcast_in_dim(
         input, broadcast_dimensions=axes, result_spec=input.spec.with_shape(shape)
     )
@@ -49,7 +49,7 @@ def concatenate(values: list[Val], axis: Val, result_spec: Spec) -> Val:
 
 @lowering(tf.ReverseV2)
 def reverse(tensor: Val, axis: Val) -> Val:
-    axes = axes_in(axis, len(sized_shape(tensor)))
+    axes = axes_in(axis, rank_of(tensor))
     return stablehlo.reverse(tensor, dimensions=axes) if axes else tensor
 
 

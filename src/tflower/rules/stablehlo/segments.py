@@ -5,7 +5,7 @@ from __future__ import annotations
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.precision import value_range, widened
+from tflower.rewrite.precision import empty_reduction, widened
 from tflower.rewrite.tensors import reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import lowering
@@ -35,9 +35,6 @@ def segment_extreme(data: Val, segment_ids: Val, op_name: str, result_spec: Spec
 @widened
 def unsorted_segments(data: Val, ids: Val, /, op_name: str, result_spec: Spec) -> Val:
     combiner, shape = _COMBINERS[op_name], sized_shape(result_spec)
-    if combiner in ("add", "multiply"):
-        start: float = int(combiner == "multiply")
-    else:
-        start = value_range(result_spec.dtype, finite=True)[combiner == "minimum"]
+    start = empty_reduction(op_name, result_spec.dtype, finite=True)
     blank, may_skip = constant(start, data.dtype, shape), not is_known_in_range(ids, shape[:1])
     return combine_into(blank, reshape(ids, [*sized_shape(ids), 1]), data, combiner, may_skip)

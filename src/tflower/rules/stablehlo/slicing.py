@@ -15,6 +15,7 @@ from tflower.rewrite.tensors import (
     cast,
     element,
     known,
+    rank_of,
     reshape,
     sized_count,
     sized_shape,
@@ -23,6 +24,7 @@ from tflower.rewrite.tensors import (
 )
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier, lowering, pad
+from tflower.shapes import windows
 from tflower.shapes.slicing import picked
 
 _Start = Dim | Val
@@ -39,7 +41,7 @@ def _as_operands(starts: Sequence[_Start]) -> list[Val]:
 
 
 def _extent(count: Dim, step: int) -> Dim:
-    return maximum((count - 1) * abs(step) + 1, 0)
+    return maximum(windows.reach(count, abs(step)), 0)
 
 
 def _static_slice(x: Val, starts: Sequence[Dim], counts: Dims, steps: Sequence[int]) -> Val:
@@ -188,7 +190,7 @@ def strided_slice_update(
     if sliced.size == 0:
         return input
     picks = _picks(sized_shape(input), sized_shape(sliced), begin, strides, attrs)
-    spare = (1,) * (len(sized_shape(value)) - len(sized_shape(sliced)))
+    spare = (1,) * (rank_of(value) - len(sized_shape(sliced)))
     block = _spread(broadcast(value, spare + sized_shape(sliced)), picks)
     if sized_count(block) != sized_count(sliced):
         mask = _spread(constant(True, "i1", sized_shape(sliced)), picks)

@@ -6,7 +6,7 @@ from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import known, part, sized_shape, static
+from tflower.rewrite.tensors import known, part, rank_of, sized_shape, static
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import lowering
 
@@ -26,7 +26,7 @@ def _transformed(x: Val, kind: str, lengths: Dims, result: Spec) -> Val:
 
 
 def _cropped(x: Val, sizes: Dims) -> Val:
-    for axis, size in enumerate(sizes, len(sized_shape(x)) - len(sizes)):
+    for axis, size in enumerate(sizes, rank_of(x) - len(sizes)):
         x = part(x, axis, 0, size)
     return x
 
