@@ -175,7 +175,7 @@ class Driver:
             if rules[op.name] and op.parent is not None:
                 if self._listeners:  # who may want to hear why each rule missed
                     self._try_rules(op, rules[op.name])
-                elif op.name in rules.only_decomposed:
+                elif op.name in rules.only_decomposed and not op.regions:
                     self._decompose(op, rules[op.name])
                 elif candidates := prefilter(op, constants):
                     self._try_rules(op, candidates)

@@ -4,7 +4,18 @@ import subprocess
 import sys
 
 import tflower
-from tflower import Rewrite, RuleSet, Spec, Val, decomposition, one_use, require, rule, tf
+from tflower import (
+    Rewrite,
+    RuleSet,
+    Spec,
+    Val,
+    decomposition,
+    one_use,
+    require,
+    rule,
+    stablehlo,
+    tf,
+)
 from tflower.dialect import ir
 from tflower.dialect.functions import functions
 from tflower.rewrite.driver import Driver
@@ -94,3 +105,20 @@ def test_a_rule_that_won_in_one_function_waits_for_its_turn_in_the_next():
     driver.run([*functions(first), *functions(second)])
     assert "tf.Cos" in tflower.to_text(first)
     assert "tf.Cos" not in tflower.to_text(second)
+
+
+def test_ops_that_differ_only_in_their_regions_go_different_ways():
+    @decomposition(stablehlo.reduce, exact=False)
+    def total(inputs: list[Val], body: str) -> Val:
+        require(body == "stablehlo.add")
+        return tf.Sum(inputs[0], 0)
+
+    def body(x):
+        bodies = (stablehlo.add, stablehlo.maximum)
+        return [stablehlo.reduce([x], [0.0], dimensions=[0], body=f)[0] for f in bodies]
+
+    module = tflower.build_module(body, VECTOR)
+    first, second = [op for op in ir.walk(module) if op.name == "stablehlo.reduce"]
+    second.properties = dict(first.properties)  # the same objects, as in a template
+    Driver(RuleSet(total)).run(functions(module))
+    assert {"tf.Sum", "stablehlo.maximum"} <= ir.names(ir.walk(module))
