@@ -13,12 +13,10 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import (
-    broadcast,
     cast,
     count_to,
     known_dims,
     masked,
-    pad_axis,
     rank_of,
     reshape,
     sized_shape,
@@ -125,27 +123,41 @@ def suppress_by_class(
     clip_boxes: bool,
     result_spec: list[Spec],
 ) -> list[Val]:
+    """Each turn takes the best box of all classes, and so visits only one class of each image."""
     (batch, count, classes), size = sized_shape(scores), sized_shape(result_spec[1])[1]
-    if 0 in (count, classes):
+    if 0 in (count, classes, size):
         return [constant(0, spec.dtype, sized_shape(spec)) for spec in result_spec]
-    most = minimum(count, size) if isinstance(count, int) else size
-    if max_output_size_per_class.ints not in (None, (None,)):
-        most = minimum(most, *known_dims(max_output_size_per_class, "size"))
-    by_class = broadcast(transpose(boxes, [0, 2, 1, 3]), [batch, classes, count, 4])
-    limits = most, iou_threshold, score_threshold
-    found = select(overlaps_of(by_class), transpose(scores, [0, 2, 1]), *limits)
-    counts = tf.Minimum(found.size, max_output_size_per_class)
+    by_class = transpose(boxes, [0, 2, 1, 3])
+    last_set = sized_shape(by_class)[1] - 1  # all classes may share one set of boxes
+    most, images = max_output_size_per_class, count_to(batch)
 
-    def flat(x: Val, spare: float) -> Val:
-        """The classes one after the other, and enough to fill the result."""
-        joined = reshape(x, [batch, classes * most])
-        return pad_axis(joined, 1, 0, maximum(size - classes * most, 0), spare)
+    def take_best(turn: Val, left: Val, heads: Val, counts: Val, *taken: Val) -> list[Val]:
+        """`left` has the scores of the boxes that are left, and `heads` the best of each class."""
+        label = tf.ArgMax(heads, 1, output_type="i32")
+        has_box = reshape(tf.Max(heads, 1) > _LAST, [batch, 1, 1])
+        row = tf.SelectV2(has_box, _at(left, tf.ExpandDims(label, 1)), _LAST)
+        own_boxes = _at(by_class, tf.ExpandDims(tf.Minimum(label, last_set), 1))
+        best = tf.ExpandDims(tf.ArgMax(row, 2, output_type="i32"), 2)
+        news = [reshape(x, [batch, 1]) for x in (_at(row, best), label, best)]
+        is_due = tf.Equal(count_to(size), turn)
+        taken = tuple(tf.SelectV2(is_due, *pair) for pair in zip(news, taken, strict=True))
+        goes = (overlaps_of(own_boxes)(best) > iou_threshold) | tf.Equal(count_to(count), best)
+        row = reshape(tf.SelectV2(goes, _LAST, row), [batch, count])
+        left = tf.TensorScatterUpdate(left, tf.Pack([images, label], axis=1), row)
+        is_own = tf.Equal(count_to(classes), tf.ExpandDims(label, 1))
+        counts += cast(is_own, "i32")
+        heads = tf.SelectV2(is_own, tf.Max(row, 1, keep_dims=True), heads)
+        return [turn + 1, left, tf.SelectV2(counts < most, heads, _LAST), counts, *taken]
 
-    ranks = tf.SelectV2(count_to(most) < tf.ExpandDims(counts, -1), found.scores, _LAST)
-    best, places = tf.TopKV2(flat(ranks, _LAST), size)
-    labels = tf.Minimum(places // most, classes - 1)
-    all_boxes = reshape(by_class, [batch, classes * count, 4])
-    corners = _at(all_boxes, labels * count + _at(flat(found.boxes, 0), places))
+    def goes_on(turn: Val, _left: Val, heads: Val, *_: Val) -> Val:
+        return (turn < size) & tf.Any(heads > _LAST, [0, 1])
+
+    left = transpose(tf.SelectV2(scores > score_threshold, scores, _LAST), [0, 2, 1])
+    nothing = [constant(_LAST, "f32", [batch, size]), *[constant(0, "i32", [batch, size])] * 2]
+    start = [left, tf.Max(left, 2), constant(0, "i32", [batch, classes]), *nothing]
+    best, labels, places = while_loop(goes_on, take_best, [0, *start])[4:]
+    all_boxes = reshape(by_class, [batch, (last_set + 1) * count, 4])
+    corners = _at(all_boxes, tf.Minimum(labels, last_set) * count + places)
     if clip_boxes:
         corners = tf.ClipByValue(corners, 0, 1)
     is_real = best > _LAST
