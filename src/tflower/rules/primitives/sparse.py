@@ -8,7 +8,18 @@ from tflower.dialect.dims import Dim, Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
-from tflower.rewrite.tensors import broadcast, cast, count_to, pad_axis, part, sized_shape
+from tflower.rewrite.tensors import (
+    broadcast,
+    cast,
+    count_to,
+    pad_axis,
+    part,
+    rank_of,
+    reshape,
+    row_at,
+    shifted,
+    sized_shape,
+)
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
 
@@ -38,7 +49,7 @@ def row_ids(splits: Val, count: Dim) -> Val:
 def _columns(ids: Val) -> Val:
     """The place of each item in its row."""
     (count,) = sized_shape(ids)
-    before = part(pad_axis(ids, 0, 1, 0, -1), 0, 0, count)
+    before = shifted(ids, 0, 1, -1)
     rows = tf.Cumsum(cast(tf.NotEqual(ids, before), "i32"), 0) - 1
     places = count_to(count)
     return places - tf.GatherV2(tf.UnsortedSegmentMin(places, rows, count), rows, 0)
@@ -55,7 +66,8 @@ def ragged_places(kinds: Sequence[str], partitions: Sequence[Val], count: Dim) -
     for (kind, partition), items in zip(levels, [*inner, count], strict=True):
         if kind == "ROW_SPLITS":
             ids, rows = row_ids(partition, items), sized_shape(partition)[0] - 1
-            columns = tf.SelectV2(ids < rows, _columns(ids), -1)
+            starts = tf.GatherV2(cast(partition, "i32"), ids, 0)
+            columns = tf.SelectV2(ids < rows, count_to(items) - starts, -1)
             ids = tf.Minimum(ids, rows - 1)
         else:
             ids = cast(partition, "i32")
@@ -71,6 +83,22 @@ def scattered(places: Sequence[Val], values: Val, default: Val, shape: Dims) -> 
     return tf.TensorScatterUpdate(blank, tuples, values, bad_indices_policy="IGNORE")
 
 
+def _gathered(nested_splits: Sequence[Val], values: Val, default: Val, shape: Dims) -> Val:
+    """Splits tell each place of the result its item, and a gather is quicker than a scatter."""
+    items, exists = count_to(shape[0]), constant(True, "i1", shape[:1])
+    for splits, width in zip(nested_splits, shape[1:], strict=False):
+        last = sized_shape(splits)[0] - 1
+        start, stop = (
+            tf.ExpandDims(cast(row_at(splits, tf.Minimum(items + i, last)), "i32"), -1)
+            for i in (0, 1)
+        )
+        items = start + count_to(width)
+        exists = tf.ExpandDims(exists, -1) & (items < stop)
+    rows = row_at(pad_axis(values, 0, 0, 1), tf.Minimum(items, sized_shape(values)[0]))
+    exists = reshape(exists, [*sized_shape(exists), *[1] * (rank_of(values) - 1)])
+    return tf.SelectV2(exists, rows, broadcast(default, shape))
+
+
 @in_primitives(tf.RaggedTensorToTensor)
 def ragged_to_dense(
     values: Val,
@@ -79,5 +107,7 @@ def ragged_to_dense(
     row_partition_types: tuple[str, ...],
     result_spec: Spec,
 ) -> Val:
+    if set(row_partition_types) == {"ROW_SPLITS"}:
+        return _gathered(row_partition_tensors, values, default_value, sized_shape(result_spec))
     places = ragged_places(row_partition_types, row_partition_tensors, sized_shape(values)[0])
     return scattered(places[-1], values, default_value, sized_shape(result_spec))
