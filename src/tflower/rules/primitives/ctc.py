@@ -13,7 +13,6 @@ from tflower.rewrite.tensors import (
     cast,
     count_to,
     masked,
-    part,
     reshape,
     row_at,
     shifted,
@@ -22,6 +21,7 @@ from tflower.rewrite.tensors import (
     with_row,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.entries import first_column
 from tflower.rules.primitives.static import in_primitives
 
 _NEVER = float("-inf")
@@ -58,7 +58,7 @@ def ctc_loss(
 ) -> list[Val]:
     """A label whose row is negative is left out. A row with more labels than steps gives 0."""
     (steps, batch, classes), (count,) = sized_shape(inputs), sized_shape(labels_values)
-    rows = cast(reshape(part(labels_indices, 1, 0, 1), [count]), "i32")
+    rows = cast(first_column(labels_indices), "i32")
     kept = (rows >= 0) & (labels_values < classes - 1)
     if attrs["preprocess_collapse_repeated"]:
         is_new = tf.NotEqual(labels_values, shifted(labels_values, 0, 1, -1))

@@ -30,7 +30,7 @@ from tflower.rewrite.tensors import (
 )
 from tflower.rewrite.values import Val
 from tflower.rules.factors import is_tall, leading_places, regularized_gram
-from tflower.rules.primitives.static import in_primitives
+from tflower.rules.primitives.static import empty_tensor, in_primitives
 
 _MAX_SWEEPS = 40
 _MAX_COSINE = 1e-14
@@ -64,7 +64,7 @@ def _of_empty_matrices(spec: Spec) -> Val:
     """A full set of vectors is a unit matrix then, and every other result is empty."""
     shape = sized_shape(spec)
     if 0 in shape:
-        return constant([] if spec.size == 0 else 0, spec.dtype, shape)
+        return empty_tensor(spec)
     return broadcast(unit_matrix(shape[-2], shape[-1], spec.dtype), shape)
 
 

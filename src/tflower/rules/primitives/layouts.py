@@ -13,6 +13,7 @@ from tflower.rewrite.tensors import (
     static,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.sparse import steps_of
 from tflower.rules.primitives.static import in_primitives
 
 
@@ -36,7 +37,7 @@ def permute_sizes(x: Val, src_format: str, dst_format: str) -> Val:
 @in_primitives(tf.UnravelIndex)
 def unravel(indices: Val, dims: Val, result_spec: Spec) -> Val:
     sizes = along(dims, 0, len(sized_shape(result_spec)))
-    return indices // tf.Cumprod(sizes, 0, exclusive=True, reverse=True) % sizes
+    return indices // steps_of(sizes) % sizes
 
 
 @in_primitives(tf.DeviceIndex)

@@ -12,11 +12,11 @@ from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widen, widened
 from tflower.rewrite.tensors import (
+    adjoint_of,
     broadcast,
     cast,
     conj,
     magnitude,
-    move_axis,
     part,
     positions,
     rank_of,
@@ -139,7 +139,7 @@ def determinant(matrix: Val, /) -> Val:
 @in_primitives(tf.MatrixSolve)
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
-    table, _, _ = _eliminated(conj(move_axis(matrix, -1, -2)) if adjoint else matrix, rhs)
+    table, _, _ = _eliminated(adjoint_of(matrix) if adjoint else matrix, rhs)
     last, (size, count) = rank_of(rhs) - 1, sized_shape(rhs)[-2:]
     upper, right = part(table, last, 0, size), part(table, last, size, count)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
@@ -164,7 +164,7 @@ def sparse_times_dense(
 ) -> Val:
     rows, columns = tf.Unpack(a_indices, num=2, axis=1)[:: -1 if adjoint_a else 1]
     weights = tf.ExpandDims(widen(conj(a_values) if adjoint_a else a_values), 1)
-    taken = tf.GatherV2(conj(move_axis(b, 0, 1)) if adjoint_b else b, columns, 0)
+    taken = tf.GatherV2(adjoint_of(b) if adjoint_b else b, columns, 0)
     product = tf.UnsortedSegmentSum(weights * widen(taken), rows, sized_shape(result_spec)[0])
     return cast(product, result_spec.dtype)
 

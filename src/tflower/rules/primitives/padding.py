@@ -28,6 +28,11 @@ def pairs_of(paddings: Val, what: str = "padding") -> Pairs:
     return list(zip(amounts[::2], amounts[1::2], strict=True))
 
 
+def _require_mirror(size: Dim, edge: int, before: Dim, after: Dim) -> None:
+    fits = maximum(before, after) <= size - edge
+    require(fits is not False, f"cannot mirror that much of {size}")
+
+
 def _mirrored(x: Val, axis: int, start: Dim, size: Dim) -> Val:
     return tf.ReverseV2(part(x, axis, start, size), [axis])
 
@@ -38,10 +43,7 @@ def mirror_pad(x: Val, paddings: Val, /, mode: str) -> Val:
     for axis, (before, after) in enumerate(pairs_of(paddings)):
         if (before, after) != (0, 0):
             size = sized_shape(x)[axis]
-            require(
-                (maximum(before, after) <= size - edge) is not False,
-                f"cannot mirror that much of {size}",
-            )
+            _require_mirror(size, edge, before, after)
             ends = _mirrored(x, axis, edge, before), _mirrored(x, axis, size - edge - after, after)
             x = concat([ends[0], x, ends[1]], axis)
     return x
@@ -53,10 +55,7 @@ def mirror_pad_grad(dy: Val, paddings: Val, /, mode: str) -> Val:
     for axis, (before, after) in enumerate(pairs_of(paddings)):
         if (before, after) != (0, 0):
             size = sized_shape(dy)[axis] - before - after
-            require(
-                (maximum(before, after) <= size - edge) is not False,
-                f"cannot mirror that much of {size}",
-            )
+            _require_mirror(size, edge, before, after)
             front = pad_axis(_mirrored(dy, axis, 0, before), axis, edge, size - edge - before)
             back = _mirrored(dy, axis, before + size, after)
             inner = part(dy, axis, before, size) + front

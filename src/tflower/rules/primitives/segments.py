@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tflower.dialect.dims import Dim, product
+from tflower.dialect.dims import Dim
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
@@ -10,15 +10,16 @@ from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import ops_named
 from tflower.rewrite.tensors import (
     along,
+    broadcast,
     cast,
     positions,
     rank_of,
     reshape,
     sized_count,
     sized_shape,
-    static_size,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.entries import counts_by_row
 from tflower.rules.primitives.static import in_primitives
 
 _SPARSE_SUMS = ("SparseSegmentSum", "SparseSegmentSumWithNumSegments")
@@ -81,27 +82,16 @@ def sparse_segments_grad(
     return tf.UnsortedSegmentSum(shares, indices, sized_shape(result_spec)[0])
 
 
-def _are_given(weights: Val) -> bool:
-    """Empty weights stand for ones."""
-    return static_size(weights) > 0
-
-
 @in_primitives(tf.Bincount)
 def bincount(arr: Val, weights: Val, result_spec: Spec) -> Val:
-    flat, (size,) = [sized_count(arr)], sized_shape(result_spec)
-    amounts = reshape(weights, flat) if _are_given(weights) else constant(1, weights.dtype, flat)
-    bins = reshape(arr, flat)
-    return tf.UnsortedSegmentSum(amounts, tf.SelectV2(bins < size, bins, -1), size)
+    values = reshape(arr, [sized_count(arr)])
+    return counts_by_row(constant(0), values, weights, sized_shape(result_spec), binary=False)
 
 
 @in_primitives(tf.DenseBincount)
 def dense_bincount(input: Val, weights: Val, binary_output: bool, result_spec: Spec) -> Val:
-    shape, (*rows, size) = sized_shape(input), sized_shape(result_spec)
-    is_weighted = not binary_output and _are_given(weights)
-    bins = input + positions(shape, 0, input.dtype) * size if rows else input
-    counts = tf.UnsortedSegmentSum(
-        weights if is_weighted else constant(1, weights.dtype, shape),
-        tf.SelectV2((input >= 0) & (input < size), bins, -1),
-        product(rows) * size,
+    shape, flat = sized_shape(input), [sized_count(input)]
+    rows = reshape(broadcast(positions(shape, 0), shape), flat) if len(shape) == 2 else constant(0)
+    return counts_by_row(
+        rows, reshape(input, flat), weights, sized_shape(result_spec), binary_output
     )
-    return reshape(tf.Minimum(counts, 1) if binary_output else counts, sized_shape(result_spec))

@@ -40,7 +40,7 @@ class StaticRule(Decomposition):
         results = list(map(spec_of, op.results))
         require(all(spec.dtype in DTYPES for spec in results), "StableHLO cannot hold its result")
         if results and all(0 in (spec.sized_dims or ()) for spec in results):
-            return [_empty(spec) for spec in results]
+            return [empty_tensor(spec) for spec in results]
         try:
             return super().emit(op, inputs)
         except UndecidedError as error:
@@ -48,7 +48,7 @@ class StaticRule(Decomposition):
             raise Declined(needs_numbers(error.args or seen)) from None
 
 
-def _empty(spec: Spec) -> Val:
+def empty_tensor(spec: Spec) -> Val:
     return constant([] if spec.size == 0 else 0, spec.dtype, sized_shape(spec))
 
 
