@@ -6,6 +6,12 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+PHILOX = 1
+"""Its number in an `alg` operand."""
+
+COUNTS_PER_NUMBER = 256
+"""How far a random generator skips for each number that is asked of it."""
+
 
 def plain_convolution(attrs: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """The op and attributes that do the work of `Conv` once its batch axes are one."""

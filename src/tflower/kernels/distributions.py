@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from tflower.dialect.settings import COUNTS_PER_NUMBER
 from tflower.kernels.checks import as_shape, check
-from tflower.kernels.philox import COUNTS_PER_NUMBER
 from tflower.kernels.sampling import (
     Stream,
     keyed_stream,

@@ -6,13 +6,7 @@ import numpy as np
 
 from tflower.kernels.tensors import Array
 
-PHILOX = 1
-"""Its number in an `alg` operand."""
-
 _WORD = 1 << 32
-
-COUNTS_PER_NUMBER = 256
-"""How far a generator skips for each number that is asked of it."""
 
 
 def philox(key: int, counter: int, count: int) -> Array:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tflower.dialect.generators import STATE_NAME, own_seed
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.kernels.checks import as_int, as_shape, check, check_rank, check_shape
 from tflower.kernels.handles import Variable
-from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX, philox, philox_at
+from tflower.kernels.philox import philox, philox_at
 from tflower.kernels.precision import FRACTION_BITS, finite_range
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array, numpy_dtype

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.dialect.types import HANDLES, Shape, Spec
 from tflower.kernels.checks import as_int, as_shape, check, merge_shapes, show
 from tflower.kernels.gathering import gather, gather_nd, scatter_nd, scatter_rows
 from tflower.kernels.handles import Ref, Variable, as_handle, check_dtype, variable_of
-from tflower.kernels.philox import COUNTS_PER_NUMBER, PHILOX
 from tflower.kernels.slicing import strided_index, with_slice
 from tflower.kernels.table import Attrs, KernelError, kernel, run_kernel
 from tflower.kernels.tensors import Array, dtype_name, numpy_dtype

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import reduce
+from operator import mul
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -16,6 +18,8 @@ _EULER = 0.5772156649015329
 _NODES = {"f32": (0.5, 10), "f64": (0.25, 26)}
 """The step between the nodes of a sum under a bell curve, and how many of them count."""
 _ASYMPTOTIC_TERMS = 26
+_STIRLING_START = 10
+_STIRLING_TERMS = 1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360
 
 
 def _series(x: Val, count: int, coefficient: Callable[[int], float]) -> Val:
@@ -44,6 +48,16 @@ def _gaussian_integral(x: Val, integrand: Callable[[Val, float], Val]) -> Val:
         square = (k * step) ** 2
         total += integrand(x, square) * (2 * step * math.exp(-square))
     return total
+
+
+def log_factorial(x: Val) -> Val:
+    """For an f64 `x` that is not negative, by Stirling's series. It is quicker than `tf.Lgamma`."""
+    is_small = x < _STIRLING_START
+    z = tf.SelectV2(is_small, x + _STIRLING_START, x)
+    added = reduce(mul, (x + k for k in range(1, _STIRLING_START + 1)))
+    rest = _series(1 / (z * z), len(_STIRLING_TERMS), lambda k: _STIRLING_TERMS[k]) / z
+    scale = tf.Sqrt(math.tau * z) / tf.SelectV2(is_small, added, 1)
+    return z * (tf.Log(z) - 1) + tf.Log(scale) + rest
 
 
 def _digamma(n: int) -> float:

@@ -10,6 +10,7 @@ from xdsl.ir import Operation
 from tflower.dialect import ir
 from tflower.dialect.generators import STATE, own_seed, usual_state_name
 from tflower.dialect.ops import attr_values
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import Decomposition
@@ -18,7 +19,7 @@ from tflower.rewrite.rules import Match
 from tflower.rewrite.tensors import as_dim, cast, refined
 from tflower.rewrite.values import Val
 from tflower.rules.primitives.distributions import poisson, truncated_rows
-from tflower.rules.primitives.sampling import COUNTS_PER_NUMBER, PHILOX, Stream, classes
+from tflower.rules.primitives.sampling import Stream, classes
 from tflower.rules.slots import Slot
 
 _SAMPLES_PER_ROW, _COUNTS_PER_TRUNCATED = 100, 500

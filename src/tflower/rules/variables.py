@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.decompositions import decomposition
@@ -16,9 +17,7 @@ from tflower.rewrite.values import Val
 from tflower.rules.slots import Slot, for_each_index
 
 _COUNTER_WORDS = {1: 2, 2: 1, 3: 2}  # Philox, ThreeFry, and the device's choice
-_PHILOX = 1
 _RNG_STATE_WORDS = 3
-_COUNTS_FOR_EACH_NUMBER = 256
 
 
 @decomposition(tf.AssignAddVariableOp, tf.AssignAdd)
@@ -175,7 +174,7 @@ def _read_and_skip(resource: Val, words: int, delta: Val) -> Val:
     require(size > words, "its state is not a vector that holds a counter and a key")
     state = slot.read()
     parts = list(tf.Unpack(state, num=size))
-    step = delta * constant(_COUNTS_FOR_EACH_NUMBER, "ui64")
+    step = delta * constant(COUNTS_PER_NUMBER, "ui64")
     zero, one = constant(0, "ui64"), constant(1, "ui64")
     for place in range(words):
         old = tf.Cast(parts[place], DstT="ui64")
@@ -203,13 +202,13 @@ _KEYED_DRAWS = {
 @decomposition(*ops_named(_KEYED_DRAWS))
 def draw_from_variable(*operands: Val, op_name: str, result_spec: Spec) -> Val:
     resource, algorithm, shape, *ends = operands
-    require(algorithm.ints == (_PHILOX,), "its algorithm is not a constant 1 (Philox)")
+    require(algorithm.ints == (PHILOX,), "its algorithm is not a constant 1 (Philox)")
     count = tf.Cast(tf.Prod(tf.Cast(shape, DstT="i64"), 0), DstT="ui64")
-    state = _read_and_skip(resource, _COUNTER_WORDS[_PHILOX], count)
+    state = _read_and_skip(resource, _COUNTER_WORDS[PHILOX], count)
     words = tf.Bitcast(state, type="ui64")
     key, counter = tf.Slice(words, [2], [1]), tf.Slice(words, [0], [2])
     draw: TfOp = getattr(tf, _KEYED_DRAWS[op_name])
-    return draw(shape, key, counter, _PHILOX, *ends, result_spec=result_spec)
+    return draw(shape, key, counter, PHILOX, *ends, result_spec=result_spec)
 
 
 @decomposition(tf.CollectiveReduceV2)

@@ -1,7 +1,7 @@
 """Distributions with parameters, by rejection.
 
 In most, each number has a stretch of the stream of its own. Those work in f64 on a matrix with a
-row for each sample and a column for each parameter, and loop until the slowest number is drawn.
+row for each sample and a column for each parameter.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from operator import add
 from typing import NamedTuple
 
 from tflower.dialect.dims import Dim, product
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
 from tflower.rewrite.control import while_loop
@@ -22,16 +23,18 @@ from tflower.rewrite.tensors import (
     cast,
     count_to,
     full_like,
+    part,
     rank_of,
     reshape,
+    row_at,
     size_of,
     sized_count,
     sized_shape,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.expansions import log_factorial
+from tflower.rules.primitives.rejection import while_open
 from tflower.rules.primitives.sampling import (
-    COUNTS_PER_NUMBER,
-    PHILOX,
     Stream,
     normals,
     uniforms,
@@ -43,6 +46,7 @@ _SMALL_MEAN = 10
 _COUNTS_PER_SMALL_BINOMIAL = 42
 _WIDE_BOUND = 1.3
 """In standard deviations. With such a bound, enough of the plain normals lie inside."""
+_ROWS_AT_ONCE = 128
 
 
 def _grid(samples: Dim, parameter: Val) -> tuple[Val, Val]:
@@ -60,10 +64,6 @@ def _samples_of_each(parameter: Val, result: Spec) -> Dim:
 
 def _as_result(drawn: Val, result: Spec) -> Val:
     return reshape(cast(drawn, result.dtype), sized_shape(result))
-
-
-def _while_open(step: Callable[..., list[Val]], is_open: Val, *state: Val) -> list[Val]:
-    return while_loop(lambda flags, *_: tf.Any(flags, [0, 1]), step, [is_open, *state])[1:]
 
 
 class _Pair(NamedTuple):
@@ -87,22 +87,25 @@ def gamma(key: Val, counter: Val, alg: Val, alpha: Val, result_spec: Spec) -> Va
     is_exponential = tf.Abs(alpha - 1) < math.ulp(1.0)
     d = alpha + tf.SelectV2(alpha < 1, constant(2 / 3, "f64"), -1 / 3)
 
-    def attempt(is_open: Val, offsets: Val, drawn: Val, *pairs: Val) -> list[Val]:
+    def attempt(given: Sequence[Val], is_open: Val, *state: Val) -> list[Val]:
+        """Up to an `alpha` of 1, a last step takes one more uniform."""
+        (d, is_boosted), (drawn, last, is_ending, offsets, *pairs) = given, state
+        is_trying, ends = is_open & ~is_ending, is_open & is_ending
         block = normals(stream.words(offsets), "f64")
-        x, normal, offsets = _Pair(*pairs[:2]).take(is_open, block, offsets)
+        x, normal, offsets = _Pair(*pairs[:2]).take(is_trying, block, offsets)
         root = 1 + x / (3 * tf.Sqrt(d))
-        v, is_tried = root * root * root, is_open & (root > 0)
+        v, is_tried = root * root * root, is_trying & (root > 0)
         block = uniforms(stream.words(offsets), "f64")
-        u, uniform, offsets = _Pair(*pairs[2:]).take(is_tried, block, offsets)
+        u, uniform, offsets = _Pair(*pairs[2:]).take(is_tried | ends, block, offsets)
         is_squeezed = u < 1 - 0.0331 * tf.Square(x * x)
         fits = is_tried & (is_squeezed | (tf.Log(u) < x * x / 2 + d * (1 - v + tf.Log(v))))
-        return [is_open & ~fits, offsets, tf.SelectV2(fits, d * v, drawn), *normal, *uniform]
+        results = tf.SelectV2(fits, d * v, drawn), tf.SelectV2(ends, u, last)
+        return [is_trying & (is_boosted | ~fits), *results, fits, offsets, *normal, *uniform]
 
     nothing = _Pair(full_like(alpha, False, "i1"), full_like(alpha, 0))
-    start = [places * COUNTS_PER_NUMBER, full_like(alpha, math.nan), *nothing, *nothing]
-    offsets, drawn, *pairs = _while_open(attempt, (d > 0) & ~is_exponential, *start)
-    block = uniforms(stream.words(offsets), "f64")
-    u, _, _ = _Pair(*pairs[2:]).take(~nothing.has_spare, block, offsets)
+    blank = [full_like(alpha, math.nan), full_like(alpha, 0)]
+    start = [is_exponential, places * COUNTS_PER_NUMBER, *nothing, *nothing]
+    drawn, u = while_open(attempt, [d, alpha < 1], d > 0, blank, *start)
     drawn = tf.SelectV2(alpha < 1, drawn * u ** (1 / alpha), drawn)
     return _as_result(tf.SelectV2(is_exponential, -tf.Log(1 - u), drawn), result_spec)
 
@@ -114,66 +117,95 @@ def seeded_gamma(shape: Val, seed: Val, alpha: Val, result_spec: Spec) -> Val:
 
 
 class _Uniforms(NamedTuple):
-    """Those of each number's stretch. The numbers of a block are used from the last."""
+    """Those of each number's stretch. The numbers of a block are used from the last.
+
+    The methods take functions, whose last arguments are the `parameters`.
+    """
 
     stream: Stream
     starts: Val
+    parameters: Sequence[Val]
 
     def at(self, offsets: Val) -> list[Val]:
         return uniforms(self.stream.words(offsets), "f64")[::-1]
 
-    def arrivals(
-        self, wanted: Val, wait: Callable[[Val], Val], is_due: Callable[[Val], Val]
-    ) -> Val:
-        """How many waiting times can be added up while their sum is still due."""
+    def arrivals(self, wanted: Val, wait: Callable[..., tuple[Val, Val]]) -> Val:
+        """How many arrivals are in time. `wait` adds to a time by a uniform, and judges the sum."""
 
-        def add_block(is_open: Val, offsets: Val, count: Val, time: Val) -> list[Val]:
+        def add_block(
+            given: Sequence[Val], is_open: Val, count: Val, time: Val, offsets: Val
+        ) -> list[Val]:
             for u in self.at(offsets):
-                time += wait(u)
-                is_open &= is_due(time)
+                time, is_due = wait(time, u, *given)
+                is_open &= is_due
                 count += cast(is_open, "f64")
-            return [is_open, offsets + 1, count, time]
+            return [is_open, count, time, offsets + 1]
 
         zeros = full_like(wanted, 0, "f64")
-        return _while_open(add_block, wanted, self.starts, zeros, zeros)[1]
+        return while_open(add_block, self.parameters, wanted, [zeros], zeros, self.starts)[0]
 
-    def accepted(self, wanted: Val, attempt: Callable[[Val, Val], tuple[Val, Val]]) -> Val:
+    def accepted(self, wanted: Val, attempt: Callable[..., tuple[Val, Val]]) -> Val:
         """The first candidate that fits. `attempt` makes one of two uniforms, and judges it."""
 
-        def try_block(is_open: Val, offsets: Val, drawn: Val) -> list[Val]:
+        def try_block(given: Sequence[Val], is_open: Val, drawn: Val, offsets: Val) -> list[Val]:
             u, v = self.at(offsets)
-            candidate, fits = attempt(u - 0.5, v)
-            return [is_open & ~fits, offsets + 1, tf.SelectV2(is_open, candidate, drawn)]
+            candidate, fits = attempt(u - 0.5, v, *given)
+            return [is_open & ~fits, tf.SelectV2(is_open, candidate, drawn), offsets + 1]
 
-        return _while_open(try_block, wanted, self.starts, full_like(wanted, 0, "f64"))[1]
+        zeros = full_like(wanted, 0, "f64")
+        return while_open(try_block, self.parameters, wanted, [zeros], self.starts)[0]
+
+
+def _poisson_wait(time: Val, u: Val, rate: Val) -> tuple[Val, Val]:
+    time -= tf.Log(u)
+    return time, time < rate
+
+
+def _poisson_attempt(u: Val, v: Val, rate: Val) -> tuple[Val, Val]:
+    b = 0.931 + 2.53 * tf.Sqrt(rate)
+    a = 0.02483 * b - 0.059
+    edge = 0.5 - tf.Abs(u)
+    k = tf.Floor((2 * a / edge + b) * u + rate + 0.43)
+    is_sure = (edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
+    height = tf.Log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b))
+    is_below = height <= k * tf.Log(rate) - rate - log_factorial(k)
+    return k, is_sure | ((k >= 0) & ((edge >= 0.013) | (v <= edge)) & is_below)
 
 
 def poisson(stream: Stream, samples: Dim, rate: Val) -> Val:
     """Hörmann's transformed rejection, but for small rates. It needs no static shape."""
     rate, places = _grid(samples, rate)
-    source = _Uniforms(stream, places * COUNTS_PER_NUMBER)
-    b = 0.931 + 2.53 * tf.Sqrt(rate)
-    a = 0.02483 * b - 0.059
-
-    def attempt(u: Val, v: Val) -> tuple[Val, Val]:
-        edge = 0.5 - tf.Abs(u)
-        k = tf.Floor((2 * a / edge + b) * u + rate + 0.43)
-        is_sure = (edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))
-        height = tf.Log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b))
-        is_below = height <= k * tf.Log(rate) - rate - tf.Lgamma(k + 1)
-        return k, is_sure | ((k >= 0) & ((edge >= 0.013) | (v <= edge)) & is_below)
-
+    source = _Uniforms(stream, places * COUNTS_PER_NUMBER, [rate])
     is_small, is_large = rate < _SMALL_MEAN, (rate >= _SMALL_MEAN) & tf.IsFinite(rate)
-    few = source.arrivals(is_small, lambda u: -tf.Log(u), lambda time: time < rate)
-    return tf.SelectV2(
-        is_small, few, tf.SelectV2(is_large, source.accepted(is_large, attempt), rate)
-    )
+    few = source.arrivals(is_small, _poisson_wait)
+    many = source.accepted(is_large, _poisson_attempt)
+    return tf.SelectV2(is_small, few, tf.SelectV2(is_large, many, rate))
 
 
 @in_primitives(tf.StatelessRandomPoisson)
 def seeded_poisson(seed: Val, lam: Val, result_spec: Spec) -> Val:
     stream = Stream.of(*tf.StatelessRandomGetKeyCounter(seed))
     return _as_result(poisson(stream, _samples_of_each(lam, result_spec), lam), result_spec)
+
+
+def _binomial_wait(time: Val, u: Val, n: Val, log_failure: Val) -> tuple[Val, Val]:
+    time += tf.Ceil(tf.Log(u) / log_failure)
+    return time, time <= n
+
+
+def _binomial_attempt(u: Val, v: Val, n: Val, p: Val) -> tuple[Val, Val]:
+    spread, mode = tf.Sqrt(n * p * (1 - p)), tf.Floor((n + 1) * p)
+    b = 1.15 + 2.53 * spread
+    a = 0.0248 * b + 0.01 * p - 0.0873
+
+    def log_mass(k: Val) -> Val:
+        return k * tf.Log(p / (1 - p)) - log_factorial(k) - log_factorial(n - k)
+
+    edge = 0.5 - tf.Abs(u)
+    k = tf.Floor((2 * a / edge + b) * u + n * p + 0.5)
+    is_sure = (edge >= 0.07) & (v <= 0.92 - 4.2 / b)
+    height = tf.Log(v * (2.83 + 5.1 / b) * spread / (a / (edge * edge) + b))
+    return k, is_sure | ((k >= 0) & (k <= n) & (height <= log_mass(k) - log_mass(mode)))
 
 
 @in_primitives(tf.StatelessRandomBinomial)
@@ -185,46 +217,40 @@ def binomial(seed: Val, counts: Val, probs: Val, result_spec: Spec) -> Val:
     samples = _samples_of_each(counts, result_spec)
     (n, places), (chance, _) = _grid(samples, counts), _grid(samples, probs)
     p = tf.Minimum(chance, 1 - chance)
-    spread, mode = tf.Sqrt(n * p * (1 - p)), tf.Floor((n + 1) * p)
-    b = 1.15 + 2.53 * spread
-    a = 0.0248 * b + 0.01 * p - 0.0873
-
-    def log_mass(k: Val) -> Val:
-        return k * tf.Log(p / (1 - p)) - tf.Lgamma(k + 1) - tf.Lgamma(n - k + 1)
-
-    def attempt(u: Val, v: Val) -> tuple[Val, Val]:
-        edge = 0.5 - tf.Abs(u)
-        k = tf.Floor((2 * a / edge + b) * u + n * p + 0.5)
-        is_sure = (edge >= 0.07) & (v <= 0.92 - 4.2 / b)
-        height = tf.Log(v * (2.83 + 5.1 / b) * spread / (a / (edge * edge) + b))
-        return k, is_sure | ((k >= 0) & (k <= n) & (height <= log_mass(k) - log_mass(mode)))
-
     is_drawn = (n > 0) & (p > 0) & tf.IsFinite(n)
     is_small = n * p < _SMALL_MEAN
-    few = _Uniforms(stream, places * _COUNTS_PER_SMALL_BINOMIAL).arrivals(
-        is_drawn & is_small, lambda u: tf.Ceil(tf.Log(u) / tf.Log1p(-p)), lambda time: time <= n
-    )
-    many = _Uniforms(stream, places * COUNTS_PER_NUMBER).accepted(is_drawn & ~is_small, attempt)
+    source = _Uniforms(stream, places * _COUNTS_PER_SMALL_BINOMIAL, [n, tf.Log1p(-p)])
+    few = source.arrivals(is_drawn & is_small, _binomial_wait)
+    source = _Uniforms(stream, places * COUNTS_PER_NUMBER, [n, p])
+    many = source.accepted(is_drawn & ~is_small, _binomial_attempt)
     rare = tf.SelectV2(is_drawn | (p <= 0), tf.SelectV2(is_small, few, many), math.nan)
     drawn = tf.SelectV2(chance > 0.5, n - rare, rare)
     return _as_result(tf.SelectV2(n <= 0, 0, drawn), result_spec)
 
 
-def _proposals(stream: Stream, at: Val, rounds: Val, low: Val, high: Val) -> tuple[Val, Val, Val]:
-    """Standard normals by Robert's methods, whether each is kept, and the blocks of one round.
+def _is_wide(low: Val, high: Val) -> Val:
+    return (low < -_WIDE_BOUND) | ((high > _WIDE_BOUND) & (low <= 0))
 
-    The first two have a row for each of `rounds`. Invalid bounds give NaN, so that loops end.
+
+def _strides(low: Val, high: Val) -> Val:
+    """The blocks of one round. Between narrow bounds, a second block judges the first."""
+    root = tf.Sqrt(low * low + 4)
+    is_narrow = high - low < 2 * tf.Exp(0.5 + low * (low - root) / 4) / (low + root)
+    return 1 + cast(is_narrow & ~_is_wide(low, high), "ui64")
+
+
+def _proposals(stream: Stream, offsets: Val, low: Val, high: Val, stride: Val) -> tuple[Val, Val]:
+    """Standard normals by Robert's methods, and whether each is kept.
+
+    Both have a row for the round at each offset. Invalid bounds give NaN, so that loops end.
     """
 
-    def block(convert: Callable[..., list[Val]], offsets: Val) -> Val:
-        return cast(tf.Pack(convert(stream.words(offsets), low.dtype), axis=1), low.dtype)
+    def block(convert: Callable[..., list[Val]], words: Sequence[Val]) -> Val:
+        return cast(tf.Pack(convert(words, low.dtype), axis=1), low.dtype)
 
-    root = tf.Sqrt(low * low + 4)
-    is_wide = (low < -_WIDE_BOUND) | ((high > _WIDE_BOUND) & (low <= 0))
-    is_narrow = ~is_wide & (high - low < 2 * tf.Exp(0.5 + low * (low - root) / 4) / (low + root))
-    stride = 1 + cast(is_narrow, "ui64")
-    offsets = at + rounds * stride
-    u, plain = block(uniforms, offsets), block(normals, offsets)
+    root, is_wide, is_narrow = tf.Sqrt(low * low + 4), _is_wide(low, high), stride > 1
+    words = stream.words(offsets)
+    u, plain = block(uniforms, words), block(normals, words)
     flat, rate = u * (high - low) + low, (low + root) / 2
     tail, columns = low - tf.Log(u) / rate, range(2 if low.dtype == "f64" else 4)
     height = tf.Exp((tf.Square(tf.Maximum(low, 0)) - flat * flat) / 2)
@@ -232,30 +258,45 @@ def _proposals(stream: Stream, at: Val, rounds: Val, low: Val, high: Val) -> tup
     judges = tf.GatherV2(u, [column | 1 for column in columns], 1)
     fits_tail = (judges <= tf.Exp(-tf.Square(rate - tail) / 2)) & (tail < high)
     fits_tail &= constant([column % 2 == 0 for column in columns], "i1")
-    fits = tf.SelectV2(is_narrow, block(uniforms, offsets + 1) <= height, fits_tail)
+    fits = tf.SelectV2(is_narrow, block(uniforms, stream.words(offsets + 1)) <= height, fits_tail)
     fits = tf.SelectV2(is_wide, (low <= plain) & (plain <= high), fits)
     z = tf.SelectV2(is_wide, plain, tf.SelectV2(is_narrow, flat, tail))
     is_valid = (low < high) & (is_wide | tf.IsFinite(root))
-    return tf.SelectV2(is_valid, z, math.nan), fits | ~is_valid, stride
+    return tf.SelectV2(is_valid, z, math.nan), fits | ~is_valid
 
 
-def truncated_rows(stream: Stream, rows: Dim, samples: Dim, *parameters: Val) -> Val:
-    """One row after another from one stream, as TensorFlow draws them on one thread.
+def _one_in_each_row(stream: Stream, rows: int, lows: Val, highs: Val) -> Val:
+    """Nearly every row needs one round, so the following rows are drawn at once on that guess.
 
-    The mean, the deviation and the bounds broadcast to `rows`. It needs no static shape.
+    Those before the first row that finds no number are right, and the next turn starts there.
     """
-    mean, scale, start, end = (tf.BroadcastTo(x, [rows]) for x in parameters)
-    is_mirrored = tf.Equal(start, -math.inf) | (end < mean)
-    start, end = tf.SelectV2(is_mirrored, end, start), tf.SelectV2(is_mirrored, start, end)
-    scale = tf.SelectV2(scale > 0, tf.SelectV2(is_mirrored, -scale, scale), math.nan)
-    lows, highs = (start - mean) / scale, (end - mean) / scale
-    width, count, total = 2 if mean.dtype == "f64" else 4, cast(samples, "i32"), rows * samples
+    lanes, strides = count_to(_ROWS_AT_ONCE), _strides(lows, highs)
+    earliest = tf.Cumsum(strides, 0, exclusive=True)
+
+    def draw_more(row: Val, delay: Val, drawn: Val) -> list[Val]:
+        window = tf.Minimum(row + lanes, rows - 1)
+        given = (tf.ExpandDims(row_at(x, window), 1) for x in (lows, highs, strides))
+        z, fits = _proposals(stream, row_at(earliest, window) + delay, *given)
+        first = tf.GatherV2(z, tf.ArgMax(cast(fits, "i32"), 1), 1, batch_dims=1)
+        drawn = tf.XlaDynamicUpdateSlice(drawn, first, tf.Pack([row]))
+        done = tf.Min(tf.SelectV2(tf.Any(fits, 1), _ROWS_AT_ONCE, lanes), 0)
+        lost = row_at(strides, tf.Minimum(row + done, rows - 1))
+        return [row + done, delay + tf.SelectV2(done < _ROWS_AT_ONCE, lost, 0), drawn]
+
+    initial = [constant(0), constant(0, "ui64"), constant(0, lows.dtype, [rows + _ROWS_AT_ONCE])]
+    drawn = while_loop(lambda row, *_: row < rows, draw_more, initial)[2]
+    return part(drawn, 0, 0, rows)
+
+
+def _row_by_row(stream: Stream, rows: Dim, samples: Dim, lows: Val, highs: Val) -> Val:
+    width, count, total = 2 if lows.dtype == "f64" else 4, cast(samples, "i32"), rows * samples
     rounds = count_to(samples // width + 1, "ui64")
 
     def draw_more(filled: Val, at: Val, drawn: Val) -> list[Val]:
         row, missing = filled // count, count - filled % count
-        bounds = (tf.GatherV2(x, row, 0) for x in (lows, highs))
-        z, fits, stride = _proposals(stream, at, rounds, *bounds)
+        low, high = row_at(lows, row), row_at(highs, row)
+        stride = _strides(low, high)
+        z, fits = _proposals(stream, at + rounds * stride, low, high, stride)
         flags = cast(tf.Reshape(fits, [-1]), "i32")
         before = tf.Cumsum(flags, 0, exclusive=True)
         is_needed = before < missing
@@ -269,10 +310,27 @@ def truncated_rows(stream: Stream, rows: Dim, samples: Dim, *parameters: Val) ->
     initial = [
         constant(0, "i32"),
         constant(0, "ui64"),
-        tf.Fill([total + 1], constant(0, mean.dtype)),
+        tf.Fill([total + 1], constant(0, lows.dtype)),
     ]
     drawn = while_loop(lambda filled, *_: filled < cast(total, "i32"), draw_more, initial)[2]
-    standard = tf.Reshape(tf.Slice(drawn, [0], [total]), [rows, samples])
+    return tf.Slice(drawn, [0], [total])
+
+
+def truncated_rows(stream: Stream, rows: Dim, samples: Dim, *parameters: Val) -> Val:
+    """One row after another from one stream, as TensorFlow draws them on one thread.
+
+    The mean, the deviation and the bounds broadcast to `rows`. It needs no static shape.
+    """
+    mean, scale, start, end = (tf.BroadcastTo(x, [rows]) for x in parameters)
+    is_mirrored = tf.Equal(start, -math.inf) | (end < mean)
+    start, end = tf.SelectV2(is_mirrored, end, start), tf.SelectV2(is_mirrored, start, end)
+    scale = tf.SelectV2(scale > 0, tf.SelectV2(is_mirrored, -scale, scale), math.nan)
+    lows, highs = (start - mean) / scale, (end - mean) / scale
+    if samples == 1 and isinstance(rows, int) and rows > 1:
+        drawn = _one_in_each_row(stream, rows, lows, highs)
+    else:
+        drawn = _row_by_row(stream, rows, samples, lows, highs)
+    standard = tf.Reshape(drawn, [rows, samples])
     return standard * tf.ExpandDims(scale, 1) + tf.ExpandDims(mean, 1)
 
 

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from tflower.dialect.dims import ceil_div
 from tflower.dialect.scalars import codec
+from tflower.dialect.settings import COUNTS_PER_NUMBER, PHILOX
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.control import for_loop, while_loop
+from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.rules import ops_named
@@ -31,15 +32,13 @@ from tflower.rewrite.tensors import (
     with_row,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.primitives.rejection import while_open
 from tflower.rules.primitives.static import in_primitives
 
 PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
 PHILOX_KEY_STEPS = 0x9E3779B9, 0xBB67AE85
 
-PHILOX, _AUTOMATIC = 1, 3
-COUNTS_PER_NUMBER = 256
-"""How far apart the stretches of a stream lie from which single numbers are drawn."""
-
+_AUTOMATIC = 3
 _ROUNDS, _ROUNDS_PER_ITERATION = 10, 2
 _SEEDING_KEY = 0x02461E29_3EC8F720
 _SMALLEST_UNIFORM = 1e-7
@@ -170,20 +169,23 @@ def truncated_normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val
     stream, groups = Stream.of(key, counter, alg), _blocks(result_spec)
     wide, size = ("f64", 2) if result_spec.dtype == "f64" else ("f32", 4)
 
-    def goes_on(_offsets: Val, filled: Val, *_columns: Val) -> Val:
-        return tf.Any(filled < size, 0)
+    def draw_block(_given: Sequence[Val], _is_open: Val, *state: Val) -> list[Val]:
+        *columns, filled, offsets = state
+        block = tf.Pack(normals(stream.words(offsets), wide))
 
-    def draw_block(offsets: Val, filled: Val, *columns: Val) -> list[Val]:
-        kept = list(columns)
-        for drawn in normals(stream.words(offsets), wide):
+        # This is a loop because XLA would compute each sine again for every column.
+        def place(index: Val, filled: Val, *kept: Val) -> list[Val]:
+            drawn = row_at(block, index)
             fits = tf.Abs(drawn) < _TRUNCATION
-            kept = [tf.SelectV2(fits & tf.Equal(filled, i), drawn, x) for i, x in enumerate(kept)]
-            filled += cast(fits, "i32")
-        return [offsets + 1, filled, *kept]
+            news = [tf.SelectV2(fits & tf.Equal(filled, i), drawn, x) for i, x in enumerate(kept)]
+            return [filled + cast(fits, "i32"), *news]
 
-    starts = groups * (size * COUNTS_PER_NUMBER // 4)
-    initial = [starts, full_like(groups, 0, "i32"), *[full_like(groups, 0, wide)] * size]
-    return _interleaved(while_loop(goes_on, draw_block, initial)[2:], result_spec)
+        filled, *columns = for_loop(size, place, [filled, *columns])
+        return [filled < size, *columns, filled, offsets + 1]
+
+    is_open, blank = full_like(groups, True, "i1"), [full_like(groups, 0, wide)] * size
+    filled, starts = full_like(groups, 0, "i32"), groups * (size * COUNTS_PER_NUMBER // 4)
+    return _interleaved(while_open(draw_block, [], is_open, blank, filled, starts), result_spec)
 
 
 @in_primitives(tf.StatelessRandomUniformFullIntV2)

@@ -18,6 +18,7 @@ from tflower.dialect.types import resource_of
 from tflower.engines.xla_engine import compile_text
 from tflower.kernels.tensors import spec_of_array
 from tflower.passes.stablehlo.tables import LOWERINGS
+from tflower.rules.primitives.rejection import LANES
 from tflower.rules.stablehlo import elementwise
 
 pytest.importorskip("jax")
@@ -406,3 +407,51 @@ def test_ops_that_expand_into_thousands_are_not_taken_for_a_cycle(monkeypatch):
     module = tflower.build_module(lambda s: tflower.tf.StatelessRandomGammaV2([3], s, 2.0), seed)
     tflower.run_pipeline(module, "tf-convert-to-stablehlo")
     assert '"tf.' not in tflower.to_text(module)
+
+
+SEEDS = np.int32([1, 2]), np.int32([7, -3])
+MANY = 2 * LANES + 5
+RATES = np.resize(np.float32([0.1, 1, 1.2, 3, 9.9, 10, 40, 1e4]), MANY)
+BOUNDS = np.resize(np.float32([[-9, 9], [-0.1, 0.2], [1, 30], [-np.inf, -2], [0, 1.4]]), (300, 2))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda seed: tf.StatelessTruncatedNormal([4 * MANY - 1], seed),
+        lambda seed: tf.StatelessRandomGammaV2([MANY], seed, constant(RATES)),
+        lambda seed: tf.StatelessRandomPoisson([MANY], seed, constant(RATES), dtype="i32"),
+        lambda seed: tf.StatelessRandomBinomial(
+            [MANY], seed, constant(np.floor(RATES)), constant(0.7), dtype="i32"
+        ),
+        lambda seed: tf.StatelessParameterizedTruncatedNormal(
+            [300], seed, 0.0, 1.0, *map(constant, BOUNDS.T)
+        ),
+    ],
+    ids=["truncated", "gamma", "poisson", "binomial", "bounds of its own"],
+)
+def test_more_numbers_than_are_drawn_at_once_are_those_of_the_kernel(draw):
+    assert_agrees(draw, *([seed] for seed in SEEDS))
+
+
+@pytest.mark.parametrize("sets", [1, 3])
+def test_suppression_by_class_keeps_its_limits_and_the_order_of_ties(sets):
+    random = np.random.default_rng(0)
+    boxes = random.random((2, 12, sets, 4), "f")
+    scores = random.integers(0, 4, (2, 12, 3)).astype("f")
+    uneven = scores * np.float32([[[1, 0, 0]], [[1, 2, 3]]])  # the first image ends early
+
+    def suppress(boxes, scores):
+        return tf.CombinedNonMaxSuppression(boxes, scores, 3, 8, 0.2, 0.5)
+
+    assert_agrees(suppress, [boxes, scores], [boxes, uneven])
+
+
+def test_nested_rows_are_cut_and_filled_to_the_shape():
+    def to_dense(values, *splits):
+        kinds, default = ["ROW_SPLITS"] * 2, constant([7.0, 8.0, 9.0])
+        return tf.RaggedTensorToTensor(
+            [4, 2, 2, 3], values, default, list(splits), row_partition_types=kinds
+        )
+
+    assert_agrees(to_dense, [TABLE, np.int32([0, 3, 3, 4]), np.int32([0, 3, 3, 5, 6])])
