@@ -280,8 +280,8 @@ def _one_in_each_row(stream: Stream, rows: int, lows: Val, highs: Val) -> Val:
         first = tf.GatherV2(z, tf.ArgMax(cast(fits, "i32"), 1), 1, batch_dims=1)
         drawn = tf.XlaDynamicUpdateSlice(drawn, first, tf.Pack([row]))
         done = tf.Min(tf.SelectV2(tf.Any(fits, 1), _ROWS_AT_ONCE, lanes), 0)
-        lost = row_at(strides, tf.Minimum(row + done, rows - 1))
-        return [row + done, delay + tf.SelectV2(done < _ROWS_AT_ONCE, lost, 0), drawn]
+        lost = tf.Sum(tf.SelectV2(tf.Equal(lanes, done), row_at(strides, window), 0), 0)
+        return [row + done, delay + lost, drawn]
 
     initial = [constant(0), constant(0, "ui64"), constant(0, lows.dtype, [rows + _ROWS_AT_ONCE])]
     drawn = while_loop(lambda row, *_: row < rows, draw_more, initial)[2]
