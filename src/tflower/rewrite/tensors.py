@@ -270,9 +270,10 @@ def positions(shape: Sequence[Dim], axis: int, dtype: str = "i32") -> Val:
 
 def flagged_positions(flags: Val) -> tuple[Val, Val]:
     """Where the flags of a vector are set, followed by zeros; and how many they are."""
-    (size,), ones = sized_shape(flags), cast(flags, "i32")
-    targets = tf.SelectV2(flags, tf.Cumsum(ones, 0) - 1, -1)
-    return tf.UnsortedSegmentSum(count_to(size), targets, size), tf.Sum(ones, 0)
+    (size,), totals = sized_shape(flags), tf.Cumsum(cast(flags, "i32"), 0)
+    targets = tf.SelectV2(flags, totals - 1, -1)
+    count = tf.Maximum(tf.Max(totals, 0), 0)  # IREE 3.14 gets the sum of constant flags wrong
+    return tf.UnsortedSegmentSum(count_to(size), targets, size), count
 
 
 def unit_matrix(rows: Dim, columns: Dim, dtype: str) -> Val:

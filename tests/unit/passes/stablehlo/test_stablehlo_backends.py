@@ -11,6 +11,7 @@ from tflower import Spec, constant, for_loop, if_else, tf, while_loop
 from tflower.dialect.types import resource_of
 from tflower.engines.xla_engine import compile_text
 from tflower.kernels.tensors import spec_of_array
+from tflower.rules.primitives.rejection import LANES
 
 on_both = pytest.mark.parametrize("backend", ["xla", "iree"])
 
@@ -230,3 +231,10 @@ def test_a_signed_counter_wraps(backend, dtype, unit):
         return while_loop(lambda i, _: i < 120 * unit, step, [constant(0, dtype), x])[1]
 
     assert_agrees(backend, body, np.float32([1, 2]))
+
+
+def test_iree_draws_all_of_many_truncated_normals():
+    def draw(seed):
+        return tf.StatelessTruncatedNormal([9 * LANES], seed)
+
+    assert_agrees("iree", draw, np.int32([1, 2]), tolerance=1e-5)
