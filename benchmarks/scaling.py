@@ -46,11 +46,13 @@ CASES = {
     "inline": [Case(programs.SharedCallee)],
     "symbol-dce": [Case(programs.DeadCode)],
     "test-tf-lower-tf": [Case(programs.Arithmetic)],
+    "tf-assume-variables-set": [Case(programs.Queries)],
     "tf-bypass-identities": [Case(programs.Arithmetic)],
     "tf-convert-to-stablehlo": [Case(programs.Branches, before="tf-lower-to-pure")],
     "tf-decompose": [Case(programs.Refs), Case(programs.Stacks)],
     "tf-decompose-collections": COLLECTIONS,
     "tf-decompose-optionals": [Case(programs.Optionals)],
+    "tf-decompose-random-ops": [Case(programs.Draws)],
     "tf-device-decompose-resource-ops": [Case(programs.Variables)],
     "tf-device-decompose-resource-ops-in-cluster": [Case(programs.Variables, Cluster)],
     "tf-drop-assertions": [Case(programs.Assertions)],
@@ -59,6 +61,8 @@ CASES = {
     "tf-executor-island-coarsening": [Case(programs.V1ControlFlow, Graph)],
     "tf-executor-to-functional-conversion": [Case(programs.Arithmetic, Graph)],
     "tf-expand-composites": [Case(programs.Composites)],
+    "tf-expand-symbolic-gradients": [Case(programs.SymbolicGradients)],
+    "tf-freeze-tables": [Case(programs.Tables, before=f"{REGIONS},inline{{all}}")],
     "tf-functional-control-flow-to-regions": [Case(programs.ControlFlow)],
     "tf-fused-kernel-matcher": [Case(programs.Products)],
     "tf-gradients": [Case(programs.Products), Case(programs.Branches)],
@@ -68,6 +72,7 @@ CASES = {
     "tf-lower-to-pure": [Case(programs.ControlFlow), Case(programs.Lists)],
     "tf-lower-to-stablehlo": [Case(programs.Variables, Graph), Case(programs.Arrays)],
     "tf-make-shapes-static": [Case(programs.Arithmetic), Case(programs.Lists)],
+    "tf-name-random-states": [Case(programs.Draws)],
     "tf-name-variables": [Case(programs.NamelessVariables)],
     "tf-pad-to-bounds": [Case(programs.DataDependentSizes)],
     "tf-promote-resources-to-args": [Case(programs.ControlFlow)],
@@ -89,7 +94,10 @@ CASES = {
     "tf-tensor-array-ops-decomposition": [Case(programs.Arrays)],
     "tf-tensor-list-ops-decomposition": [Case(programs.Lists)],
     "tf-unroll-batch-matmul": [Case(programs.Products)],
+    "tf-upgrade-old-ops": [Case(programs.OldOps)],
 }
+NOT_TIMED = {"tf-freeze-variables", "tf-name-bound-inputs", "tf-set-input-shape"}
+"""These need a state file, a saved model's globals or open arguments, which no program here has."""
 
 
 @tflower.composite("Gate")
@@ -136,7 +144,7 @@ def measure(name, case, growth, count, examples, cost):
 
 
 def add_options(parser):
-    add_cases(parser, built_in_pass_names())
+    add_cases(parser, [name for name in built_in_pass_names() if name not in NOT_TIMED])
     parser.add_argument("--steps", type=int, default=20, help="in the small program")
     parser.add_argument("--calls", action="store_true", help="count calls in place of the time")
 

@@ -121,18 +121,58 @@ class Variables(Topic):
         return f.op("ReadVariableOp", state, X), state
 
 
-class NamelessVariables(Variables):
+class Queries(Variables):
+    def step(self, f, x, state):
+        is_set = f.op("VarIsInitializedOp", state, BOOL)
+        return f.op("SelectV2", [is_set, x, x], X), state
+
+
+class Draws(Topic):
+    def step(self, f, x, state):
+        noise = f.op("RandomUniform", [f.const([2, 2], "tensor<2xi32>")], X)
+        return f.op("Mul", [x, noise], X), state
+
+
+class OldOps(Topic):
+    def step(self, f, x, state):
+        rows = f.const([0, 1], "tensor<2xi32>")
+        return f.op("InplaceAdd", [f.op("Sin", [x], X), rows, state[0]], X), state
+
+
+class SymbolicGradients(Topic):
+    def step(self, f, x, state):
+        forward = self.define([X], lambda f, x: [f.op("Sin", [x], X)])
+        return f.op("SymbolicGradient", [x, state[0]], X, f"f = {forward}"), state
+
+
+class Tables(Topic):
     def start(self, f, x, index, steps):
-        return [f.variable("", X)]
+        attrs = f'shared_name = "t{index}", key_dtype = i32, value_dtype = f32'
+        table = f.op("HashTableV2", [], "tensor<!tf_type.resource>", attrs)
+        contents = [f.const([0, 1], "tensor<2xi32>"), f.const([1.0, 2.0], "tensor<2xf32>")]
+        f.ops("LookupTableImportV2", [table, *contents], [])
+        return [table]
+
+    def step(self, f, x, state):
+        keys = f.op("Cast", [x], "tensor<2x2xi32>")
+        return f.op("LookupTableFindV2", [*state, keys, f.const(0.0, F32)], X), state
 
 
 class Refs(Topic):
     def start(self, f, x, index, steps):
-        attrs = f'container = "", shape = #tf_type.shape<2x2>, shared_name = "v{index}"'
+        attrs = f'container = "", shape = #tf_type.shape<2x2>, shared_name = "{self.name(index)}"'
         return [f.op("VariableV2", [], REF, attrs)]
+
+    def name(self, index):
+        return f"v{index}"
 
     def step(self, f, x, state):
         return f.op("Neg", [f.op("Assign", [*state, x], REF)], X), state
+
+
+class NamelessVariables(Refs):
+    def name(self, index):
+        return ""
 
 
 class ControlFlow(Variables):
