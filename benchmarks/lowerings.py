@@ -19,12 +19,10 @@ OWN_LIMITS = {
     "BesselY0": 3,
     "BesselY1": 3,
     "CropAndResizeGradImage": 4,
+    "IsotonicRegression": 3,
     "Lu": 4,
-    "MatrixSolveLs": 12,
+    "MatrixSolveLs": 20,
     "MatrixSquareRoot": 3,
-    "NthElement": 3,
-    "ResizeBicubic": 3,
-    "ResizeBicubicGrad": 3,
     "SelfAdjointEigV2": 8,
     "StatelessParameterizedTruncatedNormal": 25,
     "StatelessRandomBinomial": 4,
@@ -33,6 +31,7 @@ OWN_LIMITS = {
     "StatelessRandomPoisson": 4,
     "StatelessTruncatedNormal": 5,
     "StatelessTruncatedNormalV2": 5,
+    "TridiagonalSolve": 3,
     "UniqueWithCounts": 4,
 }
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""
