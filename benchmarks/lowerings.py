@@ -19,9 +19,8 @@ OWN_LIMITS = {
     "BesselY0": 3,
     "BesselY1": 3,
     "CropAndResizeGradImage": 4,
-    "IsotonicRegression": 3,
     "Lu": 4,
-    "MatrixSolveLs": 20,
+    "MatrixSolveLs": 12,
     "MatrixSquareRoot": 3,
     "SelfAdjointEigV2": 8,
     "StatelessParameterizedTruncatedNormal": 25,
@@ -31,7 +30,6 @@ OWN_LIMITS = {
     "StatelessRandomPoisson": 4,
     "StatelessTruncatedNormal": 5,
     "StatelessTruncatedNormalV2": 5,
-    "TridiagonalSolve": 3,
     "UniqueWithCounts": 4,
 }
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""

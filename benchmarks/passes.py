@@ -16,7 +16,7 @@ MAX_RATIOS = {
     "optimizers-1000": 2,
     "optimizers-10000": 2,
     "arrays-1000": 3,
-    "arrays-10000": 2.5,
+    "arrays-10000": 1.5,
     "weights-100": 1,
 }
 MAX_SIZE_FOR_XDSL = 1000  # beyond that it takes minutes
