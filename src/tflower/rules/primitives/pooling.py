@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
-from tflower.dialect.dims import Dims, maximum, product
-from tflower.dialect.types import tensor_of
+from tflower.dialect.dims import Dims, product
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widened
@@ -22,9 +19,9 @@ from tflower.rewrite.tensors import (
     sized_count,
     sized_shape,
 )
-from tflower.rewrite.values import Operand, Val
+from tflower.rewrite.values import Val
 from tflower.rules.primitives.static import in_primitives
-from tflower.rules.primitives.windows import window_padding
+from tflower.rules.primitives.windows import Windows, window_padding
 
 _TIE = 1e-5
 _WITH_ATTRIBUTES: dict[str, TfOp] = {
@@ -41,40 +38,19 @@ def sizes_as_attributes(*operands: Val, op_name: str, attrs: dict[str, Any]) -> 
     return _WITH_ATTRIBUTES[op_name](*images, **sizes, **attrs)
 
 
-class _Windows:
-    """Each element of the window, as a strided slice of the padded input."""
-
-    def __init__(self, x: Val, y: Val, ksize: Dims, strides: Dims, padding: str) -> None:
-        self.pairs = window_padding(sized_shape(x), ksize, strides, padding)
-        self._ksize, self._strides, self._places = ksize, strides, sized_shape(y)
-
-    def pad(self, x: Val, value: Operand) -> Val:
-        return tf.PadV2(x, self.pairs, value)
-
-    def taken(self, padded: Val, tap: tuple[Dims, Dims, Dims]) -> Val:
-        return tf.StridedSlice(padded, *tap, result_spec=tensor_of(padded.dtype, self._places))
-
-    def taps(self) -> Iterator[tuple[Dims, Dims, Dims]]:
-        """In row-major order: begin, end and strides."""
-        for begin in itertools.product(*map(range, self._ksize)):
-            axes = zip(begin, self._places, self._strides, strict=True)
-            yield (
-                begin,
-                tuple(start + maximum((n - 1) * step + 1, 0) for start, n, step in axes),
-                self._strides,
-            )
+def _windows(x: Val, y: Val, ksize: Dims, strides: Dims, padding: str) -> Windows:
+    pairs = window_padding(sized_shape(x), ksize, strides, padding)
+    return Windows(sized_shape(y), ksize, strides, pairs)
 
 
 def _first_match(x: Val, maxima: Val, ksize: Dims, strides: Dims, padding: str) -> Val:
     """For each window, the flat position in `x` of the first element that is its maximum, or -1."""
-    windows = _Windows(x, maxima, ksize, strides, padding)
-    values = windows.pad(x, 0)
-    places = windows.pad(reshape(count_to(sized_count(x), "i64"), sized_shape(x)), -1)
+    windows = _windows(x, maxima, ksize, strides, padding)
+    places = reshape(count_to(sized_count(x), "i64"), sized_shape(x))
     found = constant(-1, "i64", sized_shape(maxima))
-    for tap in windows.taps():
-        seen = windows.taken(values, tap)
+    for seen, place in zip(windows.taps(x), windows.taps(places, -1), strict=True):
         wins = tf.Equal(seen, maxima) | tf.NotEqual(seen, seen)
-        found = tf.SelectV2((found < 0) & wins, windows.taken(places, tap), found)
+        found = tf.SelectV2((found < 0) & wins, place, found)
     return found
 
 
@@ -114,9 +90,9 @@ def max_pool_3d_grad(x: Val, y: Val, dy: Val, /, ksize: Dims, strides: Dims, pad
     """Unlike in two dimensions, every element that ties for the maximum gets the gradient."""
     if dy.spec.size == 0:
         return tf.ZerosLike(x)
-    windows = _Windows(x, y, ksize, strides, padding)
-    values, shares = windows.pad(x, 0), []
-    for tap in windows.taps():
-        ties = tf.Abs(windows.taken(values, tap) - y) < _TIE
-        shares.append(tf.StridedSliceGrad(sized_shape(values), *tap, tf.SelectV2(ties, dy, 0)))
+    windows, shares = _windows(x, y, ksize, strides, padding), []
+    padded = [size + sum(pair) for size, pair in zip(sized_shape(x), windows.pairs, strict=True)]
+    for seen, bounds in zip(windows.taps(x), windows.slices(), strict=True):
+        ties = tf.Abs(seen - y) < _TIE
+        shares.append(tf.StridedSliceGrad(padded, *bounds, tf.SelectV2(ties, dy, 0)))
     return tf.Slice(tf.AddN(shares), [before for before, _ in windows.pairs], sized_shape(x))

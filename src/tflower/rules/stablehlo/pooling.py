@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from tflower.dialect.dims import Dims, maximum, product
 from tflower.dialect.types import Spec
 from tflower.rewrite import stablehlo, tf
@@ -9,7 +11,7 @@ from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range, widen, widened
 from tflower.rewrite.tensors import along, cast, count_to, reshape, sized_shape
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.windows import Pairs, window_padding
+from tflower.rules.primitives.windows import Pairs, Windows, is_small, window_padding
 from tflower.rules.stablehlo.building import iota, lowering, pad, reduce_window
 from tflower.shapes import windows
 
@@ -23,11 +25,11 @@ def max_pool(
     return reduce_window(input, lowest, stablehlo.maximum, ksize, strides, pairs)
 
 
-def _winner(a: Val, a_place: Val, b: Val, b_place: Val) -> list[Val]:
+def _winner(a: Val, a_place: Val, b: Val, b_place: Val) -> tuple[Val, Val]:
     """The greater, where NaN is the greatest, or else the earlier."""
     a_leads, b_leads = (a >= b) | tf.NotEqual(a, a), (b >= a) | tf.NotEqual(b, b)
     wins = a_leads & (~b_leads | (a_place < b_place))
-    return [tf.SelectV2(wins, a, b), tf.SelectV2(wins, a_place, b_place)]
+    return tf.SelectV2(wins, a, b), tf.SelectV2(wins, a_place, b_place)
 
 
 @lowering(tf.MaxPoolGrad)
@@ -39,15 +41,23 @@ def max_pool_grad(
     size = product(sized_shape(x))
     dtype = "i64" if (size >= 2**31) is True else "i32"
     places = reshape(iota([size], 0, dtype), sized_shape(x))
-    _, winners = stablehlo.reduce_window(
-        [x, places],
-        [constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)],
-        window_dimensions=ksize,
-        window_strides=strides,
-        padding=window_padding(sized_shape(x), ksize, strides, padding, explicit_paddings),
-        body=_winner,
-    )
-    return reshape(tf.UnsortedSegmentSum(dy, winners, constant(size, dtype)), sized_shape(x))
+    pairs = window_padding(sized_shape(x), ksize, strides, padding, explicit_paddings)
+    lowest, nowhere = constant(value_range(x.dtype)[0], x.dtype), constant(size, dtype)
+    if is_small(ksize):
+        # XLA's CPU backend runs a window over two operands one element at a time.
+        small = Windows(sized_shape(dy), ksize, strides, pairs)
+        taps = zip(small.taps(x, lowest), small.taps(places, nowhere), strict=True)
+        _, winners = functools.reduce(lambda best, tap: _winner(*best, *tap), taps)
+    else:
+        _, winners = stablehlo.reduce_window(
+            [x, places],
+            [lowest, nowhere],
+            window_dimensions=ksize,
+            window_strides=strides,
+            padding=pairs,
+            body=_winner,
+        )
+    return reshape(tf.UnsortedSegmentSum(dy, winners, nowhere), sized_shape(x))
 
 
 def _shared_out(totals: Val, shape: Dims, ksize: Dims, strides: Dims, pairs: Pairs) -> Val:

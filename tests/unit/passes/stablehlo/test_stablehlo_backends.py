@@ -209,7 +209,7 @@ def test_a_training_step_with_a_clipped_gradient(backend):
 
 
 @on_both
-@pytest.mark.parametrize(("size", "padding"), [(2, "VALID"), (3, "SAME")])
+@pytest.mark.parametrize(("size", "padding"), [(2, "VALID"), (3, "SAME"), (6, "SAME")])
 def test_the_first_of_equal_maxima_gets_the_gradient(backend, size, padding):
     def body(x):
         window = {"ksize": (1, size, size, 1), "strides": (1, 2, 2, 1), "padding": padding}
@@ -219,6 +219,27 @@ def test_the_first_of_equal_maxima_gets_the_gradient(backend, size, padding):
     assert_agrees(
         backend, body, np.random.default_rng(0).integers(2, size=(2, 7, 8, 3)).astype("f")
     )
+
+
+@on_both
+@pytest.mark.parametrize(
+    ("op", "filters", "channels"),
+    [
+        ("DepthwiseConv2dNative", (3, 2, 3, 1), 3),
+        ("DepthwiseConv2dNative", (3, 2, 3, 2), 6),
+        ("DepthwiseConv2dNative", (6, 5, 3, 1), 3),
+        ("Conv2D", (1, 1, 3, 4), 4),
+    ],
+)
+def test_each_form_of_a_convolutions_gradients(backend, op, filters, channels):
+    def body(x, w, dy):
+        attrs = {"strides": (1, 2, 2, 1), "padding": "SAME"}
+        dx = getattr(tf, f"{op}BackpropInput")(x.shape, w, dy, **attrs)
+        return [dx, getattr(tf, f"{op}BackpropFilter")(x, filters, dy, **attrs)]
+
+    normal = np.random.default_rng(0).normal
+    shapes = (2, 7, 8, 3), filters, (2, 4, 4, channels)
+    assert_agrees(backend, body, *(normal(size=s).astype("f") for s in shapes), tolerance=1e-4)
 
 
 @on_both
