@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import LocationAttr, UnknownLoc
@@ -71,7 +71,25 @@ for _cls in (_Result, _Argument):
 class LightOp(_Light, Operation):
     """An op whose operands have no names in xDSL, so that a plain tuple can hold them."""
 
+    __slots__ = (
+        "_next_op",
+        "_operand_uses",
+        "_operands",
+        "_prev_op",
+        "attributes",
+        "location",
+        "parent",
+        "properties",
+        "regions",
+        "results",
+    )
     _pack_operands, _pack_results = tuple, _Values
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        op = _new(cls)
+        op._operands = op._operand_uses = op.regions = ()
+        op.parent = op._next_op = op._prev_op = None
+        return op
 
 
 class _WideOperands(list[SSAValue]):
@@ -138,6 +156,7 @@ def create(
     op.properties = properties
     op.attributes = attributes
     op.location = location
+    op.regions = ()
     op.parent = block
     op._next_op = before
     if block is None:
