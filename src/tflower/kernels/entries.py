@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from tflower.dialect.types import NUMBERS
 from tflower.kernels.checks import (
     as_axis,
     as_count,
@@ -18,7 +19,7 @@ from tflower.kernels.precision import widen
 from tflower.kernels.segments import bin_weights, bincount
 from tflower.kernels.sparse import row_ids
 from tflower.kernels.table import kernel, run_kernel
-from tflower.kernels.tensors import Array
+from tflower.kernels.tensors import Array, dtype_name
 
 
 def _check_sparse(indices: Array, values: Array, shape: Array) -> tuple[int, ...]:
@@ -72,6 +73,7 @@ def reduce_sum(
 @kernel("SparseFillEmptyRowsGrad")
 def fill_empty_rows_grad(places: Array, dy: Array) -> tuple[Array, Array]:
     check(places.ndim == dy.ndim == 1, "both operands must be vectors")
+    check(dtype_name(dy.dtype) in NUMBERS, "grad_values must be numbers")
     check_in_range(places, len(dy))
     return dy[places], widen(np.delete(dy, places)).sum().astype(dy.dtype)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tflower.kernels.checks import as_ints, as_shape, check, check_rank, check_shape
 from tflower.kernels.philox import philox
-from tflower.kernels.precision import finite_range
+from tflower.kernels.precision import finite_range, is_integer
 from tflower.kernels.table import Attrs, kernel
 from tflower.kernels.tensors import Array
 
@@ -50,8 +50,9 @@ def _cells(rows: Array, columns: Array, overlapping: bool) -> Iterator[tuple[Any
 
 
 def _mean(cell: Array) -> Any:
-    """The sum of integers wraps."""
-    return cell.sum((1, 2), cell.dtype) / (cell.shape[1] * cell.shape[2])
+    """The sum of integers wraps, and their quotient is rounded towards zero."""
+    total, size = cell.sum((1, 2), cell.dtype), cell.shape[1] * cell.shape[2]
+    return (total - np.fmod(total, size)) // size if is_integer(cell) else total / size
 
 
 def _maximum(cell: Array) -> Any:
@@ -84,14 +85,14 @@ def _blank_gradient(shape: tuple[int, ...], dy: Array, rows: Array, columns: Arr
     for boundaries, size in ((rows, shape[1]), (columns, shape[2])):
         rising = (np.diff(boundaries) > 0).all() and boundaries[0] >= 0 and boundaries[-1] <= size
         check(rising, f"a pooling sequence must rise within [0, {size}]")
-    return np.zeros(shape, np.float64)
+    return np.zeros(shape, dy.dtype)
 
 
 @kernel("FractionalAvgPoolGrad")
 def fractional_avg_pool_grad(
     shape: Array, dy: Array, rows: Array, columns: Array, *, overlapping: bool
 ) -> Array:
-    dx = _blank_gradient(as_shape(shape), dy, rows, columns)
+    dx = _blank_gradient(as_shape(shape), dy, rows, columns).astype(np.float64)
     for place, cell in _cells(rows, columns, overlapping):
         dx[cell] += dy[place][:, None, None] / math.prod(dx[cell].shape[1:3])
     return dx.astype(dy.dtype)
@@ -109,4 +110,4 @@ def fractional_max_pool_grad(
         size, height, width, depth = x[cell].shape
         row, column = np.divmod(x[cell].reshape(size, height * width, depth).argmax(1), width)
         dx[cell][batch, row, column, channel] += dy[place]
-    return dx.astype(dy.dtype)
+    return dx

@@ -131,4 +131,6 @@ def max_pool_grad_with_argmax(
     if not include_batch_in_index:
         winners = winners + np.arange(len(x)).reshape(-1, 1, 1, 1) * x[:1].size
     check_in_range(winners, x.size)
-    return np.bincount(winners.ravel(), widen(dy).ravel(), x.size).reshape(x.shape).astype(x.dtype)
+    dx = np.zeros(x.size, widen(dy).dtype)
+    np.add.at(dx, winners.ravel(), widen(dy).ravel())
+    return dx.reshape(x.shape).astype(x.dtype)

@@ -21,3 +21,17 @@ def cases():
     masked[0, :4, :4] = -np.inf
     yield sample("FractionalMaxPool", masked, **attrs)
     yield rejected("FractionalAvgPool", rand(1, 1, 5, 1), **attrs)
+    yield from integer_cases(attrs)
+
+
+def integer_cases(attrs):
+    """An f64 lacks the last digits of a large i64, and a truncated sum shows its own last digit."""
+    large = rand(1, 6, 6, 2, dtype="i64") * (2**55 + 1)
+    y, *cells = sample("FractionalMaxPool", large, **attrs).run()
+    yield sample("FractionalAvgPool", large, **attrs)
+    yield sample("FractionalMaxPoolGrad", large, y, y, *cells, overlapping=True)
+    shape, cells = np.int64([4, 7, 7, 16]), [np.int64([0, 1, 3, 5, 7]), np.int64([0, 2, 4, 7])]
+    dy = rand(4, 4, 3, 16, dtype="i32", low=0)
+    yield sample("FractionalAvgPoolGrad", shape, dy, *cells, overlapping=True)
+    dy = np.arange(49, 49 * 65, 49, dtype=np.int32).reshape(4, 1, 1, 16)
+    yield sample("FractionalAvgPoolGrad", shape, dy, *[np.int64([0, 7])] * 2)

@@ -34,6 +34,9 @@ def cases():
     yield from with_gradients(array(rand(2, 5, 4, 3, dtype="i1")), OVERLAPPING)
     yield from with_gradients(np.ones((1, 2, 2, 3, 1), np.float32), VOLUMETRIC)
     yield sample("MaxPool", rand(1, 4, 4, 1, dtype="i32"), **OVERLAPPING)
+    large = distinct(1, 4, 4, 1, dtype="i64") * (2**53 + 1)  # with more digits than an f64 has
+    y, winners = sample("MaxPoolWithArgmax", large, **OVERLAPPING).run()
+    yield sample("MaxPoolGradWithArgmax", large, y, winners, **OVERLAPPING)
     yield sample(
         "MaxPool", rand(1, 2, 2, 4), ksize=(1, 1, 1, 2), strides=(1, 1, 1, 2), padding="VALID"
     )

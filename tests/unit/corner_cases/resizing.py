@@ -1,5 +1,6 @@
 from itertools import product
 
+import numpy as np
 from samples.making import image_with_nan_and_infinity, rand, rejected, sample
 
 GRIDS = ({}, {"align_corners": True}, {"half_pixel_centers": True})
@@ -34,3 +35,8 @@ def cases():
     yield sample("ScaleAndTranslateGrad", dy, x, *motion, kernel_type="box")
     for aligned in (False, True):
         yield sample("ResizeArea", rand(1, 1, 23, 2), [3, 5], align_corners=aligned)
+    for op, dtype in product(("ResizeArea", "ResizeBicubic"), (np.int32, np.int64)):
+        # The drawn integers are small. These have one sign, so that they do not cancel.
+        huge = (rand(1, 4, 5, 2, low=0.5, high=0.99) * np.iinfo(dtype).max).astype(dtype)
+        yield sample(op, huge, [3, 7])
+        yield sample(op, -huge, [6, 2])

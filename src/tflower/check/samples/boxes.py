@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 from tflower.check.drawing.instances import Draw, samples
-from tflower.dialect.types import FLOATS
 
 
 @samples("CropAndResize", "CropAndResizeGradImage", "CropAndResizeGradBoxes")
 def crop_and_resize(d: Draw) -> None:
-    d.only(FLOATS)
     shape = (d.between(1, 2), d.between(2, 5), d.between(2, 5), d.size())
     if d.name.endswith("Image"):
         d.put("image_size", shape)

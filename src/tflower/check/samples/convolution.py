@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
-from tflower.dialect.types import FLOATS, StaticShape
+from tflower.dialect.types import StaticShape
 
 _T = TypeVar("_T")
 
@@ -46,7 +46,6 @@ def draw_padding(d: Draw, rank: int) -> None:
 @samples("DepthwiseConv2dNativeBackpropFilter")
 def convolution(d: Draw) -> int:
     """Gives the last size of the filter."""
-    d.only(FLOATS)
     if "BackpropInput" in d.name:
         shape = tuple(d.put("input_sizes", image_shape(d)).tolist())
     else:
@@ -70,7 +69,6 @@ def convolution(d: Draw) -> int:
 
 @samples("Conv")
 def convolution_of_batches(d: Draw) -> None:
-    d.only(FLOATS)
     spatial, depth = d.between(2, 3), d.short_size()
     batch = [d.between(1, 2) for _ in range(d.attr("batch_dims", d.between(0, 2)))]
     d.tensor("input", (*batch, *_laid_out(d, 1, [4] * spatial, depth)[1:]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
 from tflower.check.samples.sparse import draw_dense_shape, draw_indices
-from tflower.dialect.types import FLOATS, NUMBERS
+from tflower.dialect.types import FLOATS
 
 _BINS = (0, 4)
 
@@ -43,7 +43,6 @@ def reduce_sum(d: Draw) -> None:
 
 @samples("SparseFillEmptyRowsGrad")
 def fill_empty_rows_grad(d: Draw) -> None:
-    d.only(NUMBERS)
     count = len(d.tensor("grad_values", (d.size(),)))
     d.put("reverse_index_map", d.shuffled(range(count))[: d.between(0, count)], constant=0.3)
 

@@ -5,12 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
-from tflower.dialect.types import FLOATS
 
 
 @samples("FractionalAvgPool", "FractionalAvgPoolGrad", "FractionalMaxPool", "FractionalMaxPoolGrad")
 def fractional_pooling(d: Draw) -> None:
-    d.only(FLOATS)
     shape = (d.between(1, 2), d.between(3, 7), d.between(3, 7), d.size())
     ratio = (1.0, d.pick(1.5, 2.0, 1.25), d.pick(1.5, 2.5, 1.0), 1.0)
     settings = {"pooling_ratio": ratio, "deterministic": True, "seed": d.between(1, 9), "seed2": 3}

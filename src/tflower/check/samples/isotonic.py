@@ -7,6 +7,5 @@ from tflower.check.drawing.instances import Draw, samples
 
 @samples("IsotonicRegression")
 def isotonic(d: Draw) -> None:
-    d.only({"f32", "f64", "i32"})
     d.tensor("input", d.shape(1, 3))
     d.attr("output_dtype", "f32" if d.dtype_of("input") == "f32" else "f64")

@@ -91,7 +91,7 @@ def lu(d: Draw) -> None:
 
 @samples("SparseTensorDenseMatMul")
 def sparse_times_dense(d: Draw) -> None:
-    d.only(FLOATS)
+    d.only({*FLOATS, *COMPLEX, "i32"})
     inner = d.tensor("b", d.shape(2, 2)).shape[d.attr("adjoint_b")]
     shape = [d.size(), inner][:: -1 if d.attr("adjoint_a") else 1]
     d.put("a_shape", shape, constant=1)

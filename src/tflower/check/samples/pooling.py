@@ -6,15 +6,14 @@ import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
 from tflower.check.samples.convolution import draw_padding, image_shape, window_of
-from tflower.dialect.types import FLOATS
 
 
 @samples("AvgPool", "AvgPool3D", "AvgPoolGrad", "AvgPool3DGrad", "MaxPoolWithArgmax", "MaxPool")
 @samples("MaxPoolGrad", "MaxPoolGradGrad", "MaxPool3D", "MaxPool3DGrad", "MaxPool3DGradGrad")
 @samples("MaxPoolV2", "MaxPoolGradV2", "MaxPoolGradGradV2", "MaxPoolGradWithArgmax")
 def pooling(d: Draw) -> None:
-    # The gradient of MaxPool3DGradGrad is a MaxPool3DGrad, which does not take f64.
-    d.only(["f32"] if d.goal.smooth and d.name == "MaxPool3DGradGrad" else FLOATS)
+    if d.goal.smooth and d.name == "MaxPool3DGradGrad":
+        d.only(["f32"])  # its gradient is a MaxPool3DGrad, which does not take f64
     first, grads = d.first, d.name.count("Grad")
     if first == "orig_input_shape":
         image = np.zeros(d.put(first, image_shape(d)))

@@ -10,7 +10,6 @@ _SMALL = (-1.0, 1.0)
 @samples("LSTMBlockCell", "LSTMBlockCellGrad", "GRUBlockCell", "GRUBlockCellGrad")
 @samples("BlockLSTM", "BlockLSTMV2", "BlockLSTMGrad", "BlockLSTMGradV2")
 def cell(d: Draw) -> None:
-    d.only({"f32"})
     steps = [d.short_size()] if d.name.startswith("Block") else []
     *steps, batch, features = d.tensor("x", (*steps, d.size(), d.short_size()), _SMALL).shape
     if steps:

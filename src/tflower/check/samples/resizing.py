@@ -10,7 +10,7 @@ from tflower.dialect.types import INTEGERS
 @samples("ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeNearestNeighborGrad")
 @samples("ResizeArea")
 def resize(d: Draw) -> None:
-    # In a sum of floats the ends of an integer's range cancel, and only rounding is left.
+    # These add in f32, as TensorFlow does. Huge integers would cancel and leave only its rounding.
     sums_integers = d.name in ("ResizeArea", "ResizeBicubic") and d.dtype_of(d.first) in INTEGERS
     d.tensor(d.first, image_shape(d), (0, 100) if sums_integers else None)
     d.put("size", [d.between(1, 6), d.between(1, 6)])

@@ -76,7 +76,8 @@ def strided_update(d: Draw) -> None:
 
 @samples("InplaceUpdate", "InplaceAdd", "InplaceSub")
 def update_rows(d: Draw) -> None:
-    d.only(NUMBERS)
+    if d.name != "InplaceUpdate":
+        d.only(NUMBERS)
     shape = d.tensor("x", d.shape(1)).shape
     indices = d.put("i", [d.between(-4, 4) for _ in range(d.short_size())], constant=0.5)
     d.tensor("v", (len(indices), *shape[1:]))

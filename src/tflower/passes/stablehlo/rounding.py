@@ -34,6 +34,7 @@ PASSING_ON = _BROADCASTS | full_names(
     dynamic_update_slice concatenate pad gather dynamic_reshape real_dynamic_slice dynamic_pad
     dynamic_gather"""
 )
+_FOLLOWED = _ARITHMETIC | PASSING_ON | full_names("scatter")
 """The search ends at any other op, such as a matrix product, whose last bit differs anyway."""
 
 
@@ -70,9 +71,8 @@ def _float_sources(user: Operation) -> Iterator[Operation]:
     """The ops whose rounding reaches an operand."""
     for value in ir.operands(user):
         op = ir.producer(value)
-        is_followed = op is not None and (op.name in _ARITHMETIC or op.name in PASSING_ON)
-        if is_followed and spec_of(value).dtype in FLOATS:
-            yield ir.defining_op(value)
+        if op is not None and op.name in _FOLLOWED and spec_of(value).dtype in FLOATS:
+            yield op
 
 
 def _rounds(op: Operation) -> bool:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tflower.dialect.dims import Dims, maximum, product
-from tflower.dialect.types import Spec
+from tflower.dialect.types import NUMBERS, Spec
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widen
 from tflower.rewrite.tensors import (
     along,
@@ -82,6 +83,9 @@ def fill_empty_rows_grad(reverse_index_map: Val, grad_values: Val) -> list[Val]:
 
 
 def sum_of_others(places: Val, vector: Val) -> Val:
+    require(
+        vector.dtype in NUMBERS, f"it cannot add up {vector.dtype}; cast grad_values to a number"
+    )
     ones = constant(1, "i32", sized_shape(places))
     is_other = tf.UnsortedSegmentSum(ones, places, sized_shape(vector)[0]) < 1
     return tf.Sum(masked(is_other, vector), 0)

@@ -53,7 +53,8 @@ def _cells_along(size: int, boundaries: Val, overlapping: bool) -> Val:
     places, count = tf.ExpandDims(count_to(size, "i64"), 1), static_shape(boundaries)[0] - 1
     cells = [tf.Sum(cast(boundaries <= places, "i32"), 1) - 1]
     if overlapping:
-        cells.append(tf.SelectV2(tf.Any(tf.Equal(boundaries, places), 1), cells[0] - 1, -1))
+        # The earlier cell goes first, so that a gradient adds its shares in the kernel's order.
+        cells.insert(0, tf.SelectV2(tf.Any(tf.Equal(boundaries, places), 1), cells[0] - 1, -1))
     stacked = concat([tf.ExpandDims(ids, 0) for ids in cells], 0)
     return tf.SelectV2(stacked < count, stacked, -1)
 

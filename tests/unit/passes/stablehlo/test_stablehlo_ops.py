@@ -14,6 +14,7 @@ from samples import FAMILIES, family_samples
 
 import tflower
 from tflower.dialect.traits import DRAWS, REPORTING, tf_names
+from tflower.dialect.types import Spec
 from tflower.kernels.precision import widen
 from tflower.kernels.table import KERNELS
 from tflower.passes.stablehlo.tables import has_lowering
@@ -73,3 +74,12 @@ def test_xla_gives_what_the_kernels_give(family):
     cases, step = lowered_samples(family), SAMPLES_IN_A_PROGRAM
     faults = [f for i in range(0, len(cases), step) for f in faults_of(cases[i : i + step])]
     assert not faults, "\n".join(faults)
+
+
+def test_a_gradient_of_filled_rows_that_holds_no_numbers_is_refused():
+    def gradient(places, flags):
+        return tflower.tf.SparseFillEmptyRowsGrad(places, flags)
+
+    module = tflower.build_module(gradient, Spec("i64", (1,)), Spec("i1", (3,)))
+    with pytest.raises(tflower.TflowerError, match="cannot add up i1; cast grad_values"):
+        lowered(module)
