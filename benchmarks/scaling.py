@@ -63,6 +63,10 @@ CASES = {
     "tf-expand-composites": [Case(programs.Composites)],
     "tf-expand-symbolic-gradients": [Case(programs.SymbolicGradients)],
     "tf-freeze-tables": [Case(programs.Tables, before=f"{REGIONS},inline{{all}}")],
+    "tf-freeze-variables": [
+        Case(programs.Weights, options="state={state}"),
+        Case(programs.Signatures),
+    ],
     "tf-functional-control-flow-to-regions": [Case(programs.ControlFlow)],
     "tf-fused-kernel-matcher": [Case(programs.Products)],
     "tf-gradients": [Case(programs.Products), Case(programs.Branches)],
@@ -72,6 +76,7 @@ CASES = {
     "tf-lower-to-pure": [Case(programs.ControlFlow), Case(programs.Lists)],
     "tf-lower-to-stablehlo": [Case(programs.Variables, Graph), Case(programs.Arrays)],
     "tf-make-shapes-static": [Case(programs.Arithmetic), Case(programs.Lists)],
+    "tf-name-bound-inputs": [Case(programs.Globals), Case(programs.Signatures)],
     "tf-name-random-states": [Case(programs.Draws)],
     "tf-name-variables": [Case(programs.NamelessVariables)],
     "tf-pad-to-bounds": [Case(programs.DataDependentSizes)],
@@ -87,6 +92,7 @@ CASES = {
     "tf-separate-branch-optionals": [
         Case(programs.SharedOptionals, before=f"{REGIONS},inline{{all}}")
     ],
+    "tf-set-input-shape": [Case(programs.OpenArguments, options="shape=arg1=2x2")],
     "tf-set-input-types": [Case(programs.Variables, options="file={examples}")],
     "tf-shape-inference": [Case(programs.Arithmetic), Case(programs.V1ControlFlow, Graph)],
     "tf-stack-ops-decomposition": [Case(programs.Stacks)],
@@ -96,8 +102,6 @@ CASES = {
     "tf-unroll-batch-matmul": [Case(programs.Products)],
     "tf-upgrade-old-ops": [Case(programs.OldOps)],
 }
-NOT_TIMED = {"tf-freeze-variables", "tf-name-bound-inputs", "tf-set-input-shape"}
-"""These need a state file, a saved model's globals or open arguments, which no program here has."""
 
 
 @tflower.composite("Gate")
@@ -105,10 +109,21 @@ def gate(x: Val, g: Val) -> Val:
     return x * tf.Sigmoid(g)
 
 
-def prepared(case, growth, count):
+def write_files(scratch, count):
+    """Those that the options of a pass may name, for a program of `count` steps."""
+    files = {name: scratch.path(f"{name}{count}.npz") for name in ("examples", "state")}
+    value = np.eye(2, dtype="f")
+    np.savez(files["examples"], arg0=value)
+    np.savez(files["state"], **{f"var.v{index}": value for index in range(count)})
+    return files
+
+
+def prepared(name, case, growth, count, files):
+    """The pass, and the module that it is to run on."""
+    (pass_,) = parse_pipeline(f"{name}{{{case.options.format(**files[count])}}}")
     module = tflower.parse(programs.program(case.topic, case.form, growth, count))
     tflower.run_pipeline(module, case.before)
-    return module
+    return pass_, module
 
 
 def seconds(pass_, module):
@@ -125,26 +140,25 @@ def calls(pass_, module):
     return sum(entry.callcount for entry in profile.getstats())
 
 
-def measure(name, case, growth, count, examples, cost):
+def measure(name, case, growth, count, files, cost):
     """The least cost of the large program over that of the small one."""
-    (pass_,) = parse_pipeline(f"{name}{{{case.options.format(examples=examples)}}}")
     # This run also pays for the imports.
-    module = prepared(case, growth, count)
+    pass_, module = prepared(name, case, growth, count, files)
     before = tflower.to_text(module)
     tflower.run_pipeline(module, pass_)
     if tflower.to_text(module) == before and name != "tf-set-input-types":
         sys.exit(f"error: {name} has nothing to do in {case.topic.__name__}, {growth.__name__}")
     small, large = [], []
     for _ in range(MAX_RUNS):
-        small += [cost(pass_, prepared(case, growth, count)) for _ in range(2)]
-        large.append(cost(pass_, prepared(case, growth, GROWTH * count)))
+        small += [cost(*prepared(name, case, growth, count, files)) for _ in range(2)]
+        large.append(cost(*prepared(name, case, growth, GROWTH * count, files)))
         if min(large) <= MAX_RATIO * min(small):
             break
     return min(large) / min(small)
 
 
 def add_options(parser):
-    add_cases(parser, [name for name in built_in_pass_names() if name not in NOT_TIMED])
+    add_cases(parser, built_in_pass_names())
     parser.add_argument("--steps", type=int, default=20, help="in the small program")
     parser.add_argument("--calls", action="store_true", help="count calls in place of the time")
 
@@ -157,13 +171,12 @@ def run(options, report):
     warnings.simplefilter("ignore")
     ratios = []
     with Scratch() as scratch:
-        examples = scratch.path("examples.npz")
-        np.savez(examples, arg0=np.eye(2, dtype="f"))
+        files = {n: write_files(scratch, n) for n in (options.steps, GROWTH * options.steps)}
         for name in options.cases:
             for case in CASES[name]:
                 cells = []
                 for growth in GROWTHS:
-                    ratios.append(measure(name, case, growth, options.steps, examples, cost))
+                    ratios.append(measure(name, case, growth, options.steps, files, cost))
                     cells.append(report.ratio(f"{name}, {growth.__name__}", ratios[-1], MAX_RATIO))
                 report.row(f"`{name}`", case.topic.__name__, *cells)
     median = statistics.median(ratios)

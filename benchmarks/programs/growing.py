@@ -127,6 +127,37 @@ class Queries(Variables):
         return f.op("SelectV2", [is_set, x, x], X), state
 
 
+class Weights(Variables):
+    def step(self, f, x, state):
+        return f.op("Mul", [x, f.op("ReadVariableOp", state, X)], X), state
+
+
+class Globals(Weights):
+    """The variables of a SavedModel, which are bound to arguments."""
+
+    def start(self, f, x, index, steps):
+        name = f"g{next(self.numbers)}"
+        attrs = f'is_mutable, sym_name = "{name}", type = {X}, value = dense<0.5> : {X}'
+        self.functions.append(f'"tf_saved_model.global_tensor"() {{{attrs}}} : () -> ()\n')
+        return [f.arg(f"tensor<!tf_type.resource<{X}>>", f"tf_saved_model.bound_input = @{name}")]
+
+
+class Signatures(Globals):
+    """Each step also adds an entry function with a variable of its own."""
+
+    def step(self, f, x, state):
+        entry = Function(f"serve{next(self.numbers)}")
+        y = entry.arg(X)
+        y, _ = super().step(entry, y, self.start(entry, y, 0, 1))
+        self.functions.append(entry.returning(y))
+        return super().step(f, x, state)
+
+
+class OpenArguments(Products):
+    def start(self, f, x, index, steps):
+        return [f.op("Cos", [f.arg("tensor<?x2xf32>")], X)]
+
+
 class Draws(Topic):
     def step(self, f, x, state):
         noise = f.op("RandomUniform", [f.const([2, 2], "tensor<2xi32>")], X)

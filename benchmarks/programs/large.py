@@ -13,9 +13,10 @@ class Function:
         self.head = f"func.func {'private ' * private}@{name}"
         self.args, self.lines = [], []
 
-    def arg(self, type_):
-        self.args.append((f"%arg{len(self.args)}", type_))
-        return self.args[-1]
+    def arg(self, type_, attrs=""):
+        name = f"%arg{len(self.args)}"
+        self.args.append(f"{name}: {type_} {{{attrs}}}" if attrs else f"{name}: {type_}")
+        return name, type_
 
     def ops(self, name, operands, types, attrs=""):
         stem = f"%{len(self.lines)}"
@@ -40,7 +41,7 @@ class Function:
         return self.op("StatefulPartitionedCall", operands, type_, attrs)
 
     def returning(self, *values):
-        args = ", ".join(f"{name}: {type_}" for name, type_ in self.args)
+        args = ", ".join(self.args)
         end = f"  return {joined(values, 0)} : {joined(values, 1)}\n}}\n"
         return f"{self.head}({args}) -> ({joined(values, 1)}) {{\n{''.join(self.lines)}{end}"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.dialects.func import FuncOp
@@ -52,25 +53,39 @@ def declared_value(declaration: Operation) -> Attribute | None:
     return declaration.get_attr_or_prop("value")
 
 
-def initial_values(module: Operation, function: FuncOp) -> dict[int, Attribute]:
-    """By the argument's position. It fails if a binding does not name a variable of its own."""
-    entries = arg_attrs(function)
-    values = {i: attrs[INITIAL_VALUE] for i, attrs in enumerate(entries) if INITIAL_VALUE in attrs}
-    bound = {i: name for i, attrs in enumerate(entries) if (name := bound_name(attrs)) is not None}
-    if not bound:
+class InitialValues:
+    """Those of the arguments of a module's functions. It walks the module once, if at all."""
+
+    def __init__(self, module: Operation) -> None:
+        self._module = module
+
+    @cached_property
+    def _declared(self) -> dict[str, Operation]:
+        return declarations(self._module)
+
+    @cached_property
+    def _variable_names(self) -> set[str]:
+        return set(outside_names(ir.walk(self._module)).values())
+
+    def of(self, function: FuncOp) -> dict[int, Attribute]:
+        """By position. It fails if a binding does not name a variable of its own."""
+        values: dict[int, Attribute] = {}
+        bound: set[str] = set()
+        for index, attrs in enumerate(arg_attrs(function)):
+            if INITIAL_VALUE in attrs:
+                values[index] = attrs[INITIAL_VALUE]
+            if (name := bound_name(attrs)) is None:
+                continue
+            binds = f"binds argument {index} to @{name}"
+            if name not in self._declared:
+                raise op_error(function, f"{binds}, which is no global tensor or asset")
+            if name in bound or name in self._variable_names:
+                cause = "another argument or a variable has that name; give each a name of its own"
+                raise op_error(function, f"{binds}, but {cause}")
+            bound.add(name)
+            if (value := declared_value(self._declared[name])) is not None:
+                values[index] = value
         return values
-    declared, taken = declarations(module), set(outside_names(ir.walk(module)).values())
-    for index, name in bound.items():
-        binds = f"binds argument {index} to @{name}"
-        if name not in declared:
-            raise op_error(function, f"{binds}, which is no global tensor or asset")
-        if name in taken:
-            cause = "another argument or a variable has that name; give each a name of its own"
-            raise op_error(function, f"{binds}, but {cause}")
-        taken.add(name)
-        if (value := declared_value(declared[name])) is not None:
-            values[index] = value
-    return values
 
 
 def refuse_initializers(module: Operation, entry: FuncOp | None = None) -> None:

@@ -14,7 +14,7 @@ from tflower.dialect import ir
 from tflower.dialect.errors import Diagnostic, TflowerError, diagnose, suggestion, warn
 from tflower.dialect.generators import own_seed
 from tflower.dialect.ops import find_ops
-from tflower.dialect.saved_model import initial_values, refuse_initializers
+from tflower.dialect.saved_model import InitialValues, refuse_initializers
 from tflower.dialect.traits import is_variable
 from tflower.dialect.types import HANDLES, spec_of, spec_of_type
 from tflower.engines.arrays import conform
@@ -147,7 +147,7 @@ def completed_inputs(
 ) -> Mapping[str, Any]:
     """By key, and with the initial value of each variable that has one and is left out."""
     inputs, keys, added = by_key(function, inputs), argument_keys(function), {}
-    for index, value in initial_values(module, function).items():
+    for index, value in InitialValues(module).of(function).items():
         key = keys[index]
         if key in inputs:
             continue

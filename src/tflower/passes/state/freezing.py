@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from tflower.dialect.attributes import from_python
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import arg_attrs, body_of, marked, set_arg_attrs
 from tflower.dialect.ops import insert_op, replace_value
-from tflower.dialect.saved_model import initial_values
+from tflower.dialect.saved_model import InitialValues
 from tflower.dialect.types import spec_of
 from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.engines.arrays import conform
@@ -70,8 +71,9 @@ class _MakeConstants(Pass):
     frozen: list[str]
 
     def run(self, module: ModuleOp) -> None:
+        initial_values = InitialValues(module)
         for entry, read in _only_read(module).items():
-            initial, args = initial_values(module, entry), []
+            initial, args = initial_values.of(entry), []
             for key, arg in read.items():
                 if key in self.values:
                     value = self.values[key]
@@ -115,9 +117,9 @@ def _drop_variables(function: FuncOp, args: list[BlockArgument]) -> None:
     """With the results that gave them back unchanged."""
     entries, body = arg_attrs(function), Body.of(function)
     finals = marked(entries, ALIASING_OUTPUT)
-    dropped = [finals[arg.index] for arg in args if arg.index in finals]
+    dropped = sorted(finals[arg.index] for arg in args if arg.index in finals)
     for index, final in finals.items():
-        entries[index][ALIASING_OUTPUT] = from_python(final - sum(i < final for i in dropped))
+        entries[index][ALIASING_OUTPUT] = from_python(final - bisect_left(dropped, final))
     set_arg_attrs(function, entries)
     thread_yields(body, {index: [] for index in dropped})
     thread_args(body, {arg.index: [] for arg in args})

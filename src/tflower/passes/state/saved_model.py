@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import DictionaryAttr, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation
+from xdsl.ir import Attribute, Operation
 
 from tflower.dialect import ir, saved_model
 from tflower.dialect.functions import arg_attrs, modules, set_arg_attrs
@@ -36,8 +36,10 @@ class NameBoundInputs(Pass):
         for scope in filter(saved_model_ops, modules(module)):
             saved_model.refuse_initializers(scope)
             is_saved = self.state is not None and scope is module
+            initial = saved_model.InitialValues(scope)
             for function in own_functions(scope):
-                _name_arguments(scope, function, keep_values=not is_saved)
+                values = initial.of(function)
+                _name_arguments(function, {} if is_saved else values)
             if self.state is not None and is_saved:
                 _save_values(module, self.state)
             for op in saved_model_ops(scope):
@@ -45,13 +47,13 @@ class NameBoundInputs(Pass):
             scope.attributes.pop("tf_saved_model.semantics", None)
 
 
-def _name_arguments(module: Operation, function: FuncOp, keep_values: bool) -> None:
-    values, entries = saved_model.initial_values(module, function), arg_attrs(function)
+def _name_arguments(function: FuncOp, values: dict[int, Attribute]) -> None:
+    entries = arg_attrs(function)
     for index, attrs in enumerate(entries):
         if (name := saved_model.bound_name(attrs)) is not None:
             del attrs[saved_model.BOUND_INPUT]
             attrs[RESOURCE_NAME] = StringAttr(name)
-            if keep_values and index in values:
+            if index in values:
                 attrs[saved_model.INITIAL_VALUE] = values[index]
     set_arg_attrs(function, entries)
     # TensorFlow allows this attribute only in a module that is marked as a SavedModel.
