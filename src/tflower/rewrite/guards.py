@@ -114,10 +114,13 @@ def is_constant(x: Val) -> bool:
     return x.constant is not None
 
 
+BROADCASTS = frozenset({"stablehlo.broadcast_in_dim", "stablehlo.dynamic_broadcast_in_dim"})
+
+
 def filling(value: SSAValue) -> Any:
     """The number that fills a constant, which in StableHLO is mostly a broadcast of a scalar."""
     op = ir.producer(value)
-    if op is not None and op.name == "stablehlo.broadcast_in_dim":
+    if op is not None and op.name in BROADCASTS:
         return filling(ir.operands(op)[0])
     constant = constant_of(value)
     return constant.stored_elements()[0] if constant is not None and constant.is_splat else None

@@ -103,6 +103,11 @@ def cast(x: Val | Dim, dtype: str) -> Val:
     return x if x.dtype == dtype else tf.Cast(x, DstT=dtype)
 
 
+def clamp(x: Val, low: Operand, high: Operand) -> Val:
+    """`high` wins where the bounds cross."""
+    return tf.Minimum(tf.Maximum(x, low), high)
+
+
 def conj(x: Val) -> Val:
     return tf.Conj(x) if x.dtype in COMPLEX else x
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
+from tflower.rewrite.tensors import clamp
 from tflower.rewrite.values import Operand, Val
 
 
@@ -38,4 +39,4 @@ def ramps(hue: Val) -> tuple[Val, Val]:
 
 
 def clipped(x: Val) -> Val:
-    return tf.Minimum(tf.Maximum(x, 0), 1)
+    return clamp(x, 0, 1)

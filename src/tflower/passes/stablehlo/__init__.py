@@ -21,7 +21,7 @@ from tflower.dialect.errors import (
     warn,
 )
 from tflower.dialect.functions import functions, modules
-from tflower.dialect.ops import constant_of, find_ops
+from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
 from tflower.flow.xla_modules import inline_modules
@@ -32,8 +32,9 @@ from tflower.passes.simplify.composites import ExpandComposites
 from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
 from tflower.passes.stablehlo.cuts import Cut, computes_strings, find_cut
-from tflower.passes.stablehlo.legality import is_static, ops_outside_functions, ops_without_lowering
+from tflower.passes.stablehlo.legality import ops_outside_functions, ops_without_lowering
 from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
+from tflower.passes.stablehlo.padding.values import is_static, needs_padding
 from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
     FailureRecorder,
@@ -236,8 +237,7 @@ def _expand_and_drop(module: ModuleOp) -> None:
 
 def _pad(module: ModuleOp) -> bool:
     """Returns whether all shapes are static afterwards."""
-    updates = find_ops(module, ["tf.TensorStridedSliceUpdate"])
-    if is_static(module) and not any(map(updates_open_window, updates)):
+    if not needs_padding(module):
         return True
     refuse_failures(module)
     run_passes(module, PadToBounds(), MakeShapesStatic())

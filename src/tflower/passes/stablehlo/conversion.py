@@ -37,9 +37,10 @@ from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.invariant_rows import drop_invariant_buffers
-from tflower.passes.stablehlo.legality import illegal_ops, is_static, ops_outside_functions
+from tflower.passes.stablehlo.legality import illegal_ops, ops_outside_functions
 from tflower.passes.stablehlo.nans import keep_nans
 from tflower.passes.stablehlo.ordering import order_after_reads
+from tflower.passes.stablehlo.padding.values import is_static
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
 from tflower.passes.stablehlo.shape_errors import refuse_failures

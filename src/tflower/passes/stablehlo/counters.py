@@ -11,8 +11,8 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import INTEGERS, UNSIGNED, spec_of
-from tflower.passes.stablehlo.rounding import splat_of
 from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.guards import filling
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier
 
@@ -37,6 +37,6 @@ def _may_wrap(user: Operation, value: SSAValue) -> bool:
         return False
     if dtype in UNSIGNED or (bits := codec(dtype).bits) < 32:
         return True
-    number = splat_of(value)
+    number = filling(value)
     is_huge = isinstance(number, int) and abs(number) >= 2 ** (bits - 2)
     return is_huge and any(isinstance(x, BlockArgument) for x in ir.operands(user))

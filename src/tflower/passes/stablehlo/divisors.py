@@ -10,9 +10,9 @@ from xdsl.dialects.func import FuncOp
 
 from tflower.dialect import ir
 from tflower.dialect.types import INTEGERS
-from tflower.passes.stablehlo.rounding import splat_of
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.guards import filling
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import compared
 
@@ -22,7 +22,7 @@ def guard_divisors(function: FuncOp) -> None:
         if op.name not in ("stablehlo.divide", "stablehlo.remainder"):
             continue
         divisor = Val(ir.operands(op)[1])
-        if divisor.dtype in INTEGERS and not splat_of(divisor.value):
+        if divisor.dtype in INTEGERS and not filling(divisor.value):
             with Emitter.at(op):  # with no constant, which would need the divisor's sizes
                 is_zero = compared("EQ", divisor, stablehlo.subtract(divisor, divisor))
                 one_if_zero = stablehlo.convert(is_zero, result_spec=divisor.spec)

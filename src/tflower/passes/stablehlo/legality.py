@@ -32,12 +32,6 @@ def _is_lowerable(value: SSAValue) -> bool:
     return has_size(value) and spec_of(value).dtype in DTYPES
 
 
-def is_static(root: Operation) -> bool:
-    """Whether each size is a number, or an open size that is being followed."""
-    types = ir.result_types(ir.walk(root))
-    return all(spec_of_type(type_).sized_dims is not None for type_ in types)
-
-
 def _no_lowering(op: Operation) -> Diagnostic:
     remedy = (
         "state it in other ops with a @lowering of your own, or compute it outside the function"

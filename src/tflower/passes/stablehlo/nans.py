@@ -18,9 +18,10 @@ from tflower.dialect.ops import attr_values
 from tflower.dialect.stablehlo.inference import ELEMENTWISE, full_names
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import FLOATS, spec_of
-from tflower.passes.stablehlo.rounding import PASSING_ON, splat_of
+from tflower.passes.stablehlo.rounding import PASSING_ON
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.guards import filling
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import compared, full
 
@@ -80,7 +81,7 @@ def _mend_elementwise(op: Operation) -> None:
     result, uses = Val(op.results[0]), ir.uses(op.results[0])
     with Emitter.after(op):
         for x in map(Val, ir.operands(op)):
-            filler = splat_of(x.value)
+            filler = filling(x.value)
             if not isinstance(filler, float) or math.isnan(filler):
                 result = _with_nans_of(x, result)
     ir.set_uses(uses, result.value)

@@ -14,22 +14,21 @@ import math
 from collections.abc import Iterator
 
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from tflower.dialect import ir
-from tflower.dialect.ops import constant_of
 from tflower.dialect.stablehlo.inference import full_names
 from tflower.dialect.traversal import breadth_first
 from tflower.dialect.types import FLOATS, HALVES, INTEGERS, spec_of
 from tflower.rewrite import stablehlo
 from tflower.rewrite.emitter import Emitter
+from tflower.rewrite.guards import BROADCASTS, filling
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import barrier, compared, full
 
 _STEPS = full_names("floor ceil round_nearest_even remainder")
 _ARITHMETIC = full_names("add subtract multiply divide")
-_BROADCASTS = full_names("broadcast_in_dim dynamic_broadcast_in_dim")
-PASSING_ON = _BROADCASTS | full_names(
+PASSING_ON = BROADCASTS | full_names(
     """abs negate maximum minimum select convert reshape transpose reverse slice dynamic_slice
     dynamic_update_slice concatenate pad gather dynamic_reshape real_dynamic_slice dynamic_pad
     dynamic_gather"""
@@ -55,16 +54,8 @@ def _is_discontinuous(op: Operation) -> bool:
     if op.name == "stablehlo.compare":
         # Tests for NaN and for the sign, as in each Relu's gradient, are left to the backend.
         x, y = ir.operands(op)
-        return x is not y and splat_of(x) != 0 and splat_of(y) != 0
+        return x is not y and filling(x) != 0 and filling(y) != 0
     return op.name in _STEPS
-
-
-def splat_of(value: SSAValue) -> object:
-    """The one number that a constant holds, broadcast or not, or else None."""
-    if (op := ir.producer(value)) is not None and op.name in _BROADCASTS:
-        return splat_of(ir.operands(op)[0])
-    known = constant_of(value)
-    return known.stored_elements()[0] if known is not None and known.is_splat else None
 
 
 def _float_sources(user: Operation) -> Iterator[Operation]:

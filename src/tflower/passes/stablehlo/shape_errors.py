@@ -20,7 +20,8 @@ from tflower.dialect.ops import attr_value, attr_values, constant_of, definition
 from tflower.dialect.traits import is_state
 from tflower.dialect.types import Spec, compatible, spec_of
 from tflower.dialect.variables import HANDLE_OP
-from tflower.passes.stablehlo.legality import is_static, ops_without_lowering
+from tflower.passes.stablehlo.legality import ops_without_lowering
+from tflower.passes.stablehlo.padding.values import is_static
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.shapes.operands import Elements, Known, ShapeError, holds_ints
 from tflower.shapes.table import has_shape_rule, infer_results

@@ -6,7 +6,7 @@ from tflower.dialect.dims import product
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import value_range
-from tflower.rewrite.tensors import cast, count_to, reshape, shifted, sized_shape
+from tflower.rewrite.tensors import cast, clamp, count_to, reshape, shifted, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedOp, padded_form
 from tflower.rules.padded.segments import padded_segments_grad
@@ -27,7 +27,7 @@ def sparse_slice(
     indices: Padded, values: Padded, shape: Val, start: Val, size: Val, site: PaddedOp
 ) -> list[Val | Padded]:
     require_plain(indices, [1])
-    sizes, moved = tf.Minimum(tf.Maximum(shape - start, 0), size), indices.data - start
+    sizes, moved = clamp(shape - start, 0, size), indices.data - start
     kept = values.like(tf.All((moved >= 0) & (moved < sizes), 1)).filled(False)
     first = site.rows(*compacted(moved, kept))
     return [first, Padded(compacted(values.data, kept)[0], first.dims[:1]), sizes]

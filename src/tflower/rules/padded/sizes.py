@@ -9,9 +9,8 @@ from tflower.dialect import ir
 from tflower.dialect.dims import Dim, Dims, highest, is_sized, maximum, minimum, origins
 from tflower.dialect.ops import constant_of
 from tflower.dialect.types import spec_of
-from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant, current_emitter
-from tflower.rewrite.tensors import cast, sized_shape
+from tflower.rewrite.tensors import cast, clamp, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.padded.ranges import ANY, Range, hull, range_of_result
 from tflower.rules.padded.tensors import Padded, resized
@@ -93,7 +92,7 @@ class Sizes(SymbolicIntegers):
         """The same, with its bound in the program too, where later passes find it."""
         bound = highest(high)
         assert bound is not None
-        return self.declared(cast(tf.Minimum(tf.Maximum(count, 0), bound), "i32"), high)
+        return self.declared(cast(clamp(count, 0, bound), "i32"), high)
 
     def has_counts(self, dim: Dim) -> bool:
         """Whether it is written in the sizes of padded tensors."""

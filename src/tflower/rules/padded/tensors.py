@@ -24,6 +24,7 @@ from tflower.rewrite.tensors import (
     along,
     broadcast,
     cast,
+    clamp,
     count_to,
     pad_axis,
     part,
@@ -139,7 +140,7 @@ def compacted(data: Val, kept: Val) -> tuple[Val, Val]:
 def gathered(data: Val, indices: Val, axis: int) -> Val:
     """An index that is out of range reads anything."""
     data = nonempty(data, axis)
-    return tf.GatherV2(data, tf.Minimum(tf.Maximum(indices, 0), sized_shape(data)[axis] - 1), axis)
+    return tf.GatherV2(data, clamp(indices, 0, sized_shape(data)[axis] - 1), axis)
 
 
 def room_for(pick: Pick, whole: Dim) -> Dim:

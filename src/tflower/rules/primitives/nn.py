@@ -7,7 +7,7 @@ from typing import Any
 
 from tflower.rewrite import tf
 from tflower.rewrite.precision import Formula, widened
-from tflower.rewrite.tensors import along, cast, rank_of
+from tflower.rewrite.tensors import along, cast, clamp, rank_of
 from tflower.rewrite.values import Val
 from tflower.rules.lower_tf import nn as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
@@ -81,7 +81,7 @@ def relu(x: Val, /) -> Val:
 
 @in_primitives(tf.Relu6)
 def relu6(x: Val, /) -> Val:
-    return tf.Minimum(tf.Maximum(x, 0), 6)
+    return clamp(x, 0, 6)
 
 
 @in_primitives(tf.ReluGrad)

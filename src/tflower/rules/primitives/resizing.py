@@ -18,6 +18,7 @@ from tflower.rewrite.precision import round_half_away, widen
 from tflower.rewrite.tensors import (
     along,
     cast,
+    clamp,
     count_to,
     move_axis,
     part,
@@ -68,7 +69,7 @@ def _points(attrs: dict[str, Any], old: Dim, new: Dim) -> Val:
 
 
 def _inside(pixels: Val, old: Dim) -> Val:
-    return tf.Minimum(tf.Maximum(cast(pixels, "i32"), 0), old - 1)
+    return clamp(cast(pixels, "i32"), 0, old - 1)
 
 
 def _neighbours(attrs: dict[str, Any], old: Dim, new: Dim) -> tuple[Val, Val, Val]:

@@ -12,6 +12,7 @@ from tflower.rewrite.precision import round_half_away
 from tflower.rewrite.tensors import (
     broadcast,
     cast,
+    clamp,
     part,
     positions,
     reshape,
@@ -42,7 +43,7 @@ def _brought_inside(place: Val, size: Dim, fill_mode: str) -> Val:
         turns = tf.Floor(tf.Abs(place) / (size - 1))
         past = tf.SelectV2(place > size - 1, place - turns * size, place)
         place = tf.SelectV2(place < 0, place + (turns + 1) * size, past)
-    return tf.Minimum(tf.Maximum(place, 0), size - 1)
+    return clamp(place, 0, size - 1)
 
 
 @in_primitives(tf.ImageProjectiveTransformV3)

@@ -6,7 +6,7 @@ from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import TfOp, broadcast, cast, reshape, sized_shape
+from tflower.rewrite.tensors import TfOp, broadcast, cast, clamp, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import chlo, compared, in_chlo, lowering, on_each
 
@@ -114,7 +114,7 @@ def shift(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
     """TensorFlow clamps the count, where StableHLO would shift every bit out."""
     is_unsigned = x.dtype in UNSIGNED
     right = stablehlo.shift_right_logical if is_unsigned else stablehlo.shift_right_arithmetic
-    count = tf.Minimum(tf.Maximum(y, 0), codec(x.dtype).bits - 1)
+    count = clamp(y, 0, codec(x.dtype).bits - 1)
     return on_each(
         stablehlo.shift_left if op_name == "LeftShift" else right, [x, count], result_spec
     )

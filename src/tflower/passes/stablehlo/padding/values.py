@@ -7,7 +7,8 @@ from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
 from tflower.dialect.dims import is_sized
-from tflower.dialect.types import Spec, compatible, spec_of
+from tflower.dialect.ops import find_ops
+from tflower.dialect.types import Spec, compatible, spec_of, spec_of_type
 from tflower.rewrite import tf
 from tflower.rewrite.emitter import constant
 from tflower.rules.padded.sizes import Sizes
@@ -29,8 +30,15 @@ def is_unsized(op: Operation) -> bool:
     return not all(map(has_size, op.results)) or updates_open_window(op)
 
 
+def is_static(root: Operation) -> bool:
+    """Whether each size is a number, or an open size that is being followed."""
+    types = ir.result_types(ir.walk(root))
+    return all(spec_of_type(type_).sized_dims is not None for type_ in types)
+
+
 def needs_padding(root: Operation) -> bool:
-    return any(map(is_unsized, ir.walk(root)))
+    updates = find_ops(root, ["tf.TensorStridedSliceUpdate"])
+    return not is_static(root) or any(map(updates_open_window, updates))
 
 
 def as_typed(x: Padded, spec: Spec, sizes: Sizes) -> Padded:
