@@ -101,6 +101,8 @@ def test_a_users_kernel_runs_and_folds(monkeypatch):
     [
         ("def f(:\n", 1, "SyntaxError"),
         ("x = 1\ntf.Rsqr\n", 2, "no op named tf.Rsqr; did you mean 'Rsqrt'?"),
+        ("x = 1\ntf.sqrt\n", 2, "no op named tf.sqrt; did you mean 'Sqrt'?"),
+        (LOWER + "rule_pass('a', lower, removes=tf.Rsqrt)\n", 4, "`removes=` must be a list"),
         ("@decomposition(tf.Rsqrt)\ndef f(y): ...\n", 1, "no operand or attribute 'y'"),
         ("@decomposition\ndef f(x): ...\n", 1, "expected an op, such as tf.Rsqrt"),
         ("@decomposition('Rsqrt')\ndef f(x): ...\n", 1, "expected an op, such as tf.Rsqrt"),

@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tflower.cli.loading import loaded_files
-from tflower.dialect.errors import TflowerError
+from tflower.cli.shell import report
+from tflower.dialect.errors import Diagnostic, TflowerError
+from tflower.text.files import BYTECODE_SUFFIX
 
 
 def whole_number(text: str) -> int:
@@ -28,3 +30,10 @@ def refuse_to_overwrite(output: str | None, sources: Iterable[str | Path | None]
     for source in filter(None, (*sources, *loaded_files())):
         if os.path.isfile(source) and os.path.samefile(output, source):
             raise TflowerError(f"writing '{output}' would destroy an input; name another file")
+
+
+def warn_if_named_as_bytecode(output: str) -> None:
+    """For a command that writes only text."""
+    if output.endswith(BYTECODE_SUFFIX):
+        message = f"'{output}' is written as text; `tflower convert` makes bytecode of StableHLO"
+        report([Diagnostic(message, severity="warning")])

@@ -27,7 +27,7 @@ from tflower.importers.stablehlo import import_stablehlo
 from tflower.kernels.tensors import Array
 from tflower.passes.infra.base import instrumented
 from tflower.passes.infra.manager import run_pipeline
-from tflower.text.files import replacing, text_writer
+from tflower.text.files import BYTECODE_SUFFIX, replacing, text_writer
 from tflower.text.printer import write_text
 
 
@@ -53,10 +53,10 @@ def convert(
     state = None if state is None else os.fspath(state)
     checkpoint = import_options.get("checkpoint")
     check_outputs(path, checkpoint and Path(checkpoint), output, state)
-    if output.endswith(artifacts.SUFFIX):
+    if output.endswith(BYTECODE_SUFFIX):
         version = artifacts.checked_version(target_version)
     elif target_version is not None:
-        raise TflowerError(f"--target-version is for an output that ends in {artifacts.SUFFIX}")
+        raise TflowerError(f"--target-version is for an output that ends in {BYTECODE_SUFFIX}")
 
     with step("import"):
         module, values = _imported(path, import_options)

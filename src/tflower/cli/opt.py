@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from xdsl.dialects.builtin import ModuleOp
 
-from tflower.cli.arguments import refuse_to_overwrite
+from tflower.cli.arguments import refuse_to_overwrite, warn_if_named_as_bytecode
 from tflower.cli.opt_flags import Invocation, parse_flags
 from tflower.cli.progress import step
 from tflower.cli.shell import exit_with, report
@@ -51,6 +51,7 @@ def _rewrite(invocation: Invocation) -> int:
         modules.append(module)
     if failed and (flags.o != "-" or len(parts) == 1):
         return 1
+    warn_if_named_as_bytecode(flags.o)
     with replacing(flags.o) as stream:
         for index, module in enumerate(modules):
             if index > 0:

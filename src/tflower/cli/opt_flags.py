@@ -108,7 +108,9 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
     if flags.version:
         print(f"tflower {__version__}")
         return None
-    passes = [p for name, text in requested for p in _passes(name, text)]
+    passes: list[ModulePass] = []
+    for name, text in requested:
+        passes += _passes(name, text, earlier=passes)
     if shapes or flags.example_inputs is not None:
         from tflower.passes.simplify.example_types import SetInputShape, SetInputTypes
 
@@ -117,10 +119,13 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
     return Invocation(flags, passes)
 
 
-def _passes(name: str, text: str) -> list[ModulePass]:
+def _passes(name: str, text: str, earlier: Sequence[ModulePass]) -> list[ModulePass]:
     if name == "pass-pipeline":
         return parse_pipeline(text)
     if not has_pass(name):
+        if owner := next((p.name for p in earlier if name in option_fields(type(p))), None):
+            option = f"{name}={text}" if text else name
+            raise TflowerError(f"'{name}' is an option of a pass; write --{owner}={option}")
         raise missing_pass(name, [*_SWITCHES, *_VALUES, *WATCH_LISTS, *WATCH_SWITCHES])
     return nest(make_pass(name, text))
 

@@ -14,10 +14,8 @@ from tflower.dialect.context import find_dialect_op
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.errors import TflowerError
 from tflower.dialect.ops import make_op
-from tflower.text.files import BYTECODE_MAGIC
+from tflower.text.files import BYTECODE_MAGIC, BYTECODE_SUFFIX
 from tflower.text.printer import to_text
-
-SUFFIX = ".mlirbc"
 
 _MIN_WEIGHT_BYTES = 1 << 10
 _STAND_IN = "tflower.weight."
@@ -30,9 +28,7 @@ def checked_version(version: str | None) -> str:
     try:
         from jaxlib.mlir.dialects import stablehlo
     except ImportError:
-        remedy = (
-            f"pip install 'tflower[xla]', or write text by a name that does not end in {SUFFIX}"
-        )
+        remedy = f"pip install 'tflower[xla]', or write text by a name without {BYTECODE_SUFFIX}"
         raise TflowerError(f"a portable artifact needs jaxlib: {remedy}") from None
     if version is None:
         age = stablehlo.StablehloCompatibilityRequirement.WEEK_12

@@ -118,7 +118,9 @@ def suggestion(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str
     """`; did you mean 'x'?` for a near miss, and otherwise nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(word, list(candidates), n=1, cutoff=cutoff)
+    names = list(candidates)
+    close = [name for name in names if name != word and name.lower() == word.lower()]
+    close = close or get_close_matches(word, names, n=1, cutoff=cutoff)
     return f"; did you mean '{close[0]}'?" if close else ""
 
 

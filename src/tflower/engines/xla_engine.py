@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.errors import diagnose
+from tflower.dialect.errors import Diagnostic, diagnose
 from tflower.dialect.functions import functions, is_public, make_function, make_return, symbol_name
 from tflower.dialect.ops import attr_value
 from tflower.dialect.stablehlo import PREFIXES
@@ -55,7 +55,13 @@ def run_on_xla(op: Operation, values: Mapping[SSAValue, Any], module: ModuleOp) 
     called = functions(module) if any(map(referenced_symbols, inner)) else ()
     callees = [ir.clone(function, {}) for function in called if not is_public(function)]
     main = make_function("main", block, op.location, private=False)
-    return Program(ModuleOp([main, *callees]), op).run([values[x] for x in given])
+    try:
+        return Program(ModuleOp([main, *callees]), op).run([values[x] for x in given])
+    except TypeMismatchError as error:
+        if all(spec_of(result).static_shape is not None for result in op.results):
+            raise
+        remedy = "this engine compiles each op of StableHLO alone; open sizes need the engine xla"
+        raise TypeMismatchError(*error.diagnostics, Diagnostic(remedy, severity="note")) from None
 
 
 def run_held_module(op: Operation, arguments: Sequence[Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from xdsl.dialects.builtin import ModuleOp
 
 from tflower.dialect.errors import TflowerError
-from tflower.text.files import BYTECODE_MAGIC
+from tflower.text.files import BYTECODE_MAGIC, BYTECODE_SUFFIX
 from tflower.text.stablehlo import read_stablehlo
 
 _MLIR_START = re.compile(
@@ -23,7 +23,7 @@ def is_mlir_file(path: Path) -> bool:
     """Only a regular file is looked into, since a pipe can be read just once."""
     if not path.is_file():
         return False
-    if path.suffix in (".mlir", ".mlirbc"):
+    if path.suffix in (".mlir", BYTECODE_SUFFIX):
         return True
     with path.open("rb") as file:
         start = file.read(_SNIFFED_BYTES)

@@ -15,6 +15,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.locations import Source
 
 BYTECODE_MAGIC = b"ML\xefR"
+BYTECODE_SUFFIX = ".mlirbc"
 _FOREIGN_FORMATS = {
     BYTECODE_MAGIC: "it is MLIR bytecode; convert StableHLO with `tflower import`, "
     "and TensorFlow's dialects with `tf-opt FILE -o FILE.mlir`",

@@ -168,3 +168,15 @@ def test_statistics_count_folds(command, tmp_path):
     }""")
     errors = command(tmp_path / "in.mlir", "--canonicalize", "--mlir-pass-statistics")[2]
     assert errors.splitlines() == ["canonicalize: 4 ops -> 3", "       1 (folded)"]
+
+
+@pytest.mark.parametrize("option", ["max-elements=8", "unique-indices"])
+def test_an_option_given_as_a_flag_is_shown_in_its_place(command, option):
+    status, _, err = command(EXAMPLE, "--tf-decompose", "--cse", f"--{option}")
+    assert (status, err.split()[-1]) == (1, f"--tf-decompose={option}")
+    assert command(EXAMPLE, err.split()[-1])[0] == 0
+
+
+def test_text_under_the_name_of_bytecode_gets_a_warning(command, tmp_path):
+    status, _, err = command(EXAMPLE, "-o", tmp_path / "out.mlirbc")
+    assert (status, err.startswith("warning: "), "written as text" in err) == (0, True, True)

@@ -17,6 +17,9 @@ from tflower.dialect.types import Spec, compatible, converts, refine, resource_o
 InputShape: TypeAlias = Sequence[int | str | None]
 """A string names a size that stays open. All axes of one name have one size."""
 
+_UNKNOWN = ("?", "-1", "None")
+"""Keras prints the last. As a name, it would promise that unrelated axes are equal."""
+
 
 def parse_input_shape(text: str) -> tuple[str, InputShape]:
     """Of `NAME=8,?,length`. Sizes that are no names may also be joined by `x`."""
@@ -26,7 +29,7 @@ def parse_input_shape(text: str) -> tuple[str, InputShape]:
     if not name or not all(re.fullmatch(r"\?|-1|[0-9]{1,18}|[^\W\d]\w*", size) for size in sizes):
         raise TflowerError(f"expected a name and a shape, as x=batch,28,28, not '{text}'")
     return name, tuple(
-        None if size in ("?", "-1") else int(size) if size.isdigit() else size for size in sizes
+        None if size in _UNKNOWN else int(size) if size.isdigit() else size for size in sizes
     )
 
 

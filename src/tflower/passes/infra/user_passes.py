@@ -57,6 +57,8 @@ def rule_pass(
     caller = sys._getframe(1)
     with _blaming(caller):
         rule_set = RuleSet(*rules)
+        if isinstance(removes, str) or not isinstance(removes, Iterable):
+            raise RuleError("`removes=` must be a list, as in [tf.Rsqrt]")
         banned = {definition_behind(op).full_name for op in removes}
 
     def run(module: ModuleOp) -> None:

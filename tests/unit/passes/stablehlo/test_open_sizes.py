@@ -162,6 +162,18 @@ def test_named_sizes_are_equal_and_inputs_must_keep_the_promise(user):
         tflower.run(tflower.parse(text), {"arg0": ones, "arg1": ones[:1]}, engine="xla")
 
 
+def test_none_is_an_unknown_size_and_not_a_name(user):
+    user.write("p.mlir", tflower.to_text(program(lambda x: -x, ("n", "m"))))
+    assert user.opt("p.mlir", "--input-shape=arg0=None,None") == user.opt("p.mlir")
+
+
+def test_another_engine_than_xla_says_that_it_cannot_follow_open_sizes():
+    module = program(lambda x: x + 1, ("n",))
+    tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    with pytest.raises(TflowerError, match="open sizes need the engine xla"):
+        tflower.run(module, {"arg0": np.ones(2, "f")}, engine="numpy")
+
+
 def test_a_rule_that_needs_a_number_names_the_axis_and_a_flag_that_works(user):
     spectrum = program(lambda x: tf.FFT(tf.Complex(x, x)), ("n", "t"))
     user.write("p.mlir", tflower.to_text(spectrum))
