@@ -46,6 +46,7 @@ def test_each_way_to_ask_for_a_pass_gives_the_same(command, flags):
         ("--pass-pipeline=sccp,tf-device-index-selector", "'sccp'"),
         ("--tf-decompose=max-element=3", "did you mean 'max-elements'?"),
         ("--tf-decompose=max-elements=many", "must be an integer, not 'many'"),
+        ("--tf-gradients=func=main,wrt=0", "by spaces, not commas"),
         ("--pass-pipeline=builtin.module(cse", "unclosed parenthesis"),
         ("--pass-pipeline=builtin.module(cse))", "cannot read the pass pipeline"),
         ("--pass-pipeline=tf.While(cse)", "cannot nest passes on 'tf.While'"),

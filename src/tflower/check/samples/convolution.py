@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
-from tflower.dialect.types import StaticShape
+from tflower.dialect.types import FLOATS, StaticShape
 
 _T = TypeVar("_T")
 
@@ -70,6 +70,8 @@ def convolution(d: Draw) -> int:
 @samples("Conv")
 def convolution_of_batches(d: Draw) -> None:
     spatial, depth = d.between(2, 3), d.short_size()
+    if spatial == 3:
+        d.only(FLOATS)  # it is rewritten to a Conv3D, which does not verify with integers
     batch = [d.between(1, 2) for _ in range(d.attr("batch_dims", d.between(0, 2)))]
     d.tensor("input", (*batch, *_laid_out(d, 1, [4] * spatial, depth)[1:]))
     d.tensor("filter", (*(d.between(1, 2) for _ in range(spatial)), depth, d.short_size()))

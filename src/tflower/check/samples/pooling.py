@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from tflower.check.drawing.instances import Draw, samples
@@ -17,6 +19,10 @@ def pooling(d: Draw) -> None:
     first, grads = d.first, d.name.count("Grad")
     if first == "orig_input_shape":
         image = np.zeros(d.put(first, image_shape(d)))
+    elif d.goal.smooth and d.name.startswith("MaxPool3DGrad"):
+        # TensorFlow takes these two for each other's gradient, but they treat ties differently.
+        shape = image_shape(d)
+        image = d.put(first, np.reshape(d.shuffled(range(math.prod(shape))), shape), constant=0.1)
     else:
         image = d.tensor(first, image_shape(d))
     ksize, strides = (

@@ -41,7 +41,8 @@ def _inputs(function: FuncOp, wrt: Sequence[int]) -> list[int]:
     floats = [index for index, arg in enumerate(args) if _holds_floats(arg)]
     for index in sorted(set(wrt) - set(floats)):
         if not 0 <= index < len(args):
-            raise op_error(function, f"@{name} has {len(args)} arguments, so wrt={index} is none")
+            problem = f"@{name} has {len(args)} arguments, so wrt={index} is out of range"
+            raise op_error(function, problem)
         raise op_error(
             function,
             f"argument {index} of @{name} is a {args[index].type}, which has no gradient; "

@@ -42,6 +42,8 @@ def make_pass(name: str, options: str = "") -> ModulePass:
             )
         if re.fullmatch(_GROUPED, text):
             text = text[1:-1]
+        elif any(f",{other}=" in text for other in fields):
+            raise TflowerError(f"separate the options '{options}' of {name} by spaces, not commas")
         values[fields[key].name] = _convert(text, fields[key].type, f"the option '{key}' of {name}")
     for key, field in fields.items():
         defaults = (field.default, field.default_factory)
