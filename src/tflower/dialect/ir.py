@@ -175,13 +175,35 @@ def create(
     return op
 
 
+def become(
+    op: Operation,
+    cls: type[Operation],
+    inputs: Sequence[SSAValue],
+    properties: dict[str, Attribute],
+    attributes: dict[str, Attribute],
+) -> bool:
+    """Turn an op into one of another kind with the same results, if that can be done in place."""
+    old, count = op._operands, len(inputs)
+    if op.regions or count > len(old) or not (LightOp in type(op).__mro__ and LightOp in cls.__mro__):
+        return False
+    op.__class__, op.properties, op.attributes = cls, properties, attributes
+    if old != inputs:
+        for index, use in enumerate(op._operand_uses):
+            if index >= count or old[index] is not inputs[index]:
+                old[index].remove_use(use)
+                if index < count:
+                    inputs[index].add_use(use)
+        op._operands, op._operand_uses = tuple(inputs), op._operand_uses[:count]  # type: ignore[assignment]
+    return True
+
+
 def only_op(holder: Operation) -> Operation | None:
     """The op inside, if there is just one and a terminator that takes exactly its results."""
     block = holder.regions[0]._first_block
     if block is None or (op := block._first_op) is None or (end := op._next_op) is None:
         return None
     is_alone = end._next_op is None and block._next_block is None and not block._args
-    return op if is_alone and tuple(end._operands) == op.results else None
+    return op if is_alone and op.results == tuple(end._operands) else None
 
 
 def unwrap(holder: Operation, before: Operation) -> bool:
@@ -191,13 +213,15 @@ def unwrap(holder: Operation, before: Operation) -> bool:
     """
     if (op := only_op(holder)) is None:
         return False
-    given = holder.results[: len(op.results)]
-    for result, inner in zip(given, op.results, strict=True):
-        if result._type is not inner._type:
+    results, index = holder.results, 0
+    for inner in op.results:
+        if results[index]._type is not inner._type:
             return False
-    for result, inner in zip(given, op.results, strict=True):
-        result.op, inner.first_use = op, None
-    op.results = type(op.results)(given)
+        index += 1
+    for inner in op.results:
+        results[inner.index].op, inner.first_use = op, None
+    if index:
+        op.results = type(op.results)(results[:index])
     block: Any = op.parent
     end = block._last_op
     op.parent = end.parent = block.parent = holder.regions[0].parent = end._prev_op = None

@@ -251,6 +251,15 @@ class Driver:
             replace_value(old, new, op)
         self._erase(op)
 
+    def _note_change(self, op: Operation, used: Sequence[SSAValue]) -> None:
+        """For an op that has become another. It had the operands `used`."""
+        self._outcome.changed = True
+        self._outcome.declined.pop(op, None)
+        for result in op.results:
+            self._push_users(ir.users(result))
+        if used is not ir.operands(op):
+            self._push_unused(used)
+
     def _constant(
         self, step: Instruction, attrs: dict[str, Attribute], root: Operation
     ) -> SSAValue:
@@ -347,11 +356,14 @@ class Driver:
             tell_of_use(rule, op)
         constants = self._constant if self._simplify else None
         before = op if at is None else at.last
-        values, ops = template.instantiate(inputs, before, constants, self._inherit)
+        used = ir.operands(op)
+        values, ops = template.instantiate(inputs, before, constants, self._inherit, at is None)
         if len(ops) >= _MIN_EXPANSION and self._expansions_left:
             self._expansions_left -= 1
             self._budget += _REWRITES_FOR_EACH_NEW_OP * len(ops)
-        if at is None:
+        if ops and ops[-1] is op:
+            self._note_change(op, used)
+        elif at is None:
             self._replace(op, values)
         else:
             self._is_in_order = False

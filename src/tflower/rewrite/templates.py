@@ -57,6 +57,8 @@ class Template:
     pick_results: _Pick | None
     skipped: tuple[int, ...] = ()
     """The positions of the results that it gives no value for, which nothing may use."""
+    ends_in_results: bool = False
+    """Whether its results are just those of its last step."""
 
     @staticmethod
     def of(block: Block, results: Sequence[SSAValue], skipped: tuple[int, ...] = ()) -> Template:
@@ -81,7 +83,10 @@ class Template:
             for op in ops
         )
         flat = not any(op.regions for op in ops)
-        return Template(block, tuple(results), steps if flat else None, picker(results), skipped)
+        ends = bool(ops and ir.operands(ops[-1]) and results) and [*ops[-1].results] == [*results]
+        return Template(
+            block, tuple(results), steps if flat else None, picker(results), skipped, ends
+        )
 
     def instantiate(
         self,
@@ -89,13 +94,18 @@ class Template:
         root: Operation,
         constants: ConstantSource | None = None,
         inherit: Inherit = inherited_attrs,
+        in_place: bool = False,
     ) -> tuple[list[SSAValue], list[Operation]]:
-        """Put the ops in front of `root`. Returns the results, and the new ops."""
+        """Put the ops in front of `root`. Returns the results, and the new ops.
+
+        With `in_place`, `root` itself may become the last of them, which spares its users a change.
+        """
         inherited = inherit(root) if root.attributes else {}
         if self.steps is None:
             return self._clone(inputs, root, inherited)
         values, ops = list(inputs), []
         create, location, block = ir.create, root.location, root.parent
+        last = self.steps[-1] if in_place and self.ends_in_results else None
         for step in self.steps:
             cls, pick, types, properties, attributes = step
             if inherited and cls.name.startswith("tf."):
@@ -104,9 +114,12 @@ class Template:
                 values.append(constants(step, attributes, root))
                 continue
             operands = pick(values) if pick else ()
-            op = create(
-                cls, operands, types, properties.copy(), attributes.copy(), location, block, root
-            )
+            properties, attributes = properties.copy(), attributes.copy()
+            fits = step is last and types == ir.types(root.results)
+            if fits and ir.become(root, cls, operands, properties, attributes):
+                op = root
+            else:
+                op = create(cls, operands, types, properties, attributes, location, block, root)
             values += op.results
             ops.append(op)
         return [*self.pick_results(values)] if self.pick_results else [], ops
