@@ -19,8 +19,7 @@ from tflower.dialect.traits import REPORTING
 from tflower.engines.signature import argument_keys, find_entry, result_keys
 from tflower.kernels.precision import is_half, widen
 from tflower.kernels.tensors import dtype_name, spec_of_array, to_constant
-from tflower.passes.stablehlo.padding.walk import PADDED_FORMS
-from tflower.passes.stablehlo.tables import has_lowering
+from tflower.passes.stablehlo.tables import PADDED_FORMS, has_lowering
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.values import Val
 

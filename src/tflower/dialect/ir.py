@@ -184,7 +184,11 @@ def become(
 ) -> bool:
     """Turn an op into one of another kind with the same results, if that can be done in place."""
     old, count = op._operands, len(inputs)
-    if op.regions or count > len(old) or not (LightOp in type(op).__mro__ and LightOp in cls.__mro__):
+    if (
+        op.regions
+        or count > len(old)
+        or not (LightOp in type(op).__mro__ and LightOp in cls.__mro__)
+    ):
         return False
     op.__class__, op.properties, op.attributes = cls, properties, attributes
     if old != inputs:

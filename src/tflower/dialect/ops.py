@@ -46,7 +46,7 @@ _classes: dict[OpDef, type[TFOp]] = {}
 _unknown_classes: WeakValueDictionary[str, type[TFOp]] = WeakValueDictionary()
 """There is no end to unknown names, so such a class goes when its last op does."""
 _defined_names: set[str] = set()
-"""Of `_classes`. Classes are made on first use, so no op of `tf` has a name that is in neither."""
+"""Classes are made on first use, so only unknown ops of `tf` and StableHLO are not among these."""
 _foreign: dict[type[Operation], OpDef] = {}
 
 
@@ -83,7 +83,9 @@ def find_ops(root: Operation | Block, names: Collection[str]) -> list[Operation]
 
 
 def _may_exist(name: str) -> bool:
-    return name in _defined_names or not name.startswith("tf.") or name[3:] in _unknown_classes
+    if name.startswith("tf."):
+        return name in _defined_names or name[3:] in _unknown_classes
+    return name in _defined_names or not name.startswith("stablehlo.")
 
 
 def _new_class(name: str, definition: OpDef | None) -> type[TFOp]:
@@ -100,6 +102,7 @@ def _new_class(name: str, definition: OpDef | None) -> type[TFOp]:
 
 
 def add_foreign_op(definition: OpDef) -> None:
+    _defined_names.add(definition.full_name)
     _foreign[class_of(definition)] = definition
 
 

@@ -1,9 +1,13 @@
-"""The pipelines that run whatever a program needs, in an order that works."""
+"""The pipelines that run whatever a program needs, in an order that works.
+
+What only some programs need is imported where it runs, so that the others start sooner.
+"""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -29,9 +33,6 @@ from tflower.passes.simplify.cse import Cse
 from tflower.passes.simplify.old_ops import upgrade_if_needed
 from tflower.passes.simplify.shape_inference import ShapeInference
 from tflower.passes.state import legality
-from tflower.passes.state.branch_optionals import SeparateBranchOptionals
-from tflower.passes.state.collections import DecomposeCollections, refine_collections
-from tflower.passes.state.collections.refining import Guesses
 from tflower.passes.state.promotion import PromoteResourcesToArgs
 from tflower.passes.state.resource_ops import decompose_resource_ops
 from tflower.passes.state.saved_model import NameBoundInputs, saved_model_ops
@@ -39,6 +40,9 @@ from tflower.passes.state.variable_names import NameVariables
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
 from tflower.rules import forwarding
+
+if TYPE_CHECKING:
+    from tflower.passes.state.collections.refining import Guesses
 
 _RESOURCES = frozenset({"resource"})
 
@@ -67,9 +71,15 @@ class MakeShapesStatic(Pass):
         guesses: Guesses = {}
         while True:
             run_passes(module, Canonicalize(exact=True))
-            refined = _has_collections(module) and refine_collections(module, guesses)
+            refined = _has_collections(module) and _refine_collections(module, guesses)
             if not infer_shapes(module) and not refined:
                 return
+
+
+def _refine_collections(module: ModuleOp, guesses: Guesses) -> bool:
+    from tflower.passes.state.collections import refine_collections
+
+    return refine_collections(module, guesses)
 
 
 def _expand_formulas_on_state(module: ModuleOp) -> None:
@@ -126,6 +136,8 @@ class _StatePipeline(Pass):
         return left
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
+        from tflower.passes.state.collections import DecomposeCollections
+
         try:
             run_passes(module, DecomposeCollections(max_elements=self.max_elements))
         except TflowerError as error:
@@ -214,6 +226,8 @@ class LowerToPure(_StatePipeline):
         run_passes(module, BypassIdentities())
         rotate_loops(module)
         if had_collections := _has_collections(module):
+            from tflower.passes.state.branch_optionals import SeparateBranchOptionals
+
             run_passes(module, SeparateBranchOptionals(), MakeShapesStatic())
             found += self.decompose_collections(module)
         # Where a collection is left, the ops that take it have been reported.

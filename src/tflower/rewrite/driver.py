@@ -59,7 +59,11 @@ class _Choice(NamedTuple):
     rule: Rule
     template: Template
     held: object
-    """The op's types and attributes, so that the ids in its likeness last."""
+
+
+def _held(op: Operation) -> object:
+    """An op's types and attributes, so that the ids in its likeness last."""
+    return op.properties | op.attributes, ir.types((*ir.operands(op), *op.results))
 
 
 class Driver:
@@ -101,6 +105,7 @@ class Driver:
         self._places_constants = inherit is inherited_attrs
         self._expander = Expander(settings)
         self._choices: dict[Hashable, _Choice] = {}
+        self._misses: dict[Hashable, object] = {}
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
         self._listeners = LISTENERS.get()
         self._is_in_order = True
@@ -178,7 +183,7 @@ class Driver:
                 elif op.name in rules.only_decomposed and not op.regions:
                     self._decompose(op, rules[op.name])
                 elif candidates := prefilter(op, constants):
-                    self._try_rules(op, candidates)
+                    self._try_patterns(op, candidates)
             if op.name in edits and op.parent is not None:
                 self._try_edits(op)
 
@@ -275,9 +280,21 @@ class Driver:
         if known := self._choices.get(key):
             self._apply(known.rule, known.template, ir.operands(op), op, None)
             return
-        held = op.properties | op.attributes, ir.types((*ir.operands(op), *op.results))
+        held = _held(op)
         if (chosen := self._try_rules(op, rules)) is not None:
             self._choices[key] = _Choice(*chosen, held)
+
+    def _try_patterns(self, op: Operation, rules: Sequence[Rule]) -> None:
+        """As `_try_rules`, but rules that an op's likeness has ruled out are not tried again."""
+        key = id(rules), ir.likeness(op)
+        if key in self._misses:
+            return
+        spent = self._spent
+        self._try_rules(op, rules)
+        is_missed = self._spent == spent and op not in self._outcome.declined
+        is_settled = is_missed and op not in self._undecided
+        if is_settled and all(isinstance(r, PatternRule) and r.is_shallow for r in rules):
+            self._misses[key] = _held(op)
 
     def _try_rules(self, op: Operation, rules: Sequence[Rule]) -> tuple[Rule, Template] | None:
         """Returns what it has applied, if only the op's types and attributes led to that."""

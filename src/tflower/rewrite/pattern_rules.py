@@ -130,6 +130,13 @@ class PatternRule(Rule):
         return frozenset(node.definition.full_name for node in inner)
 
     @cached_property
+    def is_shallow(self) -> bool:
+        """Whether it matches one op whatever its operands are."""
+        inputs = self.pattern.root.inputs
+        free = {x.name for x in inputs if isinstance(x, Capture) and not x.constant_only}
+        return len(self.pattern.nodes) == 1 and len(free) == len(inputs)
+
+    @cached_property
     def _producers(self) -> frozenset[str]:
         """The ops that have to make operands of the root. Most attempts fail on this."""
         inputs = self.pattern.root.inputs

@@ -23,8 +23,8 @@ from tflower.dialect.types import FLOATS, Spec, spec_of
 from tflower.kernels.tensors import spec_of_array, to_constant
 from tflower.passes.infra.manager import run_pipeline
 from tflower.passes.simplify.shape_inference import ShapeInference
-from tflower.passes.stablehlo.padding import PadToBounds
-from tflower.passes.stablehlo.padding.walk import PADDED_FORMS
+from tflower.passes.stablehlo.padding.passes import PadToBounds
+from tflower.passes.stablehlo.tables import PADDED_FORMS
 from tflower.rewrite import tf
 from tflower.rewrite.builders import OpBuilder
 from tflower.rewrite.building import build_module

@@ -43,7 +43,7 @@ _BUILT_IN = {
     "tf-lower-to-stablehlo": "stablehlo:LowerToStablehlo",
     "tf-freeze-variables": "state.freezing:FreezeVariables",
     "tf-drop-assertions": "stablehlo:DropAssertions",
-    "tf-pad-to-bounds": "stablehlo.padding:PadToBounds",
+    "tf-pad-to-bounds": "stablehlo.padding.passes:PadToBounds",
     "tf-rewrite-to-primitives": "stablehlo:RewriteToPrimitives",
     "tf-convert-to-stablehlo": "stablehlo:ConvertToStablehlo",
     "tf-promote-resources-to-args": "state.promotion:PromoteResourcesToArgs",

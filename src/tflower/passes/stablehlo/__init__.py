@@ -24,16 +24,19 @@ from tflower.dialect.functions import functions, modules
 from tflower.dialect.ops import constant_of
 from tflower.dialect.traits import REPORTING
 from tflower.dialect.types import spec_of
-from tflower.flow.xla_modules import inline_modules
 from tflower.passes.infra.base import Pass, instrumented, run_pass, run_passes
 from tflower.passes.infra.gradient_functions import drop_custom_gradients, drop_unused_variables
 from tflower.passes.pipelines import LowerToPure, MakeShapesStatic
 from tflower.passes.simplify.composites import ExpandComposites
 from tflower.passes.simplify.old_ops import upgrade_if_needed
-from tflower.passes.stablehlo.conversion import convert_module, convert_sized, rewrite_to_primitives
+from tflower.passes.stablehlo.conversion import (
+    convert_module,
+    convert_sized,
+    inline_xla_modules,
+    rewrite_to_primitives,
+)
 from tflower.passes.stablehlo.cuts import Cut, computes_strings, find_cut
 from tflower.passes.stablehlo.legality import ops_outside_functions, ops_without_lowering
-from tflower.passes.stablehlo.padding import PadCollections, PadToBounds
 from tflower.passes.stablehlo.padding.values import is_static, needs_padding
 from tflower.passes.stablehlo.shape_errors import (
     FAILURE,
@@ -42,7 +45,6 @@ from tflower.passes.stablehlo.shape_errors import (
     refuse_failures,
 )
 from tflower.passes.stablehlo.tables import users_lowerings
-from tflower.passes.state.collections import DecomposeCollections, NoLayoutError
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.open_sizes import following_sizes
@@ -129,7 +131,7 @@ class _ConvertIfSized(ConvertToStablehlo):
             if not all(map(_is_ready, ir.walk(module))):
                 return
             convert_sized(module, opened)
-        inline_modules(module)
+        inline_xla_modules(module)
 
 
 def _is_ready(op: Operation) -> bool:
@@ -150,6 +152,9 @@ class _LowerToPureWithPadding(LowerToPure):
         self.lower(module)  # old ops and custom gradients are gone by now
 
     def decompose_collections(self, module: ModuleOp) -> list[Diagnostic]:
+        from tflower.passes.stablehlo.padding.passes import PadCollections
+        from tflower.passes.state.collections import DecomposeCollections, NoLayoutError
+
         faults = math.inf
         while True:
             try:
@@ -240,8 +245,14 @@ def _pad(module: ModuleOp) -> bool:
     if not needs_padding(module):
         return True
     refuse_failures(module)
-    run_passes(module, PadToBounds(), MakeShapesStatic())
+    _pad_to_bounds(module)
     return is_static(module)
+
+
+def _pad_to_bounds(module: ModuleOp) -> None:
+    from tflower.passes.stablehlo.padding.passes import PadToBounds
+
+    run_passes(module, PadToBounds(), MakeShapesStatic())
 
 
 def _convert_open(module: ModuleOp) -> None:
@@ -249,4 +260,5 @@ def _convert_open(module: ModuleOp) -> None:
     raise_if_any(ops_outside_functions(module))
     run_pass(_ConvertIfSized(), module)
     if any(op.name.startswith("tf.") for op in ir.walk(module)):
-        run_passes(module, PadToBounds(), MakeShapesStatic(), ConvertToStablehlo())
+        _pad_to_bounds(module)
+        run_pass(ConvertToStablehlo(), module)

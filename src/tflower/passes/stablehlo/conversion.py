@@ -11,7 +11,7 @@ from xdsl.ir import Attribute, Operation
 from tflower.analysis.dead_code import erase_dead
 from tflower.analysis.shapes.inference import infer_shapes
 from tflower.dialect import ir
-from tflower.dialect.calls import BRANCH_REGIONS
+from tflower.dialect.calls import BRANCH_REGIONS, XLA_CALL
 from tflower.dialect.context import find_dialect_op
 from tflower.dialect.dense import as_dense
 from tflower.dialect.effects import is_removable
@@ -27,19 +27,18 @@ from tflower.dialect.functions import (
 )
 from tflower.dialect.names import NAME
 from tflower.dialect.open_sizes import SIZE_NAMES, SIZE_OF, SizesOp
-from tflower.dialect.ops import CONSTANT_OPS, make_op
+from tflower.dialect.ops import CONSTANT_OPS, find_ops, make_op
 from tflower.dialect.saved_model import INITIAL_VALUE
 from tflower.dialect.variables import ALIASING_OUTPUT, RESOURCE_NAME
 from tflower.flow.threading import keep_only_verdict
 from tflower.flow.view import region_flow
-from tflower.flow.xla_modules import inline_modules
 from tflower.passes.stablehlo.aliasing import copy_aliased_arguments
 from tflower.passes.stablehlo.counters import hide_wrapping_counters
 from tflower.passes.stablehlo.divisors import guard_divisors
 from tflower.passes.stablehlo.invariant_rows import drop_invariant_buffers
 from tflower.passes.stablehlo.legality import illegal_ops, ops_outside_functions
 from tflower.passes.stablehlo.nans import keep_nans
-from tflower.passes.stablehlo.ordering import order_after_reads
+from tflower.passes.stablehlo.ordering import UPDATES, order_after_reads
 from tflower.passes.stablehlo.padding.values import is_static
 from tflower.passes.stablehlo.prefetching import prefetch_rows
 from tflower.passes.stablehlo.rounding import pin_rounding
@@ -81,7 +80,14 @@ def convert_module(module: ModuleOp, is_checked: bool = False) -> None:
         if not is_checked:
             refuse_failures(module)
         convert_sized(module, opened)
-    inline_modules(module)
+    inline_xla_modules(module)
+
+
+def inline_xla_modules(module: ModuleOp) -> None:
+    if find_ops(module, [XLA_CALL]):
+        from tflower.flow.xla_modules import inline_modules
+
+        inline_modules(module)
 
 
 def rewrite_to_primitives(bodies: Sequence[FuncOp]) -> None:
@@ -95,7 +101,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
         rewrite_to_primitives(opened)
         if not is_static(module):
             infer_shapes(module)
-    ops = ir.walk(module)
+    ops = find_ops(module, STRUCTURAL_OPS)
     loops = [op for op in ops if op.name == "tf.WhileRegion"]
     for op in ops:
         _prepare(op)
@@ -105,7 +111,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
     rules = rules_to_stablehlo()
     left = convert(bodies, rules, TARGET, keep_gradients=False)
-    raise_if_any(dict.fromkeys(d for function in bodies for d in illegal_ops(function, left)))
+    raise_if_any(dict.fromkeys(illegal_ops(bodies, left)))
     # Those leave out an op that suffers from an earlier one, which may have been lowered since.
     missed = (op for op in left if op.name not in STRUCTURAL_OPS and type(op) is not SizesOp)
     raise_if_any(diagnose(op, f"cannot be lowered: {left[op]}") for op in missed)
@@ -120,12 +126,12 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
             compute_sizes(function, lambda x, axis: stablehlo.get_dimension_size(x, dimension=axis))
             convert([function], rules, TARGET, keep_gradients=False)
             guard_divisors(function)
-        for op in ir.walk(function):
+        for op in find_ops(function, STRUCTURAL_OPS):
             _convert(op)
-        for loop in [op for op in ir.walk(function) if op.name == "stablehlo.while"]:
+        for loop in find_ops(function, ["stablehlo.while"]):
             prefetch_rows(loop)
         erase_dead(function, may_go=is_removable)
-        for op in ir.walk(function):
+        for op in find_ops(function, UPDATES):
             order_after_reads(op)
         _clear_signature(function)
     for scope in modules(module):

@@ -20,8 +20,7 @@ from tflower.dialect.traits import DRAWS, REPORTING, has_generator, is_random
 from tflower.dialect.types import spec_of, spec_of_type
 from tflower.dialect.variables import ALIASING_OUTPUT
 from tflower.passes.stablehlo.padding.values import UNPADDED_BECAUSE, UNPADS, has_size
-from tflower.passes.stablehlo.padding.walk import PADDED_FORMS
-from tflower.passes.stablehlo.tables import STRUCTURAL_OPS, has_lowering
+from tflower.passes.stablehlo.tables import PADDED_FORMS, STRUCTURAL_OPS, has_lowering
 from tflower.rewrite.composites import find_composite
 from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE
 from tflower.rules.padded.forms import NO_BOUND
@@ -74,14 +73,15 @@ def ops_outside_functions(module: Operation) -> Iterator[Diagnostic]:
                 yield diagnose(op, f"{cause}; move it into one, or delete it")
 
 
-def illegal_ops(function: FuncOp, left: Mapping[Operation, str]) -> Iterator[Diagnostic]:
-    """Why each op of a function is `left` by the rules, unless it is converted after them."""
-    yield from _in_signature(function)
-    for op in ir.walk(function):
+def illegal_ops(bodies: Sequence[FuncOp], left: Mapping[Operation, str]) -> Iterator[Diagnostic]:
+    """Why each op is `left` by the rules, unless it is converted after them."""
+    for function in bodies:
+        yield from _in_signature(function)
+    for op in left:
         if UNPADS in op.attributes:
             users = dict.fromkeys(ir.users(op.results[0])[::-1])
             yield from (_unmaskable(user, op) for user in users if _is_first_fault(user))
-        elif op not in left or type(op) is SizesOp:
+        elif type(op) is SizesOp:
             continue
         elif not has_lowering(op.name) and op.name not in PADDED_FORMS.by_root:
             yield _no_lowering(op)

@@ -27,6 +27,8 @@ _MIN_TABLE_SIZE = 1 << 16
 _MIN_RATIO = 4
 """Of the table's size to a read's. Below it, the copy costs no more than the wait."""
 
+UPDATES = frozenset({*WRITES, "stablehlo.while"})
+
 
 def order_after_reads(update: Operation) -> None:
     operands = ir.operands(update)
@@ -43,8 +45,6 @@ def order_after_reads(update: Operation) -> None:
 def _written_operands(update: Operation) -> list[int]:
     if update.name in WRITES:
         return [0]
-    if update.name != "stablehlo.while":
-        return []
     body = update.regions[1].block
     yielded = ir.operands(terminator_of(body))
     return [position for position, old in enumerate(body.args) if yielded[position] is not old]

@@ -1,4 +1,4 @@
-"""The rules that lead to the primitives, and the lowerings of those."""
+"""The rules that lead to the primitives, the lowerings of those, and the padded forms."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from tflower.rules.stablehlo.building import Lowering, chlo
 
 _PRIMITIVES, _STABLEHLO = "tflower.rules.primitives", "tflower.rules.stablehlo"
 PRIMITIVE_RULES, LOWERINGS = RuleTable(_PRIMITIVES), RuleTable(_STABLEHLO)
+PADDED_FORMS = RuleTable("tflower.rules.padded")
+"""Some are by trait and not in a family's file, so they are looked up in `by_root`."""
 
 STRUCTURAL_OPS = frozenset(
     {"tf.Const", "arith.constant", "tensor.cast", XLA_CALL}

@@ -24,10 +24,10 @@ from tflower.passes.stablehlo.padding.values import (
     is_unsized,
     true_value,
 )
+from tflower.passes.stablehlo.tables import PADDED_FORMS
 from tflower.rewrite.emitter import Emitter, constant
 from tflower.rewrite.guards import Declined, require
 from tflower.rewrite.listeners import may_apply, tell_of_miss, tell_of_use
-from tflower.rewrite.rules import RuleTable
 from tflower.rewrite.templates import flattened
 from tflower.rewrite.values import Val
 from tflower.rules.padded.forms import PaddedForm, PaddedOp
@@ -36,9 +36,6 @@ from tflower.rules.padded.tensors import Padded
 from tflower.rules.primitives.static import DTYPES, needs_numbers
 from tflower.shapes.operands import ShapeError
 from tflower.shapes.table import infer_results
-
-PADDED_FORMS = RuleTable("tflower.rules.padded")
-"""Some are by trait and not in a family's file, so they are looked up in `by_root`."""
 
 
 class Walk:
