@@ -71,7 +71,7 @@ def _process(source: Source, invocation: Invocation) -> tuple[ModuleOp | None, l
         try:
             context = TFContext(invocation.flags.allow_unregistered_dialect)
             with step("(parse)"):
-                module = parse_source(source, context)
+                module = parse_source(source, context, merge_islands=not invocation.shows_islands)
             with _numeric_check(invocation):
                 run_pipeline(module, invocation.passes)
         except TflowerError as error:

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 
 from tflower._version import __version__
 from tflower.cli.loading import LOAD_HELP, load_requested
-from tflower.cli.watching.flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags
+from tflower.cli.watching.flags import WATCH_LISTS, WATCH_SWITCHES, add_watch_flags, is_watched
 from tflower.dialect.errors import TflowerError
 from tflower.passes.infra.nesting import nest
 from tflower.passes.infra.options import make_pass, option_fields, parse_pipeline
@@ -21,6 +21,8 @@ from tflower.passes.infra.registry import find_pass, has_pass, missing_pass, pas
 class Invocation(NamedTuple):
     flags: argparse.Namespace
     passes: list[ModulePass]
+    shows_islands: bool
+    """Whether the islands of the input can make a difference to what the command prints."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -111,12 +113,14 @@ def parse_flags(arguments: Sequence[str]) -> Invocation | None:
     passes: list[ModulePass] = []
     for name, text in requested:
         passes += _passes(name, text, earlier=passes)
+    dissolves = bool(passes) and getattr(passes[0], "dissolves_graphs", False)
+    shows_islands = not dissolves or flags.check_numerics or is_watched(flags)
     if shapes or flags.example_inputs is not None:
         from tflower.passes.simplify.example_types import SetInputShape, SetInputTypes
 
         examples = [] if flags.example_inputs is None else [SetInputTypes(flags.example_inputs)]
         passes = [*map(SetInputShape, shapes), *examples, *passes]
-    return Invocation(flags, passes)
+    return Invocation(flags, passes, shows_islands)
 
 
 def _passes(name: str, text: str, earlier: Sequence[ModulePass]) -> list[ModulePass]:

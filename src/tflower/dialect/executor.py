@@ -43,6 +43,8 @@ class TokenType(_MarkerType):
 
 
 CONTROL, TOKEN = ControlType(None), TokenType(None)
+IS_STATEFUL = "tf.signature.is_stateful"
+_MARKS_OF_FUNCTION_DEF = (IS_STATEFUL, "tf._construction_context")
 _PREDICATE, _INDEX = Spec("i1").type, Spec("i32").type
 _Signature = tuple[list[Attribute], list[Attribute]]
 
@@ -57,6 +59,12 @@ def data_operands(op: Operation) -> list[SSAValue]:
 
 def control_operands(op: Operation) -> list[SSAValue]:
     return [value for value in ir.operands(op) if is_control(value)]
+
+
+def is_marked_as_function(function: Operation) -> bool:
+    """Whether its attributes show that its graph runs as a function's, and not as a session's."""
+    marks = function.attributes.keys()
+    return "tf.entry_function" not in marks or not marks.isdisjoint(_MARKS_OF_FUNCTION_DEF)
 
 
 def _parse_controls(parser: Parser) -> list[SSAValue]:

@@ -10,14 +10,21 @@ from xdsl.ir import Operation, SSAValue
 from tflower.dialect import ir
 from tflower.dialect.attributes import to_python
 from tflower.dialect.effects import is_removable
-from tflower.dialect.executor import GraphOp, IslandOp, SinkOp, SourceOp, SwitchNOp, SwitchOp
+from tflower.dialect.executor import (
+    GraphOp,
+    IslandOp,
+    SinkOp,
+    SourceOp,
+    SwitchNOp,
+    SwitchOp,
+    is_marked_as_function,
+)
 from tflower.dialect.functions import functions, ops_within
 from tflower.dialect.ops import attr_value
 from tflower.dialect.traits import PLACEHOLDERS
 from tflower.dialect.traversal import breadth_first
 from tflower.flow.outlining import outer_values
 
-IS_STATEFUL = "tf.signature.is_stateful"
 _NO_VERSION = {"bad_consumers": (), "min_consumer": 0, "producer": 0}
 
 
@@ -42,10 +49,16 @@ def is_back_edge(value: SSAValue) -> bool:
 
 
 def has_effect(node: Operation) -> bool:
-    return any(
-        op.next_op is not None and op.name not in PLACEHOLDERS and not is_removable(op)
-        for op in ir.walk(node)
-    )
+    return any(map(_has_own_effect, ir.walk(node)))
+
+
+def _has_own_effect(op: Operation) -> bool:
+    return op.next_op is not None and op.name not in PLACEHOLDERS and not is_removable(op)
+
+
+def is_idle(op: Operation) -> bool:
+    """Whether an op without regions need not run, unless its results are used."""
+    return op.next_op is not None and not op.regions and not _has_own_effect(op)
 
 
 def is_session(graph: Operation) -> bool:
@@ -55,7 +68,7 @@ def is_session(graph: Operation) -> bool:
     that function was a FunctionDef.
     """
     function = graph.parent_op()
-    if function is None or "tf.entry_function" not in function.attributes:
+    if function is None or is_marked_as_function(function):
         return False
     end = graph.next_op
     is_whole_body = graph.prev_op is None and end is not None and end.next_op is None
@@ -63,9 +76,7 @@ def is_session(graph: Operation) -> bool:
 
 
 def _was_function_def(function: Operation) -> bool:
-    if any(mark in function.attributes for mark in (IS_STATEFUL, "tf._construction_context")):
-        return True
-    # One that was written by hand has neither mark, and no version. A GraphDef may lack a version
+    # One that was written by hand has no mark, and no version. A GraphDef may lack a version
     # too, but TensorFlow's importer gives each of its nodes a device, if only an empty one.
     module = function.parent_op()
     versions = module.attributes.get("tf.versions") if module else None

@@ -22,9 +22,10 @@ from tflower.dialect import executor, ir
 from tflower.dialect.attributes import FuncAttr, from_python
 from tflower.dialect.custom_gradients import OF_FUNCTION
 from tflower.dialect.errors import TflowerError
+from tflower.dialect.executor import IS_STATEFUL
 from tflower.dialect.functions import make_function, make_return, set_arg_attrs
 from tflower.dialect.verifier import verify
-from tflower.flow.graphs import IS_STATEFUL, graphs_in, has_unfetched_effects
+from tflower.flow.graphs import graphs_in, has_unfetched_effects
 from tflower.flow.ref_reads import read_refs_again
 from tflower.importers.attr_values import BadValue
 from tflower.importers.function_defs import function_body

@@ -113,7 +113,7 @@ class _DecomposeVariableOps(Pass):
 
 @dataclass(frozen=True)
 class _StatePipeline(Pass):
-    is_pipeline = True
+    is_pipeline = dissolves_graphs = True
     in_rounds = False
     """Whether a sparse update steps many rows at once before its loop: faster, but not as plain."""
     max_elements: int | None = None

@@ -117,14 +117,20 @@ class FastPath:
 
     def read_ops(self, block: Block, offset: int) -> int:
         """Append ops to `block` while they are of the plain kind. Returns where they end."""
+        if self._scopes.pending:
+            return offset
+        return self.read_terminator(block, self.read_nodes(block, offset))
+
+    def read_nodes(self, block: Block, offset: int, token: SSAValue | None = None) -> int:
+        """With a `token` to stand for all of theirs, only the ops that islands wrap."""
         text, source = self._parser.text, self._parser.source
         values, tails = self._scopes.values, self._tails
         lookup: Callable[[str], SSAValue] = values.__getitem__
         create, type_of, locate = ir.create, ir.type_of, SourceLoc.at
-        if self._scopes.pending:
-            return offset
         while match := _OP.match(text, offset):
             name, bindings, island, controls, op_name, uses, rest = match.groups()
+            if token is not None and not island:
+                return offset
             tail, written = tails.get((op_name, rest)), None
             if tail is None:
                 try:
@@ -153,17 +159,17 @@ class FastPath:
                     return offset
                 if waits and not _are_controls(waits):
                     return offset
-                parent = None if island else block
+                parent = None if island and token is None else block
                 op = create(cls, operands, result_types, properties, attributes, location, parent)
-                if island:
+                if parent is None:
                     op = _island_class().around(op, waits, block)
-                results = op.results
+                results = op.results if token is None else (*op.results, token)
                 for key, position in named.items():
                     values[key] = results[position]
             offset = match.end()
-        return self._read_terminator(block, offset)
+        return offset
 
-    def _read_terminator(self, block: Block, offset: int) -> int:
+    def read_terminator(self, block: Block, offset: int) -> int:
         match = _END.match(self._parser.text, offset)
         types = match and self.known_types(match[3])
         if match is None or not types:

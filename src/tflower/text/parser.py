@@ -53,11 +53,14 @@ def parse(
     return parse_source(Source(name, text), TFContext(allow_unregistered_dialect))
 
 
-def parse_source(source: Source, context: Context | None = None, fast: bool = True) -> ModuleOp:
+def parse_source(
+    source: Source, context: Context | None = None, fast: bool = True, merge_islands: bool = False
+) -> ModuleOp:
+    """With `merge_islands`, a function's graph may come as one island that means the same."""
     parser = None
     with ir.bulk_work():
         try:
-            parser = _ModuleParser(context or TFContext(), source, fast)
+            parser = _ModuleParser(context or TFContext(), source, fast, merge_islands)
             module = parser.parse_file()
         except ParseError as error:
             raise _located(source, error.span.start, error.msg) from None
@@ -86,10 +89,14 @@ def _located(source: Source, offset: int, message: str) -> TflowerError:
 
 
 class _ModuleParser(AttributeParser):
-    def __init__(self, context: Context, source: Source, fast: bool) -> None:
+    def __init__(self, context: Context, source: Source, fast: bool, merge_islands: bool) -> None:
         super().__init__(context, source)
         self._scopes = Scopes()
         self._fast_path: FastPath | None = FastPath(self, self._scopes) if fast else None
+        self._merge_islands = merge_islands
+        self._function: FuncOp | None = None
+        """The one that is being read, if its attributes came before its body."""
+        self._starts_graph = False
 
     def parse_file(self) -> ModuleOp:
         block = Block()
@@ -200,6 +207,7 @@ class _ModuleParser(AttributeParser):
             return self._finish_op(
                 cls, operands, {"callee": callee}, self.parse_optional_attr_dict()
             )
+        self._starts_graph = cls.name == "tf_executor.graph"
         try:
             return cls.parse(self)
         except (AssertionError, LookupError, AttributeError):
@@ -260,7 +268,7 @@ class _ModuleParser(AttributeParser):
         arguments = header.arguments
         named = arguments if arguments and all(name for name, *_ in arguments) else None
         has_body = self.token_kind is Token.L_BRACE
-        function.add_region(self._parse_body(named, isolated=True) if has_body else Region())
+        function.add_region(self._parse_body(named, True, function) if has_body else Region())
         if has_body and not function.regions[0].blocks:
             self.raise_error("expected non-empty function body")
         return function
@@ -272,7 +280,7 @@ class _ModuleParser(AttributeParser):
             header, start, offset = found
             function, written = _make_function(header, {}), None
             body = ir.add_body(function)
-            with self._region(isolated=True):
+            with self._region(True, function):
                 self._define_arguments(body, header.arguments)
                 offset = fast_path.read_ops(body, offset)
                 if not (end := FUNCTION_END.match(self.text, offset)):
@@ -323,26 +331,40 @@ class _ModuleParser(AttributeParser):
         return self._parse_body(named, isolated=False)
 
     @contextmanager
-    def _region(self, isolated: bool) -> Iterator[None]:
+    def _region(self, isolated: bool, function: FuncOp | None) -> Iterator[None]:
         """The scope of a region's values and blocks."""
-        outer = self.blocks, self.forward_block_references
+        outer = self.blocks, self.forward_block_references, self._function
+        self._function = function if isolated else self._function
         self.blocks, self.forward_block_references = {}, defaultdict(list)
         with self.nested(), self._scopes.region(isolated):
             yield
         for name, spans in self.forward_block_references.items():
             self.raise_error(f"reference to an undefined block ^{name}", spans[0])
-        self.blocks, self.forward_block_references = outer
+        self.blocks, self.forward_block_references, self._function = outer
 
-    def _parse_body(self, arguments: list[Argument] | None, isolated: bool) -> Region:
+    def _parse_body(
+        self, arguments: list[Argument] | None, isolated: bool, function: FuncOp | None = None
+    ) -> Region:
         self.parse_punctuation("{", " to begin a region")
         region = Region()
-        with self._region(isolated):
+        is_graph, self._starts_graph = self._starts_graph, False
+        with self._region(isolated, function):
             if arguments is not None or self.token_kind not in (Token.CARET_IDENT, Token.R_BRACE):
                 region.add_block(block := Block())
                 self._define_arguments(block, arguments or [])
+                if is_graph and self._merge_islands:
+                    self._read_merged(block)
                 self._parse_ops(block)
             self._parse_rest_of(region)
         return region
+
+    def _read_merged(self, graph: Block) -> None:
+        from tflower.dialect.executor import is_marked_as_function
+        from tflower.text.merged_islands import read_as_one_island
+
+        is_function = self._function is not None and is_marked_as_function(self._function)
+        if is_function and self._fast_path is not None and not self._scopes.pending:
+            read_as_one_island(graph, self, self._fast_path, self._scopes)
 
     def _parse_rest_of(self, region: Region) -> None:
         while self.token_kind is Token.CARET_IDENT:

@@ -31,8 +31,12 @@ class Scopes:
             self.check_all_defined()
             self.values, self.pending = outer
         else:
-            while len(self.values) > count:
-                self.values.popitem()
+            self.keep_first(count)
+
+    def keep_first(self, count: int) -> None:
+        """Forget the names that were defined later."""
+        while len(self.values) > count:
+            self.values.popitem()
 
     def check_all_defined(self) -> None:
         for name, (_, offset) in self.pending.items():

@@ -46,11 +46,15 @@ def as_step(pass_: ModulePass, module: ModuleOp, run: Callable[[], None]) -> Non
         run()
 
 
+def is_watched(flags: argparse.Namespace) -> bool:
+    return any(vars(flags)[name.replace("-", "_")] for name in (*WATCH_LISTS, *WATCH_SWITCHES))
+
+
 @contextmanager
 def watching(flags: argparse.Namespace) -> Iterator[None]:
     with ExitStack() as stack:
         stack.enter_context(instrumented(as_step))
-        if any(vars(flags)[name.replace("-", "_")] for name in (*WATCH_LISTS, *WATCH_SWITCHES)):
+        if is_watched(flags):
             from tflower.cli.watching.watchers import start_watchers
 
             start_watchers(flags, stack)

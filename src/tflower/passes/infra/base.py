@@ -34,6 +34,8 @@ class Pass(ModulePass):
     """False for one that only stands around another pass, so that instruments see just that."""
     keeps_graph_edges: ClassVar[bool] = False
     """Whether it leaves the edges of graphs alone, or itself sees to what they mean."""
+    dissolves_graphs: ClassVar[bool] = False
+    """Whether it leaves no graph, so that it does not matter how one was divided into islands."""
 
     @abstractmethod
     def run(self, module: ModuleOp) -> None:

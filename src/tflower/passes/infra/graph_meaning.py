@@ -8,8 +8,9 @@ from contextvars import ContextVar
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
+from tflower.dialect.executor import IS_STATEFUL
 from tflower.dialect.process_state import assigned
-from tflower.flow.graphs import IS_STATEFUL, graphs_in, has_unfetched_effects, is_session
+from tflower.flow.graphs import graphs_in, has_unfetched_effects, is_session
 
 _graphless: ContextVar[list[Operation] | None] = ContextVar("graphless", default=None)
 """The modules that the running pipeline found to have no graph. No pass makes one."""

@@ -177,7 +177,7 @@ class LowerToStablehlo(Pass):
     """
 
     name = "tf-lower-to-stablehlo"
-    is_pipeline = True
+    is_pipeline = dissolves_graphs = True
     max_elements: int | None = None
     unique_indices: bool = False
 

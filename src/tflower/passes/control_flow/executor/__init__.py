@@ -8,6 +8,7 @@ from functools import partial
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
+from tflower.analysis.dead_code import erase_dead
 from tflower.dialect import ir
 from tflower.dialect.calls import FORMS
 from tflower.dialect.effects import is_removable
@@ -19,6 +20,7 @@ from tflower.flow.graphs import (
     drop_idle_islands,
     graphs_in,
     has_effect,
+    is_idle,
     is_session,
     keep_only,
     needed_nodes,
@@ -48,6 +50,12 @@ def _drop_idle_effects(graph: Operation) -> None:
         if has_effect(node) or not dropped.isdisjoint(map(ir.producer, used_values(node))):
             dropped.add(node)
     keep_only(graph, (node for node in nodes if node not in dropped))
+
+
+def _drop_idle_ops(graph: Operation) -> None:
+    """Where a graph is one island, as it would drop the nodes that these ops might have been."""
+    if len(nodes := ir.children(graph)[:-1]) == 1 and not is_session(graph):
+        erase_dead(nodes[0].regions[0].block, may_go=is_idle)
 
 
 def _may_change_state(op: Operation) -> bool:
@@ -142,5 +150,6 @@ class LeaveExecutor(Pass):
             if _routing_nodes(graph):
                 _raise(graph)
             else:
+                _drop_idle_ops(graph)
                 drop_idle_islands(graph)
                 inline_graph(graph)

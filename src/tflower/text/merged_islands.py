@@ -1,0 +1,56 @@
+"""Reads the islands of a function's graph as one, for passes that would dissolve them anyway.
+
+An island around each op makes four times as many objects. A function runs all of its nodes that
+have an effect, and the order of the text is one that its control edges allow. So one island with
+all ops in that order means the same, unless an op reads a ref, whose value depends on the edges.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from xdsl.ir import Block, Operation
+
+from tflower.dialect import ir
+from tflower.dialect.executor import CONTROL, IslandOp, YieldOp, is_control
+from tflower.dialect.locations import SourceLoc
+from tflower.text.constants import SPACE
+
+if TYPE_CHECKING:
+    from tflower.text.attribute_parser import AttributeParser
+    from tflower.text.fast_path import FastPath
+    from tflower.text.scopes import Scopes
+
+_FETCH = re.compile(rf"{SPACE}tf_executor\.fetch\b")
+_REF = re.compile(r"ref[<>]")
+
+
+def read_as_one_island(
+    graph: Block, parser: AttributeParser, fast_path: FastPath, scopes: Scopes
+) -> None:
+    """Fill the empty block of a graph. Reads nothing unless the fast path can read every node."""
+    start, names = parser.pos, len(scopes.values)
+    island = ir.create(IslandOp, (), [CONTROL], {}, {}, SourceLoc.at(parser.source, start), graph)
+    body = ir.add_body(island)
+    end = fast_path.read_nodes(body, start, island.results[0])
+    if _FETCH.match(parser.text, end) and not _REF.search(parser.text, start, end):
+        parser.seek(fast_path.read_terminator(graph, end))
+        if graph.last_op is island:
+            ir.move(parser.parse_operation(), graph)
+        _yield_fetched(island, body)
+    else:
+        ir.erase(island)
+        scopes.keep_first(names)
+        parser.seek(start)
+
+
+def _yield_fetched(island: Operation, body: Block) -> None:
+    fetch = island.next_op
+    assert fetch is not None
+    data = (value for value in ir.operands(fetch) if not is_control(value))
+    yielded = [value for value in dict.fromkeys(data) if ir.block_of(value) is body]
+    results = ir.set_results(island, [*ir.types(yielded), *island.results])
+    for value, result in zip(yielded, results, strict=False):
+        ir.set_uses([use for use in ir.uses(value) if use[0] is fetch], result)
+    ir.create(YieldOp, yielded, (), {}, {}, island.location, body)
