@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     DictionaryAttr,
     FloatAttr,
+    IntAttr,
     IntegerAttr,
     StringAttr,
     SymbolRefAttr,
@@ -22,6 +23,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, BuiltinAttribute, Data, TypeAttribute
 
 from tflower.dialect.dense import DenseAttr, as_dense
+from tflower.dialect.ir import trusted
 from tflower.dialect.types import Shape, dtype_of, element_type, spec_of_type
 
 if TYPE_CHECKING:
@@ -153,7 +155,13 @@ def from_python(value: Any, kind: str | None = None) -> Attribute:
         return _BOOLS[bool(value)]
     if kind == "float" or isinstance(value, float):
         return FloatAttr(float(value), f32)
-    return IntegerAttr(int(value), i64)
+    return _integer(int(value))
+
+
+def _integer(value: int) -> Attribute:
+    if -(2**63) <= value < 2**63:
+        return trusted(IntegerAttr, value=trusted(IntAttr, data=value), type=i64)
+    return IntegerAttr(value, i64)
 
 
 def has_kind(attr: Attribute, kind: str) -> bool:

@@ -112,15 +112,19 @@ def sync_signature(function: FuncOp) -> None:
 
 def _attr_list(function: FuncOp, key: str, count: int) -> list[dict[str, Attribute]]:
     stored = function.properties.get(key)
-    entries = [dict(entry.data) for entry in stored.data] if isinstance(stored, ArrayAttr) else []
+    entries = [dict(e.data.items()) for e in stored.data] if isinstance(stored, ArrayAttr) else []
     return entries[:count] + [{} for _ in range(count - len(entries))]
 
 
 def _set_attr_list(function: FuncOp, key: str, entries: Sequence[dict[str, Attribute]]) -> None:
     if any(entries):
-        function.properties[key] = ArrayAttr(DictionaryAttr(e) if e else _NO_ATTRS for e in entries)
+        function.properties[key] = ir.trusted(ArrayAttr, data=tuple(map(_dictionary, entries)))
     else:
         function.properties.pop(key, None)
+
+
+def _dictionary(entry: dict[str, Attribute]) -> DictionaryAttr:
+    return DictionaryAttr(entry) if entry else _NO_ATTRS
 
 
 def arg_attrs(function: FuncOp) -> list[dict[str, Attribute]]:

@@ -86,8 +86,9 @@ class LightOp(_Light, Operation):
     _pack_operands, _pack_results = tuple, _Values
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """The slots hide the defaults that xDSL's constructor counts on."""
         op = _new(cls)
-        op._operands = op._operand_uses = op.regions = ()
+        op._operands, op._operand_uses, op.regions = _NO_VALUES, (), ()
         op.parent = op._next_op = op._prev_op = None
         return op
 
@@ -578,8 +579,17 @@ def likeness(op: Operation) -> Hashable:
 
     Equal types and attributes are mostly one object, so they go by their identity.
     """
-    key = op.name, *map(id, map(type_of, (*op._operands, *op.results))), len(op.results)
-    if op.properties or op.attributes:
-        attrs = op.properties | op.attributes
-        return key, *attrs, *map(id, attrs.values())
+    operands, results = op._operands, op.results
+    key: tuple[object, ...]
+    if len(results) != 1 or len(operands) > 2:
+        key = op.name, *map(id, map(type_of, (*operands, *results))), len(results)
+    elif operands:  # as most ops are, so it pays to spell it out
+        first, last = operands[0]._type, operands[-1]._type
+        key = op.name, id(first), id(last), id(results[0]._type), -len(operands)
+    else:
+        key = op.name, id(results[0]._type)
+    for name, attr in op.properties.items():
+        key += name, id(attr)
+    if op.attributes:
+        return key, *op.attributes, *map(id, op.attributes.values())
     return key

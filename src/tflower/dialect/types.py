@@ -110,8 +110,8 @@ class Spec(NamedTuple):
 
     @property
     def size(self) -> int | None:
-        shape = static(self.shape)
-        return None if shape is None else math.prod(shape)
+        shape = self.shape
+        return None if shape is None or None in shape else math.prod(shape)  # type: ignore[arg-type]
 
     @property
     def type(self) -> TypeAttribute:
@@ -293,8 +293,10 @@ def spec_of_type(type_: Attribute) -> Spec:
 
 
 def spec_of(value: SSAValue) -> Spec:
-    type_ = value.type
-    return type_.__dict__.get("spec") or spec_of_type(type_)
+    try:
+        return value.type.spec  # type: ignore[attr-defined,no-any-return]
+    except AttributeError:
+        return spec_of_type(value.type)
 
 
 def shapes_compatible(a: OpenShape, b: OpenShape) -> bool:

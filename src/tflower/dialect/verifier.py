@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, cast
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, FunctionType, ModuleOp, SymbolRefAttr
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _MAX_FAULTS = 20
 _MAX_REMEMBERED = 8192
 _VISIBILITIES = ("public", "private", "nested")
-_Key = tuple[object, ...]
 
 
 def verify(module: Operation) -> None:
@@ -49,8 +48,8 @@ class _Verifier:
         self._symbols: Symbols
         self._visible: set[SSAValue] = set()
         # Types and attributes are shared, so most ops repeat an earlier one's identities.
-        self._sound_signatures: set[_Key] = set()
-        self._sound_types: set[_Key] = set()
+        self._sound_signatures: set[Hashable] = set()
+        self._sound_types: set[Hashable] = set()
 
     def _fault(self, op: Operation, message: str) -> None:
         self.faults.append(diagnose(op, message))
@@ -106,41 +105,24 @@ class _Verifier:
 
     def _ops(self, ops: list[Operation]) -> None:
         visible, sound = self._visible, self._sound_signatures
-        operands_of, type_of = ir.operands, ir.type_of
+        operands_of, likeness = ir.operands, ir.likeness
         holder = ops[0].parent_op() if ops else None
         is_graph = holder is not None and holder.name == "tf_executor.graph"
-        types: _Key
         for op in ops:
             defined = op.results
             if is_graph and op.name == "tf_executor.island":
                 inner = cast("IslandOp", op).soundly_wrapped()
                 if inner is not None and visible.issuperset(operands_of(op)):
                     op = inner
-            operands, results = operands_of(op), op.results
+            operands = operands_of(op)
             if not visible.issuperset(operands):
                 index = next(i for i, value in enumerate(operands) if value not in visible)
                 self._fault(op, f"operand #{index} does not dominate this use")
-            # Nearly all ops have one result and few operands, so it pays to spell these out.
-            count = len(operands)
-            if len(results) != 1 or count > 2:
-                types = (type(op), *map(id, map(type_of, (*operands, *results))), count)
-            else:
-                (result,) = results
-                if count == 0:
-                    types = (type(op), id(result.type), 0)
-                else:
-                    first, last = operands[0].type, operands[-1].type
-                    types = (type(op), id(first), id(last), id(result.type), -count)
-            key = types
-            for name, attr in op.properties.items():
-                key += (name, id(attr))
-            if op.attributes:
-                key += (*op.attributes, *map(id, op.attributes.values()))
-            if key not in sound or op.regions:
-                self._check(op, types, key)
+            if (key := likeness(op)) not in sound or op.regions:
+                self._check(op, key)
             visible.update(defined)
 
-    def _check(self, op: Operation, types: _Key, key: _Key) -> None:
+    def _check(self, op: Operation, key: Hashable) -> None:
         if type(op) in (ModuleOp, FuncOp):
             outer = self._symbols, self._visible
             self._visible = set()
@@ -150,7 +132,7 @@ class _Verifier:
             self._symbols, self._visible = outer
             return
         is_tf = TFOp in type(op).__mro__  # `isinstance` is slow on xDSL's abstract classes
-        fault = self._tf_fault(cast("TFOp", op), types) if is_tf else self._other_fault(op, key)
+        fault = self._tf_fault(cast("TFOp", op)) if is_tf else self._other_fault(op, key)
         if fault is None and op.name in FORMS:
             fault = self._control_flow_fault(op)
         elif fault is None and op.name == "tf.Yield":
@@ -164,17 +146,18 @@ class _Verifier:
         for region in op.regions:
             self._region(region)
 
-    def _other_fault(self, op: Operation, key: _Key) -> str | None:
+    def _other_fault(self, op: Operation, key: Hashable) -> str | None:
         """StableHLO's checks see no more of an op's regions and place than this."""
         if not op.name.startswith(PREFIXES):
             return foreign_fault(op)
-        key += (len(op.regions), op.next_op is None)
+        key = key, len(op.regions), op.next_op is None
         fault = None if key in self._sound_signatures else foreign_fault(op)
         if fault is None:
             self._sound_signatures.add(key)
         return fault
 
-    def _tf_fault(self, op: TFOp, types: _Key) -> str | None:
+    def _tf_fault(self, op: TFOp) -> str | None:
+        types = op.name, *map(id, ir.types((*ir.operands(op), *op.results))), len(op.results)
         fault = attribute_fault(op, op.definition)
         if fault is None and types not in self._sound_types:
             fault = type_fault(op, op.definition)

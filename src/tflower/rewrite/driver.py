@@ -163,6 +163,7 @@ class Driver:
             queued.discard(op)
             if op.parent is None:
                 continue
+            name = op.name
             if simplify:
                 for result in op.results:
                     if result.first_use is not None:
@@ -171,20 +172,20 @@ class Driver:
                     if self._erase_if_dead(op):
                         continue
                 if operands := operands_of(op):
-                    if operands[0] in constants and not op.name.startswith(PREFIXES):
+                    if operands[0] in constants and not name.startswith(PREFIXES):
                         self._fold(op, operands)
-                elif op.name in CONSTANT_OPS:
+                elif name in CONSTANT_OPS:
                     self._push_users(self._pool.adopt(op))
             if integers and op.parent is not None and (settled := settled_results(op, integers)):
                 self._settle(op, settled)
-            if rules[op.name] and op.parent is not None:
+            if (own := rules[name]) and op.parent is not None:
                 if self._listeners:  # who may want to hear why each rule missed
-                    self._try_rules(op, rules[op.name])
-                elif op.name in rules.only_decomposed and not op.regions:
-                    self._decompose(op, rules[op.name])
+                    self._try_rules(op, own)
+                elif name in rules.only_decomposed and not op.regions:
+                    self._decompose(op, own)
                 elif candidates := prefilter(op, constants):
                     self._try_patterns(op, candidates)
-            if op.name in edits and op.parent is not None:
+            if edits and op.name in edits and op.parent is not None:
                 self._try_edits(op)
 
     def _push(self, ops: Sequence[Operation]) -> None:

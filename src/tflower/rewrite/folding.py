@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from xdsl.ir import Operation, SSAValue
 
-from tflower.analysis.integers import Integers
+from tflower.analysis.integers import Integers, is_tracked
 from tflower.dialect import ir
 from tflower.dialect.dense import DenseAttr
 from tflower.dialect.dims import Dims
@@ -102,7 +102,7 @@ def settled_results(op: Operation, integers: Integers) -> Settled:
         return []
     first = spec_of(op.results[0])
     is_empty = 0 in (first.shape or ()) and first.size == 0
-    if not is_empty and not holds_ints(first.dtype):
+    if not is_empty and not (holds_ints(first.dtype) and any(map(is_tracked, op.results))):
         return []
     definition = definition_of(op)
     if definition is None or op.regions or not ir.operands(op):

@@ -37,7 +37,7 @@ _USES = rf"{_USE}(?:, {_USE})*+"
 _BINDING = rf"{NAME}(?::[1-9]\d{{0,5}})?"
 _LINE_END = rf"(?=\n)(?!{SPACE}(?:loc\b|[{{,<]))"
 _OP = re.compile(
-    rf"{SPACE}(?:(?:({NAME})|({_BINDING}(?:, {_BINDING})*+)) = )?"
+    rf"{SPACE}(?:(?:({NAME})(?:, ({NAME}))?|({_BINDING}(?:, {_BINDING})*+)) = )?"
     rf"(tf_executor\.island(?:\(({_USES})\))? wraps )?"
     rf'(?!"tf\.Const"[^\n]{{{_LONGEST_CONSTANT}}})'
     rf'"tf\.(\w++)"\(({_USES})?\) ([^\n]{{1,{_LONGEST_LINE}}}+){_LINE_END}',
@@ -128,13 +128,13 @@ class FastPath:
         lookup: Callable[[str], SSAValue] = values.__getitem__
         create, type_of, locate = ir.create, ir.type_of, SourceLoc.at
         while match := _OP.match(text, offset):
-            name, bindings, island, controls, op_name, uses, rest = match.groups()
+            name, second, bindings, island, controls, op_name, uses, rest = match.groups()
             if token is not None and not island:
                 return offset
             tail, written = tails.get((op_name, rest)), None
             if tail is None:
                 try:
-                    found = self._read_tail(op_name, rest, match.start(7))
+                    found = self._read_tail(op_name, rest, match.start(8))
                 except ParseError:  # the general parser may find an earlier fault
                     return offset
                 if found is None:
@@ -148,24 +148,27 @@ class FastPath:
                 return offset
             if list(map(type_of, operands)) != operand_types:
                 return offset
-            location = locate(source, match.start(5) - 4, written)
+            location = locate(source, match.start(6) - 4, written)
             properties, attributes = properties.copy(), attributes.copy()
-            if name and not island and len(result_types) == 1 and name not in values:
-                op = create(cls, operands, result_types, properties, attributes, location, block)
-                (values[name],) = op.results
-            else:
-                named = _positions(name or bindings, len(result_types) + bool(island))
+            if waits and not _are_controls(waits):
+                return offset
+            count, named = len(result_types) + bool(island), None
+            is_new = name not in values and second not in values and name != second
+            if not (is_new and count == (2 if second else 1)):  # nearly all have one name for each
+                named = _positions(bindings or ", ".join(filter(None, (name, second))), count)
                 if named is None or not values.keys().isdisjoint(named):
                     return offset
-                if waits and not _are_controls(waits):
-                    return offset
-                parent = None if island and token is None else block
-                op = create(cls, operands, result_types, properties, attributes, location, parent)
-                if parent is None:
-                    op = _island_class().around(op, waits, block)
-                results = op.results if token is None else (*op.results, token)
-                for key, position in named.items():
-                    values[key] = results[position]
+            parent = None if island and token is None else block
+            op = create(cls, operands, result_types, properties, attributes, location, parent)
+            if parent is None:
+                op = _island_class().around(op, waits, block)
+            results = op.results if token is None else (*op.results, token)
+            if named is not None:
+                values.update({key: results[position] for key, position in named.items()})
+            elif second:
+                values[name], values[second] = results
+            else:
+                (values[name],) = results
             offset = match.end()
         return offset
 
@@ -330,10 +333,6 @@ def _are_controls(values: Sequence[SSAValue]) -> bool:
 
 def _positions(bindings: str | None, count: int) -> dict[str, int] | None:
     """The result that each of `%a` and `%a#1` stands for; None unless the names fit `count`."""
-    if bindings and count == 2 and ":" not in bindings:  # as nearly every island has them
-        output, _, control = bindings.partition(", ")
-        if control and control != output and "," not in control:
-            return {output: 0, control: 1}
     positions: dict[str, int] = {}
     first = 0
     for binding in bindings.split(", ") if bindings else ():

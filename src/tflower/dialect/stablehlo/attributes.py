@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, IntegerAttr, i1, i32, i64
@@ -158,10 +159,16 @@ def _written(declared: AttrDef, value: Any) -> Attribute:
     if kind == "conv":
         return _verbatim(f".conv<{value}>")
     if kind in ("array", "flags"):
-        return DenseArrayBase.from_list(i64 if kind == "array" else i1, list(value))
+        return _array(kind == "flags", *value)
     if kind == "pairs":
         return DenseAttr.of(Spec("i64", (len(value), 2)), [n for a, b in value for n in (a, b)])
     return IntegerAttr(value, i32) if kind == "int32" else from_python(value, kind)
+
+
+@lru_cache(maxsize=1 << 10, typed=True)
+def _array(of_flags: bool, *values: int) -> Attribute:
+    """One object for equal arrays, since the verifier and the printer remember by identity."""
+    return DenseArrayBase.from_list(i1 if of_flags else i64, list(values))
 
 
 def _verbatim(text: str) -> Attribute:

@@ -44,7 +44,7 @@ def keep_nans(function: FuncOp) -> None:
         for op in filter(fused.__contains__, extremes):
             _mend_elementwise(op)
     for op in reductions:
-        if attr_values(op)["body"] in _EXTREMES:
+        if ir.children(op)[0].name in _EXTREMES and attr_values(op)["body"] in _EXTREMES:
             _mend_reduction(op)
 
 

@@ -12,6 +12,7 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, RETURNS
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
+from tflower.dialect.families import ops_of
 from tflower.dialect.functions import functions, ops_within, symbol_name
 from tflower.dialect.ops import definition_of, find_ops, operand_defs
 from tflower.dialect.traits import (
@@ -21,7 +22,6 @@ from tflower.dialect.traits import (
     READ,
     forwards_gradient,
     is_handle,
-    is_optimizer,
     is_state,
     is_variable,
 )
@@ -64,9 +64,9 @@ def stateful_ops(
 
 def shared_slots(module: Operation) -> Iterator[Diagnostic]:
     """An optimizer's kernel updates in place, in an order that its formula does not state."""
-    aliases = Aliases(module)
-    for op in ops_within(own_functions(module)):
-        if is_optimizer(op):
+    aliases, optimizers = Aliases(module), {f"tf.{name}" for name in ops_of("optimizers")}
+    for function in own_functions(module):
+        for op in find_ops(function, optimizers):
             slots = list(filter(is_variable, ir.operands(op)))
             # Operands after the slots may be refs too, but are only read.
             count = sum(arg.is_variable for arg in operand_defs(op))
