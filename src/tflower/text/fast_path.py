@@ -122,11 +122,15 @@ class FastPath:
         return self.read_terminator(block, self.read_nodes(block, offset))
 
     def read_nodes(self, block: Block, offset: int, token: SSAValue | None = None) -> int:
-        """With a `token` to stand for all of theirs, only the ops that islands wrap."""
+        """With a `token`, it reads only islands, and appends just the ops that they wrap.
+
+        The token stands for each of theirs. Constants that are written alike become one.
+        """
         text, source = self._parser.text, self._parser.source
         values, tails = self._scopes.values, self._tails
         lookup: Callable[[str], SSAValue] = values.__getitem__
         create, type_of, locate = ir.create, ir.type_of, SourceLoc.at
+        constants: dict[int, Operation] = {}
         while match := _OP.match(text, offset):
             name, second, bindings, island, controls, op_name, uses, rest = match.groups()
             if token is not None and not island:
@@ -148,8 +152,6 @@ class FastPath:
                 return offset
             if list(map(type_of, operands)) != operand_types:
                 return offset
-            location = locate(source, match.start(6) - 4, written)
-            properties, attributes = properties.copy(), attributes.copy()
             if waits and not _are_controls(waits):
                 return offset
             count, named = len(result_types) + bool(island), None
@@ -159,9 +161,14 @@ class FastPath:
                 if named is None or not values.keys().isdisjoint(named):
                     return offset
             parent = None if island and token is None else block
-            op = create(cls, operands, result_types, properties, attributes, location, parent)
-            if parent is None:
-                op = _island_class().around(op, waits, block)
+            if (op := constants.get(id(tail))) is None:
+                location = locate(source, match.start(6) - 4, written)
+                attrs = properties.copy(), attributes.copy()
+                op = create(cls, operands, result_types, *attrs, location, parent)
+                if parent is None:
+                    op = _island_class().around(op, waits, block)
+                elif token is not None and op_name == "Const" and not operands:
+                    constants[id(tail)] = op
             results = op.results if token is None else (*op.results, token)
             if named is not None:
                 values.update({key: results[position] for key, position in named.items()})
