@@ -46,6 +46,7 @@ class _Values(SSAValues[Any]):
 
 
 _NO_VALUES: SSAValues[Any] = SSAValues()
+_XDSL_PACKS: Any = SSAValues, SSAValues
 
 
 class _Light:
@@ -83,7 +84,8 @@ class LightOp(_Light, Operation):
         "regions",
         "results",
     )
-    _pack_operands, _pack_results = tuple, _Values
+    _packs = tuple, _Values
+    """What holds its operands, and what holds its results."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         """The slots hide the defaults that xDSL's constructor counts on."""
@@ -141,7 +143,8 @@ def create(
         value.first_use = use
         uses.append(use)
         index += 1  # noqa: SIM113  (enumerate costs a tenth of this function)
-    op._operands = getattr(cls, "_pack_operands", SSAValues)(inputs)
+    pack_operands, pack_results = getattr(cls, "_packs", _XDSL_PACKS)
+    op._operands = pack_operands(inputs)
     op._operand_uses = tuple(uses)
     results = []
     index = 0
@@ -153,7 +156,7 @@ def create(
         result.index = index
         results.append(result)
         index += 1  # noqa: SIM113
-    op.results = getattr(cls, "_pack_results", SSAValues)(results) if results else _NO_VALUES
+    op.results = pack_results(results) if results else _NO_VALUES
     op.properties = properties
     op.attributes = attributes
     op.location = location
@@ -579,7 +582,7 @@ def likeness(op: Operation) -> Hashable:
 
     Equal types and attributes are mostly one object, so they go by their identity.
     """
-    operands, results = op._operands, op.results
+    operands, results, properties = op._operands, op.results, op.properties
     key: tuple[object, ...]
     if len(results) != 1 or len(operands) > 2:
         key = op.name, *map(id, map(type_of, (*operands, *results))), len(results)
@@ -588,8 +591,9 @@ def likeness(op: Operation) -> Hashable:
         key = op.name, id(first), id(last), id(results[0]._type), -len(operands)
     else:
         key = op.name, id(results[0]._type)
-    for name, attr in op.properties.items():
-        key += name, id(attr)
+    if properties:
+        for name, attr in properties.items():
+            key += name, id(attr)
     if op.attributes:
         return key, *op.attributes, *map(id, op.attributes.values())
     return key

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from xdsl.dialects.builtin import LocationAttr, StringAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from tflower.analysis.integers import Axis, Element
-from tflower.dialect import ir
+from tflower.dialect import ir, traits
 from tflower.dialect.attributes import from_python
 from tflower.dialect.context import TFContext, find_dialect_op, open_op_class
 from tflower.dialect.dense import DenseAttr
@@ -64,6 +64,19 @@ def _foreign_class(name: str) -> type[Operation]:
     return TFContext().get_op(name) if name.startswith("arith.") else open_op_class(name)
 
 
+class _Call(NamedTuple):
+    """What was worked out for an op, for the next one like it."""
+
+    results: list[Spec]
+    attrs: dict[str, Any]
+    operand_types: Sequence[Attribute]
+    """Held, so that their ids last."""
+
+
+def _is_typed_by_types(definition: OpDef) -> bool:
+    return definition.full_name in traits.ELEMENTWISE and not definition.has_variadic_input
+
+
 class Emitter:
     """Inside `with Emitter(...)`, each `tf.X(...)` adds an op to `block`, in front of `before`.
 
@@ -86,6 +99,7 @@ class Emitter:
         self._outer_block, self._outer_before = block, before
         self._first: Operation | None = None
         self._literals: dict[DenseAttr, Val] = {}
+        self._calls: dict[Hashable, _Call] = {}
         self._unpacked: dict[tuple[Block, type, SSAValue], list[Val]] = {}
 
     @classmethod
@@ -166,7 +180,13 @@ class Emitter:
 
     def call(self, definition: OpDef, inputs: list[Any], attrs: dict[str, Any]) -> list[Val]:
         given: Spec | Sequence[Spec] | None = attrs.pop("result_spec", None)
-        inputs = self._as_vals(definition, inputs, attrs)
+        if not all(isinstance(x, Val) for x in inputs) or definition.has_variadic_input:
+            inputs = self._as_vals(definition, inputs, attrs)
+        key = None
+        if not attrs and given is None and _is_typed_by_types(definition):
+            key = definition, *[id(x.value.type) for x in inputs]
+            if known := self._calls.get(key):
+                return self.add(definition, inputs, known.results, known.attrs)
         flat = ungroup(inputs)
         specs = [[v.spec for v in x] if isinstance(x, list) else x.spec for x in inputs]
         declared = definition.attrs
@@ -194,6 +214,8 @@ class Emitter:
             or not definition.native
             or (declared[name].inherent and (name in attrs or self.defaults))
         }
+        if key is not None:
+            self._calls[key] = _Call(results, written, ir.types(x.value for x in flat))
         return self.add(definition, flat, results, written)
 
     def _stablehlo_region(self, owner: OpDef, name: str, body: Any, operands: list[Val]) -> Block:
