@@ -327,5 +327,19 @@ def row_at(x: Val, index: Operand) -> Val:
 
 
 def with_row(x: Val, index: Val, row: Val) -> Val:
-    start = tf.Pack([index, *[constant(0)] * rank_of(row)])
-    return tf.XlaDynamicUpdateSlice(x, tf.ExpandDims(row, 0), start)
+    return with_block(x, 0, index, tf.ExpandDims(row, 0))
+
+
+def _corner(x: Val, axis: int, start: Val) -> Val:
+    return tf.Pack([start if other == axis else constant(0) for other in range(rank_of(x))])
+
+
+def block_at(x: Val, axis: int, start: Val, size: Dim) -> Val:
+    """A `part` whose start is known only at run time."""
+    shape = with_dim(sized_shape(x), axis, size)
+    spec = tensor_of(x.dtype, shape)
+    return tf.XlaDynamicSlice(x, _corner(x, axis, start), constant(shape, "i32"), result_spec=spec)
+
+
+def with_block(x: Val, axis: int, start: Val, block: Val) -> Val:
+    return tf.XlaDynamicUpdateSlice(x, block, _corner(x, axis, start))

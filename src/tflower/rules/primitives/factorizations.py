@@ -1,4 +1,4 @@
-"""Factorizations as loops of reflections and rotations, in double precision."""
+"""Factorizations as loops of reflections and rotations in double precision, and their uses."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tflower.rewrite.tensors import (
     broadcast,
     cast,
     conj,
+    count_to,
     magnitude,
     move_axis,
     pad_axis,
@@ -26,10 +27,13 @@ from tflower.rewrite.tensors import (
     row_at,
     sized_shape,
     unit_matrix,
+    with_block,
     with_row,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.elimination import solved_if_definite
 from tflower.rules.factors import is_tall, leading_places, regularized_gram
+from tflower.rules.groups import Groups
 from tflower.rules.primitives.static import empty_tensor, in_primitives
 
 _MAX_SWEEPS = 40
@@ -115,55 +119,76 @@ def qr(input: Val, result_spec: list[Spec]) -> list[Val]:
     return _fitted([q, part(r, 1, 0, width) * scale], result_spec)
 
 
-def _jacobi(x: Val, is_hermitian: bool) -> tuple[Val, Val]:
+def _rotations(x: Val, partner: Val, is_hermitian: bool) -> list[Val]:
+    """The cosine and the sine for each row of `x` and its partner. A sine of 0 is no rotation."""
+    batch, size, _ = sized_shape(x)
+    own, other = positions((size, 1), 0), tf.ExpandDims(partner, 1)
+
+    def partners(y: Val) -> Val:
+        return tf.GatherV2(y, partner, 1)
+
+    if is_hermitian:
+        flat = reshape(x, [batch, size * size])
+        diagonal, corner = (tf.GatherV2(flat, row * size + own, 1) for row in (own, other))
+    else:
+        diagonal, corner = (tf.Sum(conj(x) * y, 2, keep_dims=True) for y in (x, partners(x)))
+    # Both columns of a pair must see the same numbers, or the rotation is not unitary.
+    diagonal, corner = real_part(diagonal), (corner + conj(partners(corner))) / 2
+    gap, coupling = diagonal - partners(diagonal), magnitude(corner)
+    limit = _MAX_COSINE * tf.Sqrt(tf.Abs(diagonal * partners(diagonal))) + _NEGLIGIBLE
+    # A comparison with 0, since any other makes the lowering pin the rounding of all of `x`.
+    is_needed = (coupling - limit > 0) & tf.NotEqual(own, other)
+    slope = 2 / (tf.Abs(gap) + tf.Sqrt(tf.Square(gap) + 4 * tf.Square(coupling)))
+    is_larger = tf.SelectV2(tf.Equal(gap, 0), own < other, gap > 0)
+    slope = tf.SelectV2(is_needed, tf.SelectV2(is_larger, slope, -slope), 0)
+    cosine = cast(1 / tf.Sqrt(1 + tf.Square(slope * coupling)), x.dtype)
+    return [cosine, cosine * cast(slope, x.dtype) * conj(corner)]
+
+
+def _rotated(x: Val, is_hermitian: bool) -> list[Val]:
     """Rotates columns until they are orthogonal, or rows too until `x` is diagonal.
 
     Gives that matrix, and the product of the rotations. Step k rotates all pairs of columns whose
     numbers add up to k, modulo their count, so that many steps in a row meet each pair once.
     """
     batch, _, size = sized_shape(x)
-    own = positions((size, 1), 0)
 
     def goes_on(step: Val, idle: Val, *_: Val) -> Val:
-        return (idle < size) & (step < size * _MAX_SWEEPS)
+        return (idle <= size) & (step < size * _MAX_SWEEPS)
 
-    def rotate(step: Val, idle: Val, x: Val, vectors: Val) -> list[Val]:
-        partner = (step - own) % size
-
-        def partners(y: Val) -> Val:
-            return tf.GatherV2(y, reshape(partner, [size]), 1)
-
-        def paired(y: Val) -> Val:
-            if is_hermitian:
-                return tf.ExpandDims(tf.MatrixDiagPart(y), 2)
-            return tf.Sum(conj(x) * y, 2, keep_dims=True)
-
-        # Both columns of a pair must see the same numbers, or the rotation is not unitary.
-        diagonal, corner = real_part(paired(x)), paired(partners(x))
-        corner = (corner + conj(partners(corner))) / 2
-        gap, coupling = diagonal - partners(diagonal), magnitude(corner)
-        limit = _MAX_COSINE * tf.Sqrt(tf.Abs(diagonal * partners(diagonal))) + _NEGLIGIBLE
-        is_needed = (coupling > limit) & tf.NotEqual(own, partner)
-        slope = 2 / (tf.Abs(gap) + tf.Sqrt(tf.Square(gap) + 4 * tf.Square(coupling)))
-        is_larger = tf.SelectV2(tf.Equal(gap, 0), own < partner, gap > 0)
-        slope = tf.SelectV2(is_needed, tf.SelectV2(is_larger, slope, -slope), 0)
-        cosine = cast(1 / tf.Sqrt(1 + tf.Square(slope * coupling)), x.dtype)
-        sine = cosine * cast(slope, x.dtype) * conj(corner)
+    def rotate(
+        step: Val, idle: Val, x: Val, vectors: Val, partner: Val, cosine: Val, sine: Val
+    ) -> list[Val]:
+        """It finds the next step's rotations, or XLA would compute them anew for each element."""
 
         def turned(y: Val) -> Val:
-            return cosine * y + sine * partners(y)
+            return cosine * y + sine * tf.GatherV2(y, partner, 1)
 
-        rotated = turned(x)
+        x, vectors = turned(x), turned(vectors)
         if is_hermitian:
-            mirrored = tf.GatherV2(rotated, reshape(partner, [size]), 2)
-            rotated = adjoint_of(cosine) * rotated + adjoint_of(sine) * mirrored
-        idle = tf.SelectV2(tf.Any(is_needed, [0, 1, 2]), 0, idle + 1)
-        return [step + 1, idle, rotated, turned(vectors)]
+            x = adjoint_of(cosine) * x + adjoint_of(sine) * tf.GatherV2(x, partner, 2)
+        idle = tf.SelectV2(tf.Any(magnitude(sine) > 0, [0, 1, 2]), 0, idle + 1)
+        following = (step - count_to(size)) % size
+        return [step + 1, idle, x, vectors, following, *_rotations(x, following, is_hermitian)]
 
     unit = broadcast(unit_matrix(size, size, x.dtype), (batch, size, size))
+    at_rest = [count_to(size), *(constant(n, x.dtype, (batch, size, 1)) for n in (1, 0))]
     # The loop holds the columns as rows, which are far quicker to gather.
-    _, _, x, vectors = while_loop(goes_on, rotate, [0, 0, move_axis(x, 1, 2), unit])
-    return move_axis(x, 1, 2), move_axis(vectors, 1, 2)
+    x, vectors = while_loop(goes_on, rotate, [0, 0, move_axis(x, 1, 2), unit, *at_rest])[2:4]
+    return [move_axis(x, 1, 2), move_axis(vectors, 1, 2)]
+
+
+def _jacobi(x: Val, is_hermitian: bool) -> list[Val]:
+    """`_rotated` for a few matrices at a time, which then stay in the cache of one core."""
+    batch, height, size = sized_shape(x)
+    groups = Groups(batch, height * size)
+
+    def rotate_group(step: Val, *done: Val) -> list[Val]:
+        results = _rotated(groups.take(x, step), is_hermitian)
+        start = groups.start(step)
+        return [with_block(y, 0, start, new) for y, new in zip(done, results, strict=True)]
+
+    return for_loop(groups.count, rotate_group, [x, constant(0, x.dtype, (batch, size, size))])
 
 
 def _descending(values: Val) -> list[Val]:
@@ -223,21 +248,33 @@ def singular_values(
     return _fitted([_unless_lost(result, scale) for result in results], result_spec)
 
 
+def _by_normal_equations(a: Val, b: Val, weight: Val) -> Val:
+    """In the operands' precision, like TensorFlow, but scaled so that no square overflows."""
+    largest = tf.Max(magnitude(a), -2 if is_tall(a) else -1, keep_dims=True)
+    scales = tf.Maximum(cast(largest, "f64"), tf.Sqrt(weight))
+
+    def divided(x: Val, divisors: Val) -> Val:
+        return cast(in_double(x) / cast(divisors, in_double(x).dtype), x.dtype)
+
+    a = divided(a, scales)
+    gram = regularized_gram(a, tf.Square(tf.Sqrt(weight) / scales))
+    if is_tall(a):
+        x = solved_if_definite(gram, tf.BatchMatMulV2(a, b, adj_x=True))
+        return divided(x, adjoint_of(scales))
+    return tf.BatchMatMulV2(a, solved_if_definite(gram, divided(b, scales)), adj_x=True)
+
+
 @in_primitives(tf.MatrixSolveLs)
 def least_squares(matrix: Val, rhs: Val, l2_regularizer: Val, fast: bool, result_spec: Spec) -> Val:
     if 0 in sized_shape(matrix):
         return constant(0, rhs.dtype, sized_shape(result_spec))
-    a, b = in_double(matrix), in_double(rhs)
-    if not fast:
-        values, u, v = tf.Svd(a)
-        sizes, dtype = tf.ExpandDims(real_part(values), -1), widen(magnitude(matrix)).dtype
-        is_noise = sizes <= _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
-        shares = tf.BatchMatMulV2(u, b, adj_x=True) / tf.ExpandDims(values, -1)
-        return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_noise, 0, shares)), rhs.dtype)
-    gram = regularized_gram(a, l2_regularizer)
-    if is_tall(a):
-        return cast(tf.MatrixSolve(gram, tf.BatchMatMulV2(a, b, adj_x=True)), rhs.dtype)
-    return cast(tf.BatchMatMulV2(a, tf.MatrixSolve(gram, b), adj_x=True), rhs.dtype)
+    if fast:
+        return cast(_by_normal_equations(widen(matrix), widen(rhs), l2_regularizer), rhs.dtype)
+    values, u, v = tf.Svd(in_double(matrix))
+    sizes, dtype = tf.ExpandDims(real_part(values), -1), widen(magnitude(matrix)).dtype
+    is_noise = sizes <= _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
+    shares = tf.BatchMatMulV2(u, in_double(rhs), adj_x=True) / tf.ExpandDims(values, -1)
+    return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_noise, 0, shares)), rhs.dtype)
 
 
 @in_primitives(tf.MatrixSquareRoot)

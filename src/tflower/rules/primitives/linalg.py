@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-from tflower.dialect.dims import product
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
-from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import widen, widened
 from tflower.rewrite.tensors import (
@@ -17,15 +14,14 @@ from tflower.rewrite.tensors import (
     cast,
     conj,
     magnitude,
-    part,
     positions,
-    rank_of,
     reshape,
     sized_shape,
     unit_matrix,
 )
 from tflower.rewrite.values import Val
 from tflower.rules.einsum import Label, contracted, parse_equation, reordered
+from tflower.rules.elimination import eliminated
 from tflower.rules.lower_tf import linalg as lower_tf
 from tflower.rules.primitives.static import in_primitives, reusing
 
@@ -79,54 +75,23 @@ def cross(a: Val, b: Val, /) -> Val:
     return turned(a, 1) * turned(b, 2) - turned(a, 2) * turned(b, 1)
 
 
-def _eliminated(matrix: Val, rhs: Val | None) -> tuple[Val, Val, Val]:
-    """Gaussian elimination: [both factors | right side], a sign, and where each row came from.
-
-    The sign is -1 after an odd number of row exchanges.
-    """
-    *batch, size, _ = sized_shape(matrix)
-    table = matrix if rhs is None else tf.ConcatV2([matrix, rhs], -1)
-    shape = (product(batch), *sized_shape(table)[-2:])
-    rows, columns = positions(shape[:2], 1), positions(shape, 2)
-
-    def clear_column(step: Val, table: Val, sign: Val, origins: Val) -> list[Val]:
-        sizes = magnitude(tf.GatherV2(table, step, 2))
-        sizes = tf.SelectV2(tf.IsNan(sizes), math.inf, sizes)  # or a finished row would win
-        best = tf.ArgMax(tf.SelectV2(rows < step, -1, sizes), 1, output_type="i32")
-        chosen = tf.ExpandDims(best, 1)
-        order = tf.SelectV2(tf.Equal(rows, chosen), step, rows)
-        order = tf.SelectV2(tf.Equal(rows, step), chosen, order)
-        table = tf.GatherV2(table, order, 1, batch_dims=1)
-        column = tf.GatherV2(table, step, 2)
-        factors = tf.DivNoNan(column, tf.ExpandDims(tf.GatherV2(column, step, 1), 1))
-        cleared = table - tf.ExpandDims(factors, 2) * tf.ExpandDims(tf.GatherV2(table, step, 1), 1)
-        cleared = tf.SelectV2(tf.Equal(columns, step), tf.ExpandDims(factors, 2), cleared)
-        table = tf.SelectV2(tf.ExpandDims(rows > step, 2) & (columns >= step), cleared, table)
-        sign = tf.SelectV2(tf.Equal(best, step), sign, -sign)
-        return [table, sign, tf.GatherV2(origins, order, 1, batch_dims=1)]
-
-    start = [
-        reshape(table, shape),
-        constant(1, matrix.dtype, shape[:1]),
-        broadcast(rows, shape[:2]),
-    ]
-    table, sign, origins = start if size == 0 else for_loop(size, clear_column, start)
-    table = reshape(table, [*batch, *shape[1:]])
-    return table, reshape(sign, batch), reshape(origins, [*batch, size])
-
-
 @in_primitives(tf.Lu)
 def lu(input: Val, output_idx_type: str) -> list[Val]:
-    factors, _, origins = _eliminated(widen(input), None)
+    factors, _, origins = eliminated(widen(input))
     return [cast(factors, input.dtype), cast(origins, output_idx_type)]
 
 
 def _sign_and_logarithm(matrix: Val) -> tuple[Val, Val]:
     """Of the determinant. Logarithms are summed, in f64, since a partial product may overflow."""
-    triangle, sign, _ = _eliminated(matrix, None)
+    triangle, _, origins = eliminated(matrix)
+    shape = sized_shape(matrix)
+    # Each pair of rows that is out of order flips the sign.
+    is_inversion = tf.ExpandDims(origins, -1) > tf.ExpandDims(origins, -2)
+    is_inversion &= positions(shape, -2) < positions(shape, -1)
+    sign = tf.Prod(tf.SelectV2(is_inversion, -1, constant(1)), [-2, -1])
     pivots = tf.MatrixDiagPart(triangle)
     logarithms = tf.Log(cast(magnitude(pivots), "f64"))
-    return sign * tf.Prod(tf.Sign(pivots), [-1]), tf.Sum(logarithms, [-1])
+    return cast(sign, matrix.dtype) * tf.Prod(tf.Sign(pivots), [-1]), tf.Sum(logarithms, [-1])
 
 
 @in_primitives(tf.MatrixDeterminant)
@@ -139,9 +104,7 @@ def determinant(matrix: Val, /) -> Val:
 @in_primitives(tf.MatrixSolve)
 @widened
 def solve(matrix: Val, rhs: Val, /, adjoint: bool) -> Val:
-    table, _, _ = _eliminated(adjoint_of(matrix) if adjoint else matrix, rhs)
-    last, (size, count) = rank_of(rhs) - 1, sized_shape(rhs)[-2:]
-    upper, right = part(table, last, 0, size), part(table, last, size, count)
+    upper, right, _ = eliminated(adjoint_of(matrix) if adjoint else matrix, rhs)
     return tf.MatrixTriangularSolve(upper, right, lower=False)
 
 
