@@ -15,6 +15,7 @@ from tflower.rewrite.tensors import (
     cast,
     concat,
     conj,
+    full_like,
     magnitude,
     move_axis,
     pad_axis,
@@ -42,26 +43,28 @@ def tridiagonal_product(superdiag: Val, maindiag: Val, subdiag: Val, rhs: Val) -
     return main * rhs + pad_axis(from_next, axis, 0, 1) + pad_axis(from_previous, axis, 1, 0)
 
 
-def _eliminated(table: Val, exchanges: bool) -> Val:
-    """`table` is [row, system, three neighbouring elements and the right sides].
+def _eliminated(rows: list[Val], exchanges: bool) -> list[Val]:
+    """`rows` are the three diagonals from the lowest up, and the right sides.
 
-    In the result the first of the three is the pivot.
+    The results are the diagonals from the pivots up, and the new right sides.
     """
-    size, _, width = sized_shape(table)
-    following = part(pad_axis(table, 0, 0, 1), 0, 1, size)
+    size = sized_shape(rows[0])[0]
 
-    def shifted(row: Val) -> Val:
-        return concat([pad_axis(part(row, 1, 1, 2), 1, 0, 1), part(row, 1, 3, width - 3)], 1)
-
-    def clear(step: Val, pivot: Val, done: Val) -> list[Val]:
-        row = tf.GatherV2(following, step, 0)
+    def clear(step: Val, main: Val, above: Val, right: Val, *done: Val) -> list[Val]:
+        pivot = [main, above, full_like(main, 0), right]
+        row = [row_at(x, tf.Minimum(step + 1, size - 1)) for x in rows]
+        row[0] = tf.SelectV2(step + 1 < size, row[0], 0)  # the last row has none below it
         if exchanges:
-            is_better = magnitude(part(row, 1, 0, 1)) > magnitude(part(pivot, 1, 0, 1))
-            pivot, row = tf.SelectV2(is_better, row, pivot), tf.SelectV2(is_better, pivot, row)
-        factor = tf.DivNoNan(part(row, 1, 0, 1), part(pivot, 1, 0, 1))
-        return [shifted(row - factor * pivot), with_row(done, step, pivot)]
+            is_better = magnitude(row[0]) > magnitude(main)
+            pairs = list(zip(pivot, row, strict=True))
+            pivot = [tf.SelectV2(is_better, b, a) for a, b in pairs]
+            row = [tf.SelectV2(is_better, a, b) for a, b in pairs]
+        factor = tf.DivNoNan(row[0], pivot[0])
+        rest = [b - factor * a for a, b in zip(pivot[1:], row[1:], strict=True)]
+        return rest + [with_row(x, step, a) for x, a in zip(done, pivot, strict=True)]
 
-    return for_loop(size, clear, [shifted(tf.GatherV2(table, 0, 0)), table])[1]
+    first = [row_at(x, 0) for x in rows[1:]]
+    return for_loop(size, clear, first + [full_like(x, 0) for x in rows])[3:]
 
 
 @in_primitives(tf.TridiagonalSolve)
@@ -70,28 +73,26 @@ def tridiagonal_solve(
 ) -> Val:
     *batch, size, count = sized_shape(rhs)
     systems = product(batch)
-    band = tf.ReverseV2(move_axis(reshape(diagonals, [systems, 3, size]), 2, 0), [2])
-    grid = sized_shape(band)
-    column = positions(grid, 0) + positions(grid, 2) - 1
-    band = tf.SelectV2((column >= 0) & (column < size), band, 0)
+    # All are [row, system, 1 or count]. XLA is slow to join and split them in each step.
+    band = move_axis(reshape(diagonals, [systems, 3, size]), 2, 0)
+    above, main, below = (part(band, 2, index, 1) for index in range(3))
+    above = tf.SelectV2(positions(sized_shape(band), 0) < size - 1, above, 0)
     right = move_axis(reshape(rhs, [systems, size, count]), 1, 0)
-    table = _eliminated(concat([band, right], 2), partial_pivoting)
-    pivots = part(table, 2, 0, 1)
-    is_zero = tf.Equal(pivots, 0)
+    *upper, right = _eliminated([below, main, above, right], partial_pivoting)
+    pivots, is_zero = upper[0], tf.Equal(upper[0], 0)
     if perturb_singular:
-        largest = tf.Max(magnitude(part(table, 2, 0, 3)), [0, 2], keep_dims=True)
+        largest = tf.Max(magnitude(concat(upper, 2)), [0, 2], keep_dims=True)
         small = tf.SelectV2(largest > 0, largest, 1) * EPSILON[largest.dtype]
         pivots = tf.SelectV2(is_zero, cast(small, rhs.dtype), pivots)
 
     def substitute(step: Val, near: Val, far: Val, done: Val) -> list[Val]:
         index = -step + (size - 1)
-        row = tf.GatherV2(table, index, 0)
-        rest = part(row, 1, 3, count) - part(row, 1, 1, 1) * near - part(row, 1, 2, 1) * far
-        x = rest / tf.GatherV2(pivots, index, 0)
+        rest = row_at(right, index) - row_at(upper[1], index) * near - row_at(upper[2], index) * far
+        x = rest / row_at(pivots, index)
         return [x, near, with_row(done, index, x)]
 
     zeros = constant(0, rhs.dtype, [systems, count])
-    solution = for_loop(size, substitute, [zeros, zeros, right])[2]
+    solution = for_loop(size, substitute, [zeros, zeros, full_like(right, 0)])[2]
     if not perturb_singular:
         solution = tf.SelectV2(tf.Any(is_zero, 0), math.nan, solution)
     return reshape(move_axis(solution, 0, 1), sized_shape(rhs))
