@@ -9,18 +9,21 @@ from typing import NamedTuple
 from tflower.dialect.dims import Dims
 from tflower.dialect.types import Spec
 from tflower.rewrite import tf
+from tflower.rewrite.control import for_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.precision import round_half_away
 from tflower.rewrite.tensors import (
     broadcast,
     cast,
     count_to,
+    masked,
     part,
     reshape,
     sized_shape,
     static,
 )
 from tflower.rewrite.values import Val
+from tflower.rules.groups import Groups
 from tflower.rules.primitives.resizing import interpolate
 from tflower.rules.primitives.static import in_primitives
 
@@ -60,6 +63,12 @@ class _Samples:
             self.inside &= inside
             self.neighbours.append(_around(tf.SelectV2(inside, points, 0), method))
 
+    def flat_corners(self, image: Dims) -> Iterator[tuple[Val, Val]]:
+        """The number of each pixel among those of all images, and its weight."""
+        for row, column in product(*self.neighbours):
+            images, y, x = (cast(i, "i64") for i in (self._images, row.source, column.source))
+            yield (images * image[1] + y) * image[2] + x, row.weight * column.weight
+
     def corners(self) -> Iterator[tuple[Val, _Neighbour, _Neighbour]]:
         for row, column in product(*self.neighbours):
             parts = [broadcast(i, self._shape) for i in (self._images, row.source, column.source)]
@@ -91,11 +100,26 @@ def crop_and_resize(
 
 @in_primitives(tf.CropAndResizeGradImage)
 def crop_image_grad(grads: Val, boxes: Val, box_ind: Val, method: str, result_spec: Spec) -> Val:
-    samples = _Samples(sized_shape(result_spec), sized_shape(grads), boxes, box_ind, method)
-    dx, dy = constant(0, "f32", sized_shape(result_spec)), tf.SelectV2(samples.inside, grads, 0)
-    for pixels, row, column in samples.corners():
-        dx = tf.TensorScatterAdd(dx, pixels, dy * (row.weight * column.weight))
-    return cast(dx, result_spec.dtype)
+    """A few boxes at a time, so that what is scattered is still in the cache."""
+    image, crop = sized_shape(result_spec), sized_shape(grads)
+    count, height, width, depth = crop
+    groups = Groups(count, height * width * depth)
+    samples = _Samples(image, crop, boxes, box_ind, method)
+    corners = list(samples.flat_corners(image))
+
+    def add_group(step: Val, dx: Val) -> Val:
+        def taken(x: Val) -> Val:
+            return groups.take(broadcast(x, (count, height, width, 1)), step)
+
+        dy = masked(groups.is_new(step), groups.take(grads, step))
+        dy = tf.SelectV2(taken(samples.inside), dy, 0)
+        for pixels, weights in corners:
+            dx = tf.TensorScatterAdd(dx, taken(pixels), dy * taken(weights))
+        return dx
+
+    blank = constant(0, "f32", [image[0] * image[1] * image[2], depth])
+    (dx,) = for_loop(groups.count, add_group, [blank])
+    return cast(reshape(dx, image), result_spec.dtype)
 
 
 @in_primitives(tf.CropAndResizeGradBoxes)
