@@ -6,19 +6,22 @@ from tflower.dialect.dims import (
     maximum,
     product,
 )
+from tflower.dialect.scalars import codec
+from tflower.dialect.types import COMPLEX, PARTS
 from tflower.rewrite import tf
+from tflower.rewrite.control import while_loop
 from tflower.rewrite.emitter import constant
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import value_range
 from tflower.rewrite.tensors import (
     axis_in,
     cast,
+    concat,
     count_to,
     flagged_positions,
     known,
-    pad_axis,
-    part,
     reshape,
+    row_at,
     sized_shape,
     with_dim,
 )
@@ -30,6 +33,9 @@ from tflower.rules.padded.tensors import (
     room_for,
 )
 from tflower.shapes.slicing import Pick
+
+_GOLDEN_RATIO = 0x9E3779B1
+"""Its fraction in 32 bits, made odd. A product with it spreads close numbers far apart."""
 
 
 @padded_form(tf.Where)
@@ -45,18 +51,54 @@ def where(x: Padded, /, site: PaddedOp) -> Padded:
     return site.rows(places, count)
 
 
+def _words(rows: Val) -> Val:
+    """Each row of a matrix as a row of ui32. Equal numbers give equal words."""
+    if rows.dtype in COMPLEX:
+        parts = [op(rows, Tout=PARTS[rows.dtype]) for op in (tf.Real, tf.Imag)]
+        rows = concat(parts, 1)
+    if rows.dtype == "i1" or codec(rows.dtype).bits < 32:
+        rows = cast(rows, "f32")
+    rows = tf.SelectV2(tf.Equal(rows, 0), 0, rows)  # -0.0 becomes 0.0
+    if codec(rows.dtype).bits == 32:
+        return tf.Bitcast(rows, type="ui32")
+    pairs = tf.Bitcast(rows, type="ui64")
+    return cast(concat([tf.BitwiseAnd(pairs, 2**32 - 1), tf.RightShift(pairs, 32)], 1), "ui32")
+
+
+def _hashes(words: Val, seed: Val) -> Val:
+    """An i32 for each row that is not negative."""
+
+    def scrambled(x: Val) -> Val:
+        x *= _GOLDEN_RATIO
+        return tf.BitwiseXor(x, tf.RightShift(x, 16))
+
+    width = sized_shape(words)[1]
+    salts = scrambled(cast(seed * width + count_to(width), "ui32"))
+    return cast(tf.RightShift(tf.Sum(scrambled(scrambled(words + salts)), 1), 1), "i32")
+
+
 def _first_places(x: Val) -> Val:
-    """For each row, the position of the first row that equals it. No NaN equals anything."""
-    size, places = sized_shape(x)[0], count_to(sized_shape(x)[0])
-    if x.rank != 1 or x.dtype.startswith("complex"):  # these cannot be sorted
-        flat = reshape(x, [size, product(sized_shape(x)[1:])])
-        same = tf.All(tf.Equal(tf.ExpandDims(flat, 0), tf.ExpandDims(flat, 1)), 2)
-        return tf.Min(tf.SelectV2(same, places, tf.ExpandDims(places, 1)), 1)
-    values, order = tf.TopKV2(cast(x, "i32") if x.dtype == "i1" else x, size)
-    differs = tf.NotEqual(values, part(pad_axis(values, 0, 1, 0), 0, 0, size))
-    groups = tf.Cumsum(cast(differs & (places > 0), "i32"), 0)
-    firsts = tf.GatherV2(tf.UnsortedSegmentMin(order, groups, size), groups, 0)
-    return tf.UnsortedSegmentSum(firsts, order, size)
+    """For each row, the position of the first row that equals it. No NaN equals anything.
+
+    The first row to claim a slot of a hash table settles all its equals. The other rows try again
+    with another hash, and few are left after each round.
+    """
+    size, *rest = sized_shape(x)
+    rows, places = reshape(x, [size, product(rest)]), count_to(size)
+    words, slot_count = _words(rows), 2 * size
+
+    def goes_on(_seed: Val, firsts: Val) -> Val:
+        return tf.Any(firsts < 0, 0)
+
+    def settle(seed: Val, firsts: Val) -> list[Val]:
+        slots, is_open = tf.TruncateMod(_hashes(words, seed), slot_count), firsts < 0
+        claims = tf.UnsortedSegmentMin(places, tf.SelectV2(is_open, slots, -1), slot_count)
+        owners = tf.SelectV2(is_open, row_at(claims, slots), firsts)
+        is_same = tf.All(tf.Equal(rows, row_at(rows, owners)), 1)
+        return [seed + 1, tf.SelectV2(is_same, owners, firsts)]
+
+    has_nan = tf.Any(tf.NotEqual(rows, rows), 1)
+    return while_loop(goes_on, settle, [0, tf.SelectV2(has_nan, places, -1)])[1]
 
 
 @padded_form(tf.Unique, tf.UniqueV2, tf.UniqueWithCounts, tf.UniqueWithCountsV2)
