@@ -18,11 +18,6 @@ OWN_LIMITS = {
     "BesselJ1": 3,
     "BesselY0": 3,
     "BesselY1": 3,
-    "CropAndResizeGradImage": 4,
-    "Lu": 4,
-    "MatrixSolveLs": 12,
-    "MatrixSquareRoot": 3,
-    "SelfAdjointEigV2": 8,
     "StatelessParameterizedTruncatedNormal": 25,
     "StatelessRandomBinomial": 4,
     "StatelessRandomGammaV2": 4,
@@ -30,7 +25,6 @@ OWN_LIMITS = {
     "StatelessRandomPoisson": 4,
     "StatelessTruncatedNormal": 5,
     "StatelessTruncatedNormalV2": 5,
-    "UniqueWithCounts": 4,
 }
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""
 SHORT_COMPILATION = 1

@@ -191,3 +191,91 @@ def test_a_buffer_of_equal_rows_becomes_flags(backend, width):
     arguments = [np.arange(64, dtype="f"), np.float32([3, 1, 4, 1, 5]), np.int32(2)]
     assert tflower.to_text(lowered(body, *specs)).count("xi1>, tensor<1x1xi1>") == 1
     assert_agrees(backend, body, specs, arguments)
+
+
+def with_open_sizes(arrays):
+    return [Spec(spec_of_array(x).dtype, (None,) * x.ndim) for x in arrays]
+
+
+def matrices(*shape, is_complex=False):
+    real, imag = np.random.default_rng(0).normal(size=(2, *shape))
+    return real + 1j * imag if is_complex else real
+
+
+@pytest.mark.parametrize(("size", "is_complex", "is_open"), [(37, True, False), (19, False, True)])
+def test_elimination_by_blocks(size, is_complex, is_open):
+    """The last block is not full."""
+    arguments = [matrices(2, size, columns, is_complex=is_complex) for columns in (size, 3)]
+    specs = with_open_sizes(arguments) if is_open else list(map(spec_of_array, arguments))
+
+    def body(a, b):
+        return *tf.Lu(a), tf.MatrixSolve(a, b), tf.MatrixSolveLs(a, b, np.array(0.5))
+
+    assert_agrees("xla", body, specs, arguments, 1e-10)
+
+
+@on_both
+def test_determinants_by_blocks_of_matrices_that_are_singular_or_not_finite(backend):
+    x = matrices(6, 21, 21)
+    x[0, :, 4], x[1, 20], x[2, 3, 20], x[3, 20, 0] = 0, 0, np.nan, np.nan
+    x[4] = np.eye(21)[np.random.default_rng(0).permutation(21)]
+    assert_agrees(backend, lambda x: tf.MatrixDeterminant(x), [spec_of_array(x)], [x], 1e-10)
+
+
+@pytest.mark.parametrize("is_tall", [True, False])
+def test_least_squares_whose_squares_do_not_fit_in_f32(is_tall):
+    scales = np.geomspace(1e-25, 1e25, 20)
+    a, b = matrices(60, 20), matrices(60 if is_tall else 20, 2)
+    expected = np.linalg.pinv(a if is_tall else a.T) @ b
+    a, b = (a * scales, b) if is_tall else ((a * scales).T, b * scales[:, None])
+    inputs = {"arg0": a.astype("f"), "arg1": b.astype("f")}
+    specs = map(spec_of_array, inputs.values())
+    module = lowered(lambda a, b: tf.MatrixSolveLs(a, b, np.array(0.0)), *specs)
+    x = run_on("xla", module, inputs)["result0"]
+    np.testing.assert_allclose(x * scales[:, None] if is_tall else x, expected, 0, 1e-5)
+
+
+def test_rotations_of_more_matrices_than_a_group_holds():
+    x = matrices(1100, 4, 4)
+    assert_agrees("xla", lambda x: tf.SelfAdjointEigV2(x), [spec_of_array(x)], [x], 1e-9)
+
+
+@pytest.mark.parametrize(("backend", "count"), [("xla", 11), ("xla", None), ("iree", 11)])
+def test_overlapping_groups_of_boxes_add_each_box_once(backend, count):
+    random = np.random.default_rng(0)
+    boxes, images = random.uniform(-0.1, 1.1, (11, 4)), random.integers(0, 2, 11, np.int32)
+    arguments = [matrices(11, 8, 8, 64).astype("f"), boxes.astype("f"), images]
+    specs = [Spec(spec_of_array(x).dtype, (count, *x.shape[1:])) for x in arguments]
+
+    def body(*operands):
+        return tf.CropAndResizeGradImage(*operands, [2, 5, 6, 64], T="f32")
+
+    assert_agrees(backend, body, specs, arguments, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    [("i64", (3000,)), ("f16", (3000,)), ("complex<f32>", (500,)), ("f64", (500, 2))],
+)
+def test_unique_values_that_collide_in_the_hash_table(dtype, shape):
+    x = np.random.default_rng(0).integers(-9, 9, (2, *shape))
+    if dtype == "i64":
+        x = (x[0] << 59) + np.arange(3000) % 100
+    else:
+        x = (x[0] + 1j * x[1] if "complex" in dtype else x[0] / 8).astype(numpy_dtype(dtype))
+        x[::7], x[::50] = -x[::7], np.nan  # so there are both zeros
+    specs = with_open_sizes([x]) if dtype == "i64" else [spec_of_array(x)]
+    assert_agrees("xla", lambda x: tf.UniqueWithCountsV2(x, [0]), specs, [x])
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_pooling_of_long_rows_copies_no_table(rows):
+    x = np.round(matrices(rows, 300) * 2 - np.arange(300) / 30)
+    x[1:, [100, 200]] = np.nan, np.inf
+
+    def body(x):
+        return tf.IsotonicRegression(x, output_dtype="f64")
+
+    assert_agrees("xla", body, [spec_of_array(x)], [x], 1e-12)
+    loops = optimized_by_xla(lowered(body, spec_of_array(x))).split("ENTRY")[0]
+    assert not re.search(rf"f64\[{rows * 300},2\]\S* copy\(", loops)
