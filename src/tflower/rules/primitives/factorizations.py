@@ -49,6 +49,10 @@ def _largest(matrices: Val) -> Val:
     return tf.Max(magnitude(matrices), [-2, -1], keep_dims=True)
 
 
+def _epsilon(x: Val) -> float:
+    return EPSILON["f64" if x.dtype in ("f64", "complex<f64>") else "f32"]
+
+
 def _scaled(x: Val) -> tuple[Val, Val]:
     """One batch of matrices whose squares do not overflow, and what each was divided by."""
     *batch, rows, columns = sized_shape(x)
@@ -119,8 +123,8 @@ def qr(input: Val, result_spec: list[Spec]) -> list[Val]:
     return _fitted([q, part(r, 1, 0, width) * scale], result_spec)
 
 
-def _rotations(x: Val, partner: Val, is_hermitian: bool) -> list[Val]:
-    """The cosine and the sine for each row of `x` and its partner. A sine of 0 is no rotation."""
+def _rotations(x: Val, partner: Val, is_hermitian: bool, tolerance: float) -> list[Val]:
+    """Whether any pair is coupled beyond `tolerance`, and the cosine and the sine for each row."""
     batch, size, _ = sized_shape(x)
     own, other = positions((size, 1), 0), tf.ExpandDims(partner, 1)
 
@@ -135,17 +139,21 @@ def _rotations(x: Val, partner: Val, is_hermitian: bool) -> list[Val]:
     # Both columns of a pair must see the same numbers, or the rotation is not unitary.
     diagonal, corner = real_part(diagonal), (corner + conj(partners(corner))) / 2
     gap, coupling = diagonal - partners(diagonal), magnitude(corner)
-    limit = _MAX_COSINE * tf.Sqrt(tf.Abs(diagonal * partners(diagonal))) + _NEGLIGIBLE
-    # A comparison with 0, since any other makes the lowering pin the rounding of all of `x`.
-    is_needed = (coupling - limit > 0) & tf.NotEqual(own, other)
+    mean = tf.Sqrt(tf.Abs(diagonal * partners(diagonal)))
+
+    def exceeds(limit: float) -> Val:
+        # A comparison with 0, since any other makes the lowering pin the rounding of all of `x`.
+        return (coupling - (limit * mean + _NEGLIGIBLE) > 0) & tf.NotEqual(own, other)
+
     slope = 2 / (tf.Abs(gap) + tf.Sqrt(tf.Square(gap) + 4 * tf.Square(coupling)))
     is_larger = tf.SelectV2(tf.Equal(gap, 0), own < other, gap > 0)
-    slope = tf.SelectV2(is_needed, tf.SelectV2(is_larger, slope, -slope), 0)
+    slope = tf.SelectV2(exceeds(_MAX_COSINE), tf.SelectV2(is_larger, slope, -slope), 0)
     cosine = cast(1 / tf.Sqrt(1 + tf.Square(slope * coupling)), x.dtype)
-    return [cosine, cosine * cast(slope, x.dtype) * conj(corner)]
+    sine = cosine * cast(slope, x.dtype) * conj(corner)
+    return [tf.Any(exceeds(tolerance), [0, 1, 2]), cosine, sine]
 
 
-def _rotated(x: Val, is_hermitian: bool) -> list[Val]:
+def _rotated(x: Val, is_hermitian: bool, tolerance: float) -> list[Val]:
     """Rotates columns until they are orthogonal, or rows too until `x` is diagonal.
 
     Gives that matrix, and the product of the rotations. Step k rotates all pairs of columns whose
@@ -167,9 +175,9 @@ def _rotated(x: Val, is_hermitian: bool) -> list[Val]:
         x, vectors = turned(x), turned(vectors)
         if is_hermitian:
             x = adjoint_of(cosine) * x + adjoint_of(sine) * tf.GatherV2(x, partner, 2)
-        idle = tf.SelectV2(tf.Any(magnitude(sine) > 0, [0, 1, 2]), 0, idle + 1)
         following = (step - count_to(size)) % size
-        return [step + 1, idle, x, vectors, following, *_rotations(x, following, is_hermitian)]
+        is_coupled, *rotations = _rotations(x, following, is_hermitian, tolerance)
+        return [step + 1, tf.SelectV2(is_coupled, 0, idle + 1), x, vectors, following, *rotations]
 
     unit = broadcast(unit_matrix(size, size, x.dtype), (batch, size, size))
     at_rest = [count_to(size), *(constant(n, x.dtype, (batch, size, 1)) for n in (1, 0))]
@@ -178,13 +186,16 @@ def _rotated(x: Val, is_hermitian: bool) -> list[Val]:
     return [move_axis(x, 1, 2), move_axis(vectors, 1, 2)]
 
 
-def _jacobi(x: Val, is_hermitian: bool) -> list[Val]:
-    """`_rotated` for a few matrices at a time, which then stay in the cache of one core."""
+def _jacobi(x: Val, is_hermitian: bool, epsilon: float) -> list[Val]:
+    """`_rotated` for a few matrices at a time, which then stay in the cache of one core.
+
+    The last sweep is one in which no coupling exceeds the results' `epsilon`.
+    """
     batch, height, size = sized_shape(x)
     groups = Groups(batch, height * size)
 
     def rotate_group(step: Val, *done: Val) -> list[Val]:
-        results = _rotated(groups.take(x, step), is_hermitian)
+        results = _rotated(groups.take(x, step), is_hermitian, max(epsilon, _MAX_COSINE))
         start = groups.start(step)
         return [with_block(y, 0, start, new) for y, new in zip(done, results, strict=True)]
 
@@ -213,7 +224,7 @@ def eigenvectors(input: Val, compute_v: bool, result_spec: list[Spec]) -> list[V
     shape = sized_shape(input)
     rows, columns = positions(shape, -2), positions(shape, -1)
     x, scale = _scaled(tf.SelectV2(rows >= columns, input, adjoint_of(input)))
-    x, vectors = _jacobi((x + adjoint_of(x)) / 2, is_hermitian=True)
+    x, vectors = _jacobi((x + adjoint_of(x)) / 2, is_hermitian=True, epsilon=_epsilon(input))
     negated, order = _descending(-real_part(tf.MatrixDiagPart(x)))
     results = [tf.ExpandDims(-negated, 1) * real_part(scale)]
     if compute_v:
@@ -233,7 +244,7 @@ def singular_values(
     is_wide = bool(rows < columns) if compute_uv else (rows < columns) is True
     x, scale = _scaled(adjoint_of(input) if is_wide else input)
     _, height, count = sized_shape(x)
-    x, short = _jacobi(x, is_hermitian=False)
+    x, short = _jacobi(x, is_hermitian=False, epsilon=_epsilon(input))
     values, order = _descending(tf.Sqrt(tf.Sum(tf.Square(magnitude(x)), 1)))
     values = part(values, 1, 0, minimum(rows, columns))
     results = [tf.ExpandDims(values, 1) * real_part(scale)]
@@ -271,8 +282,8 @@ def least_squares(matrix: Val, rhs: Val, l2_regularizer: Val, fast: bool, result
     if fast:
         return cast(_by_normal_equations(widen(matrix), widen(rhs), l2_regularizer), rhs.dtype)
     values, u, v = tf.Svd(in_double(matrix))
-    sizes, dtype = tf.ExpandDims(real_part(values), -1), widen(magnitude(matrix)).dtype
-    is_noise = sizes <= _largest(sizes) * EPSILON[dtype] * sized_shape(values)[-1]
+    sizes = tf.ExpandDims(real_part(values), -1)
+    is_noise = sizes <= _largest(sizes) * _epsilon(matrix) * sized_shape(values)[-1]
     shares = tf.BatchMatMulV2(u, in_double(rhs), adj_x=True) / tf.ExpandDims(values, -1)
     return cast(tf.BatchMatMulV2(v, tf.SelectV2(is_noise, 0, shares)), rhs.dtype)
 
