@@ -168,10 +168,10 @@ def _check_error(error):
     assert "found in the output of" not in str(error), f"invalid output: {error}"
 
 
-def _read(text, fast):
+def _read(text, **options):
     """The module as text with every position, or the error."""
     try:
-        return to_text(parse_source(Source("in.mlir", text), fast=fast), debug_info=True), None
+        return to_text(parse_source(Source("in.mlir", text), **options), debug_info=True), None
     except TflowerError as error:
         assert all(diagnostic.position for diagnostic in error.diagnostics), f"no location: {error}"
         return None, str(error)
@@ -181,6 +181,7 @@ def check_reading(text):
     """Whether the text is a valid module. Fails unless both parsers and the printer agree."""
     (module, error), general = _read(text, fast=True), _read(text, fast=False)
     assert (module, error) == general, f"the parsers disagree: {error} / {general[1]}"
+    assert _read(text, fast=True, merge_islands=True)[1] == error, "merging changes the verdict"
     if module is not None:
         parsed = parse_source(Source("in.mlir", text))
         generic = to_text(parsed, generic=True)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from xdsl.ir import Block, Operation
 
 from tflower.dialect import ir
-from tflower.dialect.executor import CONTROL, IslandOp, YieldOp, is_control
+from tflower.dialect.executor import CONTROL, IslandOp, YieldOp
 from tflower.dialect.locations import SourceLoc
 from tflower.text.constants import SPACE
 
@@ -48,8 +48,10 @@ def read_as_one_island(
 def _yield_fetched(island: Operation, body: Block) -> None:
     fetch = island.next_op
     assert fetch is not None
-    data = (value for value in ir.operands(fetch) if not is_control(value))
-    yielded = [value for value in dict.fromkeys(data) if ir.block_of(value) is body]
+    made = (
+        value for value in ir.operands(fetch) if (op := ir.producer(value)) and op.parent is body
+    )
+    yielded = list(dict.fromkeys(made))
     results = ir.set_results(island, [*ir.types(yielded), *island.results])
     for value, result in zip(yielded, results, strict=False):
         ir.set_uses([use for use in ir.uses(value) if use[0] is fetch], result)

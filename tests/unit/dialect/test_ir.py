@@ -58,6 +58,18 @@ def test_create_replace_move_and_erase(width):
     assert hash(total.operands) == hash(tuple(total.operands))
 
 
+@pytest.mark.parametrize("picks", [(0, 1), (1, 0), (1, 1), (1,)])
+def test_an_op_that_becomes_another_is_like_a_new_one(picks):
+    changed, fresh = (Block(arg_types=[F32, F32]) for _ in range(2))
+    old = ir.create(op_class("Sub"), changed.args, [F32], {}, {}, UnknownLoc(), changed)
+    inputs = [[block.args[pick] for pick in picks] for block in (changed, fresh)]
+    new = ir.create(op_class("AddN"), inputs[1], [F32], {}, {}, UnknownLoc(), fresh)
+    for op in (old, new):
+        ir.create(op_class("Neg"), op.results, [F32], {}, {}, UnknownLoc(), op.parent)
+    assert ir.become(old, op_class("AddN"), inputs[0], {}, {})
+    assert state(changed) == state(fresh)
+
+
 def test_a_clone_is_equivalent_and_separate():
     module = tflower.parse("""
         func.func @main(%c: tensor<i1>, %x: tensor<f32>) -> tensor<f32> {
