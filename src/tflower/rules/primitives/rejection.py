@@ -15,6 +15,7 @@ from tflower.rewrite.tensors import (
     reshape,
     reshape_like,
     row_at,
+    static_size,
     zeros_like,
 )
 from tflower.rewrite.values import Val
@@ -22,6 +23,11 @@ from tflower.rewrite.values import Val
 LANES = 1024
 
 _Step = Callable[..., list[Val]]
+
+
+def needs_lanes(x: Val) -> bool:
+    """Whether `while_open` takes so many elements a few at a time."""
+    return x.spec.size is not None and x.spec.size > 2 * LANES
 
 
 def while_open(
@@ -32,9 +38,8 @@ def while_open(
     The step is elementwise, and returns all but `given` anew. It must leave the results of a
     closed element as they are. All tensors have one shape.
     """
-    size = is_open.spec.size
-    if size is not None and size > 2 * LANES:
-        return _in_lanes(step, given, reshape(is_open, [size]), results, others)
+    if needs_lanes(is_open):
+        return _in_lanes(step, given, reshape(is_open, [static_size(is_open)]), results, others)
     axes, initial = list(range(rank_of(is_open))), [is_open, *results, *others]
     _, *state = while_loop(lambda flags, *_: tf.Any(flags, axes), partial(step, given), initial)
     return state[: len(results)]

@@ -32,7 +32,7 @@ from tflower.rewrite.tensors import (
     with_row,
 )
 from tflower.rewrite.values import Val
-from tflower.rules.primitives.rejection import while_open
+from tflower.rules.primitives.rejection import needs_lanes, while_open
 from tflower.rules.primitives.static import in_primitives
 
 PHILOX_MULTIPLIERS = 0xD2511F53, 0xCD9E8D57
@@ -45,9 +45,12 @@ _SMALLEST_UNIFORM = 1e-7
 _TRUNCATION = 2
 
 
-def _halves(x: Val) -> tuple[Val, Val]:
-    """The low and the high word of a ui64."""
-    return cast(x, "ui32"), cast(tf.RightShift(x, 32), "ui32")
+def _low(x: Val) -> Val:
+    return tf.BitwiseAnd(x, 2**32 - 1)
+
+
+def _high(x: Val) -> Val:
+    return tf.RightShift(x, 32)
 
 
 def _joined(low: Val, high: Val) -> Val:
@@ -61,19 +64,20 @@ def _philox(key: Val, lower: Val, upper: Val) -> list[Val]:
     word, and so derive a key from its seed once for every number.
     """
 
-    def some_rounds(_turn: Val, *state: Val) -> list[Val]:
-        key_low, key_high, a, b, c, d = state
+    def some_rounds(_turn: Val, key_low: Val, key_high: Val, lower: Val, upper: Val) -> list[Val]:
+        # A word is the low half of a ui64, whatever the high half holds. Casts would cost more.
+        a, b, c, d = lower, _high(lower), upper, _high(upper)
         for _ in range(_ROUNDS_PER_ITERATION):
-            low0, high0 = _halves(cast(a, "ui64") * PHILOX_MULTIPLIERS[0])
-            low1, high1 = _halves(cast(c, "ui64") * PHILOX_MULTIPLIERS[1])
-            a = tf.BitwiseXor(tf.BitwiseXor(high1, b), key_low)
-            c = tf.BitwiseXor(tf.BitwiseXor(high0, d), key_high)
-            b, d = low1, low0
+            first, second = _low(a) * PHILOX_MULTIPLIERS[0], _low(c) * PHILOX_MULTIPLIERS[1]
+            a = tf.BitwiseXor(tf.BitwiseXor(_high(second), b), key_low)
+            c = tf.BitwiseXor(tf.BitwiseXor(_high(first), d), key_high)
+            b, d = second, first
             key_low, key_high = key_low + PHILOX_KEY_STEPS[0], key_high + PHILOX_KEY_STEPS[1]
-        return [key_low, key_high, a, b, c, d]
+        return [key_low, key_high, _joined(_low(a), b), _joined(_low(c), d)]
 
-    start = [*_halves(key), *_halves(lower), *_halves(upper)]
-    return for_loop(_ROUNDS // _ROUNDS_PER_ITERATION, some_rounds, start)[2:]
+    start = [key, _high(key), lower, upper]
+    *_, lower, upper = for_loop(_ROUNDS // _ROUNDS_PER_ITERATION, some_rounds, start)
+    return [cast(word, "ui32") for word in (lower, _high(lower), upper, _high(upper))]
 
 
 @in_primitives(tf.StatelessRandomGetKeyCounter)
@@ -113,12 +117,12 @@ class Stream(NamedTuple):
 
 
 def _blocks(result: Spec) -> Val:
-    return count_to(ceil_div(sized_count(result), 2 if result.dtype.endswith("64") else 4), "ui64")
+    return count_to(ceil_div(sized_count(result), 2 if result.dtype.endswith("64") else 4))
 
 
 def _words(key: Val, counter: Val, alg: Val, result: Spec) -> list[Val]:
     """Four vectors, with a word each for every block that the result needs."""
-    return Stream.of(key, counter, alg).words(_blocks(result))
+    return Stream.of(key, counter, alg).words(cast(_blocks(result), "ui64"))
 
 
 def _interleaved(columns: Sequence[Val], result: Spec) -> Val:
@@ -147,14 +151,21 @@ def uniform(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
     return _interleaved(uniforms(words, result_spec.dtype), result_spec)
 
 
+def _stored(values: Sequence[Val]) -> list[Val]:
+    """The same values. XLA would compute a sine again for each use, but stores a loop's state."""
+    return for_loop(2, lambda _, *carried: [-x for x in carried], values)
+
+
 def normals(words: Sequence[Val], dtype: str) -> list[Val]:
     """The Box-Muller transform."""
-    fractions, columns = uniforms(words, "f64" if dtype == "f64" else "f32"), []
-    for first, second in zip(fractions[::2], fractions[1::2], strict=True):
-        radius = tf.Sqrt(tf.Log(tf.Maximum(first, _SMALLEST_UNIFORM)) * -2)
-        angle = cast(cast(second, "f64") * math.tau, second.dtype)  # rounded once, as by the kernel
-        columns += [radius * tf.Sin(angle), radius * tf.Cos(angle)]
-    return columns
+    wide = "f64" if dtype == "f64" else "f32"
+    fractions = uniforms(words, wide)
+    radii = [tf.Sqrt(tf.Log(tf.Maximum(u, _SMALLEST_UNIFORM)) * -2) for u in fractions[::2]]
+    # An angle is rounded once, as by the kernel. XLA finds a complex number's parts in one call.
+    angles = [cast(cast(u, "f64") * math.tau, wide) for u in fractions[1::2]]
+    points = _stored([tf.Complex(tf.Sin(x), tf.Cos(x), Tout=f"complex<{wide}>") for x in angles])
+    pairs = zip(radii, points, strict=True)
+    return [radius * side(z, Tout=wide) for radius, z in pairs for side in (tf.Real, tf.Imag)]
 
 
 @in_primitives(tf.StatelessRandomNormalV2)
@@ -169,23 +180,22 @@ def truncated_normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val
     stream, groups = Stream.of(key, counter, alg), _blocks(result_spec)
     wide, size = ("f64", 2) if result_spec.dtype == "f64" else ("f32", 4)
 
-    def draw_block(_given: Sequence[Val], _is_open: Val, *state: Val) -> list[Val]:
-        *columns, filled, offsets = state
-        block = tf.Pack(normals(stream.words(offsets), wide))
-
-        # This is a loop because XLA would compute each sine again for every column.
-        def place(index: Val, filled: Val, *kept: Val) -> list[Val]:
-            drawn = row_at(block, index)
+    def draw_block(given: Sequence[Val], _is_open: Val, *state: Val) -> list[Val]:
+        (groups,), (*columns, filled, used) = given, state
+        offsets = cast(groups, "ui64") * (size * COUNTS_PER_NUMBER // 4) + used
+        for drawn in normals(stream.words(offsets), wide):
             fits = tf.Abs(drawn) < _TRUNCATION
-            news = [tf.SelectV2(fits & tf.Equal(filled, i), drawn, x) for i, x in enumerate(kept)]
-            return [filled + cast(fits, "i32"), *news]
+            for index, column in enumerate(columns):
+                columns[index] = tf.SelectV2(fits & tf.Equal(filled, index), drawn, column)
+            filled += cast(fits, "i32")
+        return [filled < size, *columns, filled, used + 1]
 
-        filled, *columns = for_loop(size, place, [filled, *columns])
-        return [filled < size, *columns, filled, offsets + 1]
-
-    is_open, blank = full_like(groups, True, "i1"), [full_like(groups, 0, wide)] * size
-    filled, starts = full_like(groups, 0, "i32"), groups * (size * COUNTS_PER_NUMBER // 4)
-    return _interleaved(while_open(draw_block, [], is_open, blank, filled, starts), result_spec)
+    is_open, columns = full_like(groups, True, "i1"), [full_like(groups, 0, wide)] * size
+    filled, used = full_like(groups, 0), full_like(groups, 0, "ui64")
+    if needs_lanes(groups):  # most groups are full after one block, and then need no lane
+        is_open, *columns, filled, used = draw_block([groups], is_open, *columns, filled, used)
+    columns = while_open(draw_block, [groups], is_open, columns, filled, used)
+    return _interleaved(columns, result_spec)
 
 
 @in_primitives(tf.StatelessRandomUniformFullIntV2)
