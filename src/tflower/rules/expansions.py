@@ -50,14 +50,19 @@ def _gaussian_integral(x: Val, integrand: Callable[[Val, float], Val]) -> Val:
     return total
 
 
+def stirling(x: Val) -> Val:
+    """The logarithm of the factorial of an f64 that is at least 9."""
+    inverse = 1 / x
+    rest = inverse * _series(inverse * inverse, len(_STIRLING_TERMS), lambda k: _STIRLING_TERMS[k])
+    return (x + 0.5) * tf.Log(x) - x + math.log(math.tau) / 2 + rest
+
+
 def log_factorial(x: Val) -> Val:
-    """For an f64 `x` that is not negative, by Stirling's series. It is quicker than `tf.Lgamma`."""
+    """For an f64 `x` that is not negative. It is quicker than `tf.Lgamma`."""
     is_small = x < _STIRLING_START
-    z = tf.SelectV2(is_small, x + _STIRLING_START, x)
     added = reduce(mul, (x + k for k in range(1, _STIRLING_START + 1)))
-    rest = _series(1 / (z * z), len(_STIRLING_TERMS), lambda k: _STIRLING_TERMS[k]) / z
-    scale = tf.Sqrt(math.tau * z) / tf.SelectV2(is_small, added, 1)
-    return z * (tf.Log(z) - 1) + tf.Log(scale) + rest
+    larger = stirling(tf.SelectV2(is_small, x + _STIRLING_START, x))
+    return larger - tf.Log(tf.SelectV2(is_small, added, 1))
 
 
 def _digamma(n: int) -> float:
@@ -92,10 +97,12 @@ def bessel_j_and_y(x: Val, order: int) -> tuple[Val, Val]:
     inverse, count = -1 / (x * x), _ASYMPTOTIC_TERMS // 2
     even = _series(inverse, count, lambda k: hankel(2 * k))
     odd = _series(inverse, count, lambda k: hankel(2 * k + 1)) / x
-    angle, size = x - (2 * order + 1) * math.pi / 4, tf.Sqrt(2 / math.pi / x)
+    is_near, size = x < 13, tf.Sqrt(2 / math.pi / x)
+    # Where the sine and the cosine are not needed, they are quickest at 0.
+    angle = tf.SelectV2(is_near, 0, x - (2 * order + 1) * math.pi / 4)
     far_j = size * (even * tf.Cos(angle) - odd * tf.Sin(angle))
     far_y = size * (even * tf.Sin(angle) + odd * tf.Cos(angle))
-    return tf.SelectV2(x < 13, near_j, far_j), tf.SelectV2(x < 13, near_y, far_y)
+    return tf.SelectV2(is_near, near_j, far_j), tf.SelectV2(is_near, near_y, far_y)
 
 
 def scaled_bessel_k(x: Val, order: int) -> Val:

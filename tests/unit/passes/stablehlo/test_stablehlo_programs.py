@@ -412,7 +412,7 @@ def test_ops_that_expand_into_thousands_are_not_taken_for_a_cycle(monkeypatch):
 SEEDS = np.int32([1, 2]), np.int32([7, -3])
 MANY = 2 * LANES + 5
 RATES = np.resize(np.float32([0.1, 1, 1.2, 3, 9.9, 10, 40, 1e4]), MANY)
-BOUNDS = np.resize(np.float32([[-9, 9], [-0.1, 0.2], [1, 30], [-np.inf, -2], [0, 1.4]]), (300, 2))
+BOUNDS = np.tile(np.float32([[-9, 9], [-0.1, 0.2], [1, 30], [-np.inf, -2], [0, 1.4]]), (1700, 1))
 
 
 @pytest.mark.parametrize(
@@ -425,7 +425,7 @@ BOUNDS = np.resize(np.float32([[-9, 9], [-0.1, 0.2], [1, 30], [-np.inf, -2], [0,
             [MANY], seed, constant(np.floor(RATES)), constant(0.7), dtype="i32"
         ),
         lambda seed: tf.StatelessParameterizedTruncatedNormal(
-            [300], seed, 0.0, 1.0, *map(constant, BOUNDS.T)
+            [len(BOUNDS)], seed, 0.0, 1.0, *map(constant, BOUNDS.T)
         ),
     ],
     ids=["truncated", "gamma", "poisson", "binomial", "bounds of its own"],
