@@ -14,22 +14,12 @@ from tflower.dialect.families import family_of
 
 MAX_RATIO = 2
 OWN_LIMITS = {
-    "BesselJ0": 3,
-    "BesselJ1": 3,
-    "BesselY0": 3,
-    "BesselY1": 3,
     "CropAndResizeGradImage": 4,
     "Lu": 4,
     "MatrixSolveLs": 12,
     "MatrixSquareRoot": 3,
     "SelfAdjointEigV2": 8,
-    "StatelessParameterizedTruncatedNormal": 25,
-    "StatelessRandomBinomial": 4,
-    "StatelessRandomGammaV2": 4,
-    "StatelessRandomGammaV3": 4,
-    "StatelessRandomPoisson": 4,
-    "StatelessTruncatedNormal": 5,
-    "StatelessTruncatedNormalV2": 5,
+    "StatelessParameterizedTruncatedNormal": 10,
     "UniqueWithCounts": 4,
 }
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""
