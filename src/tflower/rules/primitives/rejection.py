@@ -20,7 +20,7 @@ from tflower.rewrite.tensors import (
 )
 from tflower.rewrite.values import Val
 
-LANES = 1024
+LANES = 2048
 
 _Step = Callable[..., list[Val]]
 
