@@ -13,19 +13,7 @@ from tflower.cli.op_support import support_table
 from tflower.dialect.families import family_of
 
 MAX_RATIO = 2
-OWN_LIMITS = {
-    "BesselJ0": 3,
-    "BesselJ1": 3,
-    "BesselY0": 3,
-    "BesselY1": 3,
-    "StatelessParameterizedTruncatedNormal": 25,
-    "StatelessRandomBinomial": 4,
-    "StatelessRandomGammaV2": 4,
-    "StatelessRandomGammaV3": 4,
-    "StatelessRandomPoisson": 4,
-    "StatelessTruncatedNormal": 5,
-    "StatelessTruncatedNormalV2": 5,
-}
+OWN_LIMITS = {"StatelessParameterizedTruncatedNormal": 10}
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""
 SHORT_COMPILATION = 1
 """Seconds. TensorFlow counts as taking at least as long, also where it compiles nothing."""
