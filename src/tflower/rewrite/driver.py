@@ -77,6 +77,7 @@ class Driver:
 
     The rules for one op are tried in their order. `by_priority` also lets a rule win over a later
     one that would replace another op of its pattern. Decompositions leave an op that is `final`.
+    With `in_place`, an op may become its replacement, unless a listener tells ops apart.
     """
 
     def __init__(
@@ -92,6 +93,7 @@ class Driver:
         keep_gradients: bool = True,
         by_priority: bool = False,
         final: Callable[[Operation], bool] | None = None,
+        in_place: bool = False,
     ) -> None:
         self._stages = list(map(Prefilter, _stages(rules) if by_priority else [rules]))
         self._final = final
@@ -108,6 +110,7 @@ class Driver:
         self._misses: dict[Hashable, object] = {}
         self._folded: dict[Hashable, tuple[list[DenseAttr] | None, object]] = {}
         self._listeners = LISTENERS.get()
+        self._in_place = in_place and not self._listeners
         self._is_in_order = True
         """Whether each change of this sweep came before the visits of all that it leads to."""
         self._undecided: dict[Operation, None] = {}
@@ -374,8 +377,8 @@ class Driver:
             tell_of_use(rule, op)
         constants = self._constant if self._simplify else None
         before = op if at is None else at.last
-        used = ir.operands(op)
-        values, ops = template.instantiate(inputs, before, constants, self._inherit, at is None)
+        used, in_place = ir.operands(op), self._in_place and at is None
+        values, ops = template.instantiate(inputs, before, constants, self._inherit, in_place)
         if len(ops) >= _MIN_EXPANSION and self._expansions_left:
             self._expansions_left -= 1
             self._budget += _REWRITES_FOR_EACH_NEW_OP * len(ops)

@@ -228,6 +228,12 @@ def test_draw_marks_what_a_pass_removed_and_added(opt, user):
     assert re.findall(r'label="(\w+)" fillcolor="#d1fae5"', dot) == ["AddV2", "Exp"]
 
 
+def test_draw_marks_each_lowered_op_as_replaced(user):
+    user.write("p.mlir", PROGRAM)
+    dot = user.tflower("draw", "p.mlir", "--pass-pipeline", "tf-lower-to-stablehlo")[1]
+    assert re.findall(r'label="(\w+)" fillcolor="#fecaca"', dot) == ["Exp", "Exp", "Mul"]
+
+
 @needs_graphviz
 def test_a_users_text_stays_text_in_a_picture(user):
     user.write("p.mlir", STATEFUL)

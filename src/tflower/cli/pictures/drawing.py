@@ -21,6 +21,7 @@ from tflower.dialect.errors import TflowerError
 from tflower.dialect.functions import functions
 from tflower.dialect.symbols import Symbols
 from tflower.passes.infra.manager import run_pipeline
+from tflower.rewrite.listeners import Listener, listening
 from tflower.text.files import replacing
 
 MAX_OPS_TO_LAY_OUT = 2000
@@ -112,7 +113,8 @@ def draw(
         if pass_pipeline is not None:
             copy = ir.clone(module, {})
             twins = dict(zip(subjects_in(module), subjects_in(copy), strict=True))
-            run_pipeline(copy, pass_pipeline)
+            with listening(Listener()):  # so that no op is changed in place
+                run_pipeline(copy, pass_pipeline)
             after = _graph(copy, func)
             panels, marks = {"before": before, "after": after}, changes(before, after, twins)
             # New ops keep the location of the op that they replace.

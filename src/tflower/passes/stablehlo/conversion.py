@@ -91,7 +91,8 @@ def inline_xla_modules(module: ModuleOp) -> None:
 
 
 def rewrite_to_primitives(bodies: Sequence[FuncOp]) -> None:
-    Driver(rules_to_primitives(), follow_integers=True, keep_gradients=False).run(bodies)
+    rules = rules_to_primitives()
+    Driver(rules, follow_integers=True, keep_gradients=False, in_place=True).run(bodies)
 
 
 def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
@@ -110,7 +111,7 @@ def convert_sized(module: ModuleOp, opened: Sequence[FuncOp]) -> None:
     # Slices go first, while the ops that compute their bounds still show which parts are known.
     Driver(RuleSet(users, slicing), simplify=False, keep_gradients=False).run(bodies)
     rules = rules_to_stablehlo()
-    left = convert(bodies, rules, TARGET, keep_gradients=False)
+    left = convert(bodies, rules, TARGET, keep_gradients=False, in_place=True)
     raise_if_any(dict.fromkeys(illegal_ops(bodies, left)))
     # Those leave out an op that suffers from an earlier one, which may have been lowered since.
     missed = (op for op in left if op.name not in STRUCTURAL_OPS and type(op) is not SizesOp)
