@@ -73,8 +73,24 @@ def optimizers(count):
     return main.returning(lr)
 
 
+def writing_loop(name, type_):
+    """The condition and the body. TensorFlow's pass fails unless the body takes the gradient."""
+    cond, body = (Function(f"{name}_{part}", private=True) for part in ("cond", "body"))
+    step, *_ = map(cond.arg, (I32, HANDLE, F32, type_))
+    goes_on = cond.op("Less", [step, cond.const(4, I32)], "tensor<i1>")
+    step, array, flow, value = map(body.arg, (I32, HANDLE, F32, type_))
+    grad, flow = body.ops("TensorArrayGradV3", [array, flow], [HANDLE, F32], 'source = "g"')
+    for target in (array, grad):
+        flow = body.op("TensorArrayWriteV3", [target, step, value, flow], F32)
+    following = body.op("AddV2", [step, body.const(1, I32)], I32)
+    return [cond.returning(goes_on), body.returning(following, array, flow, value)]
+
+
 def arrays(count):
-    """`count` functions that each write, read and gather a TensorArray and its gradient."""
+    """`count` functions that each write, read and gather a TensorArray and its gradient.
+
+    Every third one writes in a loop.
+    """
     main, texts, values = Function("main"), [], {}
     for index in range(count):
         width, function = 16 * (1 + index % 8), Function(f"f{index}", private=True)
@@ -83,8 +99,14 @@ def arrays(count):
         attrs = f"clear_after_read = false, dtype = f32, element_shape = #tf_type.shape<{width}>"
         size = function.const(4 + index % 5, I32)
         array, flow = function.ops("TensorArrayV3", [size], [HANDLE, F32], attrs)
-        for position in (zero, function.const(2, I32)):
-            flow = function.op("TensorArrayWriteV3", [array, position, value, flow], F32)
+        if index % 3 == 0:
+            carried = [zero, array, flow, value]
+            texts += writing_loop(f"f{index}", type_)
+            attrs = f"body = @f{index}_body, cond = @f{index}_cond, is_stateless = false"
+            _, array, flow, _ = function.ops("While", carried, [x[1] for x in carried], attrs)
+        else:
+            for position in (zero, function.const(2, I32)):
+                flow = function.op("TensorArrayWriteV3", [array, position, value, flow], F32)
         read = function.op("TensorArrayReadV3", [array, zero, flow], type_)
         grad, flow = function.ops("TensorArrayGradV3", [array, flow], [HANDLE, F32], 'source = "g"')
         flow = function.op("TensorArrayWriteV3", [grad, zero, read, flow], F32)

@@ -231,7 +231,8 @@ def test_draw_marks_what_a_pass_removed_and_added(opt, user):
 def test_draw_marks_each_lowered_op_as_replaced(user):
     user.write("p.mlir", PROGRAM)
     dot = user.tflower("draw", "p.mlir", "--pass-pipeline", "tf-lower-to-stablehlo")[1]
-    assert re.findall(r'label="(\w+)" fillcolor="#fecaca"', dot) == ["Exp", "Exp", "Mul"]
+    removed = re.findall(r'label="(\w+)" fillcolor="#fecaca"', dot)
+    assert removed == re.findall(r'"tf\.(\w+)"', PROGRAM)
 
 
 @needs_graphviz

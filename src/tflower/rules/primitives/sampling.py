@@ -151,27 +151,36 @@ def uniform(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
     return _interleaved(uniforms(words, result_spec.dtype), result_spec)
 
 
-def _stored(values: Sequence[Val]) -> list[Val]:
-    """The same values. XLA would compute a sine again for each use, but stores a loop's state."""
-    return for_loop(2, lambda _, *carried: [-x for x in carried], values)
+def _sines_and_cosines(angles: Sequence[Val]) -> list[Val]:
+    return [side(angle) for angle in angles for side in (tf.Sin, tf.Cos)]
 
 
-def normals(words: Sequence[Val], dtype: str) -> list[Val]:
+def _stored_sines_and_cosines(angles: Sequence[Val]) -> list[Val]:
+    """XLA would compute a sine again for each use, but stores a loop's state.
+
+    It finds both parts of a complex number in one call.
+    """
+    dtype = angles[0].dtype
+    points = [tf.Complex(tf.Sin(x), tf.Cos(x), Tout=f"complex<{dtype}>") for x in angles]
+    points = for_loop(2, lambda _, *carried: [-z for z in carried], points)
+    return [side(z, Tout=dtype) for z in points for side in (tf.Real, tf.Imag)]
+
+
+def normals(words: Sequence[Val], dtype: str, are_reused: bool = True) -> list[Val]:
     """The Box-Muller transform."""
     wide = "f64" if dtype == "f64" else "f32"
     fractions = uniforms(words, wide)
     radii = [tf.Sqrt(tf.Log(tf.Maximum(u, _SMALLEST_UNIFORM)) * -2) for u in fractions[::2]]
-    # An angle is rounded once, as by the kernel. XLA finds a complex number's parts in one call.
+    # An angle is rounded once, as by the kernel.
     angles = [cast(cast(u, "f64") * math.tau, wide) for u in fractions[1::2]]
-    points = _stored([tf.Complex(tf.Sin(x), tf.Cos(x), Tout=f"complex<{wide}>") for x in angles])
-    pairs = zip(radii, points, strict=True)
-    return [radius * side(z, Tout=wide) for radius, z in pairs for side in (tf.Real, tf.Imag)]
+    sides = _stored_sines_and_cosines(angles) if are_reused else _sines_and_cosines(angles)
+    return [radii[index // 2] * side for index, side in enumerate(sides)]
 
 
 @in_primitives(tf.StatelessRandomNormalV2)
 def normal(key: Val, counter: Val, alg: Val, result_spec: Spec) -> Val:
     words = _words(key, counter, alg, result_spec)
-    return _interleaved(normals(words, result_spec.dtype), result_spec)
+    return _interleaved(normals(words, result_spec.dtype, are_reused=False), result_spec)
 
 
 @in_primitives(tf.StatelessTruncatedNormalV2)
