@@ -69,6 +69,13 @@ for _cls in (_Result, _Argument):
     _cls.type = vars(_cls)["_type"]  # type: ignore[method-assign]
 
 
+class _Use:
+    """As xDSL's `Use`, but one allocation and not two."""
+
+    __slots__ = ("_index", "_next_use", "_operation", "_prev_use")
+    operation, index = Use.operation, Use.index
+
+
 class LightOp(_Light, Operation):
     """An op whose operands have no names in xDSL, so that a plain tuple can hold them."""
 
@@ -133,7 +140,7 @@ def create(
     uses = []
     index = 0
     for value in inputs:
-        use = _new(Use)
+        use: Any = _new(_Use)
         use._operation = op
         use._index = index
         use._prev_use = None
