@@ -83,7 +83,7 @@ def compare(lowered, step, batch, state):
 
 def add_options(parser):
     add_cases(parser, MODELS)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
 
 
 def run(options, report):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum
+from functools import cache
 
 from xdsl.ir import Operation, SSAValue
 
 from tflower.dialect import ir
-from tflower.dialect.families import family_of
+from tflower.dialect.families import ops_of
 from tflower.dialect.opdefs import OpDef
 from tflower.dialect.types import HANDLES, spec_of
 
@@ -169,8 +170,13 @@ def is_random(definition: OpDef) -> bool:
     )
 
 
+@cache
+def optimizer_ops() -> frozenset[str]:
+    return frozenset(f"tf.{name}" for name in ops_of("optimizers"))
+
+
 def is_optimizer(op: Operation) -> bool:
-    return family_of(op.name) == "optimizers"
+    return op.name in optimizer_ops()
 
 
 def is_handle(value: SSAValue) -> bool:

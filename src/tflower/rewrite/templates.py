@@ -57,11 +57,16 @@ class Template:
     pick_results: _Pick | None
     skipped: tuple[int, ...] = ()
     """The positions of the results that it gives no value for, which nothing may use."""
-    ends_in_results: bool = False
-    """Whether its results are just those of its last step."""
+    ends_as_root: bool = False
+    """Whether its last step gives all of its results, in the types of those that they replace."""
 
     @staticmethod
-    def of(block: Block, results: Sequence[SSAValue], skipped: tuple[int, ...] = ()) -> Template:
+    def of(
+        block: Block,
+        results: Sequence[SSAValue],
+        skipped: tuple[int, ...] = (),
+        root_types: Sequence[Attribute] | None = None,
+    ) -> Template:
         ops = ir.ops_in(block)
         values = [*block.args, *(result for op in ops for result in op.results)]
         positions = {value: position for position, value in enumerate(values)}
@@ -83,7 +88,8 @@ class Template:
             for op in ops
         )
         flat = not any(op.regions for op in ops)
-        ends = bool(ops and ir.operands(ops[-1]) and results) and [*ops[-1].results] == [*results]
+        last = [*ops[-1].results] if ops and ir.operands(ops[-1]) else None
+        ends = last == [*results] and bool(last) and ir.types(results) == tuple(root_types or ())
         return Template(
             block, tuple(results), steps if flat else None, picker(results), skipped, ends
         )
@@ -105,7 +111,7 @@ class Template:
             return self._clone(inputs, root, inherited)
         values, ops = list(inputs), []
         create, location, block = ir.create, root.location, root.parent
-        last = self.steps[-1] if in_place and self.ends_in_results else None
+        last = self.steps[-1] if in_place and self.ends_as_root else None
         for step in self.steps:
             cls, pick, types, properties, attributes = step
             if inherited and cls.name.startswith("tf."):
@@ -115,8 +121,7 @@ class Template:
                 continue
             operands = pick(values) if pick else ()
             properties, attributes = properties.copy(), attributes.copy()
-            fits = step is last and types == ir.types(root.results)
-            if fits and ir.become(root, cls, operands, properties, attributes):
+            if step is last and ir.become(root, cls, operands, properties, attributes):
                 op = root
             else:
                 op = create(cls, operands, types, properties, attributes, location, block, root)
@@ -261,7 +266,7 @@ def _trace(
             return Declined(f"its result is typed {wanted}, but the rule gives {made}")
         if ir.producer(result) is not None and counts[result] == 1 and made.ref == wanted.ref:
             ir.set_type(result, type_)
-    return Template.of(block, results, skipped)
+    return Template.of(block, results, skipped, None if skipped else result_types)
 
 
 def _skipped(given: Any, result_types: Sequence[Attribute] | None) -> tuple[int, ...]:

@@ -74,9 +74,10 @@ class _Merger:
         key: tuple[Hashable, ...] = (
             op.name,
             tuple(inner.get(x, x) for x in operands) if inner else tuple(operands),
-            tuple(map(self._text, ir.types(op.results))),
+            *[self._text(result.type) for result in op.results],
         )
-        if attrs := op.attributes | op.properties:
+        if op.attributes or op.properties:
+            attrs = op.attributes | op.properties
             key += (frozenset(zip(attrs, map(self._text, attrs.values()), strict=True)),)
         if op.regions:
             key += tuple(self._block_key(block, inner) for block in ir.blocks_of(op))

@@ -12,7 +12,6 @@ from tflower.dialect import ir
 from tflower.dialect.calls import FORMS, RETURNS
 from tflower.dialect.collections import ROLES
 from tflower.dialect.errors import Diagnostic, diagnose
-from tflower.dialect.families import ops_of
 from tflower.dialect.functions import functions, ops_within, symbol_name
 from tflower.dialect.ops import definition_of, find_ops, operand_defs
 from tflower.dialect.traits import (
@@ -24,6 +23,7 @@ from tflower.dialect.traits import (
     is_handle,
     is_state,
     is_variable,
+    optimizer_ops,
 )
 from tflower.dialect.types import HANDLES, shapes_compatible, spec_of, spec_of_type
 from tflower.dialect.variables import is_table_of_integers
@@ -64,9 +64,9 @@ def stateful_ops(
 
 def shared_slots(module: Operation) -> Iterator[Diagnostic]:
     """An optimizer's kernel updates in place, in an order that its formula does not state."""
-    aliases, optimizers = Aliases(module), {f"tf.{name}" for name in ops_of("optimizers")}
+    aliases = Aliases(module)
     for function in own_functions(module):
-        for op in find_ops(function, optimizers):
+        for op in find_ops(function, optimizer_ops()):
             slots = list(filter(is_variable, ir.operands(op)))
             # Operands after the slots may be refs too, but are only read.
             count = sum(arg.is_variable for arg in operand_defs(op))

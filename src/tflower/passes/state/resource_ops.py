@@ -11,6 +11,7 @@ from tflower.dialect.errors import Diagnostic, diagnose, warn
 from tflower.dialect.functions import functions, modules, ops_within
 from tflower.dialect.ops import find_ops
 from tflower.dialect.symbols import Symbols
+from tflower.dialect.traits import optimizer_ops
 from tflower.dialect.variables import REF_VARIABLE_OPS
 from tflower.flow.call_graph import reachable
 from tflower.flow.entries import own_functions
@@ -18,10 +19,17 @@ from tflower.passes.infra.base import Pass
 from tflower.rewrite.constant_pool import hoist_constants
 from tflower.rewrite.driver import Driver
 from tflower.rewrite.rules import RuleSet
-from tflower.rules import folds, optimizers, variables
+from tflower.rules import folds, variables
 
-RULES = RuleSet(optimizers, variables)
 _REF_OPS = REF_VARIABLE_OPS | {"tf.Assign"}
+
+
+def _rules_for(module: ModuleOp) -> RuleSet:
+    if not find_ops(module, optimizer_ops()):  # Keras 3 writes out its formulas itself
+        return RuleSet(variables, folds)
+    from tflower.rules import optimizers
+
+    return RuleSet(optimizers, variables, folds)
 
 
 def decompose_resource_ops(
@@ -36,7 +44,7 @@ def decompose_resource_ops(
     The lone passes run `as_tf_opt`: they refine no types, and leave constants where they are made.
     """
     settings = {"unique_indices": unique_indices, "as_tf_opt": as_tf_opt, "in_rounds": in_rounds}
-    driver = Driver(RuleSet(RULES, folds), hoist=not as_tf_opt, settings=settings)
+    driver = Driver(_rules_for(module), hoist=not as_tf_opt, settings=settings)
     outcome = driver.run(roots)
     if not as_tf_opt and any(op.name == "tf.VariableShape" for op in outcome.declined):
         from tflower.analysis.shapes.inference import infer_shapes

@@ -15,7 +15,7 @@ from tflower.rewrite.emitter import current_emitter, to_dense
 from tflower.rewrite.guards import require
 from tflower.rewrite.precision import widened
 from tflower.rewrite.rules import Example, RuleSet, ops_named
-from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, TfOp, broadcast, sized_shape
+from tflower.rewrite.tensors import UNKNOWN_RESULT_SHAPE, TfOp, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.catalog import add_rules
 from tflower.rules.primitives.static import DTYPES, StaticRule
@@ -104,8 +104,19 @@ def reduce_window(
     )[0]
 
 
+def stretched(x: Val, result: Spec) -> Val:
+    """Broadcast to the shape of a result."""
+    own, shape = sized_shape(x), sized_shape(result)
+    if own == shape:
+        return x
+    axes = range(len(shape) - len(own), len(shape))
+    return stablehlo.broadcast_in_dim(
+        x, broadcast_dimensions=axes, result_spec=x.spec.with_shape(shape)
+    )
+
+
 def on_each(op: TfOp, operands: list[Val], spec: Spec) -> Val:
-    return op(*(broadcast(x, sized_shape(spec)) for x in operands))
+    return op(*(stretched(x, spec) for x in operands))
 
 
 def in_chlo(ops: Mapping[str, TfOp]) -> RuleSet:

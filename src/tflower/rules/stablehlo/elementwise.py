@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from tflower.dialect.scalars import codec
 from tflower.dialect.types import COMPLEX, FLOATS, HALVES, INTEGERS, PARTS, UNSIGNED, Spec
 from tflower.rewrite import stablehlo, tf
 from tflower.rewrite.rules import ops_named
-from tflower.rewrite.tensors import TfOp, broadcast, cast, clamp, reshape, sized_shape
+from tflower.rewrite.tensors import TfOp, cast, clamp, reshape, sized_shape
 from tflower.rewrite.values import Val
 from tflower.rules.stablehlo.building import chlo, compared, in_chlo, lowering, on_each
 
@@ -82,8 +84,7 @@ def binary(x: Val, y: Val, /, op_name: str, result_spec: Spec) -> Val:
 
 @lowering(*ops_named(_DIRECTIONS))
 def compare(x: Val, y: Val, op_name: str, result_spec: Spec) -> Val:
-    shape = sized_shape(result_spec)
-    return compared(_DIRECTIONS[op_name], broadcast(x, shape), broadcast(y, shape))
+    return on_each(partial(compared, _DIRECTIONS[op_name]), [x, y], result_spec)
 
 
 @lowering(tf.SelectV2)

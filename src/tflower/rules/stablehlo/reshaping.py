@@ -31,13 +31,7 @@ def transpose(x: Val, perm: Val) -> Val:
 
 @lowering(tf.BroadcastTo)
 def broadcast_to(input: Val, result_spec: Spec) -> Val:
-    shape = sized_shape(result_spec)
-    if sized_shape(input) == shape:
-        return input
-    axes = range(len(shape) - rank_of(input), len(shape))
-    return stablehlo.broadcast_in_dim(
-        input, broadcast_dimensions=axes, result_spec=input.spec.with_shape(shape)
-    )
+    return building.stretched(input, result_spec)
 
 
 @lowering(tf.ConcatV2)
