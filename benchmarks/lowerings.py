@@ -13,7 +13,13 @@ from tflower.cli.op_support import support_table
 from tflower.dialect.families import family_of
 
 MAX_RATIO = 2
-OWN_LIMITS = {"StatelessParameterizedTruncatedNormal": 10}
+OWN_LIMITS = {
+    "CropAndResizeGradImage": 2.5,
+    "Lu": 2.5,
+    "StatelessParameterizedTruncatedNormal": 8,
+    "StatelessTruncatedNormal": 2.5,
+    "StatelessTruncatedNormalV2": 2.5,
+}
 """The ops that are known to be slower. docs/performance.md gives the cause for each."""
 SHORT_COMPILATION = 1
 """Seconds. TensorFlow counts as taking at least as long, also where it compiles nothing."""

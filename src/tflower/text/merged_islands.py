@@ -15,6 +15,7 @@ from xdsl.ir import Block, Operation
 from tflower.dialect import ir
 from tflower.dialect.executor import CONTROL, IslandOp, YieldOp
 from tflower.dialect.locations import SourceLoc
+from tflower.dialect.types import spec_of, was_type_made
 from tflower.text.constants import SPACE
 
 if TYPE_CHECKING:
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from tflower.text.scopes import Scopes
 
 _FETCH = re.compile(rf"{SPACE}tf_executor\.fetch\b")
-_REF = re.compile(r"ref[<>]")
 
 
 def read_as_one_island(
@@ -34,7 +34,7 @@ def read_as_one_island(
     island = ir.create(IslandOp, (), [CONTROL], {}, {}, SourceLoc.at(parser.source, start), graph)
     body = ir.add_body(island)
     end = fast_path.read_nodes(body, start, island.results[0])
-    if _FETCH.match(parser.text, end) and not _REF.search(parser.text, start, end):
+    if _FETCH.match(parser.text, end) and not _has_refs(body):
         parser.seek(fast_path.read_terminator(graph, end))
         if graph.last_op is island:
             ir.move(parser.parse_operation(), graph)
@@ -43,6 +43,11 @@ def read_as_one_island(
         ir.erase(island)
         scopes.keep_first(names)
         parser.seek(start)
+
+
+def _has_refs(body: Block) -> bool:
+    ops = ir.ops_in(body) if was_type_made(lambda element: element.ref) else []
+    return any(spec_of(value).ref for op in ops for value in (*ir.operands(op), *op.results))
 
 
 def _yield_fetched(island: Operation, body: Block) -> None:

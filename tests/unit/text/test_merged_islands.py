@@ -67,6 +67,7 @@ REF = "tensor<!tf_type.f32ref>"
 SWITCH = f"    %f, %t, %c = tf_executor.Switch %x, %p : {F32}\n"
 TRUE = '"tf.Const"() <{value = dense<true> : tensor<i1>}> : () -> tensor<i1>'
 VARIABLE = f'"tf.VariableV2"() {{shape = #tf_type.shape<>, shared_name = "w"}} : () -> {REF}'
+ALIASED = VARIABLE.replace(REF, "tensor<!R>")
 
 
 @pytest.mark.parametrize(
@@ -74,10 +75,12 @@ VARIABLE = f'"tf.VariableV2"() {{shape = #tf_type.shape<>, shared_name = "w"}} :
     [
         program(attributes=ENTRY),
         program(f"{NODES}    %w, %w_c = tf_executor.island wraps {VARIABLE}\n"),
+        "!R = !tf_type.f32ref"
+        + program(f"{NODES}    %w, %w_c = tf_executor.island wraps {ALIASED}\n"),
         program(f"{NODES}    %p, %p_c = tf_executor.island wraps {TRUE}\n{SWITCH}"),
         program(f"{NODES}    %c = tf_executor.island {{\n      tf_executor.yield\n    }}\n"),
     ],
-    ids=["session", "ref", "switch", "long form"],
+    ids=["session", "ref", "ref by an alias", "switch", "long form"],
 )
 def test_a_graph_whose_edges_may_matter_is_read_as_written(text):
     assert tflower.to_text(read(text, True)) == tflower.to_text(read(text, False))
