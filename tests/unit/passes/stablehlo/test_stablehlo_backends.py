@@ -242,6 +242,22 @@ def test_each_form_of_a_convolutions_gradients(backend, op, filters, channels):
     assert_agrees(backend, body, *(normal(size=s).astype("f") for s in shapes), tolerance=1e-4)
 
 
+@pytest.mark.parametrize("open_shape", [(1, 2, None, 2), (None, 2, 0, 2)])
+def test_a_window_with_no_place_has_gradients_of_zero(open_shape):
+    x, w = np.ones((1, 2, 2, 2), "f"), np.ones((1, 3, 2, 2), "f")
+
+    def body(x, w, dy):
+        attrs = {"strides": (1, 1, 2, 1), "padding": "VALID"}
+        dx = tf.Conv2DBackpropInput(x.shape, w, dy, **attrs)
+        return [dx, tf.Conv2DBackpropFilter(x, w.shape, dy, **attrs)]
+
+    module = tflower.build_module(body, *map(spec_of_array, (x, w)), Spec("f32", open_shape))
+    tflower.run_pipeline(module, "tf-lower-to-stablehlo")
+    results = run_on("xla", module, {"arg0": x, "arg1": w, "arg2": np.ones((1, 2, 0, 2), "f")})
+    np.testing.assert_array_equal(results["result0"], np.zeros_like(x), strict=True)
+    np.testing.assert_array_equal(results["result1"], np.zeros_like(w), strict=True)
+
+
 @on_both
 @pytest.mark.parametrize(("dtype", "unit"), [("i8", 1), ("i32", 2**24)])
 def test_a_signed_counter_wraps(backend, dtype, unit):
