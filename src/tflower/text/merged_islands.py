@@ -3,6 +3,9 @@
 An island around each op makes four times as many objects. A function runs all of its nodes that
 have an effect, and the order of the text is one that its control edges allow. So one island with
 all ops in that order means the same, unless an op reads a ref, whose value depends on the edges.
+
+A pure op that only a control edge keeps alive is then unused. It is dropped like any other, and
+is not reported even if it would always fail.
 """
 
 from __future__ import annotations
